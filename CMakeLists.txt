@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.21)
+project(eofkit VERSION 0.1.0 DESCRIPTION "Exact EOFs of large climate fields" LANGUAGES C CXX)
+
+option(EOFKIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(EOFKIT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(EOFKIT_SANITIZE "Use the address and undefined-behaviour sanitizers" OFF)
+option(EOFKIT_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/CompilerOptions.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(src)
+add_subdirectory(apps)
+if(EOFKIT_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()
+if(EOFKIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

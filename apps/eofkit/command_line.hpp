@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "eofkit/eof.hpp"
+#include "eofkit/synth.hpp"
+
+namespace eofkit::app {
+
+/// The answer to --help or --version.
+struct PrintText {
+  std::string text;
+};
+
+struct Invocation {
+  std::variant<PrintText, EofRequest, SynthRequest> command;
+  bool quiet = false;
+};
+
+/// Throws an input error that says what is wrong.
+[[nodiscard]] Invocation parse_command_line(int argc, const char* const* argv);
+
+}  // namespace eofkit::app

@@ -1,0 +1,98 @@
+#include "console.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <string>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace eofkit::app {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Names and attributes come from files, and must not act on the terminal.
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const bool is_control = (c >= 0 && c < ' ') || c == '\x7f';
+    result += is_control ? fmt::format("\\x{:02x}", static_cast<int>(c)) : std::string(1, c);
+  }
+  return result;
+}
+
+void put(std::FILE* stream, std::string_view text) {
+  (void)std::fwrite(text.data(), 1, text.size(), stream);
+  (void)std::fflush(stream);
+}
+
+}  // namespace
+
+Console::Console(bool speaks) : speaks_(speaks), on_terminal_(isatty(STDERR_FILENO) == 1) {}
+
+Observer Console::observer(bool quiet) {
+  Observer result{.notice = [this](std::string_view text) { message("notice: ", text); }};
+  if (quiet) return result;
+  result.info = [this](std::string_view text) { message("", text); };
+  result.progress = [this](std::string_view activity, double fraction) { progress(activity, fraction); };
+  return result;
+}
+
+void Console::print(std::string_view text) {
+  clear_bar();
+  if (speaks_) put(stdout, text);
+}
+
+void Console::print(const EofResult& result) {
+  std::string table = fmt::format("{:>5} {:>13} {:>10} {:>9} {:>11} {:>9}\n", "mode", "eigenvalue", "error",
+                                  "variance", "cumulative", "residual");
+  double cumulative = 0;
+  for (std::size_t j = 0; j < result.eigenvalues.size(); ++j) {
+    cumulative += result.variance_fractions[j];
+    table += fmt::format("{:>5} {:>#13.7g} {:>#10.3g} {:>8.2f}% {:>10.2f}% {:>9.1e}\n", j + 1,
+                         result.eigenvalues[j], result.eigenvalue_errors[j],
+                         100 * result.variance_fractions[j], 100 * cumulative, result.residuals[j]);
+  }
+  print(table);
+}
+
+void Console::print(const SynthResult& result) {
+  std::string table = fmt::format("{:>5} {:>13}\n", "mode", "eigenvalue");
+  for (std::size_t j = 0; j < result.eigenvalues.size(); ++j)
+    table += fmt::format("{:>5} {:>#13.7g}\n", j + 1, result.eigenvalues[j]);
+  print(table);
+}
+
+void Console::error(std::string_view text) { message("error: ", text); }
+
+void Console::message(std::string_view label, std::string_view text) {
+  clear_bar();
+  if (speaks_) put(stderr, fmt::format("eofkit: {}{}\n", label, printable(text)));
+}
+
+void Console::progress(std::string_view activity, double fraction) {
+  const Clock::time_point now = Clock::now();
+  const Clock::duration elapsed = now - start_;
+  // A log gets a line after 5 s, then ever more rarely, down to one a minute.
+  const Clock::duration pause =
+      on_terminal_ ? Clock::duration(100ms) : std::clamp<Clock::duration>(elapsed / 3, 5s, 60s);
+  if (!speaks_ || elapsed < 500ms || now - last_progress_ < pause) return;
+  last_progress_ = now;
+
+  std::string text(activity);
+  if (fraction >= 0 && on_terminal_)
+    text += fmt::format(" [{:<30}]", std::string(static_cast<std::size_t>(30 * fraction), '#'));
+  if (fraction >= 0) text += fmt::format(" {:.0f}%", 100 * fraction);
+  text += fmt::format(" ({:.0f} s)", std::chrono::duration<double>(elapsed).count());
+  if (!on_terminal_) return message("", text);
+  put(stderr, "\r" + text + "\x1b[K");
+  bar_showing_ = true;
+}
+
+void Console::clear_bar() {
+  if (bar_showing_) put(stderr, "\r\x1b[K");
+  bar_showing_ = false;
+}
+
+}  // namespace eofkit::app

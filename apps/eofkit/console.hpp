@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include "eofkit/eof.hpp"
+#include "eofkit/synth.hpp"
+
+namespace eofkit::app {
+
+/// What the user sees: results on standard output, and all else on standard error.
+class Console {
+ public:
+  /// Ranks other than 0 have a console that prints nothing.
+  explicit Console(bool speaks);
+
+  /// Valid while the console lives. A quiet one passes on notices alone.
+  [[nodiscard]] Observer observer(bool quiet);
+
+  void print(std::string_view text);
+  void print(const EofResult& result);
+  void print(const SynthResult& result);
+  void error(std::string_view text);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void message(std::string_view label, std::string_view text);
+  /// A bar on a terminal; in a log, a plain line now and then. Short runs show neither.
+  void progress(std::string_view activity, double fraction);
+  void clear_bar();
+
+  bool speaks_;
+  bool on_terminal_;
+  bool bar_showing_ = false;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point last_progress_ = start_;
+};
+
+}  // namespace eofkit::app

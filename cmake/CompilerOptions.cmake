@@ -1,0 +1,24 @@
+# Flags for every target in this project. There is no -march: vector code is chosen at run time.
+
+add_compile_options(
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  -fopenmp-simd        # honour `omp simd` without the OpenMP runtime
+  -fno-trapping-math   # let loops that test for NaN vectorise; results are unchanged
+)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # GCC 12 raises it falsely on "text" + std::string.
+endif()
+if(EOFKIT_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+
+if(EOFKIT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+endif()

@@ -1,0 +1,37 @@
+# Finds every library. Modules on a cluster are found through CMAKE_PREFIX_PATH.
+
+# Defines eofkit::<name> for a library whose own package files are absent or unreliable.
+function(eofkit_import name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER" "LIBRARIES;SUFFIXES")
+  find_library(${name}_LIBRARY NAMES ${arg_LIBRARIES} REQUIRED)
+  add_library(eofkit::${name} UNKNOWN IMPORTED)
+  set_target_properties(eofkit::${name} PROPERTIES IMPORTED_LOCATION ${${name}_LIBRARY})
+  if(arg_HEADER)
+    get_filename_component(folder ${${name}_LIBRARY} DIRECTORY)
+    find_path(${name}_INCLUDE_DIR ${arg_HEADER}
+      HINTS ${folder} ${folder}/../include PATH_SUFFIXES ${arg_SUFFIXES} REQUIRED)
+    target_include_directories(eofkit::${name} INTERFACE ${${name}_INCLUDE_DIR})
+  endif()
+endfunction()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI 3.0 REQUIRED COMPONENTS C CXX)
+find_package(Threads REQUIRED)
+
+set(HDF5_PREFER_PARALLEL ON)
+find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
+if(NOT HDF5_IS_PARALLEL)
+  message(FATAL_ERROR "eofkit needs parallel HDF5, but ${HDF5_C_LIBRARIES} is serial. Set HDF5_ROOT.")
+endif()
+
+# Debian's package files for the MPI build of netCDF name the wrong include folder.
+eofkit_import(netcdf LIBRARIES netcdf_mpi netcdf HEADER netcdf_par.h SUFFIXES netcdf/mpi/include)
+eofkit_import(arpack LIBRARIES arpack HEADER arpack.h SUFFIXES arpack arpack-ng)
+eofkit_import(deflate LIBRARIES deflate HEADER libdeflate.h)
+eofkit_import(highway LIBRARIES hwy HEADER hwy/highway.h)
+
+find_package(LAPACK REQUIRED)
+find_package(Eigen3 3.3 REQUIRED NO_MODULE)
+find_package(fmt 8 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+find_package(CLI11 2 REQUIRED)

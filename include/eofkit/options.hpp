@@ -1,0 +1,32 @@
+// Each command's options as a table, so that front ends and the provenance in outputs cannot disagree.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "eofkit/eof.hpp"
+#include "eofkit/synth.hpp"
+
+namespace eofkit {
+
+template <class Request>
+struct Option {
+  std::string name;        ///< The long name, without dashes.
+  char letter = 0;         ///< The short name, or 0.
+  std::string value_name;  ///< The form of the value, for help.
+  std::string group;       ///< The heading under which help lists it.
+  std::string help;
+  bool repeatable = false;
+  /// Parses one value into the request. Throws an input Error that names the option.
+  std::function<void(Request&, std::string_view)> set;
+  /// The request's values, as text that `set` accepts.
+  std::function<std::vector<std::string>(const Request&)> get;
+};
+
+[[nodiscard]] std::span<const Option<EofRequest>> eof_options();
+[[nodiscard]] std::span<const Option<SynthRequest>> synth_options();
+
+}  // namespace eofkit

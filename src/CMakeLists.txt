@@ -1,0 +1,96 @@
+add_library(eofkit
+  core/box.cpp
+  core/journal.cpp
+  core/page_buffer.cpp
+  core/schema.cpp
+  core/text.cpp
+  core/version.cpp
+  parallel/collective_call.cpp
+  parallel/communicator.cpp
+  parallel/mailbox.cpp
+  parallel/resources.cpp
+  parallel/thread_pool.cpp
+  cf/axes.cpp
+  cf/calendar.cpp
+  cf/cell_geometry.cpp
+  cf/encoding.cpp
+  cf/time_units.cpp
+  plan/ownership.cpp
+  plan/schedule.cpp
+  plan/tiling.cpp
+  storage/chunk_codec.cpp
+  storage/classic_file.cpp
+  storage/file.cpp
+  storage/flat_array.cpp
+  storage/hdf5_array.cpp
+  storage/hdf5_calls.cpp
+  storage/hdf5_file.cpp
+  storage/hdf5_schema.cpp
+  storage/hdf5_writer.cpp
+  storage/netcdf_writer.cpp
+  storage/posix_file.cpp
+  storage/staged_file.cpp
+  storage/stored_type.cpp
+  dataset/field.cpp
+  dataset/grid.cpp
+  dataset/inputs.cpp
+  dataset/point_weights.cpp
+  dataset/row_table.cpp
+  dataset/text_lines.cpp
+  dataset/timeline.cpp
+  dataset/values.cpp
+  dataset/weight_recipe.cpp
+  read/distribute.cpp
+  read/load.cpp
+  read/open_arrays.cpp
+  read/probe.cpp
+  read/row_store.cpp
+  read/tile_reader.cpp
+  linalg/blas.cpp
+  linalg/dense.cpp
+  linalg/factorise.cpp
+  linalg/kernels.cpp
+  linalg/small_svd.cpp
+  linalg/tall_qr.cpp
+  matrix/operator.cpp
+  prepare/series.cpp
+  solve/arpack.cpp
+  solve/driver.cpp
+  solve/finish.cpp
+  solve/gram.cpp
+  solve/missed_copies.cpp
+  solve/root_driven.cpp
+  modes/modes.cpp
+  modes/sampling_error.cpp
+  modes/sign.cpp
+  output/coordinates.cpp
+  output/hdf5_matrices.cpp
+  output/netcdf_modes.cpp
+  output/root_writer.cpp
+  output/stats_file.cpp
+  workflow/eof.cpp
+  workflow/option_table.cpp
+  workflow/planted_field.cpp
+  workflow/prepared_field.cpp
+  workflow/svd.cpp
+  workflow/synth.cpp
+)
+add_library(eofkit::eofkit ALIAS eofkit)
+
+target_include_directories(eofkit PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_features(eofkit PUBLIC cxx_std_20)
+target_link_libraries(eofkit
+  PUBLIC MPI::MPI_CXX
+  PRIVATE
+    eofkit::netcdf HDF5::HDF5 eofkit::deflate
+    eofkit::arpack LAPACK::LAPACK Eigen3::Eigen eofkit::highway
+    fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
+)
+set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS EOFKIT_VERSION="${PROJECT_VERSION}")
+# ISO C++ mode would otherwise keep the kernels' scalar tails from using fused multiply-adds.
+set_source_files_properties(linalg/kernels.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
+# The private headers too, for tests and benchmarks.
+add_library(eofkit_internals INTERFACE)
+target_include_directories(eofkit_internals INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(eofkit_internals INTERFACE eofkit fmt::fmt)

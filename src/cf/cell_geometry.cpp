@@ -1,0 +1,108 @@
+#include "cf/cell_geometry.hpp"
+
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace eofkit::cf {
+namespace {
+
+constexpr double radians_per_degree = std::numbers::pi / 180;
+
+struct Cell {
+  double low;
+  double high;
+};
+
+/// `longitude` moved by whole turns to within half a turn of `anchor`.
+double near(double anchor, double longitude) { return anchor + std::remainder(longitude - anchor, 360.0); }
+
+std::optional<Cell> enclosing_cell(Role role, double centre, double first, double second) {
+  const auto attempt = [&](double a, double b) -> std::optional<Cell> {
+    const Cell cell = {std::min(a, b), std::max(a, b)};
+    const double slack = 1e-6 * (std::abs(cell.low) + std::abs(cell.high));
+    const bool encloses = std::isfinite(a + b) && cell.low < cell.high && cell.low - slack <= centre &&
+                          centre <= cell.high + slack;
+    return encloses ? std::optional(cell) : std::nullopt;
+  };
+  // A cell across the seam may be written [359, 1].
+  if (role == Role::longitude) {
+    if (const auto cell = attempt(near(centre, first), near(centre, second))) return cell;
+  }
+  return attempt(first, second);
+}
+
+/// Longitudes as one ascending run. A box across the seam may be stored as 350..359, 0..10, or sorted,
+/// with a jump in the middle; either way the run must not span the part of the globe that is absent.
+std::vector<double> unwrapped(std::span<const double> longitudes) {
+  std::vector<double> run(longitudes.begin(), longitudes.end());
+  for (std::size_t i = 1; i < run.size(); ++i) run[i] = near(run[i - 1], run[i]);
+  std::vector<double> sorted = run;
+  std::ranges::sort(sorted);
+  if (sorted.size() < 4) return run;
+
+  std::vector<double> gaps(sorted.size());
+  std::adjacent_difference(sorted.begin(), sorted.end(), gaps.begin());
+  gaps[0] = sorted.front() + 360 - sorted.back();
+  const auto widest = std::ranges::max_element(gaps);
+  const double width = std::exchange(*widest, 0);
+  if (width > 4 * std::ranges::max(gaps)) {
+    const double start = sorted[widest - gaps.begin()];
+    for (double& longitude : run) longitude += longitude < start ? 360 : 0;
+  }
+  return run;
+}
+
+std::vector<Cell> midpoint_cells(Role role, std::span<const double> coordinate) {
+  const std::vector<double> centres =
+      role == Role::longitude ? unwrapped(coordinate) : std::vector(coordinate.begin(), coordinate.end());
+  std::vector<double> sorted = centres;
+  std::ranges::sort(sorted);
+  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+  if (sorted.size() == 1) return {centres.size(), Cell{sorted[0] - 0.5, sorted[0] + 0.5}};
+
+  std::vector<double> edges = {sorted[0] - (sorted[1] - sorted[0]) / 2};
+  for (std::size_t i = 1; i < sorted.size(); ++i) edges.push_back(std::midpoint(sorted[i - 1], sorted[i]));
+  edges.push_back(2 * sorted.back() - edges.back());
+  if (role == Role::vertical && sorted.front() >= 0) edges.front() = std::max(edges.front(), 0.0);
+  if (role == Role::vertical && sorted.back() <= 0) edges.back() = std::min(edges.back(), 0.0);
+
+  std::vector<Cell> cells;
+  for (const double centre : centres) {
+    const auto i = std::ranges::lower_bound(sorted, centre) - sorted.begin();
+    cells.push_back({edges[i], edges[i + 1]});
+  }
+  return cells;
+}
+
+double size_of(Role role, Cell cell) {
+  if (role != Role::latitude) return cell.high - cell.low;
+  const auto sine = [](double degrees) {
+    return std::sin(std::clamp(degrees, -90.0, 90.0) * radians_per_degree);
+  };
+  return sine(cell.high) - sine(cell.low);
+}
+
+}  // namespace
+
+CellSizes cell_sizes(Role role, std::span<const double> centres, std::span<const double> bounds) {
+  CellSizes result;
+  std::vector<Cell> cells;
+  if (bounds.size() == 2 * centres.size()) {
+    for (std::size_t i = 0; i < centres.size(); ++i) {
+      if (const auto cell = enclosing_cell(role, centres[i], bounds[2 * i], bounds[2 * i + 1]))
+        cells.push_back(*cell);
+    }
+    result.source = cells.size() == centres.size() ? CellSizes::Source::bounds
+                                                   : CellSizes::Source::midpoints_despite_bounds;
+  }
+  if (cells.size() != centres.size()) cells = midpoint_cells(role, centres);
+  for (const Cell cell : cells) result.sizes.push_back(size_of(role, cell));
+  return result;
+}
+
+double cos_latitude(double degrees) { return std::max(0.0, std::cos(degrees * radians_per_degree)); }
+
+bool is_latitude(double degrees) { return std::abs(degrees) <= 90.001; }
+
+}  // namespace eofkit::cf

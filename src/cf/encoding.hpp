@@ -1,0 +1,49 @@
+// How stored numbers stand for values: missing markers, valid ranges and packing.
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/schema.hpp"
+
+namespace eofkit::cf {
+
+/// value = stored × scale + offset.
+struct Packing {
+  double scale = 1;
+  double offset = 0;
+
+  [[nodiscard]] double unpack(double stored) const { return stored * scale + offset; }
+  friend bool operator==(const Packing&, const Packing&) = default;
+};
+
+/// Every number here is in stored terms, since CF masks before it unpacks.
+struct Encoding {
+  std::vector<double> markers;
+  double valid_min = std::numeric_limits<double>::lowest();
+  double valid_max = std::numeric_limits<double>::max();
+  double unsigned_wrap = 0;  ///< Added to negative numbers of a variable marked `_Unsigned`.
+  Packing packing;
+  bool fits_float32 = false;  ///< Whether float32 holds the stored numbers exactly, and the values well.
+
+  void serialize(auto& archive) {
+    archive(markers, valid_min, valid_max, unsigned_wrap, packing, fits_float32);
+  }
+};
+
+/// Throws an input error if the packing attributes cannot be used.
+[[nodiscard]] Encoding encoding_of(const Variable& variable, std::optional<double> extra_marker = {});
+
+/// Replaces missing and infinite stored numbers by NaN, and does not unpack the rest.
+void mask(const Encoding& encoding, std::span<float> stored);
+void mask(const Encoding& encoding, std::span<double> stored);
+
+/// The attributes that `encoding_of` reads, which no longer apply to decoded values.
+void erase_encoding(Attributes& attributes);
+
+/// The netCDF library's fill value for float and double.
+inline constexpr double default_real_fill = 9.969209968386869e36;
+
+}  // namespace eofkit::cf

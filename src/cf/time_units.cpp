@@ -1,0 +1,188 @@
+#include "cf/time_units.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace eofkit::cf {
+namespace {
+
+constexpr double farthest_instant = 1e8 * 366 * seconds_per_day;
+
+struct Unit {
+  std::string_view name;
+  std::string_view short_forms;
+  double length;
+  bool in_months;
+  bool portable;
+};
+
+constexpr std::array units = {
+    Unit{"nanosecond", "ns", 1e-9, false, false},
+    Unit{"microsecond", "us", 1e-6, false, true},
+    Unit{"millisecond", "ms msec", 1e-3, false, true},
+    Unit{"second", "s sec", 1, false, true},
+    Unit{"minute", "min", 60, false, true},
+    Unit{"hour", "h hr", 3600, false, true},
+    Unit{"day", "d", seconds_per_day, false, true},
+    Unit{"week", "wk", 7 * seconds_per_day, false, false},
+    Unit{"month", "mon", 1, true, false},
+    Unit{"year", "yr a", 12, true, false},
+};
+
+std::optional<Unit> parse_unit(std::string_view word) {
+  const auto spells = [&](std::string_view name) {
+    return word == name ||
+           (word.ends_with('s') && name.size() > 1 && word.substr(0, word.size() - 1) == name);
+  };
+  for (Unit unit : units) {
+    if (spells(unit.name)) return unit;
+    unit.portable = false;
+    if (std::ranges::any_of(split(unit.short_forms), spells)) return unit;
+  }
+  return std::nullopt;
+}
+
+/// Reads the parts of a lower-case timestamp from the front of a text.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  [[nodiscard]] bool done() const { return rest_.empty(); }
+  [[nodiscard]] bool at_digit() const { return !done() && rest_[0] >= '0' && rest_[0] <= '9'; }
+
+  bool skip(std::string_view token) {
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+  void skip_blanks() { rest_ = trim(rest_); }
+
+  /// Up to `most` digits, or -1 if there is none.
+  int digits(int most) {
+    if (!at_digit()) return -1;
+    int value = 0;
+    for (; most > 0 && at_digit(); --most, rest_.remove_prefix(1)) value = 10 * value + (rest_[0] - '0');
+    return value;
+  }
+
+  double fraction() {
+    double value = 0;
+    double place = 0.1;
+    for (; at_digit(); place /= 10) value += place * digits(1);
+    return value;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+/// "h[:m[:s[.f]]]" in seconds.
+std::optional<double> scan_clock(Scanner& text) {
+  const int hour = text.digits(2);
+  const int minute = text.skip(":") ? text.digits(2) : 0;
+  const int second = text.skip(":") ? text.digits(2) : 0;
+  if (hour < 0 || hour > 24 || minute < 0 || minute > 59 || second < 0 || second > 60) return std::nullopt;
+  return 3600.0 * hour + 60.0 * minute + second + (text.skip(".") ? text.fraction() : 0);
+}
+
+/// "z", "utc" or "±h[:mm]" in seconds east of Greenwich.
+std::optional<double> scan_zone(Scanner& text) {
+  if (text.skip("z") || text.skip("utc") || text.skip("gmt")) text.skip_blanks();
+  if (text.done()) return 0;
+  const double sign = text.skip("-") ? -1 : 1;
+  text.skip("+");
+  const int hour = text.digits(2);
+  text.skip(":");
+  const int minute = text.done() ? 0 : text.digits(2);
+  if (hour < 0 || hour > 14 || minute < 0 || minute > 59 || !text.done()) return std::nullopt;
+  return sign * (3600.0 * hour + 60.0 * minute);
+}
+
+struct Origin {
+  Instant instant;
+  bool portable;
+};
+
+std::optional<Origin> parse_origin(std::string_view stamp, Calendar calendar) {
+  Scanner text(stamp);
+  const Index sign = text.skip("-") ? -1 : 1;
+  const int year = text.digits(6);
+  const bool has_month = text.skip("-");
+  const int month = has_month ? text.digits(2) : 1;
+  const bool has_day = text.skip("-");
+  const int day = has_day ? text.digits(2) : 1;
+  if (year < 0 || month < 0 || day < 0 || text.at_digit()) return std::nullopt;
+  const Date date = {sign * year, std::max(month, 1), std::max(day, 1)};  // Some models write 0000-00-00.
+  if (!exists(calendar, date)) return std::nullopt;
+
+  text.skip_blanks();
+  const bool odd_separator = !text.skip("t") && text.skip("_");
+  const auto clock = text.at_digit() ? scan_clock(text) : 0;
+  text.skip_blanks();
+  const auto zone = scan_zone(text);
+  if (!clock || !zone) return std::nullopt;
+  return Origin{
+      real(day_number(calendar, date)) * seconds_per_day + *clock - *zone,
+      has_day && month > 0 && day > 0 && date.year > 0 && year < 10000 && *zone == 0 && !odd_separator};
+}
+
+}  // namespace
+
+std::optional<TimeUnits> TimeUnits::parse(std::string_view text, Calendar calendar) {
+  const std::vector<std::string> words = split(lower(text));
+  if (words.size() < 3) return std::nullopt;
+  TimeUnits result;
+  result.calendar_ = calendar;
+  if (join(words, " ") == "day as %y%m%d.%f") {
+    result.scheme_ = Scheme::date_digits;
+    return result;
+  }
+  const auto unit = parse_unit(words[0]);
+  const auto origin = parse_origin(join({words.begin() + 2, words.end()}, " "), calendar);
+  if (!unit || words[1] != "since" || !origin) return std::nullopt;
+  result.scheme_ = unit->in_months ? Scheme::months : Scheme::seconds;
+  result.unit_ = unit->length;
+  result.origin_ = origin->instant;
+  result.portable_ = unit->portable && origin->portable && text.find(" since ") != std::string_view::npos;
+  return result;
+}
+
+bool TimeUnits::resembles(std::string_view text) {
+  const std::vector<std::string> words = split(lower(text));
+  return words.size() >= 3 && (words[1] == "since" || (words[1] == "as" && words[2].starts_with('%')));
+}
+
+std::optional<Instant> TimeUnits::decode(double value) const {
+  if (scheme_ == Scheme::months) return decode_months(value * unit_);
+  if (scheme_ == Scheme::date_digits) return decode_date_digits(value);
+  const Instant instant = origin_ + value * unit_;
+  return std::abs(instant) < farthest_instant ? std::optional(instant) : std::nullopt;
+}
+
+std::optional<Instant> TimeUnits::decode_months(double months) const {
+  if (!(std::abs(months) < 12e8)) return std::nullopt;
+  const auto origin_day = static_cast<Index>(std::floor(origin_ / seconds_per_day));
+  const Date origin = date_of(calendar_, origin_day);
+  const auto first_day = [&](Index later) {
+    const Index month = 12 * origin.year + origin.month - 1 + later;
+    const Index year = floor_div(month, 12);
+    return day_number(calendar_, {year, static_cast<int>(month - 12 * year) + 1, 1});
+  };
+  const auto whole = static_cast<Index>(std::floor(months));
+  const Index length = first_day(whole + 1) - first_day(whole);
+  const Index day = first_day(whole) + std::min<Index>(origin.day, length) - 1;
+  return origin_ + (real(day - origin_day) + (months - real(whole)) * real(length)) * seconds_per_day;
+}
+
+std::optional<Instant> TimeUnits::decode_date_digits(double value) const {
+  if (!(value >= 0 && value < 1e12)) return std::nullopt;
+  const auto digits = static_cast<Index>(value);
+  const Date date = {digits / 10000, static_cast<int>(digits / 100 % 100), static_cast<int>(digits % 100)};
+  if (!exists(calendar_, date)) return std::nullopt;
+  return real(day_number(calendar_, date)) * seconds_per_day +
+         std::round((value - real(digits)) * seconds_per_day);
+}
+
+}  // namespace eofkit::cf

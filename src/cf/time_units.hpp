@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cf/calendar.hpp"
+
+namespace eofkit::cf {
+
+/// The meaning of a time coordinate's numbers: "UNIT since DATE", or CDO's "day as %Y%m%d.%f".
+///
+/// Months and years step through the calendar, which is what the writers of such files mean. (CF's own
+/// month is a twelfth of a fixed year.) A fraction is that part of the month it falls in.
+class TimeUnits {
+ public:
+  /// Empty if the text is not understood or its date does not exist in the calendar.
+  [[nodiscard]] static std::optional<TimeUnits> parse(std::string_view text, Calendar calendar);
+
+  /// Whether the text is meant as time units, even if `parse` cannot use it.
+  [[nodiscard]] static bool resembles(std::string_view text);
+
+  [[nodiscard]] Calendar calendar() const { return calendar_; }
+
+  /// Empty for a value that is not finite, is over 10^8 years away, or is not a date.
+  [[nodiscard]] std::optional<Instant> decode(double value) const;
+
+  /// Whether the units have a fixed length and a spelling that common readers accept. Only then does
+  /// `encode` apply.
+  [[nodiscard]] bool is_portable() const { return portable_; }
+  [[nodiscard]] double encode(Instant instant) const { return (instant - origin_) / unit_; }
+
+ private:
+  enum class Scheme : std::uint8_t { seconds, months, date_digits };
+
+  [[nodiscard]] std::optional<Instant> decode_months(double months) const;
+  [[nodiscard]] std::optional<Instant> decode_date_digits(double value) const;
+
+  Calendar calendar_ = Calendar::standard;
+  Scheme scheme_ = Scheme::seconds;
+  double unit_ = 1;  ///< In seconds or months.
+  Instant origin_ = 0;
+  bool portable_ = false;
+};
+
+}  // namespace eofkit::cf

@@ -1,0 +1,73 @@
+// Rectangular parts of row-major arrays.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/index.hpp"
+
+namespace eofkit {
+
+using Shape = std::vector<Index>;
+
+/// One range for each dimension. With no dimensions it is a single element.
+using Box = std::vector<Range>;
+
+/// The number of elements. Throws an input error if that overflows.
+[[nodiscard]] Index volume(const Shape& shape);
+[[nodiscard]] Index volume(const Box& box);
+
+[[nodiscard]] Box whole(const Shape& shape);
+[[nodiscard]] Shape shape_of(const Box& box);
+[[nodiscard]] Box intersect(const Box& a, const Box& b);
+
+/// Elements from one index to the next along each dimension.
+[[nodiscard]] Shape strides_of(const Shape& shape);
+
+/// The row-major position in `outer` of the element at `position` in `inner`, which lies inside it.
+[[nodiscard]] Index position_in(const Box& outer, const Box& inner, Index position);
+
+/// The length of the runs into which `inner` falls when the elements of `outer` are laid out row-major.
+[[nodiscard]] Index run_length(const Box& outer, const Box& inner);
+
+template <class Item>
+[[nodiscard]] std::vector<Item> without(std::vector<Item> items, Index position) {
+  items.erase(items.begin() + position);
+  return items;
+}
+
+template <class Item>
+[[nodiscard]] std::vector<Item> with(std::vector<Item> items, Index position, const Item& item) {
+  items.push_back(item);
+  std::rotate(items.begin() + position, items.end() - 1, items.end());
+  return items;
+}
+
+/// An array cut into equal blocks, numbered row-major. Blocks at the far edges are clipped.
+class BlockGrid {
+ public:
+  BlockGrid(Shape shape, Shape block);
+
+  /// Blocks of whole `unit`s with at most `elements` elements (but at least one unit), as long as possible
+  /// in the last dimensions so that they are contiguous.
+  [[nodiscard]] static BlockGrid of_size(const Shape& shape, const Shape& unit, Index elements);
+  /// The same with single elements as units: each block is one contiguous run.
+  [[nodiscard]] static BlockGrid of_size(const Shape& shape, Index elements);
+
+  [[nodiscard]] const Shape& block() const { return block_; }
+  [[nodiscard]] Index count() const { return volume(counts_); }
+  [[nodiscard]] Box box(Index number) const;
+  /// The number of the block that holds the element at a row-major position.
+  [[nodiscard]] Index block_at(Index position) const;
+  /// The numbers of the blocks that meet `region`, ascending.
+  [[nodiscard]] std::vector<Index> blocks_in(const Box& region) const;
+
+  friend bool operator==(const BlockGrid&, const BlockGrid&) = default;
+
+ private:
+  Shape shape_;
+  Shape block_;
+  Shape counts_;
+};
+
+}  // namespace eofkit

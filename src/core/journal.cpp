@@ -1,0 +1,29 @@
+#include "core/journal.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace eofkit {
+
+void Journal::info(std::string_view text) const {
+  if (observer_.info) observer_.info(text);
+}
+
+void Journal::notice(const std::string& text) {
+  if (std::ranges::find(notices_, text) != notices_.end()) return;
+  notices_.push_back(text);
+  if (observer_.notice) observer_.notice(text);
+}
+
+void Journal::progress(std::string_view activity, double fraction) const {
+  if (observer_.progress) observer_.progress(activity, fraction);
+}
+
+void Journal::end_phase(std::string_view name) {
+  auto phase = std::ranges::find(phases_, name, &Phase::name);
+  if (phase == phases_.end()) phase = phases_.insert(phase, {std::string(name)});
+  const Clock::time_point now = Clock::now();
+  phase->seconds += std::chrono::duration<double>(now - std::exchange(phase_start_, now)).count();
+}
+
+}  // namespace eofkit

@@ -1,0 +1,79 @@
+#include "core/schema.hpp"
+
+#include "core/text.hpp"
+
+namespace eofkit {
+
+Index size_of(ValueType type) {
+  return visit_type(type, [](auto zero) { return bytes_of<decltype(zero)>; });
+}
+
+const Attribute* Attributes::find(std::string_view name) const {
+  const auto found = std::ranges::find(items_, name, &Attribute::name);
+  return found == items_.end() ? nullptr : &*found;
+}
+
+std::string Attributes::text(std::string_view name) const {
+  const Attribute* attribute = find(name);
+  return attribute == nullptr ? std::string() : std::string(trim(attribute->text));
+}
+
+std::vector<double> Attributes::numbers(std::string_view name) const {
+  const Attribute* attribute = find(name);
+  if (attribute == nullptr) return {};
+  if (const auto spelt = parse_number(attribute->text)) return {*spelt};
+  return attribute->numbers;
+}
+
+void Attributes::set(Attribute attribute) {
+  const auto found = std::ranges::find(items_, attribute.name, &Attribute::name);
+  if (found == items_.end()) {
+    items_.push_back(std::move(attribute));
+  } else {
+    *found = std::move(attribute);
+  }
+}
+
+void Attributes::set(std::string name, std::string text) {
+  set({.name = std::move(name), .text = std::move(text)});
+}
+
+void Attributes::set(std::string name, ValueType type, std::vector<double> numbers) {
+  set({.name = std::move(name), .type = type, .numbers = std::move(numbers)});
+}
+
+void Attributes::erase(std::string_view name) {
+  std::erase_if(items_, [&](const Attribute& attribute) { return attribute.name == name; });
+}
+
+std::optional<Index> Variable::axis_of(std::string_view dimension) const {
+  const auto found = std::ranges::find(dimensions, dimension);
+  if (dimension.empty() || found == dimensions.end()) return std::nullopt;
+  return found - dimensions.begin();
+}
+
+const Variable* Schema::find(std::string_view name) const {
+  if (name.starts_with('/')) name.remove_prefix(1);
+  const auto found = std::ranges::find(variables, name, &Variable::name);
+  return found == variables.end() ? nullptr : &*found;
+}
+
+const Variable* Schema::resolve(std::string_view name, const Variable& from) const {
+  if (name.empty()) return nullptr;
+  std::string_view group = from.name;
+  for (auto slash = group.rfind('/'); slash != std::string_view::npos; slash = group.rfind('/')) {
+    group = group.substr(0, slash);
+    if (const Variable* found = find(fmt::format("{}/{}", group, name))) return found;
+  }
+  return find(name);
+}
+
+const Variable* Schema::coordinate(std::string_view dimension) const {
+  const Variable* found = find(dimension);
+  const bool fits = found != nullptr && found->rank() == 1 && found->dimensions[0] == dimension;
+  return fits && is_numeric(found->type) ? found : nullptr;
+}
+
+std::string base_name(std::string_view name) { return std::string(name.substr(name.rfind('/') + 1)); }
+
+}  // namespace eofkit

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "dataset/weight_recipe.hpp"
+
+namespace eofkit::dataset {
+
+/// Collective. The weights of this rank's `points` (ascending), scaled to sum to 1 over all ranks, or all 1
+/// for no weights. Sources are streamed, so no rank holds a value for every point of the grid.
+[[nodiscard]] std::vector<double> weights_at(const parallel::Communicator& comm, const Field& field,
+                                             const WeightRecipe& recipe, std::span<const Index> points);
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,155 @@
+#include "dataset/row_table.hpp"
+
+#include <cmath>
+#include <optional>
+
+#include "cf/cell_geometry.hpp"
+#include "core/text.hpp"
+#include "dataset/text_lines.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+using Fields = std::vector<std::string_view>;
+
+char delimiter_of(std::string_view line) {
+  for (const char candidate : {';', '\t', ','}) {
+    if (line.find(candidate) != std::string_view::npos) return candidate;
+  }
+  return ' ';
+}
+
+/// Delimiters inside quotes do not count, and empty fields at the end are dropped.
+void split_fields(std::string_view line, char delimiter, Fields& fields) {
+  fields.clear();
+  bool quoted = false;
+  std::size_t begin = 0;
+  for (std::size_t at = 0; at <= line.size(); ++at) {
+    if (at < line.size() && line[at] == '"') quoted = !quoted;
+    if (at < line.size() && (quoted || line[at] != delimiter)) continue;
+    const std::string_view field = unquoted(trim(line.substr(begin, at - begin)));
+    if (!field.empty() || (delimiter != ' ' && delimiter != '\t')) fields.push_back(field);
+    begin = at + 1;
+  }
+  while (!fields.empty() && fields.back().empty()) fields.pop_back();
+}
+
+/// Takes a decimal comma too.
+std::optional<double> number_in(std::string_view field) {
+  if (std::ranges::count(field, ',') != 1) return parse_number(field);
+  std::string text(field);
+  std::ranges::replace(text, ',', '.');
+  return parse_number(text);
+}
+
+/// "1,000" is a thousand in some countries and one in others.
+bool could_be_thousands(std::string_view field) {
+  const std::size_t comma = field.find(',');
+  return comma >= 1 && comma <= 3 && field.size() == comma + 4 && field[0] != '0';
+}
+
+struct Layout {
+  std::size_t width = 2;
+  std::size_t row = 0;
+  std::size_t latitude = 1;
+  std::optional<std::size_t> thickness;
+  std::vector<std::string> unused;
+  bool from_header = false;
+};
+
+/// Empty unless the line names a latitude column and has a column for the row.
+std::optional<Layout> parse_header(const Fields& fields) {
+  Layout layout{.width = fields.size(), .from_header = true};
+  std::optional<std::size_t> row;
+  std::optional<std::size_t> latitude;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const std::string name = lower(trim(fields[i].substr(0, fields[i].find_first_of("(["))));  // Drops units.
+    const auto claim = [&](std::optional<std::size_t>& column) {
+      if (column) throw input_error("the header names '{}' twice. Remove one of the columns.", name);
+      column = i;
+    };
+    if (is_one_of(name, {"row", "rows", "index"})) {
+      claim(row);
+    } else if (is_one_of(name, {"lat", "latitude"})) {
+      claim(latitude);
+    } else if (is_one_of(name, {"thickness", "dz"})) {
+      claim(layout.thickness);
+    } else if (!name.empty()) {
+      layout.unused.emplace_back(fields[i]);
+    }
+  }
+  if (!row && !fields.empty() && fields[0].empty()) row = 0;  // As pandas and R write their index.
+  if (!row || !latitude) return std::nullopt;
+  layout.row = *row;
+  layout.latitude = *latitude;
+  return layout;
+}
+
+RowRecord parse_record(const Fields& fields, const Layout& layout, Index rows) {
+  if (fields.size() > layout.width && !layout.from_header) {
+    throw input_error(
+        "there are {} columns and no header that names them. Add one, such as row,lat,thickness.",
+        fields.size());
+  }
+  if (fields.size() > layout.width)
+    throw input_error("there are {} columns, but the header names {}.", fields.size(), layout.width);
+  const auto number = [&](std::size_t column, const char* name) {
+    if (column >= fields.size() || fields[column].empty())
+      throw input_error("the {} is missing. Each line needs row,lat.", name);
+    const auto value = number_in(fields[column]);
+    if (!value || !std::isfinite(*value))
+      throw input_error("the {} '{}' is not a number.", name, fields[column]);
+    return *value;
+  };
+  const double row = number(layout.row, "row");
+  if (row < 0 || row >= real(rows) || row != std::floor(row)) {
+    throw input_error("there is no row {}. The matrix has rows 0 to {}.", fields[layout.row], rows - 1);
+  }
+  RowRecord record{.row = static_cast<Index>(row), .latitude = number(layout.latitude, "latitude")};
+  if (!cf::is_latitude(record.latitude))
+    throw input_error("the latitude {} is not between -90 and 90.", fields[layout.latitude]);
+  if (layout.thickness) {
+    record.thickness = number(*layout.thickness, "thickness");
+    if (record.thickness < 0) throw input_error("the thickness {} is negative.", fields[*layout.thickness]);
+    if (could_be_thousands(fields[*layout.thickness])) {
+      throw input_error(
+          "the comma in the thickness {} could mark decimals or thousands. Write it with a decimal point.",
+          fields[*layout.thickness]);
+    }
+  }
+  return record;
+}
+
+}  // namespace
+
+RowTableColumns read_row_table(const std::string& path, Index rows,
+                               const std::function<void(const RowRecord&)>& visit) {
+  Layout layout;
+  std::optional<char> delimiter;  // Fixed by the first record. What precedes that is a title or the header.
+  std::vector<bool> seen(rows);
+  Fields fields;
+  for_each_line(path, [&](std::string_view line, Index /*number*/) {
+    split_fields(line, delimiter.value_or(delimiter_of(line)), fields);
+    if (fields.empty()) return;
+    if (!delimiter) {
+      if (auto header = parse_header(fields)) layout = std::move(*header);
+      const auto is_number = [&](std::size_t column) {
+        return column < fields.size() && number_in(fields[column]);
+      };
+      if (!is_number(layout.row) || !is_number(layout.latitude)) return;
+      delimiter = delimiter_of(line);
+    }
+    const RowRecord record = parse_record(fields, layout, rows);
+    if (seen[record.row]) throw input_error("row {} is given twice. Each row needs one line.", record.row);
+    seen[record.row] = true;
+    visit(record);
+  });
+  if (const auto absent = std::find(seen.begin(), seen.end(), false); absent != seen.end()) {
+    throw input_error(
+        "{}: there is no line for row {}. The matrix has {}, and each needs a line with row,lat, from row 0.",
+        path, absent - seen.begin(), counted(rows, "row"));
+  }
+  return {layout.thickness.has_value(), layout.unused};
+}
+
+}  // namespace eofkit::dataset

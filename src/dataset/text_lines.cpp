@@ -1,0 +1,52 @@
+#include "dataset/text_lines.hpp"
+
+#include "core/text.hpp"
+#include "storage/posix_file.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+constexpr Index longest_line = mebibyte;
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+}  // namespace
+
+void for_each_line(const std::string& path, const std::function<void(std::string_view, Index)>& visit) {
+  const storage::PosixFile file = about(path, [&] { return storage::PosixFile(path); });
+  Index number = 1;
+  std::string line;
+  const auto end_line = [&] {
+    const std::string_view text =
+        trim(std::string_view(line).substr(line.starts_with(byte_order_mark) ? 3 : 0));
+    if (!text.empty() && !text.starts_with('#')) visit(text, number);
+    line.clear();
+    ++number;
+  };
+  try {
+    std::string block;
+    char previous = 0;
+    for (Index offset = 0; offset < file.size(); offset += std::ssize(block)) {
+      block.resize(std::min(mebibyte, file.size() - offset));
+      file.read(offset, std::as_writable_bytes(std::span(block)));
+      for (const char c : block) {
+        if (c == '\0') throw input_error("this is not UTF-8 text. Save it as plain text or CSV in UTF-8.");
+        if (std::ssize(line) > longest_line)
+          throw input_error("the line is over 1 MiB long. Is this the right file?");
+        if (c == '\r' || (c == '\n' && previous != '\r')) end_line();
+        if (c != '\r' && c != '\n') line += c;
+        previous = c;
+      }
+    }
+    end_line();
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("{}, line {}: {}", path, number, error.what()));
+  }
+}
+
+std::string_view unquoted(std::string_view text) {
+  const bool quoted =
+      text.size() >= 2 && text.front() == text.back() && (text.front() == '"' || text.front() == '\'');
+  return quoted ? trim(text.substr(1, text.size() - 2)) : text;
+}
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,38 @@
+// The passes over the matrix. The instruction set is chosen at run time, so one binary serves a mixed
+// cluster.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <variant>
+
+#include "linalg/dense.hpp"
+
+namespace eofkit::linalg {
+
+/// Some whole rows of X, unweighted, and their weights w. They stand for the rows of A = diag(√w) X.
+struct Panel {
+  std::variant<std::span<const float* const>, std::span<const double* const>> rows;
+  std::span<const double> weights;
+  Index columns = 0;
+
+  [[nodiscard]] Index size() const { return std::ssize(weights); }
+  [[nodiscard]] Panel part(Range range) const;
+};
+
+/// Z ← Z + Aᵀ A V in one pass: each row is read from memory once and used twice. Sums are in float64.
+/// If `projections` has columns, it receives X V.
+void add_gram_product(const Panel& panel, ConstView v, View z, View projections = {});
+
+/// Writes `columns` of the panel's rows of A as the columns of `transposed`.
+void copy_transposed(const Panel& panel, Range columns, View transposed);
+
+/// The instruction set that the kernels use, such as "AVX2".
+[[nodiscard]] std::string instruction_set();
+
+/// Calls `work` once with the kernels switched to each instruction set that this processor has. For tests and
+/// benchmarks; no other thread may use the kernels meanwhile.
+void for_each_instruction_set(const std::function<void()>& work);
+
+}  // namespace eofkit::linalg

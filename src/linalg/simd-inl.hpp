@@ -1,0 +1,50 @@
+// What the kernels share. The guard toggles, since Highway includes this once for each instruction set.
+#if defined(EOFKIT_LINALG_SIMD_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef EOFKIT_LINALG_SIMD_INL
+#undef EOFKIT_LINALG_SIMD_INL
+#else
+#define EOFKIT_LINALG_SIMD_INL
+#endif
+
+#include <array>
+
+#include <hwy/highway.h>
+
+#include "linalg/kernels.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace eofkit::linalg::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Doubles = hn::ScalableTag<double>;
+using Vector = hn::Vec<Doubles>;
+
+constexpr Index lanes = hn::MaxLanes(Doubles());
+constexpr Index registers = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
+
+HWY_INLINE Vector zeros() { return hn::Zero(Doubles()); }
+HWY_INLINE Vector broadcast(double value) { return hn::Set(Doubles(), value); }
+HWY_INLINE Vector load(const double* values) { return hn::LoadU(Doubles(), values); }
+HWY_INLINE Vector load(const float* values) {
+  return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), values));
+}
+HWY_INLINE void store(Vector vector, double* values) { hn::StoreU(vector, Doubles(), values); }
+HWY_INLINE double lane_sum(Vector vector) { return hn::GetLane(hn::SumOfLanes(Doubles(), vector)); }
+
+/// Into the second-level cache, where it does not displace the vectors in use.
+HWY_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+/// The pointers to `count` rows from `first`. Past the end the last row repeats, so that kernels need no
+/// variant for a short group; they give such rows no weight.
+template <Index count, class Value>
+HWY_INLINE std::array<const Value*, count> row_group(std::span<const Value* const> rows, Index first) {
+  std::array<const Value*, count> group{};
+  for (Index r = 0; r < count; ++r) group[r] = rows[std::min(first + r, std::ssize(rows) - 1)];
+  return group;
+}
+
+}  // namespace eofkit::linalg::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,74 @@
+#include "matrix/operator.hpp"
+
+#include "linalg/blas.hpp"
+
+namespace eofkit::matrix {
+
+using linalg::ConstView;
+using linalg::Dense;
+using linalg::Panel;
+using linalg::View;
+
+Operator::Operator(const parallel::Communicator& comm, parallel::ThreadPool& pool, const PanelSource& source,
+                   const Journal& journal)
+    : comm_(comm), pool_(pool), source_(source), journal_(journal), rows_(comm.sum(local_rows())) {}
+
+void Operator::sweep(const PanelSource::Visitor& visit) {
+  journal_.progress(fmt::format("solving, pass {}", ++passes_));
+  source_.sweep(visit);
+}
+
+Dense Operator::local_product(ConstView v, View projections) {
+  require(v.rows == columns() && (projections.cols == 0 || projections.rows == local_rows()),
+          "vectors that fit the matrix");
+  // Threads take a share of the rows each, and so each needs a sum of its own. Where those would be large,
+  // there are vectors enough to share out instead.
+  const bool share_vectors =
+      v.rows * v.cols * bytes_of<double> > 4 * mebibyte && v.cols >= Index{8} * pool_.size();
+  std::vector<Dense> sums(share_vectors ? 1 : pool_.size());
+  for (Dense& sum : sums) sum = Dense(v.rows, v.cols);
+  sweep([&](const Panel& panel, Index first_row) {
+    pool_.share(share_vectors ? v.cols : panel.size(), [&](Range share, int worker) {
+      const Range rows = share_vectors ? Range{0, panel.size()} : share;
+      const Range vectors = share_vectors ? share : Range{0, v.cols};
+      linalg::add_gram_product(
+          panel.part(rows), v.columns(vectors), sums[share_vectors ? 0 : worker].view().columns(vectors),
+          projections.cols > 0 ? projections.block({first_row + rows.begin, first_row + rows.end}, vectors)
+                               : View());
+    });
+  });
+  for (std::size_t worker = 1; worker < sums.size(); ++worker)
+    linalg::add_multiple(1, sums[worker].storage(), sums[0].storage());
+  return std::move(sums[0]);
+}
+
+Dense Operator::product(ConstView v, View projections) {
+  Dense sum = local_product(v, projections);
+  comm_.all_reduce(sum.storage(), parallel::Reduce::sum);
+  return sum;
+}
+
+void Operator::sweep_deflated(ConstView locked, Index block_rows, const std::function<void(View)>& visit) {
+  Dense buffer(columns(), std::min(block_rows, local_rows()));
+  sweep([&](const Panel& panel, Index /*first_row*/) {
+    for (Index first = 0; first < panel.size(); first += block_rows) {
+      const Panel block = panel.part(intersect({first, first + block_rows}, {0, panel.size()}));
+      const View transposed = buffer.view().columns({0, block.size()});
+      pool_.share(block.size(), [&](Range share, int /*worker*/) {
+        linalg::copy_transposed(block.part(share), {0, columns()}, transposed.columns(share));
+        linalg::project_out(locked, transposed.columns(share));
+      });
+      visit(transposed);
+    }
+  });
+}
+
+double Operator::squared_norm(ConstView locked) {
+  double sum = 0;
+  sweep_deflated(locked, std::max<Index>(16, mebibyte / bytes_of<double> / columns()), [&](View transposed) {
+    for (Index i = 0; i < transposed.cols; ++i) sum += linalg::dot(transposed.col(i), transposed.col(i));
+  });
+  return comm_.sum(sum);
+}
+
+}  // namespace eofkit::matrix

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/journal.hpp"
+#include "matrix/panel_source.hpp"
+#include "parallel/communicator.hpp"
+#include "parallel/thread_pool.hpp"
+
+namespace eofkit::matrix {
+
+/// The m × n matrix A, partitioned by rows, as solvers see it. Each use of the data counts as a pass.
+class Operator {
+ public:
+  /// Collective.
+  Operator(const parallel::Communicator& comm, parallel::ThreadPool& pool, const PanelSource& source,
+           const Journal& journal);
+
+  [[nodiscard]] const parallel::Communicator& comm() const { return comm_; }
+  [[nodiscard]] parallel::ThreadPool& pool() const { return pool_; }
+  [[nodiscard]] const PanelSource& source() const { return source_; }
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index local_rows() const { return std::ssize(source_.weights()); }
+  [[nodiscard]] Index columns() const { return source_.columns(); }
+  [[nodiscard]] Index passes() const { return passes_; }
+
+  /// This rank's term of AᵀA V, for the caller to sum as it needs. Not collective. If `projections` has
+  /// columns, it receives this rank's rows of X V.
+  [[nodiscard]] linalg::Dense local_product(linalg::ConstView v, linalg::View projections = {});
+
+  /// Collective. AᵀA V on every rank.
+  [[nodiscard]] linalg::Dense product(linalg::ConstView v, linalg::View projections = {});
+
+  /// Not collective. Visits this rank's rows of A (I − L Lᵀ), for orthonormal `locked` columns L, in blocks
+  /// of at most `block_rows`. Each block is transposed (n × rows) and may be overwritten.
+  void sweep_deflated(linalg::ConstView locked, Index block_rows,
+                      const std::function<void(linalg::View transposed)>& visit);
+
+  /// Collective. ‖A (I − L Lᵀ)‖², summed without cancellation.
+  [[nodiscard]] double squared_norm(linalg::ConstView locked);
+
+ private:
+  void sweep(const PanelSource::Visitor& visit);
+
+  const parallel::Communicator& comm_;
+  parallel::ThreadPool& pool_;
+  const PanelSource& source_;
+  const Journal& journal_;
+  Index rows_;
+  Index passes_ = 0;
+};
+
+}  // namespace eofkit::matrix

@@ -1,0 +1,18 @@
+// North's rule of thumb for the sampling error of an eigenvalue (North et al. 1982).
+#pragma once
+
+#include <cmath>
+#include <span>
+#include <vector>
+
+namespace eofkit::modes {
+
+/// n (1 − r²) / (1 + r²), and at least 2, where r is the series' lag-1 autocorrelation. `follows[t]` says
+/// that sample t comes one step after sample t − 1; only such pairs count.
+[[nodiscard]] double effective_samples(std::span<const double> series, const std::vector<bool>& follows);
+
+[[nodiscard]] inline double north_error(double eigenvalue, double effective_samples) {
+  return eigenvalue * std::sqrt(2 / effective_samples);
+}
+
+}  // namespace eofkit::modes

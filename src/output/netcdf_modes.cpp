@@ -1,0 +1,117 @@
+// Modes as CF NetCDF-4, on the input's grid.
+
+#include <cmath>
+#include <numeric>
+
+#include "output/coordinates.hpp"
+#include "output/modes_file.hpp"
+#include "output/slab_gather.hpp"
+
+namespace eofkit::output {
+namespace {
+
+constexpr Index slab_points = 128 * kibibyte;
+
+Variable labelled(Variable variable, const std::string& long_name, const std::string& units) {
+  variable.attributes.set("long_name", long_name);
+  if (!units.empty()) variable.attributes.set("units", units);
+  return variable;
+}
+
+Variable with_modes(Variable variable, Index position, Index modes) {
+  variable.dimensions = with<std::string>(variable.dimensions, position, "mode");
+  variable.shape = with(variable.shape, position, modes);
+  return variable;
+}
+
+Schema describe(const Analysis& analysis, const Coordinates& coordinates) {
+  const Index k = analysis.modes.size();
+  const Attributes& source = analysis.field.variable.attributes;
+  const std::string units = source.text("units");
+  const std::string squared_units = units.empty() || units == "1" ? units : fmt::format("({})^2", units);
+  const std::string name = base_name(analysis.field.variable.name);
+  const auto per_mode = [&](const char* variable) { return with_modes({.name = variable}, 0, k); };
+
+  Schema schema{.variables = coordinates.variables(), .attributes = analysis.provenance};
+  schema.attributes.set("Conventions", "CF-1.11");
+  schema.attributes.set("title",
+                        "EOFs of " + (source.text("long_name").empty() ? name : source.text("long_name")));
+  schema.variables.insert(
+      schema.variables.end(),
+      {labelled(with_modes({.name = "mode", .type = ValueType::int32}, 0, k), "mode number", "1"),
+       labelled(with_modes(coordinates.on_grid("eof"), 0, k), "spatial EOF: regression of " + name + " on pc",
+                units),
+       labelled(with_modes(coordinates.along_time("pc"), 1, k), "principal component, with unit variance",
+                "1"),
+       labelled(per_mode("eigenvalue"), "weighted variance of the mode", squared_units),
+       labelled(per_mode("variance_fraction"), "fraction of the total variance", "1"),
+       labelled(per_mode("eigenvalue_error"), "sampling error of the eigenvalue by North's rule",
+                squared_units),
+       labelled(per_mode("effective_samples"), "effective number of independent samples", "1"),
+       labelled(per_mode("residual"), "relative residual of the eigenvector", "1"),
+       labelled({.name = "total_variance"}, "weighted variance of the field", squared_units),
+       labelled(coordinates.on_grid("mean"), "mean removed from " + name, units),
+       labelled(coordinates.on_grid("weight"), "weight of the point", "1")});
+  return schema;
+}
+
+void write_spectrum(RootWriter& writer, const modes::Modes& modes) {
+  std::vector<double> numbers(modes.size());
+  std::iota(numbers.begin(), numbers.end(), 1.0);
+  writer.write("mode", numbers);
+  writer.write("pc", modes.pcs());
+  writer.write("eigenvalue", modes.eigenvalues());
+  writer.write("variance_fraction", modes.variance_fractions());
+  writer.write("eigenvalue_error", modes.eigenvalue_errors());
+  writer.write("effective_samples", modes.effective_samples);
+  writer.write("residual", modes.residuals);
+  writer.write("total_variance", std::vector{modes.total_variance()});
+}
+
+void write_maps(const parallel::Communicator& comm, RootWriter& writer, const Analysis& analysis,
+                const Journal& journal) {
+  const modes::Modes& modes = analysis.modes;
+  const Shape grid = analysis.field.grid.shape();
+  const BlockGrid slabs = BlockGrid::of_size(grid, slab_points);
+  SlabGather gather(comm, modes.points);
+  std::vector<double> map;
+  for (Index slab = 0; slab < slabs.count(); ++slab) {
+    journal.progress("writing", real(slab) / real(slabs.count()));
+    const Box box = slabs.box(slab);
+    const Index first = position_in(whole(grid), box, 0);
+    gather.select({first, first + volume(box)});
+    map.assign(comm.is_root() ? volume(box) : 0, cf::default_real_fill);
+    const auto write = [&](const char* name, const Box& where, std::span<const double> at_points,
+                           double factor) {
+      const std::span<const double> values =
+          gather.gather(at_points.subspan(gather.own().begin, gather.own().size()));
+      for (std::size_t i = 0; i < values.size(); ++i) map[gather.points()[i] - first] = factor * values[i];
+      writer.write(name, where, map);
+    };
+    write("mean", box, modes.means, 1);
+    write("weight", box, modes.weights, 1);
+    for (Index j = 0; j < modes.size(); ++j) {
+      write("eof", with(box, 0, Range{j, j + 1}), modes.projections.col(j),
+            1 / std::sqrt(modes.degrees_of_freedom()));
+    }
+    writer.check();
+  }
+}
+
+}  // namespace
+
+void write_netcdf(const parallel::Communicator& comm, const storage::StagedFile* file,
+                  const Analysis& analysis, const Journal& journal) {
+  const Coordinates coordinates(analysis.field, analysis.samples,
+                                {"mode", "eof", "pc", "eigenvalue", "variance_fraction", "eigenvalue_error",
+                                 "effective_samples", "residual", "total_variance", "mean", "weight"});
+  RootWriter writer(comm, file, storage::create_netcdf4, [&] { return describe(analysis, coordinates); });
+  writer.attempt([&] {
+    coordinates.write(writer);
+    write_spectrum(writer, analysis.modes);
+  });
+  write_maps(comm, writer, analysis, journal);
+  writer.close();
+}
+
+}  // namespace eofkit::output

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "storage/staged_file.hpp"
+#include "storage/writer.hpp"
+
+namespace eofkit::output {
+
+/// A file that rank 0 writes while the other ranks feed it. Writing never throws, which would strand them:
+/// the first fault is kept for the next `check`. On other ranks, writing does nothing.
+class RootWriter {
+ public:
+  using Factory = std::unique_ptr<storage::Writer>(const std::string&, const Schema&,
+                                                   const storage::WriteOptions&);
+
+  /// Collective. `file` is null, and `describe` is not called, except on rank 0.
+  RootWriter(const parallel::Communicator& comm, const storage::StagedFile* file, Factory* create,
+             const std::function<Schema()>& describe);
+
+  void write(const std::string& variable, const Box& box, std::span<const double> values);
+  /// Writes a whole variable.
+  void write(const std::string& variable, std::span<const double> values);
+  /// Runs other work of rank 0's that may fail.
+  void attempt(const std::function<void()>& work);
+
+  /// Collective, both.
+  void check() const { comm_.share_fault(fault_); }
+  void close();
+
+ private:
+  const parallel::Communicator& comm_;
+  const storage::StagedFile* file_;
+  Schema schema_;
+  std::unique_ptr<storage::Writer> writer_;
+  std::exception_ptr fault_;
+};
+
+}  // namespace eofkit::output

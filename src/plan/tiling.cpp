@@ -1,0 +1,114 @@
+#include "plan/tiling.hpp"
+
+namespace eofkit::plan {
+namespace {
+
+/// A tile this size stays in cache from decoding to storing, and is still a large request for a file system.
+constexpr Index usual_tile_bytes = 2 * mebibyte;
+/// Tiles grow to this size so as to span `line_steps`. Only a single chunk makes them larger.
+constexpr Index largest_deepened_tile_bytes = 16 * mebibyte;
+constexpr Index smallest_tile_values = 256;
+
+/// With this many steps, a tile fills whole cache lines of the rows that it is transposed into.
+constexpr Index line_steps = 16;
+constexpr Index usual_steps = 2 * line_steps;
+
+Shape spatial_chunk(const SourceLayout& source, const FileLayout& file) {
+  return file.chunk.empty() ? Shape(source.grid.size(), 1) : without(file.chunk, source.sample_axis);
+}
+
+Index step_chunk(const SourceLayout& source, const FileLayout& file) {
+  return file.chunk.empty() ? 1 : std::min(file.chunk[source.sample_axis], file.steps);
+}
+
+}  // namespace
+
+Index SourceLayout::columns() const {
+  Index total = 0;
+  for (const FileLayout& file : files) total += file.steps;
+  return total;
+}
+
+Index SourceLayout::points_per_line() const { return volume(Shape(grid.begin() + sample_axis, grid.end())); }
+
+Tiling::Tiling(SourceLayout source, Index readers) : source_(std::move(source)) {
+  const std::vector<FileLayout>& files = source_.files;
+  for (Index first = 0, end = 0; first < std::ssize(files); first = end) {
+    while (end < std::ssize(files) &&
+           spatial_chunk(source_, files[end]) == spatial_chunk(source_, files[first]))
+      ++end;
+    cut_files({first, end}, slabs_.empty() ? 0 : slabs_.back().columns.end, readers);
+  }
+}
+
+void Tiling::cut_files(Range files, Index first_column, Index readers) {
+  const Index points = volume(source_.grid);
+  const bool steps_first = source_.points_per_line() == points;
+  const double values_per_reader = real(points) * real(source_.columns()) / real(readers);
+  const auto tile_values = static_cast<Index>(std::clamp(values_per_reader / 64, real(smallest_tile_values),
+                                                         real(usual_tile_bytes / source_.value_size)));
+
+  // Series that are contiguous in the file are best read whole.
+  Index wanted_steps = std::min(usual_steps, source_.columns());
+  for (Index f = files.begin; f < files.end; ++f) {
+    const FileLayout& file = source_.files[f];
+    wanted_steps = std::max(wanted_steps, steps_first ? step_chunk(source_, file) : file.steps);
+  }
+  const BlockGrid bricks = BlockGrid::of_size(
+      source_.grid, spatial_chunk(source_, source_.files[files.begin]), tile_values / wanted_steps);
+  auto known = std::ranges::find(brick_grids_, bricks);
+  if (known == brick_grids_.end()) known = brick_grids_.insert(known, bricks);
+
+  const Index brick_points = volume(bricks.block());
+  const auto affordable_values = static_cast<Index>(
+      std::min(values_per_reader / 4, real(largest_deepened_tile_bytes / source_.value_size)));
+  Index depth = std::max(tile_values / brick_points, std::min(line_steps, affordable_values / brick_points));
+  if (steps_first && depth > line_steps) depth -= depth % line_steps;
+
+  Index column = first_column;
+  Index files_in_slab = 0;
+  for (Index f = files.begin; f < files.end; ++f) {
+    const FileLayout& file = source_.files[f];
+    const Index unit = step_chunk(source_, file);
+    // Only where steps come first can the parts from several files be read into one buffer.
+    bool must_start = f == files.begin || !steps_first || files_in_slab == files_per_slab;
+    ++files_in_slab;
+    for (Index step = 0; step < file.steps; step += unit, ++layers_) {
+      const Index size = std::min(unit, file.steps - step);
+      if (std::exchange(must_start, false) || slabs_.back().columns.size() + size > depth) {
+        slabs_.push_back({.columns = {column, column}, .bricks = known - brick_grids_.begin()});
+        files_in_slab = 1;
+      }
+      slabs_.back().columns.end = column += size;
+    }
+  }
+}
+
+Index Tiling::slab_at(Index column) const {
+  return std::ranges::upper_bound(slabs_, column, {}, [](const Slab& slab) { return slab.columns.end; }) -
+         slabs_.begin();
+}
+
+Range Tiling::layer_at(Index column) const {
+  Index first = 0;
+  auto file = source_.files.begin();
+  for (; first + file->steps <= column; ++file) first += file->steps;
+  const Index unit = step_chunk(source_, *file);
+  const Index begin = column - (column - first) % unit;
+  return {begin, std::min(begin + unit, first + file->steps)};
+}
+
+Index Tiling::tile_count() const {
+  Index count = 0;
+  for (const Slab& slab : slabs_) count += brick_grids_[slab.bricks].count();
+  return count;
+}
+
+Index Tiling::largest_tile_bytes() const {
+  Index values = 0;
+  for (const Slab& slab : slabs_)
+    values = std::max(values, slab.columns.size() * volume(brick_grids_[slab.bricks].block()));
+  return values * source_.value_size;
+}
+
+}  // namespace eofkit::plan

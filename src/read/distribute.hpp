@@ -1,0 +1,28 @@
+// Carrying out a plan: every rank reads its tiles and sends each owner its piece.
+#pragma once
+
+#include <vector>
+
+#include "core/journal.hpp"
+#include "parallel/thread_pool.hpp"
+#include "plan/ownership.hpp"
+#include "read/open_arrays.hpp"
+#include "read/piece.hpp"
+
+namespace eofkit::read {
+
+struct Delivery {
+  std::vector<Index> column_has_value;  ///< 1 or 0 for each step, over all ranks.
+  storage::ReadCounts counts;           ///< This rank's.
+  Index bytes_sent = 0;                 ///< This rank's.
+};
+
+/// Collective. Reading, decoding, exchange and storing overlap, and ranks never wait for a common round.
+/// Besides the sink, a rank holds one tile for each reading thread and a fixed window of messages.
+template <class Value>
+[[nodiscard]] Delivery distribute(const parallel::Communicator& comm, parallel::ThreadPool& pool,
+                                  OpenArrays& arrays, const plan::Tiling& tiling,
+                                  const plan::Ownership& ownership, Sink<Value>& sink,
+                                  const Journal& journal);
+
+}  // namespace eofkit::read

@@ -1,0 +1,20 @@
+// Looking at a little of the source before reading all of it.
+#pragma once
+
+#include "plan/ownership.hpp"
+#include "read/tile_reader.hpp"
+
+namespace eofkit::read {
+
+/// Collective. Balances ranks by the valid points in a few layers. The result only has to be about right:
+/// points that the probe missed are still found and kept when they appear.
+template <class Value>
+[[nodiscard]] plan::Ownership balance_by_probing(const parallel::Communicator& comm,
+                                                 const plan::Tiling& tiling, TileReader<Value>& reader);
+
+/// Collective. A fraction of the grid that is very likely valid at least, from a few tiles taken at random.
+template <class Value>
+[[nodiscard]] double least_valid_fraction(const parallel::Communicator& comm, const plan::Tiling& tiling,
+                                          TileReader<Value>& reader);
+
+}  // namespace eofkit::read

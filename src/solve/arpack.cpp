@@ -1,0 +1,134 @@
+// ARPACK's implicitly restarted Lanczos method, through its reverse-communication interface.
+
+#include <array>
+#include <cmath>
+#include <mutex>
+
+#include <arpack.h>
+
+#include "linalg/blas.hpp"
+#include "solve/root_driven.hpp"
+
+namespace eofkit::solve {
+namespace {
+
+class Lanczos {
+ public:
+  Lanczos(const Problem& problem, const Product& multiply)
+      : problem_(problem),
+        multiply_(multiply),
+        n_(narrow<int>(problem.op.columns())),
+        count_(narrow<int>(problem.count)),
+        basis_size_(narrow<int>(arpack_basis_size(problem.count))),
+        basis_(narrow<int>(Index{n_} * basis_size_)),
+        residual_(n_),
+        vector_work_(Index{3} * n_),
+        small_work_(narrow<int>(Index{basis_size_} * (basis_size_ + 8))) {
+    parameters_[exact_shifts] = 1;
+    parameters_[restart_limit] = std::numeric_limits<int>::max();  // The limit on passes stops it.
+    parameters_[mode] = 1;
+  }
+
+  Outcome run() {
+    if (!problem_.has_passes_left()) return {};
+    choose_start();
+    int request = 0;
+    int status = 1;  // Asks ARPACK to start from `residual_`.
+    while (true) {
+      dsaupd_c(&request, "I", n_, "LA", count_, problem_.tolerance, residual_.data(), basis_size_,
+               basis_.data(), n_, parameters_.data(), positions_.data(), vector_work_.data(),
+               small_work_.data(), narrow<int>(small_work_.size()), &status);
+      if (std::abs(request) != 1) break;
+      if (!problem_.has_passes_left()) return {.shortfall = estimated_residual()};
+      const std::span<double> x = std::span(vector_work_).subspan(positions_[input] - 1, n_);
+      const std::span<double> y = std::span(vector_work_).subspan(positions_[output] - 1, n_);
+      multiply_(x, y);
+      linalg::add_multiple(shift_, x, y);
+      linalg::scale(y, 1 / unit_);
+    }
+    if (status != 0 || parameters_[converged] < count_) {
+      throw Error(ErrorKind::convergence,
+                  fmt::format("ARPACK stopped with the code {}. Try --solver gram.", status));
+    }
+    return {.pairs = extract(), .sure_multiplicity = 1};
+  }
+
+ private:
+  /// Places in `parameters_` and `positions_`.
+  enum : std::uint8_t { exact_shifts = 0, restart_limit = 2, converged = 4, mode = 6 };
+  enum : std::uint8_t { input = 0, output = 1, ritz_values = 5, error_bounds = 6 };
+
+  /// One product gives a start in the range of G, and a lower estimate λ of its largest eigenvalue. ARPACK
+  /// then gets (G + 1e-5 λ I) / λ. That is of order 1, clear of ARPACK's absolute thresholds, and the shift
+  /// makes its relative test the same as ours, so that it does not chase rounding errors in a null space.
+  void choose_start() {
+    const linalg::Dense random = linalg::random_matrix(n_, 1, problem_.seed);
+    multiply_(random.col(0), residual_);
+    const double length = linalg::norm(residual_);
+    const double estimate = length * length / linalg::dot(random.col(0), residual_);
+    unit_ = estimate > 0 && estimate < 1 ? estimate : 1;
+    shift_ = residual_floor * unit_;
+    if (length == 0) std::ranges::copy(random.col(0), residual_.begin());
+  }
+
+  /// From the last restart, where ARPACK left the wanted values at the end of its list.
+  [[nodiscard]] double estimated_residual() const {
+    double worst = 0;
+    for (int i = basis_size_ - count_; i < basis_size_; ++i) {
+      const double value = small_work_[positions_[ritz_values] - 1 + i];
+      if (value == 0) return Outcome().shortfall;
+      worst = std::max(worst, small_work_[positions_[error_bounds] - 1 + i] / std::abs(value));
+    }
+    return worst;
+  }
+
+  linalg::Eigenpairs extract() {
+    std::vector<int> selection(basis_size_);
+    std::vector<double> values(basis_size_);
+    int status = 0;
+    // The vectors overwrite the start of the basis, which ARPACK allows.
+    dseupd_c(1, "A", selection.data(), values.data(), basis_.data(), n_, 0, "I", n_, "LA", count_,
+             problem_.tolerance, residual_.data(), basis_size_, basis_.data(), n_, parameters_.data(),
+             positions_.data(), vector_work_.data(), small_work_.data(), narrow<int>(small_work_.size()),
+             &status);
+    if (status != 0)
+      throw failure("ARPACK failed to form its vectors, with the code {}. Try --solver gram.", status);
+    linalg::Eigenpairs pairs{.vectors = linalg::Dense(n_, count_)};
+    for (Index j = 0; j < count_; ++j) {
+      const Index ascending = count_ - 1 - j;
+      pairs.values.push_back(values[ascending] * unit_ - shift_);
+      std::copy_n(&basis_[ascending * n_], n_, pairs.vectors.col(j).begin());
+    }
+    return pairs;
+  }
+
+  const Problem& problem_;
+  const Product& multiply_;
+  int n_;
+  int count_;
+  int basis_size_;
+  std::vector<double> basis_;
+  std::vector<double> residual_;
+  std::vector<double> vector_work_;
+  std::vector<double> small_work_;
+  std::array<int, 11> parameters_{};
+  std::array<int, 14> positions_{};
+  double unit_ = 1;
+  double shift_ = 0;
+};
+
+}  // namespace
+
+Outcome solve_by_arpack(const Problem& problem) {
+  require(arpack_basis_size(problem.count) < problem.free_dimension(), "room for ARPACK's basis");
+  Outcome outcome;
+  run_on_root(problem, [&](const Product& multiply) {
+    static std::mutex one_at_a_time;  // ARPACK keeps its state in static variables.
+    const std::scoped_lock lock(one_at_a_time);
+    outcome = Lanczos(problem, multiply).run();
+  });
+  problem.op.comm().broadcast(outcome);
+  return outcome;
+}
+
+}  // namespace eofkit::solve

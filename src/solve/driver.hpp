@@ -1,0 +1,33 @@
+// What every method shares: scaling, small and repeated eigenvalues, the final SVD and the true residuals.
+#pragma once
+
+#include "eofkit/svd.hpp"
+#include "solve/finish.hpp"
+
+namespace eofkit::solve {
+
+/// Throws an input error for options that make no sense. Not collective.
+void check_options(const SvdOptions& options);
+
+/// What the caller knows about A.
+struct Facts {
+  double squared_norm = 0;  ///< ‖A‖², positive.
+  bool centred = false;     ///< Rows sum to zero, so the rank is below n.
+};
+
+/// Sums of squares outside this range would lose digits to underflow, or overflow, in the products.
+[[nodiscard]] constexpr bool is_workable(double squared_norm) {
+  return squared_norm > 1e-250 && squared_norm < 1e250;
+}
+
+struct Solution {
+  Factors factors;
+  Solver solver = Solver::automatic;  ///< The method that ran.
+};
+
+/// Collective. Returns fewer modes than were asked for if the matrix has no more. Throws a convergence error
+/// unless every residual meets the tolerance.
+[[nodiscard]] Solution decompose(matrix::Operator& op, const Facts& facts, const SvdOptions& options,
+                                 Journal& journal);
+
+}  // namespace eofkit::solve

@@ -1,0 +1,50 @@
+#include "solve/finish.hpp"
+
+#include "linalg/blas.hpp"
+#include "linalg/tall_qr.hpp"
+#include "solve/method.hpp"
+
+namespace eofkit::solve {
+
+void Factors::truncate(Index count) {
+  singular_values.resize(count);
+  right.resize_cols(count);
+  projections.resize_cols(count);
+  residuals.resize(count);
+}
+
+Factors finish(matrix::Operator& op, linalg::Dense basis) {
+  const parallel::Communicator& comm = op.comm();
+  const Index k = basis.cols();
+  Factors factors{.right = std::move(basis),
+                  .projections = comm.agree([&] { return linalg::Dense(op.local_rows(), k); })};
+  linalg::Dense products = op.local_product(factors.right, factors.projections);
+  comm.sum_to_root(products.storage());
+
+  const linalg::Dense triangle =
+      linalg::tall_triangle(comm, op.pool(), factors.projections, op.source().weights());
+  const linalg::Eigenpairs rotation = comm.from_root([&] { return linalg::right_singular_pairs(triangle); });
+  const auto rotate = [&](linalg::View matrix) {
+    op.pool().share(matrix.rows, [&](Range rows, int /*worker*/) {
+      linalg::multiply_in_place(matrix.row_block(rows), rotation.vectors);
+    });
+  };
+  rotate(factors.right);
+  rotate(factors.projections);
+  factors.singular_values = rotation.values;
+
+  factors.residuals = comm.from_root([&] {
+    rotate(products);
+    std::vector<double> residuals;
+    const double floor = residual_floor * rotation.values[0] * rotation.values[0];
+    for (Index j = 0; j < k; ++j) {
+      const double eigenvalue = rotation.values[j] * rotation.values[j];
+      linalg::add_multiple(-eigenvalue, factors.right.col(j), products.col(j));
+      residuals.push_back(linalg::norm(products.col(j)) / std::max(eigenvalue, floor));
+    }
+    return residuals;
+  });
+  return factors;
+}
+
+}  // namespace eofkit::solve

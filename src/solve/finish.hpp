@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "linalg/dense.hpp"
+#include "matrix/operator.hpp"
+
+namespace eofkit::solve {
+
+/// A ≈ U diag(S) Vᵀ with k modes. All but `projections` is the same on every rank.
+struct Factors {
+  std::vector<double> singular_values;  ///< Descending.
+  linalg::Dense right;                  ///< V, n × k.
+  /// This rank's rows of X V. U is diag(√w) X V / S; this form stays meaningful where w is 0.
+  linalg::Dense projections;
+  std::vector<double> residuals;  ///< ‖AᵀA v − s² v‖ / max(s², 1e-5 s₁²).
+
+  [[nodiscard]] Index size() const { return std::ssize(singular_values); }
+  void truncate(Index count);
+};
+
+/// Collective. The best factors within the span of `basis` (n × k, the same on every rank), in one pass.
+///
+/// The pass gives both B = X V and Z = AᵀA V. A tall QR of diag(√w) B leaves a k × k triangle, whose SVD
+/// gives S without squaring anything, and a rotation for V, B and Z. The residuals come from Z.
+[[nodiscard]] Factors finish(matrix::Operator& op, linalg::Dense basis);
+
+}  // namespace eofkit::solve

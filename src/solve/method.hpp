@@ -1,0 +1,48 @@
+// What the driver asks of a method. Each method is one function, in a file of its own.
+#pragma once
+
+#include <limits>
+
+#include "linalg/factorise.hpp"
+#include "matrix/operator.hpp"
+
+namespace eofkit::solve {
+
+/// Residuals are relative to the eigenvalue, but to no less than this fraction of the largest one.
+inline constexpr double residual_floor = 1e-5;
+
+/// The leading eigenpairs of G = P AᵀA P / scale, where P = I − L Lᵀ removes the locked vectors L.
+struct Problem {
+  matrix::Operator& op;
+  linalg::ConstView locked;  ///< n × l, orthonormal, the same on every rank.
+  double scale = 1;          ///< Brings G's trace to about 1, since some methods have absolute thresholds.
+  Index count = 1;
+  double tolerance = 1e-8;
+  Index last_pass = 0;     ///< The method stops when the operator has made this many passes.
+  std::uint64_t seed = 0;  ///< Of random start vectors.
+
+  [[nodiscard]] bool has_passes_left() const { return op.passes() < last_pass; }
+  /// The dimension of the space that is not locked.
+  [[nodiscard]] Index free_dimension() const { return op.columns() - locked.cols; }
+};
+
+/// The same on every rank.
+struct Outcome {
+  linalg::Eigenpairs pairs;  ///< Of G. Empty if the passes ran out.
+  /// If they did, the largest residual that the method estimated; infinite if it had no estimate yet.
+  double shortfall = std::numeric_limits<double>::infinity();
+  /// The method may have missed copies of an eigenvalue that it found this many times.
+  Index sure_multiplicity = std::numeric_limits<Index>::max();
+
+  [[nodiscard]] bool converged() const { return pairs.size() > 0; }
+  void serialize(auto& archive) { archive(pairs, shortfall, sure_multiplicity); }
+};
+
+/// Collective, all of them.
+[[nodiscard]] Outcome solve_by_arpack(const Problem& problem);
+[[nodiscard]] Outcome solve_by_gram(const Problem& problem);
+
+/// The Lanczos vectors that ARPACK keeps. It needs a free dimension larger than this.
+[[nodiscard]] constexpr Index arpack_basis_size(Index count) { return std::max(2 * count + 1, count + 20); }
+
+}  // namespace eofkit::solve

@@ -1,0 +1,69 @@
+// One interface for reading every format.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/schema.hpp"
+
+namespace eofkit::storage {
+
+enum class Format : std::uint8_t { classic, hdf5 };
+
+/// A chunk without filters that is larger than this many bytes is read in parts, like a contiguous array.
+inline constexpr Index largest_plain_chunk = 4 * mebibyte;
+
+/// What a reading thread has done.
+struct ReadCounts {
+  Index bytes_read = 0;     ///< From the file.
+  Index bytes_decoded = 0;  ///< After decompression, in the stored type.
+  Index chunks = 0;
+
+  ReadCounts& operator+=(const ReadCounts& other);
+};
+
+/// A reading thread's scratch space, kept between reads.
+struct Workspace {
+  std::vector<std::byte> bytes;
+  std::vector<std::byte> spare;
+  ReadCounts counts;
+};
+
+/// Where a read puts its numbers, densely and row-major.
+using Destination = std::variant<std::span<float>, std::span<double>>;
+
+/// One variable's stored numbers. It stays usable after its File is gone.
+class Array {
+ public:
+  virtual ~Array() = default;
+
+  /// Converts the numbers in `box` and does not mask or unpack them. Cells that were never written get the
+  /// file's fill value, or NaN if it has none. Threads may read at once, each with its own workspace.
+  virtual void read(const Box& box, Destination destination, Workspace& workspace) const = 0;
+
+  [[nodiscard]] virtual bool uses_mpi_io() const { return false; }
+};
+
+/// Errors from files and arrays give the cause; the caller adds the file's name.
+class File {
+ public:
+  virtual ~File() = default;
+
+  [[nodiscard]] virtual Schema schema() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Array> open(const std::string& variable) const = 0;
+};
+
+/// By content. Empty if the file is readable but in neither format.
+[[nodiscard]] std::optional<Format> detect_format(const std::string& path);
+
+[[nodiscard]] std::unique_ptr<File> open_file(const std::string& path);
+
+/// The end of every message about a file whose bytes are wrong.
+inline constexpr const char* replace_the_file = "Copy or download the file again.";
+
+}  // namespace eofkit::storage

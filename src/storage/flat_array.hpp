@@ -1,0 +1,40 @@
+// Arrays that lie in a file as plain row-major numbers: classic NetCDF, and contiguous HDF5.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "storage/file.hpp"
+#include "storage/posix_file.hpp"
+#include "storage/stored_type.hpp"
+
+namespace eofkit::storage {
+
+struct FlatLayout {
+  StoredType stored;
+  Shape shape;
+  Index offset = 0;
+  Index record_stride = 0;  ///< Bytes between indices of the first dimension, if other variables lie between.
+
+  /// Calls `visit(file offset, position in the box, count)` for each run of `box` that is contiguous.
+  void for_each_run(const Box& box, const std::function<void(Index, Index, Index)>& visit) const;
+  /// The offset just past the last value.
+  [[nodiscard]] Index end() const;
+};
+
+class FlatArray final : public Array {
+ public:
+  FlatArray(std::shared_ptr<const PosixFile> file, FlatLayout layout)
+      : file_(std::move(file)), layout_(std::move(layout)) {}
+
+  void read(const Box& box, Destination destination, Workspace& workspace) const override;
+
+ private:
+  template <class Value>
+  void read_run(Index offset, std::span<Value> values, Workspace& workspace) const;
+
+  std::shared_ptr<const PosixFile> file_;
+  FlatLayout layout_;
+};
+
+}  // namespace eofkit::storage

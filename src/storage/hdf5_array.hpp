@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "storage/chunk_codec.hpp"
+#include "storage/file.hpp"
+#include "storage/hdf5_calls.hpp"
+
+namespace eofkit::storage {
+
+/// An HDF5 dataset. Chunks with known filters are fetched raw and decoded outside the library lock; all
+/// else goes through H5Dread. The box may reach past the dataset, as netCDF's unlimited dimensions allow.
+class Hdf5Array final : public Array {
+ public:
+  /// Call with the library lock held.
+  explicit Hdf5Array(hdf5::Handle dataset);
+
+  void read(const Box& box, Destination destination, Workspace& workspace) const override;
+  /// As HDF5 reports it for the open file.
+  [[nodiscard]] bool uses_mpi_io() const override;
+
+ private:
+  /// These read the `part` of a `box` whose values are `values`.
+  template <class Value>
+  void read_chunk(const Box& part, const Box& box, std::span<Value> values, Workspace& workspace) const;
+  template <class Value>
+  void read_through_library(const Box& part, const Box& box, std::span<Value> values,
+                            Workspace& workspace) const;
+
+  /// The decoded bytes of a chunk, padded to full size; empty if it was never written.
+  [[nodiscard]] std::span<const std::byte> fetch(const Box& chunk, Workspace& workspace) const;
+
+  hdf5::Handle dataset_;
+  Shape extent_;
+  std::optional<StoredType> stored_;
+  std::optional<BlockGrid> raw_chunks_;  ///< Set if chunks are decoded here.
+  ChunkFormat format_;
+  bool edge_chunks_filtered_ = true;
+  bool may_have_holes_ = true;
+  double compression_ = 1;  ///< File bytes for each decoded byte, where the library decodes.
+};
+
+}  // namespace eofkit::storage

@@ -1,0 +1,198 @@
+#include "storage/hdf5_schema.hpp"
+
+#include <map>
+
+#include "core/text.hpp"
+
+namespace eofkit::storage::hdf5 {
+namespace {
+
+/// Frees what HDF5 allocated while reading variable-length data.
+void reclaim(hid_t type, hid_t space, void* data) {
+#if H5_VERSION_GE(1, 12, 0)
+  H5Treclaim(type, space, H5P_DEFAULT, data);
+#else
+  H5Dvlen_reclaim(type, space, H5P_DEFAULT, data);
+#endif
+}
+
+/// Several strings are joined with blanks.
+std::string read_text(hid_t attribute, hid_t type, hid_t space, Index count) {
+  std::vector<std::string> strings;
+  if (H5Tis_variable_str(type) > 0) {
+    std::vector<char*> pointers(count);
+    check_read(H5Aread(attribute, type, pointers.data()));
+    for (const char* pointer : pointers) strings.emplace_back(pointer == nullptr ? "" : pointer);
+    reclaim(type, space, pointers.data());
+  } else {
+    const std::size_t width = H5Tget_size(type);
+    std::string all(width * count, '\0');
+    check_read(H5Aread(attribute, type, all.data()));
+    if (width == 1) return all.substr(0, all.find('\0'));
+    for (std::size_t at = 0; at < all.size(); at += width) {
+      const std::string padded = all.substr(at, width);
+      strings.push_back(padded.substr(0, padded.find('\0')));
+    }
+  }
+  return join(strings, " ");
+}
+
+/// Empty for references, compounds and other types that mean nothing to CF.
+std::optional<Attribute> read_attribute(hid_t object, const std::string& name) {
+  const Handle attribute = own(H5Aopen(object, name.c_str(), H5P_DEFAULT));
+  const Handle type = own(H5Aget_type(attribute.get()));
+  const Handle space = own(H5Aget_space(attribute.get()));
+  const Index count = check_read(H5Sget_simple_extent_npoints(space.get()));
+  const H5T_class_t kind = H5Tget_class(type.get());
+  if (kind == H5T_STRING) {
+    return Attribute{.name = name,
+                     .text = count > 0 ? read_text(attribute.get(), type.get(), space.get(), count) : ""};
+  }
+  if ((kind != H5T_INTEGER && kind != H5T_FLOAT) || count == 0) return std::nullopt;
+  Attribute result{.name = name, .type = stored_type_of(type.get()).value_or(StoredType{}).type};
+  result.numbers.resize(count);
+  check_read(H5Aread(attribute.get(), H5T_NATIVE_DOUBLE, result.numbers.data()));
+  return result;
+}
+
+Attributes read_attributes(hid_t object) {
+  std::vector<std::string> names;
+  const auto collect = [](hid_t, const char* name, const H5A_info_t*, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return 0;
+  };
+  check_read(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &names));
+  Attributes attributes;
+  for (const std::string& name : names) {
+    if (auto attribute = read_attribute(object, name)) attributes.set(std::move(*attribute));
+  }
+  return attributes;
+}
+
+/// The first scale attached to each dimension, or 0.
+std::vector<hobj_ref_t> attached_scales(hid_t dataset, Index rank) {
+  std::vector<hobj_ref_t> scales(rank);
+  if (H5Aexists(dataset, "DIMENSION_LIST") <= 0) return scales;
+  const Handle attribute = own(H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT));
+  const Handle space = own(H5Aget_space(attribute.get()));
+  if (H5Sget_simple_extent_npoints(space.get()) != rank) return scales;
+  const Handle type = own(H5Tvlen_create(H5T_STD_REF_OBJ));
+  std::vector<hvl_t> lists(rank);
+  check_read(H5Aread(attribute.get(), type.get(), lists.data()));
+  for (Index axis = 0; axis < rank; ++axis) {
+    if (lists[axis].len > 0) scales[axis] = *static_cast<const hobj_ref_t*>(lists[axis].p);
+  }
+  reclaim(type.get(), space.get(), lists.data());
+  return scales;
+}
+
+/// A dataset, with the bookkeeping that ties it to its dimensions.
+struct Dataset {
+  Variable variable;
+  std::vector<hobj_ref_t> scales;
+  std::optional<hobj_ref_t> as_scale;  ///< How others refer to it, if it defines a dimension.
+  std::vector<double> own_dimension_id;
+  std::vector<double> dimension_ids;  ///< A scale cannot have scales, so netCDF lists its dimensions by id.
+  bool is_placeholder = false;        ///< A dimension with no variable.
+  bool is_unlimited = false;
+};
+
+Dataset describe(hid_t file, hid_t object, const std::string& path) {
+  const Handle type = own(H5Dget_type(object));
+  const Handle space = own(H5Dget_space(object));
+  const Handle creation = own(H5Dget_create_plist(object));
+  Dataset dataset{
+      .variable = {.name = path, .shape = extent_of(space.get()), .attributes = read_attributes(object)}};
+  Variable& variable = dataset.variable;
+  const H5T_class_t kind = H5Tget_class(type.get());
+  const auto stored = stored_type_of(type.get());
+  // HDF5 converts numbers of other layouts, such as 16-bit floats, while it reads them.
+  variable.type = stored                                     ? stored->type
+                  : kind == H5T_INTEGER || kind == H5T_FLOAT ? ValueType::float64
+                                                             : ValueType::other;
+  variable.chunks = chunk_shape(creation.get());
+  variable.filtered = H5Pget_nfilters(creation.get()) > 0;
+  if (const auto at = path.find(non_coordinate_prefix); at != std::string::npos) {
+    variable.name.erase(at, non_coordinate_prefix.size());
+  }
+
+  Attributes& attributes = variable.attributes;
+  dataset.scales = attached_scales(object, variable.rank());
+  if (attributes.text("CLASS") == "DIMENSION_SCALE" && variable.rank() > 0) {
+    check_read(H5Rcreate(&dataset.as_scale.emplace(), file, path.c_str(), H5R_OBJECT, -1));
+    dataset.scales[0] = *dataset.as_scale;
+    dataset.own_dimension_id = attributes.numbers("_Netcdf4Dimid");
+    dataset.dimension_ids = attributes.numbers("_Netcdf4Coordinates");
+    dataset.is_placeholder = attributes.text("NAME").starts_with("This is a netCDF dimension but not");
+    std::vector<hsize_t> limits(variable.rank());
+    check_read(H5Sget_simple_extent_dims(space.get(), nullptr, limits.data()));
+    dataset.is_unlimited = limits[0] == H5S_UNLIMITED;
+  }
+  for (const char* name : {"CLASS", "NAME", "_Netcdf4Dimid", "_Netcdf4Coordinates", "DIMENSION_LABELS"}) {
+    attributes.erase(name);
+  }
+  return dataset;
+}
+
+std::vector<Dataset> describe_all(hid_t file) {
+  std::vector<std::string> paths;
+  const auto collect = [](hid_t, const char* path, const H5L_info_t*, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(path);
+    return 0;
+  };
+  check_read(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, collect, &paths));
+  std::vector<Dataset> datasets;
+  for (const std::string& path : paths) {
+    if (H5Oexists_by_name(file, path.c_str(), H5P_DEFAULT) <= 0) continue;  // A link that leads nowhere.
+    const Handle object = own(H5Oopen(file, path.c_str(), H5P_DEFAULT));
+    if (H5Iget_type(object.get()) == H5I_DATASET) datasets.push_back(describe(file, object.get(), path));
+  }
+  return datasets;
+}
+
+void name_dimensions(std::vector<Dataset>& datasets) {
+  std::map<hobj_ref_t, std::string> by_reference;
+  std::map<double, std::string> by_id;
+  for (const Dataset& dataset : datasets) {
+    if (dataset.as_scale) by_reference.emplace(*dataset.as_scale, dataset.variable.name);
+    for (const double id : dataset.own_dimension_id) by_id.emplace(id, dataset.variable.name);
+  }
+  for (Dataset& dataset : datasets) {
+    for (std::size_t axis = 0; axis < dataset.scales.size(); ++axis) {
+      const bool is_listed = axis > 0 && axis < dataset.dimension_ids.size();
+      dataset.variable.dimensions.push_back(is_listed ? by_id[dataset.dimension_ids[axis]]
+                                                      : by_reference[dataset.scales[axis]]);
+    }
+  }
+}
+
+/// In netCDF an unlimited dimension is as long as its longest variable, and the others are padded.
+void extend_unlimited(std::vector<Dataset>& datasets) {
+  for (const Dataset& scale : datasets) {
+    if (!scale.is_unlimited) continue;
+    std::vector<Index*> extents;
+    Index length = 0;
+    for (Dataset& dataset : datasets) {
+      if (const auto axis = dataset.variable.axis_of(scale.variable.name)) {
+        extents.push_back(&dataset.variable.shape[*axis]);
+        length = std::max(length, *extents.back());
+      }
+    }
+    for (Index* extent : extents) *extent = length;
+  }
+}
+
+}  // namespace
+
+Schema read_schema(hid_t file) {
+  std::vector<Dataset> datasets = describe_all(file);
+  name_dimensions(datasets);
+  extend_unlimited(datasets);
+  Schema schema{.attributes = read_attributes(own(H5Gopen2(file, "/", H5P_DEFAULT)).get())};
+  for (Dataset& dataset : datasets) {
+    if (!dataset.is_placeholder) schema.variables.push_back(std::move(dataset.variable));
+  }
+  return schema;
+}
+
+}  // namespace eofkit::storage::hdf5

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include <unistd.h>
+
+#include "core/index.hpp"
+#include "core/unique_handle.hpp"
+
+namespace eofkit::storage {
+
+/// An existing regular file, read and written by position, from any thread.
+class PosixFile {
+ public:
+  enum class Access : std::uint8_t { read, write };
+
+  explicit PosixFile(const std::string& path, Access access = Access::read);
+
+  /// When it was opened.
+  [[nodiscard]] Index size() const { return size_; }
+  /// Fills all of `bytes` or throws.
+  void read(Index offset, std::span<std::byte> bytes) const;
+  void write(Index offset, std::span<const std::byte> bytes) const;
+  /// Reports write errors that the system had put off.
+  void close();
+
+ private:
+  UniqueHandle<int, ::close> descriptor_;
+  Index size_ = 0;
+};
+
+/// The text for the current `errno`.
+[[nodiscard]] std::string system_error_text();
+
+}  // namespace eofkit::storage

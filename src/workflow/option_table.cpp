@@ -1,0 +1,140 @@
+#include "workflow/option_table.hpp"
+
+#include <array>
+
+namespace eofkit {
+namespace workflow {
+
+// clang-format off
+template <> std::vector<std::string> words_for<Overlap>() { return {"error", "first", "last"}; }
+template <> std::vector<std::string> words_for<Gaps>() { return {"mean", "drop", "error"}; }
+template <> std::vector<std::string> words_for<Anomaly>() { return {"mean", "none"}; }
+template <> std::vector<std::string> words_for<Weights>() { return {"auto", "none", "coslat", "area", "volume"}; }
+template <> std::vector<std::string> words_for<Solver>() { return {"auto", "arpack", "gram"}; }
+template <> std::vector<std::string> words_for<SynthFormat>() { return {"auto", "netcdf4", "classic", "hdf5"}; }
+template <> std::vector<std::string> words_for<SynthType>() { return {"float32", "float64", "int16"}; }
+// clang-format on
+
+std::string shell_quoted(const std::string& word) {
+  constexpr std::string_view plain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+  if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace workflow
+
+namespace {
+
+struct ModeCount {
+  static Index parse(std::string_view text) {
+    const auto count = text == "all" ? all_modes : parse_integer(text);
+    if (!count || *count < 1) throw input_error("a whole number from 1 up, or all");
+    return *count;
+  }
+  static std::string format(Index count) { return count == all_modes ? "all" : std::to_string(count); }
+};
+
+/// "time=120,lat=90". Axes that are not named keep the value in `defaults`.
+template <SynthSizes SynthRequest::*defaults>
+struct NamedSizes {
+  static constexpr std::array<std::pair<std::string_view, Index SynthSizes::*>, 4> axes = {
+      {{"time", &SynthSizes::time},
+       {"depth", &SynthSizes::depth},
+       {"lat", &SynthSizes::lat},
+       {"lon", &SynthSizes::lon}}};
+
+  static SynthSizes parse(std::string_view text) {
+    SynthSizes sizes = SynthRequest().*defaults;
+    for (const std::string& item : split(text, ",")) {
+      const std::vector<std::string> sides = split(item, "=");
+      const auto* axis = std::ranges::find_if(
+          axes, [&](const auto& entry) { return sides.size() == 2 && entry.first == sides[0]; });
+      const auto size = axis == axes.end() ? std::nullopt : parse_integer(sides[1]);
+      if (!size) throw input_error("sizes such as time=120,depth=10,lat=90,lon=180");
+      sizes.*(axis->second) = *size;
+    }
+    return sizes;
+  }
+
+  static std::string format(const SynthSizes& sizes) {
+    std::vector<std::string> items;
+    for (const auto& [name, size] : axes) {
+      if (sizes.*size != 0) items.push_back(fmt::format("{}={}", name, sizes.*size));
+    }
+    return join(items, ",");
+  }
+};
+
+}  // namespace
+
+// NOLINTNEXTLINE(*-macro-*): a pointer to member cannot reach into a nested struct.
+#define MEMBER(path) \
+  [](auto& request) -> auto& { return request.path; }
+
+std::span<const Option<EofRequest>> eof_options() {
+  using workflow::option;
+  using R = EofRequest;
+  static const std::vector<Option<R>> table = {
+      option<R>(
+          {"output", 'o', "FILE", "Output", "CF NetCDF-4, or the matrices U, S and V if it ends in .h5"},
+          MEMBER(output)),
+      option<R>({"stats", 0, "FILE.json", "Output", "Write times, bytes, passes and peak memory"},
+                MEMBER(stats)),
+      option<R>({"var", 'v', "NAME", "Choosing", "The variable or HDF5 path, if the file has several fields"},
+                MEMBER(input.variables)),
+      option<R>({"time-dim", 0, "NAME|INDEX", "Choosing", "The sample axis, if it is not recognised"},
+                MEMBER(input.time_dimension)),
+      option<R>({"row-coords", 0, "FILE", "Choosing", "For a bare matrix: text with row,lat on each line"},
+                MEMBER(input.row_coordinates)),
+      option<R>({"missing", 0, "VALUE", "Choosing", "One more missing marker, as stored"},
+                MEMBER(input.missing)),
+      option<R>({"overlap", 0, "", "Choosing", "Which file wins when two hold the same time"},
+                MEMBER(input.overlap)),
+      option<R>({"gaps", 0, "", "Preparing", "Fill gaps with the point's mean, drop such points, or stop"},
+                MEMBER(gaps)),
+      option<R>(
+          {"min-valid", 0, "F", "Preparing", "Keep points that are valid in this fraction of the samples"},
+          MEMBER(min_valid)),
+      option<R>({"anomaly", 0, "", "Preparing", "What to remove from each point's series"}, MEMBER(anomaly)),
+      option<R>({"weights", 0, "", "Preparing", "auto is volume with levels, area on a map, otherwise none"},
+                MEMBER(weights)),
+      option<R, ModeCount>({"modes", 'k', "N|all", "Solving", "How many modes"}, MEMBER(svd.modes)),
+      option<R>({"solver", 0, "", "Solving", "The method; all give the same modes"}, MEMBER(svd.solver)),
+      option<R>({"tol", 0, "X", "Solving", "The largest residual allowed for any mode"},
+                MEMBER(svd.tolerance)),
+      option<R>({"max-passes", 0, "N", "Solving", "Exit 3 if this many passes over the data are not enough"},
+                MEMBER(svd.max_passes)),
+      option<R>(
+          {"threads", 0, "N", "Running", "For each rank; by default its fair share of the node's cores"},
+          MEMBER(svd.threads)),
+  };
+  return table;
+}
+
+std::span<const Option<SynthRequest>> synth_options() {
+  using workflow::option;
+  using R = SynthRequest;
+  static const std::vector<Option<R>> table = {
+      option<R>({"output", 'o', "FILE", "Output", "A CF field, or a bare matrix if it ends in .h5"},
+                MEMBER(output)),
+      option<R>({"format", 0, "", "Output", "The file format"}, MEMBER(format)),
+      option<R>({"type", 0, "", "Output", "How values are stored; int16 is packed"}, MEMBER(type)),
+      option<R, NamedSizes<&R::chunks>>(
+          {"chunks", 0, "AXIS=N,...", "Output", "Chunk sizes; other axes are whole"}, MEMBER(chunks)),
+      option<R>({"deflate", 0, "LEVEL", "Output", "Compress with shuffle and deflate, from 1 to 9"},
+                MEMBER(deflate)),
+      option<R, NamedSizes<&R::shape>>(
+          {"shape", 0, "AXIS=N,...", "Field", "The sizes of time, depth, lat and lon"}, MEMBER(shape)),
+      option<R, ModeCount>({"modes", 'k', "N|all", "Field", "How many modes to plant"}, MEMBER(modes)),
+      option<R>({"decay", 0, "X", "Field", "Eigenvalue i is i to the power of -X"}, MEMBER(decay)),
+      option<R>({"noise", 0, "X", "Field", "The standard deviation of added white noise"}, MEMBER(noise)),
+      option<R>({"land", 0, "F", "Field", "The fraction of points that are always missing"}, MEMBER(land)),
+      option<R>({"seed", 0, "N", "Field", "The seed of the noise"}, MEMBER(seed)),
+  };
+  return table;
+}
+
+}  // namespace eofkit
