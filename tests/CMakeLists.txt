@@ -1,0 +1,41 @@
+find_package(GTest REQUIRED)
+
+add_executable(eofkit_tests
+  support/main.cpp
+  support/fixtures.cpp
+  support/reference.cpp
+  core/box_test.cpp
+  cf/meaning_test.cpp
+  cf/time_test.cpp
+  plan/plan_test.cpp
+  parallel/parallel_test.cpp
+  storage/storage_test.cpp
+  linalg/kernels_test.cpp
+  solve/svd_test.cpp
+  workflow/eof_test.cpp
+)
+target_include_directories(eofkit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(eofkit_tests PRIVATE eofkit_internals eofkit::netcdf HDF5::HDF5 LAPACK::LAPACK GTest::gtest)
+target_compile_options(eofkit_tests PRIVATE -O1)  # The tests' own code need not be fast, and builds far sooner.
+
+# Open MPI's switches for root and for more ranks than cores. Other launchers ignore them.
+set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OPENBLAS_NUM_THREADS=1)
+
+# The time limit turns a deadlock into a failure.
+function(eofkit_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${launch_environment}")
+endfunction()
+
+# Suites whose names start with "Ranks" are collective.
+eofkit_test(serial eofkit_tests --gtest_filter=-Ranks*)
+foreach(ranks 1 2 3 5)
+  eofkit_test(ranks_${ranks}
+    ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:eofkit_tests> --gtest_filter=Ranks*)
+endforeach()
+
+set(EOFKIT_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, netCDF4, h5py and xarray")
+eofkit_test(program
+  ${CMAKE_COMMAND} -E env EOFKIT=$<TARGET_FILE:eofkit_program> MPIEXEC=${MPIEXEC_EXECUTABLE}
+  ${EOFKIT_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/program)

@@ -30,7 +30,6 @@ void choose_mpi_defaults() {
   const std::string_view ranks = variable("OMPI_COMM_WORLD_SIZE");
   const bool is_alone = ranks.empty() && variable("PMIX_RANK").empty() && variable("PMI_RANK").empty() &&
                         variable("SLURM_PROCID").empty();
-  if (is_alone) set_unless_given("OMPI_MCA_ess_singleton_isolated", "1");  // No helper daemon.
   // On one node, looking for network hardware is most of the start-up time, and nothing needs to listen.
   if (is_alone || (!ranks.empty() && ranks == variable("OMPI_COMM_WORLD_LOCAL_SIZE"))) {
     set_unless_given("OMPI_MCA_pml", "ob1");

@@ -9,8 +9,8 @@ namespace eofkit::cf {
 namespace {
 
 bool is_pressure(const std::string& units) {
-  return is_one_of(units,
-                   {"pa", "hpa", "kpa", "mb", "mbar", "millibar", "millibars", "bar", "dbar", "decibar"});
+  return is_one_of(
+      units, {"pa", "hpa", "kpa", "mb", "mbar", "mbars", "millibar", "millibars", "bar", "dbar", "decibar"});
 }
 
 bool has_time_name(std::string_view dimension) {
@@ -99,23 +99,38 @@ RoleMatch role_of(const Variable& coordinate) {
   std::erase_if(units, [](char c) { return c == '_' || c == ' '; });
 
   if (standard_name.starts_with("grid_")) return {};  // Rotated-pole axes are not geographic.
-  if (is_one_of(units, {"degreesnorth", "degreenorth", "degreesn", "degreen"})) return {Role::latitude};
-  if (is_one_of(units, {"degreeseast", "degreeeast", "degreese", "degreee"})) return {Role::longitude};
+  if (is_one_of(units, {"degreesnorth", "degreenorth", "degreesn", "degreen", "degn"}))
+    return {Role::latitude};
+  if (is_one_of(units, {"degreeseast", "degreeeast", "degreese", "degreee", "dege"}))
+    return {Role::longitude};
   if (is_one_of(units, {"", "degrees", "degree", "deg"})) {
+    const std::string long_name = lower(attributes.text("long_name"));
     if (standard_name == "latitude") return {Role::latitude};
     if (standard_name == "longitude") return {Role::longitude};
-    if (is_one_of(name, {"lat", "latitude"})) return {Role::latitude, true};
-    if (is_one_of(name, {"lon", "longitude"})) return {Role::longitude, true};
+    if (is_one_of(name, {"lat", "latitude"}) || long_name == "latitude") return {Role::latitude, true};
+    if (is_one_of(name, {"lon", "longitude"}) || long_name == "longitude") return {Role::longitude, true};
   }
   if (is_pressure(units) || is_one_of(lower(attributes.text("positive")), {"up", "down"}) ||
-      lower(attributes.text("axis")) == "z" ||
+      lower(attributes.text("axis")) == "z" || lower(attributes.text("cartesian_axis")) == "z" ||
       is_one_of(standard_name, {"depth", "height", "altitude", "air_pressure"})) {
     return {Role::vertical};
   }
-  if (is_one_of(name, {"depth", "deptht", "height", "altitude", "lev", "level", "plev"})) {
+  if (is_one_of(name, {"depth", "deptht", "height", "altitude", "lev", "level", "plev"}) ||
+      (name == "z" && is_one_of(units, {"m", "meters", "metres", "cm", "km"}))) {
     return {Role::vertical, true};
   }
   return {};
+}
+
+const Variable* axis_coordinate(const Schema& schema, const Variable& field, std::string_view dimension) {
+  const Variable* own = schema.coordinate(dimension);
+  if (own != nullptr && role_of(*own).role != Role::other) return own;
+  std::vector<const Variable*> auxiliaries = referenced(schema, field, "coordinates");
+  std::erase_if(auxiliaries, [&](const Variable* variable) {
+    return variable->rank() != 1 || !variable->axis_of(dimension) || !is_numeric(variable->type) ||
+           role_of(*variable).role == Role::other;
+  });
+  return auxiliaries.size() == 1 && !holds_stations(schema) ? auxiliaries.front() : nullptr;
 }
 
 const Variable& choose_field(const Schema& schema, std::string_view name) {

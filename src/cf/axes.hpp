@@ -18,6 +18,12 @@ struct RoleMatch {
 
 [[nodiscard]] RoleMatch role_of(const Variable& coordinate);
 
+/// The variable that makes a dimension an axis of latitude, longitude or height: its coordinate variable, or
+/// the only such auxiliary coordinate along it. Several on one dimension place scattered points, and give
+/// null.
+[[nodiscard]] const Variable* axis_coordinate(const Schema& schema, const Variable& field,
+                                              std::string_view dimension);
+
 /// The variable called `name`, or with an empty name the only candidate. Errors list the candidates.
 [[nodiscard]] const Variable& choose_field(const Schema& schema, std::string_view name);
 

@@ -24,13 +24,11 @@ struct Encoding {
   std::vector<double> markers;
   double valid_min = std::numeric_limits<double>::lowest();
   double valid_max = std::numeric_limits<double>::max();
-  double unsigned_wrap = 0;  ///< Added to negative numbers of a variable marked `_Unsigned`.
+  double wrap = 0;  ///< ±2^bits if `_Unsigned` says that the integers are of the other signedness.
   Packing packing;
   bool fits_float32 = false;  ///< Whether float32 holds the stored numbers exactly, and the values well.
 
-  void serialize(auto& archive) {
-    archive(markers, valid_min, valid_max, unsigned_wrap, packing, fits_float32);
-  }
+  void serialize(auto& archive) { archive(markers, valid_min, valid_max, wrap, packing, fits_float32); }
 };
 
 /// Throws an input error if the packing attributes cannot be used.

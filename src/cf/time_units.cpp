@@ -29,6 +29,7 @@ constexpr std::array units = {
     Unit{"week", "wk", 7 * seconds_per_day, false, false},
     Unit{"month", "mon", 1, true, false},
     Unit{"year", "yr a", 12, true, false},
+    Unit{"common_year", "", 365 * seconds_per_day, false, false},
 };
 
 std::optional<Unit> parse_unit(std::string_view word) {
@@ -78,12 +79,13 @@ class Scanner {
   std::string_view rest_;
 };
 
-/// "h[:m[:s[.f]]]" in seconds.
+/// "h[:m[:s[.f]]]" or "hhmm[ss]" in seconds.
 std::optional<double> scan_clock(Scanner& text) {
   const int hour = text.digits(2);
-  const int minute = text.skip(":") ? text.digits(2) : 0;
-  const int second = text.skip(":") ? text.digits(2) : 0;
-  if (hour < 0 || hour > 24 || minute < 0 || minute > 59 || second < 0 || second > 60) return std::nullopt;
+  const int minute = text.skip(":") || text.at_digit() ? text.digits(2) : 0;
+  const int second = text.skip(":") || text.at_digit() ? text.digits(2) : 0;
+  if (hour < 0 || hour > 24 || minute < 0 || minute > 59 || second < 0 || second > 60 || text.at_digit())
+    return std::nullopt;
   return 3600.0 * hour + 60.0 * minute + second + (text.skip(".") ? text.fraction() : 0);
 }
 
@@ -114,7 +116,10 @@ std::optional<Origin> parse_origin(std::string_view stamp, Calendar calendar) {
   const bool has_day = text.skip("-");
   const int day = has_day ? text.digits(2) : 1;
   if (year < 0 || month < 0 || day < 0 || text.at_digit()) return std::nullopt;
-  const Date date = {sign * year, std::max(month, 1), std::max(day, 1)};  // Some models write 0000-00-00.
+  // The historical calendars go from the year -1 to the year 1. A month or day of 0, as in 0000-00-00, is 1.
+  const bool skips_zero =
+      sign < 0 && year > 0 && (calendar == Calendar::standard || calendar == Calendar::julian);
+  const Date date = {sign * year + (skips_zero ? 1 : 0), std::max(month, 1), std::max(day, 1)};
   if (!exists(calendar, date)) return std::nullopt;
 
   text.skip_blanks();
@@ -123,9 +128,11 @@ std::optional<Origin> parse_origin(std::string_view stamp, Calendar calendar) {
   text.skip_blanks();
   const auto zone = scan_zone(text);
   if (!clock || !zone) return std::nullopt;
-  return Origin{
-      real(day_number(calendar, date)) * seconds_per_day + *clock - *zone,
-      has_day && month > 0 && day > 0 && date.year > 0 && year < 10000 && *zone == 0 && !odd_separator};
+  const bool usual_clock =
+      *clock == 0 || (*clock < seconds_per_day && stamp.find(':') != std::string_view::npos);
+  return Origin{real(day_number(calendar, date)) * seconds_per_day + *clock - *zone,
+                has_day && month > 0 && day > 0 && date.year > 0 && year < 10000 && *zone == 0 &&
+                    usual_clock && !odd_separator};
 }
 
 }  // namespace

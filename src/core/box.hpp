@@ -37,10 +37,12 @@ template <class Item>
 }
 
 template <class Item>
-[[nodiscard]] std::vector<Item> with(std::vector<Item> items, Index position, const Item& item) {
-  items.push_back(item);
-  std::rotate(items.begin() + position, items.end() - 1, items.end());
-  return items;
+[[nodiscard]] std::vector<Item> with(const std::vector<Item>& items, Index position, const Item& item) {
+  std::vector<Item> longer;
+  longer.reserve(items.size() + 1);
+  for (Index i = 0; i <= std::ssize(items); ++i)
+    longer.push_back(i == position ? item : items[i < position ? i : i - 1]);
+  return longer;
 }
 
 /// An array cut into equal blocks, numbered row-major. Blocks at the far edges are clipped.

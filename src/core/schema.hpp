@@ -86,14 +86,17 @@ struct Variable {
   std::vector<std::string> dimensions;  ///< With their groups; empty strings in plain HDF5.
   Shape shape;
   Attributes attributes;
-  Shape chunks;           ///< Empty unless the storage is chunked.
-  bool filtered = false;  ///< Whether a chunk must be decoded whole.
+  Shape chunks;             ///< Empty unless the storage is chunked.
+  bool filtered = false;    ///< Whether a chunk must be decoded whole.
+  bool is_virtual = false;  ///< An HDF5 view of other datasets.
 
   [[nodiscard]] Index rank() const { return std::ssize(shape); }
   /// Whether it follows netCDF's data model, and so has a default fill value.
   [[nodiscard]] bool has_named_dimensions() const { return !dimensions.empty() && !dimensions[0].empty(); }
   [[nodiscard]] std::optional<Index> axis_of(std::string_view dimension) const;
-  void serialize(auto& archive) { archive(name, type, dimensions, shape, attributes, chunks, filtered); }
+  void serialize(auto& archive) {
+    archive(name, type, dimensions, shape, attributes, chunks, filtered, is_virtual);
+  }
 };
 
 struct Schema {

@@ -90,7 +90,8 @@ bool Field::fits_float32() const {
 }
 
 bool Field::is_hdf5_matrix() const {
-  return files.size() == 1 && variable.rank() == 2 && !variable.has_named_dimensions();
+  return files.size() == 1 && variable.rank() == 2 && !variable.has_named_dimensions() &&
+         !variable.is_virtual;
 }
 
 std::string Field::subject() const {

@@ -38,7 +38,7 @@ struct Field {
     return files[sample.file].columns.begin + sample.step;
   }
   [[nodiscard]] bool fits_float32() const;
-  /// One two-dimensional dataset in one plain HDF5 file.
+  /// One two-dimensional dataset that lies in one plain HDF5 file.
   [[nodiscard]] bool is_hdf5_matrix() const;
   /// "a.nc: sst" or "a.nc and 11 more files: sst", to begin a message.
   [[nodiscard]] std::string subject() const;

@@ -96,10 +96,10 @@ Grid read_grid(const storage::File& file, const Schema& schema, const Variable& 
                Journal& journal) {
   Grid grid = bare_grid(field, sample_axis);
   for (Axis& axis : grid.axes) {
-    const Variable* coordinate = schema.coordinate(axis.dimension);
+    const Variable* coordinate = cf::axis_coordinate(schema, field, axis.dimension);
     if (coordinate == nullptr || !grid.carries(*coordinate)) continue;
     const cf::RoleMatch match = cf::role_of(*coordinate);
-    if (match.role == cf::Role::other) continue;
+
     if (axis.length > longest_axis) {
       throw input_error("the axis {} has {} values, and the limit is {}.", coordinate->name, axis.length,
                         longest_axis);

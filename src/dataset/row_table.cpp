@@ -13,6 +13,7 @@ namespace {
 using Fields = std::vector<std::string_view>;
 
 char delimiter_of(std::string_view line) {
+  if (line.find(",\t") != std::string_view::npos) return ',';
   for (const char candidate : {';', '\t', ','}) {
     if (line.find(candidate) != std::string_view::npos) return candidate;
   }
@@ -28,7 +29,7 @@ void split_fields(std::string_view line, char delimiter, Fields& fields) {
     if (at < line.size() && line[at] == '"') quoted = !quoted;
     if (at < line.size() && (quoted || line[at] != delimiter)) continue;
     const std::string_view field = unquoted(trim(line.substr(begin, at - begin)));
-    if (!field.empty() || (delimiter != ' ' && delimiter != '\t')) fields.push_back(field);
+    if (!field.empty() || delimiter != ' ') fields.push_back(field);
     begin = at + 1;
   }
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
@@ -72,13 +73,22 @@ std::optional<Layout> parse_header(const Fields& fields) {
       claim(row);
     } else if (is_one_of(name, {"lat", "latitude"})) {
       claim(latitude);
+      if (lower(fields[i]).find("rad") != std::string::npos)
+        throw input_error("latitudes must be in degrees. Convert them.");
     } else if (is_one_of(name, {"thickness", "dz"})) {
       claim(layout.thickness);
     } else if (!name.empty()) {
       layout.unused.emplace_back(fields[i]);
     }
   }
-  if (!row && !fields.empty() && fields[0].empty()) row = 0;  // As pandas and R write their index.
+  if (!row && latitude && fields[0].empty()) row = 0;  // As pandas and R write their index.
+  // A title may have the word "row" in it too, but not beside another column's name.
+  const auto is_column_name = [](const std::string& name) {
+    return is_one_of(lower(name), {"lon", "longitude", "level", "depth", "x", "y"});
+  };
+  if (row && !latitude && (std::ranges::any_of(layout.unused, is_column_name) || layout.thickness)) {
+    throw input_error("the header has no column named lat. Add one, or rename the latitudes.");
+  }
   if (!row || !latitude) return std::nullopt;
   layout.row = *row;
   layout.latitude = *latitude;
@@ -136,7 +146,8 @@ RowTableColumns read_row_table(const std::string& path, Index rows,
       const auto is_number = [&](std::size_t column) {
         return column < fields.size() && number_in(fields[column]);
       };
-      if (!is_number(layout.row) || !is_number(layout.latitude)) return;
+      const bool is_title = !is_number(layout.latitude) && !layout.from_header && fields[0] != "0";
+      if (!is_number(layout.row) || is_title) return;
       delimiter = delimiter_of(line);
     }
     const RowRecord record = parse_record(fields, layout, rows);

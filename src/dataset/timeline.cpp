@@ -65,12 +65,25 @@ void order_by_date(Timeline& timeline, std::span<const cf::TimeUnits> units) {
   });
 }
 
+/// Between neighbours from the same file; 0 if there are none.
+double median_step(std::span<const Sample> samples) {
+  std::vector<double> steps;
+  for (std::size_t i = 1; i < samples.size(); ++i) {
+    if (samples[i].file == samples[i - 1].file) steps.push_back(samples[i].instant - samples[i - 1].instant);
+  }
+  std::ranges::sort(steps);
+  return steps.empty() ? 0 : steps[(steps.size() - 1) / 2];
+}
+
 void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, Overlap overlap,
                      Journal& journal) {
+  // Two files can give one step slightly different stamps, as when one of them stores float32.
+  const double near_time = std::max(same_time, median_step(timeline.samples) / 20);
   std::vector<Sample> kept;
   std::optional<Sample> repeated_in_one_file;
   for (const Sample& sample : timeline.samples) {
-    const bool repeats = !kept.empty() && sample.instant - kept.back().instant < same_time;
+    const bool repeats = !kept.empty() && sample.instant - kept.back().instant <
+                                              (sample.file == kept.back().file ? same_time : near_time);
     if (!repeats || sample.file == kept.back().file) {
       if (repeats && !repeated_in_one_file) repeated_in_one_file = sample;
       kept.push_back(sample);
@@ -92,6 +105,22 @@ void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, Overl
                                overlap == Overlap::first ? "an earlier" : "a later"));
   }
   timeline.samples = std::move(kept);
+}
+
+/// Files that cover the same period with other time stamps would count it twice.
+void note_interleaving(const Timeline& timeline, std::span<const FileTimes> files, Journal& journal) {
+  std::vector<bool> has_begun(files.size());
+  for (std::size_t i = 0; i < timeline.samples.size(); ++i) {
+    const Sample& sample = timeline.samples[i];
+    if (has_begun[sample.file] && timeline.samples[i - 1].file != sample.file) {
+      journal.notice(fmt::format(
+          "{} and {} cover the same period at different times, first near {}. All their steps count as "
+          "samples.",
+          files[sample.file].path, files[timeline.samples[i - 1].file].path, timeline.describe(sample)));
+      return;
+    }
+    has_begun[sample.file] = true;
+  }
 }
 
 void find_holes(Timeline& timeline, Journal& journal) {
@@ -213,6 +242,7 @@ Timeline merge_times(std::span<const FileTimes> files, Overlap overlap, Journal&
   timeline.has_values = true;
   order_by_date(timeline, units);
   settle_overlaps(timeline, files, overlap, journal);
+  note_interleaving(timeline, files, journal);
   find_holes(timeline, journal);
   unify_units(timeline, files, units, journal);
   return timeline;

@@ -45,6 +45,7 @@ class GeometricRecipe {
       case Weights::volume: add_volume(); break;
       default: recipe_.description = "none" + reason_for_none_; return recipe_;
     }
+    if (wanted == Weights::automatic) note_unweighted_axes();
     const char* name = recipe_.kind == Weights::coslat ? "coslat"
                        : recipe_.kind == Weights::area ? "area"
                                                        : "volume";
@@ -103,6 +104,18 @@ class GeometricRecipe {
     return vertical && field_.grid.axes[*vertical].length > 1 ? Weights::volume : Weights::area;
   }
 
+  void note_unweighted_axes() const {
+    const Variable* cells = field_.schema.find(recipe_.measure);
+    for (const Axis& axis : field_.grid.axes) {
+      if (axis.role != Role::other || axis.length == 1 ||
+          (cells != nullptr && cells->axis_of(axis.dimension)))
+        continue;
+      journal_.notice(fmt::format(
+          "{} is not marked as latitude, longitude or a vertical axis, so its {} entries weigh the same.",
+          axis.dimension, axis.length));
+    }
+  }
+
   [[nodiscard]] const Axis& checked_axis(Index position) const {
     const Axis& axis = field_.grid.axes[position];
     for (const double centre : axis.centres) {
@@ -120,6 +133,11 @@ class GeometricRecipe {
     cf::CellSizes cells = cf::cell_sizes(axis.role, axis.centres, axis.bounds);
     if (cells.source == cf::CellSizes::Source::midpoints_despite_bounds) {
       journal_.notice(fmt::format("{}: the bounds of {} do not enclose its values, and are ignored.",
+                                  field_.grid_path, axis.dimension));
+    }
+    if (axis.role == Role::longitude && axis.length > 2 &&
+        std::abs(std::remainder(axis.centres.back() - axis.centres.front(), 360.0)) < 1e-4) {
+      journal_.notice(fmt::format("{}: the first and last {} are the same meridian, which counts twice.",
                                   field_.grid_path, axis.dimension));
     }
     sources_.push_back(fmt::format("{} {}", base_name(axis.dimension),
@@ -168,6 +186,14 @@ class GeometricRecipe {
       throw input_error(
           "cell areas need latitudes and longitudes, and there are none. Give --row-coords, or use --weights "
           "none.");
+    }
+    const auto unknown = std::ranges::find_if(
+        field_.grid.axes, [](const Axis& axis) { return axis.role == Role::other && axis.length > 1; });
+    if (!latitude && unknown != field_.grid.axes.end()) {
+      throw input_error(
+          "it has longitudes but no latitudes. If {} is latitude, give it values and the units "
+          "degrees_north; or use --weights none.",
+          unknown->dimension);
     }
     if (latitude) add_cell_sizes(*latitude);
     if (longitude) add_cell_sizes(*longitude);

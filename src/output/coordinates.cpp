@@ -82,7 +82,9 @@ void Coordinates::add_grid() {
     }
     const bool is_new = std::ranges::count(copies_, &variable, &Copy::source) == 0 &&
                         output_name(variable.name) != time_dimension_;
-    if (is_new && variable.type != ValueType::other && field_.grid.carries(points))
+    // A lone label, such as an area type, would be taken by CDO for the coordinate of the modes.
+    const bool is_lone_label = variable.type == ValueType::character && points.rank() == 0;
+    if (is_new && !is_lone_label && variable.type != ValueType::other && field_.grid.carries(points))
       auxiliaries.push_back(add_copy(variable));
   };
   for (const Variable* named : cf::referenced(schema, field_.variable, "coordinates")) add_auxiliary(*named);

@@ -90,6 +90,13 @@ Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& poo
   } else {
     load_with(nullptr);
   }
+  // In netCDF such chunks hold a missing marker. In plain HDF5 they pass for data.
+  if (const Index absent = comm.sum(loaded.report.counts.absent_chunks);
+      absent > 0 && !field.variable.has_named_dimensions()) {
+    journal.notice(fmt::format(
+        "{} lacks {}, which read as its fill value (usually 0). If that is not data, mask it with --missing.",
+        field.subject(), counted(absent, "chunk")));
+  }
   journal.end_phase("read");
   return loaded;
 }

@@ -67,7 +67,7 @@ class Driver {
                                            residual, options_.tolerance);
     throw parallel::SharedError(
         {ErrorKind::convergence, fmt::format("the solver did not converge within {} passes: {}. Raise "
-                                             "--max-passes or --tol, or try --solver gram.",
+                                             "--max-passes or --tol.",
                                              last_pass_ + 1, progress)});
   }
 
@@ -113,7 +113,10 @@ class Driver {
 
       // One more product clears these vectors of the small modes, down to rounding, before they are locked.
       if (op_.passes() + 2 > last_pass_) give_up(Outcome().shortfall);
-      basis = joined(std::move(basis), op_.product(pairs.vectors.view().columns({0, trusted})));
+      const Dense clear_of_basis = joined(basis, pairs.vectors.view().columns({0, trusted}));
+      const Dense products =
+          op_.product(clear_of_basis.view().columns({basis.cols(), clear_of_basis.cols()}));
+      basis = joined(std::move(basis), products);
       remaining = op_.squared_norm(basis);
       if (remaining < std::pow(existence_ratio(op_), 2) * largest) return basis;
     }
@@ -174,9 +177,9 @@ void check_options(const SvdOptions& options) {
   if (!(options.tolerance > 0 && options.tolerance < 1))
     throw input_error("--tol must be above 0 and below 1, not {:g}.", options.tolerance);
   if (options.max_passes < 0)
-    throw input_error("--max-passes must be at least 1, not {}.", options.max_passes);
+    throw input_error("--max-passes cannot be negative, as {} is.", options.max_passes);
   if (options.threads < 0 || options.threads > 1024)
-    throw input_error("--threads must be from 1 to 1024, not {}.", options.threads);
+    throw input_error("--threads must be from 0 (automatic) to 1024, not {}.", options.threads);
 }
 
 Solution decompose(matrix::Operator& op, const Facts& facts, const SvdOptions& options, Journal& journal) {

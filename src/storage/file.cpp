@@ -23,6 +23,7 @@ ReadCounts& ReadCounts::operator+=(const ReadCounts& other) {
   bytes_read += other.bytes_read;
   bytes_decoded += other.bytes_decoded;
   chunks += other.chunks;
+  absent_chunks += other.absent_chunks;
   return *this;
 }
 

@@ -23,6 +23,7 @@ struct ReadCounts {
   Index bytes_read = 0;     ///< From the file.
   Index bytes_decoded = 0;  ///< After decompression, in the stored type.
   Index chunks = 0;
+  Index absent_chunks = 0;  ///< Never written, or lost from a damaged index.
 
   ReadCounts& operator+=(const ReadCounts& other);
 };

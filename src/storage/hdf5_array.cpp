@@ -135,7 +135,10 @@ void Hdf5Array::read_chunk(const Box& part, const Box& box, std::span<Value> val
     chunk[d] = {part[d].begin / size * size, (part[d].begin / size + 1) * size};
   }
   const std::span<const std::byte> bytes = fetch(chunk, workspace);
-  if (bytes.empty()) return read_through_library(part, box, values, workspace);
+  if (bytes.empty()) {
+    ++workspace.counts.absent_chunks;
+    return read_through_library(part, box, values, workspace);
+  }
 
   const Index run = std::min(run_length(chunk, part), run_length(box, part));
   for (Index done = 0, count = volume(part); done < count; done += run) {

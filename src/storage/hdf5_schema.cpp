@@ -89,10 +89,10 @@ std::vector<hobj_ref_t> attached_scales(hid_t dataset, Index rank) {
 /// A dataset, with the bookkeeping that ties it to its dimensions.
 struct Dataset {
   Variable variable;
-  std::vector<hobj_ref_t> scales;
+  std::string path;
   std::optional<hobj_ref_t> as_scale;  ///< How others refer to it, if it defines a dimension.
   std::vector<double> own_dimension_id;
-  std::vector<double> dimension_ids;  ///< A scale cannot have scales, so netCDF lists its dimensions by id.
+  std::vector<double> dimension_ids;  ///< Written by netCDF for a scale, and by its newer versions always.
   bool is_placeholder = false;        ///< A dimension with no variable.
   bool is_unlimited = false;
 };
@@ -103,6 +103,7 @@ Dataset describe(hid_t file, hid_t object, const std::string& path) {
   const Handle creation = own(H5Dget_create_plist(object));
   Dataset dataset{
       .variable = {.name = path, .shape = extent_of(space.get()), .attributes = read_attributes(object)}};
+  dataset.path = path;
   Variable& variable = dataset.variable;
   const H5T_class_t kind = H5Tget_class(type.get());
   const auto stored = stored_type_of(type.get());
@@ -112,17 +113,17 @@ Dataset describe(hid_t file, hid_t object, const std::string& path) {
                                                              : ValueType::other;
   variable.chunks = chunk_shape(creation.get());
   variable.filtered = H5Pget_nfilters(creation.get()) > 0;
+  variable.is_virtual = H5Pget_layout(creation.get()) == H5D_VIRTUAL;
   if (const auto at = path.find(non_coordinate_prefix); at != std::string::npos) {
     variable.name.erase(at, non_coordinate_prefix.size());
   }
 
   Attributes& attributes = variable.attributes;
-  dataset.scales = attached_scales(object, variable.rank());
+  dataset.dimension_ids = attributes.numbers("_Netcdf4Coordinates");
   if (attributes.text("CLASS") == "DIMENSION_SCALE" && variable.rank() > 0) {
     check_read(H5Rcreate(&dataset.as_scale.emplace(), file, path.c_str(), H5R_OBJECT, -1));
-    dataset.scales[0] = *dataset.as_scale;
+
     dataset.own_dimension_id = attributes.numbers("_Netcdf4Dimid");
-    dataset.dimension_ids = attributes.numbers("_Netcdf4Coordinates");
     dataset.is_placeholder = attributes.text("NAME").starts_with("This is a netCDF dimension but not");
     std::vector<hsize_t> limits(variable.rank());
     check_read(H5Sget_simple_extent_dims(space.get(), nullptr, limits.data()));
@@ -150,7 +151,7 @@ std::vector<Dataset> describe_all(hid_t file) {
   return datasets;
 }
 
-void name_dimensions(std::vector<Dataset>& datasets) {
+void name_dimensions(hid_t file, std::vector<Dataset>& datasets) {
   std::map<hobj_ref_t, std::string> by_reference;
   std::map<double, std::string> by_id;
   for (const Dataset& dataset : datasets) {
@@ -158,11 +159,19 @@ void name_dimensions(std::vector<Dataset>& datasets) {
     for (const double id : dataset.own_dimension_id) by_id.emplace(id, dataset.variable.name);
   }
   for (Dataset& dataset : datasets) {
-    for (std::size_t axis = 0; axis < dataset.scales.size(); ++axis) {
-      const bool is_listed = axis > 0 && axis < dataset.dimension_ids.size();
-      dataset.variable.dimensions.push_back(is_listed ? by_id[dataset.dimension_ids[axis]]
-                                                      : by_reference[dataset.scales[axis]]);
+    Variable& variable = dataset.variable;
+    // Ids come first, since scales are listed in the file's global heap, where damage can make HDF5 loop for
+    // ever.
+    const auto is_known = [&](double id) { return by_id.contains(id); };
+    if (std::ssize(dataset.dimension_ids) == variable.rank() &&
+        std::ranges::all_of(dataset.dimension_ids, is_known)) {
+      for (const double id : dataset.dimension_ids) variable.dimensions.push_back(by_id[id]);
+    } else {
+      const Handle object = own(H5Dopen2(file, dataset.path.c_str(), H5P_DEFAULT));
+      for (const hobj_ref_t scale : attached_scales(object.get(), variable.rank()))
+        variable.dimensions.push_back(by_reference[scale]);
     }
+    if (dataset.as_scale) variable.dimensions[0] = variable.name;
   }
 }
 
@@ -186,7 +195,7 @@ void extend_unlimited(std::vector<Dataset>& datasets) {
 
 Schema read_schema(hid_t file) {
   std::vector<Dataset> datasets = describe_all(file);
-  name_dimensions(datasets);
+  name_dimensions(file, datasets);
   extend_unlimited(datasets);
   Schema schema{.attributes = read_attributes(own(H5Gopen2(file, "/", H5P_DEFAULT)).get())};
   for (Dataset& dataset : datasets) {

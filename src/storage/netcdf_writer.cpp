@@ -17,6 +17,9 @@ namespace eofkit::storage {
 namespace {
 
 void check(int status) {
+  if (status == NC_EBADNAME)
+    throw input_error(
+        "a name from the input is not valid in NetCDF. If the input is sound, write .h5 instead.");
   if (status != NC_NOERR)
     throw failure("writing failed (netCDF: {}). Check the free space and quota.", nc_strerror(status));
 }

@@ -23,6 +23,10 @@ void check_request(const EofRequest& request) {
   if (!(request.min_valid >= 0 && request.min_valid <= 1)) {
     throw input_error("--min-valid must be from 0 to 1, not {:g}.", request.min_valid);
   }
+  if (is_one_of(std::filesystem::path(request.output).extension().string(),
+                {".zarr", ".csv", ".html", ".json"})) {
+    throw input_error("{}: modes are written as NetCDF or HDF5. End the name in .nc or .h5.", request.output);
+  }
   if (request.input.variables.size() > 1)
     throw input_error("-v is given more than once. Analyse one variable at a time.");
 }

@@ -1,0 +1,127 @@
+#include <set>
+
+#include <gtest/gtest.h>
+
+#include "core/random.hpp"
+#include "plan/schedule.hpp"
+
+namespace eofkit::plan {
+namespace {
+
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : sequence_(seed) {}
+  /// From 1 to `sides`.
+  Index roll(Index sides) { return 1 + static_cast<Index>(sequence_.bits(throws_++) % sides); }
+
+ private:
+  RandomSequence sequence_;
+  std::uint64_t throws_ = 0;
+};
+
+SourceLayout random_layout(Dice& dice) {
+  SourceLayout source{.grid = {dice.roll(4), dice.roll(20), dice.roll(30)}, .sample_axis = dice.roll(4) - 1};
+  for (Index files = dice.roll(5); files > 0; --files) {
+    FileLayout file{.steps = dice.roll(40)};
+    if (dice.roll(3) > 1)
+      file.chunk = with({dice.roll(3), dice.roll(25), dice.roll(35)}, source.sample_axis, dice.roll(12));
+    source.files.insert(source.files.end(), dice.roll(2), file);
+  }
+  return source;
+}
+
+/// Whether the tile's edges are chunk edges in every file that it touches.
+bool is_whole_chunks(const SourceLayout& source, const Tile& tile) {
+  Index first = 0;
+  for (const FileLayout& file : source.files) {
+    const Range steps = intersect({tile.columns.begin - first, tile.columns.end - first}, {0, file.steps});
+    first += file.steps;
+    if (steps.empty() || file.chunk.empty()) continue;
+    const Box box = with(tile.brick, source.sample_axis, steps);
+    const Shape shape = with(source.grid, source.sample_axis, file.steps);
+    for (std::size_t d = 0; d < box.size(); ++d) {
+      if (box[d].begin % file.chunk[d] != 0 || (box[d].end % file.chunk[d] != 0 && box[d].end != shape[d]))
+        return false;
+    }
+  }
+  return true;
+}
+
+/// Follows the whole plan, and checks that each value is read once and that each point has one owner.
+void check_plan(const Tiling& tiling, const Ownership& ownership) {
+  const SourceLayout& source = tiling.source();
+  const Box grid = whole(source.grid);
+  std::vector<int> reads(volume(grid) * source.columns());
+  std::vector<std::set<int>> owners(volume(grid));
+  for (int rank = 0; rank < ownership.ranks(); ++rank) {
+    for (const TileId id : tiles_read_by(tiling, ownership, rank)) {
+      const Tile tile = tiling.tile(id);
+      ASSERT_TRUE(is_whole_chunks(source, tile));
+      for (const auto& [owner, positions] : ownership.shares(grid, tiling.bricks_of(id.slab), id.brick)) {
+        for (Index position = positions.begin; position < positions.end; ++position) {
+          const Index point = position_in(grid, tile.brick, position);
+          owners[point].insert(owner);
+          for (Index t = tile.columns.begin; t < tile.columns.end; ++t) ++reads[point * source.columns() + t];
+        }
+      }
+    }
+  }
+  EXPECT_EQ(std::ranges::count(reads, 1), std::ssize(reads));
+  for (const std::set<int>& found : owners)
+    ASSERT_TRUE(found.size() == 1 && *found.begin() >= 0 && *found.begin() < ownership.ranks());
+}
+
+TEST(Plan, ReadsEveryChunkOnceAndGivesEachPointOneOwner) {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const auto ranks = static_cast<int>(dice.roll(9));
+    const Tiling tiling(random_layout(dice), ranks);
+    const Index points = volume(tiling.source().grid);
+    std::vector<Index> valid(ceil_div(points, 3));
+    for (Index& count : valid) count = dice.roll(4) - 1;
+    check_plan(tiling, Ownership::balanced(ranks, points, valid, 3));
+    if (tiling.brick_grids().size() == 1) check_plan(tiling, Ownership::dealt(ranks));
+  }
+}
+
+TEST(Plan, BalancesValidPointsAndNotGridPoints) {
+  std::vector<Index> valid(100);
+  std::fill(valid.begin() + 70, valid.end(), 10);
+  const std::vector<Share> shares =
+      Ownership::balanced(3, 1000, valid, 10).shares(whole({1000}), BlockGrid({1000}, {1000}), 0);
+  ASSERT_EQ(shares.size(), 3);
+  EXPECT_EQ(shares[0].positions, (Range{0, 800}));
+  EXPECT_EQ(shares[1].positions, (Range{800, 900}));
+}
+
+TEST(Plan, ChunksOfWholeSeriesAreDealtAndNotProbed) {
+  const Tiling by_series({.grid = {720, 1440}, .files = {{5000, {5000, 16, 16}}}}, 8);
+  const Tiling by_step({.grid = {720, 1440}, .files = {{5000, {1, 720, 1440}}}}, 8);
+  EXPECT_TRUE(Ownership::should_deal(by_series, 8));
+  EXPECT_FALSE(Ownership::should_deal(by_step, 8));
+}
+
+TEST(Plan, FiftyThousandRanksEachOpenFewFilesAndHoldSmallTiles) {
+  constexpr int ranks = 50'000;
+  const SourceLayout source{.grid = {40, 360, 720},
+                            .files = std::vector<FileLayout>(5000, {10, {1, 1, 360, 720}})};
+  const Tiling tiling(source, ranks);
+  const Ownership ownership =
+      Ownership::balanced(ranks, volume(source.grid), std::vector<Index>(volume(source.grid) / 8, 8), 8);
+  EXPECT_LE(tiling.largest_tile_bytes(), 16 * mebibyte);
+  for (const int rank : {0, 777, ranks - 1}) {
+    const std::vector<TileId> tiles = tiles_read_by(tiling, ownership, rank);
+    ASSERT_FALSE(tiles.empty());
+    EXPECT_LE(tiling.tile(tiles.back()).columns.end - tiling.tile(tiles.front()).columns.begin, 40);
+  }
+}
+
+TEST(Plan, TilesOfATerabyteMatrixAreFarBelowTheLimitOfOneMpiCall) {
+  const Tiling tiling({.grid = {6'349'676}, .sample_axis = 1, .value_size = 8, .files = {{46'715, {}}}}, 2);
+  EXPECT_LE(tiling.largest_tile_bytes(), 16 * mebibyte);
+  EXPECT_EQ(tiling.slabs().size(), 1);
+}
+
+}  // namespace
+}  // namespace eofkit::plan

@@ -1,0 +1,115 @@
+"""Running the program, making its inputs, and working out what it should find."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import netCDF4
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = os.environ.get("EOFKIT", str(ROOT / "build/bin/eofkit"))
+LAT = np.array([-75.0, -40, -5, 10, 62])
+LON = np.array([10.0, 20, 45, 60])
+
+
+def command(*words, ranks=1):
+    launcher = [os.environ.get("MPIEXEC", "mpirun"), "-n", str(ranks)] if ranks > 1 else []
+    return [*launcher, PROGRAM, *(str(word) for word in words)]
+
+
+def eofkit(*words, ranks=1, status=0, **options):
+    done = subprocess.run(
+        command(*words, ranks=ranks), capture_output=True, text=True, timeout=120, **options
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def refusal(*words, ranks=1):
+    """The one error line of an `eof` run that must exit 2 and leave nothing behind."""
+    before = sorted(os.listdir())
+    lines = eofkit("eof", *words, "-o", "never.nc", ranks=ranks, status=2).stderr.splitlines()
+    assert sorted(os.listdir()) == before
+    (message,) = (line for line in lines if line.startswith("eofkit: error: "))
+    return message
+
+
+def signal(*shape, seed=0):
+    """Samples first, with three distinct modes over a little noise."""
+    rng = np.random.default_rng(seed)
+    points = int(np.prod(shape[1:]))
+    x = rng.normal(size=(shape[0], 3)) * [9, 4, 2] @ rng.normal(size=(3, points))
+    return (50 + x + rng.normal(scale=0.1, size=x.shape)).reshape(shape)
+
+
+def save(path, variables, format="NETCDF4"):
+    """`variables` maps each name to (dimensions, stored values, attributes). The dimension time is unlimited."""
+    with netCDF4.Dataset(path, "w", format=format) as file:
+        for name, (dimensions, values, attributes) in variables.items():
+            values, attributes = np.asarray(values), dict(attributes)
+            for axis, dimension in enumerate(dimensions.split()):
+                if dimension not in file.dimensions:
+                    file.createDimension(
+                        dimension, None if (dimension, axis) == ("time", 0) else values.shape[axis]
+                    )
+            variable = file.createVariable(
+                name, values.dtype, dimensions.split(), fill_value=attributes.pop("_FillValue", None)
+            )
+            variable.set_auto_maskandscale(False)
+            variable.setncatts(attributes)
+            variable[...] = values
+    return path
+
+
+def gridded(x, attributes=(), time=None, **time_attributes):
+    """Variables for `save`: x as t(time, lat, lon), daily from 2001 unless told otherwise."""
+    return {
+        "time": (
+            "time",
+            np.arange(len(x), dtype="f8") if time is None else time,
+            {"units": "days since 2001-01-01"} | time_attributes,
+        ),
+        "lat": ("lat", LAT, {"units": "degrees_north"}),
+        "lon": ("lon", LON, {"units": "degrees_east"}),
+        "t": ("time lat lon", x, attributes),
+    }
+
+
+def output(name, path="out.nc"):
+    with netCDF4.Dataset(path) as file:
+        return np.ma.filled(file[name][...].astype(float), np.nan)
+
+
+def check_modes(words, x, weights=None, ranks=1, rtol=1e-7, centre=True):
+    """Runs `eof` and compares out.nc with NumPy for x (samples first, NaN in gaps, all-NaN points unused)."""
+    messages = eofkit(
+        "eof",
+        *words,
+        *(["--weights", "none"] if weights is None else []),
+        "-k",
+        3,
+        "-o",
+        "out.nc",
+        ranks=ranks,
+    ).stderr
+    n = len(x)
+    w = np.broadcast_to(1.0 if weights is None else weights, x.shape[1:]).ravel()
+    x = x.reshape(n, -1).astype(float)
+    used = ~np.isnan(x).all(axis=0)
+    x, w = x[:, used], w[used] / (1 if weights is None else w[used].sum())
+    mean = np.nanmean(x, axis=0)
+    x = np.where(np.isnan(x), mean, x) - (mean if centre else 0)
+    left, values, right = np.linalg.svd((x * np.sqrt(w)).T, full_matrices=False)
+    signs = np.sign(left[np.abs(left).argmax(axis=0), range(len(values))])
+    pc = (right.T * signs)[:, :3] * np.sqrt(n - 1)
+
+    eof = output("eof").reshape(3, -1)
+    assert (np.isnan(eof) == ~used).all()
+    np.testing.assert_allclose(output("weight").ravel()[used], w, rtol=1e-6, atol=1e-15)
+    np.testing.assert_allclose(output("mean").ravel()[used], mean if centre else 0, rtol=rtol)
+    np.testing.assert_allclose(output("eigenvalue"), values[:3] ** 2 / (n - 1), rtol=rtol)
+    np.testing.assert_allclose(output("total_variance"), (values**2).sum() / (n - 1), rtol=rtol)
+    np.testing.assert_allclose(output("pc"), pc, atol=10 * rtol)
+    np.testing.assert_allclose(eof[:, used], pc.T @ x / (n - 1), atol=10 * rtol * np.abs(x).max())
+    return messages

@@ -1,0 +1,138 @@
+"""Masks, packing, gaps and storage, as other programs write them."""
+
+import h5py
+import netCDF4
+import numpy as np
+import pytest
+from kit import check_modes, eofkit, gridded, output, refusal, save, signal
+
+X = signal(30, 5, 4)
+
+
+@pytest.mark.parametrize("format", ["NETCDF3_CLASSIC", "NETCDF3_64BIT_DATA", "NETCDF4"])
+def test_each_file_has_its_own_packing_and_markers(format):
+    x = X.copy()
+    x[:, 0, 0] = x[4, 1, 1] = x[25, 2, 2] = np.nan
+    for name, steps, scale, offset, fill in (
+        ("b.nc", range(15), 0.01, 40.0, -1),
+        ("a.nc", range(15, 30), -0.02, 3e2, 7),
+    ):
+        stored = np.round((x[steps] - offset) / scale)
+        stored[stored == fill] += 1
+        x[steps] = stored * scale + offset
+        attributes = {"scale_factor": scale, "add_offset": offset, "_FillValue": fill}
+        save(
+            name,
+            gridded(np.nan_to_num(stored, nan=fill).astype("i2"), attributes, np.array(steps, "i4")),
+            format,
+        )
+    assert "Filled 2 gaps" in check_modes(["a.nc", "b.nc"], x, ranks=2, rtol=1e-6)
+
+
+def test_a_huge_packing_offset_costs_no_digits():
+    stored = np.round(X * 100).astype("i2")
+    check_modes(
+        [save("in.nc", gridded(stored, {"scale_factor": 2.0**-10, "add_offset": 2.0**30}))],
+        stored / 2**10 + 2.0**30,
+        rtol=1e-6,
+    )
+
+
+def test_a_lone_record_variable_has_no_padding():
+    stored = np.round(signal(9, 5)).astype("i2")
+    check_modes([save("in.nc", {"t": ("time x", stored, {})}, "NETCDF3_CLASSIC")], stored, rtol=1e-6)
+
+
+@pytest.mark.parametrize("fill_value", [None, False])
+def test_steps_that_were_never_written_are_missing(fill_value):
+    with netCDF4.Dataset(save("in.nc", gridded(X)), "a") as file:
+        short = file.createVariable(
+            "short", "f8", ("time", "lat", "lon"), chunksizes=(1, 5, 4), zlib=True, fill_value=fill_value
+        )
+        short[:10], short[12:25] = X[:10], X[12:25]
+    assert "Dropped 7 samples" in check_modes(["in.nc", "-v", "short"], np.concatenate([X[:10], X[12:25]]))
+    assert list(output("time")) == [*range(10), *range(12, 25)]
+
+
+def test_gap_policies():
+    x = X.copy()
+    x[3, 1, 2] = np.nan
+    x[:20, 4, 0] = np.nan
+    save("in.nc", gridded(x))
+    check_modes(["in.nc", "--min-valid", 0.3], x)
+    check_modes(["in.nc", "--gaps", "drop"], np.where(np.isnan(x).any(axis=0), np.nan, x))
+    assert "lat -40, lon 45 on 2001-01-04" in refusal("in.nc", "--gaps", "error", ranks=3)
+    x[:, 4, 0] = np.nan
+    check_modes(["in.nc", "--anomaly", "none"], x, centre=False)
+
+
+def test_an_undeclared_fill_is_refused_but_a_huge_field_is_not():
+    x = X.astype("f4")
+    x[:, 2, 1] = 1e34
+    assert "--missing=1e+34" in refusal(save("in.nc", gridded(x)))
+    check_modes(["in.nc", "--missing=1e+34"], np.where(x > 1e30, np.nan, x), rtol=1e-6)
+    check_modes([save("in.nc", gridded(X * 2e18))], X * 2e18)
+
+
+@pytest.mark.parametrize(
+    "storage",
+    [
+        {"dtype": ">f8"},
+        {"dtype": ">i4", "chunks": (7, 9), "compression": "gzip", "shuffle": True, "fletcher32": True},
+        {"dtype": "u1", "chunks": (3, 5), "fletcher32": True},
+        {"dtype": "i2", "chunks": (7, 9), "scaleoffset": 0},
+        {"dtype": "f2"},
+    ],
+)
+def test_plain_hdf5_matrices(storage):
+    x = np.round(X.reshape(30, -1)).clip(0, 200)
+    with h5py.File("in.h5", "w", userblock_size=1024) as file:
+        file.create_dataset("group/a", data=x.T, **storage)
+        file["nowhere"] = h5py.SoftLink("/absent")
+    check_modes(["in.h5"], x, ranks=2, rtol=1e-6)
+
+
+def test_a_filter_that_is_not_installed_is_named():
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("a", data=X.reshape(30, -1), compression="lzf")
+    assert "lzf" in refusal("in.h5")
+
+
+def test_the_sample_axis_can_be_named():
+    with h5py.File("in.h5", "w") as file:
+        file["cube"] = np.moveaxis(X, 0, 1)
+    assert "--time-dim" in refusal("in.h5")
+    check_modes(["in.h5", "--time-dim", 1], X)
+
+
+def test_a_matrix_over_two_gibibytes_from_the_start_of_its_file():
+    with h5py.File("in.h5", "w") as file:
+        early = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        early.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+        h5py.h5d.create(file.id, b"sparse", h5py.h5t.NATIVE_UINT8, h5py.h5s.create_simple((5 << 30,)), early)
+        file["a"] = X.reshape(30, -1).T
+        assert file["a"].id.get_offset() > 4 << 30
+    check_modes(["in.h5"], X.reshape(30, -1), ranks=2)
+
+
+def test_more_modes_than_exist_is_a_notice():
+    assert "only 5 modes" in eofkit("eof", save("in.nc", gridded(X[:6])), "-o", "out.nc").stderr
+    assert output("variance_fraction").sum() == pytest.approx(1, abs=1e-12)
+
+
+def test_absent_chunks_of_plain_hdf5_get_a_notice():
+    x = X.reshape(30, -1).copy()
+    x[25:] = 0
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("a", (20, 30), "f8", chunks=(20, 5))[:, :25] = x.T[:, :25]
+    assert "lacks 1 chunk" in check_modes(["in.h5"], x)
+    check_modes(["in.h5", "--missing", 0], x[:25])
+
+
+def test_a_virtual_dataset():
+    with h5py.File("parts.h5", "w") as parts, h5py.File("in.h5", "w") as file:
+        parts["a"] = X.reshape(30, -1).T
+        layout = h5py.VirtualLayout((20, 30), "f8")
+        layout[:] = h5py.VirtualSource(parts["a"])
+        file.create_virtual_dataset("view", layout)
+    check_modes(["in.h5"], X.reshape(30, -1), ranks=2)

@@ -1,0 +1,105 @@
+#include <filesystem>
+#include <fstream>
+
+#include <netcdf.h>
+
+#include "storage/file.hpp"
+#include "storage/staged_file.hpp"
+#include "support/fixtures.hpp"
+
+namespace eofkit::storage {
+namespace {
+
+using test::fails_with;
+
+class Reading : public test::WithFolder {
+ protected:
+  /// v(time 7, lat 5, lon 6), whose values are their own row-major positions.
+  std::string write(const test::Storage& storage) {
+    linalg::Dense field(30, 7);
+    for (Index i = 0; i < 210; ++i) field(i % 30, i / 30) = real(i);
+    test::write_field(path("in.nc"), field, 5, {0, 7}, storage);
+    return path("in.nc");
+  }
+
+  static std::vector<double> read(const std::string& file, const Box& box) {
+    std::vector<double> values(volume(box));
+    Workspace workspace;
+    open_file(file)->open("v")->read(box, std::span(values), workspace);
+    return values;
+  }
+};
+
+TEST_F(Reading, AnyBoxOfAnyLayoutGivesTheSameValues) {
+  const Box box = {{2, 7}, {1, 4}, {2, 6}};
+  std::vector<double> expected(volume(box));
+  for (Index i = 0; i < volume(box); ++i) expected[i] = real(position_in(whole({7, 5, 6}), box, i));
+  for (const test::Storage& storage :
+       std::vector<test::Storage>{{},
+                                  {.format = NC_CLASSIC_MODEL},
+                                  {.format = NC_64BIT_OFFSET, .single_precision = true},
+                                  {.format = NC_64BIT_DATA},
+                                  {.chunks = {3, 2, 4}},
+                                  {.single_precision = true, .chunks = {3, 2, 4}, .compressed = true},
+                                  {.chunks = {1, 5, 5}, .compressed = true, .checksummed = true}}) {
+    const std::string file = write(storage);
+    EXPECT_EQ(read(file, box), expected);
+    const Schema schema = open_file(file)->schema();
+    EXPECT_EQ(schema.find("v")->dimensions, (std::vector<std::string>{"time", "lat", "lon"}));
+    EXPECT_EQ(schema.find("v")->chunks, storage.chunks);
+    EXPECT_EQ(schema.coordinate("lat")->attributes.text("units"), "degrees_north");
+  }
+}
+
+TEST_F(Reading, AClassicFileCutAtAnyByteIsRefused) {
+  for (const int format : {NC_CLASSIC_MODEL, NC_64BIT_DATA}) {
+    const std::string file = write({.format = format, .single_precision = true});
+    for (auto size = std::filesystem::file_size(file) - 1; size >= 4; --size) {
+      std::filesystem::resize_file(file, size);
+      ASSERT_TRUE(fails_with(ErrorKind::input, {"truncated"}, [&] { (void)open_file(file); })) << size;
+    }
+  }
+}
+
+TEST_F(Reading, NoDamagedByteInAClassicHeaderDoesWorseThanAnInputError) {
+  const std::string file = write({.format = NC_64BIT_DATA});
+  const std::string original = test::contents_of(file);
+  int refused = 0;
+  for (std::size_t at = 4; at < 600; ++at) {
+    std::string damaged = original;
+    damaged[at] = '\x7f';
+    std::ofstream(file, std::ios::binary) << damaged;
+    try {
+      (void)open_file(file)->schema();
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), ErrorKind::input) << at;
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 300);
+}
+
+using Staging = test::WithFolder;
+
+TEST_F(Staging, AnOlderOutputSurvivesUntilTheCommit) {
+  std::ofstream(path("out")) << "old";
+  StagedFile(path("out")).write_text("abandoned");
+  EXPECT_EQ(files(), std::vector<std::string>{"out"});
+
+  StagedFile file(path("out"));
+  file.write_text("new");
+  EXPECT_EQ(test::contents_of(path("out")), "old");
+  file.commit();
+  EXPECT_EQ(test::contents_of(path("out")), "new");
+}
+
+TEST_F(Staging, RefusesWhatCannotBecomeAFile) {
+  EXPECT_TRUE(
+      fails_with(ErrorKind::input, {"absent", "folder"}, [&] { const StagedFile file(path("absent/out")); }));
+  EXPECT_TRUE(fails_with(ErrorKind::input, {"folder"}, [&] { const StagedFile file(path("")); }));
+  EXPECT_TRUE(
+      fails_with(ErrorKind::other, {"free"}, [&] { StagedFile(path("out")).check_room(Index{1} << 60); }));
+}
+
+}  // namespace
+}  // namespace eofkit::storage
