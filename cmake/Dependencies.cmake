@@ -27,6 +27,8 @@ endif()
 # Debian's package files for the MPI build of netCDF name the wrong include folder.
 eofkit_import(netcdf LIBRARIES netcdf_mpi netcdf HEADER netcdf_par.h SUFFIXES netcdf/mpi/include)
 eofkit_import(arpack LIBRARIES arpack HEADER arpack.h SUFFIXES arpack arpack-ng)
+# ScaLAPACK's own package file on Debian names a library that does not exist.
+eofkit_import(scalapack LIBRARIES scalapack-openmpi scalapack-mpich scalapack mkl_scalapack_lp64)
 eofkit_import(deflate LIBRARIES deflate HEADER libdeflate.h)
 eofkit_import(highway LIBRARIES hwy HEADER hwy/highway.h)
 

@@ -47,7 +47,9 @@ add_library(eofkit
   read/row_store.cpp
   read/tile_reader.cpp
   linalg/blas.cpp
+  linalg/block_cyclic.cpp
   linalg/dense.cpp
+  linalg/distributed.cpp
   linalg/factorise.cpp
   linalg/kernels.cpp
   linalg/small_svd.cpp
@@ -55,10 +57,16 @@ add_library(eofkit
   matrix/operator.cpp
   prepare/series.cpp
   solve/arpack.cpp
+  solve/block.cpp
+  solve/cost_model.cpp
+  solve/dispatcher.cpp
   solve/driver.cpp
   solve/finish.cpp
   solve/gram.cpp
+  solve/gram_sum.cpp
+  solve/krylov_basis.cpp
   solve/missed_copies.cpp
+  solve/randomized.cpp
   solve/root_driven.cpp
   modes/modes.cpp
   modes/sampling_error.cpp
@@ -69,6 +77,7 @@ add_library(eofkit
   output/root_writer.cpp
   output/stats_file.cpp
   workflow/eof.cpp
+  workflow/explain.cpp
   workflow/option_table.cpp
   workflow/planted_field.cpp
   workflow/prepared_field.cpp
@@ -83,7 +92,7 @@ target_link_libraries(eofkit
   PUBLIC MPI::MPI_CXX
   PRIVATE
     eofkit::netcdf HDF5::HDF5 eofkit::deflate
-    eofkit::arpack LAPACK::LAPACK Eigen3::Eigen eofkit::highway
+    eofkit::arpack eofkit::scalapack LAPACK::LAPACK Eigen3::Eigen eofkit::highway
     fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
 )
 set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS EOFKIT_VERSION="${PROJECT_VERSION}")

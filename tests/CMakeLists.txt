@@ -11,6 +11,7 @@ add_executable(eofkit_tests
   parallel/parallel_test.cpp
   storage/storage_test.cpp
   linalg/kernels_test.cpp
+  solve/methods_test.cpp
   solve/svd_test.cpp
   workflow/eof_test.cpp
 )

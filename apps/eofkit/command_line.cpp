@@ -26,6 +26,13 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary,
   for (const Option<Request>& option : options) {
     const std::string names =
         (option.letter != 0 ? std::string{'-', option.letter, ','} : "") + "--" + option.name;
+    if (option.value_name.empty()) {
+      command
+          ->add_flag_callback(
+              names, [&option, &request] { option.set(request, "true"); }, option.help)
+          ->group(option.group);
+      continue;
+    }
     const auto apply = [&option, &request](const CLI::results_t& values) {
       for (const std::string& value : values) option.set(request, value);
       return true;
@@ -33,7 +40,6 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary,
     CLI::Option* added =
         command->add_option(names, apply, option.help)->type_name(option.value_name)->group(option.group);
     if (option.repeatable) added->take_all();
-    if (option.name == "output") added->required();
     if (const auto usual = option.get(Request()); usual.size() == 1 && usual[0] != "0")
       added->default_str(usual[0]);
   }
@@ -75,6 +81,9 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     const std::string command =
         app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
     throw Error(ErrorKind::input, std::string(error.what()) + ". See `eofkit " + command + "--help`.");
+  }
+  if (eof_command->parsed() && eof_request.output.empty() && !eof_request.explain) {
+    throw Error(ErrorKind::input, "there is no output. Name one with -o, as in -o modes.nc.");
   }
   if (eof_command->parsed()) return {eof_request, quiet};
   if (synth_command->parsed()) return {synth_request, quiet};

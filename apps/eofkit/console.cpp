@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 std::string printable(std::string_view text) {
   std::string result;
   for (const char c : text) {
-    const bool is_control = (c >= 0 && c < ' ') || c == '\x7f';
+    const bool is_control = (static_cast<unsigned char>(c) < ' ' && c != '\n') || c == '\x7f';
     result += is_control ? fmt::format("\\x{:02x}", static_cast<int>(c)) : std::string(1, c);
   }
   return result;
@@ -45,6 +45,7 @@ void Console::print(std::string_view text) {
 }
 
 void Console::print(const EofResult& result) {
+  if (!result.plan.empty()) return print(printable(result.plan));
   std::string table = fmt::format("{:>5} {:>13} {:>10} {:>9} {:>11} {:>9}\n", "mode", "eigenvalue", "error",
                                   "variance", "cumulative", "residual");
   double cumulative = 0;

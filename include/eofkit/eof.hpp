@@ -43,7 +43,9 @@ struct EofRequest {
   Anomaly anomaly = Anomaly::mean;
   Weights weights = Weights::automatic;
   SvdOptions svd;
-  std::string stats;  ///< Where to write timings and counters as JSON. Empty writes nothing.
+  std::string stats;      ///< Where to write timings and counters as JSON. Empty writes nothing.
+  bool explain = false;   ///< Only fill in `EofResult::plan`. No field data is read and nothing is written.
+  int explain_ranks = 0;  ///< The number of ranks to plan for; 0 is the communicator's.
 };
 
 /// The small results, the same on every rank. The spatial patterns are in the output file.
@@ -60,6 +62,7 @@ struct EofResult {
   Solver solver = Solver::automatic;  ///< The method that ran.
   std::int64_t passes = 0;
   std::vector<std::string> notices;
+  std::string plan;  ///< For people to read; its wording may change.
 };
 
 /// Collective. On failure no output appears and an older one is left as it was.

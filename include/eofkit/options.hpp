@@ -14,10 +14,11 @@ namespace eofkit {
 
 template <class Request>
 struct Option {
-  std::string name;        ///< The long name, without dashes.
-  char letter = 0;         ///< The short name, or 0.
-  std::string value_name;  ///< The form of the value, for help.
-  std::string group;       ///< The heading under which help lists it.
+  std::string name;  ///< The long name, without dashes.
+  char letter = 0;   ///< The short name, or 0.
+  std::string
+      value_name;     ///< The form of the value, for help. Empty for a switch, which takes "true" or "false".
+  std::string group;  ///< The heading under which help lists it.
   std::string help;
   bool repeatable = false;
   /// Parses one value into the request. Throws an input Error that names the option.

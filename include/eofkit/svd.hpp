@@ -12,9 +12,11 @@
 namespace eofkit {
 
 enum class Solver {
-  automatic,  ///< The method that suits the shape of the problem.
-  arpack,     ///< ARPACK's implicitly restarted Lanczos method on AᵀA.
-  gram,       ///< A dense eigensolver on the Gram matrix.
+  automatic,   ///< The exact method that should be fastest.
+  arpack,      ///< ARPACK's implicitly restarted Lanczos method on AᵀA.
+  block,       ///< Restarted block Krylov on AᵀA.
+  gram,        ///< A dense eigensolver on the Gram matrix of the shorter side.
+  randomized,  ///< A fixed few passes. Residuals are reported, and need not meet the tolerance.
 };
 
 /// As `SvdOptions::modes`, asks for every mode that exists.
@@ -22,7 +24,9 @@ inline constexpr std::int64_t all_modes = std::numeric_limits<std::int64_t>::max
 
 /// Must be the same on every rank, except for `threads`.
 struct SvdOptions {
-  std::int64_t modes = 10;  ///< Fewer are returned if the matrix has a lower rank.
+  /// Fewer are returned if the matrix has a lower rank. 0 means 10, or as many as `variance` needs.
+  std::int64_t modes = 0;
+  double variance = 0;  ///< If above 0, stop at the modes that explain this fraction of ‖A‖².
   Solver solver = Solver::automatic;
   double tolerance = 1e-8;      ///< The largest residual allowed for any mode.
   std::int64_t max_passes = 0;  ///< Sweeps over the matrix before giving up; 0 chooses a generous limit.

@@ -21,7 +21,7 @@ void gemm(double alpha, ConstView a, Op op_a, ConstView b, Op op_b, double beta,
               (op_b == Op::plain ? b.cols : b.rows) == c.cols &&
               (op_b == Op::plain ? b.rows : b.cols) == inner,
           "factors that fit their product");
-  if (c.rows == 0 || c.cols == 0) return;
+  if (c.rows == 0 || c.cols == 0 || (inner == 0 && beta == 1)) return;
   const char flag_a = static_cast<char>(op_a);
   const char flag_b = static_cast<char>(op_b);
   dgemm_(&flag_a, &flag_b, Int(c.rows), Int(c.cols), Int(inner), &alpha, a.data, Int(a.stride), b.data,

@@ -26,12 +26,30 @@ void scale(std::span<double> values, double factor) {
   for (double& value : values) value *= factor;
 }
 
+namespace {
+
+/// In strips, so that both sides move through whole cache lines.
+void transpose(ConstView from, View to) {
+  constexpr Index strip = 16;
+  for (Index first = 0; first < from.cols; first += strip) {
+    for (Index i = 0; i < from.rows; ++i) {
+      for (Index j = first; j < std::min(first + strip, from.cols); ++j) to(j, i) = from(i, j);
+    }
+  }
+}
+
+}  // namespace
+
 std::vector<double> row_major(ConstView matrix) {
   std::vector<double> values(matrix.rows * matrix.cols);
-  for (Index i = 0; i < matrix.rows; ++i) {
-    for (Index j = 0; j < matrix.cols; ++j) values[i * matrix.cols + j] = matrix(i, j);
-  }
+  transpose(matrix, {values.data(), matrix.cols, matrix.rows, matrix.cols});
   return values;
+}
+
+Dense transposed(ConstView matrix) {
+  Dense result(matrix.cols, matrix.rows);
+  transpose(matrix, result);
+  return result;
 }
 
 Dense random_matrix(Index rows, Index cols, std::uint64_t seed, Index first_row) {

@@ -25,10 +25,7 @@ Eigenpairs by_jacobi_rotations(ConstView square) {
 Eigenpairs by_lapack(ConstView square) {
   // The left vectors of the transpose overwrite it, and are the right vectors wanted.
   const Index k = square.cols;
-  Eigenpairs pairs{std::vector<double>(k), Dense(k, k)};
-  for (Index j = 0; j < k; ++j) {
-    for (Index i = 0; i < k; ++i) pairs.vectors(i, j) = square(j, i);
-  }
+  Eigenpairs pairs{std::vector<double>(k), transposed(square)};
   const View a = pairs.vectors;
   std::vector<double> other_vectors(k * k);
   std::vector<double> work(5 * k * k + 140 * k);

@@ -22,6 +22,8 @@ void vector_product(std::span<const Value* const> rows, std::span<const double> 
   const Index n = std::ssize(v);
   const Index whole_lines = n - n % line;
   const Index count = std::ssize(rows);
+  const Index lead =
+      std::min(n, 2 * kibibyte / bytes_of<Value>);  // Prefetching runs this far ahead in each row.
 
   std::array<const Value*, group> previous = row_group<group>(rows, 0);
   std::array<double, group> y{};
@@ -35,7 +37,9 @@ void vector_product(std::span<const Value* const> rows, std::span<const double> 
       factors[r] = broadcast(y[r]);
     }
     for (Index start = 0; start < whole_lines; start += line) {
-      for (Index r = 0; r < group; ++r) prefetch(next[r] + start);
+      const Index ahead = start + lead;
+      for (Index r = 0; r < group; ++r)
+        __builtin_prefetch(ahead < n ? current[r] + ahead : next[r] + (ahead - n));
       for (Index t = start; t < start + line; t += lanes) {
         const Vector vt = load(&v[t]);
         Vector zt = load(&z[t]);

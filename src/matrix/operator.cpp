@@ -13,8 +13,10 @@ Operator::Operator(const parallel::Communicator& comm, parallel::ThreadPool& poo
                    const Journal& journal)
     : comm_(comm), pool_(pool), source_(source), journal_(journal), rows_(comm.sum(local_rows())) {}
 
+void Operator::count_pass() { journal_.progress(fmt::format("solving, pass {}", ++passes_)); }
+
 void Operator::sweep(const PanelSource::Visitor& visit) {
-  journal_.progress(fmt::format("solving, pass {}", ++passes_));
+  count_pass();
   source_.sweep(visit);
 }
 
@@ -61,6 +63,19 @@ void Operator::sweep_deflated(ConstView locked, Index block_rows, const std::fun
       visit(transposed);
     }
   });
+}
+
+void Operator::sweep_columns(Index width, const std::function<void(Range, View)>& visit) {
+  count_pass();
+  Dense buffer(width, local_rows());
+  for (Index first = 0; first < columns(); first += width) {
+    const Range block = intersect({first, first + width}, {0, columns()});
+    const View transposed = buffer.view().row_block({0, block.size()});
+    source_.sweep([&](const Panel& panel, Index first_row) {
+      linalg::copy_transposed(panel, block, transposed.columns({first_row, first_row + panel.size()}));
+    });
+    visit(block, transposed);
+  }
 }
 
 double Operator::squared_norm(ConstView locked) {

@@ -34,10 +34,15 @@ class Operator {
   void sweep_deflated(linalg::ConstView locked, Index block_rows,
                       const std::function<void(linalg::View transposed)>& visit);
 
+  /// Not collective. Visits this rank's rows of A a few columns at a time, transposed (columns × rows). Every
+  /// rank makes the same visits, and the block may be overwritten.
+  void sweep_columns(Index width, const std::function<void(Range columns, linalg::View transposed)>& visit);
+
   /// Collective. ‖A (I − L Lᵀ)‖², summed without cancellation.
   [[nodiscard]] double squared_norm(linalg::ConstView locked);
 
  private:
+  void count_pass();
   void sweep(const PanelSource::Visitor& visit);
 
   const parallel::Communicator& comm_;

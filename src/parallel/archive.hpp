@@ -2,6 +2,7 @@
 // copyable takes part through `void serialize(auto& archive) { archive(members...); }`.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <optional>
@@ -50,11 +51,16 @@ class Archive {
   Transfer transfer_;
 };
 
+/// `value` is not changed, but shares its `serialize` with reading.
 template <class Value>
-[[nodiscard]] std::vector<std::byte> pack(Value value) {
-  std::vector<std::byte> bytes;
-  Archive archive([&](std::span<std::byte> run) { bytes.insert(bytes.end(), run.begin(), run.end()); });
-  archive(value);
+[[nodiscard]] std::vector<std::byte> pack(Value& value) {
+  std::size_t size = 0;
+  Archive measure([&](std::span<std::byte> run) { size += run.size(); });
+  measure(value);
+  std::vector<std::byte> bytes(size);
+  auto end = bytes.begin();
+  Archive fill([&](std::span<std::byte> run) { end = std::ranges::copy(run, end).out; });
+  fill(value);
   return bytes;
 }
 

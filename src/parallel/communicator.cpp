@@ -46,6 +46,19 @@ void gather_to_root(const Communicator& comm, std::span<const Number> values, st
               datatype<Number>(), 0, comm.handle());
 }
 
+template <class Item>
+std::vector<Item> gather_to_all(const Communicator& comm, std::span<const Item> items, MPI_Datatype type) {
+  const int count = narrow<int>(items.size());
+  std::vector<int> counts(comm.size());
+  MPI_Allgather(&count, 1, MPI_INT, counts.data(), 1, MPI_INT, comm.handle());
+  const std::vector<int> offsets = offsets_of(counts);
+  std::vector<Item> joined(offsets.back());
+  if (!joined.empty())
+    MPI_Allgatherv(items.data(), count, type, joined.data(), counts.data(), offsets.data(), type,
+                   comm.handle());
+  return joined;
+}
+
 }  // namespace
 
 Error as_error(const std::exception_ptr& fault) {
@@ -125,15 +138,22 @@ void Communicator::receive(std::span<double> values, int from) const {
   });
 }
 
+std::vector<double> Communicator::concatenate(std::span<const double> values) const {
+  return gather_to_all(*this, values, MPI_DOUBLE);
+}
+
+std::vector<double> Communicator::sum_and_scatter(std::span<const double> terms,
+                                                  std::span<const Index> counts) const {
+  std::vector<int> sizes;
+  for (const Index count : counts) sizes.push_back(narrow<int>(count));
+  std::vector<double> part(counts[rank_] + 1);  // MPI refuses a null buffer even for an empty part.
+  MPI_Reduce_scatter(terms.data(), part.data(), sizes.data(), MPI_DOUBLE, MPI_SUM, comm_);
+  part.pop_back();
+  return part;
+}
+
 std::vector<std::byte> Communicator::all_gather_bytes(std::span<const std::byte> bytes) const {
-  const int count = narrow<int>(bytes.size());
-  std::vector<int> counts(size_);
-  MPI_Allgather(&count, 1, MPI_INT, counts.data(), 1, MPI_INT, comm_);
-  const std::vector<int> offsets = offsets_of(counts);
-  std::vector<std::byte> joined(offsets.back());
-  MPI_Allgatherv(bytes.data(), count, MPI_BYTE, joined.data(), counts.data(), offsets.data(), MPI_BYTE,
-                 comm_);
-  return joined;
+  return gather_to_all(*this, bytes, MPI_BYTE);
 }
 
 }  // namespace eofkit::parallel

@@ -110,7 +110,7 @@ class Communicator {
 
   /// Every rank's value, in rank order.
   template <class Value>
-  [[nodiscard]] std::vector<Value> all_gather(const Value& value) const {
+  [[nodiscard]] std::vector<Value> all_gather(Value value) const {
     const std::vector<std::byte> bytes = all_gather_bytes(pack(value));
     std::span<const std::byte> rest = bytes;
     std::vector<Value> values;
@@ -122,6 +122,13 @@ class Communicator {
   /// Joins every rank's values, in rank order, in `joined` on rank 0. They must total under 2^31.
   void gather(std::span<const double> values, std::vector<double>& joined) const;
   void gather(std::span<const Index> values, std::vector<Index>& joined) const;
+
+  /// The same on every rank.
+  [[nodiscard]] std::vector<double> concatenate(std::span<const double> values) const;
+
+  /// This rank's part of the sum of every rank's `terms`, which are cut into parts of the sizes in `counts`.
+  [[nodiscard]] std::vector<double> sum_and_scatter(std::span<const double> terms,
+                                                    std::span<const Index> counts) const;
 
   /// A blocking pair of calls between two ranks; not collective.
   void send(std::span<const double> values, int to) const;

@@ -8,6 +8,8 @@ constexpr Index usual_tile_bytes = 2 * mebibyte;
 /// Tiles grow to this size so as to span `line_steps`. Only a single chunk makes them larger.
 constexpr Index largest_deepened_tile_bytes = 16 * mebibyte;
 constexpr Index smallest_tile_values = 256;
+/// In points. Below this, the reads of single steps get too short.
+constexpr Index smallest_useful_brick = 4096;
 
 /// With this many steps, a tile fills whole cache lines of the rows that it is transposed into.
 constexpr Index line_steps = 16;
@@ -54,8 +56,11 @@ void Tiling::cut_files(Range files, Index first_column, Index readers) {
     const FileLayout& file = source_.files[f];
     wanted_steps = std::max(wanted_steps, steps_first ? step_chunk(source_, file) : file.steps);
   }
-  const BlockGrid bricks = BlockGrid::of_size(
-      source_.grid, spatial_chunk(source_, source_.files[files.begin]), tile_values / wanted_steps);
+  // With several bricks for each reader, few are shared between owners, and so little has to be exchanged.
+  const Index brick_limit =
+      std::min(tile_values / wanted_steps, std::max(smallest_useful_brick, points / (8 * readers)));
+  const BlockGrid bricks =
+      BlockGrid::of_size(source_.grid, spatial_chunk(source_, source_.files[files.begin]), brick_limit);
   auto known = std::ranges::find(brick_grids_, bricks);
   if (known == brick_grids_.end()) known = brick_grids_.insert(known, bricks);
 

@@ -1,15 +1,17 @@
 #include "solve/driver.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "core/text.hpp"
 #include "linalg/blas.hpp"
-#include "solve/method.hpp"
+#include "solve/dispatcher.hpp"
 #include "solve/missed_copies.hpp"
 
 namespace eofkit::solve {
 namespace {
 
+using linalg::ConstView;
 using linalg::Dense;
 using linalg::Eigenpairs;
 
@@ -20,77 +22,50 @@ constexpr double trusted_ratio = 1e-8;
 /// Singular values below this fraction of the largest are rounding errors of the values as held.
 double existence_ratio(const matrix::Operator& op) { return op.source().value_size() == 4 ? 1e-6 : 1e-12; }
 
-Solver method_for(Solver wanted, Index free_dimension, Index count) {
-  const bool arpack_fits = arpack_basis_size(count) < free_dimension;
-  if (wanted == Solver::automatic) wanted = free_dimension <= 256 ? Solver::gram : Solver::arpack;
-  return wanted == Solver::arpack && !arpack_fits ? Solver::gram : wanted;
+/// How many of the values it takes to sum to `goal`, or one more than there are.
+Index count_reaching(std::span<const double> values, double goal) {
+  Index count = 0;
+  for (double sum = 0; count < std::ssize(values) && (sum += values[count]) < goal;) ++count;
+  return count + 1;
 }
 
 class Driver {
  public:
   Driver(matrix::Operator& op, const Facts& facts, const SvdOptions& options)
       : op_(op),
-        facts_(facts),
         options_(options),
-        count_(std::min({options.modes, op.rows(), op.columns() - (facts.centred ? 1 : 0)})),
-        // One pass is kept for the finish.
-        last_pass_(options.max_passes > 0 ? options.max_passes - 1 : 10000 + 100 * count_) {}
+        dispatcher_(op, options, facts.spare_bytes),
+        squared_norm_(facts.squared_norm),
+        most_(std::min({most_modes(options), op.rows(), op.columns() - (facts.centred ? 1 : 0)})),
+        goal_(options.variance > 0 && options.variance < 1 ? options.variance * facts.squared_norm
+                                                           : HUGE_VAL) {}
 
-  [[nodiscard]] Solver method() const { return method_for(options_.solver, op_.columns(), count_); }
-
-  Factors run() {
-    // A method's estimates can be a little low. Each further attempt asks it for more.
+  Solution run() {
+    // A method's estimates can be a little low. The second attempt asks it for more.
     double worst = 0;
-    for (const double margin : {0.4, 1e-2}) {
+    for (const double margin : {0.7, 1e-2}) {
+      if (worst > 0) dispatcher_.require_passes(1, worst);
       tolerance_ = std::max(margin * options_.tolerance, 1e-15);
       Factors factors = finish(op_, leading_subspace());
-      const double least = existence_ratio(op_) * factors.singular_values[0];
-      factors.truncate(
-          std::ranges::count_if(factors.singular_values, [&](double value) { return value >= least; }));
+      std::vector<double> squares = factors.singular_values;
+      std::erase_if(squares,
+                    [&](double value) { return value < existence_ratio(op_) * factors.singular_values[0]; });
+      for (double& value : squares) value *= value;
+      factors.truncate(std::min(std::ssize(squares), count_reaching(squares, goal_)));
       worst = std::ranges::max(factors.residuals);
-      if (worst <= options_.tolerance) return factors;
-      if (op_.passes() >= last_pass_) give_up(worst);
+      if (worst <= options_.tolerance || dispatcher_.used() == Solver::randomized)
+        return {std::move(factors), dispatcher_.used()};
     }
     throw parallel::SharedError(
         {ErrorKind::convergence,
-         fmt::format("rounding errors keep the largest residual at {:.1e}, above the tolerance of "
-                     "{:g}. Raise --tol.",
-                     worst, options_.tolerance)});
+         fmt::format(
+             "rounding errors keep the largest residual at {:.1e}, above the tolerance of {:g}. Raise --tol.",
+             worst, options_.tolerance)});
   }
 
  private:
-  [[noreturn]] void give_up(double residual) const {
-    const std::string progress =
-        std::isinf(residual) ? "it had no estimate of the residuals yet"
-        : residual == 0      ? "it was still checking for repeated eigenvalues"
-                             : fmt::format("the largest residual was about {:.1e} and the tolerance is {:g}",
-                                           residual, options_.tolerance);
-    throw parallel::SharedError(
-        {ErrorKind::convergence, fmt::format("the solver did not converge within {} passes: {}. Raise "
-                                             "--max-passes or --tol.",
-                                             last_pass_ + 1, progress)});
-  }
-
-  Problem problem_for(const Dense& locked, double scale, Index count) {
-    return {.op = op_,
-            .locked = locked,
-            .scale = scale,
-            .count = count,
-            .tolerance = tolerance_,
-            .last_pass = last_pass_,
-            .seed = ++seed_};
-  }
-
-  Outcome run_method(const Problem& problem) const {
-    if (!problem.has_passes_left()) give_up(Outcome().shortfall);
-    const Solver solver = method_for(method(), problem.free_dimension(), problem.count);
-    Outcome outcome = solver == Solver::arpack ? solve_by_arpack(problem) : solve_by_gram(problem);
-    if (!outcome.converged()) give_up(outcome.shortfall);
-    return outcome;
-  }
-
   /// Rank 0 orthonormalises, so that every rank has the same bits.
-  [[nodiscard]] Dense joined(Dense basis, linalg::ConstView more) const {
+  [[nodiscard]] Dense joined(Dense basis, ConstView more) const {
     return op_.comm().from_root([&] {
       basis.append(more);
       linalg::orthonormalise(basis);
@@ -98,50 +73,69 @@ class Driver {
     });
   }
 
-  /// An orthonormal basis of the leading right singular vectors. Each stage resolves eight more orders of
-  /// magnitude of the eigenvalues; real data needs one.
+  /// How many modes to look for next. With a goal for the variance, each stage takes at least as many as the
+  /// smallest eigenvalue so far says are needed; the Gram matrix gives all for the price of a few.
+  [[nodiscard]] Index stage_size(Index found, double shortfall, double smallest) const {
+    const Index left = most_ - found;
+    if (std::isinf(goal_)) return left;
+    const double needed =
+        found == 0 ? real(first_stage_modes) : std::max(real(found), 2 * shortfall / smallest);
+    const auto count = static_cast<Index>(std::min(real(left), needed));
+    return dispatcher_.choice(found, count) == Solver::gram ? left : count;
+  }
+
+  /// An orthonormal basis of the leading right singular vectors. One stage finds a given number of modes of
+  /// real data. More follow to reach a goal for the variance, or for each further eight orders of magnitude.
   Dense leading_subspace() {
     Dense basis(op_.columns(), 0);
-    double remaining = facts_.squared_norm;
+    double remaining = squared_norm_;
+    double explained = 0;
     double largest = 0;
+    double smallest = 0;
     while (true) {
-      const Eigenpairs pairs = solve_stage(basis, remaining);
-      largest = std::max(largest, pairs.values[0] * remaining);
-      const Index trusted = std::ranges::count_if(
-          pairs.values, [&](double value) { return value >= trusted_ratio * pairs.values[0]; });
-      if (trusted == pairs.size() || trusted == 0) return joined(std::move(basis), pairs.vectors);
+      Eigenpairs pairs = solve_stage(basis, remaining, stage_size(basis.cols(), goal_ - explained, smallest));
+      const double least_trusted = trusted_ratio * pairs.values[0];
+      const Index trusted = std::max<Index>(
+          1, std::ranges::count_if(pairs.values, [&](double value) { return value >= least_trusted; }));
+      linalg::scale(pairs.values, remaining);
+      const Index enough = std::min(most_ - basis.cols(), count_reaching(pairs.values, goal_ - explained));
+      pairs.truncate(std::min(trusted, enough));
+      if (trusted >= enough)
+        return basis.cols() == 0 ? std::move(pairs.vectors) : joined(std::move(basis), pairs.vectors);
 
+      largest = std::max(largest, pairs.values.front());
+      smallest = pairs.values.back();
+      explained += std::reduce(pairs.values.begin(), pairs.values.end());
       // One more product clears these vectors of the small modes, down to rounding, before they are locked.
-      if (op_.passes() + 2 > last_pass_) give_up(Outcome().shortfall);
-      const Dense clear_of_basis = joined(basis, pairs.vectors.view().columns({0, trusted}));
+      dispatcher_.require_passes(2, Outcome().shortfall);
+      const Dense clear_of_basis = joined(basis, pairs.vectors);
       const Dense products =
           op_.product(clear_of_basis.view().columns({basis.cols(), clear_of_basis.cols()}));
       basis = joined(std::move(basis), products);
       remaining = op_.squared_norm(basis);
-      if (remaining < std::pow(existence_ratio(op_), 2) * largest) return basis;
+      if (remaining <= std::pow(existence_ratio(op_), 2) * largest) return basis;
     }
   }
 
   /// The leading eigenpairs outside `locked`, with every copy of those that are repeated.
-  Eigenpairs solve_stage(const Dense& locked, double scale) {
-    const Index count = count_ - locked.cols();
-    Outcome outcome = run_method(problem_for(locked, scale, count));
+  Eigenpairs solve_stage(const Dense& locked, double scale, Index count) {
+    Outcome outcome = dispatcher_.run(dispatcher_.problem(locked, scale, count, tolerance_));
     Eigenpairs& pairs = outcome.pairs;
     while (locked.cols() + count < op_.columns()) {
       const double margin = std::max(10 * tolerance_, 1e-12);
       const double ceiling = std::max(pairs.values.back(), trusted_ratio * pairs.values[0]) +
                              margin * std::max(pairs.values.back(), residual_floor * pairs.values[0]);
-      const Suspect suspect =
-          smallest_suspect(pairs.values, outcome.sure_multiplicity, ceiling, std::sqrt(margin));
+      Suspect suspect = smallest_suspect(pairs.values, outcome.sure_multiplicity, ceiling, std::sqrt(margin));
+      op_.comm().broadcast(suspect);
       if (suspect.value == 0) break;
 
       const Dense found = joined(locked, pairs.vectors);
-      const Verdict verdict = search_for_copies(problem_for(found, scale, 1), suspect);
-      if (verdict == Verdict::out_of_passes) give_up(0);
+      const Verdict verdict = search_for_copies(dispatcher_.problem(found, scale, 1, tolerance_), suspect);
       if (verdict == Verdict::nothing_missed) break;
-      const Outcome more =
-          run_method(problem_for(found, scale, std::min(ceil_div(count, 2), op_.columns() - found.cols())));
-      if (more.pairs.values[0] <= ceiling) break;
+      dispatcher_.require_passes(2, 0);
+      const Index wanted = std::min(ceil_div(count, 2), op_.columns() - found.cols());
+      const Outcome more = dispatcher_.run(dispatcher_.problem(found, scale, wanted, tolerance_));
+      if (more.pairs.values[0] <= suspect.ceiling) break;
       pairs = best_within(joined(found, more.pairs.vectors), locked.cols(), scale, count);
     }
     return std::move(pairs);
@@ -149,8 +143,8 @@ class Driver {
 
   /// The Rayleigh-Ritz pairs in the span of the columns of `basis` from `first` on.
   Eigenpairs best_within(const Dense& basis, Index first, double scale, Index count) {
-    if (op_.passes() >= last_pass_) give_up(0);
-    const linalg::ConstView span = basis.view().columns({first, basis.cols()});
+    dispatcher_.require_passes(1, 0);
+    const ConstView span = basis.view().columns({first, basis.cols()});
     const Dense products = op_.product(span);
     return op_.comm().from_root([&] {
       Dense small = linalg::inner_products(span, products);
@@ -162,18 +156,25 @@ class Driver {
   }
 
   matrix::Operator& op_;
-  Facts facts_;
   SvdOptions options_;
-  Index count_;
-  Index last_pass_;
+  Dispatcher dispatcher_;
+  double squared_norm_;
+  Index most_;   ///< Modes.
+  double goal_;  ///< The sum of squares to explain, or infinity.
   double tolerance_ = 0;
-  std::uint64_t seed_ = 0;
 };
 
 }  // namespace
 
+Index most_modes(const SvdOptions& options) {
+  return options.modes > 0 ? options.modes : options.variance > 0 ? all_modes : default_modes;
+}
+
 void check_options(const SvdOptions& options) {
-  if (options.modes < 1) throw input_error("--modes must be at least 1, not {}.", options.modes);
+  if (options.modes < 0) throw input_error("--modes cannot be negative, as {} is.", options.modes);
+  if (!(options.variance >= 0 && options.variance <= 1)) {
+    throw input_error("--variance must be a fraction up to 1, such as 0.9, and not {:g}.", options.variance);
+  }
   if (!(options.tolerance > 0 && options.tolerance < 1))
     throw input_error("--tol must be above 0 and below 1, not {:g}.", options.tolerance);
   if (options.max_passes < 0)
@@ -183,16 +184,24 @@ void check_options(const SvdOptions& options) {
 }
 
 Solution decompose(matrix::Operator& op, const Facts& facts, const SvdOptions& options, Journal& journal) {
-  Driver driver(op, facts, options);
-  if (options.solver != Solver::automatic && driver.method() != options.solver) {
+  Solution solution = Driver(op, facts, options).run();
+  const Factors& factors = solution.factors;
+  if (options.solver != Solver::automatic && solution.solver != options.solver) {
     journal.notice(
         fmt::format("With only {} for these modes there is no room to iterate, so the Gram matrix was used.",
                     counted(op.columns(), "sample")));
   }
-  Solution solution{driver.run(), driver.method()};
-  if (options.modes != all_modes && solution.factors.size() < options.modes) {
+  if (const double worst = std::ranges::max(factors.residuals); worst > options.tolerance) {
+    journal.notice(fmt::format("The randomized modes are approximate: their residuals reach {:.1e}.", worst));
+  }
+  const double explained = linalg::dot(factors.singular_values, factors.singular_values) / facts.squared_norm;
+  if (options.variance > 0 && factors.size() == options.modes && explained < options.variance - 1e-9) {
+    journal.notice(
+        fmt::format("--modes stops at {:.1f}% of the variance, short of --variance.", 100 * explained));
+  }
+  if (options.variance == 0 && options.modes != all_modes && factors.size() < most_modes(options)) {
     journal.notice(fmt::format("The data has only {}, and not the {} asked for.",
-                               counted(solution.factors.size(), "mode"), options.modes));
+                               counted(factors.size(), "mode"), most_modes(options)));
   }
   return solution;
 }

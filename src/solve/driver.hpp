@@ -9,10 +9,18 @@ namespace eofkit::solve {
 /// Throws an input error for options that make no sense. Not collective.
 void check_options(const SvdOptions& options);
 
+inline constexpr Index default_modes = 10;
+/// With a goal for the variance, the search starts with this many.
+inline constexpr Index first_stage_modes = 16;
+
+/// The limit on the number of modes that the options set.
+[[nodiscard]] Index most_modes(const SvdOptions& options);
+
 /// What the caller knows about A.
 struct Facts {
   double squared_norm = 0;  ///< ‖A‖², positive.
   bool centred = false;     ///< Rows sum to zero, so the rank is below n.
+  Index spare_bytes = 0;    ///< The memory that this rank has left beside it.
 };
 
 /// Sums of squares outside this range would lose digits to underflow, or overflow, in the products.
@@ -26,7 +34,7 @@ struct Solution {
 };
 
 /// Collective. Returns fewer modes than were asked for if the matrix has no more. Throws a convergence error
-/// unless every residual meets the tolerance.
+/// unless every residual meets the tolerance, or the method is `randomized`.
 [[nodiscard]] Solution decompose(matrix::Operator& op, const Facts& facts, const SvdOptions& options,
                                  Journal& journal);
 

@@ -1,8 +1,10 @@
-// The Gram matrix in one pass, and a dense eigensolver.
+// The Gram matrix of the shorter side, and a dense eigensolver. Its cost does not depend on the spectrum.
 
 #include <cmath>
 
 #include "linalg/blas.hpp"
+#include "linalg/distributed.hpp"
+#include "solve/gram_sum.hpp"
 #include "solve/method.hpp"
 
 namespace eofkit::solve {
@@ -11,39 +13,59 @@ namespace {
 using linalg::ConstView;
 using linalg::Dense;
 using linalg::Op;
-using linalg::View;
 
-/// The lower triangle of `gram` += S Sᵀ. Each thread takes a strip of columns with an equal area of it.
-void add_slice(parallel::ThreadPool& pool, ConstView slice, View gram) {
-  const Index order = gram.rows;
-  const auto strip_start = [&](int worker) {
-    return static_cast<Index>(real(order) * (1 - std::sqrt(1 - real(worker) / pool.size())));
+/// AᵀA, n × n, in one pass.
+linalg::Eigenpairs from_columns(const Problem& problem, GramSum sum) {
+  problem.op.sweep_deflated(problem.locked, sum.own_slice_width(),
+                            [&](linalg::View slice) { sum.add_own(slice); });
+  return std::move(sum).leading_eigenpairs(problem.count, 1 / problem.scale);
+}
+
+/// A Aᵀ, m × m, gives the left vectors U, and a second pass gives V from Aᵀ U.
+linalg::Eigenpairs from_rows(const Problem& problem, GramSum sum) {
+  matrix::Operator& op = problem.op;
+  const parallel::Communicator& comm = op.comm();
+  Dense along_locked(op.local_rows(), problem.locked.cols);  // A L.
+  if (problem.locked.cols > 0) (void)op.local_product(problem.locked, along_locked);
+  for (Index j = 0; j < along_locked.cols(); ++j) {
+    for (Index i = 0; i < op.local_rows(); ++i) along_locked(i, j) *= std::sqrt(op.source().weights()[i]);
+  }
+  const auto sweep_deflated = [&](const std::function<void(Range, ConstView)>& visit) {
+    const Index width = std::max<Index>(256, std::min(Index{128} * comm.size(), mebibyte / op.rows()));
+    op.sweep_columns(width, [&](Range columns, linalg::View transposed) {
+      linalg::gemm(-1, problem.locked.row_block(columns), Op::plain, along_locked, Op::transposed, 1,
+                   transposed);
+      visit(columns, transposed);
+    });
   };
-  pool.run([&](int worker) {
-    const Range strip = {strip_start(worker), strip_start(worker + 1)};
-    const Range below = {strip.end, order};
-    linalg::add_outer_products(slice.row_block(strip), gram.block(strip, strip));
-    linalg::gemm(1, slice.row_block(below), Op::plain, slice.row_block(strip), Op::transposed, 1,
-                 gram.block(below, strip));
+
+  sweep_deflated([&](Range /*columns*/, ConstView transposed) {
+    sum.add_shared(linalg::transposed(linalg::join_columns(comm, transposed)));
+  });
+  const linalg::Eigenpairs left = std::move(sum).leading_eigenpairs(problem.count, 1 / problem.scale);
+
+  const Index first = comm.sum_before(op.local_rows());
+  const ConstView own_left = left.vectors.view().row_block({first, first + op.local_rows()});
+  Dense right = comm.agree([&] { return Dense(op.columns(), problem.count); });
+  sweep_deflated([&](Range columns, ConstView transposed) {
+    linalg::gemm(1, transposed, Op::plain, own_left, Op::plain, 0, right.view().row_block(columns));
+  });
+  comm.sum_to_root(right.storage());
+  // In descending order, this also takes out of each vector the larger modes that Aᵀ has magnified in it.
+  return comm.from_root([&] {
+    linalg::orthonormalise(right);
+    return linalg::Eigenpairs{left.values, std::move(right)};
   });
 }
 
 }  // namespace
 
-Outcome solve_by_gram(const Problem& problem) {
+Outcome solve_by_gram(const Problem& problem, Index largest_local_order) {
   matrix::Operator& op = problem.op;
-  const Index n = op.columns();
-  Dense gram = op.comm().agree([&] {
-    Dense sum(n, n);
-    op.sweep_deflated(problem.locked, std::max<Index>(256, 64 * kibibyte / n),
-                      [&](View slice) { add_slice(op.pool(), slice, sum); });
-    return sum;
-  });
-  op.comm().sum_to_root(gram.storage());
-  return op.comm().from_root([&] {
-    linalg::scale(gram.storage(), 1 / problem.scale);
-    return Outcome{.pairs = linalg::leading_eigenpairs(std::move(gram), problem.count)};
-  });
+  const bool by_rows = op.rows() < op.columns() && problem.count <= op.rows();
+  const Index order = by_rows ? op.rows() : op.columns();
+  GramSum sum(op.comm(), op.pool(), order, order > largest_local_order && op.comm().size() > 1);
+  return {.pairs = (by_rows ? from_rows : from_columns)(problem, std::move(sum))};
 }
 
 }  // namespace eofkit::solve

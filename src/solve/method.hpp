@@ -5,6 +5,7 @@
 
 #include "linalg/factorise.hpp"
 #include "matrix/operator.hpp"
+#include "solve/cost_model.hpp"
 
 namespace eofkit::solve {
 
@@ -28,8 +29,8 @@ struct Problem {
 
 /// The same on every rank.
 struct Outcome {
-  linalg::Eigenpairs pairs;  ///< Of G. Empty if the passes ran out.
-  /// If they did, the largest residual that the method estimated; infinite if it had no estimate yet.
+  linalg::Eigenpairs pairs;  ///< Of G. Empty if the method stopped short.
+  /// If it did, the largest residual that the method estimated; infinite if it had no estimate yet.
   double shortfall = std::numeric_limits<double>::infinity();
   /// The method may have missed copies of an eigenvalue that it found this many times.
   Index sure_multiplicity = std::numeric_limits<Index>::max();
@@ -38,11 +39,18 @@ struct Outcome {
   void serialize(auto& archive) { archive(pairs, shortfall, sure_multiplicity); }
 };
 
-/// Collective, all of them.
-[[nodiscard]] Outcome solve_by_arpack(const Problem& problem);
-[[nodiscard]] Outcome solve_by_gram(const Problem& problem);
+struct BlockBudget {
+  Index block = 8;
+  double pass_seconds = 0;
+  /// The method stops early, with passes left, if it expects to need longer than this.
+  double alternative_seconds = std::numeric_limits<double>::infinity();
+};
 
-/// The Lanczos vectors that ARPACK keeps. It needs a free dimension larger than this.
-[[nodiscard]] constexpr Index arpack_basis_size(Index count) { return std::max(2 * count + 1, count + 20); }
+/// Collective, all of them. cost_model.hpp says which have room for a given problem.
+[[nodiscard]] Outcome solve_by_arpack(const Problem& problem);
+[[nodiscard]] Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget);
+[[nodiscard]] Outcome solve_by_gram(const Problem& problem, Index largest_local_order = largest_local_gram);
+/// Ignores the tolerance.
+[[nodiscard]] Outcome solve_by_sketching(const Problem& problem);
 
 }  // namespace eofkit::solve

@@ -10,6 +10,7 @@
 #include "parallel/collective_call.hpp"
 #include "solve/driver.hpp"
 #include "storage/writer.hpp"
+#include "workflow/explain.hpp"
 #include "workflow/option_table.hpp"
 #include "workflow/prepared_field.hpp"
 
@@ -26,6 +27,11 @@ void check_request(const EofRequest& request) {
   if (is_one_of(std::filesystem::path(request.output).extension().string(),
                 {".zarr", ".csv", ".html", ".json"})) {
     throw input_error("{}: modes are written as NetCDF or HDF5. End the name in .nc or .h5.", request.output);
+  }
+  if (request.explain_ranks != 0 && (!request.explain || request.explain_ranks < 0)) {
+    throw input_error(
+        "--ranks takes a positive number, and goes with --explain. To run on several ranks, use mpirun -n or "
+        "srun.");
   }
   if (request.input.variables.size() > 1)
     throw input_error("-v is given more than once. Analyse one variable at a time.");
@@ -66,6 +72,10 @@ class EofJob {
 
   EofResult run() {
     open();
+    if (request_.explain)
+      return {.plan =
+                  comm_.from_root([&] { return workflow::explain(machine_, field_, weights_, request_); })};
+    announce();
     if (field_.fits_float32()) {
       analyse<float>();
     } else {
@@ -93,6 +103,7 @@ class EofJob {
   void open() {
     const dataset::InputFiles inputs = comm_.from_root([&] {
       dataset::InputFiles found = dataset::expand_inputs(request_.input.paths, journal_);
+      if (request_.explain) return found;
       protect_inputs(request_, found);
       if (!request_.output.empty()) modes_file_ = std::make_unique<storage::StagedFile>(request_.output);
       if (!request_.stats.empty()) stats_file_ = std::make_unique<storage::StagedFile>(request_.stats);
@@ -102,7 +113,9 @@ class EofJob {
     weights_ = comm_.from_root([&] {
       return dataset::choose_weights(field_, request_.weights, request_.input.row_coordinates, journal_);
     });
+  }
 
+  void announce() {
     const dataset::Timeline& timeline = field_.timeline;
     const std::string span = fmt::format(", {} to {}", timeline.describe(timeline.samples.front()),
                                          timeline.describe(timeline.samples.back()));
@@ -120,8 +133,10 @@ class EofJob {
     const matrix::ResidentRows source(
         {std::span<const Value* const>(data.rows.series), data.weights, std::ssize(data.samples)});
     matrix::Operator op(comm_, machine_.pool, source, journal_);
-    solve::Solution solution =
-        solve::decompose(op, {data.squared_norm, request_.anomaly == Anomaly::mean}, request_.svd, journal_);
+    const Index held = op.local_rows() * field_.columns() * bytes_of<Value>;
+    const solve::Facts facts = {data.squared_norm, request_.anomaly == Anomaly::mean,
+                                machine_.resources.memory - held};
+    solve::Solution solution = solve::decompose(op, facts, request_.svd, journal_);
     solver_ = solution.solver;
     passes_ = op.passes();
     journal_.info(fmt::format("Solved by {} in {} passes.", word_for(solver_), passes_));

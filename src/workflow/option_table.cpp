@@ -10,7 +10,7 @@ template <> std::vector<std::string> words_for<Overlap>() { return {"error", "fi
 template <> std::vector<std::string> words_for<Gaps>() { return {"mean", "drop", "error"}; }
 template <> std::vector<std::string> words_for<Anomaly>() { return {"mean", "none"}; }
 template <> std::vector<std::string> words_for<Weights>() { return {"auto", "none", "coslat", "area", "volume"}; }
-template <> std::vector<std::string> words_for<Solver>() { return {"auto", "arpack", "gram"}; }
+template <> std::vector<std::string> words_for<Solver>() { return {"auto", "arpack", "block", "gram", "randomized"}; }
 template <> std::vector<std::string> words_for<SynthFormat>() { return {"auto", "netcdf4", "classic", "hdf5"}; }
 template <> std::vector<std::string> words_for<SynthType>() { return {"float32", "float64", "int16"}; }
 // clang-format on
@@ -101,8 +101,12 @@ std::span<const Option<EofRequest>> eof_options() {
       option<R>({"anomaly", 0, "", "Preparing", "What to remove from each point's series"}, MEMBER(anomaly)),
       option<R>({"weights", 0, "", "Preparing", "auto is volume with levels, area on a map, otherwise none"},
                 MEMBER(weights)),
-      option<R, ModeCount>({"modes", 'k', "N|all", "Solving", "How many modes"}, MEMBER(svd.modes)),
-      option<R>({"solver", 0, "", "Solving", "The method; all give the same modes"}, MEMBER(svd.solver)),
+      option<R, ModeCount>(
+          {"modes", 'k', "N|all", "Solving", "How many modes; 10 unless --variance is given"},
+          MEMBER(svd.modes)),
+      option<R>({"variance", 0, "F", "Solving", "Take enough modes for this fraction of the variance"},
+                MEMBER(svd.variance)),
+      option<R>({"solver", 0, "", "Solving", "All but randomized give the same modes"}, MEMBER(svd.solver)),
       option<R>({"tol", 0, "X", "Solving", "The largest residual allowed for any mode"},
                 MEMBER(svd.tolerance)),
       option<R>({"max-passes", 0, "N", "Solving", "Exit 3 if this many passes over the data are not enough"},
@@ -110,6 +114,9 @@ std::span<const Option<EofRequest>> eof_options() {
       option<R>(
           {"threads", 0, "N", "Running", "For each rank; by default its fair share of the node's cores"},
           MEMBER(svd.threads)),
+      option<R>({"explain", 0, "", "Running", "Print the plan, and read no field data"}, MEMBER(explain)),
+      option<R>({"ranks", 0, "N", "Running", "With --explain, plan for this many ranks"},
+                MEMBER(explain_ranks)),
   };
   return table;
 }

@@ -29,6 +29,9 @@ struct Text {
       const auto found = std::ranges::find(words, text);
       if (found == words.end()) throw input_error("one of {}", join(words));
       return static_cast<Value>(found - words.begin());
+    } else if constexpr (std::is_same_v<Value, bool>) {
+      if (!is_one_of(text, {"true", "false"})) throw input_error("no value");
+      return text == "true";
     } else if constexpr (std::is_integral_v<Value>) {
       const auto number = parse_integer(text);
       if (!number || *number < 0 || !std::in_range<Value>(*number))

@@ -6,6 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import h5py
 import pytest
 from kit import PROGRAM, command, eofkit, gridded, output, refusal, save, signal
 
@@ -107,3 +108,23 @@ def test_no_serial_hdf5_is_linked_beside_the_parallel_one():
     libraries = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True, check=True).stdout
     assert "libhdf5" in libraries
     assert "hdf5_serial" not in libraries
+
+
+def test_explain_reads_no_field_data_and_writes_nothing():
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("rows", (6_349_676, 46_715), "f8")  # 2 TiB that are never allocated.
+    plan = eofkit("eof", "in.h5", "-k", 20, "--explain", "--ranks", 3200).stdout
+    assert all(words in plan for words in ("2.2 TiB", "3200", "mpi-io", "block for 20 modes", "matrix 707.5 MiB"))
+    assert os.listdir() == ["in.h5"]
+
+
+def test_a_field_far_larger_than_memory_is_refused_from_a_sample():
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("rows", (600_000_000, 40_000), "f8", chunks=(4, 40_000))
+    assert "needs at least 174.6 TiB" in refusal("in.h5", ranks=2)
+
+
+def test_variance_chooses_the_number_of_modes():
+    eofkit("eof", save("in.nc", gridded(X)), "--variance", 0.9, "-o", "out.nc")
+    explained = output("variance_fraction").cumsum()
+    assert explained[-2] < 0.9 <= explained[-1]

@@ -120,15 +120,25 @@ TEST_P(RanksSvd, ReturnsOnlyTheModesThatExist) {
 
 TEST_P(RanksSvd, KeepsSmallModesThatSquaringWouldLose) {
   const std::vector<double> values = geometric(16, 0.12);  // The 14th is 1.1e-12 and the 15th does not exist.
-  const SvdResult result = solve(with_spectrum(150, 120, values), modes(16));
-  EXPECT_EQ(result.singular_values.size(), 14);
-  for (std::size_t j = 0; j < result.singular_values.size(); ++j)
-    EXPECT_NEAR(result.singular_values[j], values[j], 1e-15 + 1e-11 * values[j]);
+  for (const Index rows : {150, 90}) {
+    const SvdResult result = solve(with_spectrum(rows, 120, values), modes(16));
+    EXPECT_EQ(result.singular_values.size(), 14);
+    for (std::size_t j = 0; j < result.singular_values.size(); ++j)
+      EXPECT_NEAR(result.singular_values[j], values[j], 1e-15 + 1e-11 * values[j]);
+  }
 }
 
 TEST_P(RanksSvd, GivesTheWholeSpectrum) {
   const std::vector<double> values = geometric(270, 0.98);
   expect_values(solve(with_spectrum(300, 270, values), modes(all_modes)), values, 270, 1e-10);
+}
+
+TEST_P(RanksSvd, TakesJustEnoughModesForAFractionOfTheVariance) {
+  const std::vector<double> values = geometric(400, std::sqrt(0.95));  // k modes explain 1 − 0.95^k.
+  const Dense matrix = with_spectrum(420, 400, values);
+  expect_values(solve(matrix, {.variance = 0.2, .solver = GetParam()}), values, 5, 1e-10);
+  expect_values(solve(matrix, {.variance = 0.9, .solver = GetParam()}), values, 45, 1e-10);
+  expect_values(solve(matrix, {.modes = 20, .variance = 0.9, .solver = GetParam()}), values, 20, 1e-10);
 }
 
 TEST_P(RanksSvd, ReportsTrueResiduals) {
@@ -155,12 +165,26 @@ TEST_P(RanksSvd, AToleranceBelowRoundingIsAConvergenceError) {
 }
 
 INSTANTIATE_TEST_SUITE_P(RanksEveryMethod, RanksSvd,
-                         testing::Values(Solver::automatic, Solver::arpack, Solver::gram));
+                         testing::Values(Solver::automatic, Solver::arpack, Solver::block, Solver::gram));
 
 TEST(RanksSvdLimits, RunningOutOfPassesSaysHowFarItGot) {
-  EXPECT_TRUE(fails_with(ErrorKind::convergence, {"40 passes", "residual was about"}, [] {
-    (void)solve(linalg::random_matrix(300, 300, 1), {.solver = Solver::arpack, .max_passes = 40});
-  }));
+  for (const Solver solver : {Solver::arpack, Solver::block}) {
+    EXPECT_TRUE(fails_with(ErrorKind::convergence, {"--max-passes", "residual was about"}, [&] {
+      (void)solve(linalg::random_matrix(300, 300, 1),
+                  {.solver = solver, .max_passes = solver == Solver::arpack ? 40 : 6});
+    }));
+  }
+}
+
+TEST(RanksRandomized, MakesAFixedFewPassesAndAdmitsItsResiduals) {
+  const std::vector<double> steep = geometric(200, 0.6);
+  const SvdResult good = solve(with_spectrum(300, 200, steep), {.modes = 5, .solver = Solver::randomized});
+  expect_values(good, steep, 5, 1e-10);
+  const Dense noise = linalg::random_matrix(300, 200, 1);
+  const SvdResult rough = solve(noise, {.modes = 5, .solver = Solver::randomized});
+  EXPECT_EQ(rough.passes, good.passes);
+  EXPECT_GT(rough.residuals[4], 1e-3);
+  EXPECT_EQ(rough.right, solve(noise, {.modes = 5, .solver = Solver::randomized}).right);
 }
 
 TEST(RanksSvdLimits, ABadBlockOnOneRankFailsOnAll) {

@@ -1,0 +1,30 @@
+#include "linalg/distributed.hpp"
+
+namespace eofkit::linalg {
+namespace {
+
+/// A row-major matrix is the column-major storage of its transpose.
+ConstView transpose_of(const std::vector<double>& row_major, Index cols) {
+  return {row_major.data(), cols, std::ssize(row_major) / cols, cols};
+}
+
+}  // namespace
+
+Dense stack_rows(const parallel::Communicator& comm, ConstView own) {
+  return transposed(transpose_of(comm.concatenate(row_major(own)), own.cols));
+}
+
+Dense join_columns(const parallel::Communicator& comm, ConstView own) {
+  std::vector<double> packed(own.rows * own.cols);
+  copy(own, {packed.data(), own.rows, own.cols, own.rows});
+  return Dense(transpose_of(comm.concatenate(packed), own.rows));
+}
+
+Dense sum_and_share_rows(const parallel::Communicator& comm, ConstView term) {
+  std::vector<Index> counts(comm.size());
+  for (int rank = 0; rank < comm.size(); ++rank)
+    counts[rank] = even_share(term.rows, comm.size(), rank).size() * term.cols;
+  return transposed(transpose_of(comm.sum_and_scatter(row_major(term), counts), term.cols));
+}
+
+}  // namespace eofkit::linalg

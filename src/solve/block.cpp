@@ -1,0 +1,56 @@
+// Restarted block Krylov. Several vectors cost little more than one in a pass over memory, and converge in
+// far fewer passes.
+
+#include <cmath>
+
+#include "solve/krylov_basis.hpp"
+
+namespace eofkit::solve {
+namespace {
+
+/// The passes still needed, by Chebyshev's rate for the gap between the last wanted value and the one a block
+/// further on. Early Ritz values overstate that gap, so this errs on the low side.
+double passes_to_go(const Problem& problem, const KrylovBasis::Ritz& ritz, Index block) {
+  const std::vector<double>& values = ritz.pairs.values;
+  const double beyond = values[std::min(problem.count + 2 * block, ritz.pairs.size()) - 1];
+  if (!(beyond > residual_floor * values[0])) return 0;
+  return std::log(ritz.residual / problem.tolerance) /
+         std::acosh(2 * values[problem.count - 1] / beyond - 1 + 1e-12);
+}
+
+}  // namespace
+
+Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget) {
+  const Index block = budget.block;
+  const Index capacity = std::min(block_capacity(problem.count, block), problem.free_dimension() - block);
+  const Index kept_at_restart = std::min(problem.count + (capacity - problem.count) / 3, capacity - block);
+  KrylovBasis basis(problem, block, capacity);
+  Outcome outcome{.sure_multiplicity = block};
+  Index unchecked = 0;
+  while (problem.has_passes_left()) {
+    basis.expand();
+    // The small eigenproblem runs on one rank. It waits until the passes since the last have cost five times
+    // more.
+    const bool is_due =
+        real(++unchecked) * budget.pass_seconds >= 5 * small_eigenproblem_seconds(basis.size());
+    if (basis.size() < problem.count || !(is_due || basis.is_full() || !problem.has_passes_left())) continue;
+    unchecked = 0;
+
+    const KrylovBasis::Ritz ritz =
+        basis.ritz(basis.is_full() ? kept_at_restart : std::min(basis.size(), problem.count + 2 * block));
+    if (ritz.residual <= problem.tolerance) {
+      outcome.pairs = basis.extract(ritz);
+      break;
+    }
+    outcome.shortfall = ritz.residual;
+    bool is_too_slow =
+        passes_to_go(problem, ritz, block) * budget.pass_seconds > budget.alternative_seconds &&
+        basis.size() >= problem.count + 2 * block;
+    problem.op.comm().broadcast(is_too_slow);
+    if (is_too_slow) break;
+    if (basis.is_full()) basis.restart(ritz);
+  }
+  return outcome;
+}
+
+}  // namespace eofkit::solve

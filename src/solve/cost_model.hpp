@@ -1,0 +1,59 @@
+// Which method to use, from the shape of the job alone. No data and no MPI, so it serves `--explain` too.
+#pragma once
+
+#include "core/index.hpp"
+#include "eofkit/svd.hpp"
+
+namespace eofkit::solve {
+
+struct Job {
+  Index rows = 0;
+  Index columns = 0;
+  Index locked = 0;  ///< Modes already found, which shrink the space left to search.
+  Index count = 0;   ///< Modes to find.
+  Index value_size = 8;
+  Index ranks = 1;
+  Index cores = 1;          ///< In all.
+  Index spare_bytes = 0;    ///< On each rank, besides the matrix.
+  double kernel_flops = 0;  ///< Of one core, for eofkit's kernels and for BLAS.
+  double blas_flops = 0;
+};
+
+/// Sets the two rates from the instruction sets in use here. They are nominal and not timed, so that a rerun
+/// chooses alike.
+void rate_processor(Job& job);
+
+/// For a spectrum that falls as climate fields' do. A flat one takes the iterative methods longer.
+struct Estimate {
+  bool is_possible = true;  ///< An iterative method needs room for its vectors among the columns.
+  double passes = 0;
+  double seconds = 0;
+  double bytes = 0;  ///< On the busiest rank, besides the matrix and the result.
+};
+
+/// `solver` is not `automatic`. The finish, which is the same for all, is not included.
+[[nodiscard]] Estimate estimate(Solver solver, const Job& job);
+
+/// The method that was asked for, or `gram` if that has no room. For `automatic`, the fastest that fits in
+/// memory.
+[[nodiscard]] Solver choose_solver(Solver wanted, const Job& job);
+
+/// The Lanczos vectors that ARPACK keeps.
+[[nodiscard]] constexpr Index arpack_basis_size(Index count) { return std::max(2 * count + 1, count + 20); }
+
+/// Vectors in each pass of `block`: about where the kernel stops waiting for memory.
+[[nodiscard]] Index block_size(const Job& job);
+/// The size from which its space restarts.
+[[nodiscard]] constexpr Index block_capacity(Index count, Index block) {
+  return round_up(3 * count + 24 * block, block);
+}
+[[nodiscard]] double pass_seconds(const Job& job, Index vectors);
+[[nodiscard]] double small_eigenproblem_seconds(Index order);
+
+inline constexpr Index sketch_passes = 4;
+[[nodiscard]] constexpr Index sketch_width(Index count) { return round_up(count + 8, 4); }
+
+/// A Gram matrix up to this order (32 MiB) is held whole on each rank.
+inline constexpr Index largest_local_gram = 2048;
+
+}  // namespace eofkit::solve

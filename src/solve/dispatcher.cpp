@@ -1,0 +1,95 @@
+#include "solve/dispatcher.hpp"
+
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace eofkit::solve {
+
+Dispatcher::Dispatcher(matrix::Operator& op, const SvdOptions& options, Index spare_bytes)
+    : op_(op),
+      options_(options),
+      job_{.rows = op.rows(),
+           .columns = op.columns(),
+           .value_size = op.source().value_size(),
+           .ranks = op.comm().size(),
+           .cores = op.comm().sum<Index>(op.pool().size()),
+           .spare_bytes = op.comm().reduced(spare_bytes, parallel::Reduce::min)},
+      last_pass_((options.max_passes > 0 ? options.max_passes : default_max_passes) - 1) {
+  rate_processor(job_);
+  op.comm().broadcast(job_);  // Processors may differ, and choices must not.
+}
+
+Job Dispatcher::job(Index locked, Index count) const {
+  Job result = job_;
+  result.locked = locked;
+  result.count = count;
+  return result;
+}
+
+Solver Dispatcher::choice(Index locked, Index count) const {
+  Solver solver = choose_solver(options_.solver, job(locked, count));
+  op_.comm().broadcast(solver);
+  return solver;
+}
+
+Problem Dispatcher::problem(const linalg::Dense& locked, double scale, Index count, double tolerance) {
+  return {.op = op_,
+          .locked = locked,
+          .scale = scale,
+          .count = count,
+          .tolerance = tolerance,
+          .last_pass = last_pass_,
+          .seed = ++seed_};
+}
+
+Outcome Dispatcher::run(const Problem& problem) {
+  require_passes(1, Outcome().shortfall);
+  const Job shape = job(problem.locked.cols, problem.count);
+  const Estimate gram = estimate(Solver::gram, shape);
+  const bool gram_fits = gram.is_possible && gram.bytes <= real(shape.spare_bytes);
+  Solver solver = choice(problem.locked.cols, problem.count);
+
+  Outcome outcome;
+  if (solver == Solver::arpack) outcome = solve_by_arpack(problem);
+  if (solver == Solver::randomized) outcome = solve_by_sketching(problem);
+  if (solver == Solver::block) {
+    BlockBudget budget{.block = block_size(shape), .pass_seconds = pass_seconds(shape, block_size(shape))};
+    if (options_.solver == Solver::automatic && gram_fits) budget.alternative_seconds = gram.seconds;
+    op_.comm().broadcast(budget);
+    outcome = solve_by_block_krylov(problem, budget);
+    if (!outcome.converged() && problem.has_passes_left())
+      solver = Solver::gram;  // The spectrum is too flat.
+  }
+  if (solver == Solver::gram) {
+    require_passes(static_cast<Index>(gram.passes), outcome.shortfall);
+    if (!gram_fits) {
+      throw parallel::SharedError(
+          input_error("the Gram matrix needs {} on each rank, and {} is free. Use more ranks or nodes, or "
+                      "fewer modes with --solver block.",
+                      byte_size(gram.bytes), byte_size(real(shape.spare_bytes))));
+    }
+    outcome = solve_by_gram(problem);
+  }
+  if (!outcome.converged()) give_up(outcome.shortfall);
+  if (used_ == Solver::automatic) used_ = solver;
+  return outcome;
+}
+
+void Dispatcher::require_passes(Index passes, double residual) const {
+  if (op_.passes() + passes > last_pass_) give_up(residual);
+}
+
+void Dispatcher::give_up(double residual) const {
+  const std::string progress =
+      std::isinf(residual) ? "it had no estimate of the residuals yet"
+      : residual == 0      ? "it was still checking for repeated eigenvalues"
+                           : fmt::format("the largest residual was about {:.1e} and the tolerance is {:g}",
+                                         residual, options_.tolerance);
+  throw parallel::SharedError(
+      {ErrorKind::convergence,
+       fmt::format("the solver did not converge with --max-passes {}: {}. Raise that or --tol.",
+                   last_pass_ + 1, progress)});
+}
+
+}  // namespace eofkit::solve

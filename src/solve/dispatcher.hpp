@@ -1,0 +1,41 @@
+#pragma once
+
+#include "solve/method.hpp"
+
+namespace eofkit::solve {
+
+inline constexpr Index default_max_passes = 100'000;
+
+/// Runs the methods on behalf of the driver: picks one for each problem, seeds it, and keeps to the limit on
+/// passes.
+class Dispatcher {
+ public:
+  /// Collective. `spare_bytes` is this rank's free memory besides the matrix.
+  Dispatcher(matrix::Operator& op, const SvdOptions& options, Index spare_bytes);
+
+  [[nodiscard]] Solver choice(Index locked, Index count) const;
+  /// The method that solved the first problem.
+  [[nodiscard]] Solver used() const { return used_; }
+
+  [[nodiscard]] Problem problem(const linalg::Dense& locked, double scale, Index count, double tolerance);
+
+  /// Collective. Throws a convergence error if the passes run out.
+  [[nodiscard]] Outcome run(const Problem& problem);
+
+  /// Throws a convergence error unless this many passes are left, besides one for the finish. `residual` is
+  /// how far the solve has come: infinite if unknown, and 0 if only checks remain.
+  void require_passes(Index passes, double residual) const;
+
+ private:
+  [[nodiscard]] Job job(Index locked, Index count) const;
+  [[noreturn]] void give_up(double residual) const;
+
+  matrix::Operator& op_;
+  SvdOptions options_;
+  Job job_;
+  Index last_pass_;
+  std::uint64_t seed_ = 0;
+  Solver used_ = Solver::automatic;
+};
+
+}  // namespace eofkit::solve

@@ -1,0 +1,142 @@
+#include "solve/krylov_basis.hpp"
+
+#include <cmath>
+
+#include "core/random.hpp"
+#include "linalg/blas.hpp"
+#include "linalg/distributed.hpp"
+#include "linalg/tall_qr.hpp"
+
+namespace eofkit::solve {
+
+using linalg::ConstView;
+using linalg::Dense;
+using linalg::Op;
+using linalg::View;
+
+KrylovBasis::KrylovBasis(const Problem& problem, Index block, Index capacity)
+    : problem_(problem),
+      comm_(problem.op.comm()),
+      own_(even_share(problem.op.columns(), comm_.size(), comm_.rank())),
+      block_(block),
+      capacity_(capacity) {
+  require(capacity + block <= problem.free_dimension(), "room for the Krylov space");
+  comm_.agree([&] {
+    basis_ = Dense(own_.size(), capacity + block);
+    if (comm_.is_root()) projection_ = Dense(capacity, capacity);
+  });
+  normalise(next_block(), 1);  // The block is zero, so all its directions become random ones.
+  for (int round = 0; round < 2; ++round) {
+    project(next_block(), 0);
+    normalise(next_block(), 0);
+  }
+}
+
+Dense KrylovBasis::project(View block, Index columns) const {
+  const ConstView locked = problem_.locked.row_block(own_);
+  const ConstView q = basis_.view().columns({0, columns});
+  parallel::ThreadPool& pool = problem_.op.pool();
+  const Range in_locked = {columns, columns + locked.cols};
+  std::vector<Dense> parts(pool.size(), Dense(in_locked.end, block.cols));
+  pool.share(block.rows, [&](Range rows, int worker) {
+    const View part = parts[worker];
+    linalg::gemm(1, q.row_block(rows), Op::transposed, block.row_block(rows), Op::plain, 0,
+                 part.row_block({0, columns}));
+    linalg::gemm(1, locked.row_block(rows), Op::transposed, block.row_block(rows), Op::plain, 0,
+                 part.row_block(in_locked));
+  });
+  Dense& sum = parts[0];
+  for (int worker = 1; worker < pool.size(); ++worker)
+    linalg::add_multiple(1, parts[worker].storage(), sum.storage());
+  comm_.all_reduce(sum.storage(), parallel::Reduce::sum);
+  pool.share(block.rows, [&](Range rows, int /*worker*/) {
+    linalg::gemm(-1, q.row_block(rows), Op::plain, sum.view().row_block({0, columns}), Op::plain, 1,
+                 block.row_block(rows));
+    linalg::gemm(-1, locked.row_block(rows), Op::plain, sum.view().row_block(in_locked), Op::plain, 1,
+                 block.row_block(rows));
+  });
+  return std::move(sum);
+}
+
+Dense KrylovBasis::normalise(View block, double negligible) {
+  Dense triangle =
+      linalg::tall_triangle(comm_, problem_.op.pool(), block, std::vector<double>(block.rows, 1.0));
+  // W V / σ is orthonormal, from the SVD of R. Unlike W R⁻¹, it shows which directions are only rounding
+  // errors.
+  Dense transform;
+  if (comm_.is_root()) {
+    linalg::Eigenpairs directions = linalg::right_singular_pairs(triangle);
+    directions.truncate(
+        std::ranges::count_if(directions.values, [&](double length) { return length > negligible; }));
+    for (Index j = 0; j < directions.size(); ++j)
+      linalg::scale(directions.vectors.col(j), 1 / directions.values[j]);
+    transform = std::move(directions.vectors);
+  }
+  comm_.broadcast(transform);
+  linalg::multiply_in_place(block, transform);
+  Dense fresh = linalg::random_matrix(block.rows, block.cols - transform.cols(),
+                                      RandomSequence(problem_.seed).bits(draws_++), own_.begin);
+  linalg::scale(fresh.storage(), 1 / std::sqrt(real(problem_.op.columns())));
+  linalg::copy(fresh, block.columns({transform.cols(), block.cols}));
+  return triangle;
+}
+
+void KrylovBasis::expand() {
+  Dense product =
+      linalg::sum_and_share_rows(comm_, problem_.op.local_product(linalg::stack_rows(comm_, next_block())));
+  linalg::scale(product.storage(), 1 / problem_.scale);
+  size_ += block_;
+  const View next = next_block();
+  linalg::copy(product, next);
+
+  const Dense coefficients = project(next, size_);
+  for (Index j = 0; j < block_ && comm_.is_root(); ++j) {
+    for (Index i = 0; i < size_; ++i) {
+      projection_(size_ - block_ + j, i) = coefficients(i, j);
+      largest_entry_ = std::max(largest_entry_, std::abs(coefficients(i, j)));
+    }
+  }
+  // With locked vectors, the first projection can leave rounding errors of their far larger eigenvalues.
+  if (problem_.locked.cols > 0) project(next, size_);
+  remainder_ = normalise(next, 1e-14 * largest_entry_);
+  // Scaling up a short direction scales up what rounding left of Q in it. A second round removes that.
+  project(next, size_);
+  normalise(next, 0);
+}
+
+KrylovBasis::Ritz KrylovBasis::ritz(Index count) const {
+  return comm_.from_root([&] {
+    Ritz result{linalg::leading_eigenpairs(Dense(projection_.view().block({0, size_}, {0, size_})), count)};
+    const std::vector<double>& values = result.pairs.values;
+    const Dense residuals =
+        linalg::times(remainder_, result.pairs.vectors.view().row_block({size_ - block_, size_}));
+    for (Index j = 0; j < problem_.count; ++j) {
+      result.residual = std::max(
+          result.residual, linalg::norm(residuals.col(j)) / std::max(values[j], residual_floor * values[0]));
+    }
+    return result;
+  });
+}
+
+void KrylovBasis::restart(const Ritz& kept) {
+  const Dense next(next_block());
+  const View q = basis_.view().columns({0, size_});
+  problem_.op.pool().share(q.rows, [&](Range rows, int /*worker*/) {
+    linalg::multiply_in_place(q.row_block(rows), kept.pairs.vectors);
+  });
+  size_ = kept.pairs.size();
+  linalg::copy(next, next_block());
+  if (!comm_.is_root()) return;
+  // The next expansion finds how the kept vectors couple to the new block.
+  std::ranges::fill(projection_.storage(), 0.0);
+  for (Index j = 0; j < size_; ++j) projection_(j, j) = kept.pairs.values[j];
+}
+
+linalg::Eigenpairs KrylovBasis::extract(const Ritz& found) const {
+  const Dense own = linalg::times(basis_.view().columns({0, size_}),
+                                  found.pairs.vectors.view().columns({0, problem_.count}));
+  return {{found.pairs.values.begin(), found.pairs.values.begin() + problem_.count},
+          linalg::stack_rows(comm_, own)};
+}
+
+}  // namespace eofkit::solve

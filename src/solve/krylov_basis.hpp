@@ -1,0 +1,58 @@
+#pragma once
+
+#include "solve/method.hpp"
+
+namespace eofkit::solve {
+
+/// A block Krylov space of G, with thick restarts and full reorthogonalisation:
+///
+///     G Q = Q H + W Eᵀ,   where E picks the last block, and W is orthogonal to Q.
+///
+/// Q is split by rows across ranks, so the work on it shrinks as ranks are added. Only H lives on rank 0.
+/// Every member that does work is collective.
+class KrylovBasis {
+ public:
+  /// The best approximations in the space. The vectors are coordinates in Q.
+  struct Ritz {
+    linalg::Eigenpairs pairs;
+    double residual = 0;  ///< The largest among the problem's `count` leading pairs.
+    void serialize(auto& archive) { archive(pairs, residual); }
+  };
+
+  /// Starts from a random block. `capacity + block` must not exceed the free dimension.
+  KrylovBasis(const Problem& problem, Index block, Index capacity);
+
+  [[nodiscard]] Index size() const { return size_; }
+  [[nodiscard]] bool is_full() const { return size_ + block_ > capacity_; }
+
+  /// Adds a block, with one pass over the matrix.
+  void expand();
+  [[nodiscard]] Ritz ritz(Index count) const;
+  /// Shrinks the space to the span of these pairs.
+  void restart(const Ritz& kept);
+  /// The problem's `count` leading pairs, with whole vectors.
+  [[nodiscard]] linalg::Eigenpairs extract(const Ritz& found) const;
+
+ private:
+  /// Takes the locked vectors and the first `columns` of Q out of `block`, and returns Qᵀ block.
+  linalg::Dense project(linalg::View block, Index columns) const;
+  /// Makes the columns orthonormal, and returns on rank 0 the triangle R that they had. Directions that are
+  /// shorter than `negligible` become random ones.
+  linalg::Dense normalise(linalg::View block, double negligible);
+  /// The block after the last is always ready for the next pass.
+  [[nodiscard]] linalg::View next_block() { return basis_.view().columns({size_, size_ + block_}); }
+
+  const Problem& problem_;
+  const parallel::Communicator& comm_;
+  Range own_;  ///< This rank's rows of Q.
+  Index block_;
+  Index capacity_;
+  Index size_ = 0;
+  linalg::Dense basis_;
+  linalg::Dense projection_;  ///< The lower triangle of H.
+  linalg::Dense remainder_;   ///< The triangle of W.
+  double largest_entry_ = 0;  ///< Of H, as a measure of G.
+  std::uint64_t draws_ = 0;
+};
+
+}  // namespace eofkit::solve

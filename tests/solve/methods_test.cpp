@@ -1,0 +1,83 @@
+// Paths that only large problems take, reached here with small ones.
+
+#include "linalg/blas.hpp"
+#include "solve/method.hpp"
+#include "support/fixtures.hpp"
+#include "support/reference.hpp"
+
+namespace eofkit::solve {
+namespace {
+
+using test::world;
+
+/// Runs `method` on a matrix whose rows are split evenly.
+Outcome run_on(const linalg::Dense& matrix, Index count,
+               const std::function<Outcome(const Problem&)>& method) {
+  const linalg::Dense transposed =
+      linalg::transposed(matrix.view().row_block(even_share(matrix.rows(), world().size(), world().rank())));
+  std::vector<const double*> rows;
+  for (Index i = 0; i < transposed.cols(); ++i) rows.push_back(transposed.col(i).data());
+  const std::vector<double> weights(rows.size(), 1.0);
+  const matrix::ResidentRows source({std::span<const double* const>(rows), weights, matrix.cols()});
+  parallel::ThreadPool pool(2);
+  const Journal journal;
+  matrix::Operator op(world(), pool, source, journal);
+  return method({.op = op, .count = count, .last_pass = 1000});
+}
+
+TEST(RanksScalapack, SolvesTheGramMatrixOfEitherSideAtAwkwardOrders) {
+  for (const auto& [m, n] : {std::pair{90, 20}, {100, 65}, {137, 100}, {301, 257}, {130, 700}}) {
+    SCOPED_TRACE(fmt::format("{} x {}", m, n));
+    const linalg::Dense matrix = test::with_spectrum(m, n, test::geometric(std::min(m, n), 0.97));
+    const test::DenseSvd expected = test::dense_svd(matrix);
+    const Outcome outcome =
+        run_on(matrix, 11, [](const Problem& problem) { return solve_by_gram(problem, 0); });
+    for (Index j = 0; j < 11; ++j) {
+      EXPECT_NEAR(outcome.pairs.values.at(j), expected.values[j] * expected.values[j], 1e-13);
+      EXPECT_NEAR(std::abs(linalg::dot(outcome.pairs.vectors.col(j), expected.right.col(j))), 1, 1e-13);
+    }
+  }
+}
+
+TEST(RanksBlock, StopsEarlyOnlyWhereTheSpectrumIsTooFlatForItsBudget) {
+  const auto within_twenty_passes = [](const Problem& problem) {
+    return solve_by_block_krylov(problem, {.block = 4, .pass_seconds = 1, .alternative_seconds = 20});
+  };
+  EXPECT_TRUE(
+      run_on(test::with_spectrum(400, 300, test::geometric(300, 0.9)), 8, within_twenty_passes).converged());
+  EXPECT_FALSE(run_on(linalg::random_matrix(3000, 300, 1), 8, within_twenty_passes).converged());
+}
+
+TEST(RanksBlock, TakesFarFewerPassesThanArpack) {
+  std::vector<double> values(300);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::pow(static_cast<double>(i + 1), -0.6);
+  const linalg::Dense matrix = test::with_spectrum(400, 300, values);
+  const auto passes = [&](const std::function<Outcome(const Problem&)>& method) {
+    Index count = 0;
+    const Outcome outcome = run_on(matrix, 20, [&](const Problem& problem) {
+      Outcome own = method(problem);
+      count = problem.op.passes();
+      return own;
+    });
+    EXPECT_TRUE(outcome.converged());
+    return count;
+  };
+  const auto by_blocks = [](const Problem& problem) {
+    return solve_by_block_krylov(problem, {.block = 8, .pass_seconds = 1});
+  };
+  EXPECT_LE(4 * passes(by_blocks), passes(solve_by_arpack));
+}
+
+TEST(CostModel, FollowsShapeModesAndMemory) {
+  const auto choice = [](Index rows, Index columns, Index count, Index spare_bytes = Index{1} << 34) {
+    return choose_solver(Solver::automatic, {rows, columns, 0, count, 4, 2, 2, spare_bytes, 50e9, 50e9});
+  };
+  EXPECT_EQ(choice(1'000'000, 120, 20), Solver::gram);
+  EXPECT_EQ(choice(100, 50'000, 20), Solver::gram);
+  EXPECT_EQ(choice(100'000, 15'000, 20), Solver::block);
+  EXPECT_EQ(choice(100'000, 1500, 400), Solver::gram);
+  EXPECT_EQ(choice(100'000, 1500, 400, mebibyte), Solver::block);
+}
+
+}  // namespace
+}  // namespace eofkit::solve
