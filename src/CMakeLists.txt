@@ -68,6 +68,7 @@ add_library(eofkit
   solve/missed_copies.cpp
   solve/randomized.cpp
   solve/root_driven.cpp
+  solve/rounded_gram.cpp
   modes/modes.cpp
   modes/sampling_error.cpp
   modes/sign.cpp

@@ -115,17 +115,24 @@ double measure_kernels(const parallel::Communicator& comm, const PageBuffer& mem
   const double values = real(comm.size() * std::ssize(rows) * columns);
 
   double one_vector = 0;
-  for (const Index vectors : {1, 4, 8, 20}) {
+  constexpr Precision wide = Precision::float64;
+  for (const std::pair<Index, Precision>& kind :
+       {std::pair(Index{1}, wide), {4, wide}, {8, wide}, {20, wide}, {8, Precision::held}}) {
+    const Index vectors = kind.first;
+    if (kind.second != wide && sizeof(Value) == 8) continue;
     const Dense v = random_matrix(columns, vectors, 1);
     Dense z(columns, vectors);
-    const double time = seconds(comm, [&] { add_gram_product({std::span(rows), weights, columns}, v, z); });
+    const double time = seconds(comm, [&] {
+      add_gram_product({std::span(rows), weights, columns}, v, z, {}, kind.second);
+    });
     const double bandwidth = values * sizeof(Value) / time;
     const double flops = 4 * values * real(vectors) / time;
     if (vectors == 1) one_vector = bandwidth / limits.bytes_per_second;
     if (comm.is_root()) {
-      fmt::print("{:>8} float{} {:>8} {:>8} {:>8.1f} {:>7.0f}% {:>8.1f} {:>7.0f}%\n", instruction_set(),
-                 8 * sizeof(Value), columns, vectors, bandwidth / 1e9,
-                 100 * bandwidth / limits.bytes_per_second, flops / 1e9, 100 * flops / limits.flops);
+      fmt::print("{:>8} float{} float{} {:>8} {:>8} {:>8.1f} {:>7.0f}% {:>8.1f} {:>7.0f}%\n",
+                 instruction_set(), 8 * sizeof(Value), kind.second == wide ? 64 : 32, columns, vectors,
+                 bandwidth / 1e9, 100 * bandwidth / limits.bytes_per_second, flops / 1e9,
+                 (kind.second == wide ? 100 : 50) * flops / limits.flops);
     }
   }
   return one_vector;
@@ -137,8 +144,8 @@ bool run(const parallel::Communicator& comm, const std::vector<Index>& column_co
   if (comm.is_root()) {
     fmt::print("{}: streaming {:.1f} GB/s, multiply-add {:.1f} GFLOP/s\n", counted(comm.size(), "rank"),
                limits.bytes_per_second / 1e9, limits.flops / 1e9);
-    fmt::print("{:>8} {:>7} {:>8} {:>8} {:>8} {:>8} {:>8} {:>8}\n", "set", "held as", "columns", "vectors",
-               "GB/s", "of limit", "GFLOP/s", "of limit");
+    fmt::print("{:>8} {:>7} {:>7} {:>8} {:>8} {:>8} {:>8} {:>8} {:>8}\n", "set", "held as", "sums in",
+               "columns", "vectors", "GB/s", "of limit", "GFLOP/s", "of limit");
   }
   const std::string best_set = instruction_set();
   double worst = 1e30;

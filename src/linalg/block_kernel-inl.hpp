@@ -2,12 +2,15 @@
 //
 // The rows go in bands that fit the cache. For each band, Y = X V and then Z ← Z + Xᵀ (w Y), both in register
 // tiles, while the next band is prefetched. With b vectors that is 4 b flops for each value read from memory.
+// Tiles compute in `Real`. Their sums are short, and are added up in float64.
 #if defined(EOFKIT_LINALG_BLOCK_KERNEL_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef EOFKIT_LINALG_BLOCK_KERNEL_INL
 #undef EOFKIT_LINALG_BLOCK_KERNEL_INL
 #else
 #define EOFKIT_LINALG_BLOCK_KERNEL_INL
 #endif
+
+#include <cmath>
 
 #include "linalg/simd-inl.hpp"
 
@@ -18,132 +21,187 @@ namespace eofkit::linalg::HWY_NAMESPACE {
 constexpr Index tile_vectors = 4;
 constexpr Index tile_depth = registers == 32 ? 6 : 3;
 
-/// Walks through the rows of the next band, asking for a cache line at each step.
-template <class Value>
-class Lookahead {
+/// Multiplies bands by one set of vectors. Rows hold at least `lanes` values. A last, partial register of a
+/// row is loaded so that it ends with the row, and overlaps the one before.
+template <class Real, Index requests_per_step>
+class BandProduct {
  public:
-  Lookahead(std::span<const Value* const> rows, Index columns) : rows_(rows), columns_(columns) {}
+  using Tag = hn::ScalableTag<Real>;
+  static constexpr Index lanes = hn::MaxLanes(Tag());
 
-  HWY_INLINE void advance() {
-    if (at_ >= end_) [[unlikely]] {
-      if (rows_.empty()) return;
-      at_ = rows_.front();
-      end_ = at_ + columns_;
-      rows_ = rows_.subspan(1);
+  BandProduct(ConstView v, Index band)
+      : n_(v.rows),
+        steps_(ceil_div(n_, lanes)),
+        groups_(ceil_div(v.cols, tile_vectors)),
+        packed_(groups_ * steps_ * tile_vectors * lanes),
+        dots_(groups_ * tile_vectors, band),
+        factors_(groups_ * band * tile_vectors) {
+    for (Index j = 0; j < v.cols; ++j) {
+      Real* to = &packed_[(j / tile_vectors * steps_ * tile_vectors + j % tile_vectors) * lanes];
+      for (Index t = 0; t < n_; ++t)
+        to[t / lanes * tile_vectors * lanes + t - start_of(t / lanes)] = static_cast<Real>(v(t, j));
     }
-    prefetch(at_);
-    at_ += 64 / sizeof(Value);
+  }
+
+  /// How many prefetches a band of this many rows has room for.
+  [[nodiscard]] Index requests(Index rows) const {
+    return std::max<Index>(1, 2 * requests_per_step * groups_ * rows * (n_ / lanes) / tile_depth);
+  }
+
+  /// X V, transposed. Valid until the next call.
+  template <class Value>
+  HWY_NOINLINE ConstView project(std::span<const Value* const> rows, Lookahead& ahead) {
+    // So much of V stays in cache while all rows pass.
+    const Index most_steps =
+        std::max<Index>(32, 64 * kibibyte / (groups_ * tile_vectors * lanes * bytes_of<Real>));
+    const Index strip = ceil_div(steps_, ceil_div(steps_, most_steps));
+    std::ranges::fill(dots_.storage(), 0.0);
+    for (Index first = 0; first < steps_; first += strip) {
+      for (Index r = 0; r < std::ssize(rows); r += tile_depth) {
+        for (Index group = 0; group < groups_; ++group)
+          project_tile(rows, r, {first, std::min(first + strip, steps_)}, group, ahead);
+      }
+    }
+    return dots_;
+  }
+
+  /// Z ← Z + Xᵀ diag(weights) Y, for the Y of the last `project`.
+  template <class Value>
+  HWY_NOINLINE void update(std::span<const Value* const> rows, std::span<const double> weights, View z,
+                           Lookahead& ahead) {
+    const double unit = set_factors(weights);
+    const Index whole = n_ / lanes;
+    Index step = 0;
+    const auto tiles = [&]<Index depth>(View sums) HWY_ATTR {
+      for (Index group = 0; group < groups_; ++group)
+        update_tile<depth>(rows, start_of(step), group, unit, sums, ahead);
+      step += depth;
+    };
+    while (step + tile_depth <= whole) tiles.template operator()<tile_depth>(z.row_block({step * lanes, n_}));
+    while (step < whole) tiles.template operator()<1>(z.row_block({step * lanes, n_}));
+    if (step == steps_) return;
+    Dense last(lanes, z.cols);
+    tiles.template operator()<1>(last);
+    for (Index j = 0; j < z.cols; ++j) {
+      for (Index t = whole * lanes; t < n_; ++t) z(t, j) += last(t - (n_ - lanes), j);
+    }
   }
 
  private:
-  std::span<const Value* const> rows_;
-  Index columns_;
-  const Value* at_ = nullptr;
-  const Value* end_ = nullptr;
+  using Register = hn::Vec<Tag>;
+
+  [[nodiscard]] Index start_of(Index step) const { return std::min(step * lanes, n_ - lanes); }
+
+  static HWY_INLINE void request(const char*& address, Index step) {
+    for (Index i = 0; i < requests_per_step; ++i, address += step) prefetch(address);
+  }
+
+  template <class Value>
+  HWY_INLINE void project_tile(std::span<const Value* const> band, Index first_row, Range steps, Index group,
+                               Lookahead& ahead) {
+    const std::array<const Value*, tile_depth> rows = row_group<tile_depth>(band, first_row);
+    const Real* v = &packed_[(group * steps_ + steps.begin) * tile_vectors * lanes];
+    std::array<std::array<Register, tile_vectors>, tile_depth> sums;
+    for (auto& row : sums) {
+      for (Register& sum : row) sum = hn::Zero(Tag());
+    }
+    const auto add_step = [&](Index t) HWY_ATTR {
+      std::array<Register, tile_depth> values;
+      for (Index r = 0; r < tile_depth; ++r) values[r] = load(Tag(), rows[r] + t);
+      for (Index j = 0; j < tile_vectors; ++j, v += lanes) {
+        const Register vt = in_register(hn::Load(Tag(), v));
+        for (Index r = 0; r < tile_depth; ++r) sums[r][j] = hn::MulAdd(values[r], vt, sums[r][j]);
+      }
+    };
+    const Index whole = std::min(steps.end, n_ / lanes);
+    const char* wanted = ahead.take(requests_per_step * (whole - steps.begin));
+    for (Index t = steps.begin * lanes, step = ahead.step(); t < whole * lanes; t += lanes) {
+      request(wanted, step);
+      add_step(t);
+    }
+    if (whole < steps.end) add_step(n_ - lanes);
+    for (Index r = 0; r < tile_depth; ++r) {
+      for (Index j = 0; j < tile_vectors; ++j)
+        dots_(group * tile_vectors + j, first_row + r) += hn::GetLane(hn::SumOfLanes(Tag(), sums[r][j]));
+    }
+  }
+
+  /// Sets the factors w Y in units that keep them within the range of float32, and returns that unit.
+  double set_factors(std::span<const double> weights) {
+    double largest = 0;
+    for (Index r = 0; r < std::ssize(weights); ++r) {
+      for (double& dot : dots_.col(r)) {
+        dot = weights[r] > 0 ? weights[r] * dot : 0;
+        largest = std::max(largest, std::abs(dot));
+      }
+    }
+    const double unit = sizeof(Real) == 4 && largest > 1e-300 ? largest : 1;
+    for (Index group = 0; group < groups_; ++group) {
+      for (Index r = 0; r < std::ssize(weights); ++r) {
+        for (Index j = 0; j < tile_vectors; ++j) {
+          factors_[(group * dots_.cols() + r) * tile_vectors + j] =
+              static_cast<Real>(dots_(group * tile_vectors + j, r) * (1 / unit));
+        }
+      }
+    }
+    return unit;
+  }
+
+  /// The rows of `z` start at the column `first`.
+  template <Index depth, class Value>
+  HWY_INLINE void update_tile(std::span<const Value* const> rows, Index first, Index group, double unit,
+                              View z, Lookahead& ahead) const {
+    std::array<std::array<Register, depth>, tile_vectors> sums;
+    for (auto& column : sums) {
+      for (Register& sum : column) sum = hn::Zero(Tag());
+    }
+    const Real* factor = &factors_[group * dots_.cols() * tile_vectors];
+    const char* wanted = depth > 1 ? ahead.take(requests_per_step * std::ssize(rows)) : nullptr;
+    const Index step = ahead.step();
+
+    for (const Value* row : rows) {
+      if (depth > 1) request(wanted, step);
+
+      std::array<Register, depth> values;
+      for (Index c = 0; c < depth; ++c) values[c] = load(Tag(), row + first + c * lanes);
+      for (Index j = 0; j < tile_vectors; ++j) {
+        const Register y = hn::Set(Tag(), *factor++);
+        for (Index c = 0; c < depth; ++c) sums[j][c] = hn::MulAdd(values[c], y, sums[j][c]);
+      }
+    }
+#pragma GCC unroll 4
+    for (Index j = 0; j < tile_vectors; ++j) {
+      if (group * tile_vectors + j == z.cols) break;
+#pragma GCC unroll 6
+      for (Index c = 0; c < depth; ++c) add_scaled(sums[j][c], unit, &z(c * lanes, group * tile_vectors + j));
+    }
+  }
+
+  Index n_;
+  Index steps_;  ///< Registers in a row.
+  Index groups_;
+  std::vector<Real, CacheLineAllocator<Real>> packed_;  ///< V, in the order in which tiles load it.
+  Dense dots_;                                          ///< Yᵀ.
+  std::vector<Real> factors_;
 };
 
-/// y(r, j) += Σ rows[r][t] v(t, j) over `columns`, which are whole SIMD vectors.
-template <Index width, class Value>
-HWY_INLINE void project_tile(const std::array<const Value*, tile_depth>& rows, Range columns, ConstView v,
-                             View y, Lookahead<Value>& ahead) {
-  std::array<std::array<Vector, width>, tile_depth> sums;
-  for (auto& row : sums) {
-    for (Vector& sum : row) sum = zeros();
-  }
-  for (Index t = columns.begin; t < columns.end; t += lanes) {
-    ahead.advance();
-    std::array<Vector, tile_depth> values;
-    for (Index r = 0; r < tile_depth; ++r) values[r] = load(rows[r] + t);
-    for (Index j = 0; j < width; ++j) {
-      const Vector vt = load(&v(t, j));
-      for (Index r = 0; r < tile_depth; ++r) sums[r][j] = hn::MulAdd(values[r], vt, sums[r][j]);
-    }
-  }
-  for (Index j = 0; j < width; ++j) {
-    for (Index r = 0; r < tile_depth; ++r) y(r, j) += lane_sum(sums[r][j]);
-  }
-}
-
-/// z(t, j) += Σ rows[r][t] y(r, j), for `depth` SIMD vectors of columns from `first`.
-template <Index width, Index depth, class Value>
-HWY_INLINE void update_tile(std::span<const Value* const> rows, Index first, ConstView y, View z,
-                            Lookahead<Value>& ahead) {
-  std::array<std::array<Vector, width>, depth> sums;
-  for (Index c = 0; c < depth; ++c) {
-    for (Index j = 0; j < width; ++j) sums[c][j] = load(&z(first + c * lanes, j));
-  }
-  for (Index r = 0; r < std::ssize(rows); ++r) {
-    ahead.advance();
-    std::array<Vector, depth> values;
-    for (Index c = 0; c < depth; ++c) values[c] = load(rows[r] + first + c * lanes);
-    for (Index j = 0; j < width; ++j) {
-      const Vector factor = broadcast(y(r, j));
-      for (Index c = 0; c < depth; ++c) sums[c][j] = hn::MulAdd(values[c], factor, sums[c][j]);
-    }
-  }
-  for (Index c = 0; c < depth; ++c) {
-    for (Index j = 0; j < width; ++j) store(sums[c][j], &z(first + c * lanes, j));
-  }
-}
-
-/// One band with `width` vectors. `y` is scratch, with its rows rounded up to whole tiles.
-template <Index width, class Value>
-HWY_NOINLINE void band_product(std::span<const Value* const> rows, std::span<const double> weights,
-                               ConstView v, View z, View y, View projections, Lookahead<Value>& lookahead) {
-  constexpr Index strip = 768;  // Columns of V that stay in the first-level cache while all rows pass.
-  const Index count = std::ssize(rows);
-  const Index n = v.rows;
-  const Index vectorised = n - n % lanes;
-  Lookahead<Value> ahead = lookahead;  // A local copy can live in registers.
-
-  for (Index j = 0; j < width; ++j) std::ranges::fill(y.col(j), 0.0);
-  for (Index start = 0; start < vectorised; start += strip) {
-    for (Index r = 0; r < count; r += tile_depth) {
-      project_tile<width>(row_group<tile_depth>(rows, r), {start, std::min(start + strip, vectorised)}, v,
-                          y.row_block({r, r + tile_depth}), ahead);
-    }
-  }
-  for (Index j = 0; j < width; ++j) {
-    for (Index r = 0; r < count; ++r) {
-      double dot = y(r, j);
-      for (Index t = vectorised; t < n; ++t) dot += rows[r][t] * v(t, j);
-      if (projections.cols > 0) projections(r, j) = dot;
-      y(r, j) = weights[r] * dot;
-    }
-  }
-
-  Index t = 0;
-  for (; t + tile_depth * lanes <= n; t += tile_depth * lanes)
-    update_tile<width, tile_depth>(rows, t, y, z, ahead);
-  for (; t < vectorised; t += lanes) update_tile<width, 1>(rows, t, y, z, ahead);
-  for (; t < n; ++t) {
-    std::array<double, width> sums{};
-    for (Index r = 0; r < count; ++r) {
-      for (Index j = 0; j < width; ++j) sums[j] += rows[r][t] * y(r, j);
-    }
-    for (Index j = 0; j < width; ++j) z(t, j) += sums[j];
-  }
-  lookahead = ahead;
-}
-
-template <class Value>
+/// Rows hold at least a register of `Real`.
+template <class Real, class Value>
 void block_product(std::span<const Value* const> rows, std::span<const double> weights, ConstView v, View z,
                    View projections) {
-  constexpr Index band_bytes = 128 * kibibyte;
+  constexpr Index step_bytes = tile_depth * hn::MaxLanes(hn::ScalableTag<Real>()) * bytes_of<Value>;
   const Index count = std::ssize(rows);
-  const Index band = round_up(std::clamp<Index>(band_bytes / (v.rows * bytes_of<Value>), 12, 48), tile_depth);
-  Dense y(band, tile_vectors);
+  const Index n = v.rows;
+  const Index band = round_up(std::clamp<Index>(64 * kibibyte / (n * bytes_of<Value>), 12, 48), tile_depth);
+  BandProduct<Real, ceil_div(step_bytes, 128)> product(v, band);
   for (Index first = 0; first < count; first += band) {
     const Range own = intersect({first, first + band}, {0, count});
-    Lookahead<Value> ahead(rows.subspan(own.end, std::min(band, count - own.end)), v.rows);
-    for (Index j = 0; j < v.cols; j += tile_vectors) {
-      const Range vectors = intersect({j, j + tile_vectors}, {0, v.cols});
-      constexpr std::array products = {&band_product<1, Value>, &band_product<2, Value>,
-                                       &band_product<3, Value>, &band_product<4, Value>};
-      products[vectors.size() - 1](rows.subspan(first, own.size()), weights.subspan(first, own.size()),
-                                   v.columns(vectors), z.columns(vectors), y,
-                                   projections.cols > 0 ? projections.block(own, vectors) : View(), ahead);
+    Lookahead ahead(rows.subspan(own.end, std::min(band, count - own.end)), n, product.requests(band));
+    const ConstView dots = product.project(rows.subspan(first, own.size()), ahead);
+    for (Index j = 0; j < projections.cols; ++j) {
+      for (Index r = 0; r < own.size(); ++r) projections(first + r, j) = dots(j, r);
     }
+    product.update(rows.subspan(first, own.size()), weights.subspan(first, own.size()), z, ahead);
   }
 }
 

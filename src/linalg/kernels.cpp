@@ -12,17 +12,39 @@
 #include <hwy/highway.h>
 
 #include "linalg/block_kernel-inl.hpp"
+#include "linalg/outer_kernel-inl.hpp"
 #include "linalg/vector_kernel-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace eofkit::linalg::HWY_NAMESPACE {
 
-void gram_product(const Panel& panel, ConstView v, View z, View projections) {
+/// For rows that are shorter than a register.
+template <class Value>
+void plain_product(std::span<const Value* const> rows, std::span<const double> weights, ConstView v, View z,
+                   View projections) {
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    for (Index j = 0; j < v.cols; ++j) {
+      double dot = 0;
+      for (Index t = 0; t < v.rows; ++t) dot += rows[i][t] * v(t, j);
+      for (Index t = 0; t < v.rows; ++t) z(t, j) += rows[i][t] * (weights[i] * dot);
+      if (projections.cols > 0) projections(i, j) = dot;
+    }
+  }
+}
+
+void gram_product(const Panel& panel, ConstView v, View z, View projections, Precision precision) {
+  constexpr Index widest_block = 32;  // More vectors would gain nothing on memory, and outgrow the cache.
   const auto run = [&](auto rows) HWY_ATTR {
-    if (v.cols == 1 && projections.cols == 0) {
-      vector_product(rows, panel.weights, v.col(0), z.col(0));
-    } else {
-      block_product(rows, panel.weights, v, z, projections);
+    if (v.cols == 1 && projections.cols == 0) return vector_product(rows, panel.weights, v.col(0), z.col(0));
+    if (v.rows < 2 * lanes) return plain_product(rows, panel.weights, v, z, projections);
+    const Index width = round_up(ceil_div(v.cols, ceil_div(v.cols, widest_block)), tile_vectors);
+    for (Index first = 0; first < v.cols; first += width) {
+      const Range block = intersect({first, first + width}, {0, v.cols});
+      const View own_projections = projections.cols > 0 ? projections.columns(block) : View();
+      using Value = std::remove_cvref_t<decltype(*rows[0])>;
+      const auto product =
+          precision == Precision::held ? block_product<Value, Value> : block_product<double, Value>;
+      product(rows, panel.weights, v.columns(block), z.columns(block), own_projections);
     }
   };
   if (panel.rows.index() == 0) {
@@ -30,6 +52,16 @@ void gram_product(const Panel& panel, ConstView v, View z, View projections) {
   } else {
     run(std::get<1>(panel.rows));
   }
+}
+
+Dense outer_products(const Panel& panel, double factor) {
+  OuterProducts products(panel.columns);
+  if (panel.rows.index() == 0) {
+    products.add(std::get<0>(panel.rows), panel.weights, factor);
+  } else {
+    products.add(std::get<1>(panel.rows), panel.weights, factor);
+  }
+  return Dense(products.sum());
 }
 
 const char* target_name() { return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET); }
@@ -41,6 +73,7 @@ HWY_AFTER_NAMESPACE();
 namespace eofkit::linalg {
 
 HWY_EXPORT(gram_product);
+HWY_EXPORT(outer_products);
 HWY_EXPORT(target_name);
 
 Panel Panel::part(Range range) const {
@@ -49,11 +82,15 @@ Panel Panel::part(Range range) const {
   return result;
 }
 
-void add_gram_product(const Panel& panel, ConstView v, View z, View projections) {
+void add_gram_product(const Panel& panel, ConstView v, View z, View projections, Precision precision) {
   require(v.rows == panel.columns && z.rows == v.rows && z.cols == v.cols, "vectors as long as the rows");
   require(projections.cols == 0 || (projections.cols == v.cols && projections.rows == panel.size()),
           "a projection for each row");
-  if (panel.size() > 0) HWY_DYNAMIC_DISPATCH(gram_product)(panel, v, z, projections);
+  if (panel.size() > 0) HWY_DYNAMIC_DISPATCH(gram_product)(panel, v, z, projections, precision);
+}
+
+Dense rounded_gram(const Panel& panel, double factor) {
+  return HWY_DYNAMIC_DISPATCH(outer_products)(panel, factor);
 }
 
 void copy_transposed(const Panel& panel, Range columns, View transposed) {

@@ -21,9 +21,17 @@ struct Panel {
   [[nodiscard]] Panel part(Range range) const;
 };
 
-/// Z ← Z + Aᵀ A V in one pass: each row is read from memory once and used twice. Sums are in float64.
-/// If `projections` has columns, it receives X V.
-void add_gram_product(const Panel& panel, ConstView v, View z, View projections = {});
+/// Of the arithmetic. For several vectors and rows held as float32, `held` is up to twice as fast. Its sums
+/// are short and are added up in float64, so its errors average out over the rows.
+enum class Precision : std::uint8_t { float64, held };
+
+/// Z ← Z + Aᵀ A V in one pass: each row is read from memory once and used twice. If `projections` has
+/// columns, it receives X V.
+void add_gram_product(const Panel& panel, ConstView v, View z, View projections = {},
+                      Precision precision = Precision::float64);
+
+/// The lower triangle of factor × Aᵀ A, with float32 arithmetic. The factor must bring the rows to order 1.
+[[nodiscard]] Dense rounded_gram(const Panel& panel, double factor);
 
 /// Writes `columns` of the panel's rows of A as the columns of `transposed`.
 void copy_transposed(const Panel& panel, Range columns, View transposed);

@@ -12,8 +12,8 @@ HWY_BEFORE_NAMESPACE();
 namespace eofkit::linalg::HWY_NAMESPACE {
 
 /// One loop takes the dot products y = w (row · v) of four rows, which stream in from memory, and adds y ×
-/// row to z for the four before, which are still in cache. So memory never idles. 4 flops for each value
-/// read.
+/// row to z for the four before, which are still in cache. So memory never idles. The four come from the four
+/// quarters of the panel, which makes long streams even of short rows. 4 flops for each value read.
 template <class Value>
 void vector_product(std::span<const Value* const> rows, std::span<const double> weights,
                     std::span<const double> v, std::span<double> z) {
@@ -22,14 +22,15 @@ void vector_product(std::span<const Value* const> rows, std::span<const double> 
   const Index n = std::ssize(v);
   const Index whole_lines = n - n % line;
   const Index count = std::ssize(rows);
-  const Index lead =
-      std::min(n, 2 * kibibyte / bytes_of<Value>);  // Prefetching runs this far ahead in each row.
+  const Index lead = std::min(n, 768 / bytes_of<Value>);  // Of the prefetches.
 
-  std::array<const Value*, group> previous = row_group<group>(rows, 0);
+  const Index quarter = ceil_div(count, group);
+
+  std::array<const Value*, group> previous = row_group<group>(rows, 0, quarter);
   std::array<double, group> y{};
-  for (Index first = 0; first < count + group; first += group) {
-    const std::array<const Value*, group> current = row_group<group>(rows, first);
-    const std::array<const Value*, group> next = row_group<group>(rows, first + group);
+  for (Index first = 0; first <= quarter; ++first) {
+    const std::array<const Value*, group> current = row_group<group>(rows, first, quarter);
+    const std::array<const Value*, group> next = row_group<group>(rows, first + 1, quarter);
     std::array<Vector, group> dots;
     std::array<Vector, group> factors;
     for (Index r = 0; r < group; ++r) {
@@ -56,7 +57,8 @@ void vector_product(std::span<const Value* const> rows, std::span<const double> 
         dot += current[r][t] * v[t];
         z[t] += previous[r][t] * y[r];
       }
-      y[r] = first + r < count ? weights[first + r] * dot : 0;
+      const Index row = first + r * quarter;
+      y[r] = row < count ? weights[row] * dot : 0;
     }
     previous = current;
   }

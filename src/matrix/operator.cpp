@@ -20,7 +20,7 @@ void Operator::sweep(const PanelSource::Visitor& visit) {
   source_.sweep(visit);
 }
 
-Dense Operator::local_product(ConstView v, View projections) {
+Dense Operator::local_product(ConstView v, View projections, linalg::Precision precision) {
   require(v.rows == columns() && (projections.cols == 0 || projections.rows == local_rows()),
           "vectors that fit the matrix");
   // Threads take a share of the rows each, and so each needs a sum of its own. Where those would be large,
@@ -36,7 +36,8 @@ Dense Operator::local_product(ConstView v, View projections) {
       linalg::add_gram_product(
           panel.part(rows), v.columns(vectors), sums[share_vectors ? 0 : worker].view().columns(vectors),
           projections.cols > 0 ? projections.block({first_row + rows.begin, first_row + rows.end}, vectors)
-                               : View());
+                               : View(),
+          precision);
     });
   });
   for (std::size_t worker = 1; worker < sums.size(); ++worker)
@@ -47,6 +48,22 @@ Dense Operator::local_product(ConstView v, View projections) {
 Dense Operator::product(ConstView v, View projections) {
   Dense sum = local_product(v, projections);
   comm_.all_reduce(sum.storage(), parallel::Reduce::sum);
+  return sum;
+}
+
+Dense Operator::local_rounded_gram(double scale) {
+  Dense sum(columns(), columns());
+  std::vector<Dense> terms(pool_.size());
+  sweep([&](const Panel& panel, Index /*first_row*/) {
+    pool_.share(panel.size(), [&](Range share, int worker) {
+      terms[worker] = linalg::rounded_gram(panel.part(share), real(rows_) / scale);
+    });
+    for (Dense& term : terms) {
+      linalg::add_multiple(1 / real(rows_), term.storage(),
+                           std::span(sum.storage()).first(term.storage().size()));
+      term = Dense();
+    }
+  });
   return sum;
 }
 

@@ -24,10 +24,15 @@ class Operator {
 
   /// This rank's term of AᵀA V, for the caller to sum as it needs. Not collective. If `projections` has
   /// columns, it receives this rank's rows of X V.
-  [[nodiscard]] linalg::Dense local_product(linalg::ConstView v, linalg::View projections = {});
+  [[nodiscard]] linalg::Dense local_product(linalg::ConstView v, linalg::View projections = {},
+                                            linalg::Precision precision = linalg::Precision::float64);
 
   /// Collective. AᵀA V on every rank.
   [[nodiscard]] linalg::Dense product(linalg::ConstView v, linalg::View projections = {});
+
+  /// Not collective. The lower triangle of this rank's term of AᵀA / scale, with float32 arithmetic. `scale`
+  /// is about ‖A‖². Each thread holds a matrix of its own meanwhile.
+  [[nodiscard]] linalg::Dense local_rounded_gram(double scale);
 
   /// Not collective. Visits this rank's rows of A (I − L Lᵀ), for orthonormal `locked` columns L, in blocks
   /// of at most `block_rows`. Each block is transposed (n × rows) and may be overwritten.

@@ -18,6 +18,17 @@ double passes_to_go(const Problem& problem, const KrylovBasis::Ritz& ritz, Index
          std::acosh(2 * values[problem.count - 1] / beyond - 1 + 1e-12);
 }
 
+/// Whether the passes from here on can use float32. Rounding the sums leaves an error that averages out over
+/// the rows, and rounding the vectors one that averages out over the columns. A pass counts only as much as
+/// it still changes the modes. The constant is measured; the driver checks the result in float64.
+bool can_round(const Problem& problem, const KrylovBasis::Ritz& ritz) {
+  const double smallest = ritz.pairs.values[problem.count - 1];  // Of a trace of 1.
+  if (!problem.may_round || !(smallest > 0) || problem.scale < 1e-40 || problem.scale > 1e40) return false;
+  const double error = 7e-8 * std::sqrt(1 / (smallest * real(problem.op.rows())) +
+                                        real(problem.count) / real(problem.op.columns()));
+  return error * std::min(1.0, 10 * ritz.residual) <= problem.tolerance;
+}
+
 }  // namespace
 
 Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget) {
@@ -27,8 +38,9 @@ Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget)
   KrylovBasis basis(problem, block, capacity);
   Outcome outcome{.sure_multiplicity = block};
   Index unchecked = 0;
+  linalg::Precision precision = linalg::Precision::float64;
   while (problem.has_passes_left()) {
-    basis.expand();
+    basis.expand(precision);
     // The small eigenproblem runs on one rank. It waits until the passes since the last have cost five times
     // more.
     const bool is_due =
@@ -43,11 +55,13 @@ Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget)
       break;
     }
     outcome.shortfall = ritz.residual;
+
     bool is_too_slow =
         passes_to_go(problem, ritz, block) * budget.pass_seconds > budget.alternative_seconds &&
         basis.size() >= problem.count + 2 * block;
     problem.op.comm().broadcast(is_too_slow);
     if (is_too_slow) break;
+    if (can_round(problem, ritz)) precision = linalg::Precision::held;
     if (basis.is_full()) basis.restart(ritz);
   }
   return outcome;

@@ -34,6 +34,18 @@ Estimate krylov_estimate(const Job& job, Index block, double passes, Index least
           8 * real(capacity) * (real(job.columns) / real(job.ranks) + 2 * real(capacity))};
 }
 
+Estimate rounded_gram_estimate(const Job& job) {
+  const double order = real(job.columns);
+  const double summing = real(job.rows) * order * (order + 100) / (2.6 * job.kernel_flops * real(job.cores));
+  // Half the jobs are taken to need the polish.
+  const double polishing =
+      pass_seconds(job, polished_vectors(job.count)) + small_eigenproblem_seconds(job.columns);
+  return {true, 2,
+          summing + collective_seconds(job, 8 * order * order) + small_eigenproblem_seconds(job.columns) +
+              pass_seconds(job, 1) + polishing / 2,
+          16 * order * order * (1 + real(job.cores) / real(job.ranks))};
+}
+
 Estimate gram_estimate(const Job& job) {
   const bool by_rows = job.rows < job.columns;
   const double order = real(std::min(job.rows, job.columns));
@@ -60,16 +72,23 @@ Estimate gram_estimate(const Job& job) {
 void rate_processor(Job& job) {
   const std::string set = linalg::instruction_set();
   const std::string blas = linalg::blas_kernel_name();
-  job.kernel_flops = set == "AVX-512" ? 52e9 : set == "AVX2" ? 27e9 : 13e9;
+  job.kernel_flops = set == "AVX-512" ? 45e9 : set == "AVX2" ? 30e9 : 14e9;
   const bool blas_is_narrower = blas.ends_with("Haswell") || blas.ends_with("Zen");
   job.blas_flops = blas.ends_with("Prescott")
                        ? 8e9
-                       : 1.1 * (blas_is_narrower ? std::min(job.kernel_flops, 27e9) : job.kernel_flops);
+                       : 1.1 * (blas_is_narrower ? std::min(job.kernel_flops, 30e9) : job.kernel_flops);
 }
 
-Index block_size(const Job& job) {
-  return job.value_size == 4 && job.count <= 40 ? 4 : job.count <= 6 ? 4 : 8;
+bool rounds_gram(const Job& job) {
+  constexpr Index largest_order = 1024;  // The sums of a larger one outgrow the cache.
+  if (!job.may_round || job.locked > 0 || job.rows < job.columns || job.columns > largest_order ||
+      job.count > job.columns / 8 || polished_vectors(job.count) > job.columns)
+    return false;
+  const Estimate rounded = rounded_gram_estimate(job);
+  return rounded.bytes <= real(job.spare_bytes) && rounded.seconds < gram_estimate(job).seconds;
 }
+
+Index block_size(const Job& job) { return job.count <= 6 ? 4 : 8; }
 
 double pass_seconds(const Job& job, Index vectors) {
   const double memory = real(job.value_size) / bytes_per_second;
@@ -93,7 +112,7 @@ Estimate estimate(Solver solver, const Job& job) {
     const double passes = 7 + 3 * real(job.count) / real(block);
     return krylov_estimate(job, block, passes, 2 * job.count + 4 * block, block_capacity(job.count, block));
   }
-  return gram_estimate(job);
+  return rounds_gram(job) ? rounded_gram_estimate(job) : gram_estimate(job);
 }
 
 Solver choose_solver(Solver wanted, const Job& job) {

@@ -17,6 +17,7 @@ struct Job {
   Index spare_bytes = 0;    ///< On each rank, besides the matrix.
   double kernel_flops = 0;  ///< Of one core, for eofkit's kernels and for BLAS.
   double blas_flops = 0;
+  bool may_round = true;  ///< See `Problem`.
 };
 
 /// Sets the two rates from the instruction sets in use here. They are nominal and not timed, so that a rerun
@@ -52,6 +53,11 @@ struct Estimate {
 
 inline constexpr Index sketch_passes = 4;
 [[nodiscard]] constexpr Index sketch_width(Index count) { return round_up(count + 8, 4); }
+
+/// A Gram matrix in float32 is polished on a few more vectors than are wanted, lest close values swap.
+[[nodiscard]] constexpr Index polished_vectors(Index count) { return round_up(count + 2, 4); }
+/// Whether float32 saves more than the polish could cost.
+[[nodiscard]] bool rounds_gram(const Job& job);
 
 /// A Gram matrix up to this order (32 MiB) is held whole on each rank.
 inline constexpr Index largest_local_gram = 2048;

@@ -40,7 +40,8 @@ Problem Dispatcher::problem(const linalg::Dense& locked, double scale, Index cou
           .count = count,
           .tolerance = tolerance,
           .last_pass = last_pass_,
-          .seed = ++seed_};
+          .seed = ++seed_,
+          .may_round = job_.may_round && locked.cols() == 0};
 }
 
 Outcome Dispatcher::run(const Problem& problem) {
@@ -61,8 +62,11 @@ Outcome Dispatcher::run(const Problem& problem) {
     if (!outcome.converged() && problem.has_passes_left())
       solver = Solver::gram;  // The spectrum is too flat.
   }
-  if (solver == Solver::gram) {
-    require_passes(static_cast<Index>(gram.passes), outcome.shortfall);
+  if (solver == Solver::gram && op_.passes() + 4 <= last_pass_ &&
+      op_.comm().from_root([&] { return rounds_gram(shape); }))
+    outcome = solve_by_rounded_gram(problem);
+  if (solver == Solver::gram && !outcome.converged()) {
+    require_passes(shape.rows < shape.columns ? 2 : 1, outcome.shortfall);
     if (!gram_fits) {
       throw parallel::SharedError(
           input_error("the Gram matrix needs {} on each rank, and {} is free. Use more ranks or nodes, or "

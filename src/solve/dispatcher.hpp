@@ -17,6 +17,9 @@ class Dispatcher {
   /// The method that solved the first problem.
   [[nodiscard]] Solver used() const { return used_; }
 
+  /// Keeps all later problems to float64.
+  void stop_rounding() { job_.may_round = false; }
+
   [[nodiscard]] Problem problem(const linalg::Dense& locked, double scale, Index count, double tolerance);
 
   /// Collective. Throws a convergence error if the passes run out.

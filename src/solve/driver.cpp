@@ -41,20 +41,23 @@ class Driver {
                                                            : HUGE_VAL) {}
 
   Solution run() {
-    // A method's estimates can be a little low. The second attempt asks it for more.
+    // A method's estimates can be a little low. The second attempt asks it for more, and in float64 alone.
     double worst = 0;
     for (const double margin : {0.7, 1e-2}) {
       if (worst > 0) dispatcher_.require_passes(1, worst);
       tolerance_ = std::max(margin * options_.tolerance, 1e-15);
-      Factors factors = finish(op_, leading_subspace());
-      std::vector<double> squares = factors.singular_values;
-      std::erase_if(squares,
-                    [&](double value) { return value < existence_ratio(op_) * factors.singular_values[0]; });
-      for (double& value : squares) value *= value;
-      factors.truncate(std::min(std::ssize(squares), count_reaching(squares, goal_)));
+      Factors factors = wanted_factors(leading_subspace());
       worst = std::ranges::max(factors.residuals);
-      if (worst <= options_.tolerance || dispatcher_.used() == Solver::randomized)
-        return {std::move(factors), dispatcher_.used()};
+      // A near miss is mostly rounding errors, spread over all directions, which a power step removes.
+      if (worst > options_.tolerance && worst < 8 * options_.tolerance && is_exact()) {
+        dispatcher_.require_passes(0, worst);
+        Dense basis = joined(Dense(op_.columns(), 0), factors.products);
+        factors = {};  // Frees the projections before they are made again.
+        factors = wanted_factors(std::move(basis));
+        worst = std::ranges::max(factors.residuals);
+      }
+      if (worst <= options_.tolerance || !is_exact()) return {std::move(factors), dispatcher_.used()};
+      dispatcher_.stop_rounding();
     }
     throw parallel::SharedError(
         {ErrorKind::convergence,
@@ -64,6 +67,19 @@ class Driver {
   }
 
  private:
+  [[nodiscard]] bool is_exact() const { return dispatcher_.used() != Solver::randomized; }
+
+  /// The modes within the span of `basis` that exist and are wanted.
+  Factors wanted_factors(Dense basis) {
+    Factors factors = finish(op_, std::move(basis));
+    std::vector<double> squares = factors.singular_values;
+    std::erase_if(squares,
+                  [&](double value) { return value < existence_ratio(op_) * factors.singular_values[0]; });
+    for (double& value : squares) value *= value;
+    factors.truncate(std::min(std::ssize(squares), count_reaching(squares, goal_)));
+    return factors;
+  }
+
   /// Rank 0 orthonormalises, so that every rank has the same bits.
   [[nodiscard]] Dense joined(Dense basis, ConstView more) const {
     return op_.comm().from_root([&] {

@@ -10,6 +10,7 @@ void Factors::truncate(Index count) {
   singular_values.resize(count);
   right.resize_cols(count);
   projections.resize_cols(count);
+  products.resize_cols(count);
   residuals.resize(count);
 }
 
@@ -18,7 +19,7 @@ Factors finish(matrix::Operator& op, linalg::Dense basis) {
   const Index k = basis.cols();
   Factors factors{.right = std::move(basis),
                   .projections = comm.agree([&] { return linalg::Dense(op.local_rows(), k); })};
-  linalg::Dense products = op.local_product(factors.right, factors.projections);
+  linalg::Dense& products = factors.products = op.local_product(factors.right, factors.projections);
   comm.sum_to_root(products.storage());
 
   const linalg::Dense triangle =
@@ -39,8 +40,9 @@ Factors finish(matrix::Operator& op, linalg::Dense basis) {
     const double floor = residual_floor * rotation.values[0] * rotation.values[0];
     for (Index j = 0; j < k; ++j) {
       const double eigenvalue = rotation.values[j] * rotation.values[j];
-      linalg::add_multiple(-eigenvalue, factors.right.col(j), products.col(j));
-      residuals.push_back(linalg::norm(products.col(j)) / std::max(eigenvalue, floor));
+      linalg::Dense difference(products.view().columns({j, j + 1}));
+      linalg::add_multiple(-eigenvalue, factors.right.col(j), difference.col(0));
+      residuals.push_back(linalg::norm(difference.col(0)) / std::max(eigenvalue, floor));
     }
     return residuals;
   });

@@ -7,12 +7,13 @@
 
 namespace eofkit::solve {
 
-/// A ≈ U diag(S) Vᵀ with k modes. All but `projections` is the same on every rank.
+/// A ≈ U diag(S) Vᵀ with k modes. All but `projections` and `products` is the same on every rank.
 struct Factors {
   std::vector<double> singular_values;  ///< Descending.
   linalg::Dense right;                  ///< V, n × k.
   /// This rank's rows of X V. U is diag(√w) X V / S; this form stays meaningful where w is 0.
   linalg::Dense projections;
+  linalg::Dense products;         ///< AᵀA V, on rank 0.
   std::vector<double> residuals;  ///< ‖AᵀA v − s² v‖ / max(s², 1e-5 s₁²).
 
   [[nodiscard]] Index size() const { return std::ssize(singular_values); }

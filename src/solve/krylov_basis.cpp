@@ -81,9 +81,9 @@ Dense KrylovBasis::normalise(View block, double negligible) {
   return triangle;
 }
 
-void KrylovBasis::expand() {
-  Dense product =
-      linalg::sum_and_share_rows(comm_, problem_.op.local_product(linalg::stack_rows(comm_, next_block())));
+void KrylovBasis::expand(linalg::Precision precision) {
+  Dense product = linalg::sum_and_share_rows(
+      comm_, problem_.op.local_product(linalg::stack_rows(comm_, next_block()), {}, precision));
   linalg::scale(product.storage(), 1 / problem_.scale);
   size_ += block_;
   const View next = next_block();

@@ -26,7 +26,7 @@ class KrylovBasis {
   [[nodiscard]] bool is_full() const { return size_ + block_ > capacity_; }
 
   /// Adds a block, with one pass over the matrix.
-  void expand();
+  void expand(linalg::Precision precision);
   [[nodiscard]] Ritz ritz(Index count) const;
   /// Shrinks the space to the span of these pairs.
   void restart(const Ritz& kept);

@@ -21,6 +21,8 @@ struct Problem {
   double tolerance = 1e-8;
   Index last_pass = 0;     ///< The method stops when the operator has made this many passes.
   std::uint64_t seed = 0;  ///< Of random start vectors.
+  /// Whether the method may use float32 arithmetic where it expects to meet the tolerance all the same.
+  bool may_round = false;
 
   [[nodiscard]] bool has_passes_left() const { return op.passes() < last_pass; }
   /// The dimension of the space that is not locked.
@@ -50,6 +52,8 @@ struct BlockBudget {
 [[nodiscard]] Outcome solve_by_arpack(const Problem& problem);
 [[nodiscard]] Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget);
 [[nodiscard]] Outcome solve_by_gram(const Problem& problem, Index largest_local_order = largest_local_gram);
+/// Stops short if float32 holds too few digits of the wanted eigenvalues.
+[[nodiscard]] Outcome solve_by_rounded_gram(const Problem& problem);
 /// Ignores the tolerance.
 [[nodiscard]] Outcome solve_by_sketching(const Problem& problem);
 

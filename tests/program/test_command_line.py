@@ -125,6 +125,6 @@ def test_a_field_far_larger_than_memory_is_refused_from_a_sample():
 
 
 def test_variance_chooses_the_number_of_modes():
-    eofkit("eof", save("in.nc", gridded(X)), "--variance", 0.9, "-o", "out.nc")
+    eofkit("eof", save("in.nc", gridded(X)), "--variance", 0.995, "-o", "out.nc")
     explained = output("variance_fraction").cumsum()
-    assert explained[-2] < 0.9 <= explained[-1]
+    assert explained[-2] < 0.995 <= explained[-1]

@@ -1,5 +1,7 @@
 // Paths that only large problems take, reached here with small ones.
 
+#include <cmath>
+
 #include "linalg/blas.hpp"
 #include "solve/method.hpp"
 #include "support/fixtures.hpp"
@@ -39,6 +41,30 @@ TEST(RanksScalapack, SolvesTheGramMatrixOfEitherSideAtAwkwardOrders) {
   }
 }
 
+TEST(RanksRoundedGram, PolishesOrStopsShortAsTheSpectrumSteepens) {
+  const auto passes_for = [](double ratio, double tolerance) -> Index {
+    const linalg::Dense matrix = test::with_spectrum(3000, 100, test::geometric(100, ratio));
+    Index passes = 0;
+    const Outcome outcome = run_on(matrix, 6, [&](Problem problem) {
+      problem.tolerance = tolerance;
+      Outcome own = solve_by_rounded_gram(problem);
+      passes = problem.op.passes();
+      return own;
+    });
+    if (!outcome.converged()) return 0;
+    linalg::Dense residuals = linalg::inner_products(matrix, linalg::times(matrix, outcome.pairs.vectors));
+    for (Index j = 0; j < 6; ++j) {
+      const double exact = std::pow(ratio, 2 * real(j));
+      linalg::add_multiple(-exact, outcome.pairs.vectors.col(j), residuals.col(j));
+      EXPECT_LT(linalg::norm(residuals.col(j)), 2 * tolerance * exact);
+    }
+    return passes;
+  };
+  EXPECT_EQ(passes_for(0.9, 1e-6), 2);
+  EXPECT_EQ(passes_for(0.6, 1e-9), 3);
+  EXPECT_EQ(passes_for(0.2, 1e-9), 0);
+}
+
 TEST(RanksBlock, StopsEarlyOnlyWhereTheSpectrumIsTooFlatForItsBudget) {
   const auto within_twenty_passes = [](const Problem& problem) {
     return solve_by_block_krylov(problem, {.block = 4, .pass_seconds = 1, .alternative_seconds = 20});
@@ -48,24 +74,18 @@ TEST(RanksBlock, StopsEarlyOnlyWhereTheSpectrumIsTooFlatForItsBudget) {
   EXPECT_FALSE(run_on(linalg::random_matrix(3000, 300, 1), 8, within_twenty_passes).converged());
 }
 
-TEST(RanksBlock, TakesFarFewerPassesThanArpack) {
+TEST(RanksBlock, TakesAQuarterOfArpacksPasses) {
   std::vector<double> values(300);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::pow(static_cast<double>(i + 1), -0.6);
   const linalg::Dense matrix = test::with_spectrum(400, 300, values);
-  const auto passes = [&](const std::function<Outcome(const Problem&)>& method) {
-    Index count = 0;
-    const Outcome outcome = run_on(matrix, 20, [&](const Problem& problem) {
-      Outcome own = method(problem);
-      count = problem.op.passes();
-      return own;
-    });
-    EXPECT_TRUE(outcome.converged());
-    return count;
+  const std::vector<double> own =
+      linalg::row_major(matrix.view().row_block(even_share(400, world().size(), world().rank())));
+  const auto passes = [&](Solver solver) {
+    return svd(world().handle(), RowBlock<double>{own.data(), std::ssize(own) / 300, 300},
+               {.modes = 20, .solver = solver})
+        .passes;
   };
-  const auto by_blocks = [](const Problem& problem) {
-    return solve_by_block_krylov(problem, {.block = 8, .pass_seconds = 1});
-  };
-  EXPECT_LE(4 * passes(by_blocks), passes(solve_by_arpack));
+  EXPECT_LE(4 * passes(Solver::block), passes(Solver::arpack));
 }
 
 TEST(CostModel, FollowsShapeModesAndMemory) {
