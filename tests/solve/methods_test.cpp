@@ -80,12 +80,15 @@ TEST(RanksBlock, TakesAQuarterOfArpacksPasses) {
   const linalg::Dense matrix = test::with_spectrum(400, 300, values);
   const std::vector<double> own =
       linalg::row_major(matrix.view().row_block(even_share(400, world().size(), world().rank())));
-  const auto passes = [&](Solver solver) {
-    return svd(world().handle(), RowBlock<double>{own.data(), std::ssize(own) / 300, 300},
-               {.modes = 20, .solver = solver})
-        .passes;
-  };
-  EXPECT_LE(4 * passes(Solver::block), passes(Solver::arpack));
+  const RowBlock<double> rows{own.data(), std::ssize(own) / 300, 300};
+  const Index arpack_passes = svd(world().handle(), rows, {.modes = 20, .solver = Solver::arpack}).passes;
+  const Outcome outcome = run_on(matrix, 20, [&](const Problem& problem) {
+    // Passes count as costly, as for a large matrix, so that convergence is checked after each.
+    Outcome result = solve_by_block_krylov(problem, {.block = 8, .pass_seconds = 1});
+    EXPECT_LE(4 * (problem.op.passes() + 1), arpack_passes);
+    return result;
+  });
+  EXPECT_TRUE(outcome.converged());
 }
 
 TEST(CostModel, FollowsShapeModesAndMemory) {
