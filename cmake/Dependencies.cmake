@@ -14,6 +14,16 @@ function(eofkit_import name)
   endif()
 endfunction()
 
+eofkit_import(deflate LIBRARIES deflate HEADER libdeflate.h)
+eofkit_import(blosc LIBRARIES blosc HEADER blosc.h)
+eofkit_import(zstd LIBRARIES zstd HEADER zstd.h)
+eofkit_import(lz4 LIBRARIES lz4 HEADER lz4.h)
+find_package(fmt 8 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+if(EOFKIT_FUZZ)
+  return()  # The parsers need no more.
+endif()
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI 3.0 REQUIRED COMPONENTS C CXX)
 find_package(Threads REQUIRED)
@@ -29,11 +39,8 @@ eofkit_import(netcdf LIBRARIES netcdf_mpi netcdf HEADER netcdf_par.h SUFFIXES ne
 eofkit_import(arpack LIBRARIES arpack HEADER arpack.h SUFFIXES arpack arpack-ng)
 # ScaLAPACK's own package file on Debian names a library that does not exist.
 eofkit_import(scalapack LIBRARIES scalapack-openmpi scalapack-mpich scalapack mkl_scalapack_lp64)
-eofkit_import(deflate LIBRARIES deflate HEADER libdeflate.h)
 eofkit_import(highway LIBRARIES hwy HEADER hwy/highway.h)
 
 find_package(LAPACK REQUIRED)
 find_package(Eigen3 3.3 REQUIRED NO_MODULE)
-find_package(fmt 8 REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
 find_package(CLI11 2 REQUIRED)

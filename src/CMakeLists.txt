@@ -18,19 +18,36 @@ add_library(eofkit
   plan/ownership.cpp
   plan/schedule.cpp
   plan/tiling.cpp
+  storage/checksum.cpp
   storage/chunk_codec.cpp
   storage/classic_file.cpp
+  storage/decompress.cpp
   storage/file.cpp
   storage/flat_array.cpp
+  storage/folder_store.cpp
   storage/hdf5_array.cpp
+  storage/hdf5_attributes.cpp
   storage/hdf5_calls.cpp
   storage/hdf5_file.cpp
   storage/hdf5_schema.cpp
+  storage/hdf5_text.cpp
   storage/hdf5_writer.cpp
+  storage/json.cpp
+  storage/limits.cpp
   storage/netcdf_writer.cpp
   storage/posix_file.cpp
   storage/staged_file.cpp
   storage/stored_type.cpp
+  storage/text_array.cpp
+  storage/zarr_array.cpp
+  storage/zarr_chunks.cpp
+  storage/zarr_codecs.cpp
+  storage/zarr_file.cpp
+  storage/zarr_hierarchy.cpp
+  storage/zarr_layout.cpp
+  storage/zarr_schema.cpp
+  storage/zarr_text.cpp
+  storage/zarr_type.cpp
   dataset/field.cpp
   dataset/grid.cpp
   dataset/inputs.cpp
@@ -91,7 +108,7 @@ target_compile_features(eofkit PUBLIC cxx_std_20)
 target_link_libraries(eofkit
   PUBLIC MPI::MPI_CXX
   PRIVATE
-    eofkit::netcdf HDF5::HDF5 eofkit::deflate
+    eofkit::netcdf HDF5::HDF5 eofkit::deflate eofkit::blosc eofkit::zstd eofkit::lz4
     eofkit::arpack eofkit::scalapack LAPACK::LAPACK Eigen3::Eigen eofkit::highway
     fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
 )

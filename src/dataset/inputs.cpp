@@ -81,7 +81,7 @@ class Expansion {
       throw input_error("{}: there is no such file. Check the name, and the folder you are in.", name);
     for (const std::string& path : paths) {
       std::error_code error;
-      if (fs::is_directory(path, error)) {
+      if (fs::is_directory(path, error) && !storage::detect_format(path)) {
         add_folder(path);
       } else {
         files_.data.push_back(path);
@@ -98,20 +98,22 @@ class Expansion {
       const std::string path = entry.path();
       if (entry.path().filename().string().starts_with('.')) continue;
       std::error_code unreadable;
-      const bool is_data =
-          is_one_of(lower(entry.path().extension().string()),
-                    {".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5"}) ||
-          (entry.is_regular_file(unreadable) && about(path, [&] { return storage::detect_format(path); }));
+      const bool is_data = is_one_of(lower(entry.path().extension().string()),
+                                     {".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5", ".zarr"}) ||
+                           ((entry.is_regular_file(unreadable) || entry.is_directory(unreadable)) &&
+                            about(path, [&] { return storage::detect_format(path); }));
       (is_data ? files_.data : ignored).push_back(path);
     }
     if (error)
       throw input_error("{}: the folder cannot be read: {}. Check its permissions.", folder, error.message());
     if (files_.data.size() == before) {
       throw input_error(
-          "{}: the folder holds no NetCDF or HDF5 file. Subfolders are not searched; use a glob.", folder);
+          "{}: the folder is no Zarr store, and holds no NetCDF, HDF5 or Zarr data. Subfolders are not "
+          "searched; use a glob.",
+          folder);
     }
     if (!ignored.empty()) {
-      journal_.notice(fmt::format("{}: passed over {} that {} not NetCDF or HDF5, such as {}.", folder,
+      journal_.notice(fmt::format("{}: passed over {} that {} not NetCDF, HDF5 or Zarr, such as {}.", folder,
                                   counted(std::ssize(ignored), "item"), ignored.size() == 1 ? "is" : "are",
                                   std::ranges::min(ignored)));
     }

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "storage/limits.hpp"
+
 namespace eofkit::storage {
 namespace {
 
@@ -23,13 +25,19 @@ class HeaderCursor {
   Index tag() { return integer(4); }
   Index count() { return integer(version_ == 5 ? 8 : 4); }
   Index offset() { return integer(version_ == 1 ? 4 : 8); }
-  std::string name() { return text(count()); }
+
+  std::string name() {
+    const Index length = count();
+    check_size(real(length), longest_name, "a name");
+    return text(length);
+  }
 
   /// The number of items in a list that is either absent or starts with `expected`.
-  Index list(Index expected) {
+  Index list(Index expected, Index limit, const char* noun) {
     const Index found = tag();
     const Index items = count();
     if (found != expected && (found != 0 || items != 0)) damaged("a list has the wrong tag");
+    check_count(items, limit, noun);
     return items;
   }
 
@@ -44,14 +52,15 @@ class HeaderCursor {
 
   Attributes attributes() {
     Attributes result;
-    for (Index remaining = list(attribute_tag); remaining > 0; --remaining) {
+    for (Index remaining = list(attribute_tag, most_attributes, "attribute"); remaining > 0; --remaining) {
       Attribute attribute{.name = name(), .type = type()};
       const Index items = count();
+      check_size(real(items) * real(size_of(attribute.type)), largest_attribute, "an attribute");
       if (attribute.type == ValueType::character) {
         attribute.text = text(items);
         attribute.text.erase(attribute.text.find_last_not_of('\0') + 1);
       } else {
-        const std::byte* bytes = take(std::min(items, file_.size()) * size_of(attribute.type));
+        const std::byte* bytes = take(items * size_of(attribute.type));
         attribute.numbers.resize(items);
         load({attribute.type, true}, bytes, std::span(attribute.numbers));
       }
@@ -76,7 +85,7 @@ class HeaderCursor {
   /// The next `length` bytes, valid until the next call. Skips the padding to a multiple of four.
   const std::byte* take(Index length) {
     if (length > file_.size() - position_) damaged("it runs past the end of the file");
-    if (length > 64 * mebibyte) damaged("a name or attribute is larger than the limit of 64 MiB");
+    check_size(real(position_ + length), largest_metadata, "the metadata");
     const Index loaded = std::ssize(bytes_);
     if (position_ + length > loaded) {
       bytes_.resize(std::min(file_.size(), 2 * (position_ + length) + 8 * kibibyte));
@@ -114,16 +123,19 @@ ClassicFile::ClassicFile(const std::string& path) : file_(std::make_shared<Posix
   HeaderCursor header(*file_);
   const Index records = header.count();
   std::vector<Dimension> dimensions;
-  for (Index remaining = header.list(dimension_tag); remaining > 0; --remaining) {
+  for (Index remaining = header.list(dimension_tag, most_variables, "dimension"); remaining > 0;
+       --remaining) {
     dimensions.push_back({header.name(), header.count()});
     if (dimensions.back().name.empty()) damaged("a dimension has no name");
   }
   schema_.attributes = header.attributes();
 
   std::vector<std::size_t> with_records;
-  for (Index remaining = header.list(variable_tag); remaining > 0; --remaining) {
+  for (Index remaining = header.list(variable_tag, most_variables, "variable"); remaining > 0; --remaining) {
     Variable variable{.name = header.name()};
-    for (Index axis = 0, rank = header.count(); axis < rank; ++axis) {
+    const Index rank = header.count();
+    about(variable.name, [&] { check_count(rank, most_dimensions, "dimension"); });
+    for (Index axis = 0; axis < rank; ++axis) {
       const Index id = header.count();
       if (id >= std::ssize(dimensions) || (dimensions[id].length == 0 && axis > 0))
         damaged("a wrong dimension");
@@ -133,6 +145,7 @@ ClassicFile::ClassicFile(const std::string& path) : file_(std::make_shared<Posix
     }
     variable.attributes = header.attributes();
     variable.type = header.type();
+    check_limits(variable);
     const Index declared_size = header.count();
     FlatLayout layout{.stored = {variable.type, true}, .shape = variable.shape, .offset = header.offset()};
     const bool has_records = !with_records.empty() && with_records.back() == layouts_.size();

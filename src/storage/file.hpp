@@ -13,7 +13,7 @@
 
 namespace eofkit::storage {
 
-enum class Format : std::uint8_t { classic, hdf5 };
+enum class Format : std::uint8_t { classic, hdf5, zarr };
 
 /// A chunk without filters that is larger than this many bytes is read in parts, like a contiguous array.
 inline constexpr Index largest_plain_chunk = 4 * mebibyte;
@@ -23,9 +23,17 @@ struct ReadCounts {
   Index bytes_read = 0;     ///< From the file.
   Index bytes_decoded = 0;  ///< After decompression, in the stored type.
   Index chunks = 0;
-  Index absent_chunks = 0;  ///< Never written, or lost from a damaged index.
+  Index absent_chunks = 0;   ///< Never written, or lost from a damaged index.
+  Index absent_as_data = 0;  ///< Those of them, in Zarr, whose fill value is not marked as missing.
 
-  ReadCounts& operator+=(const ReadCounts& other);
+  ReadCounts& operator+=(const ReadCounts& other) {
+    bytes_read += other.bytes_read;
+    bytes_decoded += other.bytes_decoded;
+    chunks += other.chunks;
+    absent_chunks += other.absent_chunks;
+    absent_as_data += other.absent_as_data;
+    return *this;
+  }
 };
 
 /// A reading thread's scratch space, kept between reads.
@@ -44,7 +52,8 @@ class Array {
   virtual ~Array() = default;
 
   /// Converts the numbers in `box` and does not mask or unpack them. Cells that were never written get the
-  /// file's fill value, or NaN if it has none. Threads may read at once, each with its own workspace.
+  /// file's fill value, or if it has none NaN (in Zarr, 0). Threads may read at once, each with its own
+  /// workspace.
   virtual void read(const Box& box, Destination destination, Workspace& workspace) const = 0;
 
   [[nodiscard]] virtual bool uses_mpi_io() const { return false; }
@@ -59,10 +68,13 @@ class File {
   [[nodiscard]] virtual std::unique_ptr<Array> open(const std::string& variable) const = 0;
 };
 
-/// By content. Empty if the file is readable but in neither format.
+/// By content. Empty for a file that is readable but in no known format, and a folder that is no Zarr store.
 [[nodiscard]] std::optional<Format> detect_format(const std::string& path);
 
 [[nodiscard]] std::unique_ptr<File> open_file(const std::string& path);
+
+/// Whether `path`, which need not exist, lies inside `input`, as it can if that is a Zarr store.
+[[nodiscard]] bool lies_inside(const std::string& path, const std::string& input);
 
 /// The end of every message about a file whose bytes are wrong.
 inline constexpr const char* replace_the_file = "Copy or download the file again.";

@@ -26,9 +26,10 @@ std::optional<std::vector<Filter>> own_filters(hid_t creation, Index value_size)
     std::array<char, 64> name{};
     const H5Z_filter_t id = check_read(H5Pget_filter2(creation, i, nullptr, &parameter_count,
                                                       parameters.data(), name.size(), name.data(), nullptr));
-    if (id == H5Z_FILTER_DEFLATE) filters.push_back(Filter::deflate);
-    if (id == H5Z_FILTER_FLETCHER32) filters.push_back(Filter::fletcher32);
-    if (id == H5Z_FILTER_SHUFFLE && parameters[0] == value_size) filters.push_back(Filter::shuffle);
+    if (id == H5Z_FILTER_DEFLATE) filters.push_back({Codec::deflate});
+    if (id == H5Z_FILTER_FLETCHER32) filters.push_back({Codec::fletcher32});
+    if (id == H5Z_FILTER_SHUFFLE && parameters[0] == value_size)
+      filters.push_back({Codec::shuffle, value_size});
     if (H5Zfilter_avail(id) <= 0) {
       throw input_error(
           "it is compressed with HDF5 filter {} ({}), which is not installed. Point HDF5_PLUGIN_PATH at a "
@@ -37,8 +38,7 @@ std::optional<std::vector<Filter>> own_filters(hid_t creation, Index value_size)
           id, name[0] == '\0' ? "unnamed" : name.data());
     }
   }
-  const bool all_known = std::ssize(filters) == count && std::ranges::count(filters, Filter::deflate) <= 1;
-  return all_known ? std::optional(filters) : std::nullopt;
+  return std::ssize(filters) == count ? std::optional(filters) : std::nullopt;
 }
 
 /// `inner` in coordinates that start at the corner of `outer`.
@@ -94,7 +94,8 @@ Hdf5Array::Hdf5Array(Handle dataset)
     unsigned options = 0;
     check_read(H5Pget_chunk_opts(creation.get(), &options));
     edge_chunks_filtered_ = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) == 0;
-    format_ = {.filters = *filters, .value_size = value_size, .decoded_size = chunk_bytes};
+    format_ = {.filters = *filters, .decoded_size = chunk_bytes};
+    check_read(H5Fget_filesize(own(H5Iget_file_id(dataset_.get())).get(), &file_size_));
     raw_chunks_.emplace(extent_, chunk);
   }
 }
@@ -142,7 +143,7 @@ void Hdf5Array::read_chunk(const Box& part, const Box& box, std::span<Value> val
 
   const Index run = std::min(run_length(chunk, part), run_length(box, part));
   for (Index done = 0, count = volume(part); done < count; done += run) {
-    load(*stored_, bytes.data() + position_in(chunk, part, done) * format_.value_size,
+    load(*stored_, bytes.data() + position_in(chunk, part, done) * stored_->size(),
          values.subspan(position_in(box, part, done), run));
   }
 }
@@ -156,7 +157,7 @@ std::span<const std::byte> Hdf5Array::fetch(const Box& chunk, Workspace& workspa
     const auto lock = parallel::lock_libraries();
     // This fails alike for a hole and for a damaged index. The caller's H5Dread tells them apart.
     if (H5Dget_chunk_storage_size(dataset_.get(), corner.data(), &size) < 0 || size == 0) return {};
-    if (size > static_cast<hsize_t>(2 * format_.decoded_size + kibibyte)) {
+    if (size > std::min<hsize_t>(format_.largest_encoded_size(), file_size_)) {
       throw input_error("the chunk at ({}) is damaged: it claims {} bytes. {}", describe_corner(chunk), size,
                         replace_the_file);
     }

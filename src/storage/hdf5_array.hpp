@@ -35,6 +35,7 @@ class Hdf5Array final : public Array {
   std::optional<StoredType> stored_;
   std::optional<BlockGrid> raw_chunks_;  ///< Set if chunks are decoded here.
   ChunkFormat format_;
+  hsize_t file_size_ = 0;
   bool edge_chunks_filtered_ = true;
   bool may_have_holes_ = true;
   double compression_ = 1;  ///< File bytes for each decoded byte, where the library decodes.

@@ -92,6 +92,14 @@ Handle selected(Handle space, const Box& box) {
   return space;
 }
 
+void reclaim(hid_t type, hid_t space, void* data) {
+#if H5_VERSION_GE(1, 12, 0)
+  H5Treclaim(type, space, H5P_DEFAULT, data);
+#else
+  H5Dvlen_reclaim(type, space, H5P_DEFAULT, data);
+#endif
+}
+
 Shape chunk_shape(hid_t creation) {
   if (H5Pget_layout(creation) != H5D_CHUNKED) return {};
   std::vector<hsize_t> sizes(H5S_MAX_RANK);

@@ -48,6 +48,9 @@ Status check_read(Status status) {
 /// `space` with only `box` selected.
 [[nodiscard]] Handle selected(Handle space, const Box& box);
 
+/// Frees what HDF5 allocated while reading variable-length data.
+void reclaim(hid_t type, hid_t space, void* data);
+
 /// Empty unless the creation properties say that the dataset is chunked.
 [[nodiscard]] Shape chunk_shape(hid_t creation);
 

@@ -4,6 +4,7 @@
 #include "storage/flat_array.hpp"
 #include "storage/hdf5_array.hpp"
 #include "storage/hdf5_schema.hpp"
+#include "storage/hdf5_text.hpp"
 
 namespace eofkit::storage {
 namespace {
@@ -49,6 +50,8 @@ Schema Hdf5File::schema() const {
 std::unique_ptr<Array> Hdf5File::open(const std::string& variable) const {
   const auto lock = parallel::lock_libraries();
   Handle dataset = open_dataset(id_, variable);
+  if (hdf5::is_string(own(H5Dget_type(dataset.get())).get()))
+    return about(variable, [&] { return hdf5::open_strings(dataset.get()); });
   if (auto layout = flat_layout(id_, dataset.get())) {
     return std::make_unique<FlatArray>(std::make_shared<PosixFile>(path_), std::move(*layout));
   }
@@ -57,6 +60,11 @@ std::unique_ptr<Array> Hdf5File::open(const std::string& variable) const {
 
 void with_mpi_io(const parallel::Communicator& comm, const std::string& path, const std::string& variable,
                  const std::function<void(const std::shared_ptr<const Array>&)>& use) {
+  if (comm.from_root([&] { return about(path, [&] { return detect_format(path) != Format::hdf5; }); })) {
+    return use(comm.agree([&] {
+      return about(path, [&] { return std::shared_ptr<const Array>(open_file(path)->open(variable)); });
+    }));
+  }
   // A rank that cannot open the file would leave the others waiting inside H5Fopen.
   comm.agree([&] { about(path, [&] { return PosixFile(path); }); });
   hdf5::initialise();

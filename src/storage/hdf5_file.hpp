@@ -26,7 +26,7 @@ class Hdf5File final : public File {
 
 /// Collective. Opens a dataset on every rank through parallel HDF5's MPI-IO driver, runs `use`, and closes
 /// it. Reads are independent, so ranks may make any number of them. `use` is collective too, and may throw
-/// only a SharedError.
+/// only a SharedError. An input that is not HDF5 is opened in its usual way.
 void with_mpi_io(const parallel::Communicator& comm, const std::string& path, const std::string& variable,
                  const std::function<void(const std::shared_ptr<const Array>&)>& use);
 

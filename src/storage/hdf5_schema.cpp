@@ -2,72 +2,13 @@
 
 #include <map>
 
-#include "core/text.hpp"
+#include "storage/hdf5_attributes.hpp"
+#include "storage/hdf5_text.hpp"
+#include "storage/limits.hpp"
+#include "storage/text_array.hpp"
 
 namespace eofkit::storage::hdf5 {
 namespace {
-
-/// Frees what HDF5 allocated while reading variable-length data.
-void reclaim(hid_t type, hid_t space, void* data) {
-#if H5_VERSION_GE(1, 12, 0)
-  H5Treclaim(type, space, H5P_DEFAULT, data);
-#else
-  H5Dvlen_reclaim(type, space, H5P_DEFAULT, data);
-#endif
-}
-
-/// Several strings are joined with blanks.
-std::string read_text(hid_t attribute, hid_t type, hid_t space, Index count) {
-  std::vector<std::string> strings;
-  if (H5Tis_variable_str(type) > 0) {
-    std::vector<char*> pointers(count);
-    check_read(H5Aread(attribute, type, pointers.data()));
-    for (const char* pointer : pointers) strings.emplace_back(pointer == nullptr ? "" : pointer);
-    reclaim(type, space, pointers.data());
-  } else {
-    const std::size_t width = H5Tget_size(type);
-    std::string all(width * count, '\0');
-    check_read(H5Aread(attribute, type, all.data()));
-    if (width == 1) return all.substr(0, all.find('\0'));
-    for (std::size_t at = 0; at < all.size(); at += width) {
-      const std::string padded = all.substr(at, width);
-      strings.push_back(padded.substr(0, padded.find('\0')));
-    }
-  }
-  return join(strings, " ");
-}
-
-/// Empty for references, compounds and other types that mean nothing to CF.
-std::optional<Attribute> read_attribute(hid_t object, const std::string& name) {
-  const Handle attribute = own(H5Aopen(object, name.c_str(), H5P_DEFAULT));
-  const Handle type = own(H5Aget_type(attribute.get()));
-  const Handle space = own(H5Aget_space(attribute.get()));
-  const Index count = check_read(H5Sget_simple_extent_npoints(space.get()));
-  const H5T_class_t kind = H5Tget_class(type.get());
-  if (kind == H5T_STRING) {
-    return Attribute{.name = name,
-                     .text = count > 0 ? read_text(attribute.get(), type.get(), space.get(), count) : ""};
-  }
-  if ((kind != H5T_INTEGER && kind != H5T_FLOAT) || count == 0) return std::nullopt;
-  Attribute result{.name = name, .type = stored_type_of(type.get()).value_or(StoredType{}).type};
-  result.numbers.resize(count);
-  check_read(H5Aread(attribute.get(), H5T_NATIVE_DOUBLE, result.numbers.data()));
-  return result;
-}
-
-Attributes read_attributes(hid_t object) {
-  std::vector<std::string> names;
-  const auto collect = [](hid_t, const char* name, const H5A_info_t*, void* list) -> herr_t {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-    return 0;
-  };
-  check_read(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &names));
-  Attributes attributes;
-  for (const std::string& name : names) {
-    if (auto attribute = read_attribute(object, name)) attributes.set(std::move(*attribute));
-  }
-  return attributes;
-}
 
 /// The first scale attached to each dimension, or 0.
 std::vector<hobj_ref_t> attached_scales(hid_t dataset, Index rank) {
@@ -95,14 +36,17 @@ struct Dataset {
   std::vector<double> dimension_ids;  ///< Written by netCDF for a scale, and by its newer versions always.
   bool is_placeholder = false;        ///< A dimension with no variable.
   bool is_unlimited = false;
+  std::optional<Index> longest_string;  ///< Set if it holds few enough strings to be presented.
+  bool is_utf8 = false;
 };
 
-Dataset describe(hid_t file, hid_t object, const std::string& path) {
+Dataset describe(hid_t file, hid_t object, const std::string& path, MetadataBudget& budget) {
   const Handle type = own(H5Dget_type(object));
   const Handle space = own(H5Dget_space(object));
   const Handle creation = own(H5Dget_create_plist(object));
-  Dataset dataset{
-      .variable = {.name = path, .shape = extent_of(space.get()), .attributes = read_attributes(object)}};
+  Dataset dataset{.variable = {.name = path,
+                               .shape = extent_of(space.get()),
+                               .attributes = read_attributes(object, budget)}};
   dataset.path = path;
   Variable& variable = dataset.variable;
   const H5T_class_t kind = H5Tget_class(type.get());
@@ -116,6 +60,11 @@ Dataset describe(hid_t file, hid_t object, const std::string& path) {
   variable.is_virtual = H5Pget_layout(creation.get()) == H5D_VIRTUAL;
   if (const auto at = path.find(non_coordinate_prefix); at != std::string::npos) {
     variable.name.erase(at, non_coordinate_prefix.size());
+  }
+  check_limits(variable);
+  if (is_string(type.get()) && is_modest_text(variable.shape) && is_modest_text(variable.chunks)) {
+    dataset.longest_string = longest_string(object);
+    dataset.is_utf8 = H5Tget_cset(type.get()) == H5T_CSET_UTF8;
   }
 
   Attributes& attributes = variable.attributes;
@@ -135,18 +84,20 @@ Dataset describe(hid_t file, hid_t object, const std::string& path) {
   return dataset;
 }
 
-std::vector<Dataset> describe_all(hid_t file) {
+std::vector<Dataset> describe_all(hid_t file, MetadataBudget& budget) {
   std::vector<std::string> paths;
   const auto collect = [](hid_t, const char* path, const H5L_info_t*, void* list) -> herr_t {
     static_cast<std::vector<std::string>*>(list)->emplace_back(path);
     return 0;
   };
   check_read(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, collect, &paths));
+  check_count(std::ssize(paths), most_variables, "variable");
   std::vector<Dataset> datasets;
   for (const std::string& path : paths) {
     if (H5Oexists_by_name(file, path.c_str(), H5P_DEFAULT) <= 0) continue;  // A link that leads nowhere.
     const Handle object = own(H5Oopen(file, path.c_str(), H5P_DEFAULT));
-    if (H5Iget_type(object.get()) == H5I_DATASET) datasets.push_back(describe(file, object.get(), path));
+    if (H5Iget_type(object.get()) == H5I_DATASET)
+      datasets.push_back(describe(file, object.get(), path, budget));
   }
   return datasets;
 }
@@ -194,11 +145,14 @@ void extend_unlimited(std::vector<Dataset>& datasets) {
 }  // namespace
 
 Schema read_schema(hid_t file) {
-  std::vector<Dataset> datasets = describe_all(file);
+  MetadataBudget budget;
+  std::vector<Dataset> datasets = describe_all(file, budget);
   name_dimensions(file, datasets);
   extend_unlimited(datasets);
-  Schema schema{.attributes = read_attributes(own(H5Gopen2(file, "/", H5P_DEFAULT)).get())};
+  Schema schema{.attributes = read_attributes(own(H5Gopen2(file, "/", H5P_DEFAULT)).get(), budget)};
   for (Dataset& dataset : datasets) {
+    if (dataset.longest_string)
+      present_as_characters(dataset.variable, *dataset.longest_string, dataset.is_utf8);
     if (!dataset.is_placeholder) schema.variables.push_back(std::move(dataset.variable));
   }
   return schema;

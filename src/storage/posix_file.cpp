@@ -9,13 +9,28 @@
 #include "storage/file.hpp"
 
 namespace eofkit::storage {
+namespace {
+
+// O_NONBLOCK has no effect on a regular file, and keeps a named pipe from blocking the open.
+int open_descriptor(const std::string& path, PosixFile::Access access) {
+  return open(path.c_str(),
+              (access == PosixFile::Access::read ? O_RDONLY : O_WRONLY) | O_CLOEXEC | O_NONBLOCK);
+}
+
+}  // namespace
 
 std::string system_error_text() { return std::generic_category().message(errno); }
 
-// O_NONBLOCK has no effect on a regular file, and keeps a named pipe from blocking the open.
-PosixFile::PosixFile(const std::string& path, Access access)
-    : descriptor_(
-          open(path.c_str(), (access == Access::read ? O_RDONLY : O_WRONLY) | O_CLOEXEC | O_NONBLOCK)) {
+PosixFile::PosixFile(const std::string& path, Access access) : PosixFile(open_descriptor(path, access)) {}
+
+std::optional<PosixFile> PosixFile::open_if_present(const std::string& path) {
+  const int descriptor = open_descriptor(path, Access::read);
+  if (descriptor >= 0 || errno != ENOENT) return PosixFile(descriptor);
+  if (struct stat status{}; lstat(path.c_str(), &status) != 0) return std::nullopt;
+  throw input_error("it is a link to a file that is not there. Fetch that file, or repair the link.");
+}
+
+PosixFile::PosixFile(int descriptor) : descriptor_(descriptor) {
   struct stat status {};
   if (!descriptor_.valid() || fstat(descriptor_.get(), &status) != 0) {
     throw input_error("it cannot be opened: {}. Check the name and the permissions.", system_error_text());

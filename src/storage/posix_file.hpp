@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -17,6 +18,8 @@ class PosixFile {
   enum class Access : std::uint8_t { read, write };
 
   explicit PosixFile(const std::string& path, Access access = Access::read);
+  /// For reading. Empty if nothing has this name; a link that leads nowhere is an error.
+  [[nodiscard]] static std::optional<PosixFile> open_if_present(const std::string& path);
 
   /// When it was opened.
   [[nodiscard]] Index size() const { return size_; }
@@ -27,6 +30,9 @@ class PosixFile {
   void close();
 
  private:
+  /// Takes over the result of `open`.
+  explicit PosixFile(int descriptor);
+
   UniqueHandle<int, ::close> descriptor_;
   Index size_ = 0;
 };

@@ -67,6 +67,12 @@ void load(StoredType stored, const std::byte* bytes, std::span<double> values) {
   load_values(stored, bytes, values);
 }
 
+bool can_hold(ValueType type, double number) {
+  if (std::isnan(number)) return !is_integer(type);
+  return visit_type(
+      type, [&]<class Number>(Number) { return static_cast<double>(converted<Number>(number)) == number; });
+}
+
 void store(StoredType stored, std::span<const double> values, std::byte* bytes) {
   visit_type(stored.type, [&]<class Number>(Number) {
     for (std::size_t i = 0; i < values.size(); ++i) {

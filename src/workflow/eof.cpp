@@ -45,6 +45,10 @@ void protect_inputs(const EofRequest& request, const dataset::InputFiles& inputs
   sources.insert(sources.end(), inputs.lists.begin(), inputs.lists.end());
   sources.push_back(request.input.row_coordinates);
   for (const std::string& output : {request.output, request.stats}) {
+    for (const std::string& input : inputs.data) {
+      if (storage::lies_inside(output, input))
+        throw input_error("{}: this output is inside the input {}. Choose another folder.", output, input);
+    }
     if (!fs::exists(output, absent)) continue;
     for (const std::string& source : sources) {
       if (fs::equivalent(output, source, absent)) {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "storage/zarr_chunks.hpp"
+
+namespace eofkit::storage::zarr {
+
+/// A Zarr array of numbers or single characters.
+class NumberArray final : public Array {
+ public:
+  /// Absent chunks hold `fill`.
+  NumberArray(std::shared_ptr<const KeyValueStore> store, Layout layout, double fill, bool fill_is_missing)
+      : chunks_(std::move(store), std::move(layout)), fill_(fill), fill_is_missing_(fill_is_missing) {}
+
+  void read(const Box& box, Destination destination, Workspace& workspace) const override;
+
+ private:
+  /// Puts a chunk's part of `box` among the box's `values`.
+  template <class Value>
+  void place(const ChunkPart& found, const Box& box, std::span<Value> values, Workspace& workspace) const;
+
+  ChunkReader chunks_;
+  double fill_;
+  bool fill_is_missing_;
+};
+
+}  // namespace eofkit::storage::zarr
