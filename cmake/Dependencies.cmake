@@ -18,6 +18,7 @@ eofkit_import(deflate LIBRARIES deflate HEADER libdeflate.h)
 eofkit_import(blosc LIBRARIES blosc HEADER blosc.h)
 eofkit_import(zstd LIBRARIES zstd HEADER zstd.h)
 eofkit_import(lz4 LIBRARIES lz4 HEADER lz4.h)
+find_package(Boost 1.70 REQUIRED CONFIG)  # Headers only.
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 if(EOFKIT_FUZZ)

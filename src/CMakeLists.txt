@@ -110,7 +110,7 @@ target_link_libraries(eofkit
   PRIVATE
     eofkit::netcdf HDF5::HDF5 eofkit::deflate eofkit::blosc eofkit::zstd eofkit::lz4
     eofkit::arpack eofkit::scalapack LAPACK::LAPACK Eigen3::Eigen eofkit::highway
-    fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
+    Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
 )
 set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS EOFKIT_VERSION="${PROJECT_VERSION}")
 # ISO C++ mode would otherwise keep the kernels' scalar tails from using fused multiply-adds.

@@ -1,6 +1,6 @@
 #include "storage/checksum.hpp"
 
-#include <array>
+#include <boost/crc.hpp>
 
 #include "core/vectorised.hpp"
 #include "storage/stored_type.hpp"
@@ -42,33 +42,6 @@ EOFKIT_VECTORISED FletcherSums fletcher_sums(std::span<const std::byte> bytes) {
   return sums;
 }
 
-/// Entry [k][b] is the remainder of the byte b followed by k zero bytes.
-constexpr auto crc_tables = [] {
-  constexpr std::uint32_t castagnoli = 0x82f63b78;  // The polynomial, lowest power first.
-  std::array<std::array<std::uint32_t, 256>, 8> tables{};
-  for (std::uint32_t byte = 0; byte < 256; ++byte) {
-    std::uint32_t remainder = byte;
-    for (auto& table : tables) {
-      for (int bit = 0; bit < 8; ++bit) remainder = remainder >> 1U ^ (remainder & 1U) * castagnoli;
-      table[byte] = remainder;
-    }
-  }
-  return tables;
-}();
-
-/// Takes eight bytes in a step, whose look-ups do not wait for one another.
-std::uint32_t crc32c(std::span<const std::byte> bytes) {
-  std::uint32_t crc = ~0U;
-  for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {
-    const std::uint64_t word = read_integer<std::uint64_t>(bytes.data()) ^ crc;
-    crc = 0;
-    for (std::size_t i = 0; i < 8; ++i) crc ^= crc_tables[7 - i][word >> 8 * i & 0xffU];
-  }
-  for (const std::byte byte : bytes)
-    crc = crc >> 8U ^ crc_tables[0][(crc ^ std::to_integer<std::uint32_t>(byte)) & 0xffU];
-  return ~crc;
-}
-
 }  // namespace
 
 /// The last four bytes hold the two sums, little-endian; HDF5 before 1.6.3 wrote each the other way round.
@@ -84,8 +57,10 @@ void verify_fletcher32(std::span<const std::byte> bytes) {
 }
 
 void verify_crc32c(std::span<const std::byte> bytes) {
-  const std::uint32_t computed = crc32c(covered(bytes));
-  if (computed != read_integer<std::uint32_t>(bytes.last(checksum_size).data()))
+  constexpr std::uint32_t castagnoli = 0x1edc6f41;
+  const std::span<const std::byte> data = covered(bytes);
+  if (boost::crc<32, castagnoli, ~0U, ~0U, true, true>(data.data(), data.size()) !=
+      read_integer<std::uint32_t>(bytes.last(checksum_size).data()))
     throw input_error("its checksum does not match");
 }
 

@@ -1,5 +1,7 @@
 #include "storage/zarr_text.hpp"
 
+#include <boost/locale/encoding_utf.hpp>
+
 #include "storage/text_array.hpp"
 
 namespace eofkit::storage::zarr {
@@ -21,23 +23,21 @@ std::vector<Bytes> split_objects(Bytes chunk, Index expected) {
   return objects;
 }
 
-void append_utf8(std::uint32_t code, std::string& text) {
-  if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
-    throw input_error("it holds no character {:#x}", code);
-  constexpr std::array<std::uint32_t, 4> first_marks = {0x00, 0xc0, 0xe0, 0xf0};
-  std::uint32_t following = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(first_marks[following] | code >> 6 * following);
-  while (following-- > 0) text += static_cast<char>(0x80U | (code >> 6 * following & 0x3fU));
+std::string from_utf32(Bytes bytes, bool big_endian) {
+  std::u32string codes;
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof(char32_t))
+    codes += read_integer<char32_t>(&bytes[at], big_endian);
+  try {
+    return boost::locale::conv::utf_to_utf<char>(codes, boost::locale::conv::stop);
+  } catch (const boost::locale::conv::conversion_error&) {
+    throw input_error("its text is not UTF-32");
+  }
 }
 
 std::string string_of(Bytes bytes, const DataType& type) {
-  std::string text;
-  if (type.kind == DataType::Kind::utf32) {
-    for (std::size_t at = 0; at < bytes.size(); at += sizeof(std::uint32_t))
-      append_utf8(read_integer<std::uint32_t>(&bytes[at], type.stored.big_endian), text);
-  } else {
-    text.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  }
+  const std::string text = type.kind == DataType::Kind::utf32
+                               ? from_utf32(bytes, type.stored.big_endian)
+                               : std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   return text.substr(0, text.find_last_not_of('\0') + 1);
 }
 

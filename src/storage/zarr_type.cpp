@@ -4,6 +4,9 @@
 #include <cmath>
 #include <limits>
 
+#include <boost/archive/iterators/binary_from_base64.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
+
 #include "core/text.hpp"
 
 namespace eofkit::storage::zarr {
@@ -160,19 +163,16 @@ float half_to_float(std::uint16_t bits) {
 }
 
 std::optional<std::string> from_base64(std::string_view text) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  namespace iterators = boost::archive::iterators;
+  using Decoder = iterators::transform_width<iterators::binary_from_base64<const char*>, 8, 6>;
   if (text.size() % 4 != 0) return std::nullopt;
-  std::string bytes;
-  std::size_t bits = 0;
-  std::size_t pending = 0;
-  for (const char digit : text.substr(0, text.find_last_not_of('=') + 1)) {
-    const std::size_t value = digits.find(digit);
-    if (value == std::string_view::npos) return std::nullopt;
-    bits = bits << 6U | value;
-    pending += 6;
-    if (pending >= 8) bytes += static_cast<char>(bits >> (pending -= 8));
+  const std::size_t digits = text.find_last_not_of('=') + 1;
+  try {
+    // The decoder takes padding for zero bits.
+    return std::string(Decoder(text.data()), Decoder(text.data() + text.size())).substr(0, digits * 6 / 8);
+  } catch (const iterators::dataflow_exception&) {
+    return std::nullopt;
   }
-  return bytes;
 }
 
 }  // namespace eofkit::storage::zarr
