@@ -32,6 +32,12 @@ bool is_grib(const PosixFile& file) {
   return false;
 }
 
+std::string shell_word(std::string_view text) {
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return word + "'";
+}
+
 bool is_folder(const std::string& path) {
   std::error_code unreadable;
   return fs::is_directory(path, unreadable);
@@ -58,16 +64,19 @@ std::optional<Format> detect_format(const std::string& path) {
   return std::nullopt;
 }
 
+void refuse_grib(const std::string& path) {
+  if (!is_grib(PosixFile(path))) return;
+  throw input_error("this is a GRIB file. Convert it first: cdo -f nc4 copy {} {}", shell_word(path),
+                    shell_word(path + ".nc"));
+}
+
 std::unique_ptr<File> open_file(const std::string& path) {
   const auto format = detect_format(path);
   if (format == Format::classic) return std::make_unique<ClassicFile>(path);
   if (format == Format::hdf5) return std::make_unique<Hdf5File>(path);
   if (is_folder(path)) return std::make_unique<ZarrFile>(std::make_shared<FolderStore>(path));
-  const PosixFile file(path);
-  if (file.size() == 0) throw input_error("the file is empty. {}", replace_the_file);
-  if (is_grib(file)) {
-    throw input_error("this is a GRIB file. Convert it first: cdo -f nc4 copy INPUT OUTPUT.nc");
-  }
+  if (PosixFile(path).size() == 0) throw input_error("the file is empty. {}", replace_the_file);
+  refuse_grib(path);
   throw input_error(
       "this is neither a NetCDF nor an HDF5 file. Check the name, and unpack it if it is an archive.");
 }

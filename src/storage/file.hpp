@@ -71,6 +71,9 @@ class File {
 /// By content. Empty for a file that is readable but in no known format, and a folder that is no Zarr store.
 [[nodiscard]] std::optional<Format> detect_format(const std::string& path);
 
+/// If the file is GRIB, throws an input error with a command that converts it.
+void refuse_grib(const std::string& path);
+
 [[nodiscard]] std::unique_ptr<File> open_file(const std::string& path);
 
 /// Whether `path`, which need not exist, lies inside `input`, as it can if that is a Zarr store.
