@@ -4,6 +4,7 @@ project(eofkit VERSION 0.1.0 DESCRIPTION "Exact EOFs of large climate fields" LA
 option(EOFKIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EOFKIT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(EOFKIT_SANITIZE "Use the address and undefined-behaviour sanitizers" OFF)
+option(EOFKIT_FUZZ "Build the fuzzers, with Clang, and nothing else" OFF)
 option(EOFKIT_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -16,6 +17,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/CompilerOptions.cmake)
 include(cmake/Dependencies.cmake)
+
+if(EOFKIT_FUZZ)
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
 
 add_subdirectory(src)
 add_subdirectory(apps)

@@ -1,0 +1,38 @@
+# libFuzzer targets, built from the parsers' sources alone. scripts/fuzz runs them.
+
+add_compile_options(-fsanitize=fuzzer-no-link)
+include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+link_libraries(Boost::headers fmt::fmt nlohmann_json::nlohmann_json
+  eofkit::deflate eofkit::blosc eofkit::zstd eofkit::lz4)
+add_library(harness OBJECT harness.cpp)
+
+# Builds fuzz_<name> from <name>.cpp and these files of src/, given without their suffix. Its first inputs are in
+# seeds/<name>/. A file that several targets need is compiled once.
+function(eofkit_fuzzer name)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE harness)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  foreach(source core/box core/schema core/text ${ARGN})
+    string(REPLACE / _ object ${source})
+    if(NOT TARGET ${object})
+      add_library(${object} OBJECT ${PROJECT_SOURCE_DIR}/src/${source}.cpp)
+    endif()
+    target_link_libraries(fuzz_${name} PRIVATE ${object})
+  endforeach()
+endfunction()
+
+set(codecs storage/checksum storage/chunk_codec storage/decompress)
+set(values storage/limits storage/stored_type)
+set(zarr array chunks codecs file hierarchy layout schema text type)
+list(TRANSFORM zarr PREPEND storage/zarr_)
+list(APPEND zarr storage/json storage/text_array ${codecs} ${values})
+
+eofkit_fuzzer(chunk_filters ${codecs})
+eofkit_fuzzer(classic_header storage/classic_file storage/flat_array storage/posix_file ${values})
+eofkit_fuzzer(row_table dataset/row_table dataset/text_lines cf/cell_geometry storage/posix_file)
+eofkit_fuzzer(time_units cf/time_units cf/calendar)
+eofkit_fuzzer(zarr_chunks ${zarr})
+eofkit_fuzzer(zarr_metadata ${zarr})
+
+# Unoptimised code builds far sooner, but this file's parser would take most of a run.
+target_compile_options(storage_json PRIVATE -O1)
