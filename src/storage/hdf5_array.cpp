@@ -67,6 +67,14 @@ herr_t read_raw_chunk(hid_t dataset, const hsize_t* corner, std::uint32_t* skipp
 #endif
 }
 
+/// Summing the storage walks the whole chunk index, so the first chunk is looked up before that.
+bool has_no_chunks(hid_t dataset, std::size_t rank) {
+  const std::vector<hsize_t> origin(rank);
+  hsize_t size = 0;
+  return H5Dget_chunk_storage_size(dataset, origin.data(), &size) >= 0 && size == 0 &&
+         H5Dget_storage_size(dataset) == 0;
+}
+
 std::string describe_corner(const Box& chunk) {
   std::vector<std::string> indices;
   for (const Range range : chunk) indices.push_back(std::to_string(range.begin));
@@ -97,6 +105,7 @@ Hdf5Array::Hdf5Array(Handle dataset)
     format_ = {.filters = *filters, .decoded_size = chunk_bytes};
     check_read(H5Fget_filesize(own(H5Iget_file_id(dataset_.get())).get(), &file_size_));
     raw_chunks_.emplace(extent_, chunk);
+    is_unwritten_ = has_no_chunks(dataset_.get(), chunk.size());
   }
 }
 
@@ -113,7 +122,9 @@ void Hdf5Array::read(const Box& box, Destination destination, Workspace& workspa
   const auto read_into = [&](auto values) {
     if (present != box) mark_absent(box, box, values);
     if (volume(present) == 0) return;
-    if (raw_chunks_) {
+    if (is_unwritten_) {
+      workspace.counts.absent_chunks += std::ssize(raw_chunks_->blocks_in(present));
+    } else if (raw_chunks_) {
       for (const Index chunk : raw_chunks_->blocks_in(present)) {
         read_chunk(intersect(raw_chunks_->box(chunk), present), box, values, workspace);
       }

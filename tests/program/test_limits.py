@@ -8,6 +8,7 @@ import zlib
 from pathlib import Path
 
 import h5py
+import netCDF4
 import numpy as np
 import pytest
 from kit import command
@@ -121,6 +122,19 @@ def test_hdf5(shape, chunks, cause):
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("rows", shape, "f8", chunks=chunks, compression="gzip")
     assert cause in cheap_refusal("in.h5")
+
+
+def test_netcdf_with_countless_chunks_that_were_never_written():
+    with netCDF4.Dataset("in.nc", "w") as file:
+        for name, size, units in [
+            ("time", 40, "days since 2001-01-01"),
+            ("lat", 10**6, "degrees_north"),
+            ("lon", 10**6, "degrees_east"),
+        ]:
+            file.createDimension(name, size)
+            file.createVariable(name, "f4", [name], chunksizes=[4]).units = units
+        file.createVariable("t", "f4", ["time", "lat", "lon"], chunksizes=[4, 4, 4])
+    assert "lat" in cheap_refusal("in.nc")
 
 
 def test_an_hdf5_string_that_claims_gibibytes():

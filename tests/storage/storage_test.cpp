@@ -51,6 +51,29 @@ TEST_F(Reading, AnyBoxOfAnyLayoutGivesTheSameValues) {
   }
 }
 
+TEST_F(Reading, OnlyTheIndexAndTheWantedChunksOfAShardAreRead) {
+  // One shard of four chunks with two bytes each. The last chunk is absent.
+  std::ofstream(path("zarr.json")) << R"({"zarr_format": 3, "node_type": "array", "shape": [8],
+      "data_type": "uint8", "fill_value": 9, "chunk_key_encoding": "v2",
+      "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [8]}},
+      "codecs": [{"name": "sharding_indexed", "configuration": {"chunk_shape": [2], "codecs": ["bytes"],
+          "index_codecs": [{"name": "bytes", "configuration": {"endian": "little"}}]}}]})";
+  std::string shard = "\1\2\3\4\5\6";
+  for (const int number : {0, 2, 2, 2, 4, 2}) shard += static_cast<char>(number) + std::string(7, '\0');
+  std::ofstream(path("0"), std::ios::binary) << shard << std::string(16, '\xff');
+
+  const auto array = open_file(path(""))->open("array");
+  Workspace workspace;
+  std::vector<double> values(3);
+  array->read({{5, 8}}, std::span(values), workspace);
+  EXPECT_EQ(values, (std::vector<double>{6, 9, 9}));
+  EXPECT_EQ(workspace.counts.bytes_read, 64 + 2);
+  EXPECT_EQ(workspace.counts.absent_as_data, 1);
+  array->read({{0, 3}}, std::span(values), workspace);
+  EXPECT_EQ(values, (std::vector<double>{1, 2, 3}));
+  EXPECT_EQ(workspace.counts.bytes_read, 64 + 2 + 4);
+}
+
 TEST_F(Reading, AClassicFileCutAtAnyByteIsRefused) {
   for (const int format : {NC_CLASSIC_MODEL, NC_64BIT_DATA}) {
     const std::string file = write({.format = format, .single_precision = true});
