@@ -19,6 +19,11 @@ target_include_directories(eofkit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(eofkit_tests PRIVATE eofkit_internals eofkit::netcdf HDF5::HDF5 LAPACK::LAPACK GTest::gtest)
 target_compile_options(eofkit_tests PRIVATE -O1)  # The tests' own code need not be fast, and builds far sooner.
 
+# Never built here. It gives clang-tidy a compile command for each of the fuzzers' sources.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+target_link_libraries(fuzz_sources PRIVATE eofkit_internals)
+
 # Open MPI's switches for root and for more ranks than cores. Other launchers ignore them.
 set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OPENBLAS_NUM_THREADS=1)

@@ -35,8 +35,8 @@ std::string natural_key(std::string_view name) {
 std::vector<std::string> matches_of(const std::string& pattern) {
   glob_t found{};
   std::vector<std::string> paths;
-  if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE, nullptr, &found) ==
-      0) {  // NOLINT(*-mt-unsafe)
+  // NOLINTNEXTLINE(concurrency-mt-unsafe)
+  if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE, nullptr, &found) == 0) {
     paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   }
   globfree(&found);
