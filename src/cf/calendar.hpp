@@ -25,7 +25,7 @@ struct Date {
   int month = 1;
   int day = 1;
 
-  friend auto operator<=>(const Date&, const Date&) = default;
+  friend auto operator<=>(const Date&, const Date&) = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// Seconds since 0000-01-01 in some calendar. Good to 10 microseconds for the present day.

@@ -1,6 +1,5 @@
 #include "cf/encoding.hpp"
 
-#include <array>
 #include <cmath>
 
 #include "core/text.hpp"
@@ -130,10 +129,8 @@ void read_valid_range(const Variable& variable, Encoding& encoding) {
 }
 
 template <class Value>
-EOFKIT_VECTORISED void mask_pass(std::span<Value> stored, Value wrap, std::array<Value, 2> range,
-                                 std::array<Value, 2> markers) {
-  const auto [low, high] = range;
-  const auto [first, second] = markers;
+EOFKIT_VECTORISED void mask_pass(std::span<Value> stored, Value wrap, Value low, Value high, Value first,
+                                 Value second) {
 #pragma omp simd
   for (std::size_t i = 0; i < stored.size(); ++i) {
     const Value number = wrapped(stored[i], wrap);
@@ -152,8 +149,8 @@ void mask_values(const Encoding& encoding, std::span<Value> stored) {
     return i < encoding.markers.size() ? held(encoding.markers[i]) : std::numeric_limits<Value>::quiet_NaN();
   };
   for (std::size_t i = 0; i == 0 || i < encoding.markers.size(); i += 2) {
-    mask_pass<Value>(stored, held(encoding.wrap), {held(encoding.valid_min), held(encoding.valid_max)},
-                     {marker(i), marker(i + 1)});
+    mask_pass<Value>(stored, held(encoding.wrap), held(encoding.valid_min), held(encoding.valid_max),
+                     marker(i), marker(i + 1));
   }
 }
 

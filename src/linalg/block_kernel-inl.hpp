@@ -75,10 +75,10 @@ class BandProduct {
     const auto tiles = [&]<Index depth>(View sums) HWY_ATTR {
       for (Index group = 0; group < groups_; ++group)
         update_tile<depth>(rows, start_of(step), group, unit, sums, ahead);
-      step += depth;
     };
-    while (step + tile_depth <= whole) tiles.template operator()<tile_depth>(z.row_block({step * lanes, n_}));
-    while (step < whole) tiles.template operator()<1>(z.row_block({step * lanes, n_}));
+    for (; step + tile_depth <= whole; step += tile_depth)
+      tiles.template operator()<tile_depth>(z.row_block({step * lanes, n_}));
+    for (; step < whole; ++step) tiles.template operator()<1>(z.row_block({step * lanes, n_}));
     if (step == steps_) return;
     Dense last(lanes, z.cols);
     tiles.template operator()<1>(last);

@@ -9,8 +9,9 @@ namespace {
 
 template <class Value>
 EOFKIT_VECTORISED void unpack(const Value* row, std::span<const ColumnRun> runs, double* values) {
-  for (const auto& [columns, packing] : runs) {
-    const cf::Packing local = packing;
+  for (const ColumnRun& run : runs) {
+    const Range columns = run.columns;
+    const cf::Packing local = run.packing;
 #pragma omp simd
     for (Index i = 0; i < columns.size(); ++i) values[i] = local.unpack(row[columns.begin + i]);
     values += columns.size();
@@ -30,7 +31,7 @@ EOFKIT_VECTORISED Moments moments_about(double origin, std::span<const double> v
   double sum = 0;
   double spread = 0;
 #pragma omp simd simdlen(16) reduction(+ : valid, sum, spread)
-  for (std::size_t i = 0; i < values.size(); ++i) {
+  for (std::size_t i = 0; i < values.size(); ++i) {  // NOLINT(modernize-loop-convert)
     const bool is_gap = std::isnan(values[i]);
     const double difference = is_gap ? 0.0 : values[i] - origin;
     valid += is_gap ? 0.0 : 1.0;

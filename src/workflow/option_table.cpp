@@ -70,9 +70,10 @@ struct NamedSizes {
 
 }  // namespace
 
-// NOLINTNEXTLINE(*-macro-*): a pointer to member cannot reach into a nested struct.
+// NOLINTBEGIN(bugprone-macro-parentheses): a pointer to member cannot reach into a nested struct.
 #define MEMBER(path) \
   [](auto& request) -> auto& { return request.path; }
+// NOLINTEND(bugprone-macro-parentheses)
 
 std::span<const Option<EofRequest>> eof_options() {
   using workflow::option;
