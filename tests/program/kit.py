@@ -44,7 +44,7 @@ def signal(*shape, seed=0):
 
 
 def save(path, variables, format="NETCDF4"):
-    """`variables` maps each name to (dimensions, stored values, attributes). The dimension time is unlimited."""
+    """`variables` maps each name to (dimensions, stored values, attributes). Time is unlimited."""
     with netCDF4.Dataset(path, "w", format=format) as file:
         for name, (dimensions, values, attributes) in variables.items():
             values, attributes = np.asarray(values), dict(attributes)
