@@ -2,6 +2,7 @@ add_library(eofkit
   core/box.cpp
   core/journal.cpp
   core/page_buffer.cpp
+  core/point_set.cpp
   core/schema.cpp
   core/text.cpp
   core/version.cpp
@@ -14,6 +15,9 @@ add_library(eofkit
   cf/calendar.cpp
   cf/cell_geometry.cpp
   cf/encoding.cpp
+  cf/ranges.cpp
+  cf/roles.cpp
+  cf/sphere.cpp
   cf/time_units.cpp
   plan/ownership.cpp
   plan/schedule.cpp
@@ -48,15 +52,33 @@ add_library(eofkit
   storage/zarr_schema.cpp
   storage/zarr_text.cpp
   storage/zarr_type.cpp
+  dataset/cell_factors.cpp
+  dataset/cell_values.cpp
+  dataset/derived_sizes.cpp
   dataset/field.cpp
+  dataset/file_times.cpp
   dataset/grid.cpp
+  dataset/halos.cpp
   dataset/inputs.cpp
+  dataset/landmarks.cpp
   dataset/point_weights.cpp
+  dataset/row_places.cpp
   dataset/row_table.cpp
+  dataset/sample_selection.cpp
+  dataset/selection.cpp
+  dataset/stated_sizes.cpp
   dataset/text_lines.cpp
   dataset/timeline.cpp
   dataset/values.cpp
   dataset/weight_recipe.cpp
+  dataset/views/borrowed.cpp
+  dataset/views/extra_axes.cpp
+  dataset/views/gathered.cpp
+  dataset/views/geography.cpp
+  dataset/views/presented.cpp
+  dataset/views/stations.cpp
+  dataset/views/time_axes.cpp
+  dataset/views/view.cpp
   read/distribute.cpp
   read/load.cpp
   read/open_arrays.cpp
@@ -89,13 +111,16 @@ add_library(eofkit
   modes/modes.cpp
   modes/sampling_error.cpp
   modes/sign.cpp
-  output/coordinates.cpp
+  output/description.cpp
   output/hdf5_matrices.cpp
+  output/map_axes.cpp
   output/netcdf_modes.cpp
   output/root_writer.cpp
+  output/sample_axes.cpp
   output/stats_file.cpp
   workflow/eof.cpp
   workflow/explain.cpp
+  workflow/info.cpp
   workflow/option_table.cpp
   workflow/planted_field.cpp
   workflow/prepared_field.cpp

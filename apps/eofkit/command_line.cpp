@@ -9,11 +9,16 @@ namespace {
 
 constexpr const char* eof_examples = R"(Examples:
   eofkit eof sst.nc -k 5 -o modes.nc
+  eofkit eof slp.zarr --lat 20N:80N --lon 90W:40E --time 1979:2020 -o modes.nc
   mpirun -n 8 eofkit eof 'thetao_*.nc' -k 20 -o modes.nc
   srun eofkit eof ocean.h5 -v rows --row-coords rows.csv -k 100 -o svd.h5
 
 Exit status: 0 done; 2 the command line or the input cannot be used;
 3 the solver did not converge; 1 anything else.)";
+
+constexpr const char* info_examples = R"(Examples:
+  eofkit info 'thetao_*.nc'
+  eofkit info history/ -v ssh --grid mesh.nc --time 2000:2009 --json)";
 
 constexpr const char* synth_examples = R"(Examples:
   eofkit synth -o field.nc --land 0.3 && eofkit eof field.nc -o modes.nc
@@ -43,6 +48,11 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary,
     if (const auto usual = option.get(Request()); usual.size() == 1 && usual[0] != "0")
       added->default_str(usual[0]);
   }
+  if constexpr (requires { request.input; })
+    command
+        ->add_option("INPUT", request.input.paths, "Files, Zarr stores, folders, quoted globs or @list.txt")
+        ->required()
+        ->type_name("");
   command->add_flag("-q,--quiet", quiet, "Print only the result, notices and errors")->group("Running");
   return command;
 }
@@ -51,7 +61,7 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary,
 
 Invocation parse_command_line(int argc, const char* const* argv) {
   CLI::App app(
-      "Exact EOFs of large climate fields, from NetCDF and HDF5 files, alone or under mpirun or srun.",
+      "Exact EOFs of large climate fields, from NetCDF, HDF5 and Zarr, alone or under mpirun or srun.",
       "eofkit");
   app.set_version_flag("--version", "eofkit " + std::string(version()));
   app.get_formatter()->column_width(34);
@@ -61,10 +71,11 @@ Invocation parse_command_line(int argc, const char* const* argv) {
   EofRequest eof_request;
   CLI::App* eof_command =
       add_command(app, "eof", "Compute spatial and temporal EOFs", eof_options(), eof_request, quiet);
-  eof_command->add_option("INPUT", eof_request.input.paths, "Files, folders, quoted globs or @list.txt")
-      ->required()
-      ->type_name("");
   eof_command->footer(eof_examples);
+  InfoRequest info_request;
+  CLI::App* info_command = add_command(app, "info", "Describe the files, and what eof would make of them",
+                                       info_options(), info_request, quiet);
+  info_command->footer(info_examples);
   SynthRequest synth_request;
   CLI::App* synth_command = add_command(app, "synth", "Write a field with planted, known modes",
                                         synth_options(), synth_request, quiet);
@@ -86,8 +97,9 @@ Invocation parse_command_line(int argc, const char* const* argv) {
     throw Error(ErrorKind::input, "there is no output. Name one with -o, as in -o modes.nc.");
   }
   if (eof_command->parsed()) return {eof_request, quiet};
+  if (info_command->parsed()) return {info_request, quiet};
   if (synth_command->parsed()) return {synth_request, quiet};
-  throw Error(ErrorKind::input, "name a command: eof or synth. See `eofkit --help`.");
+  throw Error(ErrorKind::input, "name a command: eof, info or synth. See `eofkit --help`.");
 }
 
 }  // namespace eofkit::app

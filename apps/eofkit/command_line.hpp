@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "eofkit/eof.hpp"
+#include "eofkit/info.hpp"
 #include "eofkit/synth.hpp"
 
 namespace eofkit::app {
@@ -14,7 +15,7 @@ struct PrintText {
 };
 
 struct Invocation {
-  std::variant<PrintText, EofRequest, SynthRequest> command;
+  std::variant<PrintText, EofRequest, InfoRequest, SynthRequest> command;
   bool quiet = false;
 };
 

@@ -58,6 +58,8 @@ void Console::print(const EofResult& result) {
   print(table);
 }
 
+void Console::print(const InfoResult& result) { print(printable(result.description)); }
+
 void Console::print(const SynthResult& result) {
   std::string table = fmt::format("{:>5} {:>13}\n", "mode", "eigenvalue");
   for (std::size_t j = 0; j < result.eigenvalues.size(); ++j)

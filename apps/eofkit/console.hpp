@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "eofkit/eof.hpp"
+#include "eofkit/info.hpp"
 #include "eofkit/synth.hpp"
 
 namespace eofkit::app {
@@ -19,6 +20,7 @@ class Console {
 
   void print(std::string_view text);
   void print(const EofResult& result);
+  void print(const InfoResult& result);
   void print(const SynthResult& result);
   void error(std::string_view text);
 

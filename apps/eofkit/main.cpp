@@ -16,6 +16,8 @@ int run(int argc, const char* const* argv, Console& console) {
     const Observer observer = console.observer(invocation.quiet);
     if (const auto* request = std::get_if<EofRequest>(&invocation.command))
       console.print(eof(MPI_COMM_WORLD, *request, observer));
+    if (const auto* request = std::get_if<InfoRequest>(&invocation.command))
+      console.print(info(MPI_COMM_WORLD, *request, observer));
     if (const auto* request = std::get_if<SynthRequest>(&invocation.command))
       console.print(synth(MPI_COMM_WORLD, *request, observer));
     if (const auto* request = std::get_if<PrintText>(&invocation.command)) console.print(request->text);

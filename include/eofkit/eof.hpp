@@ -2,37 +2,22 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include <mpi.h>
 
+#include "eofkit/input.hpp"
 #include "eofkit/run.hpp"
 #include "eofkit/svd.hpp"
 
 namespace eofkit {
-
-/// What to do when two files hold the same time.
-enum class Overlap { error, first, last };
 
 /// What to do with points that are missing in some samples.
 enum class Gaps { mean, drop, error };
 
 /// What is removed from each point's series.
 enum class Anomaly { mean, none };
-
-enum class Weights { automatic, none, coslat, area, volume };
-
-/// Which data to read.
-struct Input {
-  std::vector<std::string> paths;      ///< Files, folders, globs or `@list`.
-  std::vector<std::string> variables;  ///< One name or HDF5 path; empty takes the only candidate.
-  std::string time_dimension;          ///< The sample axis by name or index, if it is not recognised.
-  std::string row_coordinates;         ///< For a bare matrix, a text table of each row's latitude.
-  std::optional<double> missing;       ///< One more missing marker, as stored.
-  Overlap overlap = Overlap::error;
-};
 
 /// Must be the same on every rank.
 struct EofRequest {
@@ -42,6 +27,7 @@ struct EofRequest {
   double min_valid = 0.5;  ///< The fraction of samples in which a point must be valid to be kept.
   Anomaly anomaly = Anomaly::mean;
   Weights weights = Weights::automatic;
+  std::string weight_variable;  ///< "FILE:VAR", for `Weights::variable`.
   SvdOptions svd;
   std::string stats;      ///< Where to write timings and counters as JSON. Empty writes nothing.
   bool explain = false;   ///< Only fill in `EofResult::plan`. No field data is read and nothing is written.
@@ -57,7 +43,7 @@ struct EofResult {
   std::vector<double> variance_fractions;
   std::vector<double> eigenvalue_errors;  ///< By North's rule.
   std::vector<double> residuals;
-  std::vector<double> pcs;            ///< n × k, row-major, with unit variance.
+  std::vector<double> pcs;  ///< n × k, row-major, with unit variance. An ensemble goes member by member.
   Weights weights = Weights::none;    ///< The weights that were used.
   Solver solver = Solver::automatic;  ///< The method that ran.
   std::int64_t passes = 0;

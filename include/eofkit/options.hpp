@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "eofkit/eof.hpp"
+#include "eofkit/info.hpp"
 #include "eofkit/synth.hpp"
 
 namespace eofkit {
@@ -28,6 +29,7 @@ struct Option {
 };
 
 [[nodiscard]] std::span<const Option<EofRequest>> eof_options();
+[[nodiscard]] std::span<const Option<InfoRequest>> info_options();
 [[nodiscard]] std::span<const Option<SynthRequest>> synth_options();
 
 }  // namespace eofkit

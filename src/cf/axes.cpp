@@ -1,5 +1,6 @@
 #include "cf/axes.hpp"
 
+#include <array>
 #include <set>
 
 #include "cf/time_units.hpp"
@@ -8,14 +9,12 @@
 namespace eofkit::cf {
 namespace {
 
-bool is_pressure(const std::string& units) {
-  return is_one_of(
-      units, {"pa", "hpa", "kpa", "mb", "mbar", "mbars", "millibar", "millibars", "bar", "dbar", "decibar"});
-}
+constexpr std::array bounds_suffixes = {"_bnds", "_bounds", "_bound"};
 
 bool has_time_name(std::string_view dimension) {
-  return is_one_of(lower(base_name(dimension)), {"time", "times", "t", "valid_time", "time_counter",
-                                                 "ocean_time", "date", "month", "year"});
+  return is_one_of(lower(base_name(dimension)),
+                   {"time", "times", "t", "valid_time", "time_counter", "ocean_time", "time_centered",
+                    "time_instant", "date", "month", "year"});
 }
 
 /// How strongly a dimension is marked as time: 3 by its coordinate, 2 by its name, 1 by a variable that
@@ -32,35 +31,6 @@ int time_evidence(const Schema& schema, const Variable& field, Index axis) {
   if (has_time_name(dimension)) return 2;
   const Variable* times = time_coordinate(schema, field, axis);
   return times != nullptr && TimeUnits::resembles(times->attributes.text("units")) ? 1 : 0;
-}
-
-bool has_time(const Schema& schema, const Variable& variable) {
-  for (Index axis = 0; axis < variable.rank(); ++axis) {
-    if (time_evidence(schema, variable, axis) > 0) return true;
-  }
-  return false;
-}
-
-/// Numeric arrays that do not describe another variable. Those with time come before those without.
-std::vector<const Variable*> candidate_fields(const Schema& schema) {
-  std::set<const Variable*> supporting;
-  for (const Variable& variable : schema.variables) {
-    for (const char* attribute :
-         {"bounds", "climatology", "coordinates", "cell_measures", "formula_terms", "ancillary_variables"}) {
-      for (const Variable* named : referenced(schema, variable, attribute)) {
-        if (named != &variable) supporting.insert(named);
-      }
-    }
-  }
-  std::vector<const Variable*> timed;
-  std::vector<const Variable*> untimed;
-  for (const Variable& variable : schema.variables) {
-    const bool is_bounds = variable.name.ends_with("_bnds") || variable.name.ends_with("_bounds");
-    if (variable.rank() < 2 || !is_numeric(variable.type) || is_bounds || supporting.contains(&variable))
-      continue;
-    (has_time(schema, variable) ? timed : untimed).push_back(&variable);
-  }
-  return timed.empty() ? untimed : timed;
 }
 
 std::string names_of(const std::vector<const Variable*>& variables) {
@@ -81,45 +51,75 @@ std::string describe_dimensions(const Variable& field) {
   return join(parts);
 }
 
-Index chosen_axis(const Variable& field, std::string_view choice) {
-  for (Index axis = 0; axis < field.rank(); ++axis) {
-    if (base_name(field.dimensions[axis]) == choice || parse_integer(choice) == axis) return axis;
-  }
-  throw input_error("{} has no dimension '{}'. Give --time-dim one of these, or its index from 0: {}.",
-                    field.name, choice, describe_dimensions(field));
+/// The variable of that name, or the only one in any group.
+const Variable* named_variable(const Schema& schema, std::string_view name) {
+  if (const Variable* exact = schema.find(name)) return exact;
+  const auto matches = [&](const Variable& variable) { return base_name(variable.name) == name; };
+  return std::ranges::count_if(schema.variables, matches) == 1
+             ? &*std::ranges::find_if(schema.variables, matches)
+             : nullptr;
+}
+
+bool is_ragged_field(const Schema& schema, const Variable& variable) {
+  if (variable.rank() != 1 || role_of(variable).role != Role::other ||
+      TimeUnits::resembles(variable.attributes.text("units")) || schema.coordinate(variable.name) != nullptr)
+    return false;
+  const Variable* link = ragged_link(schema, variable.dimensions[0]);
+  return link != nullptr && link != &variable;
 }
 
 }  // namespace
 
-RoleMatch role_of(const Variable& coordinate) {
-  const Attributes& attributes = coordinate.attributes;
-  const std::string name = lower(base_name(coordinate.name));
-  const std::string standard_name = attributes.text("standard_name");
-  std::string units = lower(attributes.text("units"));
-  std::erase_if(units, [](char c) { return c == '_' || c == ' '; });
+bool is_time(const Schema& schema, const Variable& variable, Index axis) {
+  return time_evidence(schema, variable, axis) > 0;
+}
 
-  if (standard_name.starts_with("grid_")) return {};  // Rotated-pole axes are not geographic.
-  if (is_one_of(units, {"degreesnorth", "degreenorth", "degreesn", "degreen", "degn"}))
-    return {Role::latitude};
-  if (is_one_of(units, {"degreeseast", "degreeeast", "degreese", "degreee", "dege"}))
-    return {Role::longitude};
-  if (is_one_of(units, {"", "degrees", "degree", "deg"})) {
-    const std::string long_name = lower(attributes.text("long_name"));
-    if (standard_name == "latitude") return {Role::latitude};
-    if (standard_name == "longitude") return {Role::longitude};
-    if (is_one_of(name, {"lat", "latitude"}) || long_name == "latitude") return {Role::latitude, true};
-    if (is_one_of(name, {"lon", "longitude"}) || long_name == "longitude") return {Role::longitude, true};
+bool has_time(const Schema& schema, const Variable& variable) {
+  for (Index axis = 0; axis < variable.rank(); ++axis) {
+    if (is_time(schema, variable, axis)) return true;
   }
-  if (is_pressure(units) || is_one_of(lower(attributes.text("positive")), {"up", "down"}) ||
-      lower(attributes.text("axis")) == "z" || lower(attributes.text("cartesian_axis")) == "z" ||
-      is_one_of(standard_name, {"depth", "height", "altitude", "air_pressure"})) {
-    return {Role::vertical};
+  return false;
+}
+
+Index chosen_axis(const Variable& field, std::string_view choice, std::string_view option) {
+  for (Index axis = 0; axis < field.rank(); ++axis) {
+    if (base_name(field.dimensions[axis]) == choice || parse_integer(choice) == axis) return axis;
   }
-  if (is_one_of(name, {"depth", "deptht", "height", "altitude", "lev", "level", "plev"}) ||
-      (name == "z" && is_one_of(units, {"m", "meters", "metres", "cm", "km"}))) {
-    return {Role::vertical, true};
+  throw input_error("{} has no dimension '{}'. Give {} one of these, or its index from 0: {}.", field.name,
+                    choice, option, describe_dimensions(field));
+}
+
+const Variable* ragged_link(const Schema& schema, std::string_view dimension) {
+  const auto found = std::ranges::find_if(schema.variables, [&](const Variable& variable) {
+    if (variable.rank() != 1 || !is_numeric(variable.type) || dimension.empty()) return false;
+    return variable.attributes.text("sample_dimension") == base_name(dimension) ||
+           (variable.dimensions[0] == dimension && variable.attributes.find("instance_dimension") != nullptr);
+  });
+  return found == schema.variables.end() ? nullptr : &*found;
+}
+
+std::vector<const Variable*> candidate_fields(const Schema& schema) {
+  std::set<const Variable*> supporting;
+  for (const Variable& variable : schema.variables) {
+    for (const char* attribute :
+         {"bounds", "climatology", "coordinates", "cell_measures", "formula_terms", "ancillary_variables"}) {
+      for (const Variable* named : referenced(schema, variable, attribute)) {
+        if (named != &variable) supporting.insert(named);
+      }
+    }
   }
-  return {};
+  std::vector<const Variable*> timed;
+  std::vector<const Variable*> untimed;
+  for (const Variable& variable : schema.variables) {
+    const bool is_bounds =
+        std::ranges::any_of(bounds_suffixes, [&](auto end) { return variable.name.ends_with(end); });
+    if (!is_numeric(variable.type) || is_bounds || supporting.contains(&variable) ||
+        is_geographic(role_of(variable).role) || TimeUnits::resembles(variable.attributes.text("units")))
+      continue;
+    if (variable.rank() >= 2) (has_time(schema, variable) ? timed : untimed).push_back(&variable);
+    if (is_ragged_field(schema, variable)) timed.push_back(&variable);
+  }
+  return timed.empty() ? untimed : timed;
 }
 
 const Variable* axis_coordinate(const Schema& schema, const Variable& field, std::string_view dimension) {
@@ -130,11 +130,11 @@ const Variable* axis_coordinate(const Schema& schema, const Variable& field, std
     return variable->rank() != 1 || !variable->axis_of(dimension) || !is_numeric(variable->type) ||
            role_of(*variable).role == Role::other;
   });
-  return auxiliaries.size() == 1 && !holds_stations(schema) ? auxiliaries.front() : nullptr;
+  return auxiliaries.size() == 1 && !holds_stations(schema, field) ? auxiliaries.front() : nullptr;
 }
 
 const Variable& choose_field(const Schema& schema, std::string_view name) {
-  if (const Variable* named = schema.find(name)) {
+  if (const Variable* named = named_variable(schema, name)) {
     if (is_numeric(named->type) && named->rank() > 0) return *named;
     throw input_error("{} is not an array of numbers. Choose another variable with -v.", name);
   }
@@ -155,7 +155,7 @@ const Variable& choose_field(const Schema& schema, std::string_view name) {
 }
 
 SampleAxis choose_sample_axis(const Schema& schema, const Variable& field, std::string_view choice) {
-  if (!choice.empty()) return {chosen_axis(field, choice)};
+  if (!choice.empty()) return {chosen_axis(field, choice, "--time-dim"), "your choice"};
 
   std::vector<Index> best;
   int best_score = 1;
@@ -169,9 +169,10 @@ SampleAxis choose_sample_axis(const Schema& schema, const Variable& field, std::
     const Variable* coordinate = schema.coordinate(field.dimensions[axis]);
     has_space = has_space || (coordinate != nullptr && role_of(*coordinate).role != Role::other);
   }
-  if (best.size() == 1) return {best.front()};
+  constexpr std::array evidence = {"", "the dates along it", "its name", "its coordinate's attributes"};
+  if (best.size() == 1) return {best.front(), evidence.at(best_score / 2)};
   if (best.empty() && field.rank() == 2 && !has_space && field.attributes.find("coordinates") == nullptr) {
-    return {.position = 1, .assumed = true};
+    return {.position = 1, .evidence = "the columns of a bare matrix", .assumed = true};
   }
   throw input_error("{} has {}. Name the sample axis with --time-dim. The dimensions are {}.", field.name,
                     best.empty() ? "no dimension that is marked as time" : "more than one time dimension",
@@ -189,12 +190,19 @@ const Variable* time_coordinate(const Schema& schema, const Variable& field, Ind
   for (const Variable* auxiliary : referenced(schema, field, "coordinates")) {
     if (has_dates(auxiliary)) return auxiliary;
   }
-  const Variable* called_time = schema.resolve("time", field);
-  return has_dates(called_time) ? called_time : own;
+  for (const char* name : {"time", "valid_time", "time_centered", "time_instant", "ocean_time", "XTIME"}) {
+    if (const Variable* usual = schema.resolve(name, field); has_dates(usual)) return usual;
+  }
+  return own;
 }
 
 const Variable* bounds_of(const Schema& schema, const Variable& coordinate) {
   const Variable* bounds = schema.resolve(coordinate.attributes.text("bounds"), coordinate);
+  // Tools often keep time's bounds and lose the attribute. They decide which month a step is in.
+  for (const char* suffix : bounds_suffixes) {
+    if (bounds == nullptr && TimeUnits::resembles(coordinate.attributes.text("units")))
+      bounds = schema.find(coordinate.name + suffix);
+  }
   if (bounds == nullptr || !is_numeric(bounds->type) || bounds->rank() != coordinate.rank() + 1)
     return nullptr;
   const bool fits = without(bounds->dimensions, coordinate.rank()) == coordinate.dimensions &&
@@ -220,12 +228,16 @@ std::string measure_name(const Variable& field, std::string_view measure) {
   return {};
 }
 
-bool holds_stations(const Schema& schema) {
-  const std::string feature = lower(schema.attributes.text("featureType"));
-  return feature.starts_with("timeseries") ||
-         std::ranges::any_of(schema.variables, [](const Variable& variable) {
-           return variable.attributes.text("cf_role") == "timeseries_id";
-         });
+bool holds_stations(const Schema& schema, const Variable& field) {
+  const auto names_stations = [](const std::string& dimension) {
+    return is_one_of(lower(base_name(dimension)), {"station", "stations", "nstations", "site", "sites"});
+  };
+  const auto identifies_stations = [](const Variable& variable) {
+    return variable.attributes.text("cf_role") == "timeseries_id";
+  };
+  return lower(schema.attributes.text("featureType")).starts_with("timeseries") ||
+         std::ranges::any_of(field.dimensions, names_stations) ||
+         std::ranges::any_of(schema.variables, identifies_stations);
 }
 
 }  // namespace eofkit::cf

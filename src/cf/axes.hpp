@@ -5,18 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/schema.hpp"
+#include "cf/roles.hpp"
 
 namespace eofkit::cf {
-
-enum class Role : std::uint8_t { other, latitude, longitude, vertical };
-
-struct RoleMatch {
-  Role role = Role::other;
-  bool guessed = false;  ///< From the name alone.
-};
-
-[[nodiscard]] RoleMatch role_of(const Variable& coordinate);
 
 /// The variable that makes a dimension an axis of latitude, longitude or height: its coordinate variable, or
 /// the only such auxiliary coordinate along it. Several on one dimension place scattered points, and give
@@ -24,13 +15,30 @@ struct RoleMatch {
 [[nodiscard]] const Variable* axis_coordinate(const Schema& schema, const Variable& field,
                                               std::string_view dimension);
 
+/// Arrays of numbers that do not describe another variable: those with time, or if there are none the rest.
+[[nodiscard]] std::vector<const Variable*> candidate_fields(const Schema& schema);
+
 /// The variable called `name`, or with an empty name the only candidate. Errors list the candidates.
 [[nodiscard]] const Variable& choose_field(const Schema& schema, std::string_view name);
 
 struct SampleAxis {
   Index position = 0;
+  std::string evidence;  ///< Such as "its name".
   bool assumed = false;  ///< Nothing marks it as time: the variable is taken for a bare matrix.
+
+  void serialize(auto& archive) { archive(position, evidence, assumed); }
 };
+
+/// Whether anything marks one of a variable's dimensions as time.
+[[nodiscard]] bool is_time(const Schema& schema, const Variable& variable, Index axis);
+[[nodiscard]] bool has_time(const Schema& schema, const Variable& variable);
+
+/// The dimension that `choice` names or numbers. The error blames `option`.
+[[nodiscard]] Index chosen_axis(const Variable& field, std::string_view choice, std::string_view option);
+
+/// The variable that ties the observations along a dimension to their stations, in a ragged array: a count
+/// for each station, or a station for each observation.
+[[nodiscard]] const Variable* ragged_link(const Schema& schema, std::string_view dimension);
 
 /// The dimension named or numbered by `choice`, or with an empty choice the one that is time.
 [[nodiscard]] SampleAxis choose_sample_axis(const Schema& schema, const Variable& field,
@@ -50,6 +58,6 @@ struct SampleAxis {
 [[nodiscard]] std::string measure_name(const Variable& field, std::string_view measure);
 
 /// Whether the points are stations and not cells that tile a region.
-[[nodiscard]] bool holds_stations(const Schema& schema);
+[[nodiscard]] bool holds_stations(const Schema& schema, const Variable& field);
 
 }  // namespace eofkit::cf

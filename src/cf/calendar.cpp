@@ -82,6 +82,16 @@ bool exists(Calendar calendar, Date date) {
   return date.month >= 1 && date.month <= 12 && date_of(calendar, day_number(calendar, date)) == date;
 }
 
+Date month_after(Date date, Index months) {
+  const Index month = 12 * date.year + date.month - 1 + months;
+  const Index year = floor_div(month, 12);
+  return {year, static_cast<int>(month - 12 * year) + 1, 1};
+}
+
+Date date_at(Calendar calendar, Instant instant) {
+  return date_of(calendar, static_cast<Index>(std::floor(instant / seconds_per_day)));
+}
+
 std::string format_instant(Calendar calendar, Instant instant) {
   const Index seconds = std::llround(instant);
   const Index day = floor_div(seconds, 86400);

@@ -42,6 +42,11 @@ inline constexpr double seconds_per_day = 86400;
 [[nodiscard]] Date date_of(Calendar calendar, Index day_number);
 [[nodiscard]] bool exists(Calendar calendar, Date date);
 
+/// The first day of the month that comes `months` after that of `date`.
+[[nodiscard]] Date month_after(Date date, Index months);
+/// The date of the day in which an instant falls.
+[[nodiscard]] Date date_at(Calendar calendar, Instant instant);
+
 /// YYYY-MM-DD, followed by the time of day unless that is midnight.
 [[nodiscard]] std::string format_instant(Calendar calendar, Instant instant);
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "cf/scanner.hpp"
 
 namespace eofkit::cf {
 namespace {
@@ -27,8 +27,8 @@ constexpr std::array units = {
     Unit{"hour", "h hr", 3600, false, true},
     Unit{"day", "d", seconds_per_day, false, true},
     Unit{"week", "wk", 7 * seconds_per_day, false, false},
-    Unit{"month", "mon", 1, true, false},
-    Unit{"year", "yr a", 12, true, false},
+    Unit{"month", "mon mo", 1, true, false},
+    Unit{"year", "yr y a", 12, true, false},
     Unit{"common_year", "", 365 * seconds_per_day, false, false},
 };
 
@@ -44,40 +44,6 @@ std::optional<Unit> parse_unit(std::string_view word) {
   }
   return std::nullopt;
 }
-
-/// Reads the parts of a lower-case timestamp from the front of a text.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
-
-  [[nodiscard]] bool done() const { return rest_.empty(); }
-  [[nodiscard]] bool at_digit() const { return !done() && rest_[0] >= '0' && rest_[0] <= '9'; }
-
-  bool skip(std::string_view token) {
-    if (!rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-  void skip_blanks() { rest_ = trim(rest_); }
-
-  /// Up to `most` digits, or -1 if there is none.
-  int digits(int most) {
-    if (!at_digit()) return -1;
-    int value = 0;
-    for (; most > 0 && at_digit(); --most, rest_.remove_prefix(1)) value = 10 * value + (rest_[0] - '0');
-    return value;
-  }
-
-  double fraction() {
-    double value = 0;
-    double place = 0.1;
-    for (; at_digit(); place /= 10) value += place * digits(1);
-    return value;
-  }
-
- private:
-  std::string_view rest_;
-};
 
 /// "h[:m[:s[.f]]]" or "hhmm[ss]" in seconds.
 std::optional<double> scan_clock(Scanner& text) {
@@ -102,20 +68,50 @@ std::optional<double> scan_zone(Scanner& text) {
   return sign * (3600.0 * hour + 60.0 * minute);
 }
 
+struct WrittenDate {
+  Index sign = 1;
+  int year = -1;
+  int month = 1;
+  int day = 1;
+  bool has_month = true;
+  bool is_iso = false;  ///< With a year, a month and a day between hyphens.
+};
+
+/// "y[-m[-d]]", with hyphens or slashes; "yyyymmdd"; or "d-mon-y". A part that is malformed is negative.
+WrittenDate scan_date(Scanner& text) {
+  if (const std::size_t digits = text.digits_ahead();
+      digits == 8 || digits == 10 || digits == 12 || digits == 14)
+    return {.year = text.digits(4), .month = text.digits(2), .day = text.digits(2)};
+
+  WrittenDate date{.sign = text.skip("-") ? -1 : 1, .year = text.digits(6)};
+  const bool has_slashes = text.skip("/");
+  date.has_month = has_slashes || text.skip("-");
+  constexpr std::array months = {"jan", "feb", "mar", "apr", "may", "jun",
+                                 "jul", "aug", "sep", "oct", "nov", "dec"};
+  for (int month = 1; month <= 12 && date.has_month; ++month) {
+    if (!text.skip(months.at(month - 1))) continue;
+    const int day = date.year;
+    return {
+        .year = text.skip("-") && text.digits_ahead() == 4 ? text.digits(4) : -1, .month = month, .day = day};
+  }
+  if (date.has_month) date.month = text.digits(2);
+  const bool has_day = date.has_month && text.skip(has_slashes ? "/" : "-");
+  if (has_day) date.day = text.digits(2);
+  date.is_iso = has_day && !has_slashes;
+  if (text.at_digit() || (has_slashes && date.year < 100)) date.year = -1;  // 01/02/03 could be any date.
+  return date;
+}
+
 struct Origin {
   Instant instant;
   bool portable;
+  bool has_month;
 };
 
 std::optional<Origin> parse_origin(std::string_view stamp, Calendar calendar) {
   Scanner text(stamp);
-  const Index sign = text.skip("-") ? -1 : 1;
-  const int year = text.digits(6);
-  const bool has_month = text.skip("-");
-  const int month = has_month ? text.digits(2) : 1;
-  const bool has_day = text.skip("-");
-  const int day = has_day ? text.digits(2) : 1;
-  if (year < 0 || month < 0 || day < 0 || text.at_digit()) return std::nullopt;
+  const auto [sign, year, month, day, has_month, is_iso] = scan_date(text);
+  if (year < 0 || month < 0 || day < 0) return std::nullopt;
   // The historical calendars go from the year -1 to the year 1. A month or day of 0, as in 0000-00-00, is 1.
   const bool skips_zero =
       sign < 0 && year > 0 && (calendar == Calendar::standard || calendar == Calendar::julian);
@@ -131,21 +127,35 @@ std::optional<Origin> parse_origin(std::string_view stamp, Calendar calendar) {
   const bool usual_clock =
       *clock == 0 || (*clock < seconds_per_day && stamp.find(':') != std::string_view::npos);
   return Origin{real(day_number(calendar, date)) * seconds_per_day + *clock - *zone,
-                has_day && month > 0 && day > 0 && date.year > 0 && year < 10000 && *zone == 0 &&
-                    usual_clock && !odd_separator};
+                is_iso && month > 0 && day > 0 && date.year > 0 && year < 10000 && *zone == 0 &&
+                    usual_clock && !odd_separator,
+                has_month};
+}
+
+/// What numbers that spell a date must be multiplied by to give YYYYMMDD; 0 for other units.
+double digit_scale(std::string_view text) {
+  if (is_one_of(text, {"day as %y%m%d.%f", "day as %y%m%d", "yyyymmdd"})) return 1;
+  if (is_one_of(text, {"month as %y%m.%f", "month as %y%m", "yyyymm"})) return 100;
+  return is_one_of(text, {"year as %y.%f", "year as %y", "yyyy"}) ? 10000 : 0;
 }
 
 }  // namespace
 
+std::optional<Instant> parse_timestamp(std::string_view text, Calendar calendar) {
+  const auto origin = parse_origin(lower(trim(text)), calendar);
+  return origin && origin->has_month ? std::optional(origin->instant) : std::nullopt;
+}
+
 std::optional<TimeUnits> TimeUnits::parse(std::string_view text, Calendar calendar) {
   const std::vector<std::string> words = split(lower(text));
-  if (words.size() < 3) return std::nullopt;
   TimeUnits result;
   result.calendar_ = calendar;
-  if (join(words, " ") == "day as %y%m%d.%f") {
+  if (const double scale = digit_scale(join(words, " ")); scale > 0) {
     result.scheme_ = Scheme::date_digits;
+    result.unit_ = scale;
     return result;
   }
+  if (words.size() < 3) return std::nullopt;
   const auto unit = parse_unit(words[0]);
   const auto origin = parse_origin(join({words.begin() + 2, words.end()}, " "), calendar);
   if (!unit || words[1] != "since" || !origin) return std::nullopt;
@@ -158,6 +168,7 @@ std::optional<TimeUnits> TimeUnits::parse(std::string_view text, Calendar calend
 
 bool TimeUnits::resembles(std::string_view text) {
   const std::vector<std::string> words = split(lower(text));
+  if (words.size() == 1) return digit_scale(words[0]) > 0;
   return words.size() >= 3 && (words[1] == "since" || (words[1] == "as" && words[2].starts_with('%')));
 }
 
@@ -172,11 +183,7 @@ std::optional<Instant> TimeUnits::decode_months(double months) const {
   if (!(std::abs(months) < 12e8)) return std::nullopt;
   const auto origin_day = static_cast<Index>(std::floor(origin_ / seconds_per_day));
   const Date origin = date_of(calendar_, origin_day);
-  const auto first_day = [&](Index later) {
-    const Index month = 12 * origin.year + origin.month - 1 + later;
-    const Index year = floor_div(month, 12);
-    return day_number(calendar_, {year, static_cast<int>(month - 12 * year) + 1, 1});
-  };
+  const auto first_day = [&](Index later) { return day_number(calendar_, month_after(origin, later)); };
   const auto whole = static_cast<Index>(std::floor(months));
   const Index length = first_day(whole + 1) - first_day(whole);
   const Index day = first_day(whole) + std::min<Index>(origin.day, length) - 1;
@@ -184,12 +191,15 @@ std::optional<Instant> TimeUnits::decode_months(double months) const {
 }
 
 std::optional<Instant> TimeUnits::decode_date_digits(double value) const {
-  if (!(value >= 0 && value < 1e12)) return std::nullopt;
-  const auto digits = static_cast<Index>(value);
-  const Date date = {digits / 10000, static_cast<int>(digits / 100 % 100), static_cast<int>(digits % 100)};
+  if (!(value >= 0 && value * unit_ < 1e12)) return std::nullopt;
+  const auto digits = static_cast<Index>(std::floor(value) * unit_);
+  const Date date = {digits / 10000, unit_ > 100 ? 1 : static_cast<int>(digits / 100 % 100),
+                     unit_ > 1 ? 1 : static_cast<int>(digits % 100)};
   if (!exists(calendar_, date)) return std::nullopt;
-  return real(day_number(calendar_, date)) * seconds_per_day +
-         std::round((value - real(digits)) * seconds_per_day);
+  const Index first = day_number(calendar_, date);
+  const Index days = unit_ > 1 ? day_number(calendar_, month_after(date, unit_ > 100 ? 12 : 1)) - first : 1;
+  return real(first) * seconds_per_day +
+         std::round((value - std::floor(value)) * real(days) * seconds_per_day);
 }
 
 }  // namespace eofkit::cf

@@ -8,7 +8,10 @@
 
 namespace eofkit::cf {
 
-/// The meaning of a time coordinate's numbers: "UNIT since DATE", or CDO's "day as %Y%m%d.%f".
+/// A date written as text, with at least a year and a month, such as "2005-09-21_06:00:00".
+[[nodiscard]] std::optional<Instant> parse_timestamp(std::string_view text, Calendar calendar);
+
+/// The meaning of a time coordinate's numbers: "UNIT since DATE", or digits as in CDO's "day as %Y%m%d.%f".
 ///
 /// Months and years step through the calendar, which is what the writers of such files mean. (CF's own
 /// month is a twelfth of a fixed year.) A fraction is that part of the month it falls in.
@@ -38,7 +41,7 @@ class TimeUnits {
 
   Calendar calendar_ = Calendar::standard;
   Scheme scheme_ = Scheme::seconds;
-  double unit_ = 1;  ///< In seconds or months.
+  double unit_ = 1;  ///< In seconds or months; for digits, the place of the last in YYYYMMDD.
   Instant origin_ = 0;
   bool portable_ = false;
 };

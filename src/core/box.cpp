@@ -62,6 +62,23 @@ Index run_length(const Box& outer, const Box& inner) {
   return length;
 }
 
+Index cell_of(const Shape& shape, const Shape& footprint, Index position) {
+  Index cell = 0;
+  Index stride = 1;
+  for (Index d = std::ssize(shape) - 1; d >= 0; --d) {
+    if (footprint[d] > 1) cell += position % shape[d] * stride;
+    position /= shape[d];
+    stride *= footprint[d];
+  }
+  return cell;
+}
+
+std::vector<Index> offsets_of(Range range, Index stride) {
+  std::vector<Index> offsets;
+  for (Index i = range.begin; i < range.end; ++i) offsets.push_back(i * stride);
+  return offsets;
+}
+
 BlockGrid::BlockGrid(Shape shape, Shape block) : shape_(std::move(shape)), block_(std::move(block)) {
   require(shape_.size() == block_.size(), "a block size for each dimension");
   for (std::size_t d = 0; d < shape_.size(); ++d) {

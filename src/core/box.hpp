@@ -30,6 +30,29 @@ using Box = std::vector<Range>;
 /// The length of the runs into which `inner` falls when the elements of `outer` are laid out row-major.
 [[nodiscard]] Index run_length(const Box& outer, const Box& inner);
 
+/// A footprint is a shape with 1 along the dimensions on which some quantity does not depend. This is the
+/// row-major position in `footprint` of the element at `position` in `shape`.
+[[nodiscard]] Index cell_of(const Shape& shape, const Shape& footprint, Index position);
+
+/// For each dimension, the offset that each of its indices contributes.
+using Offsets = std::vector<std::vector<Index>>;
+
+/// The offsets of `range` along a dimension with this stride.
+[[nodiscard]] std::vector<Index> offsets_of(Range range, Index stride = 1);
+
+/// Calls `visit` with every sum of one offset from each dimension, in row-major order.
+template <class Visit>
+void for_each_offset(std::span<const std::vector<Index>> offsets, Visit&& visit, Index base = 0) {
+  if (offsets.empty()) return (void)visit(base);
+  for (const Index offset : offsets[0]) {
+    if (offsets.size() == 1) {
+      visit(base + offset);
+    } else {
+      for_each_offset(offsets.subspan(1), visit, base + offset);
+    }
+  }
+}
+
 template <class Item>
 [[nodiscard]] std::vector<Item> without(std::vector<Item> items, Index position) {
   items.erase(items.begin() + position);

@@ -1,11 +1,19 @@
 #include "core/schema.hpp"
 
+#include <array>
+
 #include "core/text.hpp"
 
 namespace eofkit {
 
 Index size_of(ValueType type) {
   return visit_type(type, [](auto zero) { return bytes_of<decltype(zero)>; });
+}
+
+std::string_view name_of(ValueType type) {
+  constexpr std::array names = {"int8",  "uint8",  "int16",   "uint16",  "int32", "uint32",
+                                "int64", "uint64", "float32", "float64", "char",  "other"};
+  return names.at(static_cast<std::size_t>(type));
 }
 
 const Attribute* Attributes::find(std::string_view name) const {
@@ -72,6 +80,15 @@ const Variable* Schema::coordinate(std::string_view dimension) const {
   const Variable* found = find(dimension);
   const bool fits = found != nullptr && found->rank() == 1 && found->dimensions[0] == dimension;
   return fits && is_numeric(found->type) ? found : nullptr;
+}
+
+std::string describe_shape(const Variable& variable) {
+  std::vector<std::string> parts;
+  for (Index d = 0; d < variable.rank(); ++d) {
+    const std::string& name = variable.dimensions[d];
+    parts.push_back(fmt::format("{}{}{}", base_name(name), name.empty() ? "" : "=", variable.shape[d]));
+  }
+  return "(" + join(parts) + ")";
 }
 
 std::string base_name(std::string_view name) { return std::string(name.substr(name.rfind('/') + 1)); }

@@ -49,6 +49,7 @@ decltype(auto) visit_type(ValueType type, Visitor&& visitor) {
 }
 
 [[nodiscard]] Index size_of(ValueType type);
+[[nodiscard]] std::string_view name_of(ValueType type);
 
 struct Attribute {
   std::string name;
@@ -110,6 +111,9 @@ struct Schema {
   [[nodiscard]] const Variable* coordinate(std::string_view dimension) const;
   void serialize(auto& archive) { archive(variables, attributes); }
 };
+
+/// "(time=12, lat=90)".
+[[nodiscard]] std::string describe_shape(const Variable& variable);
 
 /// A name without its groups.
 [[nodiscard]] std::string base_name(std::string_view name);

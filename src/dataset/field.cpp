@@ -1,6 +1,10 @@
 #include "dataset/field.hpp"
 
+#include <filesystem>
+
 #include "core/text.hpp"
+#include "dataset/landmarks.hpp"
+#include "dataset/views/borrowed.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -9,16 +13,6 @@ namespace {
 constexpr Index most_samples = 100'000'000;
 constexpr Index most_points = Index{1} << 40;
 
-/// What the first file decides for all.
-struct Pattern {
-  Schema schema;
-  Variable variable;
-  Index sample_axis = 0;
-  Grid grid;
-
-  void serialize(auto& archive) { archive(schema, variable, sample_axis, grid); }
-};
-
 struct Header {
   SourceFile source;
   FileTimes times;
@@ -26,61 +20,115 @@ struct Header {
   void serialize(auto& archive) { archive(source, times); }
 };
 
-Pattern read_pattern(const std::string& path, const Input& input, Journal& journal) {
-  const auto file = storage::open_file(path);
-  Pattern pattern{.schema = file->schema()};
-  pattern.variable = cf::choose_field(pattern.schema, input.variables.empty() ? "" : input.variables.front());
-  const Variable& variable = pattern.variable;
-  const cf::SampleAxis axis = cf::choose_sample_axis(pattern.schema, variable, input.time_dimension);
-  if (axis.assumed) {
+bool is_grid_file(const std::string& path, const Input& input) {
+  std::error_code absent;
+  return std::ranges::any_of(
+      input.grids, [&](const std::string& grid) { return std::filesystem::equivalent(grid, path, absent); });
+}
+
+void borrow_companions(Presented& file, const Input& input, const std::string& weight_variable) {
+  for (const std::string& path : input.grids) borrow_grid(file, path);
+  if (!input.mask.empty()) borrow_variable(file, input.mask, "--mask", mask_alias);
+  if (!weight_variable.empty()) borrow_variable(file, weight_variable, "--weights", weights_alias);
+}
+
+/// Finds the grid and the selection. It runs on one rank.
+void read_pattern(Presented& file, Field& field, Journal& journal) {
+  const Input& input = field.input;
+  borrow_companions(file, input, field.weight_variable);
+  for (const std::string& remark : file.remarks) journal.info(remark);
+  const Variable& variable = file.variable();
+  if (file.axis.assumed) {
     journal.info(
         fmt::format("{} is a bare matrix: its {} are points and its {} are samples. --time-dim 0 swaps them.",
                     variable.name, counted(variable.shape[0], "row"), counted(variable.shape[1], "column")));
   }
-  pattern.sample_axis = axis.position;
-  const Index points = volume(without(variable.shape, axis.position));
-  if (points == 0 || points > most_points) {
-    throw input_error("{} has {} points, and eofkit takes from 1 to {}. Is the file damaged?", variable.name,
-                      points, most_points);
+  field.schema = file.view.schema();
+  field.variable = variable;
+  field.sample_axis = file.axis;
+  field.member_dimension = file.ensemble.dimension;
+  field.grid = read_grid(file, journal);
+  field.selection = select_points(file, field.grid, input, journal);
+  field.halos = Halos(field.grid, file.view);
+  if (!input.row_coordinates.empty()) {
+    if (field.grid.axes.size() != 1 || field.grid.axes[0].role != cf::Role::other) {
+      throw input_error("{} is not a bare matrix, so --row-coords {} does not apply. Leave the option out.",
+                        variable.name, input.row_coordinates);
+    }
+    field.rows = survey_rows(input, field.grid.axes[0].length, field.selection.points, journal);
   }
-  pattern.grid = read_grid(*file, pattern.schema, variable, axis.position, journal);
-  return pattern;
+  field.selected_points = field.selection.points.count_in(whole(field.grid.shape()));
+  if (field.selected_points == 0)
+    throw input_error(
+        "no point of {} is in all parts of the selection, though each part holds some. Widen it.",
+        variable.name);
 }
 
-Header read_header(const std::string& path, const std::string& first_path, const Pattern& pattern,
-                   const Input& input) {
-  const auto file = storage::open_file(path);
-  const Schema schema = file->schema();
-  const Variable& variable = cf::choose_field(schema, pattern.variable.name);
-  const Index axis = cf::choose_sample_axis(schema, variable, input.time_dimension).position;
+Presented present_first(const Field& field) {
+  Presented file = present(View(field.grid_path),
+                           field.input.variables.empty() ? "" : field.input.variables.front(), field.input);
+  const Index points = volume(without(file.variable().shape, file.axis.position));
+  if (points == 0 || points > most_points)
+    throw input_error("{} has {} points, and eofkit takes from 1 to {}. Is the file damaged?", file.field,
+                      points, most_points);
+  return file;
+}
 
-  const std::string difference = axis == pattern.sample_axis
-                                     ? grid_difference(pattern.grid, *file, schema, variable, axis)
-                                     : "its dimensions come in another order";
-  if (!difference.empty()) {
+/// Empty for a file that is there only for its grid.
+std::optional<Header> read_header(const std::string& path, const Field& field, const Landmarks& landmarks) {
+  View view(path);
+  if (view.schema().find(field.variable.name) == nullptr) {
+    if (is_grid_file(path, field.input)) return std::nullopt;
+    throw input_error(
+        "there is no variable '{}', as there is in {}. Leave the file out, or if it holds the grid, give it "
+        "with --grid.",
+        field.variable.name, field.grid_path);
+  }
+  const Presented file = present(std::move(view), field.variable.name, field.input);
+  const Variable& variable = file.variable();
+  if (const std::string difference = landmarks.difference(file); !difference.empty()) {
     throw input_error("{} is not on the same grid as in {}: {}. Regrid one of them, or leave it out.",
-                      variable.name, first_path, difference);
+                      variable.name, field.grid_path, difference);
   }
   const std::string units = variable.attributes.text("units");
-  const std::string first_units = pattern.variable.attributes.text("units");
+  const std::string first_units = field.variable.attributes.text("units");
   if (units != first_units) {
     throw input_error("{} has the units '{}', but in {} it has '{}'. Convert one, or correct the attribute.",
-                      variable.name, units, first_path, first_units);
+                      variable.name, units, field.grid_path, first_units);
   }
-  if (variable.shape[axis] > most_samples) {
-    throw input_error("{} has {} steps, and the limit is {}. Is the file damaged?", variable.name,
-                      variable.shape[axis], most_samples);
-  }
+  if (const Index steps = variable.shape[file.axis.position]; steps > most_samples)
+    throw input_error("{} has {} steps, and the limit is {}. Is the file damaged?", variable.name, steps,
+                      most_samples);
+  return Header{
+      {.path = path,
+       .encoding = about(variable.name, [&] { return cf::encoding_of(variable, field.input.missing); }),
+       .type = variable.type,
+       .chunks = variable.chunks,
+       .filtered = variable.filtered,
+       .is_as_stored = file.view.is_as_stored(variable.name),
+       .members = std::ssize(file.ensemble.members)},
+      read_times(file, path)};
+}
 
-  Header header{
-      .source = {.path = path,
-                 .encoding = about(variable.name, [&] { return cf::encoding_of(variable, input.missing); }),
-                 .type = variable.type,
-                 .chunks = variable.chunks,
-                 .filtered = variable.filtered},
-      .times = read_times(*file, schema, variable, axis)};
-  header.times.path = path;
-  return header;
+/// Leaves only the files and steps that the samples come from, and numbers them.
+void keep_what_is_sampled(Field& field) {
+  for (const Sample& sample : field.timeline.samples) field.files[sample.file].steps.push_back(sample.step);
+  std::vector<Index> numbers;
+  Index kept = 0;
+  Index columns = 0;
+  for (SourceFile& file : field.files) {
+    std::ranges::sort(file.steps);
+    file.columns = {columns, columns + std::ssize(file.steps)};
+    columns = file.columns.end;
+    numbers.push_back(file.steps.empty() ? -1 : kept++);
+  }
+  for (Sample& sample : field.timeline.samples) {
+    const SourceFile& file = field.files[sample.file];
+    sample.column =
+        file.columns.begin + (std::ranges::lower_bound(file.steps, sample.step) - file.steps.begin());
+    sample.file = numbers[sample.file];
+  }
+  std::erase_if(field.files, [](const SourceFile& file) { return file.steps.empty(); });
 }
 
 }  // namespace
@@ -90,8 +138,8 @@ bool Field::fits_float32() const {
 }
 
 bool Field::is_hdf5_matrix() const {
-  return files.size() == 1 && variable.rank() == 2 && !variable.has_named_dimensions() &&
-         !variable.is_virtual;
+  return files.size() == 1 && files[0].is_as_stored && variable.rank() == 2 &&
+         !variable.has_named_dimensions() && !variable.is_virtual;
 }
 
 std::string Field::subject() const {
@@ -99,45 +147,76 @@ std::string Field::subject() const {
   return fmt::format("{}{}: {}", files.front().path, others, variable.name);
 }
 
+std::shared_ptr<const storage::Array> Field::open_array(const SourceFile& file) const {
+  if (file.is_as_stored) return storage::open_file(file.path)->open(variable.name);
+  return open(file).view.open(variable.name);
+}
+
+View Field::open_grid() const {
+  Presented file = present(View(grid_path), variable.name, input);
+  borrow_companions(file, input, weight_variable);
+  return std::move(file.view);
+}
+
+const std::string& first_data_file(const std::vector<std::string>& paths, const Input& input) {
+  const auto found =
+      std::ranges::find_if(paths, [&](const std::string& path) { return !is_grid_file(path, input); });
+  return found == paths.end() ? paths.front() : *found;
+}
+
 Field open_field(const parallel::Communicator& comm, const std::vector<std::string>& paths,
-                 const Input& input, Journal& journal) {
-  Pattern pattern =
-      comm.from_root([&] { return about(paths[0], [&] { return read_pattern(paths[0], input, journal); }); });
+                 const Input& input, const Purpose& purpose, Journal& journal) {
+  Field field{.input = input, .weight_variable = purpose.weight_variable};
+  Slices slices;  // On rank 0.
+  const Landmarks landmarks = comm.from_root([&] {
+    if (input.variables.size() > 1)
+      throw input_error("-v is given more than once. Analyse one variable at a time.");
+    field.grid_path = first_data_file(paths, input);
+    return about(field.grid_path, [&] {
+      Presented file = present_first(field);
+      Landmarks own(file);
+      slices = sort_slices(file, input);
+      read_pattern(file, field, journal);
+      return own;
+    });
+  });
+  comm.broadcast<Pattern>(field);
 
   const std::vector<Header> own = comm.agree([&] {
     std::vector<Header> headers;
     const Range share = even_share(std::ssize(paths), comm.size(), comm.rank());
     for (Index i = share.begin; i < share.end; ++i) {
       journal.progress("opening", real(i - share.begin) / real(share.size()));
-      headers.push_back(about(paths[i], [&] { return read_header(paths[i], paths[0], pattern, input); }));
+      if (auto header = about(paths[i], [&] { return read_header(paths[i], field, landmarks); }))
+        headers.push_back(std::move(*header));
     }
     return headers;
   });
 
-  Field field{paths[0], std::move(pattern.schema), std::move(pattern.variable), pattern.sample_axis,
-              std::move(pattern.grid)};
   std::vector<FileTimes> times;
-  Index columns = 0;
+  Index steps = 0;
   for (std::vector<Header>& headers : comm.all_gather(own)) {
     for (Header& header : headers) {
-      if (header.times.steps == 0) {
+      if (header.times.count == 0) {
         journal.notice(fmt::format("{}: it has no time steps.", header.source.path));
         continue;
       }
-      header.source.columns = {columns, columns + header.times.steps};
-      columns = header.source.columns.end;
+      header.source.first_step = std::exchange(steps, steps + header.times.count * header.source.members);
       field.files.push_back(std::move(header.source));
       times.push_back(std::move(header.times));
     }
   }
   field.timeline = comm.from_root([&] {
-    if (columns < 2 || columns > most_samples) {
+    if (steps == 0 || steps > most_samples) {
       throw input_error(
-          "{}: {} has {}, and EOFs need from 2 to {}. Check the inputs, and the sample axis (--time-dim).",
-          paths[0], field.variable.name, counted(columns, "sample"), most_samples);
+          "{}: {} has {}, and eofkit takes from 1 to {}. Check the inputs, and the sample axis (--time-dim).",
+          field.grid_path, field.variable.name, counted(steps, "sample"), most_samples);
     }
-    return merge_times(times, input.overlap, journal);
+    if (!input.time_axis.empty()) impose_time_axis(times, input.time_axis);
+    return merge_times(
+        times, {input.overlap, purpose.tolerates_overlap, input.time, slices.steps, slices.members}, journal);
   });
+  keep_what_is_sampled(field);
   return field;
 }
 

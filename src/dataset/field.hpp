@@ -5,47 +5,87 @@
 #include <vector>
 
 #include "cf/encoding.hpp"
-#include "dataset/grid.hpp"
+#include "dataset/halos.hpp"
+#include "dataset/row_places.hpp"
+#include "dataset/selection.hpp"
 #include "dataset/timeline.hpp"
-#include "parallel/communicator.hpp"
 
 namespace eofkit::dataset {
+
+/// The name under which the variable of --weights is presented.
+inline constexpr const char* weights_alias = "--weights";
 
 /// How one file stores its part of the field.
 struct SourceFile {
   std::string path;
-  Range columns;  ///< Its steps among those of all files, taken in the order of `Field::files`.
   cf::Encoding encoding;
   ValueType type = ValueType::float64;
   Shape chunks;
   bool filtered = false;
+  bool is_as_stored = true;  ///< Whether the field is read without an adaptor.
+  Index members = 1;         ///< The steps for each time.
 
-  void serialize(auto& archive) { archive(path, columns, encoding, type, chunks, filtered); }
+  Index first_step = 0;      ///< The steps of all earlier inputs, selected or not.
+  std::vector<Index> steps;  ///< Those that are read, ascending.
+  Range columns;             ///< Their places among the steps that are read of all files.
+
+  void serialize(auto& archive) { archive(path, encoding, type, chunks, filtered, is_as_stored, members); }
+};
+
+/// What the first file, with those that lend it variables, decides for all.
+struct Pattern {
+  std::string grid_path;  ///< Of the first file.
+  Schema schema;          ///< As presented, like the variable.
+  Variable variable;
+  cf::SampleAxis sample_axis;
+  std::string member_dimension;  ///< Empty unless the samples are an ensemble's.
+  Grid grid;
+  Selection selection;
+  Index selected_points = 0;
+  Halos halos;
+  RowPlaces rows;
+
+  void serialize(auto& archive) {
+    archive(grid_path, schema, variable, sample_axis, member_dimension, grid, selection, selected_points,
+            halos, rows);
+  }
 };
 
 /// The same on every rank. It holds metadata and axes, and no field data.
-struct Field {
-  std::string grid_path;  ///< The first file, from which coordinates and cell measures are taken.
-  Schema schema;          ///< Of that file.
-  Variable variable;      ///< As in that file.
-  Index sample_axis = 0;
-  Grid grid;
-  std::vector<SourceFile> files;  ///< In order of name; the timeline gives the order in time.
+struct Field : Pattern {
+  Input input;
+  std::string weight_variable;    ///< "FILE:VAR", or empty.
+  std::vector<SourceFile> files;  ///< Those with a selected step, in order of name.
   Timeline timeline;
 
   [[nodiscard]] Index columns() const { return files.back().columns.end; }
-  [[nodiscard]] Index column_of(const Sample& sample) const {
-    return files[sample.file].columns.begin + sample.step;
-  }
   [[nodiscard]] bool fits_float32() const;
   /// One two-dimensional dataset that lies in one plain HDF5 file.
   [[nodiscard]] bool is_hdf5_matrix() const;
   /// "a.nc: sst" or "a.nc and 11 more files: sst", to begin a message.
   [[nodiscard]] std::string subject() const;
+
+  [[nodiscard]] Presented open(const SourceFile& file) const {
+    return present(View(file.path), variable.name, input);
+  }
+  [[nodiscard]] std::shared_ptr<const storage::Array> open_array(const SourceFile& file) const;
+  /// The view that `schema` describes.
+  [[nodiscard]] View open_grid() const;
 };
 
-/// Collective. Each file's header is read by one rank, checked against the first file's, and shared.
+/// What a command adds to the input.
+struct Purpose {
+  std::string weight_variable;
+  bool tolerates_overlap = false;  ///< A time in two files is a notice even under `Overlap::error`.
+};
+
+/// Collective. Each file's header is read by one rank, checked against the first file's, and shared. A file
+/// of
+/// --grid may be among `paths` without holding the field.
 [[nodiscard]] Field open_field(const parallel::Communicator& comm, const std::vector<std::string>& paths,
-                               const Input& input, Journal& journal);
+                               const Input& input, const Purpose& purpose, Journal& journal);
+
+/// The first of `paths` that is not a file of --grid, or else the first.
+[[nodiscard]] const std::string& first_data_file(const std::vector<std::string>& paths, const Input& input);
 
 }  // namespace eofkit::dataset

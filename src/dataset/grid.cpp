@@ -1,67 +1,53 @@
 #include "dataset/grid.hpp"
 
-#include <array>
-#include <cmath>
-
 #include "core/text.hpp"
-#include "dataset/values.hpp"
 
 namespace eofkit::dataset {
 namespace {
 
+using cf::Role;
+
 constexpr Index longest_axis = 10'000'000;
 
-Grid bare_grid(const Variable& field, Index sample_axis) {
-  Grid grid;
-  for (Index axis = 0; axis < field.rank(); ++axis) {
-    if (axis != sample_axis) grid.axes.push_back({field.dimensions[axis], field.shape[axis]});
+void note_guess(const Variable& coordinate, Journal& journal) {
+  if (const cf::RoleMatch match = cf::role_of(coordinate); match.guessed) {
+    journal.notice(fmt::format("{} is taken to be {} from its name alone.", coordinate.name,
+                               match.role == Role::vertical
+                                   ? "the vertical axis"
+                                   : std::string(cf::name_of(match.role)) + " in degrees"));
   }
-  return grid;
 }
 
-/// All of a small coordinate; the start, middle and end of a large one.
-std::vector<double> landmark_values(const storage::File& file, const Variable& coordinate) {
-  const BlockGrid blocks = BlockGrid::of_size(coordinate.shape, 16 * kibibyte);
-  if (blocks.count() <= 3) return read_values(file, coordinate);
-  const auto array = file.open(coordinate.name);
-  std::vector<double> values;
-  for (const Index block : {Index{0}, blocks.count() / 2, blocks.count() - 1}) {
-    const std::vector<double> part = read_values(*array, coordinate, blocks.box(block));
-    values.insert(values.end(), part.begin(), part.end());
-  }
-  return values;
+void read_axis(const View& view, const Variable& coordinate, Axis& axis) {
+  if (axis.length > longest_axis)
+    throw input_error("the axis {} has {} values, and the limit is {}.", coordinate.name, axis.length,
+                      longest_axis);
+  const cf::RoleMatch match = cf::role_of(coordinate);
+  axis.role = match.role;
+  axis.coordinate = coordinate.name;
+  axis.evidence = match.evidence;
+  axis.centres = view.values(coordinate);
+  if (axis.role == Role::vertical) axis.levels = cf::level_scale(coordinate, axis.centres);
+  if (const Variable* bounds = cf::bounds_of(view.schema(), coordinate);
+      bounds != nullptr && bounds->shape[1] == 2)
+    axis.bounds = view.values(*bounds);
 }
 
-std::vector<Landmarks> read_landmarks(const storage::File& file, const Schema& schema, const Variable& field,
-                                      const Grid& grid) {
-  std::vector<const Variable*> coordinates;
-  for (const Axis& axis : grid.axes) {
-    if (const Variable* coordinate = schema.coordinate(axis.dimension)) coordinates.push_back(coordinate);
+/// One that the field names, or else one that lies on its points. A model's grid file may have several, for
+/// its staggered grids, and then the tracer grid's is taken.
+const Variable* auxiliary(const Presented& file, const Grid& grid, Role role) {
+  const Schema& schema = file.view.schema();
+  std::vector<const Variable*> candidates = cf::referenced(schema, file.variable(), "coordinates");
+  for (const char* usual :
+       {"latitude", "longitude", "lat", "lon", "nav_lat", "nav_lon", "TLAT", "TLONG", "gphit", "glamt"}) {
+    if (const Variable* variable = schema.resolve(usual, file.variable())) candidates.push_back(variable);
   }
-  for (const Variable* auxiliary : cf::referenced(schema, field, "coordinates")) {
-    const bool places_points = is_numeric(auxiliary->type) && cf::role_of(*auxiliary).role != cf::Role::other;
-    if (places_points && grid.carries(*auxiliary) && std::ranges::count(coordinates, auxiliary) == 0) {
-      coordinates.push_back(auxiliary);
-    }
-  }
-  std::vector<Landmarks> landmarks;
-  for (const Variable* coordinate : coordinates)
-    landmarks.push_back({coordinate->name, landmark_values(file, *coordinate)});
-  return landmarks;
-}
-
-std::string describe_shape(const Grid& grid) {
-  std::vector<std::string> parts;
-  for (const Axis& axis : grid.axes) {
-    parts.push_back(
-        fmt::format("{}{}{}", base_name(axis.dimension), axis.dimension.empty() ? "" : "=", axis.length));
-  }
-  return "(" + join(parts) + ")";
-}
-
-/// Allows 1e-4, or the rounding of a large coordinate to float32.
-bool nearly_equal(double a, double b) {
-  return std::abs(a - b) <= 1e-4 + 1.2e-7 * std::abs(a) || (std::isnan(a) && std::isnan(b));
+  for (const Variable& variable : schema.variables) candidates.push_back(&variable);
+  const auto found = std::ranges::find_if(candidates, [&](const Variable* variable) {
+    return variable->has_named_dimensions() && is_numeric(variable->type) && variable->name != file.field &&
+           grid.carries(*variable) && cf::role_of(*variable).role == role;
+  });
+  return found == candidates.end() ? nullptr : *found;
 }
 
 }  // namespace
@@ -72,10 +58,30 @@ Shape Grid::shape() const {
   return lengths;
 }
 
+std::optional<Index> Grid::axis_for(Role role) const {
+  std::optional<Index> found;
+  for (Index d = 0; d < std::ssize(axes); ++d) {
+    if (axes[d].role != role || (found && axes[d].length == 1)) continue;
+    if (found && axes[*found].length > 1) {
+      throw input_error(
+          "the axes {} and {} are of the same kind. Use --weights none, and select with --isel.",
+          axes[*found].dimension, axes[d].dimension);
+    }
+    found = d;
+  }
+  return found;
+}
+
+std::optional<Index> Grid::axis_of(std::string_view dimension) const {
+  const auto found = std::ranges::find(axes, dimension, &Axis::dimension);
+  return dimension.empty() || found == axes.end() ? std::nullopt : std::optional(found - axes.begin());
+}
+
 bool Grid::carries(const Variable& variable) const {
   for (Index d = 0; d < variable.rank(); ++d) {
-    const auto axis = std::ranges::find(axes, variable.dimensions[d], &Axis::dimension);
-    if (axis == axes.end() || axis->dimension.empty() || axis->length != variable.shape[d]) return false;
+    const auto axis = axis_of(variable.dimensions[d]);
+    if (!axis || axes[*axis].length != variable.shape[d] || variable.axis_of(variable.dimensions[d]) != d)
+      return false;
   }
   return true;
 }
@@ -92,52 +98,39 @@ std::string Grid::describe_point(Index point) const {
   return parts.empty() ? "the only point" : join(parts);
 }
 
-Grid read_grid(const storage::File& file, const Schema& schema, const Variable& field, Index sample_axis,
-               Journal& journal) {
-  Grid grid = bare_grid(field, sample_axis);
-  for (Axis& axis : grid.axes) {
-    const Variable* coordinate = cf::axis_coordinate(schema, field, axis.dimension);
-    if (coordinate == nullptr || !grid.carries(*coordinate)) continue;
-    const cf::RoleMatch match = cf::role_of(*coordinate);
-
-    if (axis.length > longest_axis) {
-      throw input_error("the axis {} has {} values, and the limit is {}.", coordinate->name, axis.length,
-                        longest_axis);
-    }
-    if (match.guessed) {
-      constexpr std::array meanings = {"", "latitude in degrees", "longitude in degrees",
-                                       "the vertical axis"};
-      journal.notice(fmt::format("{} is taken to be {} from its name alone.", coordinate->name,
-                                 meanings.at(static_cast<std::size_t>(match.role))));
-    }
-    axis.role = match.role;
-    axis.centres = read_values(file, *coordinate);
-    if (const Variable* bounds = cf::bounds_of(schema, *coordinate);
-        bounds != nullptr && bounds->shape[1] == 2) {
-      axis.bounds = read_values(file, *bounds);
-    }
-  }
-  grid.landmarks = read_landmarks(file, schema, field, grid);
+Grid bare_grid(const Presented& file) {
+  const Variable points = without_axis(file.variable(), file.axis.position);
+  Grid grid;
+  for (Index axis = 0; axis < points.rank(); ++axis)
+    grid.axes.push_back({points.dimensions[axis], points.shape[axis]});
   return grid;
 }
 
-std::string grid_difference(const Grid& grid, const storage::File& file, const Schema& schema,
-                            const Variable& field, Index sample_axis) {
-  const Grid other = bare_grid(field, sample_axis);
-  if (describe_shape(other) != describe_shape(grid)) {
-    return fmt::format("its points are {} and not {}", describe_shape(other), describe_shape(grid));
+Grid read_grid(const Presented& file, Journal& journal) {
+  Grid grid = bare_grid(file);
+  for (Axis& axis : grid.axes) {
+    const Variable* coordinate = cf::axis_coordinate(file.view.schema(), file.variable(), axis.dimension);
+    if (coordinate == nullptr || !grid.carries(*coordinate)) continue;
+    note_guess(*coordinate, journal);
+    read_axis(file.view, *coordinate, axis);
   }
-  for (const Landmarks& expected : grid.landmarks) {
-    const Variable* coordinate = schema.find(expected.variable);
-    if (coordinate == nullptr || !other.carries(*coordinate))
-      return "it lacks the coordinate " + expected.variable;
-    const std::vector<double> found = landmark_values(file, *coordinate);
-    if (found.size() != expected.values.size()) return "its " + expected.variable + " has another shape";
-    if (const auto [a, b] = std::ranges::mismatch(found, expected.values, nearly_equal); a != found.end()) {
-      return fmt::format("its {} has {:.9g} in place of {:.9g}", expected.variable, *a, *b);
-    }
+  const auto scattered = [&](Role role) {
+    const Variable* found =
+        std::ranges::count(grid.axes, role, &Axis::role) > 0 ? nullptr : auxiliary(file, grid, role);
+    if (found != nullptr) note_guess(*found, journal);
+    return found;
+  };
+  const Variable* latitude = scattered(Role::latitude);
+  const Variable* longitude = scattered(Role::longitude);
+  if (latitude != nullptr && longitude != nullptr && latitude->rank() == 1 && longitude->rank() == 1 &&
+      latitude->dimensions != longitude->dimensions) {
+    for (const Variable* coordinate : {latitude, longitude})
+      read_axis(file.view, *coordinate, grid.axes[grid.axis_of(coordinate->dimensions[0]).value()]);
+    return grid;
   }
-  return {};
+  if (latitude != nullptr) grid.latitude = latitude->name;
+  if (longitude != nullptr) grid.longitude = longitude->name;
+  return grid;
 }
 
 }  // namespace eofkit::dataset

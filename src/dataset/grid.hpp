@@ -4,9 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "cf/axes.hpp"
 #include "core/journal.hpp"
-#include "storage/file.hpp"
+#include "dataset/views/presented.hpp"
 
 namespace eofkit::dataset {
 
@@ -14,38 +13,40 @@ struct Axis {
   std::string dimension;  ///< Empty in plain HDF5.
   Index length = 0;
   cf::Role role = cf::Role::other;
-  std::vector<double> centres;  ///< If it has a role.
-  std::vector<double> bounds;   ///< Two for each centre, or none.
 
-  void serialize(auto& archive) { archive(dimension, length, role, centres, bounds); }
-};
+  // If it has a role.
+  std::string coordinate;
+  std::string evidence;
+  cf::LevelScale levels;  ///< If it is vertical.
+  std::vector<double> centres;
+  std::vector<double> bounds;  ///< Two for each centre, or none.
 
-/// Some of a coordinate's values, by which to tell one grid from another.
-struct Landmarks {
-  std::string variable;
-  std::vector<double> values;
-
-  void serialize(auto& archive) { archive(variable, values); }
+  void serialize(auto& archive) {
+    archive(dimension, length, role, coordinate, evidence, levels, centres, bounds);
+  }
 };
 
 /// Points are numbered row-major over the axes.
 struct Grid {
   std::vector<Axis> axes;
-  std::vector<Landmarks> landmarks;
+  // Where latitude and longitude are not axes, the variables that give them at each point, if any.
+  std::string latitude;
+  std::string longitude;
 
   [[nodiscard]] Shape shape() const;
+  /// The axis with a role. Throws an input error if several with more than one entry have it.
+  [[nodiscard]] std::optional<Index> axis_for(cf::Role role) const;
+  [[nodiscard]] std::optional<Index> axis_of(std::string_view dimension) const;
   /// Whether a variable runs only along these axes, in any order, and so has a value at each point.
   [[nodiscard]] bool carries(const Variable& variable) const;
   /// "lat 12.5, lon 40", for messages.
   [[nodiscard]] std::string describe_point(Index point) const;
-  void serialize(auto& archive) { archive(axes, landmarks); }
+  void serialize(auto& archive) { archive(axes, latitude, longitude); }
 };
 
-[[nodiscard]] Grid read_grid(const storage::File& file, const Schema& schema, const Variable& field,
-                             Index sample_axis, Journal& journal);
+/// The axes' dimensions and lengths alone.
+[[nodiscard]] Grid bare_grid(const Presented& file);
 
-/// How another file's grid differs from `grid`, in words; empty if it is the same to within round-off.
-[[nodiscard]] std::string grid_difference(const Grid& grid, const storage::File& file, const Schema& schema,
-                                          const Variable& field, Index sample_axis);
+[[nodiscard]] Grid read_grid(const Presented& file, Journal& journal);
 
 }  // namespace eofkit::dataset

@@ -54,6 +54,8 @@ struct Layout {
   std::size_t row = 0;
   std::size_t latitude = 1;
   std::optional<std::size_t> thickness;
+  std::optional<std::size_t> longitude;
+  std::optional<std::size_t> level;
   std::vector<std::string> unused;
   bool from_header = false;
 };
@@ -77,16 +79,20 @@ std::optional<Layout> parse_header(const Fields& fields) {
         throw input_error("latitudes must be in degrees. Convert them.");
     } else if (is_one_of(name, {"thickness", "dz"})) {
       claim(layout.thickness);
+    } else if (is_one_of(name, {"lon", "long", "longitude"})) {
+      claim(layout.longitude);
+    } else if (is_one_of(name, {"level", "lev", "depth"})) {
+      claim(layout.level);
     } else if (!name.empty()) {
       layout.unused.emplace_back(fields[i]);
     }
   }
   if (!row && latitude && fields[0].empty()) row = 0;  // As pandas and R write their index.
   // A title may have the word "row" in it too, but not beside another column's name.
-  const auto is_column_name = [](const std::string& name) {
-    return is_one_of(lower(name), {"lon", "longitude", "level", "depth", "x", "y"});
-  };
-  if (row && !latitude && (std::ranges::any_of(layout.unused, is_column_name) || layout.thickness)) {
+  const auto is_column_name = [](const std::string& name) { return is_one_of(lower(name), {"x", "y"}); };
+  if (row && !latitude &&
+      (std::ranges::any_of(layout.unused, is_column_name) || layout.thickness || layout.longitude ||
+       layout.level)) {
     throw input_error("the header has no column named lat. Add one, or rename the latitudes.");
   }
   if (!row || !latitude) return std::nullopt;
@@ -121,12 +127,19 @@ RowRecord parse_record(const Fields& fields, const Layout& layout, Index rows) {
   if (layout.thickness) {
     record.thickness = number(*layout.thickness, "thickness");
     if (record.thickness < 0) throw input_error("the thickness {} is negative.", fields[*layout.thickness]);
-    if (could_be_thousands(fields[*layout.thickness])) {
-      throw input_error(
-          "the comma in the thickness {} could mark decimals or thousands. Write it with a decimal point.",
-          fields[*layout.thickness]);
-    }
   }
+  for (const auto& [column, name] : {std::pair(layout.thickness, "thickness"), {layout.level, "level"}}) {
+    if (!column || *column >= fields.size() || !could_be_thousands(fields[*column])) continue;
+    throw input_error(
+        "the comma in the {} {} could mark decimals or thousands. Write it with a decimal point.", name,
+        fields[*column]);
+  }
+  const auto if_given = [&](std::optional<std::size_t> column) {
+    const auto value = column && *column < fields.size() ? number_in(fields[*column]) : std::nullopt;
+    return value && std::isfinite(*value) ? *value : std::nan("");
+  };
+  record.longitude = if_given(layout.longitude);
+  record.level = if_given(layout.level);
   return record;
 }
 

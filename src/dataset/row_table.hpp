@@ -1,6 +1,7 @@
 // The text table of `--row-coords`.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <string>
 #include <vector>
@@ -13,11 +14,13 @@ struct RowRecord {
   Index row = 0;
   double latitude = 0;
   double thickness = 1;
+  double longitude = NAN;  ///< NaN if it is not given as a number, as is the next.
+  double level = NAN;
 };
 
 struct RowTableColumns {
   bool has_thickness = false;
-  std::vector<std::string> unused;  ///< Names in the header that do not affect the weights.
+  std::vector<std::string> unused;  ///< Names in the header that mean nothing to eofkit.
 };
 
 /// Streams the table for a matrix of `rows` rows, and checks that each row is given exactly once.

@@ -1,11 +1,11 @@
 #include "dataset/timeline.hpp"
 
 #include <cmath>
+#include <numeric>
+#include <set>
 
-#include "cf/axes.hpp"
-#include "cf/time_units.hpp"
 #include "core/text.hpp"
-#include "dataset/values.hpp"
+#include "dataset/sample_selection.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -13,55 +13,51 @@ namespace {
 /// Seconds. Well above the rounding of an Instant, and below any real step.
 constexpr double same_time = 1e-3;
 
-/// A file's units if they give every step a date, or else the reason why not.
-struct Decoding {
-  std::optional<cf::TimeUnits> units;
-  std::string obstacle;
-};
-
-Decoding decoding_of(const FileTimes& file) {
-  if (file.values.empty()) return {.obstacle = "there is no time coordinate"};
-  const auto calendar = cf::parse_calendar(file.calendar);
-  if (!calendar) return {.obstacle = fmt::format("the calendar '{}' is not known", file.calendar)};
-  const auto units = cf::TimeUnits::parse(file.units, *calendar);
-  if (!units) return {.obstacle = fmt::format("the time units '{}' give no dates", file.units)};
-  if (!std::ranges::all_of(file.values, [&](double value) { return units->decode(value).has_value(); })) {
-    return {.obstacle = "some time values are missing or are not dates"};
-  }
-  return {.units = units};
-}
-
-/// Every step in the order of the files, with its numbers as stored.
+/// Every step in the order of members and then of files, with its numbers as stored.
 Timeline concatenate(std::span<const FileTimes> files) {
   Timeline timeline{
       .has_values = true, .has_bounds = true, .units = files[0].units, .calendar_name = files[0].calendar};
+  std::set<double> labels;
+  for (const FileTimes& file : files) labels.insert(file.members.begin(), file.members.end());
+  timeline.members.assign(labels.begin(), labels.end());
+  std::vector<double> positions(labels.size());
   for (Index f = 0; f < std::ssize(files); ++f) {
     const FileTimes& file = files[f];
+    const Index members = std::ssize(file.members);
     timeline.has_values = timeline.has_values && !file.values.empty() && file.units == timeline.units;
     timeline.has_bounds = timeline.has_bounds && !file.bounds.empty();
-    for (Index step = 0; step < file.steps; ++step) {
-      Sample sample{.file = f, .step = step, .instant = real(std::ssize(timeline.samples))};
-      if (!file.values.empty()) sample.value = file.values[step];
-      if (!file.bounds.empty()) sample.lower_bound = file.bounds[2 * step];
-      if (!file.bounds.empty()) sample.upper_bound = file.bounds[2 * step + 1];
+    for (Index step = 0; step < file.count * members; ++step) {
+      const Index t = step / members;
+      Sample sample{.file = f, .step = step};
+      sample.member =
+          std::ranges::lower_bound(timeline.members, file.members[step % members]) - timeline.members.begin();
+      sample.instant = sample.middle = positions[sample.member]++;
+      if (!file.values.empty()) sample.value = file.values[t];
+      if (!file.bounds.empty()) sample.lower_bound = file.bounds[2 * t];
+      if (!file.bounds.empty()) sample.upper_bound = file.bounds[2 * t + 1];
       timeline.samples.push_back(sample);
     }
   }
+  std::ranges::stable_sort(timeline.samples, {}, &Sample::member);
   return timeline;
 }
 
-void order_by_date(Timeline& timeline, std::span<const cf::TimeUnits> units) {
+void order_by_date(Timeline& timeline, std::span<const FileTimes> files,
+                   std::span<const cf::TimeUnits> units) {
   std::vector<cf::Instant> starts(units.size(), HUGE_VAL);
   for (Sample& sample : timeline.samples) {
     const cf::TimeUnits& own = units[sample.file];
     sample.instant = own.decode(sample.value).value();
     starts[sample.file] = std::min(starts[sample.file], sample.instant);
-    timeline.has_bounds =
-        timeline.has_bounds && own.decode(sample.lower_bound) && own.decode(sample.upper_bound);
+    const auto lower = own.decode(sample.lower_bound);
+    const auto upper = own.decode(sample.upper_bound);
+    const bool has_bounds = !files[sample.file].bounds.empty() && lower && upper;
+    sample.middle = has_bounds ? std::midpoint(*lower, *upper) : sample.instant;
+    timeline.has_bounds = timeline.has_bounds && has_bounds;
   }
   // Among equal times, the file that starts earlier comes first.
   std::ranges::stable_sort(timeline.samples, {}, [&](const Sample& sample) {
-    return std::pair(std::round(sample.instant / same_time), starts[sample.file]);
+    return std::tuple(sample.member, std::round(sample.instant / same_time), starts[sample.file]);
   });
 }
 
@@ -69,28 +65,34 @@ void order_by_date(Timeline& timeline, std::span<const cf::TimeUnits> units) {
 double median_step(std::span<const Sample> samples) {
   std::vector<double> steps;
   for (std::size_t i = 1; i < samples.size(); ++i) {
-    if (samples[i].file == samples[i - 1].file) steps.push_back(samples[i].instant - samples[i - 1].instant);
+    if (samples[i].file == samples[i - 1].file && samples[i].member == samples[i - 1].member)
+      steps.push_back(samples[i].instant - samples[i - 1].instant);
   }
   std::ranges::sort(steps);
   return steps.empty() ? 0 : steps[(steps.size() - 1) / 2];
 }
 
-void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, Overlap overlap,
+void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, const SampleChoice& choice,
                      Journal& journal) {
+  Overlap overlap = choice.overlap;
   // Two files can give one step slightly different stamps, as when one of them stores float32.
   const double near_time = std::max(same_time, median_step(timeline.samples) / 20);
   std::vector<Sample> kept;
   std::optional<Sample> repeated_in_one_file;
   for (const Sample& sample : timeline.samples) {
-    const bool repeats = !kept.empty() && sample.instant - kept.back().instant <
-                                              (sample.file == kept.back().file ? same_time : near_time);
+    const bool repeats =
+        !kept.empty() && sample.member == kept.back().member &&
+        sample.instant - kept.back().instant < (sample.file == kept.back().file ? same_time : near_time);
     if (!repeats || sample.file == kept.back().file) {
       if (repeats && !repeated_in_one_file) repeated_in_one_file = sample;
       kept.push_back(sample);
     } else if (overlap == Overlap::error) {
-      throw input_error(
+      const std::string message = fmt::format(
           "{} is in both {} and {}. Leave one file out, or choose with --overlap first or --overlap last.",
           timeline.describe(sample), files[kept.back().file].path, files[sample.file].path);
+      if (!choice.tolerates_overlap) throw input_error("{}", message);
+      journal.notice(message);
+      overlap = Overlap::first;
     } else if (overlap == Overlap::last) {
       kept.back() = sample;
     }
@@ -112,6 +114,7 @@ void note_interleaving(const Timeline& timeline, std::span<const FileTimes> file
   std::vector<bool> has_begun(files.size());
   for (std::size_t i = 0; i < timeline.samples.size(); ++i) {
     const Sample& sample = timeline.samples[i];
+    if (i > 0 && sample.member != timeline.samples[i - 1].member) has_begun.assign(files.size(), false);
     if (has_begun[sample.file] && timeline.samples[i - 1].file != sample.file) {
       journal.notice(fmt::format(
           "{} and {} cover the same period at different times, first near {}. All their steps count as "
@@ -126,8 +129,10 @@ void note_interleaving(const Timeline& timeline, std::span<const FileTimes> file
 void find_holes(Timeline& timeline, Journal& journal) {
   const std::vector<Sample>& samples = timeline.samples;
   std::vector<double> steps;
-  for (std::size_t i = 1; i < samples.size(); ++i)
-    steps.push_back(samples[i].instant - samples[i - 1].instant);
+  for (std::size_t i = 1; i < samples.size(); ++i) {
+    if (samples[i].member == samples[i - 1].member)
+      steps.push_back(samples[i].instant - samples[i - 1].instant);
+  }
   if (steps.empty()) return;
   std::ranges::sort(steps);
   const double usual = timeline.usual_step = steps[(steps.size() - 1) / 2];
@@ -136,8 +141,8 @@ void find_holes(Timeline& timeline, Journal& journal) {
       std::ranges::count_if(steps, [&](double step) { return std::abs(step - usual) < 0.15 * usual; });
   const auto holes = std::ranges::count_if(steps, [&](double step) { return step > 1.5 * usual; });
   if (holes == 0 || 2 * regular < std::ssize(steps)) return;
-  const auto before =
-      std::ranges::adjacent_find(samples, [&](auto& a, auto& b) { return !timeline.are_adjacent(a, b); });
+  const auto before = std::ranges::adjacent_find(
+      samples, [&](auto& a, auto& b) { return a.member == b.member && !timeline.are_adjacent(a, b); });
   journal.notice(fmt::format("The series has {}{} between {} and {}. Is a file missing?",
                              counted(holes, "hole"), holes > 1 ? ", the first" : "",
                              timeline.describe(*before), timeline.describe(*(before + 1))));
@@ -148,9 +153,7 @@ void unify_units(Timeline& timeline, std::span<const FileTimes> files, std::span
                  Journal& journal) {
   const Sample& first = timeline.samples.front();
   const cf::Calendar calendar = *timeline.calendar;
-  const auto date_at = [&](cf::Instant instant) {
-    return cf::date_of(calendar, static_cast<Index>(std::floor(instant / cf::seconds_per_day)));
-  };
+  const auto date_at = [&](cf::Instant instant) { return cf::date_at(calendar, instant); };
   // Readers refuse a year 0 in the two historical calendars, where it marks a climatology.
   const bool is_historical = calendar == cf::Calendar::standard || calendar == cf::Calendar::julian;
   const cf::Calendar written =
@@ -190,27 +193,16 @@ void unify_units(Timeline& timeline, std::span<const FileTimes> files, std::span
 
 }  // namespace
 
-FileTimes read_times(const storage::File& file, const Schema& schema, const Variable& field,
-                     Index sample_axis) {
-  FileTimes times{.steps = field.shape[sample_axis]};
-  const Variable* coordinate = cf::time_coordinate(schema, field, sample_axis);
-  if (coordinate == nullptr || coordinate->shape[0] != times.steps) return times;
-  times.units = coordinate->attributes.text("units");
-  times.calendar = coordinate->attributes.text("calendar");
-  if (times.calendar.empty()) times.calendar = coordinate->attributes.text("calendar_type");
-  times.values = read_values(file, *coordinate);
-  if (const Variable* bounds = cf::bounds_of(schema, *coordinate);
-      bounds != nullptr && bounds->shape[1] == 2) {
-    times.bounds = read_values(file, *bounds);
-  }
-  return times;
-}
-
 std::string Timeline::describe(const Sample& sample) const {
   return calendar ? cf::format_instant(*calendar, sample.instant) : fmt::format("sample {}", sample.instant);
 }
 
-Timeline merge_times(std::span<const FileTimes> files, Overlap overlap, Journal& journal) {
+std::string Timeline::describe_span() const {
+  const auto [first, last] = std::ranges::minmax(samples, {}, &Sample::instant);
+  return fmt::format("{} to {}", describe(first), describe(last));
+}
+
+Timeline merge_times(std::span<const FileTimes> files, const SampleChoice& choice, Journal& journal) {
   Timeline timeline = concatenate(files);
   const Decoding first = decoding_of(files[0]);
   std::vector<cf::TimeUnits> units;
@@ -230,7 +222,19 @@ Timeline merge_times(std::span<const FileTimes> files, Overlap overlap, Journal&
     if (own.units) units.push_back(*own.units);
   }
 
+  if (const auto stray = std::ranges::find(files, true, &FileTimes::has_stray_bounds); stray != files.end())
+    journal.notice(
+        fmt::format("{}: the bounds of time do not enclose its values, and are ignored.", stray->path));
+  const auto keep = [&](auto* step) { about(files[0].path, [&] { step(timeline, choice); }); };
+  keep(keep_members);
+
   if (!first.units) {
+    if (!choice.period.empty()) {
+      throw input_error("{}: --time needs dates, but {}. Give them with --time-axis, or select with --isel.",
+                        files[0].path, first.obstacle);
+    }
+    keep(keep_steps);
+    if (!choice.steps.empty()) timeline.usual_step = real(choice.steps.back().step);
     timeline.has_bounds = timeline.has_bounds && timeline.has_values;
     if (files.size() > 1 || !files[0].values.empty()) {
       journal.notice(fmt::format("{}: {}. Samples keep their stored order{}.", files[0].path, first.obstacle,
@@ -240,8 +244,11 @@ Timeline merge_times(std::span<const FileTimes> files, Overlap overlap, Journal&
   }
   timeline.calendar = first.units->calendar();
   timeline.has_values = true;
-  order_by_date(timeline, units);
-  settle_overlaps(timeline, files, overlap, journal);
+  order_by_date(timeline, files, units);
+  if (choice.steps.empty()) keep(keep_period);  // An overlap outside the period then does not matter.
+  settle_overlaps(timeline, files, choice, journal);
+  keep(keep_steps);
+  keep(keep_period);
   note_interleaving(timeline, files, journal);
   find_holes(timeline, journal);
   unify_units(timeline, files, units, journal);

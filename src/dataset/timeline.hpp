@@ -1,44 +1,27 @@
 // The samples of a field: the steps of all its files, in order of time.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "cf/calendar.hpp"
+#include "cf/ranges.hpp"
 #include "core/journal.hpp"
-#include "eofkit/eof.hpp"
-#include "storage/file.hpp"
+#include "dataset/file_times.hpp"
 
 namespace eofkit::dataset {
 
-/// One file's time coordinate, as it stands in the file.
-struct FileTimes {
-  std::string path;
-  Index steps = 0;
-  std::string units;
-  std::string calendar;
-  std::vector<double> values;  ///< Empty if there is no coordinate.
-  std::vector<double> bounds;  ///< Two for each step, or none.
-
-  void serialize(auto& archive) { archive(path, steps, units, calendar, values, bounds); }
-};
-
-[[nodiscard]] FileTimes read_times(const storage::File& file, const Schema& schema, const Variable& field,
-                                   Index sample_axis);
-
 struct Sample {
   Index file = 0;
-  Index step = 0;           ///< In that file.
-  cf::Instant instant = 0;  ///< Without dates, the sample's position among all steps.
+  Index step = 0;    ///< In that file.
+  Index column = 0;  ///< Among the steps that are read.
+  Index member = 0;
+  cf::Instant instant = 0;  ///< Without dates, the sample's position among its member's steps.
+  cf::Instant middle = 0;   ///< Of its bounds, or else the instant. It decides the sample's month.
   double value = 0;         ///< In the timeline's units, as are the bounds.
   double lower_bound = 0;
   double upper_bound = 0;
 };
 
 struct Timeline {
-  std::vector<Sample> samples;
+  std::vector<Sample> samples;           ///< Member by member.
+  std::vector<double> members;           ///< Their labels, ascending.
   std::optional<cf::Calendar> calendar;  ///< Empty if the samples have no dates.
   bool has_values = false;
   bool has_bounds = false;
@@ -49,16 +32,29 @@ struct Timeline {
 
   /// "1999-12-16", or "sample 7" without dates.
   [[nodiscard]] std::string describe(const Sample& sample) const;
+  /// "1950-01-16 to 1999-12-16".
+  [[nodiscard]] std::string describe_span() const;
   /// Whether no step is missing between two samples.
   [[nodiscard]] bool are_adjacent(const Sample& earlier, const Sample& later) const {
-    return later.instant - earlier.instant <= 1.5 * usual_step;
+    return later.member == earlier.member && later.instant - earlier.instant <= 1.5 * usual_step;
   }
   void serialize(auto& archive) {
-    archive(samples, calendar, has_values, has_bounds, units, calendar_name, usual_step);
+    archive(samples, members, calendar, has_values, has_bounds, units, calendar_name, usual_step);
   }
 };
 
-/// Orders all steps by decoded time, or leaves them as given if time cannot be decoded.
-[[nodiscard]] Timeline merge_times(std::span<const FileTimes> files, Overlap overlap, Journal& journal);
+/// Which samples the user chose.
+struct SampleChoice {
+  Overlap overlap = Overlap::error;
+  bool tolerates_overlap = false;  ///< `Overlap::error` gives a notice, and keeps the first.
+  std::string period;
+  std::vector<cf::Slice> steps;  ///< Counted in the whole series, once it is in order.
+  std::vector<cf::Slice> members;
+};
+
+/// Orders all steps by decoded time, or leaves them as given if time cannot be decoded, and keeps those
+/// chosen.
+[[nodiscard]] Timeline merge_times(std::span<const FileTimes> files, const SampleChoice& choice,
+                                   Journal& journal);
 
 }  // namespace eofkit::dataset

@@ -69,7 +69,7 @@ void write_matrices(const parallel::Communicator& comm, const storage::StagedFil
   writer.attempt([&] {
     std::vector<double> columns;
     for (const dataset::Sample& sample : analysis.samples)
-      columns.push_back(real(analysis.field.column_of(sample)));
+      columns.push_back(real(analysis.field.files[sample.file].first_step + sample.step));
     writer.write("columnIndex", columns);
     writer.write("S", modes.singular_values);
     writer.write("V", linalg::row_major(modes.right));

@@ -3,8 +3,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "output/coordinates.hpp"
+#include "output/map_axes.hpp"
 #include "output/modes_file.hpp"
+#include "output/sample_axes.hpp"
 #include "output/slab_gather.hpp"
 
 namespace eofkit::output {
@@ -24,7 +25,7 @@ Variable with_modes(Variable variable, Index position, Index modes) {
   return variable;
 }
 
-Schema describe(const Analysis& analysis, const Coordinates& coordinates) {
+Schema describe(const Analysis& analysis, const SampleAxes& series, const MapAxes& maps) {
   const Index k = analysis.modes.size();
   const Attributes& source = analysis.field.variable.attributes;
   const std::string units = source.text("units");
@@ -32,17 +33,19 @@ Schema describe(const Analysis& analysis, const Coordinates& coordinates) {
   const std::string name = base_name(analysis.field.variable.name);
   const auto per_mode = [&](const char* variable) { return with_modes({.name = variable}, 0, k); };
 
-  Schema schema{.variables = coordinates.variables(), .attributes = analysis.provenance};
+  Schema schema{.attributes = analysis.provenance};
+  for (const HeldVariable& held : series.coordinates()) schema.variables.push_back(held.variable);
+  std::ranges::copy(maps.coordinates(), std::back_inserter(schema.variables));
+  const Variable pc = series.variable("pc");
   schema.attributes.set("Conventions", "CF-1.11");
   schema.attributes.set("title",
                         "EOFs of " + (source.text("long_name").empty() ? name : source.text("long_name")));
   schema.variables.insert(
       schema.variables.end(),
       {labelled(with_modes({.name = "mode", .type = ValueType::int32}, 0, k), "mode number", "1"),
-       labelled(with_modes(coordinates.on_grid("eof"), 0, k), "spatial EOF: regression of " + name + " on pc",
+       labelled(with_modes(maps.variable("eof"), 0, k), "spatial EOF: regression of " + name + " on pc",
                 units),
-       labelled(with_modes(coordinates.along_time("pc"), 1, k), "principal component, with unit variance",
-                "1"),
+       labelled(with_modes(pc, pc.rank(), k), "principal component, with unit variance", "1"),
        labelled(per_mode("eigenvalue"), "weighted variance of the mode", squared_units),
        labelled(per_mode("variance_fraction"), "fraction of the total variance", "1"),
        labelled(per_mode("eigenvalue_error"), "sampling error of the eigenvalue by North's rule",
@@ -50,8 +53,8 @@ Schema describe(const Analysis& analysis, const Coordinates& coordinates) {
        labelled(per_mode("effective_samples"), "effective number of independent samples", "1"),
        labelled(per_mode("residual"), "relative residual of the eigenvector", "1"),
        labelled({.name = "total_variance"}, "weighted variance of the field", squared_units),
-       labelled(coordinates.on_grid("mean"), "mean removed from " + name, units),
-       labelled(coordinates.on_grid("weight"), "weight of the point", "1")});
+       labelled(maps.variable("mean"), "mean removed from " + name, units),
+       labelled(maps.variable("weight"), "weight of the point", "1")});
   return schema;
 }
 
@@ -59,7 +62,6 @@ void write_spectrum(RootWriter& writer, const modes::Modes& modes) {
   std::vector<double> numbers(modes.size());
   std::iota(numbers.begin(), numbers.end(), 1.0);
   writer.write("mode", numbers);
-  writer.write("pc", modes.pcs());
   writer.write("eigenvalue", modes.eigenvalues());
   writer.write("variance_fraction", modes.variance_fractions());
   writer.write("eigenvalue_error", modes.eigenvalue_errors());
@@ -68,12 +70,18 @@ void write_spectrum(RootWriter& writer, const modes::Modes& modes) {
   writer.write("total_variance", std::vector{modes.total_variance()});
 }
 
-void write_maps(const parallel::Communicator& comm, RootWriter& writer, const Analysis& analysis,
-                const Journal& journal) {
-  const modes::Modes& modes = analysis.modes;
-  const Shape grid = analysis.field.grid.shape();
+void write_maps(const parallel::Communicator& comm, RootWriter& writer, const MapAxes& maps,
+                const modes::Modes& modes, const Journal& journal) {
+  std::vector<Index> places = maps.places_of(comm, modes.points);
+  std::vector<Index> order = offsets_of({0, std::ssize(places)});
+  if (!std::ranges::is_sorted(places)) {
+    std::ranges::sort(order, {}, [&](Index i) { return places[i]; });
+    std::ranges::sort(places);
+  }
+  const Shape& grid = maps.shape();
   const BlockGrid slabs = BlockGrid::of_size(grid, slab_points);
-  SlabGather gather(comm, modes.points);
+  SlabGather gather(comm, places);
+  std::vector<double> own;
   std::vector<double> map;
   for (Index slab = 0; slab < slabs.count(); ++slab) {
     journal.progress("writing", real(slab) / real(slabs.count()));
@@ -83,8 +91,9 @@ void write_maps(const parallel::Communicator& comm, RootWriter& writer, const An
     map.assign(comm.is_root() ? volume(box) : 0, cf::default_real_fill);
     const auto write = [&](const char* name, const Box& where, std::span<const double> at_points,
                            double factor) {
-      const std::span<const double> values =
-          gather.gather(at_points.subspan(gather.own().begin, gather.own().size()));
+      own.resize(gather.own().size());
+      for (Index i = 0; i < std::ssize(own); ++i) own[i] = at_points[order[gather.own().begin + i]];
+      const std::span<const double> values = gather.gather(own);
       for (std::size_t i = 0; i < values.size(); ++i) map[gather.points()[i] - first] = factor * values[i];
       writer.write(name, where, map);
     };
@@ -102,15 +111,21 @@ void write_maps(const parallel::Communicator& comm, RootWriter& writer, const An
 
 void write_netcdf(const parallel::Communicator& comm, const storage::StagedFile* file,
                   const Analysis& analysis, const Journal& journal) {
-  const Coordinates coordinates(analysis.field, analysis.samples,
-                                {"mode", "eof", "pc", "eigenvalue", "variance_fraction", "eigenvalue_error",
-                                 "effective_samples", "residual", "total_variance", "mean", "weight"});
-  RootWriter writer(comm, file, storage::create_netcdf4, [&] { return describe(analysis, coordinates); });
+  const Naming naming({"mode", "eof", "pc", "eigenvalue", "variance_fraction", "eigenvalue_error",
+                       "effective_samples", "residual", "total_variance", "mean", "weight"});
+  const SampleAxes series(analysis.field, analysis.samples, naming);
+  std::vector<std::string> taken = series.variable("pc").dimensions;
+  for (const HeldVariable& held : series.coordinates()) taken.push_back(held.variable.name);
+  const MapAxes maps(analysis.field, naming, std::move(taken));
+
+  RootWriter writer(comm, file, storage::create_netcdf4, [&] { return describe(analysis, series, maps); });
   writer.attempt([&] {
-    coordinates.write(writer);
+    for (const auto& [variable, values] : series.coordinates()) writer.write(variable.name, values);
+    maps.write(writer);
+    writer.write("pc", series.arranged(analysis.modes.pcs(), analysis.modes.size()));
     write_spectrum(writer, analysis.modes);
   });
-  write_maps(comm, writer, analysis, journal);
+  write_maps(comm, writer, maps, analysis.modes, journal);
   writer.close();
 }
 

@@ -6,6 +6,11 @@
 #include "core/random.hpp"
 
 namespace eofkit::plan {
+namespace {
+
+constexpr Index enough_layers_to_probe = 32;
+
+}  // namespace
 
 Ownership Ownership::dealt(int ranks) {
   Ownership ownership;
@@ -37,13 +42,16 @@ Ownership Ownership::balanced(int ranks, Index points, std::span<const Index> va
 
 bool Ownership::should_deal(const Tiling& tiling, int ranks) {
   constexpr Index enough_bricks_per_rank = 32;
-  constexpr Index enough_layers_to_probe = 32;
   if (ranks == 1) return true;
   if (tiling.brick_grids().size() > 1) return false;
   const SourceLayout& source = tiling.source();
   const bool plain_series = source.points_per_line() == 1 && source.files.front().chunk.empty();
   return plain_series || (tiling.layers() < enough_layers_to_probe &&
                           tiling.brick_grids().front().count() >= enough_bricks_per_rank * ranks);
+}
+
+bool Ownership::should_probe(const Tiling& tiling) {
+  return tiling.layers() >= enough_layers_to_probe || tiling.bytes() > real(32 * mebibyte);
 }
 
 Index Ownership::widest_range() const {
@@ -53,8 +61,7 @@ Index Ownership::widest_range() const {
   return widest;
 }
 
-std::vector<Share> Ownership::shares(const Box& grid, const BlockGrid& bricks, Index brick) const {
-  const Box box = bricks.box(brick);
+std::vector<Share> Ownership::shares(const Box& grid, const Box& box, Index brick) const {
   const Index count = volume(box);
   if (is_dealt()) {
     // Each round of the deal starts at a random rank, so that no rank gets one meridian over and over.

@@ -26,13 +26,16 @@ class Ownership {
   /// Whether to deal. That is better where finding the mask would mean decoding much of the source twice.
   [[nodiscard]] static bool should_deal(const Tiling& tiling, int ranks);
 
+  /// Whether to look at the data before balancing. For a small job with few layers, imbalance costs less.
+  [[nodiscard]] static bool should_probe(const Tiling& tiling);
+
   [[nodiscard]] int ranks() const { return ranks_; }
   [[nodiscard]] bool is_dealt() const { return boundaries_.empty(); }
   /// The most points, valid or not, in a rank's range.
   [[nodiscard]] Index widest_range() const;
 
-  /// In order of position, covering the brick. `grid` is the box of all points.
-  [[nodiscard]] std::vector<Share> shares(const Box& grid, const BlockGrid& bricks, Index brick) const;
+  /// In order of position, covering the brick. `grid` is the box of all points, and `box` that of the brick.
+  [[nodiscard]] std::vector<Share> shares(const Box& grid, const Box& box, Index brick) const;
 
  private:
   int ranks_ = 1;

@@ -18,10 +18,10 @@ std::vector<TileId> tiles_of_own_bricks(const Tiling& tiling, const Ownership& o
   };
   const Box grid = whole(tiling.source().grid);
   std::vector<std::vector<OwnBrick>> own;
-  for (const BlockGrid& bricks : tiling.brick_grids()) {
+  for (const Bricks& bricks : tiling.brick_grids()) {
     own.emplace_back();
     for (Index brick = 0; brick < bricks.count(); ++brick) {
-      const std::vector<Share> shares = ownership.shares(grid, bricks, brick);
+      const std::vector<Share> shares = ownership.shares(grid, bricks.box(brick), brick);
       const auto mine = std::ranges::find(shares, rank, &Share::rank);
       if (mine != shares.end()) own.back().push_back({brick, shares.back().positions.end, mine->positions});
     }
@@ -59,12 +59,11 @@ bool owners_read(const Tiling& tiling, const Ownership& ownership) {
   const SourceLayout& source = tiling.source();
   const double ranks = ownership.ranks();
   const double points = real(volume(source.grid));
-  const double bytes_per_open =
-      points * real(source.columns() * source.value_size) / ranks / real(std::ssize(source.files));
+  const double bytes_per_open = tiling.bytes() / ranks / real(std::ssize(source.files));
   if (source.files.size() > 1 && bytes_per_open < bytes_worth_an_open) return false;
   if (ownership.is_dealt()) return true;
   const bool reading_is_even = real(ownership.widest_range()) <= 1.25 * points / ranks;
-  return reading_is_even && std::ranges::all_of(tiling.brick_grids(), [&](const BlockGrid& bricks) {
+  return reading_is_even && std::ranges::all_of(tiling.brick_grids(), [&](const Bricks& bricks) {
            return real(bricks.count()) >= 2 * ranks;
          });
 }

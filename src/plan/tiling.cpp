@@ -23,7 +23,24 @@ Index step_chunk(const SourceLayout& source, const FileLayout& file) {
   return file.chunk.empty() ? 1 : std::min(file.chunk[source.sample_axis], file.steps);
 }
 
+/// The selected steps that share a layer of chunks with `step`.
+Range layer_of(const SourceLayout& source, const FileLayout& file, Index step) {
+  const Index unit = file.chunk.empty() ? 1 : file.chunk[source.sample_axis];
+  const std::vector<Index>& stored = file.stored_steps;
+  if (stored.empty()) return intersect({step / unit * unit, (step / unit + 1) * unit}, {0, file.steps});
+  const auto [first, last] =
+      std::ranges::equal_range(stored, stored[step] / unit, {}, [&](Index at) { return at / unit; });
+  return {first - stored.begin(), last - stored.begin()};
+}
+
 }  // namespace
+
+Bricks::Bricks(BlockGrid blocks, std::shared_ptr<const SourceLayout> source)
+    : blocks_(std::move(blocks)), source_(std::move(source)) {
+  for (const Index number : blocks_.blocks_in(source_->points.hull(whole(source_->grid)))) {
+    if (source_->points.count_in(blocks_.box(number)) > 0) numbers_.push_back(number);
+  }
+}
 
 Index SourceLayout::columns() const {
   Index total = 0;
@@ -33,53 +50,53 @@ Index SourceLayout::columns() const {
 
 Index SourceLayout::points_per_line() const { return volume(Shape(grid.begin() + sample_axis, grid.end())); }
 
-Tiling::Tiling(SourceLayout source, Index readers) : source_(std::move(source)) {
-  const std::vector<FileLayout>& files = source_.files;
+Tiling::Tiling(SourceLayout source, Index readers)
+    : source_(std::make_shared<const SourceLayout>(std::move(source))),
+      points_(source_->points.count_in(whole(source_->grid))) {
+  const std::vector<FileLayout>& files = source_->files;
   for (Index first = 0, end = 0; first < std::ssize(files); first = end) {
     while (end < std::ssize(files) &&
-           spatial_chunk(source_, files[end]) == spatial_chunk(source_, files[first]))
+           spatial_chunk(*source_, files[end]) == spatial_chunk(*source_, files[first]))
       ++end;
     cut_files({first, end}, slabs_.empty() ? 0 : slabs_.back().columns.end, readers);
   }
 }
 
 void Tiling::cut_files(Range files, Index first_column, Index readers) {
-  const Index points = volume(source_.grid);
-  const bool steps_first = source_.points_per_line() == points;
-  const double values_per_reader = real(points) * real(source_.columns()) / real(readers);
+  const bool steps_first = source_->points_per_line() == volume(source_->grid);
+  const double values_per_reader = real(points_) * real(source_->columns()) / real(readers);
   const auto tile_values = static_cast<Index>(std::clamp(values_per_reader / 64, real(smallest_tile_values),
-                                                         real(usual_tile_bytes / source_.value_size)));
+                                                         real(usual_tile_bytes / source_->value_size)));
 
   // Series that are contiguous in the file are best read whole.
-  Index wanted_steps = std::min(usual_steps, source_.columns());
+  Index wanted_steps = std::min(usual_steps, source_->columns());
   for (Index f = files.begin; f < files.end; ++f) {
-    const FileLayout& file = source_.files[f];
-    wanted_steps = std::max(wanted_steps, steps_first ? step_chunk(source_, file) : file.steps);
+    const FileLayout& file = source_->files[f];
+    wanted_steps = std::max(wanted_steps, steps_first ? step_chunk(*source_, file) : file.steps);
   }
   // With several bricks for each reader, few are shared between owners, and so little has to be exchanged.
   const Index brick_limit =
-      std::min(tile_values / wanted_steps, std::max(smallest_useful_brick, points / (8 * readers)));
+      std::min(tile_values / wanted_steps, std::max(smallest_useful_brick, points_ / (8 * readers)));
   const BlockGrid bricks =
-      BlockGrid::of_size(source_.grid, spatial_chunk(source_, source_.files[files.begin]), brick_limit);
-  auto known = std::ranges::find(brick_grids_, bricks);
-  if (known == brick_grids_.end()) known = brick_grids_.insert(known, bricks);
+      BlockGrid::of_size(source_->grid, spatial_chunk(*source_, source_->files[files.begin]), brick_limit);
+  auto known = std::ranges::find(brick_grids_, bricks, &Bricks::blocks);
+  if (known == brick_grids_.end()) known = brick_grids_.emplace(known, bricks, source_);
 
   const Index brick_points = volume(bricks.block());
   const auto affordable_values = static_cast<Index>(
-      std::min(values_per_reader / 4, real(largest_deepened_tile_bytes / source_.value_size)));
+      std::min(values_per_reader / 4, real(largest_deepened_tile_bytes / source_->value_size)));
   Index depth = std::max(tile_values / brick_points, std::min(line_steps, affordable_values / brick_points));
   if (steps_first && depth > line_steps) depth -= depth % line_steps;
 
   Index column = first_column;
   Index files_in_slab = 0;
   for (Index f = files.begin; f < files.end; ++f) {
-    const FileLayout& file = source_.files[f];
-    const Index unit = step_chunk(source_, file);
+    const FileLayout& file = source_->files[f];
     // Only where steps come first can the parts from several files be read into one buffer.
     bool must_start = f == files.begin || !steps_first || files_in_slab == files_per_slab;
     ++files_in_slab;
-    for (Index step = 0; step < file.steps; step += unit, ++layers_) {
-      const Index size = std::min(unit, file.steps - step);
+    for (Index step = 0, size = 0; step < file.steps; step += size, ++layers_) {
+      size = layer_of(*source_, file, step).size();
       if (std::exchange(must_start, false) || slabs_.back().columns.size() + size > depth) {
         slabs_.push_back({.columns = {column, column}, .bricks = known - brick_grids_.begin()});
         files_in_slab = 1;
@@ -96,11 +113,10 @@ Index Tiling::slab_at(Index column) const {
 
 Range Tiling::layer_at(Index column) const {
   Index first = 0;
-  auto file = source_.files.begin();
+  auto file = source_->files.begin();
   for (; first + file->steps <= column; ++file) first += file->steps;
-  const Index unit = step_chunk(source_, *file);
-  const Index begin = column - (column - first) % unit;
-  return {begin, std::min(begin + unit, first + file->steps)};
+  const Range layer = layer_of(*source_, *file, column - first);
+  return {first + layer.begin, first + layer.end};
 }
 
 Index Tiling::tile_count() const {
@@ -112,8 +128,8 @@ Index Tiling::tile_count() const {
 Index Tiling::largest_tile_bytes() const {
   Index values = 0;
   for (const Slab& slab : slabs_)
-    values = std::max(values, slab.columns.size() * volume(brick_grids_[slab.bricks].block()));
-  return values * source_.value_size;
+    values = std::max(values, slab.columns.size() * volume(brick_grids_[slab.bricks].blocks().block()));
+  return values * source_->value_size;
 }
 
 }  // namespace eofkit::plan

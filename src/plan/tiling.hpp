@@ -1,18 +1,21 @@
 // The source cut into tiles, each read in one go by one rank.
 //
 // A tile is a slab of consecutive steps times a brick of the grid. Both are made of whole chunks, so no chunk
-// is in two tiles.
+// is in two tiles. Under a selection, steps are counted among those selected, bricks shrink to their selected
+// points, and bricks that have none are left out.
 #pragma once
 
+#include <memory>
 #include <vector>
 
-#include "core/box.hpp"
+#include "core/point_set.hpp"
 
 namespace eofkit::plan {
 
 struct FileLayout {
-  Index steps = 0;
-  Shape chunk;  ///< With the sample axis; empty if any part of the file can be read alone.
+  Index steps = 0;  ///< Selected.
+  Shape chunk;      ///< With the sample axis; empty if any part of the file can be read alone.
+  std::vector<Index> stored_steps;  ///< Where each selected step is in the file; empty if at its own number.
 };
 
 struct SourceLayout {
@@ -20,10 +23,26 @@ struct SourceLayout {
   Index sample_axis = 0;  ///< Where it stands among the stored dimensions.
   Index value_size = 4;   ///< Bytes, as held in memory.
   std::vector<FileLayout> files;
+  PointSet points;  ///< Selected.
 
   [[nodiscard]] Index columns() const;
   /// The points that one step has side by side in the file. 1 means that series are contiguous.
   [[nodiscard]] Index points_per_line() const;
+};
+
+/// The bricks that hold selected points, numbered in row-major order.
+class Bricks {
+ public:
+  Bricks(BlockGrid blocks, std::shared_ptr<const SourceLayout> source);
+
+  [[nodiscard]] const BlockGrid& blocks() const { return blocks_; }
+  [[nodiscard]] Index count() const { return std::ssize(numbers_); }
+  [[nodiscard]] Box box(Index brick) const { return source_->points.hull(blocks_.box(numbers_[brick])); }
+
+ private:
+  BlockGrid blocks_;
+  std::shared_ptr<const SourceLayout> source_;
+  std::vector<Index> numbers_;  ///< Among the blocks.
 };
 
 struct Slab {
@@ -46,11 +65,17 @@ class Tiling {
   /// `readers` counts all threads of all ranks. There are several tiles for each where chunks allow.
   Tiling(SourceLayout source, Index readers);
 
-  [[nodiscard]] const SourceLayout& source() const { return source_; }
+  [[nodiscard]] const SourceLayout& source() const { return *source_; }
+  /// How many points are selected.
+  [[nodiscard]] Index points() const { return points_; }
+  /// The bytes of their series as held, valid or not.
+  [[nodiscard]] double bytes() const {
+    return real(points_) * real(source_->columns() * source_->value_size);
+  }
   [[nodiscard]] const std::vector<Slab>& slabs() const { return slabs_; }
   /// One for each chunking among the files.
-  [[nodiscard]] const std::vector<BlockGrid>& brick_grids() const { return brick_grids_; }
-  [[nodiscard]] const BlockGrid& bricks_of(Index slab) const { return brick_grids_[slabs_[slab].bricks]; }
+  [[nodiscard]] const std::vector<Bricks>& brick_grids() const { return brick_grids_; }
+  [[nodiscard]] const Bricks& bricks_of(Index slab) const { return brick_grids_[slabs_[slab].bricks]; }
   [[nodiscard]] Tile tile(TileId id) const {
     return {slabs_[id.slab].columns, bricks_of(id.slab).box(id.brick)};
   }
@@ -67,9 +92,10 @@ class Tiling {
  private:
   void cut_files(Range files, Index first_column, Index readers);
 
-  SourceLayout source_;
+  std::shared_ptr<const SourceLayout> source_;
+  Index points_;
   std::vector<Slab> slabs_;
-  std::vector<BlockGrid> brick_grids_;
+  std::vector<Bricks> brick_grids_;
   Index layers_ = 0;
 };
 

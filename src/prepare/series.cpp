@@ -156,18 +156,9 @@ Prepared prepare_series(parallel::ThreadPool& pool, const Recipe& recipe, std::v
   });
   for (const Record& record : records) prepared.record.merge(record);
 
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    if (prepared.squares[i] < 0) continue;
-    points[kept] = points[i];
-    series[kept] = series[i];
-    prepared.means[kept] = prepared.means[i];
-    prepared.squares[kept++] = prepared.squares[i];
-  }
-  points.resize(kept);
-  series.resize(kept);
-  prepared.means.resize(kept);
-  prepared.squares.resize(kept);
+  std::vector<bool> is_dropped;
+  for (const double squares : prepared.squares) is_dropped.push_back(squares < 0);
+  drop_rows(is_dropped, prepared, points, series);
   return prepared;
 }
 

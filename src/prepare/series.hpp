@@ -51,6 +51,23 @@ struct Prepared {
   Record record;
 };
 
+/// Takes the marked rows out of `prepared`, `points` and `series`.
+template <class Value>
+void drop_rows(const std::vector<bool>& is_dropped, Prepared& prepared, std::vector<Index>& points,
+               std::vector<Value*>& series) {
+  const auto compact = [&](auto& items) {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (!is_dropped[i]) items[kept++] = items[i];
+    }
+    items.resize(kept);
+  };
+  compact(points);
+  compact(series);
+  compact(prepared.means);
+  compact(prepared.squares);
+}
+
 /// Unpacks, orders, centres and fills each series in float64, and writes it back to the start of its row.
 /// Dropped points are taken out of `points` and `series`.
 template <class Value>

@@ -26,9 +26,7 @@ struct Envelope {
 /// the rank's part of the field.
 int reading_threads(const plan::Tiling& tiling, int ranks, int threads) {
   if (!parallel::mpi_allows_threads()) return 1;
-  const plan::SourceLayout& source = tiling.source();
-  const double share = real(volume(source.grid)) * real(source.columns() * source.value_size) / ranks;
-  const double allowance = real(40 * mebibyte) + share / 20;
+  const double allowance = real(40 * mebibyte) + tiling.bytes() / ranks / 20;
   return static_cast<int>(
       std::clamp<double>(allowance / (2 * real(tiling.largest_tile_bytes())), 1, threads));
 }
@@ -81,7 +79,7 @@ class Distributor {
 
   void deliver(plan::TileId id, const Piece<Value>& tile) {
     note_columns_with_values(tile);
-    const std::vector<plan::Share> shares = ownership_.shares(grid_, tiling_.bricks_of(id.slab), id.brick);
+    const std::vector<plan::Share> shares = ownership_.shares(grid_, tile.brick, id.brick);
     const Index points_per_message =
         std::max<Index>(1, message_bytes / bytes_of<Value> / tile.columns.size());
     for (const auto& [rank, positions] : shares) {

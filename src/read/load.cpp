@@ -11,8 +11,8 @@ namespace {
 
 Error too_large(const dataset::Field& field, const std::string& needed, double available) {
   return input_error(
-      "{} needs {} of memory for its valid points, and the job has {} free. Run it on more nodes, or on "
-      "fewer files.",
+      "{} needs {} of memory for its valid points, and the job has {} free. Run it on more nodes, or select "
+      "less.",
       field.subject(), needed, byte_size(available));
 }
 
@@ -45,7 +45,7 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
   const dataset::Field& field = arrays.field();
   const plan::Tiling tiling(layout_of(field), comm.sum<Index>(pool.size()));
   const double job_memory = comm.sum(real(memory));
-  const double full_size = real(volume(field.grid.shape())) * real(field.columns() * bytes_of<Value>);
+  const double full_size = tiling.bytes();
 
   Loaded<Value> loaded;
   const plan::Ownership ownership = [&] {
@@ -55,9 +55,10 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
     comm.from_root([&] {
       if (least_size > job_memory) throw too_large(field, "at least " + byte_size(least_size), job_memory);
     });
-    plan::Ownership chosen = plan::Ownership::should_deal(tiling, comm.size())
-                                 ? plan::Ownership::dealt(comm.size())
-                                 : balance_by_probing(comm, tiling, reader);
+    plan::Ownership chosen =
+        plan::Ownership::should_deal(tiling, comm.size()) ? plan::Ownership::dealt(comm.size())
+        : plan::Ownership::should_probe(tiling)           ? balance_by_probing(comm, tiling, reader)
+                                                          : balance_by_selection(tiling, comm.size());
     loaded.report.probed = reader.counts();
     return chosen;
   }();
@@ -90,9 +91,11 @@ Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& poo
   } else {
     load_with(nullptr);
   }
-  // In netCDF such chunks hold a missing marker. In plain HDF5 they pass for data.
-  if (const Index absent = comm.sum(loaded.report.counts.absent_chunks);
-      absent > 0 && !field.variable.has_named_dimensions()) {
+  // In netCDF such chunks hold a missing marker. In plain HDF5, and in some Zarr stores, they pass for data.
+  const storage::ReadCounts& counts = loaded.report.counts;
+  if (const Index absent =
+          comm.sum(field.variable.has_named_dimensions() ? counts.absent_as_data : counts.absent_chunks);
+      absent > 0) {
     journal.notice(fmt::format(
         "{} lacks {}, which read as its fill value (usually 0). If that is not data, mask it with --missing.",
         field.subject(), counted(absent, "chunk")));

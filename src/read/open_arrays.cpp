@@ -15,7 +15,7 @@ std::shared_ptr<const storage::Array> OpenArrays::of(Index file) {
   if (const auto found = std::ranges::find(recent_, file, &Entry::file); found != recent_.end())
     return found->array;
   if (std::ssize(recent_) > plan::files_per_slab + 2) recent_.pop_front();
-  recent_.push_back({file, storage::open_file(field_.files[file].path)->open(field_.variable.name)});
+  recent_.push_back({file, field_.open_array(field_.files[file])});
   ++opens_;
   return recent_.back().array;
 }

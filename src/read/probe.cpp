@@ -20,7 +20,7 @@ std::vector<Index> count_valid(const parallel::Communicator& comm, const plan::T
     for (Index probe = 0; probe < probes.size(); ++probe) {
       const Index column = plan::probed_column(tiling, probes.begin + probe);
       const Range layer = tiling.layer_at(column);
-      const BlockGrid& bricks = tiling.bricks_of(tiling.slab_at(column));
+      const plan::Bricks& bricks = tiling.bricks_of(tiling.slab_at(column));
       for (Index brick = 0; brick < bricks.count(); ++brick) {
         if (turn++ % comm.size() != comm.rank()) continue;
         const Piece<Value> piece = reader.read({layer, bricks.box(brick)});
@@ -39,14 +39,26 @@ std::vector<Index> count_valid(const parallel::Communicator& comm, const plan::T
   return counts;
 }
 
+Index bin_size_for(const plan::Tiling& tiling, int ranks) {
+  return ceil_div(volume(tiling.source().grid), std::max<Index>(16 * kibibyte, Index{32} * ranks));
+}
+
 }  // namespace
+
+plan::Ownership balance_by_selection(const plan::Tiling& tiling, int ranks) {
+  const Box grid = whole(tiling.source().grid);
+  const Index bin_size = bin_size_for(tiling, ranks);
+  std::vector<Index> counts(ceil_div(volume(grid), bin_size));
+  tiling.source().points.for_each_in(grid, [&](Index point) { ++counts[point / bin_size]; });
+  return plan::Ownership::balanced(ranks, volume(grid), counts, bin_size);
+}
 
 template <class Value>
 plan::Ownership balance_by_probing(const parallel::Communicator& comm, const plan::Tiling& tiling,
                                    TileReader<Value>& reader) {
   constexpr Index attempts = 4;  // More layers are tried only while all are empty.
   const Index points = volume(tiling.source().grid);
-  const Index bin_size = ceil_div(points, std::max<Index>(16 * kibibyte, Index{32} * comm.size()));
+  const Index bin_size = bin_size_for(tiling, comm.size());
   const Index count = plan::probe_count(tiling);
   std::vector<Index> valid;
   for (Index first = 0; first < std::min(attempts * count, tiling.layers()); first += count) {
@@ -69,14 +81,14 @@ double least_valid_fraction(const parallel::Communicator& comm, const plan::Tili
     for (Index draw = comm.rank(); draw < draws; draw += comm.size()) {
       const Index column = below(tiling.source().columns(), 2 * draw);
       const Index slab = tiling.slab_at(column);
-      plan::Tile tile = tiling.tile(
-          {slab, tiling.bricks_of(slab).block_at(below(volume(tiling.source().grid), 2 * draw + 1))});
+      const Index bricks = tiling.bricks_of(slab).count();
+      plan::Tile tile = tiling.tile({slab, below(bricks, 2 * draw + 1)});
       if (tiling.source().points_per_line() > 1) tile.columns = tiling.layer_at(column);
       const Piece<Value> piece = reader.read(tile);
       Index valid = 0;
       for (Index position = 0; position < piece.positions.end; ++position)
         valid += piece.has_value(position) ? 1 : 0;
-      const double fraction = real(valid) / real(piece.positions.end);
+      const double fraction = real(valid) * real(bricks) / real(tiling.points());
       moments[0] += fraction / draws;
       moments[1] += fraction * fraction / draws;
     }

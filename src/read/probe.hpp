@@ -6,13 +6,17 @@
 
 namespace eofkit::read {
 
+/// Balances ranks by the selected points, as if all were valid.
+[[nodiscard]] plan::Ownership balance_by_selection(const plan::Tiling& tiling, int ranks);
+
 /// Collective. Balances ranks by the valid points in a few layers. The result only has to be about right:
 /// points that the probe missed are still found and kept when they appear.
 template <class Value>
 [[nodiscard]] plan::Ownership balance_by_probing(const parallel::Communicator& comm,
                                                  const plan::Tiling& tiling, TileReader<Value>& reader);
 
-/// Collective. A fraction of the grid that is very likely valid at least, from a few tiles taken at random.
+/// Collective. A fraction of the selected points that is very likely valid at least, from a few tiles taken
+/// at random.
 template <class Value>
 [[nodiscard]] double least_valid_fraction(const parallel::Communicator& comm, const plan::Tiling& tiling,
                                           TileReader<Value>& reader);

@@ -5,6 +5,9 @@ namespace {
 
 /// Values are masked after about this many bytes, while they are still in the core's own cache.
 constexpr Index masking_bytes = 128 * kibibyte;
+// In values, for the steps of a sparse tile.
+constexpr Index smallest_read = 512;
+constexpr Index largest_read = mebibyte;
 
 template <class Value>
 std::span<Value> room_for(Index count, std::vector<Value>& buffer) {
@@ -15,46 +18,81 @@ std::span<Value> room_for(Index count, std::vector<Value>& buffer) {
   return std::span(buffer).first(count);
 }
 
+/// The file's chunks if they are read whole, and otherwise nothing.
+Shape units_of(const dataset::SourceFile& file) {
+  return file.filtered || volume(file.chunks) * size_of(file.type) <= storage::largest_plain_chunk
+             ? file.chunks
+             : Shape();
+}
+
+std::span<const dataset::SourceFile> files_of(const dataset::Field& field, Range columns) {
+  const auto end_of = [](const dataset::SourceFile& file) { return file.columns.end; };
+  return {std::ranges::upper_bound(field.files, columns.begin, {}, end_of),
+          std::next(std::ranges::lower_bound(field.files, columns.end, {}, end_of))};
+}
+
+/// The steps of a file that some columns stand for.
+std::span<const Index> steps_of(const dataset::SourceFile& file, Range columns) {
+  const Range own = intersect(columns, file.columns);
+  return std::span(file.steps).subspan(own.begin - file.columns.begin, own.size());
+}
+
+bool are_consecutive(std::span<const Index> steps) {
+  return steps.back() - steps.front() + 1 == std::ssize(steps);
+}
+
+/// A box is stored as lines × steps × the points of a line.
+Index lines_in(const Box& points, Index sample_axis) {
+  return volume(Box(points.begin(), points.begin() + sample_axis));
+}
+
 }  // namespace
 
 plan::SourceLayout layout_of(const dataset::Field& field) {
   plan::SourceLayout layout{.grid = field.grid.shape(),
-                            .sample_axis = field.sample_axis,
-                            .value_size = field.fits_float32() ? bytes_of<float> : bytes_of<double>};
-  for (const dataset::SourceFile& file : field.files) {
-    const bool is_unit =
-        file.filtered || volume(file.chunks) * size_of(file.type) <= storage::largest_plain_chunk;
-    layout.files.push_back({file.columns.size(), is_unit ? file.chunks : Shape()});
-  }
+                            .sample_axis = field.sample_axis.position,
+                            .value_size = field.fits_float32() ? bytes_of<float> : bytes_of<double>,
+                            .points = field.selection.points};
+  for (const dataset::SourceFile& file : field.files)
+    layout.files.push_back({file.columns.size(), units_of(file), file.steps});
   return layout;
 }
 
 template <class Value>
 Piece<Value> TileReader<Value>::read(const plan::Tile& tile) {
   const dataset::Field& field = arrays_.field();
+  const std::span<Value> values = room_for(volume(tile.brick) * tile.columns.size(), values_);
+  const bool is_solid =
+      field.selection.points.count_in(tile.brick) == volume(tile.brick) &&
+      std::ranges::all_of(files_of(field, tile.columns), [&](const dataset::SourceFile& file) {
+        return are_consecutive(steps_of(file, tile.columns));
+      });
+  return is_solid ? read_solid(tile, values) : read_sparse(tile, values);
+}
+
+template <class Value>
+Piece<Value> TileReader<Value>::read_solid(const plan::Tile& tile, std::span<Value> values) {
+  const dataset::Field& field = arrays_.field();
   const Index points = volume(tile.brick);
   const Index steps = tile.columns.size();
-  const Index lines = volume(Box(tile.brick.begin(), tile.brick.begin() + field.sample_axis));
-  const Index line = points / lines;  // The stored order is lines × steps × line.
-  const std::span<Value> values = room_for(points * steps, values_);
+  const Index lines = lines_in(tile.brick, field.sample_axis.position);
+  const Index line = points / lines;
+  const Index batch = lines == 1 ? ceil_div(masking_bytes, points * bytes_of<Value>) : steps;
 
-  auto file = std::ranges::upper_bound(field.files, tile.columns.begin, {},
-                                       [](const dataset::SourceFile& source) { return source.columns.end; });
-  for (Index column = tile.columns.begin; column < tile.columns.end;) {
-    if (column == file->columns.end) ++file;
-    const Index unit = file->chunks.empty() ? 1 : file->chunks[field.sample_axis];
-    const Index batch =
-        lines == 1 ? round_up(ceil_div(masking_bytes, points * bytes_of<Value>), unit) : steps;
-    const Range columns = intersect({column, column + batch}, intersect(tile.columns, file->columns));
-    require(lines == 1 || columns == tile.columns, "a tile within one file");
-    read_from_file(file - field.files.begin(), columns, tile.brick,
-                   values.subspan((column - tile.columns.begin) * points, columns.size() * points));
-    column = columns.end;
+  std::span<Value> rest = values;
+  for (const dataset::SourceFile& file : files_of(field, tile.columns)) {
+    const std::span<const Index> own = steps_of(file, tile.columns);
+    require(lines == 1 || std::ssize(own) == steps, "a tile within one file");
+    const Index unit = file.chunks.empty() ? 1 : file.chunks[field.sample_axis.position];
+    for (Range part = {0, own.front()}; part.end <= own.back(); rest = rest.subspan(part.size() * points)) {
+      part = {part.end, std::min(round_up(part.end + batch, unit), own.back() + 1)};
+      read_box(file, part, tile.brick, rest.first(part.size() * points));
+    }
   }
 
   if (lines == 1) return {tile.columns, tile.brick, {0, points}, values.data(), 1, points};
   if (line == 1) return {tile.columns, tile.brick, {0, points}, values.data(), steps, 1};
-  const std::span<Value> by_step = room_for(points * steps, reordered_);
+  const std::span<Value> by_step = room_for(points * steps, spare_);
   for (Index l = 0; l < lines; ++l) {
     for (Index step = 0; step < steps; ++step) {
       std::copy_n(&values[(l * steps + step) * line], line, &by_step[step * points + l * line]);
@@ -64,13 +102,66 @@ Piece<Value> TileReader<Value>::read(const plan::Tile& tile) {
 }
 
 template <class Value>
-void TileReader<Value>::read_from_file(Index file, Range columns, const Box& brick, std::span<Value> values) {
+Piece<Value> TileReader<Value>::read_sparse(const plan::Tile& tile, std::span<Value> values) {
   const dataset::Field& field = arrays_.field();
-  const dataset::SourceFile& source = field.files[file];
-  const Range steps = {columns.begin - source.columns.begin, columns.end - source.columns.begin};
-  about(source.path + ": " + field.variable.name,
-        [&] { arrays_.of(file)->read(with(brick, field.sample_axis, steps), values, workspace_); });
-  cf::mask(source.encoding, values);
+  const Shape grid = field.grid.shape();
+  std::ranges::fill(values, std::numeric_limits<Value>::quiet_NaN());
+  for (const dataset::SourceFile& file : files_of(field, tile.columns)) {
+    const Shape unit = units_of(file);
+    const BlockGrid parts(grid, unit.empty() ? grid : without(unit, field.sample_axis.position));
+    for (const Index part : parts.blocks_in(tile.brick))
+      pick_from_part(file, tile, field.selection.points.hull(intersect(parts.box(part), tile.brick)), values);
+  }
+  return {tile.columns, tile.brick, {0, volume(tile.brick)}, values.data(), 1, volume(tile.brick)};
+}
+
+template <class Value>
+void TileReader<Value>::pick_from_part(const dataset::SourceFile& file, const plan::Tile& tile,
+                                       const Box& part, std::span<Value> by_step) {
+  struct Pick {
+    Index line;
+    Index along_line;
+    Index in_tile;
+  };
+  const dataset::Field& field = arrays_.field();
+  if (volume(part) == 0) return;
+  const Index line = volume(part) / lines_in(part, field.sample_axis.position);
+  std::vector<Pick> picks;
+  field.selection.points.for_each_in(part, [&](Index position) {
+    picks.push_back({position / line, position % line, position_in(tile.brick, part, position)});
+  });
+  if (picks.empty()) return;
+
+  // Steps are read together unless a whole chunk lies between them, or without chunks enough to be worth a
+  // call.
+  const Index unit =
+      units_of(file).empty() ? ceil_div(smallest_read, line) : file.chunks[field.sample_axis.position];
+  const std::span<const Index> steps = steps_of(file, tile.columns);
+  const Index points = volume(tile.brick);
+  Value* to = &by_step[(std::max(file.columns.begin, tile.columns.begin) - tile.columns.begin) * points];
+  for (auto step = steps.begin(); step != steps.end();) {
+    const auto last = std::adjacent_find(step, steps.end(), [&](Index a, Index b) {
+      return b / unit != a / unit && (b / unit > a / unit + 1 || (b - *step) * volume(part) > largest_read);
+    });
+    const Range run = {*step, (last == steps.end() ? steps.back() : *last) + 1};
+    const std::span<Value> stored = room_for(run.size() * volume(part), spare_);
+    read_box(file, run, part, stored);
+    for (; step != steps.end() && run.contains(*step); ++step, to += points) {
+      for (const Pick& pick : picks)
+        to[pick.in_tile] = stored[(pick.line * run.size() + *step - run.begin) * line + pick.along_line];
+    }
+  }
+}
+
+template <class Value>
+void TileReader<Value>::read_box(const dataset::SourceFile& file, Range steps, const Box& points,
+                                 std::span<Value> values) {
+  const dataset::Field& field = arrays_.field();
+  about(file.path + ": " + field.variable.name, [&] {
+    arrays_.of(&file - field.files.data())
+        ->read(with(points, field.sample_axis.position, steps), values, workspace_);
+  });
+  cf::mask(file.encoding, values);
 }
 
 template class TileReader<float>;

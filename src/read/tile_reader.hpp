@@ -17,18 +17,26 @@ class TileReader {
  public:
   explicit TileReader(OpenArrays& arrays) : arrays_(arrays) {}
 
-  /// The whole tile, valid until the next call. Errors name the file.
+  /// The whole tile, with NaN at the points that are not selected, valid until the next call. Errors name the
+  /// file.
   [[nodiscard]] Piece<Value> read(const plan::Tile& tile);
 
   [[nodiscard]] const storage::ReadCounts& counts() const { return workspace_.counts; }
 
  private:
-  void read_from_file(Index file, Range columns, const Box& brick, std::span<Value> values);
+  /// For a tile of which every point is selected, and whose steps are consecutive in each file.
+  [[nodiscard]] Piece<Value> read_solid(const plan::Tile& tile, std::span<Value> values);
+  /// For any other. Only chunks that hold selected values are read.
+  [[nodiscard]] Piece<Value> read_sparse(const plan::Tile& tile, std::span<Value> values);
+  void pick_from_part(const dataset::SourceFile& file, const plan::Tile& tile, const Box& part,
+                      std::span<Value> by_step);
+  /// `steps` count within the file.
+  void read_box(const dataset::SourceFile& file, Range steps, const Box& points, std::span<Value> values);
 
   OpenArrays& arrays_;
   storage::Workspace workspace_;
   std::vector<Value> values_;
-  std::vector<Value> reordered_;
+  std::vector<Value> spare_;
 };
 
 }  // namespace eofkit::read

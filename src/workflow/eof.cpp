@@ -33,8 +33,8 @@ void check_request(const EofRequest& request) {
         "--ranks takes a positive number, and goes with --explain. To run on several ranks, use mpirun -n or "
         "srun.");
   }
-  if (request.input.variables.size() > 1)
-    throw input_error("-v is given more than once. Analyse one variable at a time.");
+  if ((request.weights == Weights::variable) == request.weight_variable.empty())
+    throw input_error("a weight variable goes with Weights::variable, and with no other weights.");
 }
 
 /// Compares files and not names, so that links and other spellings are caught.
@@ -43,9 +43,14 @@ void protect_inputs(const EofRequest& request, const dataset::InputFiles& inputs
   std::error_code absent;
   std::vector<std::string> sources = inputs.data;
   sources.insert(sources.end(), inputs.lists.begin(), inputs.lists.end());
+  sources.insert(sources.end(), request.input.grids.begin(), request.input.grids.end());
   sources.push_back(request.input.row_coordinates);
+  if (!request.input.mask.empty())
+    sources.push_back(cf::parse_variable_in_file(request.input.mask, "--mask").path);
+  if (!request.weight_variable.empty())
+    sources.push_back(cf::parse_variable_in_file(request.weight_variable, "--weights").path);
   for (const std::string& output : {request.output, request.stats}) {
-    for (const std::string& input : inputs.data) {
+    for (const std::string& input : sources) {
       if (storage::lies_inside(output, input))
         throw input_error("{}: this output is inside the input {}. Choose another folder.", output, input);
     }
@@ -113,18 +118,23 @@ class EofJob {
       if (!request_.stats.empty()) stats_file_ = std::make_unique<storage::StagedFile>(request_.stats);
       return found;
     });
-    field_ = dataset::open_field(comm_, inputs.data, request_.input, journal_);
+    field_ = dataset::open_field(comm_, inputs.data, request_.input, {request_.weight_variable}, journal_);
     weights_ = comm_.from_root([&] {
-      return dataset::choose_weights(field_, request_.weights, request_.input.row_coordinates, journal_);
+      if (field_.columns() < 2) {
+        throw input_error(
+            "{} has only 1 sample, and EOFs need 2 or more. Check the inputs, the selection and the sample "
+            "axis (--time-dim).",
+            field_.subject());
+      }
+      return dataset::choose_weights(field_, request_.weights, journal_);
     });
   }
 
   void announce() {
     const dataset::Timeline& timeline = field_.timeline;
-    const std::string span = fmt::format(", {} to {}", timeline.describe(timeline.samples.front()),
-                                         timeline.describe(timeline.samples.back()));
     journal_.info(fmt::format("Reading {} from {}{}.", field_.variable.name,
-                              counted(std::ssize(field_.files), "file"), timeline.calendar ? span : ""));
+                              counted(std::ssize(field_.files), "file"),
+                              timeline.calendar ? ", " + timeline.describe_span() : ""));
     journal_.info(fmt::format("Weights: {}.", weights_.description));
     journal_.end_phase("open");
   }

@@ -9,7 +9,7 @@ namespace workflow {
 template <> std::vector<std::string> words_for<Overlap>() { return {"error", "first", "last"}; }
 template <> std::vector<std::string> words_for<Gaps>() { return {"mean", "drop", "error"}; }
 template <> std::vector<std::string> words_for<Anomaly>() { return {"mean", "none"}; }
-template <> std::vector<std::string> words_for<Weights>() { return {"auto", "none", "coslat", "area", "volume"}; }
+template <> std::vector<std::string> words_for<Weights>() { return {"auto", "none", "coslat", "area", "volume", "FILE:VAR"}; }
 template <> std::vector<std::string> words_for<Solver>() { return {"auto", "arpack", "block", "gram", "randomized"}; }
 template <> std::vector<std::string> words_for<SynthFormat>() { return {"auto", "netcdf4", "classic", "hdf5"}; }
 template <> std::vector<std::string> words_for<SynthType>() { return {"float32", "float64", "int16"}; }
@@ -75,33 +75,89 @@ struct NamedSizes {
   [](auto& request) -> auto& { return request.path; }
 // NOLINTEND(bugprone-macro-parentheses)
 
+namespace {
+
+/// The options that fill `request.input`, and then `own`.
+template <class R>
+std::vector<Option<R>> with_input_options(std::initializer_list<Option<R>> own) {
+  using workflow::option;
+  std::vector<Option<R>> table = {
+      option<R>({"var", 'v', "NAME", "Reading", "The variable or HDF5 path, if the file has several fields"},
+                MEMBER(input.variables)),
+      option<R>({"time-dim", 0, "NAME|INDEX", "Reading", "The sample axis, if it is not recognised"},
+                MEMBER(input.time_dimension)),
+      option<R>({"time-axis", 0, "START,STEP", "Reading", "Dates for samples that have none: 1979-01-01,6h"},
+                MEMBER(input.time_axis)),
+      option<R>({"sample-dim", 0, "NAME", "Reading",
+                 "Another axis that counts as samples, such as ensemble member"},
+                MEMBER(input.sample_dimension)),
+      option<R>(
+          {"grid", 0, "FILE", "Reading", "Coordinates and cell measures kept in another file; repeatable"},
+          MEMBER(input.grids)),
+      option<R>({"row-coords", 0, "FILE", "Reading", "For a bare matrix: text with row,lat on each line"},
+                MEMBER(input.row_coordinates)),
+      option<R>({"missing", 0, "VALUE", "Reading", "One more missing marker, as stored"},
+                MEMBER(input.missing)),
+      option<R>({"overlap", 0, "", "Reading", "Which file wins when two hold the same time"},
+                MEMBER(input.overlap)),
+      option<R>({"time", 0, "A:B", "Selecting", "Inclusive: 1979:2020, 1979-03: or :2020-06-30"},
+                MEMBER(input.time)),
+      option<R>({"lat", 0, "A:B", "Selecting", "Inclusive: -30:30 or 20N:80N"}, MEMBER(input.latitude)),
+      option<R>({"lon", 0, "A:B", "Selecting", "Eastward from A to B: -90:40, 270:40 or 90W:40E"},
+                MEMBER(input.longitude)),
+      option<R>({"level", 0, "A:B", "Selecting", "In metres or hPa, whatever units the file has"},
+                MEMBER(input.level)),
+      option<R>({"isel", 0, "DIM=A:B[:STEP]", "Selecting", "By index, from 0 and without B; repeatable"},
+                MEMBER(input.slices)),
+      option<R>({"mask", 0, "FILE:VAR", "Selecting", "Keep the points where VAR is present and not zero"},
+                MEMBER(input.mask)),
+  };
+  table.insert(table.end(), own);
+  return table;
+}
+
+/// A word, or FILE:VAR, which sets a second member.
+Option<EofRequest> weights_option() {
+  const auto by_word = workflow::option<EofRequest>(
+      {"weights", 0, "", "Preparing", "auto is volume with levels, area on a map, otherwise none"},
+      MEMBER(weights));
+  Option<EofRequest> option = by_word;
+  option.set = [by_word](EofRequest& request, std::string_view text) {
+    const bool names_variable = text.find(':') != std::string_view::npos;
+    request.weight_variable = names_variable ? text : "";
+    by_word.set(request, names_variable ? workflow::word_for(Weights::variable) : text);
+  };
+  option.get = [by_word](const EofRequest& request) {
+    return request.weights == Weights::variable ? std::vector{request.weight_variable} : by_word.get(request);
+  };
+  return option;
+}
+
+}  // namespace
+
+std::span<const Option<InfoRequest>> info_options() {
+  using R = InfoRequest;
+  static const std::vector<Option<R>> table = with_input_options<R>(
+      {workflow::option<R>({"json", 0, "", "Output", "Print JSON, for scripts"}, MEMBER(json))});
+  return table;
+}
+
 std::span<const Option<EofRequest>> eof_options() {
   using workflow::option;
   using R = EofRequest;
-  static const std::vector<Option<R>> table = {
+  static const std::vector<Option<R>> table = with_input_options<R>({
       option<R>(
           {"output", 'o', "FILE", "Output", "CF NetCDF-4, or the matrices U, S and V if it ends in .h5"},
           MEMBER(output)),
       option<R>({"stats", 0, "FILE.json", "Output", "Write times, bytes, passes and peak memory"},
                 MEMBER(stats)),
-      option<R>({"var", 'v', "NAME", "Choosing", "The variable or HDF5 path, if the file has several fields"},
-                MEMBER(input.variables)),
-      option<R>({"time-dim", 0, "NAME|INDEX", "Choosing", "The sample axis, if it is not recognised"},
-                MEMBER(input.time_dimension)),
-      option<R>({"row-coords", 0, "FILE", "Choosing", "For a bare matrix: text with row,lat on each line"},
-                MEMBER(input.row_coordinates)),
-      option<R>({"missing", 0, "VALUE", "Choosing", "One more missing marker, as stored"},
-                MEMBER(input.missing)),
-      option<R>({"overlap", 0, "", "Choosing", "Which file wins when two hold the same time"},
-                MEMBER(input.overlap)),
       option<R>({"gaps", 0, "", "Preparing", "Fill gaps with the point's mean, drop such points, or stop"},
                 MEMBER(gaps)),
       option<R>(
           {"min-valid", 0, "F", "Preparing", "Keep points that are valid in this fraction of the samples"},
           MEMBER(min_valid)),
       option<R>({"anomaly", 0, "", "Preparing", "What to remove from each point's series"}, MEMBER(anomaly)),
-      option<R>({"weights", 0, "", "Preparing", "auto is volume with levels, area on a map, otherwise none"},
-                MEMBER(weights)),
+      weights_option(),
       option<R, ModeCount>(
           {"modes", 'k', "N|all", "Solving", "How many modes; 10 unless --variance is given"},
           MEMBER(svd.modes)),
@@ -118,7 +174,7 @@ std::span<const Option<EofRequest>> eof_options() {
       option<R>({"explain", 0, "", "Running", "Print the plan, and read no field data"}, MEMBER(explain)),
       option<R>({"ranks", 0, "N", "Running", "With --explain, plan for this many ranks"},
                 MEMBER(explain_ranks)),
-  };
+  });
   return table;
 }
 

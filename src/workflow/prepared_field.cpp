@@ -18,11 +18,11 @@ std::vector<Sample> samples_with_values(const Field& field, std::span<const Inde
   std::vector<Sample> used;
   std::vector<Sample> empty;
   for (const Sample& sample : field.timeline.samples)
-    (column_has_value[field.column_of(sample)] != 0 ? used : empty).push_back(sample);
+    (column_has_value[sample.column] != 0 ? used : empty).push_back(sample);
   if (used.empty()) {
     throw input_error(
-        "{}: every value is missing. Check the data, and its _FillValue, missing_value and valid range.",
-        field.subject());
+        "{}: every {}value is missing. Check the data, and its _FillValue, missing_value and valid range.",
+        field.subject(), field.selected_points < volume(field.grid.shape()) ? "selected " : "");
   }
   if (used.size() == 1) {
     throw input_error("{}: only {} has valid values, and EOFs need two samples or more. Add more data.",
@@ -42,7 +42,7 @@ prepare::Recipe recipe_for(const Field& field, std::span<const Sample> samples, 
       .least_valid = static_cast<Index>(std::ceil(fraction * real(std::ssize(samples)) - 1e-9)),
       .remove_mean = request.anomaly == Anomaly::mean};
   for (const Sample& sample : samples)
-    recipe.add_sample(field.column_of(sample), field.files[sample.file].encoding.packing);
+    recipe.add_sample(sample.column, field.files[sample.file].encoding.packing);
   return recipe;
 }
 
@@ -113,7 +113,15 @@ PreparedField<Value> read_and_prepare(Machine& machine, const Field& field,
   });
   prepare::Record record;
   for (const prepare::Record& part : comm.all_gather(prepared.record)) record.merge(part);
+  const Index valid_points = comm.sum(std::ssize(points));
+  prepare::drop_rows(field.halos.repeats(comm, field.grid.shape(), points, prepared.squares), prepared,
+                     points, result.rows.series);
   const Index kept_points = comm.sum(std::ssize(points));
+  if (kept_points < valid_points) {
+    journal.notice(
+        fmt::format("Left out {} that the grid repeats, as in a halo, so that each cell counts once.",
+                    counted(valid_points - kept_points, "point")));
+  }
   comm.from_root([&] { judge(record, kept_points, field, result.samples, request, journal); });
 
   result.means = std::move(prepared.means);
@@ -129,7 +137,7 @@ PreparedField<Value> read_and_prepare(Machine& machine, const Field& field,
                       field.subject(), result.squared_norm);
   });
   journal.info(fmt::format("Using {} of {} and {}, held as float{} ({}).", kept_points,
-                           counted(volume(field.grid.shape()), "point"),
+                           counted(field.selected_points, "point"),
                            counted(std::ssize(result.samples), "sample"), 8 * sizeof(Value),
                            byte_size(real(kept_points) * real(field.columns() * bytes_of<Value>))));
   journal.end_phase("prepare");

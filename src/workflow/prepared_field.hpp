@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataset/weight_recipe.hpp"
+#include "eofkit/eof.hpp"
 #include "read/load.hpp"
 #include "workflow/machine.hpp"
 

@@ -57,7 +57,7 @@ void check_plan(const Tiling& tiling, const Ownership& ownership) {
     for (const TileId id : tiles_read_by(tiling, ownership, rank)) {
       const Tile tile = tiling.tile(id);
       ASSERT_TRUE(is_whole_chunks(source, tile));
-      for (const auto& [owner, positions] : ownership.shares(grid, tiling.bricks_of(id.slab), id.brick)) {
+      for (const auto& [owner, positions] : ownership.shares(grid, tile.brick, id.brick)) {
         for (Index position = positions.begin; position < positions.end; ++position) {
           const Index point = position_in(grid, tile.brick, position);
           owners[point].insert(owner);
@@ -89,7 +89,7 @@ TEST(Plan, BalancesValidPointsAndNotGridPoints) {
   std::vector<Index> valid(100);
   std::fill(valid.begin() + 70, valid.end(), 10);
   const std::vector<Share> shares =
-      Ownership::balanced(3, 1000, valid, 10).shares(whole({1000}), BlockGrid({1000}, {1000}), 0);
+      Ownership::balanced(3, 1000, valid, 10).shares(whole({1000}), whole({1000}), 0);
   ASSERT_EQ(shares.size(), 3);
   EXPECT_EQ(shares[0].positions, (Range{0, 800}));
   EXPECT_EQ(shares[1].positions, (Range{800, 900}));

@@ -1,0 +1,34 @@
+// Which data a command reads. docs/inputs.md defines each choice, and the texts are those of its options.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace eofkit {
+
+/// What to do when two files hold the same time.
+enum class Overlap { error, first, last };
+
+enum class Weights { automatic, none, coslat, area, volume, variable };
+
+/// An empty text leaves its choice open.
+struct Input {
+  std::vector<std::string> paths;      ///< Files, Zarr stores, folders, globs or `@list`.
+  std::vector<std::string> variables;  ///< One name or HDF5 path; none takes the only candidate.
+  std::string time_dimension;          ///< The sample axis by name or index, if it is not recognised.
+  std::string time_axis;               ///< Dates for samples that have none: "1979-01-01,6h".
+  std::string sample_dimension;        ///< Another axis that counts as samples, such as ensemble member.
+  std::string time;                    ///< "1979:2020-06".
+  std::string latitude;                ///< "20N:80N".
+  std::string longitude;               ///< "90W:40E", eastward.
+  std::string level;                   ///< "0:700", in metres or hPa.
+  std::vector<std::string> slices;     ///< "depth=0:10", by index.
+  std::string mask;                    ///< "FILE:VAR": keeps the points where it is present and not zero.
+  std::vector<std::string> grids;      ///< Files with coordinates and cell measures.
+  std::string row_coordinates;         ///< For a bare matrix, a text table of each row's place.
+  std::optional<double> missing;       ///< One more missing marker, as stored.
+  Overlap overlap = Overlap::error;
+};
+
+}  // namespace eofkit

@@ -1,0 +1,81 @@
+#include "cf/sphere.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace eofkit::cf {
+namespace {
+
+Vector operator+(Vector a, Vector b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
+Vector operator*(double factor, Vector a) { return {factor * a.x, factor * a.y, factor * a.z}; }
+Vector operator-(Vector a, Vector b) { return a + -1 * b; }
+double dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+double length(Vector a) { return std::sqrt(dot(a, a)); }
+Vector cross(Vector a, Vector b) {
+  return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
+
+Vector mean_place(const std::vector<Vector>& corners) {
+  Vector sum;
+  for (const Vector corner : corners) sum = corner.is_missing() ? sum : sum + corner;
+  return 1 / length(sum) * sum;
+}
+
+/// Van Oosterom and Strackee (1983). Differences keep the digits of a small triangle.
+double triangle_area(Vector a, Vector b, Vector c) {
+  return 2 * std::atan2(std::abs(dot(a, cross(b - a, c - a))), 1 + dot(a, b) + dot(b, c) + dot(c, a));
+}
+
+/// The step along the sphere from one place to another.
+Vector step_to(Vector from, Vector to) {
+  const Vector tangent = to - dot(from, to) * from;
+  const double sine = length(tangent);
+  return sine == 0 ? tangent : std::atan2(sine, dot(from, to)) / sine * tangent;
+}
+
+Vector mean_step(Vector centre, const std::array<Vector, 2>& neighbours) {
+  const Vector back = -1 * step_to(centre, neighbours[0]);
+  const Vector forth = step_to(centre, neighbours[1]);
+  // In a fold both neighbours lie on one side, and their steps would cancel.
+  return back.is_missing() ? forth : forth.is_missing() || dot(back, forth) < 0 ? back : 0.5 * (back + forth);
+}
+
+}  // namespace
+
+Vector Vector::at(double latitude, double longitude) {
+  constexpr double radians = std::numbers::pi / 180;
+  const double ring = std::abs(latitude) <= 90.001 ? std::cos(latitude * radians) : NAN;
+  return {ring * std::cos(longitude * radians), ring * std::sin(longitude * radians),
+          std::sin(latitude * radians)};
+}
+
+bool Vector::is_missing() const { return std::isnan(x); }
+
+double polygon_area(std::vector<Vector>& corners) {
+  std::erase_if(corners, [](Vector corner) { return corner.is_missing(); });
+  const Vector middle = mean_place(corners);
+  if (corners.size() < 3 || middle.is_missing()) return NAN;
+  const Vector first = step_to(middle, corners[0]);
+  const Vector across = cross(middle, first);
+  std::ranges::sort(corners, {}, [&](Vector corner) {
+    return std::atan2(dot(corner - middle, across), dot(corner - middle, first));
+  });
+  double area = 0;
+  for (std::size_t i = 0; i < corners.size(); ++i)
+    area += triangle_area(middle, corners[i], corners[(i + 1) % corners.size()]);
+  return area;
+}
+
+bool surrounds(const std::vector<Vector>& corners, Vector centre) {
+  const Vector middle = mean_place(corners);
+  return std::ranges::any_of(
+      corners, [&](Vector corner) { return 1.01 * length(corner - middle) > length(centre - middle); });
+}
+
+double area_between(Vector centre, const std::array<Vector, 2>& along_rows,
+                    const std::array<Vector, 2>& along_columns) {
+  return length(cross(mean_step(centre, along_rows), mean_step(centre, along_columns)));
+}
+
+}  // namespace eofkit::cf

@@ -1,0 +1,32 @@
+// Cells on the unit sphere.
+#pragma once
+
+#include <array>
+#include <vector>
+
+namespace eofkit::cf {
+
+/// A place on the sphere as a unit vector, or a step along the sphere. Made from a missing coordinate it is
+/// NaN.
+struct Vector {
+  double x = 0;
+  double y = 0;
+  double z = 0;
+
+  [[nodiscard]] static Vector at(double latitude, double longitude);
+  [[nodiscard]] bool is_missing() const;
+};
+
+/// The area within great circles between the corners of a convex cell. They may come in any order, repeat or
+/// be missing; with fewer than three the area is NaN. `corners` is used as scratch space.
+[[nodiscard]] double polygon_area(std::vector<Vector>& corners);
+
+/// Whether `centre` lies within the smallest cap about the mean of the corners that holds them all.
+[[nodiscard]] bool surrounds(const std::vector<Vector>& corners, Vector centre);
+
+/// The area of a cell of a curvilinear grid whose edges lie midway to its neighbours, before and after it
+/// along each axis. A missing neighbour is the mirror image of the opposite one.
+[[nodiscard]] double area_between(Vector centre, const std::array<Vector, 2>& along_rows,
+                                  const std::array<Vector, 2>& along_columns);
+
+}  // namespace eofkit::cf

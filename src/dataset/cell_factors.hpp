@@ -1,0 +1,30 @@
+// The factors of a weight that vary over several axes, worked out a block of cells at a time.
+#pragma once
+
+#include "dataset/cell_values.hpp"
+#include "dataset/field.hpp"
+
+namespace eofkit::dataset {
+
+struct CellFactor {
+  /// Each rule takes these variables.
+  enum class Rule : std::uint8_t {
+    value,       ///< A measure. One that varies in time is averaged over the samples.
+    inverse,     ///< The reciprocal of one.
+    cosine,      ///< Latitudes.
+    corners,     ///< The bounds of latitude and of longitude.
+    neighbours,  ///< Latitudes and longitudes on a curvilinear grid.
+    mesh_faces,  ///< The latitudes and longitudes of a mesh's nodes, and the nodes of each face.
+    mesh_nodes,  ///< The same. Each face is shared equally among its nodes.
+  };
+
+  Rule rule = Rule::value;
+  std::vector<std::string> variables;
+
+  void serialize(auto& archive) { archive(rule, variables); }
+};
+
+/// The result refers to `field`. `view` is the field's grid view.
+[[nodiscard]] CellValues evaluate(const CellFactor& factor, const Field& field, const View& view);
+
+}  // namespace eofkit::dataset

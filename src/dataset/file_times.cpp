@@ -1,0 +1,67 @@
+#include "dataset/file_times.hpp"
+
+#include <cmath>
+
+#include "cf/ranges.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+bool bounds_enclose_times(const FileTimes& times) {
+  for (Index t = 0; t < times.count; ++t) {
+    const auto [low, high] = std::minmax(times.bounds[2 * t], times.bounds[2 * t + 1]);
+    const double slack = 0.1 * (high - low) + 1e-7 * std::abs(high);
+    if (!(low - slack <= times.values[t] && times.values[t] <= high + slack)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+FileTimes read_times(const Presented& file, const std::string& path) {
+  const Schema& schema = file.view.schema();
+  FileTimes times{path, file.variable().shape[file.axis.position] / std::ssize(file.ensemble.members),
+                  file.ensemble.members};
+  const Variable* coordinate = cf::time_coordinate(schema, file.variable(), file.axis.position);
+  if (coordinate == nullptr || coordinate->shape[0] != times.count) return times;
+  times.units = coordinate->attributes.text("units");
+  times.calendar = coordinate->attributes.text("calendar");
+  if (times.calendar.empty()) times.calendar = coordinate->attributes.text("calendar_type");
+  if (times.calendar.empty()) times.calendar = schema.attributes.text("config_calendar_type");
+  times.values = file.view.values(*coordinate);
+  if (const Variable* bounds = cf::bounds_of(schema, *coordinate);
+      bounds != nullptr && bounds->shape[1] == 2) {
+    times.bounds = file.view.values(*bounds);
+    times.has_stray_bounds = !bounds_enclose_times(times);
+    if (times.has_stray_bounds) times.bounds.clear();
+  }
+  return times;
+}
+
+Decoding decoding_of(const FileTimes& file) {
+  if (file.values.empty()) return {.obstacle = "there is no time coordinate"};
+  const auto calendar = cf::parse_calendar(file.calendar);
+  if (!calendar) return {.obstacle = fmt::format("the calendar '{}' is not known", file.calendar)};
+  const auto units = cf::TimeUnits::parse(file.units, *calendar);
+  if (!units) return {.obstacle = fmt::format("the time units '{}' give no dates", file.units)};
+  if (!std::ranges::all_of(file.values, [&](double value) { return units->decode(value).has_value(); })) {
+    return {.obstacle = "some time values are missing or are not dates"};
+  }
+  return {.units = units};
+}
+
+void impose_time_axis(std::span<FileTimes> files, std::string_view text) {
+  const cf::TimeAxis axis =
+      cf::parse_time_axis(text, cf::parse_calendar(files[0].calendar) ? files[0].calendar : "");
+  std::map<double, Index> counts;  // Of each member's times so far.
+  for (FileTimes& file : files) {
+    if (decoding_of(file).units)
+      throw input_error("{} has dates of its own, in '{}'. Leave --time-axis out.", file.path, file.units);
+    file = {file.path, file.count, file.members, axis.units, axis.calendar};
+    for (Index t = 0; t < file.count; ++t)
+      file.values.push_back(axis.step * real(counts[file.members[0]] + t));
+    for (const double member : file.members) counts[member] += file.count;
+  }
+}
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,46 @@
+#include "dataset/sample_selection.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+bool is_in_all(std::span<const cf::Slice> slices, Index index, Index length) {
+  return std::ranges::all_of(slices, [&](const cf::Slice& slice) { return slice.contains(index, length); });
+}
+
+Error nothing_along(std::span<const cf::Slice> slices, Index length) {
+  return input_error("--isel selects nothing along {}, which has the indices 0 to {}.", slices[0].dimension,
+                     length - 1);
+}
+
+}  // namespace
+
+void keep_members(Timeline& timeline, const SampleChoice& choice) {
+  const Index members = std::ssize(timeline.members);
+  std::erase_if(timeline.samples,
+                [&](const Sample& sample) { return !is_in_all(choice.members, sample.member, members); });
+  if (timeline.samples.empty()) throw nothing_along(choice.members, members);
+}
+
+void keep_steps(Timeline& timeline, const SampleChoice& choice) {
+  std::vector<Index> lengths(timeline.members.size());
+  for (const Sample& sample : timeline.samples) ++lengths[sample.member];
+  std::vector<Index> positions(lengths.size());
+  std::vector<Sample> kept;
+  for (const Sample& sample : timeline.samples) {
+    if (is_in_all(choice.steps, positions[sample.member]++, lengths[sample.member])) kept.push_back(sample);
+  }
+  if (kept.empty()) throw nothing_along(choice.steps, std::ranges::max(lengths));
+  timeline.samples = std::move(kept);
+}
+
+void keep_period(Timeline& timeline, const SampleChoice& choice) {
+  if (choice.period.empty()) return;
+  const cf::Period period = cf::parse_period(choice.period, timeline.calendar.value());
+  const std::string span = timeline.describe_span();
+  std::erase_if(timeline.samples, [&](const Sample& sample) { return !period.contains(sample.middle); });
+  if (timeline.samples.empty())
+    throw input_error("--time {} selects nothing: the data runs from {}. Choose a period within that.",
+                      choice.period, span);
+}
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,109 @@
+#include "dataset/views/presented.hpp"
+
+#include <cmath>
+
+#include "cf/ranges.hpp"
+#include "cf/time_units.hpp"
+#include "core/text.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+/// An index counts the dimensions as they are stored, and adaptors move them, so it becomes a name if it can.
+std::string by_name(const Variable& field, const std::string& choice, std::string_view option) {
+  if (!parse_integer(choice) || !field.has_named_dimensions()) return choice;
+  return base_name(field.dimensions[cf::chosen_axis(field, choice, option)]);
+}
+
+const Variable* scalar_time(const Schema& schema, const Variable& field) {
+  std::vector<const Variable*> candidates = {schema.resolve("valid_time", field),
+                                             schema.resolve("time", field)};
+  std::ranges::copy(cf::referenced(schema, field, "coordinates"), std::back_inserter(candidates));
+  const auto found = std::ranges::find_if(candidates, [](const Variable* time) {
+    return time != nullptr && time->rank() == 0 && is_numeric(time->type) &&
+           cf::TimeUnits::resembles(time->attributes.text("units"));
+  });
+  return found == candidates.end() ? nullptr : *found;
+}
+
+/// Whether every dimension has a coordinate in space, so that the field can only be one sample.
+bool is_one_map(const Schema& schema, const Variable& field) {
+  const std::vector<const Variable*> auxiliaries = cf::referenced(schema, field, "coordinates");
+  return std::ranges::all_of(field.dimensions, [&](const std::string& dimension) {
+    return cf::axis_coordinate(schema, field, dimension) != nullptr ||
+           std::ranges::any_of(auxiliaries, [&](const Variable* coordinate) {
+             return coordinate->axis_of(dimension) && cf::is_geographic(cf::role_of(*coordinate).role);
+           });
+  });
+}
+
+std::optional<Index> version_axis(const Variable& field, const Input& input,
+                                  const std::vector<std::string>& chosen) {
+  const auto is_sliced = [](const std::string& text) { return cf::parse_slice(text).dimension == "expver"; };
+  if (std::ranges::count(chosen, "expver") > 0 || std::ranges::any_of(input.slices, is_sliced))
+    return std::nullopt;
+  const auto found = std::ranges::find(field.dimensions, "expver", base_name);
+  return found == field.dimensions.end() ? std::nullopt : std::optional(found - field.dimensions.begin());
+}
+
+/// A file that holds one member may name it in a scalar coordinate.
+void take_members(Presented& file, const std::string& choice) {
+  const Variable field = file.variable();
+  const Variable* labels = file.view.schema().resolve(choice, field);
+  const bool is_scalar = labels != nullptr && labels->rank() == 0 && is_numeric(labels->type);
+  if (is_scalar) {
+    file.ensemble = {labels->name, file.view.values(*labels)};
+    return;
+  }
+  const Index axis = cf::chosen_axis(field, choice, "--sample-dim");
+  if (axis == file.axis.position) {
+    throw input_error(
+        "--sample-dim {} is the sample axis already. Leave the option out, or name another axis.", choice);
+  }
+  const Index members = field.shape[axis];
+  if (members > 1'000'000)
+    throw input_error("--sample-dim {} has {} members, and the limit is 1000000.", choice, members);
+  const std::string& dimension = field.dimensions[axis];
+  labels = file.view.schema().coordinate(dimension);
+  file.ensemble = {dimension.empty() ? "member" : dimension,
+                   labels == nullptr ? std::vector<double>() : file.view.values(*labels)};
+  std::vector<double> sorted = file.ensemble.members;
+  std::erase_if(sorted, [](double label) { return std::isnan(label); });
+  std::ranges::sort(sorted);
+  if (std::unique(sorted.begin(), sorted.end()) - sorted.begin() != members) {
+    file.ensemble.members.resize(members);
+    std::ranges::transform(offsets_of({0, members}), file.ensemble.members.begin(), real);
+  }
+  fold_members(file.view, file.field, file.axis.position, axis);
+  file.axis.position -= axis < file.axis.position ? 1 : 0;
+}
+
+}  // namespace
+
+Presented present(View view, std::string_view name, const Input& input) {
+  Presented file{std::move(view)};
+  spread_gathered(file.view, file.remarks);
+  file.field = cf::choose_field(file.view.schema(), name).name;
+  std::string time = by_name(file.variable(), input.time_dimension, "--time-dim");
+  std::string members = by_name(file.variable(), input.sample_dimension, "--sample-dim");
+  align_stations(file.view, file.field, file.remarks);
+  decode_text_dates(file.view, file.field, file.remarks);
+  simplify_geography(file.view, file.remarks);
+  if (const auto axis = version_axis(file.variable(), input, {time, members}))
+    merge_versions(file.view, file.field, *axis, input.missing, file.remarks);
+
+  const Schema& schema = file.view.schema();
+  if (time.empty() && file.variable().has_named_dimensions() && !cf::has_time(schema, file.variable())) {
+    if (const Variable* scalar = scalar_time(schema, file.variable());
+        scalar != nullptr || is_one_map(schema, file.variable())) {
+      add_time_axis(file.view, file.field, scalar);
+    } else {
+      std::swap(time, members);  // Members are the only samples.
+    }
+  }
+  file.axis = cf::choose_sample_axis(schema, file.variable(), time);
+  if (!members.empty()) take_members(file, members);
+  return file;
+}
+
+}  // namespace eofkit::dataset

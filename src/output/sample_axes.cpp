@@ -1,0 +1,108 @@
+#include "output/sample_axes.hpp"
+
+#include <cmath>
+#include <map>
+
+namespace eofkit::output {
+
+using dataset::Sample;
+
+SampleAxes::SampleAxes(const dataset::Field& field, std::span<const Sample> samples, const Naming& naming) {
+  // A time is told by its milliseconds, and by how often a member has had it before.
+  using Time = std::pair<double, Index>;
+  std::vector<Time> keys;
+  std::map<Time, Sample> distinct;
+  std::vector<Index> members;
+  for (const Sample& sample : samples) {
+    const bool starts_member = members.empty() || members.back() != sample.member;
+    if (starts_member) members.push_back(sample.member);
+    const double when = std::round(1e3 * sample.instant);
+    keys.emplace_back(when, !starts_member && keys.back().first == when ? keys.back().second + 1 : 0);
+    distinct.emplace(keys.back(), sample);
+  }
+  std::vector<Time> ordered;
+  std::vector<Sample> times;
+  for (const auto& [key, sample] : distinct) {
+    ordered.push_back(key);
+    times.push_back(sample);
+  }
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    places_.push_back((std::ranges::lower_bound(ordered, keys[i]) - ordered.begin()) * std::ssize(members) +
+                      (std::ranges::lower_bound(members, samples[i].member) - members.begin()));
+  }
+
+  const std::string& dimension = field.variable.dimensions[field.sample_axis.position];
+  series_ = {.dimensions = {dimension.empty() ? "time" : naming(dimension)}, .shape = {std::ssize(times)}};
+  if (field.timeline.has_values) add_time(field, times, naming);
+  if (!field.member_dimension.empty()) add_members(field, members, naming);
+  if (volume(series_.shape) > std::ssize(samples))
+    series_.attributes.set("_FillValue", ValueType::float64, {cf::default_real_fill});
+}
+
+void SampleAxes::add_time(const dataset::Field& field, std::span<const Sample> times, const Naming& naming) {
+  const dataset::Timeline& timeline = field.timeline;
+  const Variable* source = field.input.time_axis.empty()
+                               ? cf::time_coordinate(field.schema, field.variable, field.sample_axis.position)
+                               : nullptr;
+  Variable time = source == nullptr ? Variable{.name = series_.dimensions[0]}
+                                    : dataset::decoded(naming.translated(*source));
+  time.dimensions = series_.dimensions;
+  time.shape = series_.shape;
+  for (const char* stale : {"units", "calendar", "time_origin"}) time.attributes.erase(stale);
+  // Readers refuse a whole file over time units that they cannot decode.
+  const bool is_misleading = !timeline.calendar && cf::TimeUnits::resembles(timeline.units);
+  if (!timeline.units.empty())
+    time.attributes.set(is_misleading ? "undecoded_units" : "units", timeline.units);
+  if (!timeline.calendar_name.empty())
+    time.attributes.set(is_misleading ? "undecoded_calendar" : "calendar", timeline.calendar_name);
+  if (timeline.calendar && time.attributes.find("standard_name") == nullptr)
+    time.attributes.set("standard_name", "time");
+  if (time.name != series_.dimensions[0]) series_.attributes.set("coordinates", time.name);
+
+  HeldVariable edges;
+  std::vector<double> values;
+  for (const Sample& sample : times) {
+    values.push_back(sample.value);
+    edges.values.insert(edges.values.end(), {sample.lower_bound, sample.upper_bound});
+  }
+  const Variable* bounds =
+      source == nullptr || !timeline.has_bounds ? nullptr : cf::bounds_of(field.schema, *source);
+  if (bounds != nullptr) time.attributes.set("bounds", naming(bounds->name));
+  coordinates_.push_back({std::move(time), std::move(values)});
+  if (bounds == nullptr) return;
+  edges.variable = {.name = naming(bounds->name),
+                    .dimensions = naming.translated(*bounds).dimensions,
+                    .shape = {std::ssize(times), 2}};
+  coordinates_.push_back(std::move(edges));
+}
+
+void SampleAxes::add_members(const dataset::Field& field, std::span<const Index> members,
+                             const Naming& naming) {
+  const Variable* source = field.schema.find(field.member_dimension);
+  HeldVariable labels{source == nullptr || !is_numeric(source->type)
+                          ? Variable{.name = naming(field.member_dimension)}
+                          : dataset::decoded(naming.translated(*source))};
+  labels.variable.dimensions = {labels.variable.name};
+  labels.variable.shape = {std::ssize(members)};
+  if (labels.variable.attributes.find("long_name") == nullptr)
+    labels.variable.attributes.set("long_name", "member");
+  for (const Index member : members) labels.values.push_back(field.timeline.members[member]);
+  series_.dimensions.push_back(labels.variable.name);
+  series_.shape.push_back(std::ssize(members));
+  coordinates_.push_back(std::move(labels));
+}
+
+Variable SampleAxes::variable(const std::string& name) const {
+  Variable result = series_;
+  result.name = name;
+  return result;
+}
+
+std::vector<double> SampleAxes::arranged(std::span<const double> rows, Index width) const {
+  std::vector<double> values(volume(series_.shape) * width, cf::default_real_fill);
+  for (Index i = 0; i < std::ssize(places_); ++i)
+    std::copy_n(&rows[i * width], width, &values[places_[i] * width]);
+  return values;
+}
+
+}  // namespace eofkit::output

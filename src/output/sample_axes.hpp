@@ -1,0 +1,29 @@
+// The axes of an output's series: time, and for an ensemble the members.
+#pragma once
+
+#include "dataset/field.hpp"
+#include "output/naming.hpp"
+
+namespace eofkit::output {
+
+class SampleAxes {
+ public:
+  SampleAxes(const dataset::Field& field, std::span<const dataset::Sample> samples, const Naming& naming);
+
+  [[nodiscard]] const std::vector<HeldVariable>& coordinates() const { return coordinates_; }
+  /// A variable along these axes, with the attributes that tie it to its coordinates.
+  [[nodiscard]] Variable variable(const std::string& name) const;
+  /// Rows of `width` values, one for each sample, in their places. A time that a member lacks gets the fill
+  /// value.
+  [[nodiscard]] std::vector<double> arranged(std::span<const double> rows, Index width) const;
+
+ private:
+  void add_time(const dataset::Field& field, std::span<const dataset::Sample> times, const Naming& naming);
+  void add_members(const dataset::Field& field, std::span<const Index> members, const Naming& naming);
+
+  Variable series_;
+  std::vector<Index> places_;  ///< Of the samples.
+  std::vector<HeldVariable> coordinates_;
+};
+
+}  // namespace eofkit::output

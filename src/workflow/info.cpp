@@ -1,0 +1,79 @@
+#include "eofkit/info.hpp"
+
+#include <array>
+
+#include "core/text.hpp"
+#include "dataset/inputs.hpp"
+#include "output/description.hpp"
+#include "parallel/collective_call.hpp"
+#include "workflow/explain.hpp"
+
+namespace eofkit {
+namespace {
+
+/// Lists the first file's variables, and returns the field to describe: the one named, or else the largest. A
+/// file that has none, such as a mesh, is still worth listing.
+std::string survey(const Input& input, output::Description& description, Journal& journal) {
+  constexpr std::array formats = {"classic NetCDF", "NetCDF-4 or HDF5", "Zarr"};
+  const std::string& path = dataset::first_data_file(description.files, input);
+  const dataset::View view = about(path, [&] { return dataset::View(path); });
+  description.format =
+      formats.at(static_cast<std::size_t>(storage::detect_format(path).value_or(storage::Format::zarr)));
+  description.schema = view.schema();
+  if (!input.variables.empty()) return input.variables.front();
+
+  const std::vector<const Variable*> fields = cf::candidate_fields(view.schema());
+  const auto largest =
+      std::ranges::max_element(fields, {}, [](const Variable* field) { return volume(field->shape); });
+  try {
+    const std::string name =
+        dataset::present(view, largest == fields.end() ? "" : (*largest)->name, input).field;
+    if (fields.size() > 1)
+      journal.info(fmt::format("Of {}, {} is described. -v chooses another.",
+                               counted(std::ssize(fields), "field"), name));
+    return name;
+  } catch (const Error& error) {
+    description.problem = error.what();
+    return {};
+  }
+}
+
+void assess(const dataset::Field& field, Index memory, output::Description& description, Journal& journal) {
+  description.field = &field;
+  description.memory = workflow::forecast(field, {}, 1, 1, memory).total;
+  try {
+    description.weights = dataset::choose_weights(field, Weights::automatic, journal).description;
+    description.has_weights = true;
+  } catch (const Error& error) {
+    description.weights = error.what();
+  }
+}
+
+}  // namespace
+
+InfoResult info(MPI_Comm comm, const InfoRequest& request, const Observer& observer) {
+  InfoResult result;
+  parallel::collective_call(comm, [&](const parallel::Communicator& own) {
+    Journal journal(own.is_root() ? observer : Observer());
+    output::Description description;
+    description.files =
+        own.from_root([&] { return dataset::expand_inputs(request.input.paths, journal).data; });
+    const std::string name = own.from_root([&] { return survey(request.input, description, journal); });
+
+    Input input = request.input;
+    if (input.variables.empty()) input.variables = {name};
+    const Index memory = parallel::fair_share(own).memory;
+    const auto field = name.empty()
+                           ? std::nullopt
+                           : std::optional(dataset::open_field(own, description.files, input,
+                                                               {.tolerates_overlap = true}, journal));
+    result.description = own.from_root([&] {
+      if (field) assess(*field, memory, description, journal);
+      description.notices = journal.notices();
+      return request.json ? output::as_json(description) : output::as_text(description);
+    });
+  });
+  return result;
+}
+
+}  // namespace eofkit
