@@ -36,11 +36,12 @@ void keep_steps(Timeline& timeline, const SampleChoice& choice) {
 void keep_period(Timeline& timeline, const SampleChoice& choice) {
   if (choice.period.empty()) return;
   const cf::Period period = cf::parse_period(choice.period, timeline.calendar.value());
-  const std::string span = timeline.describe_span();
+  const auto [first, last] = std::ranges::minmax(timeline.samples, {}, &Sample::middle);
   std::erase_if(timeline.samples, [&](const Sample& sample) { return !period.contains(sample.middle); });
   if (timeline.samples.empty())
-    throw input_error("--time {} selects nothing: the data runs from {}. Choose a period within that.",
-                      choice.period, span);
+    throw input_error("--time {} selects nothing: the data runs from {} to {}. Choose a period within that.",
+                      choice.period, cf::format_instant(*timeline.calendar, first.middle),
+                      cf::format_instant(*timeline.calendar, last.middle));
 }
 
 }  // namespace eofkit::dataset

@@ -53,8 +53,11 @@ void SampleAxes::add_time(const dataset::Field& field, std::span<const Sample> t
   const bool is_misleading = !timeline.calendar && cf::TimeUnits::resembles(timeline.units);
   if (!timeline.units.empty())
     time.attributes.set(is_misleading ? "undecoded_units" : "units", timeline.units);
-  if (!timeline.calendar_name.empty())
+  if (!timeline.calendar_name.empty()) {
     time.attributes.set(is_misleading ? "undecoded_calendar" : "calendar", timeline.calendar_name);
+  } else if (timeline.calendar) {
+    time.attributes.set("calendar", "standard");
+  }
   if (timeline.calendar && time.attributes.find("standard_name") == nullptr)
     time.attributes.set("standard_name", "time");
   if (time.name != series_.dimensions[0]) series_.attributes.set("coordinates", time.name);

@@ -58,6 +58,7 @@ TEST(TimeUnits, TakesTheSpellingsFoundInFiles) {
   EXPECT_EQ(date_text("days since 0000-00-00 00:00:00", 365, Calendar::no_leap), "0001-01-01");
   EXPECT_EQ(date_text("hours since 1950-01-01T0610", 0), "1950-01-01 06:10");
   EXPECT_EQ(date_text("days since -4713-01-01 12:00", 2451545, Calendar::standard), "2000-01-01 12:00");
+  EXPECT_EQ(date_text("days since 20000101", 1), "2000-01-02");
   EXPECT_EQ(date_text("day as %Y%m%d.%f", 19790131.75), "1979-01-31 18:00");
 }
 
@@ -69,7 +70,7 @@ TEST(TimeUnits, MonthsAndYearsStepThroughTheCalendar) {
 
 TEST(TimeUnits, RefusesWhatItCannotBeSureOf) {
   for (const char* units :
-       {"days", "days since", "days since 2000-02-30", "days since 01/02/2000", "days since 20000101",
+       {"days", "days since", "days since 2000-02-30", "days since 01/02/2000", "days since 200001",
         "fortnights since 2000-01-01", "days since 2000-01-01 25:00"}) {
     EXPECT_EQ(date_text(units, 1), "none") << units;
   }

@@ -17,6 +17,9 @@ def test_area_from_midpoints_and_coslat():
     assert "Weights: area" in check_modes(["in.nc"], X, AREAS)
     check_modes(["in.nc", "--weights", "coslat"], X, np.cos(np.radians(LAT))[:, None])
     assert "vertical axis" in refusal("in.nc", "--weights", "volume")
+    check_modes(
+        [save("in.nc", gridded(X) | {"lat": ("lat", np.radians(LAT), {"units": "radians"})})], X, AREAS
+    )
 
 
 def test_volume_with_the_levels_last():
@@ -123,9 +126,7 @@ def test_axes_may_be_auxiliary_coordinates():
 
 
 def test_an_axis_that_is_not_understood_is_never_passed_over():
-    assert "no latitudes" in refusal(
-        save("in.nc", gridded(X) | {"lat": ("lat", np.radians(LAT), {"units": "radians"})})
-    )
+    assert "no latitudes" in refusal(save("in.nc", gridded(X) | {"lat": ("lat", LAT, {"units": "km"})}))
     x = signal(20, 2, 5, 4)
     assert "notice: band is not marked" in check_modes(
         [save("in.nc", gridded(X) | {"t": ("time band lat lon", x, {})})], x, AREAS
