@@ -22,15 +22,18 @@ void vector_product(std::span<const Value* const> rows, std::span<const double> 
   const Index n = std::ssize(v);
   const Index whole_lines = n - n % line;
   const Index count = std::ssize(rows);
-  const Index lead = std::min(n, 768 / bytes_of<Value>);  // Of the prefetches.
-
+  // Prefetches to the second level leave the first one's few miss buffers to the rows that are in cache.
+  constexpr Index lead = 2560 / bytes_of<Value>;
+  const Index rows_ahead = lead / n;
+  const Index columns_ahead = lead % n;
   const Index quarter = ceil_div(count, group);
 
   std::array<const Value*, group> previous = row_group<group>(rows, 0, quarter);
   std::array<double, group> y{};
   for (Index first = 0; first <= quarter; ++first) {
     const std::array<const Value*, group> current = row_group<group>(rows, first, quarter);
-    const std::array<const Value*, group> next = row_group<group>(rows, first + 1, quarter);
+    const std::array<const Value*, group> near = row_group<group>(rows, first + rows_ahead, quarter);
+    const std::array<const Value*, group> far = row_group<group>(rows, first + rows_ahead + 1, quarter);
     std::array<Vector, group> dots;
     std::array<Vector, group> factors;
     for (Index r = 0; r < group; ++r) {
@@ -38,9 +41,8 @@ void vector_product(std::span<const Value* const> rows, std::span<const double> 
       factors[r] = broadcast(y[r]);
     }
     for (Index start = 0; start < whole_lines; start += line) {
-      const Index ahead = start + lead;
-      for (Index r = 0; r < group; ++r)
-        __builtin_prefetch(ahead < n ? current[r] + ahead : next[r] + (ahead - n));
+      const Index ahead = start + columns_ahead;
+      for (Index r = 0; r < group; ++r) prefetch(ahead < n ? near[r] + ahead : far[r] + (ahead - n));
       for (Index t = start; t < start + line; t += lanes) {
         const Vector vt = load(&v[t]);
         Vector zt = load(&z[t]);
