@@ -1,6 +1,6 @@
 // The product kernels beside the machine's limits, measured in the same run.
 //
-//     mpirun -n CORES kernel_benchmark [COLUMNS...]
+//     mpirun -n CORES kernel_benchmark [--limits | COLUMNS...]
 //
 // Each rank holds 1 GiB. The limit on memory is the fastest of several plain sums over those same bytes.
 // Exits 1 if the one-vector kernel is below 70% of that with the best instruction set.
@@ -144,6 +144,9 @@ bool run(const parallel::Communicator& comm, const std::vector<Index>& column_co
   if (comm.is_root()) {
     fmt::print("{}: streaming {:.1f} GB/s, multiply-add {:.1f} GFLOP/s\n", counted(comm.size(), "rank"),
                limits.bytes_per_second / 1e9, limits.flops / 1e9);
+  }
+  if (column_counts.empty()) return true;
+  if (comm.is_root()) {
     fmt::print("{:>8} {:>7} {:>7} {:>8} {:>8} {:>8} {:>8} {:>8} {:>8}\n", "set", "held as", "sums in",
                "columns", "vectors", "GB/s", "of limit", "GFLOP/s", "of limit");
   }
@@ -170,14 +173,15 @@ bool run(const parallel::Communicator& comm, const std::vector<Index>& column_co
 
 int main(int argc, char** argv) {
   std::vector<eofkit::Index> column_counts;
-  for (const char* argument : std::span(argv, argc).subspan(1)) {
+  const bool limits_only = argc == 2 && std::string_view(argv[1]) == "--limits";
+  for (const char* argument : std::span(argv, argc).subspan(limits_only ? 2 : 1)) {
     column_counts.push_back(eofkit::parse_integer(argument).value_or(0));
     if (column_counts.back() < 1 || column_counts.back() > 1'000'000) {
-      fmt::print(stderr, "usage: kernel_benchmark [COLUMNS...], each from 1 to 1000000\n");
+      fmt::print(stderr, "usage: kernel_benchmark [--limits | COLUMNS...], each from 1 to 1000000\n");
       return 2;
     }
   }
-  if (column_counts.empty()) column_counts = {480, 1477, 14600};
+  if (argc == 1) column_counts = {480, 1477, 14600};
   MPI_Init(&argc, &argv);
   const bool met = eofkit::linalg::run(eofkit::parallel::Communicator(MPI_COMM_WORLD), column_counts);
   MPI_Finalize();

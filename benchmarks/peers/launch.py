@@ -19,6 +19,12 @@ from peers.sources import open_source
 _PACKAGE = Path(__file__).parent
 _LOOPBACK = "127.0.0.1"
 
+OPEN_MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",  # it counts cores, not hardware threads
+}
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -35,13 +41,8 @@ def _eofkit_command(solver: str, job: Job, setup: Setup) -> Command:
     # Open MPI's own binding would move ranks off the chosen cores.
     launcher = ["mpirun", "-n", str(setup.ranks), "--bind-to", "none"] if setup.ranks > 1 else []
     options = ["--solver", solver, "--threads", str(max(1, len(setup.cores) // setup.ranks))]
-    open_mpi = {
-        "OMPI_ALLOW_RUN_AS_ROOT": "1",
-        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-        "OMPI_MCA_rmaps_base_oversubscribe": "1",  # it counts cores, not hardware threads
-    }
     words = [*launcher, str(setup.eofkit.absolute()), "eof", *job.arguments(), *options]
-    return Command(words, {**os.environ, **open_mpi})
+    return Command(words, os.environ | OPEN_MPI_SETTINGS)
 
 
 def _spark_command(job: Job, setup: Setup) -> Command:

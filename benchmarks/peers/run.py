@@ -20,9 +20,7 @@ from peers.reference import reference_modes
 from peers.report import write_report
 from peers.results import Results
 from peers.trial import run_trial
-from peers.workloads import MODES, WORKLOADS, Workload
-
-_CACHE = Path(os.environ.get("EOFKIT_PEERS_CACHE", Path.home() / ".cache/eofkit/peers"))
+from peers.workloads import CACHE, MODES, WORKLOADS, Workload
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
@@ -51,7 +49,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         parser.error(f"only {len(os.sched_getaffinity(0))} cores are available")
     if any(tool.startswith("eofkit") for tool in options.tools) and not options.eofkit.is_file():
         parser.error(f"{options.eofkit} does not exist: build it, or name it with --eofkit")
-    options.data = options.data or _CACHE / f"workloads-{options.scale:g}"
+    options.data = options.data or CACHE / f"workloads-{options.scale:g}"
     return options
 
 
@@ -67,7 +65,7 @@ def _describe_machine(cores: int) -> dict[str, Any]:
 def _cached_reference(job: Job) -> Modes:
     files = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in job.inputs]
     key = hashlib.sha256(repr((files, job.variable, job.weights, job.modes)).encode()).hexdigest()
-    path = _CACHE / "references" / f"{key[:16]}.h5"
+    path = CACHE / "references" / f"{key[:16]}.h5"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(".partial")

@@ -1,6 +1,7 @@
 """The three workloads: their shapes, their storage, and how to generate them."""
 
 import math
+import os
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from peers.job import Job
 from peers.modes import Array
 
+CACHE = Path(os.environ.get("EOFKIT_PEERS_CACHE", Path.home() / ".cache/eofkit/peers"))
 MODES = 20
 TOLERANCE = 1e-8
 

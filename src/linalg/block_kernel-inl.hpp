@@ -53,7 +53,7 @@ class BandProduct {
   HWY_NOINLINE ConstView project(std::span<const Value* const> rows, Lookahead& ahead) {
     // So much of V stays in cache while all rows pass.
     const Index most_steps =
-        std::max<Index>(32, 64 * kibibyte / (groups_ * tile_vectors * lanes * bytes_of<Real>));
+        std::max<Index>(32, 256 * kibibyte / (groups_ * tile_vectors * lanes * bytes_of<Real>));
     const Index strip = ceil_div(steps_, ceil_div(steps_, most_steps));
     std::ranges::fill(dots_.storage(), 0.0);
     for (Index first = 0; first < steps_; first += strip) {

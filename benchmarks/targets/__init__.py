@@ -1,0 +1,1 @@
+"""Measures eofkit against its own targets for speed and memory."""

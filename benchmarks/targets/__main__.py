@@ -1,0 +1,48 @@
+"""Measures eofkit against its own targets, and exits 1 if it misses any. The machine must be quiet."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from peers.arguments import positive
+from peers.launch import default_eofkit
+from peers.workloads import CACHE
+
+from targets import scaling
+from targets.floor import floor
+from targets.many_files import many_files
+from targets.program import Bench
+from targets.solver_choice import solver_choice
+
+_GROUPS = {
+    "floor": floor,
+    "cores": scaling.cores,
+    "growth": scaling.growth,
+    "memory": scaling.memory,
+    "files": many_files,
+    "auto": solver_choice,
+}
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="compare targets", description=__doc__)
+    add = parser.add_argument
+    add("--only", nargs="+", choices=_GROUPS, default=list(_GROUPS), metavar="GROUP", help="of %(choices)s")
+    add("--data", type=Path, default=CACHE / "workloads-1", help="the workloads; absent ones are generated")
+    add("--repeats", type=positive(int), default=3, help="the best is reported (default: 3)")
+    add("--cores", type=positive(int), default=2, help="how many to use (default: 2)")
+    options = parser.parse_args(arguments)
+
+    all_met = True
+    for group in options.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            bench = Bench(default_eofkit(), options.cores, options.repeats, options.data, Path(scratch))
+            for figure in _GROUPS[group](bench):
+                print(figure, flush=True)
+                all_met &= figure.is_met
+    return int(not all_met)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,39 @@
+"""`eofkit info` on a long series of files, beside xarray."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+
+import netCDF4
+import numpy as np
+
+from targets.figure import Figure
+from targets.program import Bench
+
+_FILES = 5000
+
+
+def many_files(bench: Bench) -> Iterator[Figure]:
+    axes = {"lat": ("degrees_north", np.arange(-88, 90, 4)), "lon": ("degrees_east", np.arange(0, 360, 4))}
+    for day in range(_FILES):
+        with netCDF4.Dataset(bench.scratch / f"{day:04}.nc", "w") as file:
+            for name, (units, values) in {"time": ("days since 2000-01-01", [day]), **axes}.items():
+                file.createDimension(name, None if name == "time" else len(values))
+                file.createVariable(name, np.float64, (name,))[:] = values
+                file[name].units = units
+            file.createVariable("v", np.float32, tuple(file.dimensions), compression="zlib")[0] = day
+
+    # These options skip xarray's comparison of the files, as its manual advises for speed.
+    opening = "xarray.open_mfdataset(sys.argv[1], data_vars='minimal', coords='minimal', compat='override')"
+    pattern = f"{bench.scratch}/*.nc"
+    ours = _seconds(str(bench.eofkit), "info", pattern)
+    theirs = _seconds(sys.executable, "-c", f"import sys, xarray; {opening}", pattern)
+    detail = f"{ours:.1f} s, {theirs:.1f} s"
+    yield Figure(f"info on {_FILES} files: speed-up on xarray", theirs / ours, least=5, detail=detail)
+
+
+def _seconds(*command: str) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
