@@ -67,19 +67,25 @@ namespace {
 constexpr Index bytes_per_rank = 1024 * mebibyte;
 constexpr double target_fraction = 0.7;
 
-/// The best of several runs, each as long as its slowest rank.
-double seconds(const parallel::Communicator& comm, const std::function<void()>& work) {
-  double best = 1e30;
-  for (int run = 0; run < 5; ++run) {
-    comm.barrier();
-    const double start = MPI_Wtime();
-    work();
-    best = std::min(best, comm.reduced(MPI_Wtime() - start, parallel::Reduce::max));
+using Work = std::function<void()>;
+
+/// The best of several runs of each, every run as long as its slowest rank. They take turns, since the
+/// bandwidth that other machines on the same host leave varies by the second.
+std::vector<double> seconds(const parallel::Communicator& comm, const std::vector<Work>& works) {
+  std::vector<double> best(works.size(), 1e30);
+  for (int round = 0; round < 7; ++round) {
+    for (std::size_t i = 0; i < works.size(); ++i) {
+      comm.barrier();
+      const double start = MPI_Wtime();
+      works[i]();
+      best[i] = std::min(best[i], comm.reduced(MPI_Wtime() - start, parallel::Reduce::max));
+    }
   }
   return best;
 }
 
 struct Limits {
+  Work stream;  ///< The fastest plain sum over the memory.
   double bytes_per_second = 0;
   double flops = 0;
 };
@@ -87,19 +93,20 @@ struct Limits {
 Limits measure_limits(const parallel::Communicator& comm, const PageBuffer& memory) {
   const std::span<double> values(memory.data<double>(), bytes_per_rank / bytes_of<double>);
   std::ranges::fill(values, 1.0);
-  Limits limits;
-  double sink = 0;
+  std::vector<Work> sums;
   for (const Index streams : {1, 2, 4, 8}) {
-    for (const Index distance : {0, 256}) {
-      const double time =
-          seconds(comm, [&] { sink += HWY_DYNAMIC_DISPATCH(stream_sum)(values, streams, distance); });
-      limits.bytes_per_second = std::max(limits.bytes_per_second, real(comm.size() * bytes_per_rank) / time);
-    }
+    for (const Index distance : {0, 256})
+      sums.emplace_back([=] { HWY_DYNAMIC_DISPATCH(stream_sum)(values, streams, distance); });
   }
+  const std::vector<double> times = seconds(comm, sums);
+  const auto fastest = std::ranges::min_element(times);
+
   double flops = 0;
-  const double time = seconds(comm, [&] { flops = HWY_DYNAMIC_DISPATCH(multiply_add)(10'000'000, &sink); });
-  limits.flops = comm.size() * flops / time;
-  return limits;
+  double sink = 0;
+  const Work arithmetic = [&] { flops = HWY_DYNAMIC_DISPATCH(multiply_add)(10'000'000, &sink); };
+  const double time = seconds(comm, {arithmetic})[0];
+  return {sums[fastest - times.begin()], real(comm.size() * bytes_per_rank) / *fastest,
+          comm.size() * flops / time};
 }
 
 /// Prints a line for each number of vectors. Returns the fraction of the memory limit that one vector
@@ -122,16 +129,18 @@ double measure_kernels(const parallel::Communicator& comm, const PageBuffer& mem
     if (kind.second != wide && sizeof(Value) == 8) continue;
     const Dense v = random_matrix(columns, vectors, 1);
     Dense z(columns, vectors);
-    const double time = seconds(comm, [&] {
+    const Work product = [&] {
       add_gram_product({std::span(rows), weights, columns}, v, z, {}, kind.second);
-    });
-    const double bandwidth = values * sizeof(Value) / time;
-    const double flops = 4 * values * real(vectors) / time;
-    if (vectors == 1) one_vector = bandwidth / limits.bytes_per_second;
+    };
+    const std::vector<double> times = seconds(comm, {product, limits.stream});
+    const double bandwidth = values * sizeof(Value) / times[0];
+    const double of_streaming = bandwidth / (real(comm.size() * bytes_per_rank) / times[1]);
+    const double flops = 4 * values * real(vectors) / times[0];
+    if (vectors == 1) one_vector = of_streaming;
     if (comm.is_root()) {
       fmt::print("{:>8} float{} float{} {:>8} {:>8} {:>8.1f} {:>7.0f}% {:>8.1f} {:>7.0f}%\n",
                  instruction_set(), 8 * sizeof(Value), kind.second == wide ? 64 : 32, columns, vectors,
-                 bandwidth / 1e9, 100 * bandwidth / limits.bytes_per_second, flops / 1e9,
+                 bandwidth / 1e9, 100 * of_streaming, flops / 1e9,
                  (kind.second == wide ? 100 : 50) * flops / limits.flops);
     }
   }

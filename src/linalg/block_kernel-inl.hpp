@@ -192,7 +192,7 @@ void block_product(std::span<const Value* const> rows, std::span<const double> w
   constexpr Index step_bytes = tile_depth * hn::MaxLanes(hn::ScalableTag<Real>()) * bytes_of<Value>;
   const Index count = std::ssize(rows);
   const Index n = v.rows;
-  const Index band = round_up(std::clamp<Index>(64 * kibibyte / (n * bytes_of<Value>), 12, 48), tile_depth);
+  const Index band = round_up(std::clamp<Index>(64 * kibibyte / (n * bytes_of<Value>), 18, 48), tile_depth);
   BandProduct<Real, ceil_div(step_bytes, 128)> product(v, band);
   for (Index first = 0; first < count; first += band) {
     const Range own = intersect({first, first + band}, {0, count});

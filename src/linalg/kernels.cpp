@@ -33,7 +33,8 @@ void plain_product(std::span<const Value* const> rows, std::span<const double> w
 }
 
 void gram_product(const Panel& panel, ConstView v, View z, View projections, Precision precision) {
-  constexpr Index widest_block = 32;  // More vectors would gain nothing on memory, and outgrow the cache.
+  // More vectors at once would gain nothing on memory, and V and Z would outgrow the cache.
+  const Index widest_block = std::clamp<Index>(3 * mebibyte / (v.rows * bytes_of<double>), 8, 32);
   const auto run = [&](auto rows) HWY_ATTR {
     if (v.cols == 1 && projections.cols == 0) return vector_product(rows, panel.weights, v.col(0), z.col(0));
     if (v.rows < 2 * lanes) return plain_product(rows, panel.weights, v, z, projections);

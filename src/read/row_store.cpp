@@ -1,8 +1,10 @@
 #include "read/row_store.hpp"
 
 #include <bit>
+#include <cstring>
 #include <limits>
 #include <new>
+#include <utility>
 
 #include "core/vectorised.hpp"
 
@@ -53,6 +55,42 @@ std::uint64_t with_values(const Piece<Value>& piece, Range positions, std::uint6
   return bits;
 }
 
+template <class Value>
+void copy_series(Value* to, Index steps, const Value* from, Index step_stride) {
+  if (step_stride == 1) {
+    std::copy_n(from, steps, to);
+  } else {
+#pragma GCC unroll 8
+    for (Index step = 0; step < steps; ++step) to[step] = from[step * step_stride];
+  }
+}
+
+/// The side of the squares that are transposed in registers.
+constexpr Index square = 4;
+
+/// Copies the series of `square` points that lie side by side to these columns of their rows.
+template <class Value>
+EOFKIT_VECTORISED void transpose_into(Value* const* rows, Range columns, const Value* from,
+                                      Index step_stride) {
+  using Line [[gnu::vector_size(square * sizeof(Value))]] = Value;
+  const std::array<Value*, square> to = {rows[0], rows[1], rows[2], rows[3]};
+  Index column = columns.begin;
+  for (; column + square <= columns.end; column += square) {
+    Line lines[square];  // NOLINT(modernize-avoid-c-arrays): a template argument would lose the attribute.
+    for (Line& line : lines) std::memcpy(&line, std::exchange(from, from + step_stride), sizeof line);
+    for (int round = 0; round < 2; ++round) {
+      const Line low = __builtin_shufflevector(lines[1], lines[3], 0, 4, 1, 5);
+      const Line high = __builtin_shufflevector(lines[1], lines[3], 2, 6, 3, 7);
+      lines[1] = __builtin_shufflevector(lines[0], lines[2], 2, 6, 3, 7);
+      lines[0] = __builtin_shufflevector(lines[0], lines[2], 0, 4, 1, 5);
+      lines[2] = low;
+      lines[3] = high;
+    }
+    for (Index i = 0; i < square; ++i) std::memcpy(to[i] + column, &lines[i], sizeof(Line));
+  }
+  for (Index i = 0; i < square; ++i) copy_series(to[i] + column, columns.end - column, from + i, step_stride);
+}
+
 }  // namespace
 
 template <class Value>
@@ -101,15 +139,16 @@ void RowStore<Value>::store(const Piece<Value>& piece, Range positions, Index fi
       __builtin_prefetch(rows[i] + piece.columns.begin + step, 1);
     }
   }
-  const Index stride = piece.step_stride;
-  for (std::uint64_t bits = held | appearing; bits != 0; bits &= bits - 1) {
-    const Value* from = piece.series(positions.begin + std::countr_zero(bits));
-    Value* to = *rows++ + piece.columns.begin;
-    if (stride == 1) {
-      std::copy_n(from, steps, to);
+  for (std::uint64_t bits = held | appearing; bits != 0;) {
+    const int point = std::countr_zero(bits);
+    const Value* from = piece.series(positions.begin + point);
+    if (piece.point_stride == 1 && std::countr_one(bits >> point) >= square) {
+      transpose_into(rows, piece.columns, from, piece.step_stride);
+      rows += square;
+      bits &= ~(low_bits(square) << point);
     } else {
-#pragma GCC unroll 8
-      for (Index step = 0; step < steps; ++step) to[step] = from[step * stride];
+      copy_series(*rows++ + piece.columns.begin, steps, from, piece.step_stride);
+      bits &= bits - 1;
     }
   }
 }
