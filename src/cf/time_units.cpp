@@ -98,7 +98,9 @@ WrittenDate scan_date(Scanner& text) {
   const bool has_day = date.has_month && text.skip(has_slashes ? "/" : "-");
   if (has_day) date.day = text.digits(2);
   date.is_iso = has_day && !has_slashes;
-  if (text.at_digit() || (has_slashes && date.year < 100)) date.year = -1;  // 01/02/03 could be any date.
+  // 01/02/03 could be any date, and 200001 a year or a month.
+  if (text.at_digit() || (has_slashes && date.year < 100) || (!date.has_month && date.year > 9999))
+    date.year = -1;
   return date;
 }
 

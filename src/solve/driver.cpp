@@ -41,9 +41,10 @@ class Driver {
                                                            : HUGE_VAL) {}
 
   Solution run() {
-    // A method's estimates can be a little low. The second attempt asks it for more, and in float64 alone.
+    // A method's estimates can be a little low, and more so where it multiplies in float32. The second
+    // attempt asks it for more, and in float64 alone.
     double worst = 0;
-    for (const double margin : {0.7, 1e-2}) {
+    for (const double margin : {op_.source().value_size() == 4 ? 0.7 : 0.9, 1e-2}) {
       if (worst > 0) dispatcher_.require_passes(1, worst);
       tolerance_ = std::max(margin * options_.tolerance, 1e-15);
       Factors factors = wanted_factors(leading_subspace());
