@@ -99,7 +99,10 @@ def _inflating_seconds(bench: Bench, files: Sequence[Path], variable: str) -> fl
     library.libdeflate_alloc_decompressor.restype = ctypes.c_void_p
 
     def inflate(part: int, parts: int) -> None:
-        state, output = ctypes.c_void_p(library.libdeflate_alloc_decompressor()), ctypes.create_string_buffer(size)
+        state, output = (
+            ctypes.c_void_p(library.libdeflate_alloc_decompressor()),
+            ctypes.create_string_buffer(size),
+        )
         for chunk in chunks[part::parts]:
             length, room = ctypes.c_size_t(len(chunk)), ctypes.c_size_t(size)
             if library.libdeflate_zlib_decompress(state, chunk, length, output, room, None) != 0:

@@ -43,6 +43,10 @@ def memory(bench: Bench) -> Iterator[Figure]:
 
 def _memory_bound(run: Outcome) -> float:
     """For one rank: 1.15 times its share of the valid data, its share of the result, and 100 MB."""
-    points, samples, modes = run.stats["points"] / run.stats["ranks"], run.stats["samples"], run.stats["modes"]
+    points, samples, modes = (
+        run.stats["points"] / run.stats["ranks"],
+        run.stats["samples"],
+        run.stats["modes"],
+    )
     value_size = {"float32": 4, "float64": 8}[run.stats["held_as"]]
     return float(1.15 * points * samples * value_size + 8 * modes * (points + samples) + 100e6)

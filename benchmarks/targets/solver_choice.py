@@ -8,7 +8,12 @@ from targets.figure import Figure
 from targets.program import Bench
 
 # Points, samples and type.
-_MATRICES = ((400_000, 240, "float32"), (60_000, 1500, "float64"), (16_000, 6000, "float32"), (1500, 40_000, "float32"))
+_MATRICES = (
+    (400_000, 240, "float32"),
+    (60_000, 1500, "float64"),
+    (16_000, 6000, "float32"),
+    (1500, 40_000, "float32"),
+)
 _DECAYS = {"steep": 2.0, "flat": 0.2}
 _MODES = (3, 20, 200)
 _PLANTED_MODES = 230
@@ -25,7 +30,9 @@ def solver_choice(bench: Bench) -> Iterator[Figure]:
             runs = {name: partial(bench.eof, [path, "-k", modes, "--solver", name]) for name in _SOLVERS}
             first = {name: run().seconds for name, run in runs.items()}
             limit = _OUT_OF_THE_RACE * min(first.values())
-            best = bench.fastest({name: run for name, run in runs.items() if name == "auto" or first[name] < limit})
+            best = bench.fastest(
+                {name: run for name, run in runs.items() if name == "auto" or first[name] < limit}
+            )
             seconds = first | {name: run.seconds for name, run in best.items()}
             times = ", ".join(f"{name} {time:.2f}" for name, time in seconds.items())
             yield Figure(
