@@ -138,7 +138,7 @@ target_link_libraries(eofkit
     eofkit::arpack eofkit::scalapack LAPACK::LAPACK Eigen3::Eigen eofkit::highway
     Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
 )
-set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS EOFKIT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(eofkit PRIVATE EOFKIT_VERSION="${PROJECT_VERSION}")
 # ISO C++ mode would otherwise keep the kernels' scalar tails from using fused multiply-adds.
 set_source_files_properties(linalg/kernels.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 

@@ -41,7 +41,7 @@ foreach(ranks 1 2 3 5)
     ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:eofkit_tests> --gtest_filter=Ranks*)
 endforeach()
 
-set(EOFKIT_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, netCDF4, h5py and xarray")
+set(EOFKIT_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest-xdist, netCDF4, h5py and xarray")
 eofkit_test(program
   ${CMAKE_COMMAND} -E env EOFKIT=$<TARGET_FILE:eofkit_program> MPIEXEC=${MPIEXEC_EXECUTABLE}
-  ${EOFKIT_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/program)
+  ${EOFKIT_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider -n 2 ${CMAKE_CURRENT_SOURCE_DIR}/program)

@@ -18,7 +18,7 @@ def many_files(bench: Bench) -> Iterator[Figure]:
     axes = {"lat": ("degrees_north", np.arange(-88, 90, 4)), "lon": ("degrees_east", np.arange(0, 360, 4))}
     for day in range(_FILES):
         with netCDF4.Dataset(bench.scratch / f"{day:04}.nc", "w") as file:
-            for name, (units, values) in {"time": ("days since 2000-01-01", [day]), **axes}.items():
+            for name, (units, values) in {"time": ("days since 2000-01-01", np.array([day])), **axes}.items():
                 file.createDimension(name, None if name == "time" else len(values))
                 file.createVariable(name, np.float64, (name,))[:] = values
                 file[name].units = units

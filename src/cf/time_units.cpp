@@ -10,7 +10,7 @@ namespace {
 
 constexpr double farthest_instant = 1e8 * 366 * seconds_per_day;
 
-struct Unit {
+struct TimeUnit {
   std::string_view name;
   std::string_view short_forms;
   double length;
@@ -19,25 +19,25 @@ struct Unit {
 };
 
 constexpr std::array units = {
-    Unit{"nanosecond", "ns", 1e-9, false, false},
-    Unit{"microsecond", "us", 1e-6, false, true},
-    Unit{"millisecond", "ms msec", 1e-3, false, true},
-    Unit{"second", "s sec", 1, false, true},
-    Unit{"minute", "min", 60, false, true},
-    Unit{"hour", "h hr", 3600, false, true},
-    Unit{"day", "d", seconds_per_day, false, true},
-    Unit{"week", "wk", 7 * seconds_per_day, false, false},
-    Unit{"month", "mon mo", 1, true, false},
-    Unit{"year", "yr y a", 12, true, false},
-    Unit{"common_year", "", 365 * seconds_per_day, false, false},
+    TimeUnit{"nanosecond", "ns", 1e-9, false, false},
+    TimeUnit{"microsecond", "us", 1e-6, false, true},
+    TimeUnit{"millisecond", "ms msec", 1e-3, false, true},
+    TimeUnit{"second", "s sec", 1, false, true},
+    TimeUnit{"minute", "min", 60, false, true},
+    TimeUnit{"hour", "h hr", 3600, false, true},
+    TimeUnit{"day", "d", seconds_per_day, false, true},
+    TimeUnit{"week", "wk", 7 * seconds_per_day, false, false},
+    TimeUnit{"month", "mon mo", 1, true, false},
+    TimeUnit{"year", "yr y a", 12, true, false},
+    TimeUnit{"common_year", "", 365 * seconds_per_day, false, false},
 };
 
-std::optional<Unit> parse_unit(std::string_view word) {
+std::optional<TimeUnit> parse_unit(std::string_view word) {
   const auto spells = [&](std::string_view name) {
     return word == name ||
            (word.ends_with('s') && name.size() > 1 && word.substr(0, word.size() - 1) == name);
   };
-  for (Unit unit : units) {
+  for (TimeUnit unit : units) {
     if (spells(unit.name)) return unit;
     unit.portable = false;
     if (std::ranges::any_of(split(unit.short_forms), spells)) return unit;

@@ -82,7 +82,7 @@ Sizes from_corners(const Field& field, const View& view, Journal& journal) {
 /// The values of a 2-D variable along one of its dimensions, if it is constant along the other.
 std::vector<double> profile_along(const View& view, const Variable& variable, Index axis) {
   const auto array = view.open(variable.name);
-  const std::vector<double> profile =
+  std::vector<double> profile =
       read_values(*array, variable, with<Range>({{0, 1}}, axis, {0, variable.shape[axis]}));
   for (const Index other :
        {variable.shape[1 - axis] / 3, variable.shape[1 - axis] / 2, variable.shape[1 - axis] - 1}) {

@@ -28,9 +28,9 @@ Range layer_of(const SourceLayout& source, const FileLayout& file, Index step) {
   const Index unit = file.chunk.empty() ? 1 : file.chunk[source.sample_axis];
   const std::vector<Index>& stored = file.stored_steps;
   if (stored.empty()) return intersect({step / unit * unit, (step / unit + 1) * unit}, {0, file.steps});
-  const auto [first, last] =
-      std::ranges::equal_range(stored, stored[step] / unit, {}, [&](Index at) { return at / unit; });
-  return {first - stored.begin(), last - stored.begin()};
+  const auto first_from = [&](Index at) { return std::ranges::lower_bound(stored, at) - stored.begin(); };
+  const Index start = stored[step] / unit * unit;
+  return {first_from(start), first_from(start + unit)};
 }
 
 }  // namespace

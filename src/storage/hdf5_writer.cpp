@@ -13,11 +13,11 @@ Status check(Status status) {
   return status;
 }
 
-Handle own(hid_t id) { return Handle(check(id)); }
+Handle created(hid_t id) { return Handle(check(id)); }
 
 void put_attribute(hid_t object, const Attribute& attribute) {
   const bool is_text = attribute.type == ValueType::character;
-  const Handle type = own(H5Tcopy(hdf5::native_type(attribute.type)));
+  const Handle type = created(H5Tcopy(hdf5::native_type(attribute.type)));
   if (is_text) {  // Of variable length, since a fixed-length attribute cannot exceed 64 KiB.
     check(H5Tset_size(type.get(), H5T_VARIABLE));
     check(H5Tset_cset(type.get(), H5T_CSET_UTF8));
@@ -25,7 +25,7 @@ void put_attribute(hid_t object, const Attribute& attribute) {
   const Handle space =
       hdf5::simple_space(attribute.numbers.size() > 1 ? Shape{std::ssize(attribute.numbers)} : Shape{});
   const Handle id =
-      own(H5Acreate2(object, attribute.name.c_str(), type.get(), space.get(), H5P_DEFAULT, H5P_DEFAULT));
+      created(H5Acreate2(object, attribute.name.c_str(), type.get(), space.get(), H5P_DEFAULT, H5P_DEFAULT));
   const char* text = attribute.text.c_str();
   check(is_text ? H5Awrite(id.get(), type.get(), &text)
                 : H5Awrite(id.get(), H5T_NATIVE_DOUBLE, attribute.numbers.data()));
@@ -36,8 +36,8 @@ class Hdf5Writer final : public Writer {
   Hdf5Writer(const std::string& path, Schema schema, const WriteOptions& options)
       : schema_(std::move(schema)) {
     hdf5::initialise();
-    const Handle access = own(H5Pcreate(H5P_FILE_ACCESS));
-    transfer_ = own(H5Pcreate(H5P_DATASET_XFER));
+    const Handle access = created(H5Pcreate(H5P_FILE_ACCESS));
+    transfer_ = created(H5Pcreate(H5P_DATASET_XFER));
     if (options.comm != nullptr) {
       check(H5Pset_fapl_mpio(access.get(), options.comm->handle(), MPI_INFO_NULL));
       check(H5Pset_dxpl_mpio(transfer_.get(), H5FD_MPIO_COLLECTIVE));
@@ -54,8 +54,8 @@ class Hdf5Writer final : public Writer {
     // Converted here, since a conversion inside HDF5 would make the write independent.
     std::vector<std::byte> bytes(values.size() * size_of(variable->type) + 1);
     store({variable->type, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__}, values, bytes.data());
-    Handle dataset = own(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
-    const Handle in_file = hdf5::selected(own(H5Dget_space(dataset.get())), box);
+    Handle dataset = created(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
+    const Handle in_file = hdf5::selected(created(H5Dget_space(dataset.get())), box);
     const Handle in_memory = hdf5::selected(hdf5::simple_space(shape_of(box)), whole(shape_of(box)));
     check(H5Dwrite(dataset.get(), hdf5::native_type(variable->type), in_memory.get(), in_file.get(),
                    transfer_.get(), bytes.data()));
@@ -69,7 +69,7 @@ class Hdf5Writer final : public Writer {
 
  private:
   void define(const Variable& variable, int deflate) const {
-    const Handle creation = own(H5Pcreate(H5P_DATASET_CREATE));
+    const Handle creation = created(H5Pcreate(H5P_DATASET_CREATE));
     if (!variable.chunks.empty()) {
       check(H5Pset_chunk(creation.get(), narrow<int>(variable.rank()),
                          hdf5::unsigned_sizes(variable.chunks).data()));
@@ -78,9 +78,9 @@ class Hdf5Writer final : public Writer {
       check(H5Pset_shuffle(creation.get()));
       check(H5Pset_deflate(creation.get(), deflate));
     }
-    const Handle dataset =
-        own(H5Dcreate2(file_, variable.name.c_str(), hdf5::native_type(variable.type),
-                       hdf5::simple_space(variable.shape).get(), H5P_DEFAULT, creation.get(), H5P_DEFAULT));
+    const Handle dataset = created(H5Dcreate2(file_, variable.name.c_str(), hdf5::native_type(variable.type),
+                                              hdf5::simple_space(variable.shape).get(), H5P_DEFAULT,
+                                              creation.get(), H5P_DEFAULT));
     for (const Attribute& attribute : variable.attributes) put_attribute(dataset.get(), attribute);
   }
 

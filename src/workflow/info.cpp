@@ -26,8 +26,7 @@ std::string survey(const Input& input, output::Description& description, Journal
   const auto largest =
       std::ranges::max_element(fields, {}, [](const Variable* field) { return volume(field->shape); });
   try {
-    const std::string name =
-        dataset::present(view, largest == fields.end() ? "" : (*largest)->name, input).field;
+    std::string name = dataset::present(view, largest == fields.end() ? "" : (*largest)->name, input).field;
     if (fields.size() > 1)
       journal.info(fmt::format("Of {}, {} is described. -v chooses another.",
                                counted(std::ssize(fields), "field"), name));
