@@ -38,6 +38,7 @@ Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget)
   KrylovBasis basis(problem, block, capacity);
   Outcome outcome{.sure_multiplicity = block};
   Index unchecked = 0;
+  bool has_stalled = false;
   linalg::Precision precision = linalg::Precision::float64;
   while (problem.has_passes_left()) {
     basis.expand(precision);
@@ -54,6 +55,9 @@ Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget)
       outcome.pairs = basis.extract(ritz);
       break;
     }
+    // Rounding errors can hold the residuals just above the tolerance for ever.
+    has_stalled |= precision == linalg::Precision::held && ritz.residual < std::sqrt(problem.tolerance) &&
+                   ritz.residual > 0.8 * outcome.shortfall;
     outcome.shortfall = ritz.residual;
 
     bool is_too_slow =
@@ -62,6 +66,7 @@ Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget)
     problem.op.comm().broadcast(is_too_slow);
     if (is_too_slow) break;
     if (can_round(problem, ritz)) precision = linalg::Precision::held;
+    if (has_stalled) precision = linalg::Precision::float64;
     if (basis.is_full()) basis.restart(ritz);
   }
   return outcome;
