@@ -40,6 +40,7 @@ eofkit_import(netcdf LIBRARIES netcdf_mpi netcdf HEADER netcdf_par.h SUFFIXES ne
 eofkit_import(arpack LIBRARIES arpack HEADER arpack.h SUFFIXES arpack arpack-ng)
 # ScaLAPACK's own package file on Debian names a library that does not exist.
 eofkit_import(scalapack LIBRARIES scalapack-openmpi scalapack-mpich scalapack mkl_scalapack_lp64)
+eofkit_import(isal LIBRARIES isal HEADER isa-l/igzip_lib.h)
 eofkit_import(highway LIBRARIES hwy HEADER hwy/highway.h)
 
 find_package(LAPACK REQUIRED)

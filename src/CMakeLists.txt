@@ -1,15 +1,18 @@
 add_library(eofkit
   core/box.cpp
+  core/cuts.cpp
   core/journal.cpp
   core/page_buffer.cpp
   core/point_set.cpp
   core/schema.cpp
+  core/scratch_file.cpp
   core/text.cpp
   core/version.cpp
   parallel/collective_call.cpp
   parallel/communicator.cpp
   parallel/mailbox.cpp
   parallel/resources.cpp
+  parallel/tasks.cpp
   parallel/thread_pool.cpp
   cf/axes.cpp
   cf/calendar.cpp
@@ -20,12 +23,15 @@ add_library(eofkit
   cf/sphere.cpp
   cf/time_units.cpp
   plan/ownership.cpp
+  plan/rechunking.cpp
   plan/schedule.cpp
   plan/tiling.cpp
   storage/checksum.cpp
   storage/chunk_codec.cpp
+  storage/chunk_encoder.cpp
   storage/classic_file.cpp
   storage/decompress.cpp
+  storage/disk.cpp
   storage/file.cpp
   storage/flat_array.cpp
   storage/folder_store.cpp
@@ -41,6 +47,7 @@ add_library(eofkit
   storage/netcdf_writer.cpp
   storage/posix_file.cpp
   storage/staged_file.cpp
+  storage/stamp.cpp
   storage/stored_type.cpp
   storage/text_array.cpp
   storage/zarr_array.cpp
@@ -52,8 +59,10 @@ add_library(eofkit
   storage/zarr_schema.cpp
   storage/zarr_text.cpp
   storage/zarr_type.cpp
+  storage/zarr_writer.cpp
   dataset/cell_factors.cpp
   dataset/cell_values.cpp
+  dataset/cutout.cpp
   dataset/derived_sizes.cpp
   dataset/field.cpp
   dataset/file_times.cpp
@@ -64,9 +73,12 @@ add_library(eofkit
   dataset/point_weights.cpp
   dataset/row_places.cpp
   dataset/row_table.cpp
+  dataset/sample_groups.cpp
   dataset/sample_selection.cpp
   dataset/selection.cpp
+  dataset/sites.cpp
   dataset/stated_sizes.cpp
+  dataset/surface.cpp
   dataset/text_lines.cpp
   dataset/timeline.cpp
   dataset/values.cpp
@@ -81,9 +93,16 @@ add_library(eofkit
   dataset/views/view.cpp
   read/distribute.cpp
   read/load.cpp
+  read/nearest.cpp
   read/open_arrays.cpp
+  read/overflow.cpp
+  read/part_reader.cpp
   read/probe.cpp
+  read/region_mean.cpp
   read/row_store.cpp
+  read/scratch_overflow.cpp
+  read/source_overflow.cpp
+  read/survey.cpp
   read/tile_reader.cpp
   linalg/blas.cpp
   linalg/block_cyclic.cpp
@@ -92,8 +111,10 @@ add_library(eofkit
   linalg/factorise.cpp
   linalg/kernels.cpp
   linalg/small_svd.cpp
+  linalg/tall_matrix.cpp
   linalg/tall_qr.cpp
   matrix/operator.cpp
+  prepare/moments.cpp
   prepare/series.cpp
   solve/arpack.cpp
   solve/block.cpp
@@ -111,19 +132,31 @@ add_library(eofkit
   modes/modes.cpp
   modes/sampling_error.cpp
   modes/sign.cpp
+  output/chunked_file.cpp
+  output/csv_series.cpp
   output/description.cpp
   output/hdf5_matrices.cpp
   output/map_axes.cpp
   output/netcdf_modes.cpp
+  output/netcdf_series.cpp
   output/root_writer.cpp
   output/sample_axes.cpp
+  output/statistics_file.cpp
   output/stats_file.cpp
+  workflow/array_copy.cpp
+  workflow/copy_list.cpp
   workflow/eof.cpp
+  workflow/eof_plan.cpp
   workflow/explain.cpp
+  workflow/extract.cpp
+  workflow/frame.cpp
   workflow/info.cpp
+  workflow/machine.cpp
   workflow/option_table.cpp
   workflow/planted_field.cpp
   workflow/prepared_field.cpp
+  workflow/rechunk.cpp
+  workflow/stats.cpp
   workflow/svd.cpp
   workflow/synth.cpp
 )
@@ -134,7 +167,7 @@ target_compile_features(eofkit PUBLIC cxx_std_20)
 target_link_libraries(eofkit
   PUBLIC MPI::MPI_CXX
   PRIVATE
-    eofkit::netcdf HDF5::HDF5 eofkit::deflate eofkit::blosc eofkit::zstd eofkit::lz4
+    eofkit::netcdf HDF5::HDF5 eofkit::deflate eofkit::isal eofkit::blosc eofkit::zstd eofkit::lz4
     eofkit::arpack eofkit::scalapack LAPACK::LAPACK Eigen3::Eigen eofkit::highway
     Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
 )

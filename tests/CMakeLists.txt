@@ -8,6 +8,7 @@ add_executable(eofkit_tests
   cf/meaning_test.cpp
   cf/time_test.cpp
   plan/plan_test.cpp
+  plan/rechunking_test.cpp
   parallel/parallel_test.cpp
   storage/storage_test.cpp
   linalg/kernels_test.cpp

@@ -2,8 +2,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include "eofkit/options.hpp"
-
 namespace eofkit::app {
 namespace {
 
@@ -20,14 +18,29 @@ constexpr const char* info_examples = R"(Examples:
   eofkit info 'thetao_*.nc'
   eofkit info history/ -v ssh --grid mesh.nc --time 2000:2009 --json)";
 
+constexpr const char* rechunk_examples = R"(Examples:
+  eofkit rechunk 'tas_*.nc' --chunks time=-1,lat=30,lon=30 -o series.zarr
+  mpirun -n 8 eofkit rechunk 'ocean_*.nc' -v thetao -v so --chunks eof --codec deflate:4 --memory 1G -o ocean.nc)";
+
+constexpr const char* extract_examples = R"(Examples:
+  eofkit extract sst.nc --lat 5S:5N --lon 170W:120W --mean -o nino34.csv
+  eofkit extract 'slp_*.nc' --at 12.5S,130.8E --at 17.5S,149.6W -o darwin_tahiti.csv
+  eofkit extract 'tas_*.nc' --stations stations.csv -o stations.nc)";
+
+constexpr const char* stats_examples = R"(Examples:
+  eofkit stats 'sst_*.nc' --time 1991:2020 --by month -o climatology.nc)";
+
 constexpr const char* synth_examples = R"(Examples:
   eofkit synth -o field.nc --land 0.3 && eofkit eof field.nc -o modes.nc
   srun eofkit synth -o ocean.h5 --shape time=1477,depth=40,lat=360,lon=720 --type float64 --noise 1e-5)";
 
 template <class Request>
-CLI::App* add_command(CLI::App& app, const char* name, const char* summary,
-                      std::span<const Option<Request>> options, Request& request, bool& quiet) {
-  CLI::App* command = app.add_subcommand(name, summary);
+void add_command(CLI::App& app, const char* name, const char* summary, const char* examples,
+                 std::span<const Option<Request>> options, Invocation& invocation) {
+  CLI::App* command = app.add_subcommand(name, summary)->footer(examples);
+  const auto held = std::make_shared<Request>();
+  Request& request = *held;
+  command->final_callback([held, &invocation] { invocation.command = *held; });
   for (const Option<Request>& option : options) {
     const std::string names =
         (option.letter != 0 ? std::string{'-', option.letter, ','} : "") + "--" + option.name;
@@ -53,8 +66,8 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary,
         ->add_option("INPUT", request.input.paths, "Files, Zarr stores, folders, quoted globs or @list.txt")
         ->required()
         ->type_name("");
-  command->add_flag("-q,--quiet", quiet, "Print only the result, notices and errors")->group("Running");
-  return command;
+  command->add_flag("-q,--quiet", invocation.quiet, "Print only the result, notices and errors")
+      ->group("Running");
 }
 
 }  // namespace
@@ -67,19 +80,18 @@ Invocation parse_command_line(int argc, const char* const* argv) {
   app.get_formatter()->column_width(34);
   app.require_subcommand(0, 1);
 
-  bool quiet = false;
-  EofRequest eof_request;
-  CLI::App* eof_command =
-      add_command(app, "eof", "Compute spatial and temporal EOFs", eof_options(), eof_request, quiet);
-  eof_command->footer(eof_examples);
-  InfoRequest info_request;
-  CLI::App* info_command = add_command(app, "info", "Describe the files, and what eof would make of them",
-                                       info_options(), info_request, quiet);
-  info_command->footer(info_examples);
-  SynthRequest synth_request;
-  CLI::App* synth_command = add_command(app, "synth", "Write a field with planted, known modes",
-                                        synth_options(), synth_request, quiet);
-  synth_command->footer(synth_examples);
+  Invocation invocation;
+  add_command(app, "eof", "Compute spatial and temporal EOFs", eof_examples, eof_options(), invocation);
+  add_command(app, "info", "Describe the files, and what eof would make of them", info_examples,
+              info_options(), invocation);
+  add_command(app, "rechunk", "Copy the values into another chunk layout", rechunk_examples,
+              rechunk_options(), invocation);
+  add_command(app, "extract", "Write series at points, or the mean of a region", extract_examples,
+              extract_options(), invocation);
+  add_command(app, "stats", "Write each point's mean, deviation, extremes and count", stats_examples,
+              stats_options(), invocation);
+  add_command(app, "synth", "Write a field with planted, known modes", synth_examples, synth_options(),
+              invocation);
   app.footer(std::string("`eofkit COMMAND --help` lists a command's options.\n\n") + eof_examples);
 
   try {
@@ -93,13 +105,13 @@ Invocation parse_command_line(int argc, const char* const* argv) {
         app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
     throw Error(ErrorKind::input, std::string(error.what()) + ". See `eofkit " + command + "--help`.");
   }
-  if (eof_command->parsed() && eof_request.output.empty() && !eof_request.explain) {
+  if (app.get_subcommands().empty())
+    throw Error(ErrorKind::input,
+                "name a command: eof, info, rechunk, extract, stats or synth. See `eofkit --help`.");
+  if (const auto* request = std::get_if<EofRequest>(&invocation.command);
+      request != nullptr && request->output.empty() && !request->explain)
     throw Error(ErrorKind::input, "there is no output. Name one with -o, as in -o modes.nc.");
-  }
-  if (eof_command->parsed()) return {eof_request, quiet};
-  if (info_command->parsed()) return {info_request, quiet};
-  if (synth_command->parsed()) return {synth_request, quiet};
-  throw Error(ErrorKind::input, "name a command: eof, info or synth. See `eofkit --help`.");
+  return invocation;
 }
 
 }  // namespace eofkit::app

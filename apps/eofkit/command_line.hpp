@@ -3,9 +3,7 @@
 #include <string>
 #include <variant>
 
-#include "eofkit/eof.hpp"
-#include "eofkit/info.hpp"
-#include "eofkit/synth.hpp"
+#include "eofkit/options.hpp"
 
 namespace eofkit::app {
 
@@ -15,7 +13,8 @@ struct PrintText {
 };
 
 struct Invocation {
-  std::variant<PrintText, EofRequest, InfoRequest, SynthRequest> command;
+  std::variant<PrintText, EofRequest, InfoRequest, RechunkRequest, ExtractRequest, StatsRequest, SynthRequest>
+      command;
   bool quiet = false;
 };
 

@@ -45,7 +45,7 @@ void Console::print(std::string_view text) {
 }
 
 void Console::print(const EofResult& result) {
-  if (!result.plan.empty()) return print(printable(result.plan));
+  if (!result.plan.empty()) return describe(result.plan);
   std::string table = fmt::format("{:>5} {:>13} {:>10} {:>9} {:>11} {:>9}\n", "mode", "eigenvalue", "error",
                                   "variance", "cumulative", "residual");
   double cumulative = 0;
@@ -58,7 +58,7 @@ void Console::print(const EofResult& result) {
   print(table);
 }
 
-void Console::print(const InfoResult& result) { print(printable(result.description)); }
+void Console::describe(std::string_view text) { print(printable(text)); }
 
 void Console::print(const SynthResult& result) {
   std::string table = fmt::format("{:>5} {:>13}\n", "mode", "eigenvalue");

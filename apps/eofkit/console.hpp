@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "eofkit/eof.hpp"
-#include "eofkit/info.hpp"
 #include "eofkit/synth.hpp"
 
 namespace eofkit::app {
@@ -20,7 +19,8 @@ class Console {
 
   void print(std::string_view text);
   void print(const EofResult& result);
-  void print(const InfoResult& result);
+  /// For a result that holds names from files.
+  void describe(std::string_view text);
   void print(const SynthResult& result);
   void error(std::string_view text);
 

@@ -17,7 +17,13 @@ int run(int argc, const char* const* argv, Console& console) {
     if (const auto* request = std::get_if<EofRequest>(&invocation.command))
       console.print(eof(MPI_COMM_WORLD, *request, observer));
     if (const auto* request = std::get_if<InfoRequest>(&invocation.command))
-      console.print(info(MPI_COMM_WORLD, *request, observer));
+      console.describe(info(MPI_COMM_WORLD, *request, observer).description);
+    if (const auto* request = std::get_if<RechunkRequest>(&invocation.command))
+      console.describe(rechunk(MPI_COMM_WORLD, *request, observer).description);
+    if (const auto* request = std::get_if<ExtractRequest>(&invocation.command))
+      console.describe(extract(MPI_COMM_WORLD, *request, observer).description);
+    if (const auto* request = std::get_if<StatsRequest>(&invocation.command))
+      console.describe(stats(MPI_COMM_WORLD, *request, observer).description);
     if (const auto* request = std::get_if<SynthRequest>(&invocation.command))
       console.print(synth(MPI_COMM_WORLD, *request, observer));
     if (const auto* request = std::get_if<PrintText>(&invocation.command)) console.print(request->text);
@@ -36,6 +42,7 @@ int run(int argc, const char* const* argv, Console& console) {
 
 int main(int argc, char** argv) {
   eofkit::app::choose_mpi_defaults();
+  eofkit::app::tame_allocator();
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
   eofkit::app::clean_up_on_signals();

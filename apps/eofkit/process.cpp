@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <string_view>
 
+#include <malloc.h>
+
 #include "eofkit/run.hpp"
 
 namespace eofkit::app {
@@ -37,6 +39,15 @@ void choose_mpi_defaults() {
   }
   // Before Open MPI 4.1.7, data sieving can silently corrupt collective writes.
   set_unless_given("OMPI_MCA_fbtl_posix_write_datasieving", "0");
+}
+
+void tame_allocator() {
+#ifdef __GLIBC__
+  // By default these thresholds rise with use, until freed buffers of 32 MiB stay resident.
+  constexpr int threshold = 4 << 20;
+  mallopt(M_MMAP_THRESHOLD, threshold);  // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TRIM_THRESHOLD, threshold);  // NOLINT(concurrency-mt-unsafe)
+#endif
 }
 
 void clean_up_on_signals() {

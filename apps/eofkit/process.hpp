@@ -9,4 +9,7 @@ void choose_mpi_defaults();
 /// A signal that ends the program takes its unfinished outputs with it.
 void clean_up_on_signals();
 
+/// Keeps freed memory from counting against the cap for long.
+void tame_allocator();
+
 }  // namespace eofkit::app

@@ -29,6 +29,7 @@ struct EofRequest {
   Weights weights = Weights::automatic;
   std::string weight_variable;  ///< "FILE:VAR", for `Weights::variable`.
   SvdOptions svd;
+  Budget budget;
   std::string stats;      ///< Where to write timings and counters as JSON. Empty writes nothing.
   bool explain = false;   ///< Only fill in `EofResult::plan`. No field data is read and nothing is written.
   int explain_ranks = 0;  ///< The number of ranks to plan for; 0 is the communicator's.

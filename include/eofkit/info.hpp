@@ -14,6 +14,7 @@ namespace eofkit {
 struct InfoRequest {
   Input input;
   bool json = false;  ///< Describe in JSON, with the keys that docs/inputs.md lists, and not in words.
+  Budget budget;
 };
 
 struct InfoResult {

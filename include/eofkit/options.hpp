@@ -9,6 +9,8 @@
 
 #include "eofkit/eof.hpp"
 #include "eofkit/info.hpp"
+#include "eofkit/queries.hpp"
+#include "eofkit/rechunk.hpp"
 #include "eofkit/synth.hpp"
 
 namespace eofkit {
@@ -30,6 +32,9 @@ struct Option {
 
 [[nodiscard]] std::span<const Option<EofRequest>> eof_options();
 [[nodiscard]] std::span<const Option<InfoRequest>> info_options();
+[[nodiscard]] std::span<const Option<RechunkRequest>> rechunk_options();
+[[nodiscard]] std::span<const Option<ExtractRequest>> extract_options();
+[[nodiscard]] std::span<const Option<StatsRequest>> stats_options();
 [[nodiscard]] std::span<const Option<SynthRequest>> synth_options();
 
 }  // namespace eofkit

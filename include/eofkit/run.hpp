@@ -1,7 +1,10 @@
-// What all commands share: messages while they run, the version, and cleaning up after a signal.
+// What all commands share: messages while they run, their budget, the version, and cleaning up after a
+// signal.
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
 namespace eofkit {
@@ -14,6 +17,14 @@ struct Observer {
   std::function<void(std::string_view text)> notice;
   /// The current activity, and the fraction of it that is done, or a negative number if that is unknown.
   std::function<void(std::string_view activity, double fraction)> progress;
+};
+
+/// What a command may use of the machine.
+struct Budget {
+  /// A cap on each process's peak resident memory in bytes, including what the caller holds. 0 is 80% of
+  /// the process's share of what its node, control group or SLURM job has available.
+  std::int64_t memory = 0;
+  std::string scratch;  ///< The folder for what does not fit. Empty is the output's.
 };
 
 /// The library's version, as MAJOR.MINOR.PATCH.

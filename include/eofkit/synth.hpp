@@ -44,6 +44,7 @@ struct SynthRequest {
   SynthType type = SynthType::float32;
   SynthSizes chunks;  ///< 0 or -1 is the whole axis. All 0 means contiguous, or by step if compressed.
   int deflate = 0;    ///< 1 to 9 compresses with shuffle and deflate.
+  Budget budget;
 };
 
 struct SynthResult {

@@ -28,6 +28,7 @@ struct Encoding {
   Packing packing;
   bool fits_float32 = false;  ///< Whether float32 holds the stored numbers exactly, and the values well.
 
+  friend bool operator==(const Encoding&, const Encoding&) = default;
   void serialize(auto& archive) { archive(markers, valid_min, valid_max, wrap, packing, fits_float32); }
 };
 

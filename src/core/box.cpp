@@ -79,6 +79,30 @@ std::vector<Index> offsets_of(Range range, Index stride) {
   return offsets;
 }
 
+void copy_region(const Box& region, const std::byte* from, const Box& from_box, std::byte* to,
+                 const Box& to_box, Index size) {
+  if (volume(region) == 0) return;
+  const Shape from_strides = strides_of(shape_of(from_box));
+  const Shape to_strides = strides_of(shape_of(to_box));
+  const Index run = std::min(run_length(from_box, region), run_length(to_box, region));
+  const auto copy = [&](const auto& self, std::size_t d, Index count, Index source, Index target) -> void {
+    if (count == run) {
+      std::copy_n(from + source * size, run * size, to + target * size);
+      return;
+    }
+    const Index extent = region[d].size();
+    for (Index i = 0, inner = count / extent; i < extent; ++i)
+      self(self, d + 1, inner, source + i * from_strides[d], target + i * to_strides[d]);
+  };
+  copy(copy, 0, volume(region), position_in(from_box, region, 0), position_in(to_box, region, 0));
+}
+
+std::vector<Index> ascending_order(std::span<const Index> keys) {
+  std::vector<Index> order = offsets_of({0, std::ssize(keys)});
+  if (!std::ranges::is_sorted(keys)) std::ranges::sort(order, {}, [&](Index i) { return keys[i]; });
+  return order;
+}
+
 BlockGrid::BlockGrid(Shape shape, Shape block) : shape_(std::move(shape)), block_(std::move(block)) {
   require(shape_.size() == block_.size(), "a block size for each dimension");
   for (std::size_t d = 0; d < shape_.size(); ++d) {

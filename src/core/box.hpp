@@ -1,6 +1,7 @@
 // Rectangular parts of row-major arrays.
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,11 @@ using Box = std::vector<Range>;
 /// The length of the runs into which `inner` falls when the elements of `outer` are laid out row-major.
 [[nodiscard]] Index run_length(const Box& outer, const Box& inner);
 
+/// Copies `region` between the row-major arrays of two boxes that both hold it, with elements of `size`
+/// bytes.
+void copy_region(const Box& region, const std::byte* from, const Box& from_box, std::byte* to,
+                 const Box& to_box, Index size);
+
 /// A footprint is a shape with 1 along the dimensions on which some quantity does not depend. This is the
 /// row-major position in `footprint` of the element at `position` in `shape`.
 [[nodiscard]] Index cell_of(const Shape& shape, const Shape& footprint, Index position);
@@ -52,6 +58,9 @@ void for_each_offset(std::span<const std::vector<Index>> offsets, Visit&& visit,
     }
   }
 }
+
+/// The positions of `keys`, in the order that sorts them.
+[[nodiscard]] std::vector<Index> ascending_order(std::span<const Index> keys);
 
 template <class Item>
 [[nodiscard]] std::vector<Item> without(std::vector<Item> items, Index position) {

@@ -110,4 +110,18 @@ std::vector<bool> Halos::repeats(const parallel::Communicator& comm, const Shape
   return is_repeat;
 }
 
+std::vector<Index> Halos::copied_points(const Shape& grid) const {
+  std::vector<Index> points;
+  const Shape strides = strides_of(grid);
+  for (const Copy& copy : copies_) {
+    Offsets offsets(grid.size());
+    for (Index d = std::ssize(grid) - 1, cell = copy.cell; d >= 0; cell /= footprint_[d--]) {
+      const Index index = cell % footprint_[d];
+      offsets[d] = offsets_of(footprint_[d] > 1 ? Range{index, index + 1} : Range{0, grid[d]}, strides[d]);
+    }
+    for_each_offset(offsets, [&](Index point) { points.push_back(point); });
+  }
+  return points;
+}
+
 }  // namespace eofkit::dataset

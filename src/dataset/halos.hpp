@@ -17,6 +17,8 @@ class Halos {
   [[nodiscard]] std::vector<bool> repeats(const parallel::Communicator& comm, const Shape& grid,
                                           std::span<const Index> points,
                                           std::span<const double> sums_of_squares) const;
+  /// The points whose cell the grid holds more than once, in no set order.
+  [[nodiscard]] std::vector<Index> copied_points(const Shape& grid) const;
   void serialize(auto& archive) { archive(footprint_, copies_, groups_); }
 
  private:

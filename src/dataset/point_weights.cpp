@@ -9,7 +9,7 @@ namespace eofkit::dataset {
 namespace {
 
 void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> points,
-                 std::span<double> weights) {
+                 std::span<double> weights, bool have_data) {
   const Shape grid = field.grid.shape();
   const Shape strides = strides_of(grid);
   for (const auto& [axis, factors] : sizes.along_axes) {
@@ -21,8 +21,9 @@ void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> 
   for (const CellFactor& factor : sizes.factors) {
     const std::string& name = factor.variables[0];
     for_each_point(evaluate(factor, field, view), grid, points, [&](Index i, double size) {
-      weights[i] *= size;
-      if (size >= 0 && std::isfinite(size)) return;
+      const bool is_usable = size >= 0 && std::isfinite(size);
+      weights[i] *= is_usable ? size : NAN;
+      if (is_usable || !have_data) return;
       throw input_error("{}{} is {} at {}, where {} has data. Correct it, or choose other --weights.",
                         factor.rule == CellFactor::Rule::value ? "" : "the weight from ",
                         name == weights_alias ? field.weight_variable : name,
@@ -32,14 +33,15 @@ void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> 
   }
 }
 
-}  // namespace
-
-std::vector<double> weights_at(const parallel::Communicator& comm, const Field& field,
-                               const WeightRecipe& recipe, std::span<const Index> points) {
+std::vector<double> unscaled_weights(const parallel::Communicator& comm, const Field& field,
+                                     const WeightRecipe& recipe, std::span<const Index> points,
+                                     bool have_data) {
   std::vector<double> weights(points.size(), 1.0);
   if (recipe.kind == Weights::none) return weights;
   if (recipe.sizes.is_found()) {
-    comm.agree([&] { about(field.grid_path, [&] { apply_sizes(field, recipe.sizes, points, weights); }); });
+    comm.agree([&] {
+      about(field.grid_path, [&] { apply_sizes(field, recipe.sizes, points, weights, have_data); });
+    });
   } else {
     for_each_own_row(comm, field.input.row_coordinates, field.grid.axes[0].length, points,
                      [&](Index i, const RowRecord& record) {
@@ -47,6 +49,20 @@ std::vector<double> weights_at(const parallel::Communicator& comm, const Field& 
                                     (recipe.kind == Weights::volume ? record.thickness : 1);
                      });
   }
+  return weights;
+}
+
+}  // namespace
+
+std::vector<double> sizes_at(const parallel::Communicator& comm, const Field& field,
+                             const WeightRecipe& recipe, std::span<const Index> points) {
+  return unscaled_weights(comm, field, recipe, points, false);
+}
+
+std::vector<double> weights_at(const parallel::Communicator& comm, const Field& field,
+                               const WeightRecipe& recipe, std::span<const Index> points) {
+  std::vector<double> weights = unscaled_weights(comm, field, recipe, points, true);
+  if (recipe.kind == Weights::none) return weights;
   const double total = comm.sum(std::reduce(weights.begin(), weights.end()));
   comm.agree([&] {
     if (total > 0 && std::isfinite(total)) return;

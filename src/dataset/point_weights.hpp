@@ -7,9 +7,14 @@
 
 namespace eofkit::dataset {
 
-/// Collective. The weights of this rank's `points` (ascending), scaled to sum to 1 over all ranks, or all 1
+/// Collective. The weights of this rank's `points`, scaled to sum to 1 over all ranks, or all 1
 /// for no weights. Sources are streamed, so no rank holds a value for every point of the grid.
 [[nodiscard]] std::vector<double> weights_at(const parallel::Communicator& comm, const Field& field,
                                              const WeightRecipe& recipe, std::span<const Index> points);
+
+/// Collective. The same without the scaling, for points that may have no data: a weight that cannot be used
+/// is NaN.
+[[nodiscard]] std::vector<double> sizes_at(const parallel::Communicator& comm, const Field& field,
+                                           const WeightRecipe& recipe, std::span<const Index> points);
 
 }  // namespace eofkit::dataset

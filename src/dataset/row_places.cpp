@@ -108,12 +108,13 @@ void for_each_own_row(const parallel::Communicator& comm, const std::string& pat
                       std::span<const Index> points,
                       const std::function<void(Index, const RowRecord&)>& visit) {
   constexpr Index batch_size = 64 * kibibyte;
+  const std::vector<Index> order = ascending_order(points);
   std::vector<RowRecord> batch;
   const auto share_batch = [&] {
     comm.broadcast(batch);
     for (const RowRecord& record : batch) {
-      const auto found = std::ranges::lower_bound(points, record.row);
-      if (found != points.end() && *found == record.row) visit(found - points.begin(), record);
+      const auto found = std::ranges::lower_bound(order, record.row, {}, [&](Index i) { return points[i]; });
+      if (found != order.end() && points[*found] == record.row) visit(*found, record);
     }
     return !std::exchange(batch, {}).empty();
   };

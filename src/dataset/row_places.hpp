@@ -29,8 +29,7 @@ struct RowPlaces {
 /// Checks the whole table, and narrows `selected` by the input's latitudes, longitudes and levels.
 [[nodiscard]] RowPlaces survey_rows(const Input& input, Index rows, PointSet& selected, Journal& journal);
 
-/// Collective. Calls `visit(i, record)` for each of this rank's `points` (ascending). Rank 0 streams the
-/// table.
+/// Collective. Calls `visit(i, record)` for each of this rank's `points`. Rank 0 streams the table.
 void for_each_own_row(const parallel::Communicator& comm, const std::string& path, Index rows,
                       std::span<const Index> points,
                       const std::function<void(Index, const RowRecord&)>& visit);

@@ -10,43 +10,10 @@
 namespace eofkit::dataset {
 namespace {
 
-using Fields = std::vector<std::string_view>;
-
-char delimiter_of(std::string_view line) {
-  if (line.find(",\t") != std::string_view::npos) return ',';
-  for (const char candidate : {';', '\t', ','}) {
-    if (line.find(candidate) != std::string_view::npos) return candidate;
-  }
-  return ' ';
-}
-
-/// Delimiters inside quotes do not count, and empty fields at the end are dropped.
-void split_fields(std::string_view line, char delimiter, Fields& fields) {
-  fields.clear();
-  bool quoted = false;
-  std::size_t begin = 0;
-  for (std::size_t at = 0; at <= line.size(); ++at) {
-    if (at < line.size() && line[at] == '"') quoted = !quoted;
-    if (at < line.size() && (quoted || line[at] != delimiter)) continue;
-    const std::string_view field = unquoted(trim(line.substr(begin, at - begin)));
-    if (!field.empty() || delimiter != ' ') fields.push_back(field);
-    begin = at + 1;
-  }
-  while (!fields.empty() && fields.back().empty()) fields.pop_back();
-}
-
-/// Takes a decimal comma too.
-std::optional<double> number_in(std::string_view field) {
-  if (std::ranges::count(field, ',') != 1) return parse_number(field);
-  std::string text(field);
-  std::ranges::replace(text, ',', '.');
-  return parse_number(text);
-}
-
 /// "1,000" is a thousand in some countries and one in others.
-bool could_be_thousands(std::string_view field) {
-  const std::size_t comma = field.find(',');
-  return comma >= 1 && comma <= 3 && field.size() == comma + 4 && field[0] != '0';
+bool could_be_thousands(std::string_view field, char mark) {
+  const std::size_t at = field.find(mark);
+  return at >= 1 && at <= 3 && field.size() == at + 4 && field[0] != '0';
 }
 
 struct Layout {
@@ -129,7 +96,7 @@ RowRecord parse_record(const Fields& fields, const Layout& layout, Index rows) {
     if (record.thickness < 0) throw input_error("the thickness {} is negative.", fields[*layout.thickness]);
   }
   for (const auto& [column, name] : {std::pair(layout.thickness, "thickness"), {layout.level, "level"}}) {
-    if (!column || *column >= fields.size() || !could_be_thousands(fields[*column])) continue;
+    if (!column || *column >= fields.size() || !could_be_thousands(fields[*column], ',')) continue;
     throw input_error(
         "the comma in the {} {} could mark decimals or thousands. Write it with a decimal point.", name,
         fields[*column]);
@@ -143,6 +110,29 @@ RowRecord parse_record(const Fields& fields, const Layout& layout, Index rows) {
   return record;
 }
 
+/// In a table with decimal commas, "1.500" may be fifteen hundred.
+class MarkWatch {
+ public:
+  void check(const Fields& fields, const Layout& layout) {
+    for (const auto column :
+         {std::optional(layout.latitude), layout.longitude, layout.thickness, layout.level}) {
+      if (!column || *column >= fields.size()) continue;
+      has_commas_ |= fields[*column].find(',') != std::string_view::npos;
+      if ((column == layout.thickness || column == layout.level) && could_be_thousands(fields[*column], '.'))
+        doubtful_ = fields[*column];
+    }
+    if (has_commas_ && !doubtful_.empty())
+      throw input_error(
+          "the table has decimal commas, so the point in {} could mark thousands. Use one decimal mark, and "
+          "none for thousands.",
+          doubtful_);
+  }
+
+ private:
+  bool has_commas_ = false;
+  std::string doubtful_;
+};
+
 }  // namespace
 
 RowTableColumns read_row_table(const std::string& path, Index rows,
@@ -151,6 +141,7 @@ RowTableColumns read_row_table(const std::string& path, Index rows,
   std::optional<char> delimiter;  // Fixed by the first record. What precedes that is a title or the header.
   std::vector<bool> seen(rows);
   Fields fields;
+  MarkWatch marks;
   for_each_line(path, [&](std::string_view line, Index /*number*/) {
     split_fields(line, delimiter.value_or(delimiter_of(line)), fields);
     if (fields.empty()) return;
@@ -164,6 +155,7 @@ RowTableColumns read_row_table(const std::string& path, Index rows,
       delimiter = delimiter_of(line);
     }
     const RowRecord record = parse_record(fields, layout, rows);
+    marks.check(fields, layout);
     if (seen[record.row]) throw input_error("row {} is given twice. Each row needs one line.", record.row);
     seen[record.row] = true;
     visit(record);

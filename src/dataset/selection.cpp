@@ -137,6 +137,13 @@ Index Selection::stored_index(Index axis, Index length, Index entry) const {
   return points.index_at(axis, axis == turned_axis ? (entry + turn) % cropped_length(axis, length) : entry);
 }
 
+double Selection::longitude_shift(const Grid& grid, Index index) const {
+  // The entries from the western edge to the seam go back a turn, or else those after the seam go on by one.
+  const Axis& axis = grid.axes[turned_axis];
+  const Index edge = stored_index(turned_axis, axis.length, 0);
+  return (axis.centres[edge] >= 180 ? -360 : 0) + (index < edge ? 360 : 0);
+}
+
 Index Selection::cropped_point(const Shape& grid, Index point) const {
   Index result = 0;
   Index stride = 1;

@@ -32,6 +32,8 @@ struct Selection {
   }
   /// The index in the whole axis of an entry of the cropped one.
   [[nodiscard]] Index stored_index(Index axis, Index length, Index entry) const;
+  /// What is added to the longitude at an index of the turned axis, to keep the cropped axis in order.
+  [[nodiscard]] double longitude_shift(const Grid& grid, Index index) const;
   /// The number in the cropped grid of a selected point.
   [[nodiscard]] Index cropped_point(const Shape& grid, Index point) const;
   void serialize(auto& archive) { archive(points, turned_axis, turn); }

@@ -7,10 +7,9 @@
 namespace eofkit::linalg {
 namespace {
 
-Dense local_triangle(ConstView rows, std::span<const double> weights) {
+void absorb_weighted(View triangle, ConstView rows, std::span<const double> weights) {
   constexpr Index block_rows =
       504;  // Not a power of two, which would put all columns in the same cache sets.
-  Dense triangle(rows.cols, rows.cols);
   Dense block(block_rows, rows.cols);
   std::vector<double> roots(block_rows);
   for (Index first = 0; first < rows.rows; first += block_rows) {
@@ -21,6 +20,34 @@ Dense local_triangle(ConstView rows, std::span<const double> weights) {
     }
     absorb_rows(triangle, block.view().row_block({0, count}));
   }
+}
+
+void absorb_in_threads(parallel::ThreadPool& pool, View triangle, ConstView rows,
+                       std::span<const double> weights) {
+  // A thread needs enough rows to pay for merging its triangle.
+  const Index workers = std::clamp<Index>(rows.rows / (4 * rows.cols), 1, pool.size());
+  std::vector<Dense> triangles(workers - 1, Dense(rows.cols, rows.cols));
+  pool.run([&](int worker) {
+    if (worker >= workers) return;
+    const Range share = even_share(rows.rows, workers, worker);
+    absorb_weighted(worker == 0 ? triangle : triangles[worker - 1], rows.row_block(share),
+                    weights.subspan(share.begin, share.size()));
+  });
+  for (Dense& other : triangles) absorb_rows(triangle, other);
+}
+
+Dense merged_on_root(const parallel::Communicator& comm, Dense triangle) {
+  for (int distance = 1; distance < comm.size(); distance *= 2) {
+    if (comm.rank() % (2 * distance) != 0) {
+      comm.send(triangle.storage(), comm.rank() - distance);
+      return {};
+    }
+    if (comm.rank() + distance < comm.size()) {
+      Dense other(triangle.rows(), triangle.cols());
+      comm.receive(other.storage(), comm.rank() + distance);
+      absorb_rows(triangle, other);
+    }
+  }
   return triangle;
 }
 
@@ -28,31 +55,20 @@ Dense local_triangle(ConstView rows, std::span<const double> weights) {
 
 Dense tall_triangle(const parallel::Communicator& comm, parallel::ThreadPool& pool, ConstView rows,
                     std::span<const double> weights) {
-  // A thread needs enough rows to pay for merging its triangle.
-  const Index workers = std::clamp<Index>(rows.rows / (4 * rows.cols), 1, pool.size());
-  std::vector<Dense> triangles(workers);
+  Dense triangle(rows.cols, rows.cols);
+  comm.agree([&] { absorb_in_threads(pool, triangle, rows, weights); });
+  return merged_on_root(comm, std::move(triangle));
+}
+
+Dense tall_triangle(const parallel::Communicator& comm, parallel::ThreadPool& pool, const TallMatrix& rows,
+                    std::span<const double> weights) {
+  Dense triangle(rows.cols(), rows.cols());
   comm.agree([&] {
-    pool.run([&](int worker) {
-      if (worker >= workers) return;
-      const Range share = even_share(rows.rows, workers, worker);
-      triangles[worker] = local_triangle(rows.row_block(share), weights.subspan(share.begin, share.size()));
+    rows.read([&](Range part, ConstView block) {
+      absorb_in_threads(pool, triangle, block, weights.subspan(part.begin));
     });
   });
-  Dense triangle = std::move(triangles[0]);
-  for (Index worker = 1; worker < workers; ++worker) absorb_rows(triangle, triangles[worker]);
-
-  for (int distance = 1; distance < comm.size(); distance *= 2) {
-    if (comm.rank() % (2 * distance) != 0) {
-      comm.send(triangle.storage(), comm.rank() - distance);
-      return {};
-    }
-    if (comm.rank() + distance < comm.size()) {
-      Dense other(rows.cols, rows.cols);
-      comm.receive(other.storage(), comm.rank() + distance);
-      absorb_rows(triangle, other);
-    }
-  }
-  return triangle;
+  return merged_on_root(comm, std::move(triangle));
 }
 
 }  // namespace eofkit::linalg

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "linalg/dense.hpp"
+#include "linalg/tall_matrix.hpp"
 #include "parallel/communicator.hpp"
 #include "parallel/thread_pool.hpp"
 
@@ -13,5 +13,7 @@ namespace eofkit::linalg {
 /// formed and no rank sees another's rows. 2 m k² flops in all.
 [[nodiscard]] Dense tall_triangle(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                                   ConstView rows, std::span<const double> weights);
+[[nodiscard]] Dense tall_triangle(const parallel::Communicator& comm, parallel::ThreadPool& pool,
+                                  const TallMatrix& rows, std::span<const double> weights);
 
 }  // namespace eofkit::linalg

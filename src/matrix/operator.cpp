@@ -11,17 +11,30 @@ using linalg::View;
 
 Operator::Operator(const parallel::Communicator& comm, parallel::ThreadPool& pool, const PanelSource& source,
                    const Journal& journal)
-    : comm_(comm), pool_(pool), source_(source), journal_(journal), rows_(comm.sum(local_rows())) {}
+    : comm_(comm),
+      pool_(pool),
+      source_(source),
+      journal_(journal),
+      rows_(comm.sum(local_rows())),
+      streamed_bytes_(comm.reduced(source.streamed_bytes(), parallel::Reduce::max)) {}
 
 void Operator::count_pass() { journal_.progress(fmt::format("solving, pass {}", ++passes_)); }
 
 void Operator::sweep(const PanelSource::Visitor& visit) {
   count_pass();
-  source_.sweep(visit);
+  visit_panels(visit);
 }
 
-Dense Operator::local_product(ConstView v, View projections, linalg::Precision precision) {
-  require(v.rows == columns() && (projections.cols == 0 || projections.rows == local_rows()),
+void Operator::visit_panels(const PanelSource::Visitor& visit) {
+  try {
+    source_.sweep(visit);
+  } catch (const Error&) {
+    if (!fault_) fault_ = std::current_exception();
+  }
+}
+
+Dense Operator::local_product(ConstView v, linalg::TallMatrix* projections, linalg::Precision precision) {
+  require(v.rows == columns() && (projections == nullptr || projections->rows() == local_rows()),
           "vectors that fit the matrix");
   // Threads take a share of the rows each, and so each needs a sum of its own. Where those would be large,
   // there are vectors enough to share out instead.
@@ -29,24 +42,29 @@ Dense Operator::local_product(ConstView v, View projections, linalg::Precision p
       v.rows * v.cols * bytes_of<double> > 4 * mebibyte && v.cols >= Index{8} * pool_.size();
   std::vector<Dense> sums(share_vectors ? 1 : pool_.size());
   for (Dense& sum : sums) sum = Dense(v.rows, v.cols);
-  sweep([&](const Panel& panel, Index first_row) {
+  const auto multiply = [&](const Panel& panel, View projected) {
     pool_.share(share_vectors ? v.cols : panel.size(), [&](Range share, int worker) {
       const Range rows = share_vectors ? Range{0, panel.size()} : share;
       const Range vectors = share_vectors ? share : Range{0, v.cols};
-      linalg::add_gram_product(
-          panel.part(rows), v.columns(vectors), sums[share_vectors ? 0 : worker].view().columns(vectors),
-          projections.cols > 0 ? projections.block({first_row + rows.begin, first_row + rows.end}, vectors)
-                               : View(),
-          precision);
+      linalg::add_gram_product(panel.part(rows), v.columns(vectors),
+                               sums[share_vectors ? 0 : worker].view().columns(vectors),
+                               projected.cols > 0 ? projected.block(rows, vectors) : View(), precision);
+    });
+  };
+  sweep([&](const Panel& panel, Index first_row) {
+    if (projections == nullptr) return multiply(panel, {});
+    projections->fill({first_row, first_row + panel.size()}, [&](Range rows, View block) {
+      multiply(panel.part({rows.begin - first_row, rows.end - first_row}), block);
     });
   });
+  if (streamed_bytes_ > 0 || projections != nullptr) comm_.share_fault(fault_);
   for (std::size_t worker = 1; worker < sums.size(); ++worker)
     linalg::add_multiple(1, sums[worker].storage(), sums[0].storage());
   return std::move(sums[0]);
 }
 
-Dense Operator::product(ConstView v, View projections) {
-  Dense sum = local_product(v, projections);
+Dense Operator::product(ConstView v) {
+  Dense sum = local_product(v);
   comm_.all_reduce(sum.storage(), parallel::Reduce::sum);
   return sum;
 }
@@ -88,7 +106,7 @@ void Operator::sweep_columns(Index width, const std::function<void(Range, View)>
   for (Index first = 0; first < columns(); first += width) {
     const Range block = intersect({first, first + width}, {0, columns()});
     const View transposed = buffer.view().row_block({0, block.size()});
-    source_.sweep([&](const Panel& panel, Index first_row) {
+    visit_panels([&](const Panel& panel, Index first_row) {
       linalg::copy_transposed(panel, block, transposed.columns({first_row, first_row + panel.size()}));
     });
     visit(block, transposed);

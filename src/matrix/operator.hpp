@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/journal.hpp"
+#include "linalg/tall_matrix.hpp"
 #include "matrix/panel_source.hpp"
 #include "parallel/communicator.hpp"
 #include "parallel/thread_pool.hpp"
@@ -22,13 +23,16 @@ class Operator {
   [[nodiscard]] Index columns() const { return source_.columns(); }
   [[nodiscard]] Index passes() const { return passes_; }
 
-  /// This rank's term of AᵀA V, for the caller to sum as it needs. Not collective. If `projections` has
-  /// columns, it receives this rank's rows of X V.
-  [[nodiscard]] linalg::Dense local_product(linalg::ConstView v, linalg::View projections = {},
+  /// The most that any rank reads from disk in a pass.
+  [[nodiscard]] Index streamed_bytes() const { return streamed_bytes_; }
+
+  /// Collective. This rank's term of AᵀA V, for the caller to sum as it needs. Any `projections` receive this
+  /// rank's rows of X V. It throws if a rank's disk has failed in this or an earlier pass of any kind.
+  [[nodiscard]] linalg::Dense local_product(linalg::ConstView v, linalg::TallMatrix* projections = nullptr,
                                             linalg::Precision precision = linalg::Precision::float64);
 
   /// Collective. AᵀA V on every rank.
-  [[nodiscard]] linalg::Dense product(linalg::ConstView v, linalg::View projections = {});
+  [[nodiscard]] linalg::Dense product(linalg::ConstView v);
 
   /// Not collective. The lower triangle of this rank's term of AᵀA / scale, with float32 arithmetic. `scale`
   /// is about ‖A‖². Each thread holds a matrix of its own meanwhile.
@@ -49,13 +53,17 @@ class Operator {
  private:
   void count_pass();
   void sweep(const PanelSource::Visitor& visit);
+  /// Keeps a fault for `local_product`, so that this rank still takes part in the collectives before that.
+  void visit_panels(const PanelSource::Visitor& visit);
 
   const parallel::Communicator& comm_;
   parallel::ThreadPool& pool_;
   const PanelSource& source_;
   const Journal& journal_;
   Index rows_;
+  Index streamed_bytes_;
   Index passes_ = 0;
+  std::exception_ptr fault_;
 };
 
 }  // namespace eofkit::matrix

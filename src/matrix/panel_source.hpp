@@ -20,7 +20,9 @@ class PanelSource {
   [[nodiscard]] virtual std::span<const double> weights() const = 0;
   /// Bytes of each value as held: 4 or 8.
   [[nodiscard]] virtual Index value_size() const = 0;
-  /// Visits every row once, in order.
+  /// What each sweep reads from disk.
+  [[nodiscard]] virtual Index streamed_bytes() const { return 0; }
+  /// Visits every row once, in order. It can throw if any are streamed.
   virtual void sweep(const Visitor& visit) const = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "linalg/dense.hpp"
+#include "linalg/tall_matrix.hpp"
 
 namespace eofkit::modes {
 
@@ -17,10 +17,10 @@ struct Modes {
   Index total_points = 0;
 
   // One entry or row for each of this rank's points.
-  std::vector<Index> points;  ///< Numbers in the grid, ascending.
+  std::vector<Index> points;  ///< Numbers in the grid.
   std::vector<double> means;
   std::vector<double> weights;
-  linalg::Dense projections;  ///< X V.
+  linalg::TallMatrix projections;  ///< X V.
 
   [[nodiscard]] Index size() const { return std::ssize(singular_values); }
   [[nodiscard]] double degrees_of_freedom() const { return real(right.rows() - 1); }

@@ -21,29 +21,39 @@ EOFKIT_VECTORISED double largest_weighted_square(std::span<const double> weights
 }  // namespace
 
 void apply_sign_rule(const parallel::Communicator& comm, std::span<const Index> points,
-                     std::span<const double> weights, linalg::View patterns, linalg::View series) {
+                     std::span<const double> weights, linalg::TallMatrix& patterns, linalg::View series) {
   constexpr double tie = 2e-7;  // In the squares.
-  std::vector<double> peaks(patterns.cols);
-  for (Index j = 0; j < patterns.cols; ++j) peaks[j] = largest_weighted_square(weights, patterns.col(j));
-  const std::vector<double> own_peaks = peaks;
+  const auto for_each_column = [&](const auto& visit) {
+    comm.agree([&] {
+      patterns.read([&](Range rows, linalg::ConstView block) {
+        for (Index j = 0; j < block.cols; ++j) visit(j, rows.begin, block.col(j));
+      });
+    });
+  };
+  std::vector<double> peaks(patterns.cols());
+  for_each_column([&](Index j, Index first, std::span<const double> values) {
+    peaks[j] = std::max(peaks[j], largest_weighted_square(weights.subspan(first), values));
+  });
   comm.all_reduce(peaks, parallel::Reduce::max);
 
   // Twice the point's number, plus 1 if its entry is negative.
-  std::vector<Index> deciders(patterns.cols, std::numeric_limits<Index>::max());
-  for (Index j = 0; j < patterns.cols; ++j) {
+  std::vector<Index> deciders(patterns.cols(), std::numeric_limits<Index>::max());
+  for_each_column([&](Index j, Index first, std::span<const double> values) {
     const double threshold = peaks[j] * (1 - tie);
-    if (own_peaks[j] < threshold || patterns.rows == 0) continue;
-    Index i = 0;
-    while (i + 1 < patterns.rows && weights[i] * patterns(i, j) * patterns(i, j) < threshold) ++i;
-    deciders[j] = 2 * points[i] + (patterns(i, j) < 0 ? 1 : 0);
-  }
+    for (Index i = 0; i < std::ssize(values); ++i) {
+      if (weights[first + i] * values[i] * values[i] >= threshold)
+        deciders[j] = std::min(deciders[j], 2 * points[first + i] + (values[i] < 0 ? 1 : 0));
+    }
+  });
   comm.all_reduce(deciders, parallel::Reduce::min);
 
-  for (Index j = 0; j < patterns.cols; ++j) {
-    if (deciders[j] % 2 == 0) continue;
-    linalg::scale(patterns.col(j), -1);
-    linalg::scale(series.col(j), -1);
-  }
+  const auto flip = [&](Range /*rows*/, linalg::View block) {
+    for (Index j = 0; j < block.cols; ++j) {
+      if (deciders[j] % 2 == 1) linalg::scale(block.col(j), -1);
+    }
+  };
+  flip({}, series);
+  comm.agree([&] { patterns.change(flip); });
 }
 
 }  // namespace eofkit::modes

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "linalg/dense.hpp"
+#include "linalg/tall_matrix.hpp"
 #include "parallel/communicator.hpp"
 
 namespace eofkit::modes {
@@ -11,6 +11,6 @@ namespace eofkit::modes {
 /// √w × pattern with the largest magnitude is positive. Entries that tie to seven digits, as in a symmetric
 /// field, are settled by the lowest of their `points`, so that rounding does not decide.
 void apply_sign_rule(const parallel::Communicator& comm, std::span<const Index> points,
-                     std::span<const double> weights, linalg::View patterns, linalg::View series);
+                     std::span<const double> weights, linalg::TallMatrix& patterns, linalg::View series);
 
 }  // namespace eofkit::modes

@@ -1,7 +1,6 @@
 // Modes as the plain matrices of an SVD.
 
 #include <cmath>
-#include <numeric>
 
 #include "output/modes_file.hpp"
 #include "output/root_writer.hpp"
@@ -26,24 +25,24 @@ Schema describe(const Analysis& analysis) {
 }
 
 /// U, the mean and √w for the selected points, one row after another.
-std::vector<double> own_rows(const modes::Modes& modes, Range own) {
-  std::vector<double> rows;
-  rows.reserve(own.size() * (modes.size() + 2));
-  for (Index i = own.begin; i < own.end; ++i) {
-    const double root = std::sqrt(modes.weights[i]);
-    for (Index j = 0; j < modes.size(); ++j)
-      rows.push_back(root * modes.projections(i, j) / modes.singular_values[j]);
-    rows.insert(rows.end(), {modes.means[i], root});
+void tabulate(const modes::Modes& modes, std::span<const Index> own, std::span<double> rows) {
+  const Index k = modes.size();
+  for (Index i = 0; i < std::ssize(own); ++i) {
+    rows[i * (k + 2) + k] = modes.means[own[i]];
+    rows[i * (k + 2) + k + 1] = std::sqrt(modes.weights[own[i]]);
   }
-  return rows;
+  std::vector<double> column(own.size());
+  for (Index j = 0; j < k; ++j) {
+    modes.projections.pick(own, j, column);
+    for (Index i = 0; i < std::ssize(own); ++i)
+      rows[i * (k + 2) + j] = rows[i * (k + 2) + k + 1] * column[i] / modes.singular_values[j];
+  }
 }
 
 /// Writes gathered rows in order of their points, from row `first` on.
 void write_rows(RootWriter& writer, std::span<const Index> points, std::span<const double> rows, Index first,
                 Index k) {
-  std::vector<Index> order(points.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](Index i) { return points[i]; });
+  const std::vector<Index> order = ascending_order(points);
   std::vector<double> values;
   const auto in_order = [&](Index column, Index width) -> std::span<const double> {
     values.clear();
@@ -83,7 +82,9 @@ void write_matrices(const parallel::Communicator& comm, const storage::StagedFil
   for (Index first = 0; first < grid_points; first += slab_points) {
     journal.progress("writing", real(first) / real(grid_points));
     gather.select({first, first + slab_points});
-    const std::span<const double> rows = gather.gather(own_rows(modes, gather.own()));
+    std::vector<double> own(gather.own().size() * (modes.size() + 2));
+    writer.guard([&] { tabulate(modes, gather.own(), own); });
+    const std::span<const double> rows = gather.gather(own);
     if (!rows.empty())
       writer.attempt([&] { write_rows(writer, gather.points(), rows, written, modes.size()); });
     written += std::ssize(gather.points());

@@ -179,15 +179,10 @@ void MapAxes::write_copy(RootWriter& writer, const dataset::View& view, const Co
     }
     std::vector<double> values = dataset::read_picked(*array, indices, workspace);
     if (copy.is_turned) {
-      // The entries from the western edge to the seam go back a turn, or else those after the seam go on by
-      // one.
-      const dataset::Axis& axis = field_.grid.axes[selection.turned_axis];
-      const Index edge = selection.stored_index(selection.turned_axis, axis.length, 0);
-      const double shift = axis.centres[edge] >= 180 ? -360 : 0;
       const cf::Packing packing = cf::encoding_of(source).packing;
       for (std::size_t i = 0; i < values.size(); ++i)
-        values[i] = packing.unpack(values[i]) + shift +
-                    (indices[0][i * indices[0].size() / values.size()] < edge ? 360 : 0);
+        values[i] = packing.unpack(values[i]) +
+                    selection.longitude_shift(field_.grid, indices[0][i * indices[0].size() / values.size()]);
     }
     writer.write(copy.target.name, box, values);
   }

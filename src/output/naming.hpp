@@ -38,10 +38,40 @@ class Naming {
   std::vector<std::string> reserved_;
 };
 
+[[nodiscard]] inline Variable labelled(Variable variable, const std::string& long_name,
+                                       const std::string& units) {
+  variable.attributes.set("long_name", long_name);
+  if (!units.empty()) variable.attributes.set("units", units);
+  return variable;
+}
+
+[[nodiscard]] inline Variable with_dimension(Variable variable, Index position, const std::string& name,
+                                             Index length) {
+  variable.dimensions = with(variable.dimensions, position, name);
+  variable.shape = with(variable.shape, position, length);
+  return variable;
+}
+
 /// A small variable of an output, with its values.
 struct HeldVariable {
   Variable variable;
   std::vector<double> values;
 };
+
+/// Texts along a dimension, as characters padded with NUL.
+[[nodiscard]] inline HeldVariable held_labels(const std::string& name, const std::string& dimension,
+                                              const std::vector<std::string>& texts) {
+  const Index width = std::ssize(std::ranges::max(texts, {}, &std::string::size));
+  HeldVariable held{{.name = name,
+                     .type = ValueType::character,
+                     .dimensions = {dimension, name + "_length"},
+                     .shape = {std::ssize(texts), width}}};
+  held.variable.attributes.set("_Encoding", "utf-8");
+  for (const std::string& text : texts) {
+    for (Index i = 0; i < width; ++i)
+      held.values.push_back(i < std::ssize(text) ? static_cast<unsigned char>(text[i]) : 0);
+  }
+  return held;
+}
 
 }  // namespace eofkit::output

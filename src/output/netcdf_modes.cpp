@@ -13,16 +13,8 @@ namespace {
 
 constexpr Index slab_points = 128 * kibibyte;
 
-Variable labelled(Variable variable, const std::string& long_name, const std::string& units) {
-  variable.attributes.set("long_name", long_name);
-  if (!units.empty()) variable.attributes.set("units", units);
-  return variable;
-}
-
 Variable with_modes(Variable variable, Index position, Index modes) {
-  variable.dimensions = with<std::string>(variable.dimensions, position, "mode");
-  variable.shape = with(variable.shape, position, modes);
-  return variable;
+  return with_dimension(std::move(variable), position, "mode", modes);
 }
 
 Schema describe(const Analysis& analysis, const SampleAxes& series, const MapAxes& maps) {
@@ -72,12 +64,7 @@ void write_spectrum(RootWriter& writer, const modes::Modes& modes) {
 
 void write_maps(const parallel::Communicator& comm, RootWriter& writer, const MapAxes& maps,
                 const modes::Modes& modes, const Journal& journal) {
-  std::vector<Index> places = maps.places_of(comm, modes.points);
-  std::vector<Index> order = offsets_of({0, std::ssize(places)});
-  if (!std::ranges::is_sorted(places)) {
-    std::ranges::sort(order, {}, [&](Index i) { return places[i]; });
-    std::ranges::sort(places);
-  }
+  const std::vector<Index> places = maps.places_of(comm, modes.points);
   const Shape& grid = maps.shape();
   const BlockGrid slabs = BlockGrid::of_size(grid, slab_points);
   SlabGather gather(comm, places);
@@ -89,19 +76,19 @@ void write_maps(const parallel::Communicator& comm, RootWriter& writer, const Ma
     const Index first = position_in(whole(grid), box, 0);
     gather.select({first, first + volume(box)});
     map.assign(comm.is_root() ? volume(box) : 0, cf::default_real_fill);
-    const auto write = [&](const char* name, const Box& where, std::span<const double> at_points,
-                           double factor) {
-      own.resize(gather.own().size());
-      for (Index i = 0; i < std::ssize(own); ++i) own[i] = at_points[order[gather.own().begin + i]];
+    own.resize(gather.own().size());
+    const auto write_own = [&](const char* name, const Box& where, double factor) {
       const std::span<const double> values = gather.gather(own);
       for (std::size_t i = 0; i < values.size(); ++i) map[gather.points()[i] - first] = factor * values[i];
       writer.write(name, where, map);
     };
-    write("mean", box, modes.means, 1);
-    write("weight", box, modes.weights, 1);
+    std::ranges::transform(gather.own(), own.begin(), [&](Index i) { return modes.means[i]; });
+    write_own("mean", box, 1);
+    std::ranges::transform(gather.own(), own.begin(), [&](Index i) { return modes.weights[i]; });
+    write_own("weight", box, 1);
     for (Index j = 0; j < modes.size(); ++j) {
-      write("eof", with(box, 0, Range{j, j + 1}), modes.projections.col(j),
-            1 / std::sqrt(modes.degrees_of_freedom()));
+      writer.guard([&] { modes.projections.pick(gather.own(), j, own); });
+      write_own("eof", with(box, 0, Range{j, j + 1}), 1 / std::sqrt(modes.degrees_of_freedom()));
     }
     writer.check();
   }

@@ -13,7 +13,11 @@ RootWriter::RootWriter(const parallel::Communicator& comm, const storage::Staged
 }
 
 void RootWriter::attempt(const std::function<void()>& work) {
-  if (!writer_ || fault_) return;
+  if (writer_) guard(work);
+}
+
+void RootWriter::guard(const std::function<void()>& work) {
+  if (fault_) return;
   try {
     work();
   } catch (...) {

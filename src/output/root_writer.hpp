@@ -24,6 +24,8 @@ class RootWriter {
   void write(const std::string& variable, std::span<const double> values);
   /// Runs other work of rank 0's that may fail.
   void attempt(const std::function<void()>& work);
+  /// The same for work of any rank's.
+  void guard(const std::function<void()>& work);
 
   /// Collective, both.
   void check() const { comm_.share_fault(fault_); }

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "core/box.hpp"
 #include "parallel/communicator.hpp"
 
 namespace eofkit::output {
@@ -11,15 +12,15 @@ namespace eofkit::output {
 /// go stretch by stretch, so that no rank holds a whole pattern.
 class SlabGather {
  public:
-  /// `points` are this rank's, ascending.
+  /// `points` are this rank's, and must outlive this.
   SlabGather(const parallel::Communicator& comm, std::span<const Index> points)
-      : comm_(comm), own_points_(points) {}
+      : comm_(comm), own_points_(points), order_(ascending_order(points)) {}
 
   /// Collective. Moves on to the points numbered within `stretch`.
   void select(Range stretch);
 
-  /// Which of this rank's points are selected.
-  [[nodiscard]] Range own() const { return own_; }
+  /// The positions of the selected points among this rank's.
+  [[nodiscard]] std::span<const Index> own() const { return own_; }
   /// On rank 0, all the selected points, in the order in which `gather` returns their values.
   [[nodiscard]] std::span<const Index> points() const { return points_; }
 
@@ -30,17 +31,19 @@ class SlabGather {
  private:
   const parallel::Communicator& comm_;
   std::span<const Index> own_points_;
-  Range own_;
+  std::vector<Index> order_;
+  std::span<const Index> own_;
   std::vector<Index> points_;
   std::vector<double> values_;
 };
 
 inline void SlabGather::select(Range stretch) {
-  const auto position = [&](Index point) {
-    return std::ranges::lower_bound(own_points_, point) - own_points_.begin();
-  };
-  own_ = {position(stretch.begin), position(stretch.end)};
-  comm_.gather(own_points_.subspan(own_.begin, own_.size()), points_);
+  const auto point_at = [&](Index i) { return own_points_[i]; };
+  own_ = {std::ranges::lower_bound(order_, stretch.begin, {}, point_at),
+          std::ranges::lower_bound(order_, stretch.end, {}, point_at)};
+  std::vector<Index> selected(own_.size());
+  std::ranges::transform(own_, selected.begin(), point_at);
+  comm_.gather(selected, points_);
 }
 
 inline std::span<const double> SlabGather::gather(std::span<const double> values) {

@@ -5,7 +5,10 @@
 #include <limits>
 #include <string>
 
+#include <malloc.h>
 #include <sched.h>
+
+#include "core/text.hpp"
 
 namespace eofkit::parallel {
 namespace {
@@ -21,8 +24,9 @@ std::optional<Index> kernel_figure(const std::filesystem::path& path, std::strin
   return table >> value ? std::optional(value) : std::nullopt;
 }
 
-/// The tightest memory limit on this process's control group or its ancestors, in either cgroup version.
-Index control_group_limit() {
+/// The least room under the limits on this process's control group and its ancestors, in either cgroup
+/// version. Cached files do not count, since they give way.
+Index control_group_room() {
   Index limit = unlimited;
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
@@ -31,16 +35,31 @@ Index control_group_limit() {
     const std::filesystem::path mount = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
     const char* name = unified ? "memory.max" : "memory.limit_in_bytes";
     for (std::filesystem::path group = line.substr(line.find('/') + 1);; group = group.parent_path()) {
-      limit = std::min(limit, kernel_figure(mount / group / name).value_or(unlimited));
+      const Index used =
+          kernel_figure(mount / group / "memory.stat", unified ? "anon" : "total_rss").value_or(0);
+      limit = std::min(limit, kernel_figure(mount / group / name).value_or(unlimited) - used);
       if (!group.has_relative_path()) break;
     }
   }
   return limit;
 }
 
-Index free_memory() {
+/// SLURM may enforce its allocation by polling, with no control group. It gives sizes in MiB, and 0 for all.
+Index slurm_allocation() {
+  const auto setting = [](const char* name) {
+    const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): eofkit's threads set none.
+    return std::clamp<Index>(parse_integer(text == nullptr ? "" : text).value_or(0), 0, 1 << 26);
+  };
+  const Index per_node = setting("SLURM_MEM_PER_NODE");
+  const Index size = per_node > 0 ? per_node : setting("SLURM_MEM_PER_CPU") * setting("SLURM_CPUS_ON_NODE");
+  return size > 0 && size < unlimited / mebibyte ? size * mebibyte : unlimited;
+}
+
+Index free_memory(const Communicator& node) {
+  const Index in_use = node.sum(resident_memory());
   const auto available = kernel_figure("/proc/meminfo", "MemAvailable:");
-  return std::min(available ? *available * kibibyte : unlimited, control_group_limit());
+  return std::max<Index>(0, std::min({available ? *available * kibibyte : unlimited, control_group_room(),
+                                      slurm_allocation() - in_use}));
 }
 
 /// A core that several ranks may use counts for each as a fraction.
@@ -64,9 +83,20 @@ Resources fair_share(const Communicator& comm) {
   MPI_Comm handle = MPI_COMM_NULL;
   MPI_Comm_split_type(comm.handle(), MPI_COMM_TYPE_SHARED, comm.rank(), MPI_INFO_NULL, &handle);
   const Communicator node(handle);
-  const Resources share{core_share(node), free_memory() / node.size()};
+  const Resources share{core_share(node), free_memory(node) / node.size(), node.size()};
   MPI_Comm_free(&handle);
   return share;
+}
+
+void release_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+Index resident_memory() {
+  release_free_memory();
+  return kernel_figure("/proc/self/status", "VmRSS:").value_or(0) * kibibyte;
 }
 
 Index peak_memory() { return kernel_figure("/proc/self/status", "VmHWM:").value_or(0) * kibibyte; }

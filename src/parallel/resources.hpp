@@ -6,12 +6,19 @@
 namespace eofkit::parallel {
 
 struct Resources {
-  int cores = 1;     ///< This rank's share of the cores that it may run on.
-  Index memory = 0;  ///< This rank's share of the bytes that its node, or its control group, has free.
+  int cores = 1;       ///< This rank's share of the cores that it may run on.
+  Index memory = 0;    ///< This rank's share of the bytes that its node, control group or SLURM job has left.
+  int node_ranks = 1;  ///< This one included.
 };
 
 /// Collective.
 [[nodiscard]] Resources fair_share(const Communicator& comm);
+
+/// Gives the system what the allocator holds but does not use.
+void release_free_memory();
+
+/// The bytes that this process has resident, after that.
+[[nodiscard]] Index resident_memory();
 
 /// The most memory that this process has had resident, in bytes.
 [[nodiscard]] Index peak_memory();

@@ -5,8 +5,6 @@ namespace {
 
 /// A tile this size stays in cache from decoding to storing, and is still a large request for a file system.
 constexpr Index usual_tile_bytes = 2 * mebibyte;
-/// Tiles grow to this size so as to span `line_steps`. Only a single chunk makes them larger.
-constexpr Index largest_deepened_tile_bytes = 16 * mebibyte;
 constexpr Index smallest_tile_values = 256;
 /// In points. Below this, the reads of single steps get too short.
 constexpr Index smallest_useful_brick = 4096;
@@ -50,7 +48,7 @@ Index SourceLayout::columns() const {
 
 Index SourceLayout::points_per_line() const { return volume(Shape(grid.begin() + sample_axis, grid.end())); }
 
-Tiling::Tiling(SourceLayout source, Index readers)
+Tiling::Tiling(SourceLayout source, Index readers, Index tile_limit)
     : source_(std::make_shared<const SourceLayout>(std::move(source))),
       points_(source_->points.count_in(whole(source_->grid))) {
   const std::vector<FileLayout>& files = source_->files;
@@ -58,15 +56,16 @@ Tiling::Tiling(SourceLayout source, Index readers)
     while (end < std::ssize(files) &&
            spatial_chunk(*source_, files[end]) == spatial_chunk(*source_, files[first]))
       ++end;
-    cut_files({first, end}, slabs_.empty() ? 0 : slabs_.back().columns.end, readers);
+    cut_files({first, end}, slabs_.empty() ? 0 : slabs_.back().columns.end, readers, tile_limit);
   }
 }
 
-void Tiling::cut_files(Range files, Index first_column, Index readers) {
+void Tiling::cut_files(Range files, Index first_column, Index readers, Index tile_limit) {
   const bool steps_first = source_->points_per_line() == volume(source_->grid);
   const double values_per_reader = real(points_) * real(source_->columns()) / real(readers);
-  const auto tile_values = static_cast<Index>(std::clamp(values_per_reader / 64, real(smallest_tile_values),
-                                                         real(usual_tile_bytes / source_->value_size)));
+  const auto tile_values =
+      static_cast<Index>(std::clamp(values_per_reader / 64, real(smallest_tile_values),
+                                    real(std::min(usual_tile_bytes, tile_limit) / source_->value_size)));
 
   // Series that are contiguous in the file are best read whole.
   Index wanted_steps = std::min(usual_steps, source_->columns());
@@ -83,8 +82,8 @@ void Tiling::cut_files(Range files, Index first_column, Index readers) {
   if (known == brick_grids_.end()) known = brick_grids_.emplace(known, bricks, source_);
 
   const Index brick_points = volume(bricks.block());
-  const auto affordable_values = static_cast<Index>(
-      std::min(values_per_reader / 4, real(largest_deepened_tile_bytes / source_->value_size)));
+  const auto affordable_values =
+      static_cast<Index>(std::min(values_per_reader / 4, real(tile_limit / source_->value_size)));
   Index depth = std::max(tile_values / brick_points, std::min(line_steps, affordable_values / brick_points));
   if (steps_first && depth > line_steps) depth -= depth % line_steps;
 

@@ -60,10 +60,14 @@ struct Tile {
   Box brick;
 };
 
+/// Tiles grow to this size so as to fill whole cache lines of the rows.
+inline constexpr Index largest_useful_tile = 16 * mebibyte;
+
 class Tiling {
  public:
-  /// `readers` counts all threads of all ranks. There are several tiles for each where chunks allow.
-  Tiling(SourceLayout source, Index readers);
+  /// `readers` counts all threads of all ranks. There are several tiles for each where chunks allow. Only a
+  /// single chunk makes a tile larger than `tile_limit` bytes.
+  Tiling(SourceLayout source, Index readers, Index tile_limit = largest_useful_tile);
 
   [[nodiscard]] const SourceLayout& source() const { return *source_; }
   /// How many points are selected.
@@ -90,7 +94,7 @@ class Tiling {
   [[nodiscard]] Index layers() const { return layers_; }
 
  private:
-  void cut_files(Range files, Index first_column, Index readers);
+  void cut_files(Range files, Index first_column, Index readers, Index tile_limit);
 
   std::shared_ptr<const SourceLayout> source_;
   Index points_;

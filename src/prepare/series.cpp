@@ -139,32 +139,27 @@ void Record::merge(const Record& other) {
 }
 
 template <class Value>
-Prepared prepare_series(parallel::ThreadPool& pool, const Recipe& recipe, std::vector<Index>& points,
-                        std::vector<Value*>& series) {
-  Prepared prepared{.means = std::vector<double>(points.size()),
-                    .squares = std::vector<double>(points.size())};
+Record prepare_series(parallel::ThreadPool& pool, const Recipe& recipe, std::span<const Index> points,
+                      std::span<Value* const> series, std::span<double> means, std::span<double> squares) {
   std::vector<Record> records(pool.size());
-  pool.share(std::ssize(points), [&](Range share, int worker) {
+  pool.share(std::ssize(series), [&](Range share, int worker) {
     std::vector<double> values(recipe.sample_count());
     Record record;
     for (Index i = share.begin; i < share.end; ++i) {
       const RowResult result = prepare_row(recipe, points[i], series[i], values, record);
-      prepared.means[i] = result.mean;
-      prepared.squares[i] = result.squares;
+      means[i] = result.mean;
+      squares[i] = result.squares;
     }
     records[worker] = record;
   });
-  for (const Record& record : records) prepared.record.merge(record);
-
-  std::vector<bool> is_dropped;
-  for (const double squares : prepared.squares) is_dropped.push_back(squares < 0);
-  drop_rows(is_dropped, prepared, points, series);
-  return prepared;
+  Record all;
+  for (const Record& record : records) all.merge(record);
+  return all;
 }
 
-template Prepared prepare_series(parallel::ThreadPool&, const Recipe&, std::vector<Index>&,
-                                 std::vector<float*>&);
-template Prepared prepare_series(parallel::ThreadPool&, const Recipe&, std::vector<Index>&,
-                                 std::vector<double*>&);
+template Record prepare_series(parallel::ThreadPool&, const Recipe&, std::span<const Index>,
+                               std::span<float* const>, std::span<double>, std::span<double>);
+template Record prepare_series(parallel::ThreadPool&, const Recipe&, std::span<const Index>,
+                               std::span<double* const>, std::span<double>, std::span<double>);
 
 }  // namespace eofkit::prepare

@@ -45,33 +45,10 @@ struct Record {
   void merge(const Record& other);
 };
 
-struct Prepared {
-  std::vector<double> means;    ///< What was removed from each kept row.
-  std::vector<double> squares;  ///< Each kept row's sum of squares, as held.
-  Record record;
-};
-
-/// Takes the marked rows out of `prepared`, `points` and `series`.
-template <class Value>
-void drop_rows(const std::vector<bool>& is_dropped, Prepared& prepared, std::vector<Index>& points,
-               std::vector<Value*>& series) {
-  const auto compact = [&](auto& items) {
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      if (!is_dropped[i]) items[kept++] = items[i];
-    }
-    items.resize(kept);
-  };
-  compact(points);
-  compact(series);
-  compact(prepared.means);
-  compact(prepared.squares);
-}
-
 /// Unpacks, orders, centres and fills each series in float64, and writes it back to the start of its row.
-/// Dropped points are taken out of `points` and `series`.
+/// For each it gives the mean that was removed, and the sum of squares as held, or −1 if the row is dropped.
 template <class Value>
-[[nodiscard]] Prepared prepare_series(parallel::ThreadPool& pool, const Recipe& recipe,
-                                      std::vector<Index>& points, std::vector<Value*>& series);
+Record prepare_series(parallel::ThreadPool& pool, const Recipe& recipe, std::span<const Index> points,
+                      std::span<Value* const> series, std::span<double> means, std::span<double> squares);
 
 }  // namespace eofkit::prepare

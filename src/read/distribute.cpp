@@ -3,15 +3,13 @@
 #include <atomic>
 #include <cstring>
 
-#include "parallel/mailbox.hpp"
-#include "parallel/resources.hpp"
+#include "parallel/tasks.hpp"
 #include "plan/schedule.hpp"
 #include "read/tile_reader.hpp"
 
 namespace eofkit::read {
 namespace {
 
-constexpr Index window_bytes = 8 * mebibyte;
 constexpr Index message_bytes = mebibyte;
 
 /// The start of a message. The values follow densely, in the order that the tile had.
@@ -21,15 +19,6 @@ struct Envelope {
   Index point_stride = 0;
   Index step_stride = 0;
 };
-
-/// As many threads as can hold a tile and a chunk's two buffers within a fixed allowance, plus a twentieth of
-/// the rank's part of the field.
-int reading_threads(const plan::Tiling& tiling, int ranks, int threads) {
-  if (!parallel::mpi_allows_threads()) return 1;
-  const double allowance = real(40 * mebibyte) + tiling.bytes() / ranks / 20;
-  return static_cast<int>(
-      std::clamp<double>(allowance / (2 * real(tiling.largest_tile_bytes())), 1, threads));
-}
 
 template <class Value>
 class Distributor {
@@ -41,43 +30,26 @@ class Distributor {
         ownership_(ownership),
         sink_(sink),
         grid_(whole(tiling.source().grid)),
-        tiles_(plan::tiles_read_by(tiling, ownership, comm.rank())),
-        column_has_value_(tiling.source().columns()),
-        mailbox_(comm, window_bytes,
-                 [this](std::span<const std::byte> message) { guarded([&] { receive(message); }); }) {}
+        column_has_value_(tiling.source().columns()) {}
 
-  /// Takes tiles until none is left or this rank has failed.
-  void work(OpenArrays& arrays, const Journal* journal) {
-    TileReader<Value> reader(arrays);
-    for (Index next = next_tile_++; next < std::ssize(tiles_) && !failed_; next = next_tile_++) {
-      if (journal != nullptr) journal->progress("reading", real(next) / real(std::ssize(tiles_)));
-      guarded([&] { deliver(tiles_[next], reader.read(tiling_.tile(tiles_[next]))); });
-      mailbox_.serve();
-    }
-    const std::scoped_lock lock(mutex_);
-    counts_ += reader.counts();
-  }
+  Delivery run(parallel::ThreadPool& pool, int threads, OpenArrays& arrays, const Journal& journal) {
+    const std::vector<plan::TileId> tiles = plan::tiles_read_by(tiling_, ownership_, comm_.rank());
+    std::vector<TileReader<Value>> readers(threads, TileReader<Value>(arrays));
+    const auto read_tile = [&](Index task, int worker, parallel::Mailbox& mailbox) {
+      deliver(mailbox, tiles[task], readers[worker].read(tiling_.tile(tiles[task])));
+    };
+    parallel::run_tasks(
+        comm_, pool,
+        {std::ssize(tiles), threads, "reading", read_tile, [&](auto message) { receive(message); }}, journal);
 
-  /// Collective. A rank that failed has kept receiving, so that the others reach this point.
-  Delivery finish() {
-    mailbox_.finish();
-    comm_.share_fault(fault_);
-    Delivery delivery{{column_has_value_.begin(), column_has_value_.end()}, counts_, bytes_sent_};
+    Delivery delivery{{column_has_value_.begin(), column_has_value_.end()}, {}, bytes_sent_};
+    for (const TileReader<Value>& reader : readers) delivery.counts += reader.counts();
     comm_.all_reduce(delivery.column_has_value, parallel::Reduce::max);
     return delivery;
   }
 
  private:
-  template <class Work>
-  void guarded(Work&& work) {
-    try {
-      if (!failed_) work();
-    } catch (...) {
-      if (!failed_.exchange(true)) fault_ = std::current_exception();
-    }
-  }
-
-  void deliver(plan::TileId id, const Piece<Value>& tile) {
+  void deliver(parallel::Mailbox& mailbox, plan::TileId id, const Piece<Value>& tile) {
     note_columns_with_values(tile);
     const std::vector<plan::Share> shares = ownership_.shares(grid_, tile.brick, id.brick);
     const Index points_per_message =
@@ -85,7 +57,7 @@ class Distributor {
     for (const auto& [rank, positions] : shares) {
       if (rank == comm_.rank()) continue;
       for (Index first = positions.begin; first < positions.end; first += points_per_message) {
-        send(rank, id, tile.part(intersect({first, first + points_per_message}, positions)));
+        send(mailbox, rank, id, tile.part(intersect({first, first + points_per_message}, positions)));
       }
     }
     const auto own = std::ranges::find(shares, comm_.rank(), &plan::Share::rank);
@@ -102,14 +74,14 @@ class Distributor {
     }
   }
 
-  void send(int rank, plan::TileId id, const Piece<Value>& piece) {
+  void send(parallel::Mailbox& mailbox, int rank, plan::TileId id, const Piece<Value>& piece) {
     const Index points = piece.positions.size();
     const Index steps = piece.columns.size();
     const bool by_step = piece.point_stride == 1;
     const Envelope envelope{id, piece.positions, by_step ? 1 : steps, by_step ? points : 1};
     const Index run_bytes = (by_step ? points : points * steps) * bytes_of<Value>;
     const Index runs = by_step ? steps : 1;
-    mailbox_.post(rank, bytes_of<Envelope> + runs * run_bytes, [&](std::span<std::byte> message) {
+    mailbox.post(rank, bytes_of<Envelope> + runs * run_bytes, [&](std::span<std::byte> message) {
       std::memcpy(message.data(), &envelope, sizeof envelope);
       for (Index run = 0; run < runs; ++run) {
         std::memcpy(&message[sizeof envelope + run * run_bytes], piece.values + run * piece.step_stride,
@@ -133,34 +105,22 @@ class Distributor {
   const plan::Ownership& ownership_;
   Sink<Value>& sink_;
   Box grid_;
-  std::vector<plan::TileId> tiles_;
-  std::atomic<Index> next_tile_ = 0;
   std::vector<std::atomic<std::uint8_t>> column_has_value_;
   std::atomic<Index> bytes_sent_ = 0;
-  std::atomic<bool> failed_ = false;
-  std::exception_ptr fault_;
-  std::mutex mutex_;
-  storage::ReadCounts counts_;
-  parallel::Mailbox mailbox_;
 };
 
 }  // namespace
 
 template <class Value>
-Delivery distribute(const parallel::Communicator& comm, parallel::ThreadPool& pool, OpenArrays& arrays,
-                    const plan::Tiling& tiling, const plan::Ownership& ownership, Sink<Value>& sink,
-                    const Journal& journal) {
-  Distributor<Value> distributor(comm, tiling, ownership, sink);
-  const int threads = reading_threads(tiling, comm.size(), pool.size());
-  pool.run([&](int worker) {
-    if (worker < threads) distributor.work(arrays, worker == 0 ? &journal : nullptr);
-  });
-  return distributor.finish();
+Delivery distribute(const parallel::Communicator& comm, parallel::ThreadPool& pool, int threads,
+                    OpenArrays& arrays, const plan::Tiling& tiling, const plan::Ownership& ownership,
+                    Sink<Value>& sink, const Journal& journal) {
+  return Distributor<Value>(comm, tiling, ownership, sink).run(pool, threads, arrays, journal);
 }
 
-template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, OpenArrays&,
+template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenArrays&,
                              const plan::Tiling&, const plan::Ownership&, Sink<float>&, const Journal&);
-template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, OpenArrays&,
+template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenArrays&,
                              const plan::Tiling&, const plan::Ownership&, Sink<double>&, const Journal&);
 
 }  // namespace eofkit::read

@@ -18,9 +18,10 @@ struct Delivery {
 };
 
 /// Collective. Reading, decoding, exchange and storing overlap, and ranks never wait for a common round.
-/// Besides the sink, a rank holds one tile for each reading thread and a fixed window of messages.
+/// Besides the sink, a rank holds one tile for each of the `threads` that read, and the buffers of an
+/// exchange.
 template <class Value>
-[[nodiscard]] Delivery distribute(const parallel::Communicator& comm, parallel::ThreadPool& pool,
+[[nodiscard]] Delivery distribute(const parallel::Communicator& comm, parallel::ThreadPool& pool, int threads,
                                   OpenArrays& arrays, const plan::Tiling& tiling,
                                   const plan::Ownership& ownership, Sink<Value>& sink,
                                   const Journal& journal);

@@ -1,7 +1,5 @@
 #include "read/load.hpp"
 
-#include <new>
-
 #include "core/text.hpp"
 #include "read/probe.hpp"
 #include "storage/hdf5_file.hpp"
@@ -9,52 +7,52 @@
 namespace eofkit::read {
 namespace {
 
-Error too_large(const dataset::Field& field, const std::string& needed, double available) {
-  return input_error(
-      "{} needs {} of memory for its valid points, and the job has {} free. Run it on more nodes, or select "
-      "less.",
-      field.subject(), needed, byte_size(available));
-}
-
-/// Names the field when the store runs out of room.
+/// Keeps rows in memory while they fit. The rest overflow, up to a limit.
 template <class Value>
-class LimitedStore final : public Sink<Value> {
+class AllowedStore final : public Sink<Value> {
  public:
-  LimitedStore(const dataset::Field& field, Index memory, double job_memory)
-      : field_(field), job_memory_(job_memory), store_(field.grid.shape(), field.columns(), memory) {}
+  AllowedStore(const dataset::Field& field, const plan::Tiling& tiling, const Allowance& allowance)
+      : field_(field),
+        most_overflow_(allowance.most_rows - allowance.resident_bytes / (field.columns() * bytes_of<Value>)),
+        overflow_(make_overflow(field, tiling, allowance)),
+        store_(field.grid.shape(), field.columns(), allowance.resident_bytes, *overflow_) {}
 
   void accept(const Piece<Value>& piece) override {
-    try {
-      store_.accept(piece);
-    } catch (const std::bad_alloc&) {
-      throw too_large(field_, "more than a rank's share", job_memory_);
-    }
+    store_.accept(piece);
+    if (overflow_->size() <= std::max<Index>(0, most_overflow_)) return;
+    throw input_error(
+        "{}: one rank has far more valid points than the others, and no memory to keep track of them. Raise "
+        "--memory.",
+        field_.subject());
   }
 
-  Rows<Value> finish() && { return std::move(store_).finish(); }
+  void finish(Loaded<Value>& loaded) && {
+    loaded.rows = std::move(store_).finish();
+    if (overflow_->size() > 0) loaded.overflow = std::move(overflow_);
+  }
 
  private:
+  static std::unique_ptr<Overflow<Value>> make_overflow(const dataset::Field& field,
+                                                        const plan::Tiling& tiling,
+                                                        const Allowance& allowance) {
+    if (allowance.scratch.empty()) return overflow_in_source<Value>(field);
+    std::vector<Range> slabs;
+    for (const plan::Slab& slab : tiling.slabs()) slabs.push_back(slab.columns);
+    return overflow_to_scratch<Value>(allowance.scratch, std::move(slabs), allowance.band_rows);
+  }
+
   const dataset::Field& field_;
-  double job_memory_;
+  Index most_overflow_;
+  std::unique_ptr<Overflow<Value>> overflow_;
   RowStore<Value> store_;
 };
 
 template <class Value>
 Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool& pool, OpenArrays& arrays,
-                        Index memory, Journal& journal) {
-  const dataset::Field& field = arrays.field();
-  const plan::Tiling tiling(layout_of(field), comm.sum<Index>(pool.size()));
-  const double job_memory = comm.sum(real(memory));
-  const double full_size = tiling.bytes();
-
+                        const plan::Tiling& tiling, const Allowance& allowance, Journal& journal) {
   Loaded<Value> loaded;
   const plan::Ownership ownership = [&] {
     TileReader<Value> reader(arrays);
-    const double least_size =
-        full_size > job_memory ? full_size * least_valid_fraction(comm, tiling, reader) : 0;
-    comm.from_root([&] {
-      if (least_size > job_memory) throw too_large(field, "at least " + byte_size(least_size), job_memory);
-    });
     plan::Ownership chosen =
         plan::Ownership::should_deal(tiling, comm.size()) ? plan::Ownership::dealt(comm.size())
         : plan::Ownership::should_probe(tiling)           ? balance_by_probing(comm, tiling, reader)
@@ -64,9 +62,11 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
   }();
   journal.end_phase("plan");
 
-  LimitedStore<Value> store(field, memory, job_memory);
-  Delivery delivery = distribute<Value>(comm, pool, arrays, tiling, ownership, store, journal);
-  loaded.rows = comm.agree([&] { return std::move(store).finish(); });
+  const auto store =
+      comm.agree([&] { return std::make_unique<AllowedStore<Value>>(arrays.field(), tiling, allowance); });
+  Delivery delivery =
+      distribute<Value>(comm, pool, allowance.threads, arrays, tiling, ownership, *store, journal);
+  comm.agree([&] { std::move(*store).finish(loaded); });
   loaded.column_has_value = std::move(delivery.column_has_value);
   loaded.report.tiles = tiling.tile_count();
   loaded.report.counts = delivery.counts;
@@ -79,11 +79,12 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
 
 template <class Value>
 Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& pool,
-                   const dataset::Field& field, Index memory, Journal& journal) {
+                   const dataset::Field& field, const plan::Tiling& tiling, const Allowance& allowance,
+                   Journal& journal) {
   Loaded<Value> loaded;
   const auto load_with = [&](const std::shared_ptr<const storage::Array>& first) {
     OpenArrays arrays(field, first);
-    loaded = load_from<Value>(comm, pool, arrays, memory, journal);
+    loaded = load_from<Value>(comm, pool, arrays, tiling, allowance, journal);
     loaded.report.driver = first && first->uses_mpi_io() ? "mpi-io" : "posix";
   };
   if (field.is_hdf5_matrix()) {
@@ -91,22 +92,14 @@ Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& poo
   } else {
     load_with(nullptr);
   }
-  // In netCDF such chunks hold a missing marker. In plain HDF5, and in some Zarr stores, they pass for data.
-  const storage::ReadCounts& counts = loaded.report.counts;
-  if (const Index absent =
-          comm.sum(field.variable.has_named_dimensions() ? counts.absent_as_data : counts.absent_chunks);
-      absent > 0) {
-    journal.notice(fmt::format(
-        "{} lacks {}, which read as its fill value (usually 0). If that is not data, mask it with --missing.",
-        field.subject(), counted(absent, "chunk")));
-  }
+  note_absent_chunks(comm, field, loaded.report.counts, journal);
   journal.end_phase("read");
   return loaded;
 }
 
 template Loaded<float> load(const parallel::Communicator&, parallel::ThreadPool&, const dataset::Field&,
-                            Index, Journal&);
+                            const plan::Tiling&, const Allowance&, Journal&);
 template Loaded<double> load(const parallel::Communicator&, parallel::ThreadPool&, const dataset::Field&,
-                             Index, Journal&);
+                             const plan::Tiling&, const Allowance&, Journal&);
 
 }  // namespace eofkit::read

@@ -1,4 +1,4 @@
-// A whole field into memory, as rows partitioned across ranks.
+// A whole field, as rows partitioned across ranks.
 #pragma once
 
 #include <string>
@@ -21,13 +21,24 @@ struct ReadReport {
 template <class Value>
 struct Loaded {
   Rows<Value> rows;
+  std::unique_ptr<Overflow<Value>> overflow;  ///< Null if all rows are in memory.
   std::vector<Index> column_has_value;
   ReadReport report;
 };
 
-/// Collective. Plans and reads. Throws an input error if the rows cannot fit in `memory` bytes on each rank.
+/// What a rank may use for a read.
+struct Allowance {
+  int threads = 1;
+  Index resident_bytes = 0;  ///< For rows.
+  Index most_rows = 0;       ///< In memory or not.
+  Index band_rows = 1;       ///< How many of the overflow's rows can be put together at once.
+  std::string scratch;       ///< The overflow's folder. Empty leaves its rows in the source.
+};
+
+/// Collective. Throws an input error if a rank gets more rows than it is allowed.
 template <class Value>
 [[nodiscard]] Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& pool,
-                                 const dataset::Field& field, Index memory, Journal& journal);
+                                 const dataset::Field& field, const plan::Tiling& tiling,
+                                 const Allowance& allowance, Journal& journal);
 
 }  // namespace eofkit::read

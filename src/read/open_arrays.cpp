@@ -1,23 +1,52 @@
 #include "read/open_arrays.hpp"
 
+#include "core/text.hpp"
 #include "plan/tiling.hpp"
 
 namespace eofkit::read {
 
 OpenArrays::OpenArrays(const dataset::Field& field, std::shared_ptr<const storage::Array> first)
-    : field_(field) {
+    : field_(field), open_([&field](Index file) { return field.open_array(field.files[file]); }) {
   if (first) recent_.push_back({0, std::move(first)});
   opens_ = std::ssize(recent_);
 }
+
+OpenArrays::OpenArrays(const dataset::Cutout& cutout)
+    : field_(cutout.field()), open_([&cutout](Index file) { return cutout.open(file); }) {}
 
 std::shared_ptr<const storage::Array> OpenArrays::of(Index file) {
   const std::scoped_lock lock(mutex_);
   if (const auto found = std::ranges::find(recent_, file, &Entry::file); found != recent_.end())
     return found->array;
   if (std::ssize(recent_) > plan::files_per_slab + 2) recent_.pop_front();
-  recent_.push_back({file, field_.open_array(field_.files[file])});
+  recent_.push_back({file, open_(file)});
   ++opens_;
   return recent_.back().array;
+}
+
+void note_absent_chunks(const parallel::Communicator& comm, const dataset::Field& field,
+                        const storage::ReadCounts& counts, Journal& journal) {
+  // In netCDF such chunks hold a missing marker. In plain HDF5, and in some Zarr stores, they pass for data.
+  if (const Index absent =
+          comm.sum(field.variable.has_named_dimensions() ? counts.absent_as_data : counts.absent_chunks);
+      absent > 0) {
+    journal.notice(fmt::format(
+        "{} lacks {}, which read as its fill value (usually 0). If that is not data, mask it with --missing.",
+        field.subject(), counted(absent, "chunk")));
+  }
+}
+
+double open_files_bytes(Index files) {
+  return 1.5 * real(mebibyte * std::min(files, plan::files_per_slab + 3));
+}
+
+double decoding_bytes(std::span<const dataset::SourceFile> files) {
+  Index largest = mebibyte;  // Without chunks, values are converted in steps of this size.
+  for (const dataset::SourceFile& file : files) {
+    const Index chunk = volume(file.chunks) * size_of(file.type);
+    largest = std::max(largest, file.filtered ? chunk : std::min(chunk, storage::largest_plain_chunk));
+  }
+  return 2.1 * real(largest);
 }
 
 }  // namespace eofkit::read

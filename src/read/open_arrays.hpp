@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "dataset/field.hpp"
+#include "dataset/cutout.hpp"
 
 namespace eofkit::read {
 
@@ -14,6 +14,8 @@ class OpenArrays {
  public:
   /// `first`, if given, is the first file's array, already open.
   explicit OpenArrays(const dataset::Field& field, std::shared_ptr<const storage::Array> first = nullptr);
+
+  explicit OpenArrays(const dataset::Cutout& cutout);
 
   [[nodiscard]] const dataset::Field& field() const { return field_; }
   [[nodiscard]] std::shared_ptr<const storage::Array> of(Index file);
@@ -27,9 +29,20 @@ class OpenArrays {
   };
 
   const dataset::Field& field_;
+  std::function<std::shared_ptr<const storage::Array>(Index file)> open_;
   std::mutex mutex_;
   std::deque<Entry> recent_;
   Index opens_ = 0;
 };
+
+/// Collective. Gives a notice if chunks that were never written have passed for data.
+void note_absent_chunks(const parallel::Communicator& comm, const dataset::Field& field,
+                        const storage::ReadCounts& counts, Journal& journal);
+
+/// What the libraries hold for the open files of a field with this many.
+[[nodiscard]] double open_files_bytes(Index files);
+
+/// What one thread holds to decode any chunk of these files.
+[[nodiscard]] double decoding_bytes(std::span<const dataset::SourceFile> files);
 
 }  // namespace eofkit::read

@@ -35,6 +35,16 @@ struct Piece {
   }
 };
 
+template <class Value>
+void copy_series(Value* to, Index steps, const Value* from, Index step_stride) {
+  if (step_stride == 1) {
+    std::copy_n(from, steps, to);
+  } else {
+#pragma GCC unroll 8
+    for (Index step = 0; step < steps; ++step) to[step] = from[step * step_stride];
+  }
+}
+
 /// Where a read delivers this rank's points. Pieces come in any order, from several threads at once, and
 /// cover each point and step once.
 template <class Value>

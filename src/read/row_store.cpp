@@ -3,7 +3,6 @@
 #include <bit>
 #include <cstring>
 #include <limits>
-#include <new>
 #include <utility>
 
 #include "core/vectorised.hpp"
@@ -55,16 +54,6 @@ std::uint64_t with_values(const Piece<Value>& piece, Range positions, std::uint6
   return bits;
 }
 
-template <class Value>
-void copy_series(Value* to, Index steps, const Value* from, Index step_stride) {
-  if (step_stride == 1) {
-    std::copy_n(from, steps, to);
-  } else {
-#pragma GCC unroll 8
-    for (Index step = 0; step < steps; ++step) to[step] = from[step * step_stride];
-  }
-}
-
 /// The side of the squares that are transposed in registers.
 constexpr Index square = 4;
 
@@ -94,28 +83,32 @@ EOFKIT_VECTORISED void transpose_into(Value* const* rows, Range columns, const V
 }  // namespace
 
 template <class Value>
-RowStore<Value>::RowStore(const Shape& grid, Index columns, Index memory_limit)
+RowStore<Value>::RowStore(const Shape& grid, Index columns, Index memory_limit, Overflow<Value>& overflow)
     : grid_(whole(grid)),
       columns_(columns),
       stride_(row_stride(columns, bytes_of<Value>)),
+      overflow_(overflow),
       rows_left_(memory_limit / (stride_ * bytes_of<Value>)) {}
 
 template <class Value>
 void RowStore<Value>::accept(const Piece<Value>& piece) {
   const Index run = run_length(grid_, piece.brick);
+  std::vector<Leftovers> leftovers;
   for (Index position = piece.positions.begin; position < piece.positions.end;) {
     const Index run_end = std::min(piece.positions.end, (position / run + 1) * run);
     for (Index point = position_in(grid_, piece.brick, position); position < run_end;) {
       const Index count = std::min(run_end - position, page_points - point % page_points);
-      store(piece, {position, position + count}, point);
+      const Leftovers left = store(piece, {position, position + count}, point);
+      if (left.points != 0) leftovers.push_back(left);
       position += count;
       point += count;
     }
   }
+  if (!leftovers.empty()) overflow_.accept(piece, leftovers);
 }
 
 template <class Value>
-void RowStore<Value>::store(const Piece<Value>& piece, Range positions, Index first_point) {
+Leftovers RowStore<Value>::store(const Piece<Value>& piece, Range positions, Index first_point) {
   const Index number = first_point / page_points;
   const Index offset = first_point % page_points;
   const Index steps = piece.columns.size();
@@ -125,8 +118,12 @@ void RowStore<Value>::store(const Piece<Value>& piece, Range positions, Index fi
   const std::scoped_lock lock(shard.mutex);
   auto entry = shard.pages.find(number);
   const std::uint64_t held = entry == shard.pages.end() ? 0 : entry->second.held >> offset & present;
-  const std::uint64_t appearing = with_values(piece, positions, present & ~held);
-  if ((held | appearing) == 0) return;
+  const std::uint64_t homeless = with_values(piece, positions, present & ~held);
+  const std::uint64_t appearing = claim_rows(homeless);
+  const Leftovers left = {first_point - offset, positions.begin - offset,
+                          rows_left_ > 0 ? 0 : (present & ~(held | appearing)) << offset,
+                          (homeless & ~appearing) << offset};
+  if ((held | appearing) == 0) return left;
   Page& page = entry == shard.pages.end() ? shard.pages[number] : entry->second;
   if (appearing != 0) add_rows(page, appearing << offset, steps == columns_);
 
@@ -151,6 +148,16 @@ void RowStore<Value>::store(const Piece<Value>& piece, Range positions, Index fi
       bits &= bits - 1;
     }
   }
+  return left;
+}
+
+template <class Value>
+std::uint64_t RowStore<Value>::claim_rows(std::uint64_t points) {
+  if (points == 0) return 0;
+  const Index left = rows_left_.fetch_sub(std::popcount(points));
+  if (left <= 0) return 0;
+  while (std::popcount(points) > left) points &= points - 1;
+  return points;
 }
 
 template <class Value>
@@ -175,7 +182,6 @@ void RowStore<Value>::add_rows(Page& page, std::uint64_t points, bool will_be_fi
 
 template <class Value>
 Value* RowStore<Value>::allocate_row() {
-  if (rows_left_-- <= 0) throw std::bad_alloc();
   if (free_rows_.empty()) {
     const Index rows = std::max<Index>(1, buffer_bytes / (stride_ * bytes_of<Value>));
     memory_.emplace_back(rows * stride_ * bytes_of<Value>);
@@ -196,7 +202,8 @@ Rows<Value> RowStore<Value>::finish() && {
   }
   std::ranges::sort(numbers);
   Rows<Value> rows{.memory = std::move(memory_)};
-  rows.points.reserve(count);
+  const Index overflowed = overflow_.size();
+  rows.points.reserve(count + overflowed);
   rows.series.reserve(count);
   for (const Index number : numbers) {
     const Page page = std::move(shards_[number % shards_.size()].pages.extract(number).mapped());
@@ -205,6 +212,8 @@ Rows<Value> RowStore<Value>::finish() && {
       rows.points.push_back(number * page_points + std::countr_zero(bits));
     }
   }
+  rows.points.resize(count + overflowed);
+  if (overflowed > 0) overflow_.move_points_to(std::span(rows.points).subspan(count));
   return rows;
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
 
 #include "core/page_buffer.hpp"
-#include "read/piece.hpp"
+#include "read/overflow.hpp"
 
 namespace eofkit::read {
 
@@ -14,18 +15,19 @@ namespace eofkit::read {
 /// they can be ordered and dropped without moving.
 template <class Value>
 struct Rows {
-  std::vector<Index> points;   ///< Numbers in the grid, ascending.
-  std::vector<Value*> series;  ///< One for each point.
+  std::vector<Index>
+      points;  ///< Numbers in the grid: those in memory, ascending, then those of the overflow.
+  std::vector<Value*> series;  ///< One for each point in memory.
   std::vector<PageBuffer> memory;
 };
 
-/// The sink that keeps everything in memory. A point gets its row when its first value arrives, so land takes
+/// The sink that keeps rows in memory. A point gets its row when its first value arrives, so land takes
 /// no memory, and the mask need not be known.
 template <class Value>
 class RowStore final : public Sink<Value> {
  public:
-  /// `accept` throws std::bad_alloc when the rows outgrow `memory_limit` bytes.
-  RowStore(const Shape& grid, Index columns, Index memory_limit);
+  /// Points that come after the rows have reached `memory_limit` bytes go to `overflow`.
+  RowStore(const Shape& grid, Index columns, Index memory_limit, Overflow<Value>& overflow);
 
   void accept(const Piece<Value>& piece) override;
 
@@ -47,14 +49,17 @@ class RowStore final : public Sink<Value> {
   };
 
   /// Stores consecutive points of one page. The first of them has the grid number `first_point`.
-  void store(const Piece<Value>& piece, Range positions, Index first_point);
+  [[nodiscard]] Leftovers store(const Piece<Value>& piece, Range positions, Index first_point);
+  /// As many of `points` as there is room for.
+  [[nodiscard]] std::uint64_t claim_rows(std::uint64_t points);
   void add_rows(Page& page, std::uint64_t points, bool will_be_filled);
   [[nodiscard]] Value* allocate_row();
 
   Box grid_;
   Index columns_;
   Index stride_;
-  Index rows_left_;  ///< Under the memory limit.
+  Overflow<Value>& overflow_;
+  std::atomic<Index> rows_left_;  ///< Under the memory limit. It only falls, so a point never changes sides.
   std::array<Shard, 64> shards_;
 
   std::mutex memory_mutex_;

@@ -8,20 +8,36 @@
 namespace eofkit::solve {
 namespace {
 
-constexpr double bytes_per_second = 14e9;  ///< From memory, for one core.
-constexpr double seconds_per_hop = 2e-6;   ///< In a collective's tree.
-constexpr double eigensolver_flops = 9e9;  ///< Half of its work is matrix-vector products.
+constexpr double bytes_per_second = 14e9;      ///< From memory, for one core.
+constexpr double disk_bytes_per_second = 1e9;  ///< For one rank.
+constexpr double seconds_per_hop = 2e-6;       ///< In a collective's tree.
+constexpr double eigensolver_flops = 9e9;      ///< Half of its work is matrix-vector products.
 
 double collective_seconds(const Job& job, double bytes) {
   return job.ranks == 1 ? 0 : std::log2(real(job.ranks)) * seconds_per_hop + bytes / 3e9;
 }
+
+double disk_seconds(const Job& job) { return real(job.streamed_bytes) / disk_bytes_per_second; }
+
+/// The vectors of a product, each thread's packed copy and sum, and the buffers of their exchange. Threads
+/// share out many long vectors, and then need no copies.
+double product_bytes(const Job& job, Index vectors) {
+  const double size = 8 * real(job.columns * vectors);
+  const double threads = real(ceil_div(job.cores, job.ranks));
+  const bool are_shared_out = size > real(4 * mebibyte) && real(vectors) >= 8 * threads;
+  return size * (4 + 2 * (are_shared_out ? 1 : threads));
+}
+
+/// The modes that are locked or found, and a copy of them on its way to other ranks.
+double modes_bytes(const Job& job) { return 3 * 8 * real(job.columns * (job.locked + job.count)); }
 
 Estimate arpack_estimate(const Job& job) {
   const double basis = real(arpack_basis_size(job.count));
   const double passes = 3 * real(job.count) + 24;
   const double on_root = 16 * real(job.columns) * basis / eigensolver_flops;
   return {arpack_basis_size(job.count) < job.columns - job.locked, passes,
-          passes * (pass_seconds(job, 1) + on_root), 8 * real(job.columns) * basis};
+          passes * (pass_seconds(job, 1) + on_root),
+          8 * basis * (real(job.columns) + basis) + product_bytes(job, 1) + modes_bytes(job)};
 }
 
 Estimate krylov_estimate(const Job& job, Index block, double passes, Index least_capacity, Index capacity) {
@@ -31,7 +47,15 @@ Estimate krylov_estimate(const Job& job, Index block, double passes, Index least
   return {least_capacity + block <= job.columns - job.locked, passes,
           passes * (pass_seconds(job, block) + orthogonalising) +
               2 * small_eigenproblem_seconds(static_cast<Index>(size)),
-          8 * real(capacity) * (real(job.columns) / real(job.ranks) + 2 * real(capacity))};
+          8 * real(capacity + block) * real(job.columns) / real(job.ranks) +
+              4 * 8 * std::pow(real(std::min(capacity, job.columns)), 2) + product_bytes(job, block) +
+              modes_bytes(job)};
+}
+
+Estimate block_estimate(const Job& job, Index block) {
+  const double passes = 7 + 3 * real(job.count) / real(block);
+  return krylov_estimate(job, block, passes, 2 * job.count + 4 * block,
+                         std::min(block_capacity(job.count, block), job.columns));
 }
 
 Estimate rounded_gram_estimate(const Job& job) {
@@ -41,9 +65,9 @@ Estimate rounded_gram_estimate(const Job& job) {
   const double polishing =
       pass_seconds(job, polished_vectors(job.count)) + small_eigenproblem_seconds(job.columns);
   return {true, 2,
-          summing + collective_seconds(job, 8 * order * order) + small_eigenproblem_seconds(job.columns) +
-              pass_seconds(job, 1) + polishing / 2,
-          16 * order * order * (1 + real(job.cores) / real(job.ranks))};
+          std::max(summing, disk_seconds(job)) + collective_seconds(job, 8 * order * order) +
+              small_eigenproblem_seconds(job.columns) + pass_seconds(job, 1) + polishing / 2,
+          16 * order * order * (1 + real(job.cores) / real(job.ranks)) + modes_bytes(job)};
 }
 
 Estimate gram_estimate(const Job& job) {
@@ -60,11 +84,13 @@ Estimate gram_estimate(const Job& job) {
   const bool takes_all_vectors = is_distributed || 4 * real(job.count) >= order;
   const double solving = small_eigenproblem_seconds(static_cast<Index>(order)) * (takes_all_vectors ? 2 : 1) /
                          (is_distributed ? real(job.ranks) : 1);
-  return {is_distributed || order < 32767, by_rows ? 2.0 : 1.0, summing + sharing + solving,
-          8 * order * order *
-              (is_distributed      ? 4 / real(job.ranks)
-               : takes_all_vectors ? 3
-                                   : 1)};
+  // By rows, every slice of columns is a sweep of its own.
+  const double reading = disk_seconds(job) * (by_rows ? 2 * real(ceil_div(job.columns, 256)) : 1);
+  const double squares = is_distributed ? 4 / real(job.ranks) : takes_all_vectors ? 4 : job.ranks > 1 ? 2 : 1;
+  const double slices = 3 * order * (by_rows ? std::max({256.0, 128 * real(job.ranks)}) : 256);
+  return {is_distributed || order < 32767, by_rows ? 2.0 : 1.0,
+          std::max(summing, reading) + sharing + solving,
+          8 * (squares * order * order + slices + (by_rows ? 3 * real(mebibyte) : 0)) + modes_bytes(job)};
 }
 
 }  // namespace
@@ -88,12 +114,28 @@ bool rounds_gram(const Job& job) {
   return rounded.bytes <= real(job.spare_bytes) && rounded.seconds < gram_estimate(job).seconds;
 }
 
-Index block_size(const Job& job) { return job.count <= 6 ? 4 : 8; }
+Index block_size(const Job& job) {
+  Index best = job.count <= 6 ? 4 : 8;
+  for (Index wider = 2 * best; wider <= 64 && job.streamed_bytes > 0; wider *= 2) {
+    const Estimate cost = block_estimate(job, wider);
+    if (cost.is_possible && cost.bytes <= real(job.spare_bytes) &&
+        cost.seconds < block_estimate(job, best).seconds)
+      best = wider;
+  }
+  return best;
+}
+
+double finish_bytes(const Job& job) {
+  const Index modes = job.locked + job.count;
+  return product_bytes(job, modes) + 8 * real(modes) * real(job.cores / job.ranks + 6) * real(modes + 512);
+}
 
 double pass_seconds(const Job& job, Index vectors) {
   const double memory = real(job.value_size) / bytes_per_second;
   const double arithmetic = 4 * real(vectors) / job.kernel_flops;
-  return real(job.rows) * real(job.columns) * std::hypot(memory, arithmetic) / real(job.cores) +
+  const double computing =
+      real(job.rows) * real(job.columns) * std::hypot(memory, arithmetic) / real(job.cores);
+  return std::max(computing, disk_seconds(job)) +
          2 * collective_seconds(job, 8 * real(job.columns * vectors));
 }
 
@@ -107,11 +149,7 @@ Estimate estimate(Solver solver, const Job& job) {
     const Index width = sketch_width(job.count);
     return krylov_estimate(job, width, sketch_passes, sketch_passes * width, sketch_passes * width);
   }
-  if (solver == Solver::block) {
-    const Index block = block_size(job);
-    const double passes = 7 + 3 * real(job.count) / real(block);
-    return krylov_estimate(job, block, passes, 2 * job.count + 4 * block, block_capacity(job.count, block));
-  }
+  if (solver == Solver::block) return block_estimate(job, block_size(job));
   return rounds_gram(job) ? rounded_gram_estimate(job) : gram_estimate(job);
 }
 
@@ -122,6 +160,9 @@ Solver choose_solver(Solver wanted, const Job& job) {
   const Estimate block = estimate(Solver::block, job);
   const Estimate gram = estimate(Solver::gram, job);
   const bool gram_fits = gram.is_possible && gram.bytes <= real(job.spare_bytes);
+  const bool block_fits = block.bytes <= real(job.spare_bytes);
+  if (block.is_possible && !block_fits && gram.is_possible)
+    return gram.bytes < block.bytes ? Solver::gram : Solver::block;
   // A tie goes to the method that a flat spectrum cannot slow down.
   return block.is_possible && (!gram_fits || 1.1 * block.seconds < gram.seconds) ? Solver::block
                                                                                  : Solver::gram;

@@ -13,9 +13,10 @@ struct Job {
   Index count = 0;   ///< Modes to find.
   Index value_size = 8;
   Index ranks = 1;
-  Index cores = 1;          ///< In all.
-  Index spare_bytes = 0;    ///< On each rank, besides the matrix.
-  double kernel_flops = 0;  ///< Of one core, for eofkit's kernels and for BLAS.
+  Index cores = 1;           ///< In all.
+  Index spare_bytes = 0;     ///< On each rank, besides the matrix.
+  Index streamed_bytes = 0;  ///< From disk in each pass, on the busiest rank.
+  double kernel_flops = 0;   ///< Of one core, for eofkit's kernels and for BLAS.
   double blas_flops = 0;
   bool may_round = true;  ///< See `Problem`.
 };
@@ -29,11 +30,14 @@ struct Estimate {
   bool is_possible = true;  ///< An iterative method needs room for its vectors among the columns.
   double passes = 0;
   double seconds = 0;
-  double bytes = 0;  ///< On the busiest rank, besides the matrix and the result.
+  double bytes = 0;  ///< On the busiest rank, besides the matrix.
 };
 
 /// `solver` is not `automatic`. The finish, which is the same for all, is not included.
 [[nodiscard]] Estimate estimate(Solver solver, const Job& job);
+
+/// What the finish holds on the busiest rank, besides the matrix and the patterns.
+[[nodiscard]] double finish_bytes(const Job& job);
 
 /// The method that was asked for, or `gram` if that has no room. For `automatic`, the fastest that fits in
 /// memory.
@@ -42,7 +46,7 @@ struct Estimate {
 /// The Lanczos vectors that ARPACK keeps.
 [[nodiscard]] constexpr Index arpack_basis_size(Index count) { return std::max(2 * count + 1, count + 20); }
 
-/// Vectors in each pass of `block`: about where the kernel stops waiting for memory.
+/// Vectors in each pass of `block`: about where the kernel stops waiting for memory, or for the disk.
 [[nodiscard]] Index block_size(const Job& job);
 /// The size from which its space restarts.
 [[nodiscard]] constexpr Index block_capacity(Index count, Index block) {

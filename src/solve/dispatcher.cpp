@@ -14,7 +14,8 @@ Dispatcher::Dispatcher(matrix::Operator& op, const SvdOptions& options, Index sp
            .value_size = op.source().value_size(),
            .ranks = op.comm().size(),
            .cores = op.comm().sum<Index>(op.pool().size()),
-           .spare_bytes = op.comm().reduced(spare_bytes, parallel::Reduce::min)},
+           .spare_bytes = op.comm().reduced(spare_bytes, parallel::Reduce::min),
+           .streamed_bytes = op.streamed_bytes()},
       last_pass_((options.max_passes > 0 ? options.max_passes : default_max_passes) - 1) {
   rate_processor(job_);
   op.comm().broadcast(job_);  // Processors may differ, and choices must not.
@@ -31,6 +32,20 @@ Solver Dispatcher::choice(Index locked, Index count) const {
   Solver solver = choose_solver(options_.solver, job(locked, count));
   op_.comm().broadcast(solver);
   return solver;
+}
+
+bool Dispatcher::has_room_for_patterns(Index count) const {
+  return finish_bytes(job(0, count)) + 8 * real(op_.local_rows() * count) <= real(job_.spare_bytes);
+}
+
+void Dispatcher::require_room(Solver solver, const Job& shape) const {
+  const double needed = std::max(estimate(solver, shape).bytes, finish_bytes(shape));
+  if (needed <= real(shape.spare_bytes)) return;
+  throw parallel::SharedError(
+      input_error("solving for {} needs {} on each rank, and only {} is left. Raise --memory, use more "
+                  "nodes, or ask for fewer modes{}.",
+                  counted(shape.locked + shape.count, "mode"), byte_size(needed),
+                  byte_size(real(shape.spare_bytes)), solver == Solver::gram ? " with --solver block" : ""));
 }
 
 Problem Dispatcher::problem(const linalg::Dense& locked, double scale, Index count, double tolerance) {
@@ -51,6 +66,8 @@ Outcome Dispatcher::run(const Problem& problem) {
   const bool gram_fits = gram.is_possible && gram.bytes <= real(shape.spare_bytes);
   Solver solver = choice(problem.locked.cols, problem.count);
 
+  require_room(solver, shape);
+
   Outcome outcome;
   if (solver == Solver::arpack) outcome = solve_by_arpack(problem);
   if (solver == Solver::randomized) outcome = solve_by_sketching(problem);
@@ -67,12 +84,6 @@ Outcome Dispatcher::run(const Problem& problem) {
     outcome = solve_by_rounded_gram(problem);
   if (solver == Solver::gram && !outcome.converged()) {
     require_passes(shape.rows < shape.columns ? 2 : 1, outcome.shortfall);
-    if (!gram_fits) {
-      throw parallel::SharedError(
-          input_error("the Gram matrix needs {} on each rank, and {} is free. Use more ranks or nodes, or "
-                      "fewer modes with --solver block.",
-                      byte_size(gram.bytes), byte_size(real(shape.spare_bytes))));
-    }
     outcome = solve_by_gram(problem);
   }
   if (!outcome.converged()) give_up(outcome.shortfall);

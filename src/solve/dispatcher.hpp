@@ -29,7 +29,11 @@ class Dispatcher {
   /// how far the solve has come: infinite if unknown, and 0 if only checks remain.
   void require_passes(Index passes, double residual) const;
 
+  /// Whether this rank can hold its rows of so many patterns.
+  [[nodiscard]] bool has_room_for_patterns(Index count) const;
+
  private:
+  void require_room(Solver solver, const Job& shape) const;
   [[nodiscard]] Job job(Index locked, Index count) const;
   [[noreturn]] void give_up(double residual) const;
 

@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "linalg/blas.hpp"
+#include "parallel/resources.hpp"
 #include "solve/dispatcher.hpp"
 #include "solve/missed_copies.hpp"
 
@@ -34,6 +35,7 @@ class Driver {
   Driver(matrix::Operator& op, const Facts& facts, const SvdOptions& options)
       : op_(op),
         options_(options),
+        scratch_(facts.scratch),
         dispatcher_(op, options, facts.spare_bytes),
         squared_norm_(facts.squared_norm),
         most_(std::min({most_modes(options), op.rows(), op.columns() - (facts.centred ? 1 : 0)})),
@@ -72,7 +74,9 @@ class Driver {
 
   /// The modes within the span of `basis` that exist and are wanted.
   Factors wanted_factors(Dense basis) {
-    Factors factors = finish(op_, std::move(basis));
+    parallel::release_free_memory();
+    const bool patterns_fit = dispatcher_.has_room_for_patterns(basis.cols());
+    Factors factors = finish(op_, std::move(basis), patterns_fit ? "" : scratch_);
     std::vector<double> squares = factors.singular_values;
     std::erase_if(squares,
                   [&](double value) { return value < existence_ratio(op_) * factors.singular_values[0]; });
@@ -174,6 +178,7 @@ class Driver {
 
   matrix::Operator& op_;
   SvdOptions options_;
+  std::string scratch_;
   Dispatcher dispatcher_;
   double squared_norm_;
   Index most_;   ///< Modes.
@@ -196,8 +201,6 @@ void check_options(const SvdOptions& options) {
     throw input_error("--tol must be above 0 and below 1, not {:g}.", options.tolerance);
   if (options.max_passes < 0)
     throw input_error("--max-passes cannot be negative, as {} is.", options.max_passes);
-  if (options.threads < 0 || options.threads > 1024)
-    throw input_error("--threads must be from 0 (automatic) to 1024, not {}.", options.threads);
 }
 
 Solution decompose(matrix::Operator& op, const Facts& facts, const SvdOptions& options, Journal& journal) {

@@ -21,6 +21,8 @@ struct Facts {
   double squared_norm = 0;  ///< ‖A‖², positive.
   bool centred = false;     ///< Rows sum to zero, so the rank is below n.
   Index spare_bytes = 0;    ///< The memory that this rank has left beside it.
+  std::string
+      scratch;  ///< A folder for the patterns if they do not fit in that. Without one they are held anyway.
 };
 
 /// Sums of squares outside this range would lose digits to underflow, or overflow, in the products.

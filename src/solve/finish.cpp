@@ -9,17 +9,17 @@ namespace eofkit::solve {
 void Factors::truncate(Index count) {
   singular_values.resize(count);
   right.resize_cols(count);
-  projections.resize_cols(count);
+  projections.truncate(count);
   products.resize_cols(count);
   residuals.resize(count);
 }
 
-Factors finish(matrix::Operator& op, linalg::Dense basis) {
+Factors finish(matrix::Operator& op, linalg::Dense basis, const std::string& scratch) {
   const parallel::Communicator& comm = op.comm();
   const Index k = basis.cols();
   Factors factors{.right = std::move(basis),
-                  .projections = comm.agree([&] { return linalg::Dense(op.local_rows(), k); })};
-  linalg::Dense& products = factors.products = op.local_product(factors.right, factors.projections);
+                  .projections = comm.agree([&] { return linalg::TallMatrix(op.local_rows(), k, scratch); })};
+  linalg::Dense& products = factors.products = op.local_product(factors.right, &factors.projections);
   comm.sum_to_root(products.storage());
 
   const linalg::Dense triangle =
@@ -31,7 +31,7 @@ Factors finish(matrix::Operator& op, linalg::Dense basis) {
     });
   };
   rotate(factors.right);
-  rotate(factors.projections);
+  comm.agree([&] { factors.projections.change([&](Range /*rows*/, linalg::View block) { rotate(block); }); });
   factors.singular_values = rotation.values;
 
   factors.residuals = comm.from_root([&] {

@@ -12,7 +12,7 @@ struct Factors {
   std::vector<double> singular_values;  ///< Descending.
   linalg::Dense right;                  ///< V, n × k.
   /// This rank's rows of X V. U is diag(√w) X V / S; this form stays meaningful where w is 0.
-  linalg::Dense projections;
+  linalg::TallMatrix projections;
   linalg::Dense products;         ///< AᵀA V, on rank 0.
   std::vector<double> residuals;  ///< ‖AᵀA v − s² v‖ / max(s², 1e-5 s₁²).
 
@@ -23,7 +23,8 @@ struct Factors {
 /// Collective. The best factors within the span of `basis` (n × k, the same on every rank), in one pass.
 ///
 /// The pass gives both B = X V and Z = AᵀA V. A tall QR of diag(√w) B leaves a k × k triangle, whose SVD
-/// gives S without squaring anything, and a rotation for V, B and Z. The residuals come from Z.
-[[nodiscard]] Factors finish(matrix::Operator& op, linalg::Dense basis);
+/// gives S without squaring anything, and a rotation for V, B and Z. The residuals come from Z. B goes to
+/// a file if this rank is given a `scratch` folder.
+[[nodiscard]] Factors finish(matrix::Operator& op, linalg::Dense basis, const std::string& scratch);
 
 }  // namespace eofkit::solve

@@ -25,9 +25,10 @@ linalg::Eigenpairs from_columns(const Problem& problem, GramSum sum) {
 linalg::Eigenpairs from_rows(const Problem& problem, GramSum sum) {
   matrix::Operator& op = problem.op;
   const parallel::Communicator& comm = op.comm();
-  Dense along_locked(op.local_rows(), problem.locked.cols);  // A L.
-  if (problem.locked.cols > 0) (void)op.local_product(problem.locked, along_locked);
-  for (Index j = 0; j < along_locked.cols(); ++j) {
+  linalg::TallMatrix projections(op.local_rows(), problem.locked.cols);
+  if (problem.locked.cols > 0) (void)op.local_product(problem.locked, &projections);
+  const linalg::View along_locked = projections.held();  // A L.
+  for (Index j = 0; j < along_locked.cols; ++j) {
     for (Index i = 0; i < op.local_rows(); ++i) along_locked(i, j) *= std::sqrt(op.source().weights()[i]);
   }
   const auto sweep_deflated = [&](const std::function<void(Range, ConstView)>& visit) {

@@ -83,7 +83,7 @@ Dense KrylovBasis::normalise(View block, double negligible) {
 
 void KrylovBasis::expand(linalg::Precision precision) {
   Dense product = linalg::sum_and_share_rows(
-      comm_, problem_.op.local_product(linalg::stack_rows(comm_, next_block()), {}, precision));
+      comm_, problem_.op.local_product(linalg::stack_rows(comm_, next_block()), nullptr, precision));
   linalg::scale(product.storage(), 1 / problem_.scale);
   size_ += block_;
   const View next = next_block();

@@ -34,6 +34,8 @@ void run_on_root(const Problem& problem, const std::function<void(const Product&
         linalg::project_out(problem.locked, sum);
         for (Index i = 0; i < n; ++i) product[i] = sum(i, 0) / problem.scale;
       });
+    } catch (const parallel::SharedError&) {
+      throw;
     } catch (const Error&) {
       fault = std::current_exception();
     }

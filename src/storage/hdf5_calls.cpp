@@ -33,6 +33,17 @@ void throw_unreadable() {
   throw input_error("the file is truncated or damaged (HDF5: {}). {}", cause, replace_the_file);
 }
 
+Handle frugal_access() {
+  Handle access = own(H5Pcreate(H5P_FILE_ACCESS));
+  H5AC_cache_config_t cache{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+  check_read(H5Pget_mdc_config(access.get(), &cache));
+  // That counts bytes in the file. A node of a chunk index takes about seven times as many in memory.
+  cache.set_initial_size = true;
+  cache.initial_size = cache.min_size = cache.max_size = 128 * kibibyte;
+  check_read(H5Pset_mdc_config(access.get(), &cache));
+  return access;
+}
+
 std::optional<StoredType> stored_type_of(hid_t type) {
   using enum ValueType;
   if (H5Tget_class(type) == H5T_STRING) {

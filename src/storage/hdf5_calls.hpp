@@ -39,6 +39,10 @@ Status check_read(Status status) {
 
 [[nodiscard]] inline Handle own(hid_t id) { return Handle(check_read(id)); }
 
+/// File access properties that keep the cache of metadata small. By default it can grow to hundreds of
+/// megabytes.
+[[nodiscard]] Handle frugal_access();
+
 /// Empty unless the type is a plain integer, an IEEE float or double, or netCDF's `char`.
 [[nodiscard]] std::optional<StoredType> stored_type_of(hid_t type);
 [[nodiscard]] hid_t native_type(ValueType type);

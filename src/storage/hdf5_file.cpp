@@ -37,7 +37,7 @@ std::optional<FlatLayout> flat_layout(hid_t file, hid_t dataset) {
 Hdf5File::Hdf5File(std::string path) : path_(std::move(path)) {
   const auto lock = parallel::lock_libraries();
   hdf5::initialise();
-  id_ = check_read(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+  id_ = check_read(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, hdf5::frugal_access().get()));
 }
 
 Hdf5File::~Hdf5File() { hdf5::release(id_); }

@@ -1,3 +1,5 @@
+#include "parallel/library_lock.hpp"
+#include "storage/chunk_writer.hpp"
 #include "storage/hdf5_calls.hpp"
 #include "storage/writer.hpp"
 
@@ -90,11 +92,50 @@ class Hdf5Writer final : public Writer {
   Handle unfinished_;  ///< Closes a serial file after a failure. A parallel close is collective.
 };
 
+class Hdf5Chunks final : public ChunkWriter {
+ public:
+  explicit Hdf5Chunks(const std::string& path) {
+    hdf5::initialise();
+    file_ = created(H5Fopen(path.c_str(), H5F_ACC_RDWR, hdf5::frugal_access().get()));
+  }
+
+  void write(const Variable& variable, const Shape& origin, std::span<const std::byte> encoded) override {
+    const auto lock = parallel::lock_libraries();
+    if (variable.name != name_) {
+      const std::string renamed = std::string(hdf5::non_coordinate_prefix) + variable.name;
+      const bool is_renamed = H5Lexists(file_.get(), renamed.c_str(), H5P_DEFAULT) > 0;
+      dataset_ = created(H5Dopen2(file_.get(), (is_renamed ? renamed : variable.name).c_str(), H5P_DEFAULT));
+      name_ = variable.name;
+    }
+    if (origin.empty()) {
+      check(H5Dwrite(dataset_.get(), created(H5Dget_type(dataset_.get())).get(), H5S_ALL, H5S_ALL,
+                     H5P_DEFAULT, encoded.data()));
+    } else {
+      check(H5Dwrite_chunk(dataset_.get(), H5P_DEFAULT, 0, hdf5::unsigned_sizes(origin).data(),
+                           encoded.size(), encoded.data()));
+    }
+  }
+
+  void close() override {
+    dataset_ = {};
+    check(H5Fclose(file_.release()));
+  }
+
+ private:
+  Handle file_;
+  Handle dataset_;  ///< The last that was written, which has the next name.
+  std::string name_;
+};
+
 }  // namespace
 
 std::unique_ptr<Writer> create_hdf5(const std::string& path, const Schema& schema,
                                     const WriteOptions& options) {
   return std::make_unique<Hdf5Writer>(path, schema, options);
+}
+
+std::unique_ptr<ChunkWriter> open_hdf5_chunks(const std::string& path) {
+  return std::make_unique<Hdf5Chunks>(path);
 }
 
 }  // namespace eofkit::storage

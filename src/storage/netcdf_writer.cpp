@@ -42,8 +42,8 @@ void put_attributes(int file, int variable, const Attributes& attributes) {
     const int status =
         attribute.type == ValueType::character
             ? nc_put_att_text(file, variable, name, attribute.text.size(), attribute.text.data())
-            : nc_put_att_double(file, variable, name, netcdf_type(attribute.type), attribute.numbers.size(),
-                                attribute.numbers.data());
+            : nc_put_att(file, variable, name, netcdf_type(attribute.type), attribute.numbers.size(),
+                         native_bytes(attribute.type, attribute.numbers).data());
     // Attributes copied from plain HDF5 may have names that netCDF forbids or keeps for itself.
     if (status != NC_EBADNAME && status != NC_ENAMEINUSE) check(status);
   }

@@ -13,8 +13,13 @@ namespace {
 
 // O_NONBLOCK has no effect on a regular file, and keeps a named pipe from blocking the open.
 int open_descriptor(const std::string& path, PosixFile::Access access) {
-  return open(path.c_str(),
-              (access == PosixFile::Access::read ? O_RDONLY : O_WRONLY) | O_CLOEXEC | O_NONBLOCK);
+  const int mode = access == PosixFile::Access::read    ? O_RDONLY
+                   : access == PosixFile::Access::write ? O_WRONLY
+                                                        : O_WRONLY | O_CREAT | O_EXCL;
+  const int descriptor = open(path.c_str(), mode | O_CLOEXEC | O_NONBLOCK, 0666);
+  if (descriptor < 0 && access == PosixFile::Access::create)
+    throw failure("writing failed: {}. Check the free space and quota.", system_error_text());
+  return descriptor;
 }
 
 }  // namespace
@@ -55,14 +60,15 @@ void PosixFile::write(Index offset, std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset);
     if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) throw failure("writing failed: {}", system_error_text());
+    if (count <= 0) throw failure("writing failed: {}. Check the free space and quota.", system_error_text());
     bytes = bytes.subspan(count);
     offset += count;
   }
 }
 
 void PosixFile::close() {
-  if (::close(descriptor_.release()) != 0) throw failure("writing failed: {}", system_error_text());
+  if (::close(descriptor_.release()) != 0)
+    throw failure("writing failed: {}. Check the free space and quota.", system_error_text());
 }
 
 }  // namespace eofkit::storage

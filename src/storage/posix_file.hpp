@@ -12,10 +12,10 @@
 
 namespace eofkit::storage {
 
-/// An existing regular file, read and written by position, from any thread.
+/// A regular file, read and written by position, from any thread.
 class PosixFile {
  public:
-  enum class Access : std::uint8_t { read, write };
+  enum class Access : std::uint8_t { read, write, create };
 
   explicit PosixFile(const std::string& path, Access access = Access::read);
   /// For reading. Empty if nothing has this name; a link that leads nowhere is an error.

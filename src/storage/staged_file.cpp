@@ -4,11 +4,15 @@
 #include <atomic>
 #include <random>
 
+#include <dirent.h>
 #include <fcntl.h>
-#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "core/text.hpp"
 #include "eofkit/run.hpp"
+#include "storage/disk.hpp"
+#include "storage/file.hpp"
 #include "storage/posix_file.hpp"
 
 namespace eofkit {
@@ -25,29 +29,59 @@ void replace_partial_output(const char* old_path, const char* new_path) {
   }
 }
 
+/// Deletes a file, or a folder with all in it, by calls that are safe in a signal handler.
+void remove_tree(int parent, const char* name) noexcept {
+  // Other ranks may still be adding files, and deleting during a listing can skip some.
+  for (int attempt = 0;
+       attempt < 8 && unlinkat(parent, name, 0) != 0 && unlinkat(parent, name, AT_REMOVEDIR) != 0;
+       ++attempt) {
+    const UniqueHandle<int, ::close> folder(
+        openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (!folder.valid()) return;
+    alignas(dirent64) std::array<char, 2048> entries{};
+    for (long size = 0; (size = syscall(SYS_getdents64, folder.get(), entries.data(), entries.size())) > 0;) {
+      for (long at = 0; at < size;) {
+        const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
+        if (!is_one_of(entry->d_name, {".", ".."})) remove_tree(folder.get(), entry->d_name);
+        at += entry->d_reclen;
+      }
+    }
+  }
+}
+
+bool create_new(const std::string& path, storage::StagedFile::Kind kind) {
+  // The umask narrows the permissions.
+  if (kind == storage::StagedFile::Kind::store) return mkdir(path.c_str(), 0777) == 0;
+  return UniqueHandle<int, ::close>(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666))
+      .valid();
+}
+
 }  // namespace
 
 void remove_partial_outputs() noexcept {
   for (const auto& slot : partial_outputs) {
-    if (const char* path = slot.load()) unlink(path);
+    if (const char* path = slot.load()) remove_tree(AT_FDCWD, path);
   }
 }
 
 namespace storage {
 
-StagedFile::StagedFile(std::string path) : path_(std::move(path)) {
+StagedFile::StagedFile(std::string path, Kind kind) : path_(std::move(path)), kind_(kind) {
   std::error_code error;
   target_ = fs::weakly_canonical(fs::absolute(path_), error);
   if (error)
     throw input_error("{}: it cannot be written: {}. Choose another output.", path_, error.message());
-  if (!target_.has_filename() || (fs::exists(target_) && !fs::is_regular_file(target_))) {
+  if (kind == Kind::store) {
+    if (!target_.has_filename()) target_ = target_.parent_path();
+    if (fs::exists(target_) &&
+        !(fs::is_directory(target_) && (fs::is_empty(target_) || detect_format(target_) == Format::zarr)))
+      throw input_error(
+          "{}: this exists and is not a Zarr store, so it is not replaced. Choose another name.", path_);
+  } else if (!target_.has_filename() || (fs::exists(target_) && !fs::is_regular_file(target_))) {
     throw input_error("{}: this is a folder or a device. Give the name of a file to write.", path_);
   }
   staging_path_ = target_.parent_path() / fmt::format(".eofkit-{:08x}.partial", std::random_device()());
-  constexpr mode_t everyone = 0666;  // The umask narrows it.
-  const UniqueHandle<int, ::close> created(
-      open(staging_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, everyone));
-  if (!created.valid()) {
+  if (!create_new(staging_path_, kind)) {
     throw input_error("{}: it cannot be written: {}. Check that the folder {} exists and is writable.", path_,
                       system_error_text(), target_.parent_path().string());
   }
@@ -55,22 +89,21 @@ StagedFile::StagedFile(std::string path) : path_(std::move(path)) {
 }
 
 StagedFile::~StagedFile() {
-  if (!committed_) unlink(staging_path_.c_str());
+  remove_tree(AT_FDCWD, staging_path_.c_str());
   replace_partial_output(staging_path_.c_str(), nullptr);
 }
 
-void StagedFile::check_room(Index bytes) const {
+void StagedFile::check_room(Index bytes, Index present_size) const {
   const double needed = real(bytes) + real(256 * kibibyte);  // For the format's own structures.
-  std::error_code unknown;
-  const fs::space_info space = fs::space(target_.parent_path(), unknown);
-  if (!unknown && space.capacity > 0 && needed > static_cast<double>(space.available)) {
-    throw failure("{}: it needs {}, but the disk has {} free. Make room, or write to another folder.", path_,
-                  byte_size(needed), byte_size(static_cast<double>(space.available)));
+  const Disk disk = disk_of(target_.parent_path());
+  if (needed > disk.free_bytes) {
+    throw failure("{}: it needs {}{}, but the disk has {} free. Make room, or write to another folder.",
+                  path_, present_size > 0 ? "at least another " : "", byte_size(needed),
+                  byte_size(disk.free_bytes));
   }
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && needed > static_cast<double>(limit.rlim_cur)) {
+  if (kind_ == Kind::file && needed + real(present_size) > disk.largest_file) {
     throw failure("{}: it needs {}, which is over the limit on file size. Raise that with ulimit -f.", path_,
-                  byte_size(needed));
+                  byte_size(needed + real(present_size)));
   }
 }
 
@@ -84,9 +117,14 @@ void StagedFile::write_text(std::string_view text) const {
 
 void StagedFile::commit() {
   std::error_code error;
-  fs::rename(staging_path_, target_, error);
+  // A folder cannot be renamed over another, so the older store steps aside, and comes back on failure.
+  const std::string aside = fs::path(staging_path_).replace_extension(".older");
+  const bool replaces_store = kind_ == Kind::store && fs::exists(target_);
+  if (replaces_store) fs::rename(target_, aside, error);
+  if (!error) fs::rename(staging_path_, target_, error);
+  if (error && replaces_store) (void)std::rename(aside.c_str(), target_.c_str());
   if (error) throw failure("{}: the finished file could not be put in place: {}.", path_, error.message());
-  committed_ = true;
+  remove_tree(AT_FDCWD, aside.c_str());
 }
 
 }  // namespace storage

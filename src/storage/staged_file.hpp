@@ -12,8 +12,11 @@ namespace eofkit::storage {
 /// renamed. If it is not committed, the hidden file goes and an older output stays.
 class StagedFile {
  public:
+  /// A `store` is a Zarr folder. It replaces only another store, or an empty folder.
+  enum class Kind : std::uint8_t { file, store };
+
   /// Creates the hidden file, empty. Throws an input error if `path` cannot be written.
-  explicit StagedFile(std::string path);
+  explicit StagedFile(std::string path, Kind kind = Kind::file);
   StagedFile(const StagedFile&) = delete;
   StagedFile& operator=(const StagedFile&) = delete;
   ~StagedFile();
@@ -23,18 +26,18 @@ class StagedFile {
   /// Where to write.
   [[nodiscard]] const std::string& staging_path() const { return staging_path_; }
 
-  /// Throws unless the file can grow to about this size. HDF5 cannot recover from a failed write, so this
+  /// Throws unless the file can grow by about this size. HDF5 cannot recover from a failed write, so this
   /// comes first.
-  void check_room(Index bytes) const;
+  void check_room(Index bytes, Index present_size = 0) const;
   /// For a small output that is all text.
   void write_text(std::string_view text) const;
   void commit();
 
  private:
   std::string path_;
+  Kind kind_;
   std::filesystem::path target_;  ///< Behind any symbolic link.
   std::string staging_path_;
-  bool committed_ = false;
 };
 
 }  // namespace eofkit::storage

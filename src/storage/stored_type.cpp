@@ -57,6 +57,17 @@ void load_values(StoredType stored, const std::byte* bytes, std::span<Value> val
   });
 }
 
+template <class Value>
+void store_values(StoredType stored, std::span<const Value> values, std::byte* bytes) {
+  visit_type(stored.type, [&]<class Number>(Number) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      auto number = converted<Number>(values[i]);
+      if (needs_swap(stored)) number = byte_swapped(number);
+      std::memcpy(bytes + i * sizeof number, &number, sizeof number);
+    }
+  });
+}
+
 }  // namespace
 
 void load(StoredType stored, const std::byte* bytes, std::span<float> values) {
@@ -74,13 +85,11 @@ bool can_hold(ValueType type, double number) {
 }
 
 void store(StoredType stored, std::span<const double> values, std::byte* bytes) {
-  visit_type(stored.type, [&]<class Number>(Number) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      auto number = converted<Number>(values[i]);
-      if (needs_swap(stored)) number = byte_swapped(number);
-      std::memcpy(bytes + i * sizeof number, &number, sizeof number);
-    }
-  });
+  store_values(stored, values, bytes);
+}
+
+void store(StoredType stored, std::span<const float> values, std::byte* bytes) {
+  store_values(stored, values, bytes);
 }
 
 }  // namespace eofkit::storage

@@ -24,6 +24,7 @@ void load(StoredType stored, const std::byte* bytes, std::span<double> values);
 
 /// The reverse. An integer type gets the nearest value that it can hold, and 0 for NaN.
 void store(StoredType stored, std::span<const double> values, std::byte* bytes);
+void store(StoredType stored, std::span<const float> values, std::byte* bytes);
 
 /// Whether a numeric type holds `number` exactly.
 [[nodiscard]] bool can_hold(ValueType type, double number);

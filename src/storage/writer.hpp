@@ -45,6 +45,10 @@ struct WriteOptions {
   return path.ends_with(".h5") || path.ends_with(".hdf5");
 }
 
+[[nodiscard]] inline bool has_zarr_suffix(std::string_view path) {
+  return path.ends_with(".zarr") || path.ends_with(".zarr/");
+}
+
 /// The bytes of a schema's values, before any compression.
 [[nodiscard]] inline Index data_size(const Schema& schema) {
   Index bytes = 0;

@@ -2,7 +2,7 @@
 
 #include "plan/schedule.hpp"
 #include "read/tile_reader.hpp"
-#include "solve/driver.hpp"
+#include "workflow/eof_plan.hpp"
 #include "workflow/option_table.hpp"
 
 namespace eofkit::workflow {
@@ -55,41 +55,52 @@ std::string describe_reading(const dataset::Field& field, const plan::Tiling& ti
                      field.is_hdf5_matrix() ? "mpi-io" : "posix", ownership);
 }
 
-bool count_is_open(const SvdOptions& options) { return options.variance > 0 && options.modes == 0; }
+std::string describe_memory(const EofPlan& plan, const Machine& machine, Index spare) {
+  const double base = real(machine.cap() - spare);
+  const std::string cap = byte_size(real(machine.cap()));
+  if (real(spare) < plan.least)
+    return fmt::format("the job would be refused: it needs at least {} on each rank, which has {}",
+                       byte_size(plan.least + base), cap);
+  if (plan.overflow > 0) {
+    return fmt::format("{} on each rank, holding {} of its {} of the matrix; {} would hold it all", cap,
+                       byte_size(plan.matrix - plan.overflow), byte_size(plan.matrix),
+                       byte_size(plan.resident + base));
+  }
+  return fmt::format("at most about {} on each rank: matrix {}, result {}, solver {}; a rank here has {}",
+                     byte_size(plan.resident + base), byte_size(plan.matrix), byte_size(plan.patterns),
+                     byte_size(plan.cost.bytes), cap);
+}
+
+std::string describe_scratch(const EofPlan& plan, const dataset::Field& field, const Machine& machine) {
+  const double ranks = real(plan.job.ranks);
+  const bool in_source = plan.overflow > 0 && streams_from_source(plan, field);
+  const double bytes = (in_source ? 0 : plan.overflow) + (plan.patterns_fit ? 0 : plan.patterns);
+  return (bytes > 0 ? fmt::format("at most {} in {}", byte_size(bytes * ranks), machine.scratch()) : "none") +
+         (in_source ? "; rows that do not fit are read from the source in each pass" : "");
+}
 
 }  // namespace
 
-Forecast forecast(const dataset::Field& field, const SvdOptions& options, int ranks, int threads,
-                  Index memory) {
-  constexpr double libraries_and_buffers = 70 * mebibyte;
-  constexpr double bookkeeping_per_point = 40;
-  solve::Job job{.rows = field.selected_points,
-                 .columns = std::ssize(field.timeline.samples),
-                 .value_size = field.fits_float32() ? bytes_of<float> : bytes_of<double>,
-                 .ranks = ranks,
-                 .cores = Index{ranks} * threads};
-  job.count = std::min({count_is_open(options) ? solve::first_stage_modes : solve::most_modes(options),
-                        job.rows, job.columns});
-  const double own_rows = real(ceil_div(job.rows, ranks));
-  const double matrix = own_rows * real(job.columns * job.value_size);
-  job.spare_bytes = memory - static_cast<Index>(std::min(matrix, real(memory)));
-  solve::rate_processor(job);
-  const Solver solver = solve::choose_solver(options.solver, job);
-  const solve::Estimate cost = solve::estimate(solver, job);
-  const double result =
-      own_rows * (8 * real(job.count) + bookkeeping_per_point) + 3 * 8 * real(job.columns * job.count);
-  return {job, solver, cost, matrix, result, matrix + result + cost.bytes + libraries_and_buffers};
+std::string explain_query(const Machine& machine, const dataset::Field& field, double least, Index spare) {
+  return line("Input", describe_source(field)) +
+         line("Ranks",
+              fmt::format("{}, with {} each", machine.comm().size(), counted(machine.threads(), "thread"))) +
+         line("Memory",
+              fmt::format("at least {} on each rank, which has {}",
+                          byte_size(least + real(machine.cap() - spare)), byte_size(real(machine.cap()))));
 }
 
-std::string explain(const Machine& machine, const dataset::Field& field, const dataset::WeightRecipe& weights,
-                    const EofRequest& request) {
-  const int ranks = request.explain_ranks > 0 ? request.explain_ranks : machine.comm.size();
+std::string explain(const Machine& machine, Index spare, const dataset::Field& field,
+                    const dataset::WeightRecipe& weights, const EofRequest& request) {
+  const int ranks = request.explain_ranks > 0 ? request.explain_ranks : machine.comm().size();
   // Another number of ranks is taken to mean one for each core, unless threads are given.
-  const int threads = request.explain_ranks > 0 ? std::max(1, request.svd.threads) : machine.pool.size();
-  const plan::Tiling tiling(read::layout_of(field), Index{ranks} * threads);
-
-  const auto [job, solver, cost, matrix, result, total] =
-      forecast(field, request.svd, ranks, threads, machine.resources.memory);
+  const int threads = request.explain_ranks > 0 ? std::max(1, request.svd.threads) : machine.threads();
+  const EofPlan plan = plan_eof(field, request.svd, ranks, threads, spare);
+  const plan::Tiling tiling(read::layout_of(field), plan.job.cores,
+                            plan.tile_limit > 0 ? plan.tile_limit : plan::largest_useful_tile);
+  const solve::Job& job = plan.job;
+  const std::string blocks =
+      plan.solver == Solver::block ? fmt::format(" of {} vectors", solve::block_size(job)) : "";
 
   return line("Input", describe_source(field)) +
          line("Matrix", fmt::format("at most {} by {}, {} as float{}", counted(job.rows, "point"),
@@ -99,14 +110,11 @@ std::string explain(const Machine& machine, const dataset::Field& field, const d
          line("Weights", weights.description) +
          line("Ranks", fmt::format("{}, with {} each", ranks, counted(threads, "thread"))) +
          line("Reading", describe_reading(field, tiling, ranks)) +
-         line("Solver",
-              fmt::format("{} for {}{}, in about {:.0f} passes", word_for(solver), counted(job.count, "mode"),
-                          count_is_open(request.svd) ? " at first" : "", cost.passes + 1)) +
-         line(
-             "Memory",
-             fmt::format("at most about {} on each rank: matrix {}, result {}, solver {}; a rank here has {}",
-                         byte_size(total), byte_size(matrix), byte_size(result), byte_size(cost.bytes),
-                         byte_size(real(machine.resources.memory))));
+         line("Solver", fmt::format("{} for {}{}, in about {:.0f} passes{}", word_for(plan.solver),
+                                    counted(job.count, "mode"), request.svd.variance > 0 ? " at first" : "",
+                                    plan.cost.passes + 1, blocks)) +
+         line("Memory", describe_memory(plan, machine, spare)) +
+         line("Scratch", describe_scratch(plan, field, machine));
 }
 
 }  // namespace eofkit::workflow

@@ -4,27 +4,17 @@
 
 #include "dataset/weight_recipe.hpp"
 #include "eofkit/eof.hpp"
-#include "solve/cost_model.hpp"
 #include "workflow/machine.hpp"
 
 namespace eofkit::workflow {
 
-/// What solving would take if every selected point were valid. Sizes are bytes on one rank.
-struct Forecast {
-  solve::Job job;
-  Solver solver = Solver::automatic;
-  solve::Estimate cost;
-  double matrix = 0;
-  double result = 0;
-  double total = 0;
-};
-
-[[nodiscard]] Forecast forecast(const dataset::Field& field, const SvdOptions& options, int ranks,
-                                int threads, Index memory);
-
-/// The plan of `eof` in words, for ranks like this one, from metadata alone. Not collective. The mask is not
+/// The plan of `eof` in words, for ranks like this one with `spare` bytes. Not collective. The mask is not
 /// known, so sizes are upper bounds.
-[[nodiscard]] std::string explain(const Machine& machine, const dataset::Field& field,
+[[nodiscard]] std::string explain(const Machine& machine, Index spare, const dataset::Field& field,
                                   const dataset::WeightRecipe& weights, const EofRequest& request);
+
+/// The same for a command that makes a streaming pass, and needs at least `least` bytes.
+[[nodiscard]] std::string explain_query(const Machine& machine, const dataset::Field& field, double least,
+                                        Index spare);
 
 }  // namespace eofkit::workflow

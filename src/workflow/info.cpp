@@ -4,9 +4,11 @@
 
 #include "core/text.hpp"
 #include "dataset/inputs.hpp"
+#include "dataset/weight_recipe.hpp"
 #include "output/description.hpp"
 #include "parallel/collective_call.hpp"
-#include "workflow/explain.hpp"
+#include "workflow/eof_plan.hpp"
+#include "workflow/machine.hpp"
 
 namespace eofkit {
 namespace {
@@ -37,9 +39,10 @@ std::string survey(const Input& input, output::Description& description, Journal
   }
 }
 
-void assess(const dataset::Field& field, Index memory, output::Description& description, Journal& journal) {
+void assess(const dataset::Field& field, Index base_memory, output::Description& description,
+            Journal& journal) {
   description.field = &field;
-  description.memory = workflow::forecast(field, {}, 1, 1, memory).total;
+  description.memory = real(base_memory) + workflow::plan_eof(field, {}, 1, 1, Index{1} << 60).resident;
   try {
     description.weights = dataset::choose_weights(field, Weights::automatic, journal).description;
     description.has_weights = true;
@@ -54,6 +57,9 @@ InfoResult info(MPI_Comm comm, const InfoRequest& request, const Observer& obser
   InfoResult result;
   parallel::collective_call(comm, [&](const parallel::Communicator& own) {
     Journal journal(own.is_root() ? observer : Observer());
+    const workflow::Machine machine(own, 1, request.budget);
+    const Index spare = machine.spare();
+    machine.require_memory(8.0 * mebibyte, spare);  // For the headers.
     output::Description description;
     description.files =
         own.from_root([&] { return dataset::expand_inputs(request.input.paths, journal).data; });
@@ -61,13 +67,13 @@ InfoResult info(MPI_Comm comm, const InfoRequest& request, const Observer& obser
 
     Input input = request.input;
     if (input.variables.empty()) input.variables = {name};
-    const Index memory = parallel::fair_share(own).memory;
+
     const auto field = name.empty()
                            ? std::nullopt
                            : std::optional(dataset::open_field(own, description.files, input,
                                                                {.tolerates_overlap = true}, journal));
     result.description = own.from_root([&] {
-      if (field) assess(*field, memory, description, journal);
+      if (field) assess(*field, machine.cap() - spare, description, journal);
       description.notices = journal.notices();
       return request.json ? output::as_json(description) : output::as_text(description);
     });

@@ -1,6 +1,7 @@
 #include "workflow/option_table.hpp"
 
 #include <array>
+#include <cmath>
 
 namespace eofkit {
 namespace workflow {
@@ -13,6 +14,7 @@ template <> std::vector<std::string> words_for<Weights>() { return {"auto", "non
 template <> std::vector<std::string> words_for<Solver>() { return {"auto", "arpack", "block", "gram", "randomized"}; }
 template <> std::vector<std::string> words_for<SynthFormat>() { return {"auto", "netcdf4", "classic", "hdf5"}; }
 template <> std::vector<std::string> words_for<SynthType>() { return {"float32", "float64", "int16"}; }
+template <> std::vector<std::string> words_for<Grouping>() { return {"none", "month", "season", "year"}; }
 // clang-format on
 
 std::string shell_quoted(const std::string& word) {
@@ -35,6 +37,27 @@ struct ModeCount {
     return *count;
   }
   static std::string format(Index count) { return count == all_modes ? "all" : std::to_string(count); }
+};
+
+/// "512M" and "512MiB" count in powers of 1024, as SLURM does, and "512MB" in powers of 1000.
+struct MemorySize {
+  static Index parse(std::string_view text) {
+    const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+    const std::string unit = lower(trim(text.substr(digits)));
+    const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
+    const std::string ending = unit.substr(unit.empty() ? 0 : 1);
+    const bool is_unit = power != std::string_view::npos &&
+                         (ending.empty() || (power > 0 && is_one_of(ending, {"b", "i", "ib"})));
+    const double bytes = is_unit ? parse_number(text.substr(0, digits)).value_or(0) *
+                                       std::pow(ending == "b" ? 1000 : 1024, power)
+                                 : 0;
+    if (!(bytes >= 1 && bytes < 1e18)) throw input_error("a size such as 512M or 4GiB");
+    return static_cast<Index>(bytes);
+  }
+  static std::string format(Index bytes) {
+    return bytes > 0 && bytes % mebibyte == 0 ? fmt::format("{}MiB", bytes / mebibyte)
+                                              : std::to_string(bytes);
+  }
 };
 
 /// "time=120,lat=90". Axes that are not named keep the value in `defaults`.
@@ -77,6 +100,31 @@ struct NamedSizes {
 
 namespace {
 
+template <class R>
+Option<R> memory_option() {
+  return workflow::option<R, MemorySize>(
+      {"memory", 0, "SIZE", "Running", "A cap on each rank's peak memory; by default 80% of its share"},
+      MEMBER(budget.memory));
+}
+
+/// Adds the options of a command that reads field data.
+template <class R, class Threads>
+std::vector<Option<R>> with_running_options(std::vector<Option<R>> table, Threads threads) {
+  using workflow::option;
+  table.insert(
+      table.end(),
+      {option<R>({"stats", 0, "FILE.json", "Output", "Write times, bytes and peak memory"}, MEMBER(stats)),
+       memory_option<R>(),
+       option<R>({"scratch", 0, "DIR", "Running",
+                  "Where data goes that does not fit; by default the output's folder"},
+                 MEMBER(budget.scratch)),
+       option<R>(
+           {"threads", 0, "N", "Running", "For each rank; by default its fair share of the node's cores"},
+           threads),
+       option<R>({"explain", 0, "", "Running", "Print the plan, and read no field data"}, MEMBER(explain))});
+  return table;
+}
+
 /// The options that fill `request.input`, and then `own`.
 template <class R>
 std::vector<Option<R>> with_input_options(std::initializer_list<Option<R>> own) {
@@ -117,17 +165,18 @@ std::vector<Option<R>> with_input_options(std::initializer_list<Option<R>> own) 
 }
 
 /// A word, or FILE:VAR, which sets a second member.
-Option<EofRequest> weights_option() {
-  const auto by_word = workflow::option<EofRequest>(
-      {"weights", 0, "", "Preparing", "auto is volume with levels, area on a map, otherwise none"},
+template <class R>
+Option<R> weights_option(const char* group) {
+  const auto by_word = workflow::option<R>(
+      {"weights", 0, "", group, "auto is volume with levels, area on a map, otherwise none"},
       MEMBER(weights));
-  Option<EofRequest> option = by_word;
-  option.set = [by_word](EofRequest& request, std::string_view text) {
+  Option<R> option = by_word;
+  option.set = [by_word](R& request, std::string_view text) {
     const bool names_variable = text.find(':') != std::string_view::npos;
     request.weight_variable = names_variable ? text : "";
     by_word.set(request, names_variable ? workflow::word_for(Weights::variable) : text);
   };
-  option.get = [by_word](const EofRequest& request) {
+  option.get = [by_word](const R& request) {
     return request.weights == Weights::variable ? std::vector{request.weight_variable} : by_word.get(request);
   };
   return option;
@@ -138,43 +187,91 @@ Option<EofRequest> weights_option() {
 std::span<const Option<InfoRequest>> info_options() {
   using R = InfoRequest;
   static const std::vector<Option<R>> table = with_input_options<R>(
-      {workflow::option<R>({"json", 0, "", "Output", "Print JSON, for scripts"}, MEMBER(json))});
+      {workflow::option<R>({"json", 0, "", "Output", "Print JSON, for scripts"}, MEMBER(json)),
+       memory_option<R>()});
   return table;
 }
 
 std::span<const Option<EofRequest>> eof_options() {
   using workflow::option;
   using R = EofRequest;
-  static const std::vector<Option<R>> table = with_input_options<R>({
-      option<R>(
-          {"output", 'o', "FILE", "Output", "CF NetCDF-4, or the matrices U, S and V if it ends in .h5"},
-          MEMBER(output)),
-      option<R>({"stats", 0, "FILE.json", "Output", "Write times, bytes, passes and peak memory"},
-                MEMBER(stats)),
-      option<R>({"gaps", 0, "", "Preparing", "Fill gaps with the point's mean, drop such points, or stop"},
-                MEMBER(gaps)),
-      option<R>(
-          {"min-valid", 0, "F", "Preparing", "Keep points that are valid in this fraction of the samples"},
-          MEMBER(min_valid)),
-      option<R>({"anomaly", 0, "", "Preparing", "What to remove from each point's series"}, MEMBER(anomaly)),
-      weights_option(),
-      option<R, ModeCount>(
-          {"modes", 'k', "N|all", "Solving", "How many modes; 10 unless --variance is given"},
-          MEMBER(svd.modes)),
-      option<R>({"variance", 0, "F", "Solving", "Take enough modes for this fraction of the variance"},
-                MEMBER(svd.variance)),
-      option<R>({"solver", 0, "", "Solving", "All but randomized give the same modes"}, MEMBER(svd.solver)),
-      option<R>({"tol", 0, "X", "Solving", "The largest residual allowed for any mode"},
-                MEMBER(svd.tolerance)),
-      option<R>({"max-passes", 0, "N", "Solving", "Exit 3 if this many passes over the data are not enough"},
-                MEMBER(svd.max_passes)),
-      option<R>(
-          {"threads", 0, "N", "Running", "For each rank; by default its fair share of the node's cores"},
-          MEMBER(svd.threads)),
-      option<R>({"explain", 0, "", "Running", "Print the plan, and read no field data"}, MEMBER(explain)),
-      option<R>({"ranks", 0, "N", "Running", "With --explain, plan for this many ranks"},
-                MEMBER(explain_ranks)),
-  });
+  static const std::vector<Option<R>> table = with_running_options(
+      with_input_options<R>({
+          option<R>(
+              {"output", 'o', "FILE", "Output", "CF NetCDF-4, or the matrices U, S and V if it ends in .h5"},
+              MEMBER(output)),
+          option<R>(
+              {"gaps", 0, "", "Preparing", "Fill gaps with the point's mean, drop such points, or stop"},
+              MEMBER(gaps)),
+          option<R>({"min-valid", 0, "F", "Preparing",
+                     "Keep points that are valid in this fraction of the samples"},
+                    MEMBER(min_valid)),
+          option<R>({"anomaly", 0, "", "Preparing", "What to remove from each point's series"},
+                    MEMBER(anomaly)),
+          weights_option<R>("Preparing"),
+          option<R, ModeCount>(
+              {"modes", 'k', "N|all", "Solving", "How many modes; 10 unless --variance is given"},
+              MEMBER(svd.modes)),
+          option<R>({"variance", 0, "F", "Solving", "Take enough modes for this fraction of the variance"},
+                    MEMBER(svd.variance)),
+          option<R>({"solver", 0, "", "Solving", "All but randomized give the same modes"},
+                    MEMBER(svd.solver)),
+          option<R>({"tol", 0, "X", "Solving", "The largest residual allowed for any mode"},
+                    MEMBER(svd.tolerance)),
+          option<R>(
+              {"max-passes", 0, "N", "Solving", "Exit 3 if this many passes over the data are not enough"},
+              MEMBER(svd.max_passes)),
+          option<R>({"ranks", 0, "N", "Running", "With --explain, plan for this many ranks"},
+                    MEMBER(explain_ranks)),
+      }),
+      MEMBER(svd.threads));
+  return table;
+}
+
+std::span<const Option<RechunkRequest>> rechunk_options() {
+  using workflow::option;
+  using R = RechunkRequest;
+  static const std::vector<Option<R>> table = with_running_options(
+      with_input_options<R>({
+          option<R>({"output", 'o', "FILE", "Output", "NetCDF-4 (.nc), HDF5 (.h5) or Zarr (.zarr)"},
+                    MEMBER(output)),
+          option<R>({"chunks", 0, "DIM=N,...|eof", "Output",
+                     "The new layout; -1 and dimensions not named are whole"},
+                    MEMBER(chunks)),
+          option<R>(
+              {"codec", 0, "NAME[:LEVEL]", "Output", "none or deflate, and for Zarr also zstd or blosc"},
+              MEMBER(codec)),
+          option<R>({"zarr-format", 0, "2|3", "Output", "The version of a Zarr store"}, MEMBER(zarr_format)),
+      }),
+      MEMBER(threads));
+  return table;
+}
+
+std::span<const Option<ExtractRequest>> extract_options() {
+  using workflow::option;
+  using R = ExtractRequest;
+  static const std::vector<Option<R>> table = with_running_options(
+      with_input_options<R>({
+          option<R>({"at", 0, "LAT,LON", "Series", "At the nearest valid point; repeatable"}, MEMBER(places)),
+          option<R>({"stations", 0, "FILE.csv", "Series", "The same for a table with name,lat,lon"},
+                    MEMBER(stations)),
+          option<R>({"mean", 0, "", "Series", "The weighted mean of the selection"}, MEMBER(mean)),
+          weights_option<R>("Series"),
+          option<R>({"output", 'o', "FILE", "Output", "CSV (.csv) or CF NetCDF-4 (.nc)"}, MEMBER(output)),
+      }),
+      MEMBER(threads));
+  return table;
+}
+
+std::span<const Option<StatsRequest>> stats_options() {
+  using workflow::option;
+  using R = StatsRequest;
+  static const std::vector<Option<R>> table = with_running_options(
+      with_input_options<R>({
+          option<R>({"output", 'o', "FILE", "Output", "CF NetCDF-4"}, MEMBER(output)),
+          option<R>({"by", 0, "", "Output", "Statistics for each group of samples"}, MEMBER(by)),
+      }),
+      MEMBER(threads));
   return table;
 }
 
@@ -197,6 +294,7 @@ std::span<const Option<SynthRequest>> synth_options() {
       option<R>({"noise", 0, "X", "Field", "The standard deviation of added white noise"}, MEMBER(noise)),
       option<R>({"land", 0, "F", "Field", "The fraction of points that are always missing"}, MEMBER(land)),
       option<R>({"seed", 0, "N", "Field", "The seed of the noise"}, MEMBER(seed)),
+      memory_option<R>(),
   };
   return table;
 }

@@ -102,12 +102,18 @@ template <class Request, class Format = void, class Member>
 
 /// A command that repeats the request, with only the options that differ from their defaults.
 template <class Request>
-[[nodiscard]] std::string command_line(std::vector<std::string> words,
-                                       std::span<const Option<Request>> options, const Request& request) {
+[[nodiscard]] std::string command_line(const char* command, std::span<const Option<Request>> options,
+                                       const Request& request) {
+  std::vector<std::string> words = {"eofkit", command};
+  if constexpr (requires { request.input; })
+    words.insert(words.end(), request.input.paths.begin(), request.input.paths.end());
   for (const Option<Request>& entry : options) {
     const std::vector<std::string> values = entry.get(request);
     if (values == entry.get(Request())) continue;
-    for (const std::string& value : values) words.insert(words.end(), {"--" + entry.name, value});
+    for (const std::string& value : values) {
+      words.push_back("--" + entry.name);
+      if (!entry.value_name.empty()) words.push_back(value);
+    }
   }
   std::ranges::transform(words, words.begin(), shell_quoted);
   return join(words, " ");

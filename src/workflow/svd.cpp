@@ -41,7 +41,7 @@ SvdResult decompose_block(const parallel::Communicator& comm, const RowBlock<Val
   Journal journal;
   const std::vector<double> weights(rows.size(), 1.0);
   const matrix::ResidentRows source({std::span(rows), weights, columns});
-  matrix::Operator op(comm, machine.pool, source, journal);
+  matrix::Operator op(comm, machine.pool(), source, journal);
 
   const double squared_norm = op.squared_norm({});
   comm.from_root([&] {
@@ -53,18 +53,18 @@ SvdResult decompose_block(const parallel::Communicator& comm, const RowBlock<Val
           squared_norm);
     }
   });
-  solve::Solution solution = solve::decompose(
-      op, {.squared_norm = squared_norm, .spare_bytes = machine.resources.memory}, options, journal);
+  solve::Solution solution =
+      solve::decompose(op, {.squared_norm = squared_norm, .spare_bytes = machine.spare()}, options, journal);
   solve::Factors& factors = solution.factors;
 
   std::vector<Index> numbers(rows.size());
   std::iota(numbers.begin(), numbers.end(), comm.sum_before(block.rows));
   modes::apply_sign_rule(comm, numbers, weights, factors.projections, factors.right);
   for (Index j = 0; j < factors.size(); ++j)
-    linalg::scale(factors.projections.col(j), 1 / factors.singular_values[j]);
+    linalg::scale(factors.projections.held().col(j), 1 / factors.singular_values[j]);
   return comm.agree([&] {
     return SvdResult{factors.singular_values,
-                     linalg::row_major(factors.projections),
+                     linalg::row_major(factors.projections.held()),
                      linalg::row_major(factors.right),
                      factors.residuals,
                      solution.solver,

@@ -8,6 +8,7 @@
 #include "parallel/collective_call.hpp"
 #include "storage/staged_file.hpp"
 #include "storage/writer.hpp"
+#include "workflow/machine.hpp"
 #include "workflow/option_table.hpp"
 #include "workflow/planted_field.hpp"
 
@@ -71,8 +72,8 @@ class SynthFile {
     field.attributes.set("long_name", "field with planted modes");
     field.attributes.set("units", "K");
     schema_.variables.push_back(std::move(field));
-    schema_.attributes.set(
-        "history", workflow::command_line<SynthRequest>({"eofkit", "synth"}, synth_options(), request));
+    schema_.attributes.set("history",
+                           workflow::command_line<SynthRequest>("synth", synth_options(), request));
     schema_.attributes.set("eofkit_version", std::string(version()));
     add("planted_eigenvalue", {"mode"}, planted.eigenvalues(),
         {{"long_name", "eigenvalue of each planted mode"}});
@@ -228,7 +229,7 @@ SynthResult synth(MPI_Comm comm, const SynthRequest& request, const Observer& ob
   SynthResult result;
   parallel::collective_call(comm, [&](const parallel::Communicator& own) {
     Journal journal(own.is_root() ? observer : Observer());
-    const linalg::SerialBlas serial_blas;
+    const workflow::Machine machine(own, 1, request.budget);
     const PlantedField planted = own.agree([&] {
       check_request(request);
       return PlantedField(request, format_of(request) != SynthFormat::hdf5);
@@ -238,6 +239,11 @@ SynthResult synth(MPI_Comm comm, const SynthRequest& request, const Observer& ob
       journal.notice(fmt::format("This shape holds only {}.",
                                  counted(std::ssize(planted.eigenvalues()), "planted mode")));
     }
+
+    // A block's values in two forms, its patterns and series, and the libraries' copies.
+    const Index block =
+        volume(writing_blocks(contents.field(), format_of(request) != SynthFormat::hdf5).block());
+    machine.require_memory(48 * real(block) + real(16 * mebibyte), machine.spare());
 
     std::optional<storage::StagedFile> file;
     const std::string path = own.from_root([&] {

@@ -2,22 +2,11 @@
 
 #include <gtest/gtest.h>
 
-#include "core/random.hpp"
 #include "plan/schedule.hpp"
+#include "support/dice.hpp"
 
 namespace eofkit::plan {
 namespace {
-
-class Dice {
- public:
-  explicit Dice(std::uint64_t seed) : sequence_(seed) {}
-  /// From 1 to `sides`.
-  Index roll(Index sides) { return 1 + static_cast<Index>(sequence_.bits(throws_++) % sides); }
-
- private:
-  RandomSequence sequence_;
-  std::uint64_t throws_ = 0;
-};
 
 SourceLayout random_layout(Dice& dice) {
   SourceLayout source{.grid = {dice.roll(4), dice.roll(20), dice.roll(30)}, .sample_axis = dice.roll(4) - 1};

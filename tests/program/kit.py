@@ -1,11 +1,14 @@
 """Running the program, making its inputs, and working out what it should find."""
 
+import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import netCDF4
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("EOFKIT", str(ROOT / "build/bin/eofkit"))
@@ -26,13 +29,29 @@ def eofkit(*words, ranks=1, status=0, **options):
     return done
 
 
-def refusal(*words, ranks=1):
-    """The one error line of an `eof` run that must exit 2 and leave nothing behind."""
+def refusal(*words, ranks=1, run="eof", to="never.nc", status=2, **options):
+    """The one error line of a run that must fail and leave nothing behind."""
     before = sorted(os.listdir())
-    lines = eofkit("eof", *words, "-o", "never.nc", ranks=ranks, status=2).stderr.splitlines()
+    lines = eofkit(run, *words, "-o", to, ranks=ranks, status=status, **options).stderr.splitlines()
     assert sorted(os.listdir()) == before
     (message,) = (line for line in lines if line.startswith("eofkit: error: "))
     return message
+
+
+def statistics(*words, ranks=1):
+    eofkit(*words, "--stats", "stats.json", ranks=ranks)
+    return json.loads(Path("stats.json").read_text())
+
+
+def capped(*words, ranks=1, above_least=0):
+    """Runs with the least memory that the program asks for, plus some MiB, and checks the peak."""
+    message = eofkit(*words, "--memory", "1M", ranks=ranks, status=2).stderr
+    cap = int(re.search(r"least that would do is --memory (\d+)MiB", message)[1]) + above_least
+    if "ASAN_OPTIONS" in os.environ:  # The sanitizer keeps freed memory, and shadows the rest.
+        pytest.skip("memory cannot be measured under the sanitizers")
+    stats = statistics(*words, "--memory", f"{cap}MiB", ranks=ranks)
+    assert stats["peak_memory_bytes"]["max"] <= cap << 20
+    return stats
 
 
 def signal(*shape, seed=0):

@@ -120,13 +120,36 @@ def test_explain_reads_no_field_data_and_writes_nothing():
     assert os.listdir() == ["in.h5"]
 
 
-def test_a_field_far_larger_than_memory_is_refused_from_a_sample():
+@pytest.mark.parametrize(
+    ("shape", "cause"),
+    [((10**11, 500), "even with its data on disk"), ((10**7, 10**6), "TiB of scratch space")],
+)
+def test_a_field_far_larger_than_memory_and_disk_is_refused_before_reading(shape, cause):
     with h5py.File("in.h5", "w") as file:
-        file.create_dataset("rows", (600_000_000, 40_000), "f8", chunks=(4, 40_000))
-    assert "needs at least 174.6 TiB" in refusal("in.h5", ranks=2)
+        file.create_dataset("rows", shape, "f8", chunks=(1000, 100))
+    assert cause in refusal("in.h5", ranks=2)
 
 
 def test_variance_chooses_the_number_of_modes():
     eofkit("eof", save("in.nc", gridded(X)), "--variance", 0.995, "-o", "out.nc")
     explained = output("variance_fraction").cumsum()
     assert explained[-2] < 0.995 <= explained[-1]
+
+
+def test_rounding_errors_do_not_stall_the_block_solver():
+    """Float32 passes can hold the residuals of modes in the noise just above the tolerance."""
+    eofkit(
+        "synth",
+        "-o",
+        "in.h5",
+        "--shape",
+        "time=3000,lat=160,lon=100",
+        "--decay",
+        2,
+        "-k",
+        230,
+        "--noise",
+        0.002,
+    )
+    eofkit("eof", "in.h5", "-k", 200, "--solver", "block", "--max-passes", 300, "-o", "out.nc")
+    assert output("residual").max() <= 1e-8

@@ -106,6 +106,7 @@ def test_row_thickness(matrix):
         ({"line": "{row},{lat}", "start": "row,lat (radians)\n"}, "degrees"),
         ({"line": "{row},10{row}"}, "between -90 and 90"),
         ({"line": "{row};{lat};1,000", "start": "row;lat;thickness\n"}, "thousands"),
+        ({"line": "{row};10,5;1.500", "start": "row;lat;thickness\n"}, "the point in 1.500"),
     ],
 )
 def test_ambiguous_row_tables_are_refused(style, cause):

@@ -93,7 +93,7 @@ TEST(RanksBlock, TakesAQuarterOfArpacksPasses) {
 
 TEST(CostModel, FollowsShapeModesAndMemory) {
   const auto choice = [](Index rows, Index columns, Index count, Index spare_bytes = Index{1} << 34) {
-    return choose_solver(Solver::automatic, {rows, columns, 0, count, 4, 2, 2, spare_bytes, 50e9, 50e9});
+    return choose_solver(Solver::automatic, {rows, columns, 0, count, 4, 2, 2, spare_bytes, 0, 50e9, 50e9});
   };
   EXPECT_EQ(choice(1'000'000, 120, 20), Solver::gram);
   EXPECT_EQ(choice(100, 50'000, 20), Solver::gram);

@@ -1,0 +1,52 @@
+#include "core/scratch_file.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include <fcntl.h>
+
+namespace eofkit {
+namespace {
+
+std::string cause() { return std::generic_category().message(errno); }
+
+}  // namespace
+
+ScratchFile::ScratchFile(std::string folder) : folder_(std::move(folder)) {
+  std::string name = folder_ + "/.eofkit-scratch-XXXXXX";
+  descriptor_ = UniqueHandle<int, ::close>(mkostemp(name.data(), O_CLOEXEC));
+  if (!descriptor_.valid()) {
+    throw input_error("{}: scratch files cannot be made there: {}. Name a writable folder with --scratch.",
+                      folder_, cause());
+  }
+  unlink(name.c_str());
+}
+
+void ScratchFile::write(Index offset, std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t done = pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset);
+    if (done < 0 && errno == EINTR) continue;
+    if (done <= 0) {
+      throw failure(
+          "{}: writing a scratch file failed: {}. Make room, or name another folder with --scratch.", folder_,
+          cause());
+    }
+    offset += done;
+    bytes = bytes.subspan(done);
+  }
+}
+
+void ScratchFile::read(Index offset, std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t done = pread(descriptor_.get(), bytes.data(), bytes.size(), offset);
+    if (done < 0 && errno == EINTR) continue;
+    if (done < 0) throw failure("{}: reading a scratch file failed: {}. Check the disk.", folder_, cause());
+    if (done == 0) break;
+    offset += done;
+    bytes = bytes.subspan(done);
+  }
+  std::ranges::fill(bytes, std::byte{0});
+}
+
+}  // namespace eofkit

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include <unistd.h>
+
+#include "core/index.hpp"
+#include "core/unique_handle.hpp"
+
+namespace eofkit {
+
+/// A file without a name, so that it goes with the process however that ends. Threads may use it at once.
+/// Errors name the folder.
+class ScratchFile {
+ public:
+  /// Throws an input error if the folder cannot be written.
+  explicit ScratchFile(std::string folder);
+
+  void write(Index offset, std::span<const std::byte> bytes) const;
+  /// What was never written reads as zeros.
+  void read(Index offset, std::span<std::byte> bytes) const;
+
+ private:
+  std::string folder_;
+  UniqueHandle<int, ::close> descriptor_;
+};
+
+}  // namespace eofkit

@@ -1,0 +1,40 @@
+// The horizontal cells of a field's selection, and which lie nearest a place.
+#pragma once
+
+#include "cf/sphere.hpp"
+#include "dataset/cutout.hpp"
+#include "dataset/sites.hpp"
+
+namespace eofkit::dataset {
+
+/// Places are row-major numbers in the cropped grid. A cell is a place at the first entry of each other axis.
+class Surface {
+ public:
+  struct Cell {
+    cf::Vector direction;
+    double latitude = 0;
+    double longitude = 0;
+    Index place = 0;
+  };
+
+  /// The grid's axes along which latitude or longitude vary. Throws an input error if it lacks either.
+  [[nodiscard]] static std::vector<bool> horizontal_axes(const Field& field);
+  /// What a Surface holds while it is built.
+  [[nodiscard]] static double bytes(const Cutout& cutout);
+  /// What to add to a cell's place for each entry of the other axes, such as levels, row-major.
+  [[nodiscard]] static std::vector<Index> layer_offsets(const Cutout& cutout);
+
+  /// Cells with a missing coordinate are left out.
+  explicit Surface(const Cutout& cutout);
+
+  [[nodiscard]] Index size() const { return std::ssize(cells_); }
+  /// The cells that come at `ranks` in order of distance, as far as there are any.
+  [[nodiscard]] std::vector<const Cell*> nearest(const Site& site, Range ranks) const;
+
+ private:
+  std::vector<Cell> cells_;  ///< From south to north.
+};
+
+[[nodiscard]] double kilometres_between(const Site& site, const Surface::Cell& cell);
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "core/scratch_file.hpp"
+#include "linalg/dense.hpp"
+
+namespace eofkit::linalg {
+
+/// A matrix with a row for each of a rank's points, in memory or in a scratch file, and so reached in blocks
+/// of rows. Its members can throw if it is in a file.
+class TallMatrix {
+ public:
+  using Reader = std::function<void(Range rows, ConstView block)>;
+  using Writer = std::function<void(Range rows, View block)>;
+
+  /// The size of a block from a file.
+  static constexpr Index block_bytes = 2 * mebibyte;
+
+  TallMatrix() = default;
+  /// It is held in memory unless a `scratch` folder is given.
+  TallMatrix(Index rows, Index cols, const std::string& scratch = {});
+
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index cols() const { return cols_; }
+  /// All of a matrix that is in memory.
+  [[nodiscard]] View held();
+
+  /// `write` must set every entry of its blocks, which cover `rows`.
+  void fill(Range rows, const Writer& write);
+  void read(const Reader& visit) const;
+  void change(const Writer& visit);
+  /// Some entries of one column.
+  void pick(std::span<const Index> rows, Index column, std::span<double> values) const;
+  /// Drops columns from the right.
+  void truncate(Index cols);
+
+ private:
+  void for_each_block(Range rows, const Writer& visit) const;
+  void load(Range rows, Index column, std::span<double> values) const;
+  void save(Range rows, ConstView block) const;
+
+  Index rows_ = 0;
+  Index cols_ = 0;
+  Dense held_;
+  std::optional<ScratchFile> file_;  ///< Column-major.
+};
+
+}  // namespace eofkit::linalg

@@ -1,0 +1,54 @@
+// A NetCDF-4, HDF5 or Zarr output that all ranks fill with encoded chunks. docs/rechunking.md describes it.
+#pragma once
+
+#include <atomic>
+
+#include "parallel/mailbox.hpp"
+#include "storage/chunk_writer.hpp"
+#include "storage/staged_file.hpp"
+
+namespace eofkit::output {
+
+/// Stored as `eofkit_store_version`. Raise it, and add a migration, when a reader would need to know.
+inline constexpr int store_format_version = 1;
+
+enum class Container : std::uint8_t { netcdf4, plain_hdf5, zarr_2, zarr_3 };
+
+[[nodiscard]] constexpr bool is_zarr(Container container) { return container >= Container::zarr_2; }
+
+/// Each rank writes its own chunks of a store. Those of a file go by mail to rank 0, since HDF5 can only take
+/// encoded chunks from one process.
+class ChunkedFile {
+ public:
+  /// Collective. `file` is null except on rank 0, and is left for the caller to commit. Every variable with
+  /// dimensions has chunks.
+  ChunkedFile(const parallel::Communicator& comm, const storage::StagedFile* file, Schema schema,
+              Container container, storage::Compression compression);
+
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  [[nodiscard]] storage::ChunkEncoder encoder_for(Index variable) const;
+
+  /// Threads may call these at once. `chunk` is the row-major number among the variable's.
+  void put(parallel::Mailbox& mailbox, Index variable, Index chunk, std::span<const std::byte> encoded);
+  void receive(std::span<const std::byte> message);
+
+  /// Collective.
+  void close();
+  /// By this rank.
+  [[nodiscard]] Index bytes_written() const { return written_; }
+
+ private:
+  void write(Index variable, Index chunk, std::span<const std::byte> encoded);
+  [[nodiscard]] int zarr_version() const { return container_ == Container::zarr_2 ? 2 : 3; }
+
+  const parallel::Communicator& comm_;
+  const storage::StagedFile* file_;
+  Schema schema_;
+  Container container_;
+  storage::Compression compression_;
+  std::string name_;
+  std::unique_ptr<storage::ChunkWriter> writer_;
+  std::atomic<Index> written_ = 0;
+};
+
+}  // namespace eofkit::output

@@ -1,0 +1,42 @@
+// The outputs of `extract`. docs/queries.md describes both formats.
+#pragma once
+
+#include "dataset/field.hpp"
+#include "dataset/sites.hpp"
+#include "storage/staged_file.hpp"
+
+namespace eofkit::output {
+
+/// Either one series, or one for each layer of each station.
+struct SeriesSet {
+  const dataset::Field& field;
+  std::vector<dataset::Site> stations;  ///< With the place of the cell that stands for each. None for a mean.
+  std::vector<Index> layer_axes;        ///< Those of the grid that are not horizontal.
+  Attributes provenance;
+
+  [[nodiscard]] Shape layer_shape() const {
+    Shape shape;
+    for (const Index axis : layer_axes)
+      shape.push_back(field.selection.cropped_length(axis, field.grid.axes[axis].length));
+    return shape;
+  }
+  /// The coordinates of the kept entries of a layer axis, or else their indices.
+  [[nodiscard]] std::vector<double> layer_labels(Index axis) const;
+};
+
+/// For one rank. Errors give the cause; the caller adds the file's name.
+class SeriesFile {
+ public:
+  virtual ~SeriesFile() = default;
+
+  /// A row for each of the next samples, with NaN for missing. An ensemble's samples come all at once.
+  virtual void write(Range samples, std::span<const double> rows) = 0;
+  virtual void close() = 0;
+};
+
+[[nodiscard]] std::unique_ptr<SeriesFile> create_csv_series(const storage::StagedFile& file,
+                                                            const SeriesSet& set);
+[[nodiscard]] std::unique_ptr<SeriesFile> create_netcdf_series(const storage::StagedFile& file,
+                                                               const SeriesSet& set);
+
+}  // namespace eofkit::output

@@ -1,0 +1,208 @@
+#include <cmath>
+#include <filesystem>
+
+#include "eofkit/queries.hpp"
+#include "output/series_file.hpp"
+#include "parallel/collective_call.hpp"
+#include "read/nearest.hpp"
+#include "read/region_mean.hpp"
+#include "storage/writer.hpp"
+#include "workflow/explain.hpp"
+#include "workflow/frame.hpp"
+#include "workflow/option_table.hpp"
+
+namespace eofkit {
+namespace {
+
+using dataset::Site;
+
+void check_request(const ExtractRequest& request) {
+  if (request.output.empty() && !request.explain)
+    throw input_error("there is no output. Name one with -o, as in -o series.csv.");
+  if (is_one_of(std::filesystem::path(request.output).extension().string(),
+                {".html", ".json", ".txt", ".xlsx"}) ||
+      storage::has_zarr_suffix(request.output))
+    throw input_error("{}: series are written as CSV or NetCDF. End the name in .csv or .nc.",
+                      request.output);
+  if (request.mean == (!request.places.empty() || !request.stations.empty()))
+    throw input_error("ask either for places, with --at LAT,LON or --stations FILE, or for --mean.");
+  if (!request.mean && request.weights != Weights::automatic)
+    throw input_error("--weights goes with --mean. Leave it out.");
+  workflow::check_weights(request.weights, request.weight_variable);
+}
+
+std::vector<Site> sites_of(const ExtractRequest& request) {
+  std::vector<Site> sites;
+  std::ranges::transform(request.places, std::back_inserter(sites), dataset::parse_site);
+  if (!request.stations.empty())
+    std::ranges::move(dataset::read_sites(request.stations), std::back_inserter(sites));
+  return sites;
+}
+
+class ExtractJob {
+ public:
+  ExtractJob(const parallel::Communicator& comm, const ExtractRequest& request, Journal& journal)
+      : comm_(comm),
+        request_(request),
+        journal_(journal),
+        frame_(comm,
+               {request.input,
+                request.output,
+                request.stats,
+                request.budget,
+                request.threads,
+                request.explain,
+                {request.stations, workflow::weights_file(request.weight_variable)}},
+               journal),
+        sites_(comm.from_root([&] { return sites_of(request); })),
+        field_(frame_.open(request.weight_variable)),
+        cutout_(field_),
+        samples_(std::ssize(field_.timeline.samples)) {}
+
+  QueryResult run() {
+    if (request_.mean)
+      weights_ = comm_.from_root([&] { return dataset::choose_weights(field_, request_.weights, journal_); });
+    if (!request_.mean) layers_ = comm_.agree([&] { return dataset::Surface::layer_offsets(cutout_); });
+    journal_.end_phase("open");
+
+    workflow::Machine& machine = frame_.machine();
+    const double per_thread = read::part_reader_bytes(cutout_) + 16 * real(samples_);
+    const double per_rank =
+        read::open_files_bytes(std::ssize(field_.files)) + 300 * real(samples_);  // With the output's dates.
+    const double work = least_work_bytes();
+    const Index spare = machine.spare();
+    machine.require_memory(per_rank + per_thread + work, spare);
+    if (request_.explain)
+      return result(workflow::explain_query(machine, field_, per_rank + per_thread + work, spare));
+
+    const int threads = machine.affordable_threads(real(spare) - per_rank - work, per_thread);
+    const double room = real(spare) - per_rank - threads * per_thread;
+    read::Survey survey(comm_, machine.pool(), threads, cutout_, journal_);
+    const std::string description = request_.mean ? write_mean(survey, room) : write_stations(survey, room);
+    read::note_absent_chunks(comm_, field_, survey.counts(), journal_);
+    journal_.end_phase("read");
+    on_file([&] { file_->close(); });
+    output::Stats stats;
+    workflow::add_counts(stats, survey.counts());
+    frame_.finish(std::move(stats));
+    return result(description);
+  }
+
+ private:
+  /// A value is held as read, as summed over the ranks, and as written.
+  static constexpr double bytes_per_value = 24;
+  /// A series has a place, a name, and its entries in the lists of what to read.
+  static constexpr double bytes_per_series = 300;
+
+  [[nodiscard]] Index series_count() const { return std::ssize(sites_) * std::ssize(layers_); }
+
+  /// The fewest samples that can be written at once without reading a chunk twice.
+  [[nodiscard]] Index least_batch() const {
+    return field_.member_dimension.empty() ? std::min(samples_, cutout_.grain()[field_.sample_axis.position])
+                                           : samples_;
+  }
+
+  [[nodiscard]] double least_work_bytes() const {
+    if (request_.mean)
+      return read::bytes_per_weight * real(volume(read::blocks_of(cutout_).largest())) + 16.0 * mebibyte;
+    const Index batch = field_.member_dimension.empty() ? 1 : samples_;
+    return std::max(dataset::Surface::bytes(cutout_) + read::search_bytes,
+                    real(series_count()) * (bytes_per_series + bytes_per_value * real(batch))) +
+           bytes_per_series * real(std::ssize(sites_));
+  }
+
+  std::string write_mean(read::Survey& survey, double room) {
+    journal_.info(fmt::format("Weights: {}.", weights_.description));
+    const double most_points = std::min(room - 16.0 * mebibyte, 128.0 * mebibyte) / read::bytes_per_weight;
+    const std::vector<double> means =
+        read::region_mean(survey, weights_, static_cast<Index>(most_points), journal_);
+    if (std::ranges::all_of(means, [](double mean) { return std::isnan(mean); }))
+      throw parallel::SharedError(input_error(
+          "{}: every selected value is missing or has no weight. Check the data and the selection.",
+          field_.subject()));
+    open_file({field_});
+    on_file([&] { file_->write({0, samples_}, means); });
+    return fmt::format("{}: the mean of {} at {}\n", field_.variable.name,
+                       counted(field_.selected_points, "point"), counted(samples_, "sample"));
+  }
+
+  std::string write_stations(read::Survey& survey, double room) {
+    const std::vector<dataset::Surface::Cell> cells = read::nearest_valid_cells(survey, sites_);
+    parallel::release_free_memory();
+    output::SeriesSet set{field_};
+    const std::vector<bool> is_horizontal = dataset::Surface::horizontal_axes(field_);
+    for (Index axis = 0; axis < std::ssize(is_horizontal); ++axis) {
+      if (!is_horizontal[axis]) set.layer_axes.push_back(axis);
+    }
+    std::vector<Index> places;
+    std::string description;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      set.stations.push_back({sites_[i].name, cells[i].latitude, cells[i].longitude});
+      for (const Index layer : layers_) places.push_back(cells[i].place + layer);
+      description += fmt::format("{}: the cell at {}, {:.0f} km away\n", sites_[i].name,
+                                 dataset::place_name(cells[i].latitude, cells[i].longitude),
+                                 dataset::kilometres_between(sites_[i], cells[i]));
+    }
+    open_file(std::move(set));
+
+    const Index width = series_count();
+    const auto affordable =
+        static_cast<Index>(std::max(1.0, (room / real(width) - bytes_per_series) / bytes_per_value));
+    const Index batch = !field_.member_dimension.empty() ? samples_
+                        : affordable < least_batch()     ? affordable
+                                                         : affordable - affordable % least_batch();
+    for (Index first = 0; first < samples_; first += batch) {
+      const Range samples = intersect({first, first + batch}, {0, samples_});
+      std::vector<double> rows(samples.size() * width);
+      survey.read_at(places, samples, [&](Index i, Index sample, double value) {
+        rows[(sample - first) * width + i] = value;
+      });
+      comm_.sum_to_root(rows);  // Each value was read by one rank, and is 0 on the others.
+      on_file([&] { file_->write(samples, rows); });
+    }
+    return description;
+  }
+
+  void open_file(output::SeriesSet set) {
+    set.provenance = workflow::provenance(workflow::command_line("extract", extract_options(), request_),
+                                          field_, journal_);
+    if (request_.mean) set.provenance.set("weights", weights_.description);
+    const auto create =
+        lower(request_.output).ends_with(".csv") ? output::create_csv_series : output::create_netcdf_series;
+    on_file([&] { file_ = create(*frame_.output(), set); });
+  }
+
+  void on_file(const std::function<void()>& work) const {
+    comm_.from_root([&] { about(request_.output, work); });
+  }
+
+  [[nodiscard]] QueryResult result(std::string description) const {
+    return {std::move(description), comm_.from_root([&] { return journal_.notices(); })};
+  }
+
+  const parallel::Communicator& comm_;
+  const ExtractRequest& request_;
+  Journal& journal_;
+  workflow::Frame frame_;
+  std::vector<Site> sites_;
+  dataset::Field field_;
+  dataset::Cutout cutout_;
+  Index samples_;
+  dataset::WeightRecipe weights_;
+  std::vector<Index> layers_;
+  std::unique_ptr<output::SeriesFile> file_;  ///< On rank 0.
+};
+
+}  // namespace
+
+QueryResult extract(MPI_Comm comm, const ExtractRequest& request, const Observer& observer) {
+  QueryResult result;
+  parallel::collective_call(comm, [&](const parallel::Communicator& own) {
+    Journal journal(own.is_root() ? observer : Observer());
+    own.agree([&] { check_request(request); });
+    result = ExtractJob(own, request, journal).run();
+  });
+  return result;
+}
+
+}  // namespace eofkit

@@ -1,0 +1,145 @@
+#include "workflow/frame.hpp"
+
+#include <filesystem>
+
+#include "core/text.hpp"
+#include "storage/stamp.hpp"
+#include "storage/writer.hpp"
+
+namespace eofkit::workflow {
+namespace {
+
+/// Compares files and not names, so that links and other spellings are caught.
+void protect_inputs(const Setup& setup, const dataset::InputFiles& inputs) {
+  namespace fs = std::filesystem;
+  std::error_code absent;
+  std::vector<std::string> sources = inputs.data;
+  sources.insert(sources.end(), inputs.lists.begin(), inputs.lists.end());
+  sources.insert(sources.end(), setup.input.grids.begin(), setup.input.grids.end());
+  sources.push_back(setup.input.row_coordinates);
+  if (!setup.input.mask.empty())
+    sources.push_back(cf::parse_variable_in_file(setup.input.mask, "--mask").path);
+  sources.insert(sources.end(), setup.other_inputs.begin(), setup.other_inputs.end());
+  for (const std::string& output : {setup.output, setup.stats}) {
+    for (const std::string& input : sources) {
+      if (storage::lies_inside(output, input))
+        throw input_error("{}: this output is inside the input {}. Choose another folder.", output, input);
+      if (!output.empty() && !input.empty() && storage::lies_inside(input, output))
+        throw input_error("{}: this output would replace the input {}. Choose another name.", output, input);
+    }
+    if (!fs::exists(output, absent)) continue;
+    for (const std::string& source : sources) {
+      if (fs::equivalent(output, source, absent)) {
+        throw input_error(
+            "{}: this output is also the input {}, which is never overwritten. Choose another name, or "
+            "another folder if a glob or a folder takes it in.",
+            output, source);
+      }
+    }
+  }
+  const auto resolved = [&](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(path), absent);
+  };
+  if (!setup.stats.empty() && !setup.output.empty() && resolved(setup.stats) == resolved(setup.output)) {
+    throw input_error("{}: it is named by both -o and --stats. Give each its own file.", setup.stats);
+  }
+}
+
+}  // namespace
+
+Frame::Frame(const parallel::Communicator& comm, Setup setup, Journal& journal)
+    : comm_(comm),
+      setup_(std::move(setup)),
+      journal_(journal),
+      machine_(comm, setup_.threads, setup_.budget,
+               setup_.output.substr(0, setup_.output.find_last_not_of('/') + 1)) {
+  using Kind = storage::StagedFile::Kind;
+  inputs_ = comm.from_root([&] {
+    dataset::InputFiles found = dataset::expand_inputs(setup_.input.paths, journal);
+    if (setup_.writes_nothing) return found;
+    protect_inputs(setup_, found);
+    if (!setup_.output.empty())
+      output_ = std::make_unique<storage::StagedFile>(
+          setup_.output, storage::has_zarr_suffix(setup_.output) ? Kind::store : Kind::file);
+    if (!setup_.stats.empty()) stats_ = std::make_unique<storage::StagedFile>(setup_.stats);
+    return found;
+  });
+  const Range share = even_share(std::ssize(paths()), comm.size(), comm.rank());
+  for (Index i = share.begin; i < share.end; ++i) first_stamps_[paths()[i]] = storage::stamp_of(paths()[i]);
+}
+
+dataset::Field Frame::open(const std::string& weight_variable, const std::string& variable) {
+  Input input = setup_.input;
+  if (!variable.empty()) input.variables = {variable};
+  dataset::Field field = dataset::open_field(comm_, paths(), input, {weight_variable}, journal_);
+  for (const dataset::SourceFile& file : field.files) {
+    const auto first = first_stamps_.find(file.path);
+    if (first == first_stamps_.end()) continue;
+    watched_.push_back({file.path, false, first->second});
+    // A chunk that is deleted from a Zarr store would read as missing values, with no error.
+    const std::string chunks = file.path + "/" + field.variable.name;
+    if (const std::uint64_t stamp = storage::stamp_of(chunks, true); stamp != 0)
+      watched_.push_back({chunks, true, stamp});
+  }
+  return field;
+}
+
+void Frame::check_sources() const {
+  comm_.agree([&] {
+    for (const Watched& source : watched_) {
+      const std::uint64_t stamp = storage::stamp_of(source.path, source.deep);
+      if (stamp == source.stamp) continue;
+      throw input_error("{}: it {} while it was being read. Run again when nothing is writing to it.",
+                        source.path, stamp == 0 ? "vanished" : "changed");
+    }
+  });
+}
+
+void Frame::finish(output::Stats stats) {
+  check_sources();
+  journal_.end_phase("write");
+  const Index peak = comm_.reduced(parallel::peak_memory(), parallel::Reduce::max);
+  if (setup_.budget.memory > 0 && peak > machine_.cap())
+    journal_.notice(fmt::format("A rank's memory peaked at {}, above --memory.", byte_size(real(peak))));
+  stats.add("eofkit_version", std::string(version()));
+  stats.add("ranks", Index{comm_.size()});
+  stats.add("threads", Index{machine_.pool().size()});
+  stats.add("memory_cap_bytes", machine_.cap());
+  const std::string json = setup_.stats.empty() ? "" : stats.to_json(comm_, journal_);
+  comm_.from_root([&] {
+    if (stats_) stats_->write_text(json);
+    if (output_) output_->commit();
+    if (stats_) stats_->commit();
+  });
+}
+
+Attributes provenance(const std::string& command, const dataset::Field& field, const Journal& journal) {
+  std::vector<std::string> paths;
+  for (const dataset::SourceFile& file : field.files) paths.push_back(file.path);
+  Attributes attributes;
+  attributes.set("history", command);
+  attributes.set("command", command);
+  attributes.set("eofkit_version", std::string(version()));
+  attributes.set("inputs", join(paths, "\n"));
+  attributes.set("variable", field.variable.name);
+  if (!journal.notices().empty()) attributes.set("notices", join(journal.notices(), "\n"));
+  return attributes;
+}
+
+void check_weights(Weights weights, const std::string& weight_variable) {
+  if ((weights == Weights::variable) == weight_variable.empty())
+    throw input_error("a weight variable goes with Weights::variable, and with no other weights.");
+  (void)weights_file(weight_variable);
+}
+
+std::string weights_file(const std::string& weight_variable) {
+  return weight_variable.empty() ? "" : cf::parse_variable_in_file(weight_variable, "--weights").path;
+}
+
+void add_counts(output::Stats& stats, const storage::ReadCounts& counts) {
+  stats.add_count("bytes_read", counts.bytes_read);
+  stats.add_count("bytes_decoded", counts.bytes_decoded);
+  stats.add_count("chunks_decoded", counts.chunks);
+}
+
+}  // namespace eofkit::workflow

@@ -1,0 +1,75 @@
+// What every command that reads a field and writes an output does before and after its own work.
+#pragma once
+
+#include <map>
+
+#include "dataset/field.hpp"
+#include "dataset/inputs.hpp"
+#include "output/stats_file.hpp"
+#include "storage/staged_file.hpp"
+#include "workflow/machine.hpp"
+
+namespace eofkit::workflow {
+
+struct Setup {
+  Input input;
+  std::string output;  ///< Empty for none, as with the next.
+  std::string stats;
+  Budget budget;
+  int threads = 0;
+  bool writes_nothing = false;
+  std::vector<std::string> other_inputs;  ///< Files that the command reads besides those of `input`.
+};
+
+/// All members but the accessors are collective.
+class Frame {
+ public:
+  /// Finds the inputs, and makes sure that the outputs can be written and are none of them.
+  Frame(const parallel::Communicator& comm, Setup setup, Journal& journal);
+
+  [[nodiscard]] Machine& machine() { return machine_; }
+  [[nodiscard]] const std::vector<std::string>& paths() const { return inputs_.data; }
+  /// Null except on rank 0.
+  [[nodiscard]] const storage::StagedFile* output() const { return output_.get(); }
+
+  /// Opens one variable, or with an empty name that which the input names.
+  [[nodiscard]] dataset::Field open(const std::string& weight_variable = {},
+                                    const std::string& variable = {});
+
+  /// Throws an input error if a file of an opened field has changed or gone since.
+  void check_sources() const;
+
+  /// Checks the sources, writes the statistics with the common ones added, and puts the outputs in place.
+  void finish(output::Stats stats);
+
+ private:
+  struct Watched {
+    std::string path;
+    bool deep;
+    std::uint64_t stamp;
+  };
+
+  const parallel::Communicator& comm_;
+  Setup setup_;
+  Journal& journal_;
+  Machine machine_;
+  dataset::InputFiles inputs_;
+  std::unique_ptr<storage::StagedFile> output_;  ///< On rank 0, as is the next.
+  std::unique_ptr<storage::StagedFile> stats_;
+  std::map<std::string, std::uint64_t> first_stamps_;  ///< Of this rank's share of the inputs.
+  std::vector<Watched> watched_;
+};
+
+/// The global attributes that say how an output was made.
+[[nodiscard]] Attributes provenance(const std::string& command, const dataset::Field& field,
+                                    const Journal& journal);
+
+/// Throws an input error unless a variable is given just when the weights are `Weights::variable`.
+void check_weights(Weights weights, const std::string& weight_variable);
+/// The file in "FILE:VAR"; empty for none.
+[[nodiscard]] std::string weights_file(const std::string& weight_variable);
+
+/// Adds what this rank read.
+void add_counts(output::Stats& stats, const storage::ReadCounts& counts);
+
+}  // namespace eofkit::workflow
