@@ -9,7 +9,7 @@ from peers.arguments import positive
 from peers.launch import default_eofkit
 from peers.workloads import CACHE
 
-from targets import scaling
+from targets import other_tools, scaling, streaming
 from targets.floor import floor
 from targets.many_files import many_files
 from targets.program import Bench
@@ -22,13 +22,18 @@ _GROUPS = {
     "memory": scaling.memory,
     "files": many_files,
     "auto": solver_choice,
+    "streaming": streaming.streaming,
+    "rechunk": other_tools.rechunking,
+    "queries": other_tools.queries,
+    "large": streaming.larger_than_memory,
 }
 
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="compare targets", description=__doc__)
     add = parser.add_argument
-    add("--only", nargs="+", choices=_GROUPS, default=list(_GROUPS), metavar="GROUP", help="of %(choices)s")
+    usual = [group for group in _GROUPS if group != "large"]
+    add("--only", nargs="+", choices=_GROUPS, default=usual, metavar="GROUP", help="of %(choices)s")
     add("--data", type=Path, default=CACHE / "workloads-1", help="the workloads; absent ones are generated")
     add("--repeats", type=positive(int), default=3, help="the best is reported (default: 3)")
     add("--cores", type=positive(int), default=2, help="how many to use (default: 2)")

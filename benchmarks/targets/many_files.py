@@ -1,15 +1,13 @@
 """`eofkit info` on a long series of files, beside xarray."""
 
-import subprocess
 import sys
-import time
 from collections.abc import Iterator
 
 import netCDF4
 import numpy as np
 
 from targets.figure import Figure
-from targets.program import Bench
+from targets.program import Bench, seconds_of
 
 _FILES = 5000
 
@@ -27,13 +25,7 @@ def many_files(bench: Bench) -> Iterator[Figure]:
     # These options skip xarray's comparison of the files, as its manual advises for speed.
     opening = "xarray.open_mfdataset(sys.argv[1], data_vars='minimal', coords='minimal', compat='override')"
     pattern = f"{bench.scratch}/*.nc"
-    ours = _seconds(str(bench.eofkit), "info", pattern)
-    theirs = _seconds(sys.executable, "-c", f"import sys, xarray; {opening}", pattern)
+    ours = seconds_of(bench.eofkit, "info", pattern)
+    theirs = seconds_of(sys.executable, "-c", f"import sys, xarray; {opening}", pattern)
     detail = f"{ours:.1f} s, {theirs:.1f} s"
     yield Figure(f"info on {_FILES} files: speed-up on xarray", theirs / ours, least=5, detail=detail)
-
-
-def _seconds(*command: str) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -16,14 +17,22 @@ Key = TypeVar("Key", bound=Hashable)
 Words = Sequence[object]
 
 
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+def seconds_of(*command: object) -> float:
+    start = time.perf_counter()
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
 @dataclass(frozen=True)
 class Outcome:
     seconds: float
     stats: dict[str, Any]
-
-    @property
-    def solving_seconds(self) -> float:
-        return float(self.stats["seconds"]["solve"]["max"])
 
     @property
     def peak_bytes(self) -> int:
@@ -50,19 +59,26 @@ class Bench:
         return self.scratch / name
 
     def eof(self, arguments: Words, ranks: int | None = None, threads: int = 1) -> Outcome:
-        stats, output = self.scratch / "stats.json", self.scratch / "modes.nc"
-        options = ["-q", "--threads", threads, "--stats", stats, "-o", output]
+        return self.run("eof", arguments, "modes.nc", ranks, threads)
+
+    def run(
+        self, command: str, arguments: Words, output: str, ranks: int | None = None, threads: int = 1
+    ) -> Outcome:
+        """The output stays in the scratch folder until the next of its name."""
+        stats = self.scratch / "stats.json"
+        options = ["-q", "--threads", threads, "--stats", stats, "-o", self.scratch / output]
+        remove(self.scratch / output)
         start = time.perf_counter()
-        self.launch(self.eofkit, "eof", *arguments, *options, ranks=ranks)
-        seconds = time.perf_counter() - start
-        output.unlink()
-        return Outcome(seconds, json.loads(stats.read_text()))
+        self.launch(self.eofkit, command, *arguments, *options, ranks=ranks)
+        return Outcome(time.perf_counter() - start, json.loads(stats.read_text()))
+
+    def files(self, name: str) -> list[Path]:
+        WORKLOADS[name].generate_if_absent(self.data, scale=1)
+        return WORKLOADS[name].inputs(self.data)
 
     def workload(self, name: str) -> Words:
         """The arguments that analyse it."""
-        workload = WORKLOADS[name]
-        workload.generate_if_absent(self.data, scale=1)
-        return [*workload.inputs(self.data), "--weights", workload.weights, "-k", MODES]
+        return [*self.files(name), "--weights", WORKLOADS[name].weights, "-k", MODES]
 
     def fastest(self, runs: Mapping[Key, Callable[[], Outcome]]) -> dict[Key, Outcome]:
         """The best time of each. They take turns, so that a slow spell of the machine falls on all."""

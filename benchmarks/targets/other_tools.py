@@ -1,0 +1,133 @@
+"""`rechunk`, `extract` and `stats` on the `ocean` workload, beside the usual tools."""
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import xarray
+import zarr
+
+from targets.figure import Figure
+from targets.program import Bench, seconds_of
+
+_CHUNKS = {"time": 480, "depth": 1, "lat": 30, "lon": 36}
+_CAP = 256_000_000
+
+_OPEN = """
+import sys, numpy, xarray
+*paths, output = sys.argv[1:]
+options = {"data_vars": "minimal", "coords": "minimal", "compat": "override"}
+v = xarray.open_mfdataset(paths, chunks={"time": 120, "depth": 1}, **options).v
+"""
+_RECHUNKER = f"""{_OPEN}
+import numcodecs, rechunker
+options = {{"compressor": numcodecs.Zlib(1), "filters": [numcodecs.Shuffle(4)]}}
+chunks, temporary = {tuple(_CHUNKS.values())}, output + ".temporary"
+rechunker.rechunk(v.data, chunks, {_CAP}, output, options, temporary, {{"compressor": None}}).execute()
+"""
+
+# eofkit's arguments, xarray's expression, CDO's operators, and the variable to compare.
+_QUERIES = {
+    "extract --mean": (
+        ["--mean", "--weights", "coslat"],
+        'v.weighted(numpy.cos(numpy.radians(v.lat))).mean(["depth", "lat", "lon"])',
+        "-vertmean -fldmean",
+        "v",
+    ),
+    "extract --at": (
+        ["--at", "{lat},{lon}"],
+        "v.sel(lat={lat}, lon={lon})",
+        "-remapnn,lon={lon}_lat={lat}",
+        "v",
+    ),
+    "stats --by month": (
+        ["--by", "month"],
+        'xarray.Dataset({{name: getattr(v.groupby("time.month"), name)()'
+        ' for name in ("mean", "std", "min", "max", "count")}})',
+        "-ymonstd",
+        "std",
+    ),
+}
+
+
+def rechunking(bench: Bench) -> Iterator[Figure]:
+    """All with shuffle and deflate at level 1. nccopy cannot join files, so it is timed on each by itself."""
+    files = bench.files("ocean")
+    layout = ",".join(f"{name}={length}" for name, length in _CHUNKS.items())
+    arguments = [*files, "--chunks", layout, "--codec", "deflate:1", "--zarr-format", 2, "--memory", _CAP]
+    ours = bench.fastest(
+        {name: partial(bench.run, "rechunk", arguments, name) for name in ("out.zarr", "out.nc")}
+    )
+    # With a smaller cache it decodes the source again for each chunk, and takes hours.
+    nccopy = ["nccopy", "-d1", "-s", "-m", "250M", "-h", "250M", "-e", 100_003, "-c", "v:120,1,30,36"]
+    theirs = {
+        "out.zarr": (
+            "rechunker",
+            seconds_of(sys.executable, "-c", _RECHUNKER, *files, bench.scratch / "theirs.zarr"),
+        ),
+        "out.nc": ("nccopy", sum(seconds_of(*nccopy, path, bench.scratch / "theirs.nc") for path in files)),
+    }
+    with xarray.open_mfdataset(files, data_vars="minimal", coords="minimal", compat="override") as source:
+        wanted = source.v[:, 7].load()
+    for name, (tool, seconds) in theirs.items():
+        run = ours[name]
+        path = bench.scratch / name
+        found = (
+            zarr.open_consolidated(path)["v"][:, 7]
+            if path.is_dir()
+            else xarray.open_dataset(path, mask_and_scale=False).v[:, 7]
+        )
+        np.testing.assert_array_equal(found, wanted.fillna(np.float32(1e20)))
+        yield Figure(
+            f"rechunk to {name}: speed-up on {tool}",
+            seconds / run.seconds,
+            least=4,
+            detail=f"{run.seconds:.1f} s, {seconds:.1f} s",
+        )
+        yield Figure(f"rechunk to {name}: peak MB", run.peak_bytes / 1e6, most=_CAP / 1e6)
+
+
+def queries(bench: Bench) -> Iterator[Figure]:
+    """CDO works out one statistic where the others give five, and its mean over depth has other weights."""
+    files = bench.files("ocean")
+    with xarray.open_dataset(files[0]) as first:
+        wet = first.v[0, -1].notnull().stack(cell=["lat", "lon"])
+        lat, lon = wet.cell[wet].values[1000]
+    by_xarray, by_cdo = bench.scratch / "xarray.nc", bench.scratch / "cdo.nc"
+    for query, (words, expression, operators, name) in _QUERIES.items():
+        arguments = [*files, *(word.format(lat=lat, lon=lon) for word in words)]
+        ours = bench.fastest({query: partial(bench.run, query.split()[0], arguments, "out.nc")})[
+            query
+        ].seconds
+        script = f"{_OPEN}({expression.format(lat=lat, lon=lon)}).to_netcdf(output)"
+        theirs = {
+            "xarray": seconds_of(sys.executable, "-Wignore", "-c", script, *files, by_xarray),
+            "CDO": seconds_of(
+                "cdo",
+                "-s",
+                "-O",
+                "-P",
+                bench.cores,
+                *operators.format(lat=lat, lon=lon).split(),
+                "-cat",
+                *files,
+                by_cdo,
+            ),
+        }
+        for tool, seconds in theirs.items():
+            yield Figure(
+                f"{query}: speed-up on {tool}",
+                seconds / ours,
+                least=1,
+                detail=f"{ours:.1f} s, {seconds:.1f} s",
+            )
+        found = xarray.load_dataset(bench.scratch / "out.nc")[name].values.squeeze()
+        references = {"xarray": (by_xarray, name)} | ({} if "--mean" in words else {"CDO": (by_cdo, "v")})
+        for tool, (path, variable) in references.items():
+            wanted = xarray.load_dataset(path)[variable].values.squeeze()
+            yield Figure(
+                f"{query}: difference from {tool}",
+                float(np.nanmax(abs(found - wanted)) / np.nanmax(abs(wanted))),
+                most=1e-5,
+            )
