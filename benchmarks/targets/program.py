@@ -47,10 +47,20 @@ class Bench:
     repeats: int
     data: Path
     scratch: Path
+    time_limit: float = 3600
 
     def launch(self, *words: object, ranks: int | None = None) -> str:
         """Runs a program on a rank for each core, unless told otherwise. Returns what it printed."""
-        command = ["mpirun", "-n", ranks or self.cores, "--bind-to", "none", *words]
+        command = [
+            "timeout",
+            self.time_limit,
+            "mpirun",
+            "-n",
+            ranks or self.cores,
+            "--bind-to",
+            "none",
+            *words,
+        ]
         environment = os.environ | OPEN_MPI_SETTINGS
         return subprocess.check_output(list(map(str, command)), env=environment, text=True)
 

@@ -1,11 +1,13 @@
 """Whether `--solver auto` is as fast as the best exact solver."""
 
 import itertools
+import subprocess
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from targets.figure import Figure
-from targets.program import Bench
+from targets.program import Bench, Words
 
 # Points, samples and type.
 _MATRICES = (
@@ -18,7 +20,18 @@ _DECAYS = {"steep": 2.0, "flat": 0.2}
 _MODES = (3, 20, 200)
 _PLANTED_MODES = 230
 _SOLVERS = ("auto", "block", "gram", "arpack")
-_OUT_OF_THE_RACE = 2.0  # A solver that is this much slower than the best is not timed again.
+_OUT_OF_THE_RACE = 1.3  # A solver is stopped a second after it has taken this many times as long as auto.
+_TIMED_OUT = 124
+
+
+def _finishes(bench: Bench, arguments: Words) -> bool:
+    try:
+        bench.eof(arguments)
+    except subprocess.CalledProcessError as error:
+        if error.returncode != _TIMED_OUT:
+            raise
+        return False
+    return True
 
 
 def solver_choice(bench: Bench) -> Iterator[Figure]:
@@ -27,17 +40,15 @@ def solver_choice(bench: Bench) -> Iterator[Figure]:
         options = ("--type", kind, "--decay", decay, "-k", _PLANTED_MODES, "--noise", 0.002)
         path = bench.synth("matrix.h5", "--shape", shape, *options)
         for modes in _MODES:
-            runs = {name: partial(bench.eof, [path, "-k", modes, "--solver", name]) for name in _SOLVERS}
-            first = {name: run().seconds for name, run in runs.items()}
-            limit = _OUT_OF_THE_RACE * min(first.values())
-            best = bench.fastest(
-                {name: run for name, run in runs.items() if name == "auto" or first[name] < limit}
-            )
-            seconds = first | {name: run.seconds for name, run in best.items()}
+            arguments = {name: [path, "-k", modes, "--solver", name] for name in _SOLVERS}
+            hurried = replace(bench, time_limit=_OUT_OF_THE_RACE * bench.eof(arguments["auto"]).seconds + 1)
+            racing = ["auto", *(name for name in _SOLVERS[1:] if _finishes(hurried, arguments[name]))]
+            best = bench.fastest({name: partial(bench.eof, arguments[name]) for name in racing})
+            seconds = {name: run.seconds for name, run in best.items()}
             times = ", ".join(f"{name} {time:.2f}" for name, time in seconds.items())
             yield Figure(
                 f"{points} x {samples}, {spectrum}, {modes} modes: auto / best",
-                seconds["auto"] / min(seconds[name] for name in _SOLVERS[1:]),
+                seconds["auto"] / min((seconds[name] for name in racing[1:]), default=hurried.time_limit),
                 most=1.15,
                 detail=f"chose {best['auto'].stats['solver']}; {times}",
             )

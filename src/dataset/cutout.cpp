@@ -3,6 +3,8 @@
 namespace eofkit::dataset {
 namespace {
 
+constexpr Index longest_dimension = 1'000'000'000;  ///< Cutting one takes a step for each entry.
+
 // In values.
 constexpr Index page = kibibyte;
 constexpr Index part_points = 16 * kibibyte;  ///< So few that sums for each of them stay in cache.
@@ -34,6 +36,10 @@ Cutout::Cutout(const Field& field, Variable stored, std::vector<Governor> govern
   for (Index d = 0; d < stored_.rank(); ++d) {
     shape_.push_back(governors_[d].length(stored_.shape[d]));
     if (governors_[d].is_time()) time_axis_ = d;
+    if (shape_[d] <= longest_dimension) continue;
+    throw parallel::SharedError(
+        input_error("{}: {} has a dimension of length {}, and the limit for this command is {}. Select less.",
+                    field.grid_path, stored_.name, shape_[d], longest_dimension));
   }
   has_holes_ = time_axis_ && stored_.dimensions == field.variable.dimensions &&
                volume(without(shape_, *time_axis_)) > field.selected_points;

@@ -17,7 +17,8 @@ struct Governor {
   [[nodiscard]] Index length(Index stored_length) const;
 };
 
-/// Indices count the entries that are kept, unless they are called stored.
+/// Indices count the entries that are kept, unless they are called stored. Every rank must construct the same
+/// ones, since a refusal is taken to be shared.
 class Cutout {
  public:
   /// The field's own variable.

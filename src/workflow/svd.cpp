@@ -53,8 +53,8 @@ SvdResult decompose_block(const parallel::Communicator& comm, const RowBlock<Val
           squared_norm);
     }
   });
-  solve::Solution solution =
-      solve::decompose(op, {.squared_norm = squared_norm, .spare_bytes = machine.spare()}, options, journal);
+  solve::Solution solution = solve::decompose(
+      op, {.squared_norm = squared_norm, .spare_bytes = parallel::fair_share(comm).memory}, options, journal);
   solve::Factors& factors = solution.factors;
 
   std::vector<Index> numbers(rows.size());

@@ -4,6 +4,7 @@ import csv
 import subprocess
 from pathlib import Path
 
+import h5py
 import netCDF4
 import numpy as np
 import pytest
@@ -216,3 +217,10 @@ def test_refusals():
     assert "ask either for places" in refusal("in.nc", run="extract")
     save("land.nc", gridded(X * np.nan))
     assert "every selected value is missing" in refusal("land.nc", "--at", "0,0", run="extract", ranks=2)
+
+
+@pytest.mark.parametrize("words", [["stats"], ["extract", "--mean"], ["rechunk", "--chunks", "eof"]])
+def test_an_impossible_length_is_refused(words):
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("rows", (10**11, 5), "f8", chunks=(1000, 5))
+    assert "the limit for this command" in refusal("in.h5", *words[1:], run=words[0], ranks=2)
