@@ -3,7 +3,8 @@
 #
 #     sbatch --nodes 16 slurm/eof.sbatch 'thetao_*.nc' -k 20 -o modes.nc
 #
-# The valid points must fit in the nodes' memory: points x steps x 4 bytes (8 for float64), and a fifth more.
+# It is fastest if the valid points fit in the nodes' memory: points x steps x 4 bytes (8 for float64), and a third
+# more. The rest goes to --scratch.
 #SBATCH --job-name=eofkit
 #SBATCH --nodes=2
 #SBATCH --exclusive

@@ -86,7 +86,11 @@ Estimate gram_estimate(const Job& job) {
                          (is_distributed ? real(job.ranks) : 1);
   // By rows, every slice of columns is a sweep of its own.
   const double reading = disk_seconds(job) * (by_rows ? 2 * real(ceil_div(job.columns, 256)) : 1);
-  const double squares = is_distributed ? 4 / real(job.ranks) : takes_all_vectors ? 4 : job.ranks > 1 ? 2 : 1;
+  // ScaLAPACK holds four and a bit, on a grid that may leave some ranks out.
+  const double squares = is_distributed      ? 5.5 / real(job.ranks)
+                         : takes_all_vectors ? 4
+                         : job.ranks > 1     ? 2
+                                             : 1;
   const double slices = 3 * order * (by_rows ? std::max({256.0, 128 * real(job.ranks)}) : 256);
   return {is_distributed || order < 32767, by_rows ? 2.0 : 1.0,
           std::max(summing, reading) + sharing + solving,
