@@ -8,7 +8,6 @@ from pathlib import Path
 
 import netCDF4
 import numpy as np
-import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("EOFKIT", str(ROOT / "build/bin/eofkit"))
@@ -38,19 +37,20 @@ def refusal(*words, ranks=1, run="eof", to="never.nc", status=2, **options):
     return message
 
 
-def statistics(*words, ranks=1):
-    eofkit(*words, "--stats", "stats.json", ranks=ranks)
+def statistics(*words, **options):
+    eofkit(*words, "--stats", "stats.json", **options)
     return json.loads(Path("stats.json").read_text())
 
 
 def capped(*words, ranks=1, above_least=0):
     """Runs with the least memory that the program asks for, plus some MiB, and checks the peak."""
-    message = eofkit(*words, "--memory", "1M", ranks=ranks, status=2).stderr
+    # The address sanitizer would keep freed memory, and it shadows the rest, so its peak says nothing.
+    sanitizer = os.environ.get("ASAN_OPTIONS")
+    env = os.environ | ({"ASAN_OPTIONS": f"{sanitizer}:quarantine_size_mb=0"} if sanitizer else {})
+    message = eofkit(*words, "--memory", "1M", ranks=ranks, status=2, env=env).stderr
     cap = int(re.search(r"least that would do is --memory (\d+)MiB", message)[1]) + above_least
-    if "ASAN_OPTIONS" in os.environ:  # The sanitizer keeps freed memory, and shadows the rest.
-        pytest.skip("memory cannot be measured under the sanitizers")
-    stats = statistics(*words, "--memory", f"{cap}MiB", ranks=ranks)
-    assert stats["peak_memory_bytes"]["max"] <= cap << 20
+    stats = statistics(*words, "--memory", f"{cap + (30 if sanitizer else 0)}MiB", ranks=ranks, env=env)
+    assert sanitizer or stats["peak_memory_bytes"]["max"] <= cap << 20
     return stats
 
 
