@@ -136,6 +136,7 @@ def test_variance_chooses_the_number_of_modes():
     assert explained[-2] < 0.995 <= explained[-1]
 
 
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="it takes minutes under the sanitizers")
 def test_rounding_errors_do_not_stall_the_block_solver():
     """Float32 passes can hold the residuals of modes in the noise just above the tolerance."""
     eofkit(

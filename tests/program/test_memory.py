@@ -17,6 +17,10 @@ from kit import capped, command, eofkit, output, refusal, statistics
 
 SHAPE = "time=160,depth=4,lat=200,lon=400"  # 200 MB as float32
 
+with_a_fixed_cap = pytest.mark.skipif(
+    "ASAN_OPTIONS" in os.environ, reason="the sanitizers need more than these caps"
+)
+
 
 @pytest.fixture(scope="module")
 def maps(tmp_path_factory):
@@ -114,6 +118,7 @@ def test_long_series_with_few_points_stream_too():
     assert_same_modes("resident.nc")
 
 
+@with_a_fixed_cap
 def test_explain_gives_the_scratch_and_the_passes(maps):
     plan = eofkit("eof", maps, "--explain", "--memory", "130MiB").stdout
     assert "passes" in plan
@@ -147,7 +152,7 @@ def limit_file_size():
     resource.setrlimit(resource.RLIMIT_FSIZE, (20 << 20, 20 << 20))
 
 
-@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizers need more than these caps")
+@with_a_fixed_cap
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_scratch_that_cannot_serve_is_refused_before_reading(maps, ranks):
     words = [maps, "--memory", "110MiB"]
