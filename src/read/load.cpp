@@ -1,6 +1,5 @@
 #include "read/load.hpp"
 
-#include "core/text.hpp"
 #include "read/probe.hpp"
 #include "storage/hdf5_file.hpp"
 

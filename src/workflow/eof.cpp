@@ -5,9 +5,9 @@
 #include "modes/sampling_error.hpp"
 #include "modes/sign.hpp"
 #include "output/modes_file.hpp"
-#include "parallel/collective_call.hpp"
 #include "solve/driver.hpp"
 #include "storage/writer.hpp"
+#include "workflow/command.hpp"
 #include "workflow/explain.hpp"
 #include "workflow/frame.hpp"
 #include "workflow/option_table.hpp"
@@ -228,13 +228,8 @@ class EofJob {
 }  // namespace
 
 EofResult eof(MPI_Comm comm, const EofRequest& request, const Observer& observer) {
-  EofResult result;
-  parallel::collective_call(comm, [&](const parallel::Communicator& own) {
-    Journal journal(own.is_root() ? observer : Observer());
-    own.agree([&] { check_request(request); });
-    result = EofJob(own, request, journal).run();
-  });
-  return result;
+  return workflow::run_command(comm, request, observer, check_request,
+                               [](auto&... parts) { return EofJob(parts...).run(); });
 }
 
 }  // namespace eofkit

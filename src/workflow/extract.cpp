@@ -3,10 +3,10 @@
 
 #include "eofkit/queries.hpp"
 #include "output/series_file.hpp"
-#include "parallel/collective_call.hpp"
 #include "read/nearest.hpp"
 #include "read/region_mean.hpp"
 #include "storage/writer.hpp"
+#include "workflow/command.hpp"
 #include "workflow/explain.hpp"
 #include "workflow/frame.hpp"
 #include "workflow/option_table.hpp"
@@ -196,13 +196,8 @@ class ExtractJob {
 }  // namespace
 
 QueryResult extract(MPI_Comm comm, const ExtractRequest& request, const Observer& observer) {
-  QueryResult result;
-  parallel::collective_call(comm, [&](const parallel::Communicator& own) {
-    Journal journal(own.is_root() ? observer : Observer());
-    own.agree([&] { check_request(request); });
-    result = ExtractJob(own, request, journal).run();
-  });
-  return result;
+  return workflow::run_command(comm, request, observer, check_request,
+                               [](auto&... parts) { return ExtractJob(parts...).run(); });
 }
 
 }  // namespace eofkit

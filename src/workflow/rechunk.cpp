@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
-#include "parallel/collective_call.hpp"
 #include "read/open_arrays.hpp"
 #include "storage/writer.hpp"
 #include "workflow/array_copy.hpp"
+#include "workflow/command.hpp"
 #include "workflow/option_table.hpp"
 
 namespace eofkit {
@@ -222,7 +222,6 @@ RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkReque
     parallel::release_free_memory();
   }
   journal.end_phase("copy");
-  frame.check_sources();
   file.close();
 
   output::Stats stats;
@@ -237,13 +236,7 @@ RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkReque
 }  // namespace
 
 RechunkResult rechunk(MPI_Comm comm, const RechunkRequest& request, const Observer& observer) {
-  RechunkResult result;
-  parallel::collective_call(comm, [&](const parallel::Communicator& own) {
-    Journal journal(own.is_root() ? observer : Observer());
-    own.agree([&] { check_request(request); });
-    result = run_rechunk(own, request, journal);
-  });
-  return result;
+  return workflow::run_command(comm, request, observer, check_request, run_rechunk);
 }
 
 }  // namespace eofkit

@@ -5,10 +5,10 @@
 #include <filesystem>
 
 #include "output/statistics_file.hpp"
-#include "parallel/collective_call.hpp"
 #include "prepare/moments.hpp"
 #include "read/survey.hpp"
 #include "storage/writer.hpp"
+#include "workflow/command.hpp"
 #include "workflow/explain.hpp"
 #include "workflow/frame.hpp"
 #include "workflow/option_table.hpp"
@@ -192,13 +192,7 @@ QueryResult run_stats(const parallel::Communicator& comm, const StatsRequest& re
 }  // namespace
 
 QueryResult stats(MPI_Comm comm, const StatsRequest& request, const Observer& observer) {
-  QueryResult result;
-  parallel::collective_call(comm, [&](const parallel::Communicator& own) {
-    Journal journal(own.is_root() ? observer : Observer());
-    own.agree([&] { check_request(request); });
-    result = run_stats(own, request, journal);
-  });
-  return result;
+  return workflow::run_command(comm, request, observer, check_request, run_stats);
 }
 
 }  // namespace eofkit
