@@ -14,14 +14,17 @@ add_library(eofkit
   parallel/resources.cpp
   parallel/tasks.cpp
   parallel/thread_pool.cpp
+  cf/annual_cycle.cpp
   cf/axes.cpp
   cf/calendar.cpp
   cf/cell_geometry.cpp
   cf/encoding.cpp
+  cf/months.cpp
   cf/ranges.cpp
   cf/roles.cpp
   cf/sphere.cpp
   cf/time_units.cpp
+  cf/units.cpp
   plan/ownership.cpp
   plan/rechunking.cpp
   plan/schedule.cpp
@@ -68,16 +71,22 @@ add_library(eofkit
   dataset/file_times.cpp
   dataset/grid.cpp
   dataset/halos.cpp
+  dataset/holdings.cpp
   dataset/inputs.cpp
   dataset/landmarks.cpp
+  dataset/layers.cpp
+  dataset/nearest_point.cpp
   dataset/point_weights.cpp
+  dataset/regridding.cpp
   dataset/row_places.cpp
   dataset/row_table.cpp
   dataset/sample_groups.cpp
   dataset/sample_selection.cpp
+  dataset/sampling.cpp
   dataset/selection.cpp
   dataset/sites.cpp
   dataset/stated_sizes.cpp
+  dataset/steps.cpp
   dataset/surface.cpp
   dataset/text_lines.cpp
   dataset/timeline.cpp
@@ -92,13 +101,17 @@ add_library(eofkit
   dataset/views/time_axes.cpp
   dataset/views/view.cpp
   read/distribute.cpp
+  read/feed.cpp
   read/load.cpp
+  read/maps.cpp
   read/nearest.cpp
   read/open_arrays.cpp
+  read/open_feed.cpp
   read/overflow.cpp
   read/part_reader.cpp
   read/probe.cpp
   read/region_mean.cpp
+  read/regridded_maps.cpp
   read/row_store.cpp
   read/scratch_overflow.cpp
   read/source_overflow.cpp
@@ -110,10 +123,13 @@ add_library(eofkit
   linalg/distributed.cpp
   linalg/factorise.cpp
   linalg/kernels.cpp
+  linalg/normal_equations.cpp
   linalg/small_svd.cpp
   linalg/tall_matrix.cpp
   linalg/tall_qr.cpp
   matrix/operator.cpp
+  prepare/cycle.cpp
+  prepare/gap_filling.cpp
   prepare/moments.cpp
   prepare/series.cpp
   solve/arpack.cpp
@@ -126,37 +142,52 @@ add_library(eofkit
   solve/gram_sum.cpp
   solve/krylov_basis.cpp
   solve/missed_copies.cpp
+  solve/projection.cpp
   solve/randomized.cpp
   solve/root_driven.cpp
   solve/rounded_gram.cpp
   modes/modes.cpp
+  modes/rotation.cpp
   modes/sampling_error.cpp
   modes/sign.cpp
   output/chunked_file.cpp
   output/csv_series.cpp
   output/description.cpp
+  output/grid_set.cpp
   output/hdf5_matrices.cpp
   output/map_axes.cpp
+  output/mode_maps.cpp
   output/netcdf_modes.cpp
   output/netcdf_series.cpp
+  output/pc_file.cpp
   output/root_writer.cpp
   output/sample_axes.cpp
+  output/saved_modes.cpp
   output/statistics_file.cpp
   output/stats_file.cpp
   workflow/array_copy.cpp
+  workflow/band_means.cpp
   workflow/copy_list.cpp
   workflow/eof.cpp
+  workflow/eof_matrix.cpp
   workflow/eof_plan.cpp
   workflow/explain.cpp
   workflow/extract.cpp
   workflow/frame.cpp
+  workflow/indices.cpp
   workflow/info.cpp
+  workflow/interpretation.cpp
   workflow/machine.cpp
   workflow/option_table.cpp
   workflow/planted_field.cpp
   workflow/prepared_field.cpp
+  workflow/project.cpp
   workflow/rechunk.cpp
+  workflow/reconstruct.cpp
+  workflow/saved_options.cpp
   workflow/stats.cpp
+  workflow/study.cpp
+  workflow/subjects.cpp
   workflow/svd.cpp
   workflow/synth.cpp
 )

@@ -7,12 +7,28 @@ namespace {
 
 constexpr const char* eof_examples = R"(Examples:
   eofkit eof sst.nc -k 5 -o modes.nc
-  eofkit eof slp.zarr --lat 20N:80N --lon 90W:40E --time 1979:2020 -o modes.nc
+  eofkit eof slp.zarr --lat 20N:80N --lon 90W:40E --anomaly monthly --season DJFM -o modes.nc
+  eofkit eof 'thetao_*.nc' --multiply 4.1e6 --vertical integral --level 0:700 --anomaly monthly -o heat.nc
+  eofkit eof sst.nc slp.nc -v sst -v slp --anomaly monthly --detrend --rotate varimax -o coupled.nc
   mpirun -n 8 eofkit eof 'thetao_*.nc' -k 20 -o modes.nc
   srun eofkit eof ocean.h5 -v rows --row-coords rows.csv -k 100 -o svd.h5
 
 Exit status: 0 done; 2 the command line or the input cannot be used;
 3 the solver did not converge; 1 anything else.)";
+
+constexpr const char* index_examples =
+    R"(Each prints the eof command that it stands for, and any option overrides the recipe's.
+
+Examples:
+  eofkit index nao 'psl_*.nc' --season DJFM -o nao.csv
+  eofkit index pdo sst.nc --base 1971:2000 -o pdo.nc)";
+
+constexpr const char* project_examples = R"(Examples:
+  eofkit project enso.nc sst_2025.nc -o latest.csv
+  eofkit project nao.nc 'psl_model_*.nc' --regrid --climatology own -o model_nao.nc)";
+
+constexpr const char* reconstruct_examples = R"(Examples:
+  eofkit reconstruct modes.nc -k 3 --time 1997:1998 --anomalies -o el_nino.nc)";
 
 constexpr const char* info_examples = R"(Examples:
   eofkit info 'thetao_*.nc'
@@ -36,11 +52,13 @@ constexpr const char* synth_examples = R"(Examples:
 
 template <class Request>
 void add_command(CLI::App& app, const char* name, const char* summary, const char* examples,
-                 std::span<const Option<Request>> options, Invocation& invocation) {
+                 std::span<const Option<Request>> options, Invocation& invocation,
+                 void (*add_first)(CLI::App&, Request&) = nullptr) {
   CLI::App* command = app.add_subcommand(name, summary)->footer(examples);
   const auto held = std::make_shared<Request>();
   Request& request = *held;
   command->final_callback([held, &invocation] { invocation.command = *held; });
+  if (add_first != nullptr) add_first(*command, request);
   for (const Option<Request>& option : options) {
     const std::string names =
         (option.letter != 0 ? std::string{'-', option.letter, ','} : "") + "--" + option.name;
@@ -58,7 +76,8 @@ void add_command(CLI::App& app, const char* name, const char* summary, const cha
     CLI::Option* added =
         command->add_option(names, apply, option.help)->type_name(option.value_name)->group(option.group);
     if (option.repeatable) added->take_all();
-    if (const auto usual = option.get(Request()); usual.size() == 1 && usual[0] != "0")
+    if (const auto usual = option.get(Request());
+        usual.size() == 1 && usual[0] != "0" && command->get_name() != "index")
       added->default_str(usual[0]);
   }
   if constexpr (requires { request.input; })
@@ -68,6 +87,23 @@ void add_command(CLI::App& app, const char* name, const char* summary, const cha
         ->type_name("");
   command->add_flag("-q,--quiet", invocation.quiet, "Print only the result, notices and errors")
       ->group("Running");
+}
+
+/// Options are applied in the order in which they are added, so all others override the recipe.
+void add_index_name(CLI::App& command, EofRequest& request) {
+  command
+      .add_option_function<std::string>(
+          "NAME", [&request](const std::string& name) { request = index_request(name); },
+          "nao, ao, sam or pdo")
+      ->required()
+      ->type_name("");
+}
+
+template <class Request>
+void add_modes_file(CLI::App& command, Request& request) {
+  command.add_option("MODES", request.modes, "A NetCDF file that eof or index wrote")
+      ->required()
+      ->type_name("");
 }
 
 }  // namespace
@@ -82,6 +118,12 @@ Invocation parse_command_line(int argc, const char* const* argv) {
 
   Invocation invocation;
   add_command(app, "eof", "Compute spatial and temporal EOFs", eof_examples, eof_options(), invocation);
+  add_command(app, "index", "Compute the NAO, AO, SAM or PDO index", index_examples, eof_options(),
+              invocation, add_index_name);
+  add_command(app, "project", "Project other data on saved modes", project_examples, project_options(),
+              invocation, add_modes_file<ProjectRequest>);
+  add_command(app, "reconstruct", "Rebuild the field from saved modes", reconstruct_examples,
+              reconstruct_options(), invocation, add_modes_file<ReconstructRequest>);
   add_command(app, "info", "Describe the files, and what eof would make of them", info_examples,
               info_options(), invocation);
   add_command(app, "rechunk", "Copy the values into another chunk layout", rechunk_examples,
@@ -107,10 +149,14 @@ Invocation parse_command_line(int argc, const char* const* argv) {
   }
   if (app.get_subcommands().empty())
     throw Error(ErrorKind::input,
-                "name a command: eof, info, rechunk, extract, stats or synth. See `eofkit --help`.");
-  if (const auto* request = std::get_if<EofRequest>(&invocation.command);
-      request != nullptr && request->output.empty() && !request->explain)
-    throw Error(ErrorKind::input, "there is no output. Name one with -o, as in -o modes.nc.");
+                "name a command: eof, index, project, reconstruct, info, rechunk, extract, stats or synth. "
+                "See `eofkit --help`.");
+  const auto lacks_output = [](const auto* request) {
+    return request != nullptr && request->output.empty() && !request->explain;
+  };
+  if (lacks_output(std::get_if<EofRequest>(&invocation.command)) ||
+      lacks_output(std::get_if<ProjectRequest>(&invocation.command)))
+    throw Error(ErrorKind::input, "there is no output. Name one with -o, as in -o out.nc.");
   return invocation;
 }
 

@@ -13,7 +13,8 @@ struct PrintText {
 };
 
 struct Invocation {
-  std::variant<PrintText, EofRequest, InfoRequest, RechunkRequest, ExtractRequest, StatsRequest, SynthRequest>
+  std::variant<PrintText, EofRequest, ProjectRequest, ReconstructRequest, InfoRequest, RechunkRequest,
+               ExtractRequest, StatsRequest, SynthRequest>
       command;
   bool quiet = false;
 };

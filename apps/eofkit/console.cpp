@@ -46,15 +46,35 @@ void Console::print(std::string_view text) {
 
 void Console::print(const EofResult& result) {
   if (!result.plan.empty()) return describe(result.plan);
-  std::string table = fmt::format("{:>5} {:>13} {:>10} {:>9} {:>11} {:>9}\n", "mode", "eigenvalue", "error",
-                                  "variance", "cumulative", "residual");
+  const bool is_rotated = !result.unrotated_eigenvalues.empty();
+  std::string table = fmt::format("{:>5} {:>13} {:>10} {:>9} {:>11} {:>10} {:>9}", "mode", "eigenvalue",
+                                  "error", "variance", "cumulative", "separated", "residual");
+  if (is_rotated) {
+    table = fmt::format("{:>41}   {}\n{:>5} {:>13} {:>9} {:>11} | {:>13} {:>10} {:>10} {:>9}", "rotated",
+                        "before rotation", "mode", "eigenvalue", "variance", "cumulative", "eigenvalue",
+                        "error", "separated", "residual");
+  }
   double cumulative = 0;
   for (std::size_t j = 0; j < result.eigenvalues.size(); ++j) {
     cumulative += result.variance_fractions[j];
-    table += fmt::format("{:>5} {:>#13.7g} {:>#10.3g} {:>8.2f}% {:>10.2f}% {:>9.1e}\n", j + 1,
-                         result.eigenvalues[j], result.eigenvalue_errors[j],
-                         100 * result.variance_fractions[j], 100 * cumulative, result.residuals[j]);
+    const std::string shares =
+        fmt::format("{:>8.2f}% {:>10.2f}%", 100 * result.variance_fractions[j], 100 * cumulative);
+    const std::string error = fmt::format("{:>#10.3g}", result.eigenvalue_errors[j]);
+    table += fmt::format(
+        "\n{:>5} {:>#13.7g} {} {:>10} {:>9.1e}", j + 1, result.eigenvalues[j],
+        is_rotated ? fmt::format("{} | {:>#13.7g} {}", shares, result.unrotated_eigenvalues[j], error)
+                   : error + " " + shares,
+        result.separated[j] ? "yes" : "no", result.residuals[j]);
   }
+  print(table + "\n");
+}
+
+void Console::print(const ProjectResult& result) {
+  if (!result.plan.empty()) return describe(result.plan);
+  std::string table = fmt::format("{:>5} {:>13} {:>9}\n", "mode", "variance", "fraction");
+  for (std::size_t j = 0; j < result.variances.size(); ++j)
+    table += fmt::format("{:>5} {:>#13.7g} {:>8.2f}%\n", j + 1, result.variances[j],
+                         100 * result.variance_fractions[j]);
   print(table);
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "eofkit/eof.hpp"
+#include "eofkit/modes.hpp"
 #include "eofkit/synth.hpp"
 
 namespace eofkit::app {
@@ -19,6 +20,7 @@ class Console {
 
   void print(std::string_view text);
   void print(const EofResult& result);
+  void print(const ProjectResult& result);
   /// For a result that holds names from files.
   void describe(std::string_view text);
   void print(const SynthResult& result);

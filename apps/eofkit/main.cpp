@@ -16,6 +16,10 @@ int run(int argc, const char* const* argv, Console& console) {
     const Observer observer = console.observer(invocation.quiet);
     if (const auto* request = std::get_if<EofRequest>(&invocation.command))
       console.print(eof(MPI_COMM_WORLD, *request, observer));
+    if (const auto* request = std::get_if<ProjectRequest>(&invocation.command))
+      console.print(project(MPI_COMM_WORLD, *request, observer));
+    if (const auto* request = std::get_if<ReconstructRequest>(&invocation.command))
+      console.describe(reconstruct(MPI_COMM_WORLD, *request, observer).description);
     if (const auto* request = std::get_if<InfoRequest>(&invocation.command))
       console.describe(info(MPI_COMM_WORLD, *request, observer).description);
     if (const auto* request = std::get_if<RechunkRequest>(&invocation.command))

@@ -13,22 +13,48 @@
 
 namespace eofkit {
 
+enum class Vertical { none, integral, mean };
+enum class Resample { none, day, month, year };
 /// What to do with points that are missing in some samples.
-enum class Gaps { mean, drop, error };
+enum class Gaps { mean, drop, error, iterate };
+/// The climatology that is removed from each point's series.
+enum class Anomaly { mean, none, monthly, daily };
+/// How several variables are made comparable.
+enum class Balance { variance, none };
+enum class Rotation { none, varimax, promax };
 
-/// What is removed from each point's series.
-enum class Anomaly { mean, none };
+/// The steps from a field to the matrix, in their order. docs/analysis.md defines them, and the texts are
+/// those of their options. An empty text skips its step.
+struct Preparation {
+  std::string multiply;  ///< A number, a variable or "FILE:VAR".
+  Vertical vertical = Vertical::none;
+  Resample resample = Resample::none;
+  Gaps gaps = Gaps::mean;
+  double min_valid = 0.5;       ///< The fraction of steps in which a point must be valid to be kept.
+  std::int64_t fill_modes = 0;  ///< For `Gaps::iterate`; 0 takes as many as best predict held-out values.
+  Anomaly anomaly = Anomaly::mean;
+  std::string base;         ///< "1991:2020".
+  std::string remove_mean;  ///< "60S:70N".
+  std::string season;       ///< "DJFM".
+  std::string months;       ///< "12,1,2".
+  bool detrend = false;
+  bool standardize = false;
+};
 
 /// Must be the same on every rank.
 struct EofRequest {
   Input input;
   std::string output;  ///< CF NetCDF-4, or plain matrices if it ends in `.h5`. Empty writes nothing.
-  Gaps gaps = Gaps::mean;
-  double min_valid = 0.5;  ///< The fraction of samples in which a point must be valid to be kept.
-  Anomaly anomaly = Anomaly::mean;
+  Preparation preparation;
   Weights weights = Weights::automatic;
   std::string weight_variable;  ///< "FILE:VAR", for `Weights::variable`.
+  Balance balance = Balance::variance;
   SvdOptions svd;
+  Rotation rotation = Rotation::none;
+  std::string sign;              ///< Of mode 1 at a place: "70N,10W:-".
+  std::string maps;              ///< More maps to write: "unit,correlation".
+  double effective_samples = 0;  ///< For North's rule; 0 estimates it for each mode.
+  std::string index;             ///< The name of the index that mode 1 is. The output may then be `.csv`.
   Budget budget;
   std::string stats;      ///< Where to write timings and counters as JSON. Empty writes nothing.
   bool explain = false;   ///< Only fill in `EofResult::plan`. No field data is read and nothing is written.
@@ -40,17 +66,26 @@ struct EofResult {
   std::int64_t points = 0;          ///< m, the points used.
   std::int64_t samples = 0;         ///< n, the samples used.
   double total_variance = 0;        ///< ‖A‖² / (n − 1).
-  std::vector<double> eigenvalues;  ///< k values, descending.
+  std::vector<double> eigenvalues;  ///< k values, descending. Under rotation, the modes' variances.
   std::vector<double> variance_fractions;
-  std::vector<double> eigenvalue_errors;  ///< By North's rule.
-  std::vector<double> residuals;
   std::vector<double> pcs;  ///< n × k, row-major, with unit variance. An ensemble goes member by member.
-  Weights weights = Weights::none;    ///< The weights that were used.
+
+  // These describe the modes before any rotation.
+  std::vector<double> unrotated_eigenvalues;  ///< Empty without one.
+  std::vector<double> eigenvalue_errors;      ///< By North's rule.
+  std::vector<bool> separated;                ///< From both neighbours, by more than those errors.
+  std::vector<double> residuals;
+
+  Weights weights = Weights::none;    ///< Those used for the first variable.
   Solver solver = Solver::automatic;  ///< The method that ran.
   std::int64_t passes = 0;
   std::vector<std::string> notices;
   std::string plan;  ///< For people to read; its wording may change.
 };
+
+/// The request that "nao", "ao", "sam" or "pdo" stands for, without input and output. Throws an input error
+/// for another name.
+[[nodiscard]] EofRequest index_request(std::string_view name);
 
 /// Collective. On failure no output appears and an older one is left as it was.
 /// Reading uses one thread on each rank unless MPI provides at least MPI_THREAD_SERIALIZED.

@@ -15,7 +15,7 @@ enum class Weights { automatic, none, coslat, area, volume, variable };
 /// An empty text leaves its choice open.
 struct Input {
   std::vector<std::string> paths;      ///< Files, Zarr stores, folders, globs or `@list`.
-  std::vector<std::string> variables;  ///< One name or HDF5 path; none takes the only candidate.
+  std::vector<std::string> variables;  ///< Names or HDF5 paths; none takes the only candidate.
   std::string time_dimension;          ///< The sample axis by name or index, if it is not recognised.
   std::string time_axis;               ///< Dates for samples that have none: "1979-01-01,6h".
   std::string sample_dimension;        ///< Another axis that counts as samples, such as ensemble member.

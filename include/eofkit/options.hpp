@@ -9,6 +9,7 @@
 
 #include "eofkit/eof.hpp"
 #include "eofkit/info.hpp"
+#include "eofkit/modes.hpp"
 #include "eofkit/queries.hpp"
 #include "eofkit/rechunk.hpp"
 #include "eofkit/synth.hpp"
@@ -31,6 +32,8 @@ struct Option {
 };
 
 [[nodiscard]] std::span<const Option<EofRequest>> eof_options();
+[[nodiscard]] std::span<const Option<ProjectRequest>> project_options();
+[[nodiscard]] std::span<const Option<ReconstructRequest>> reconstruct_options();
 [[nodiscard]] std::span<const Option<InfoRequest>> info_options();
 [[nodiscard]] std::span<const Option<RechunkRequest>> rechunk_options();
 [[nodiscard]] std::span<const Option<ExtractRequest>> extract_options();

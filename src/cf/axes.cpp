@@ -51,15 +51,6 @@ std::string describe_dimensions(const Variable& field) {
   return join(parts);
 }
 
-/// The variable of that name, or the only one in any group.
-const Variable* named_variable(const Schema& schema, std::string_view name) {
-  if (const Variable* exact = schema.find(name)) return exact;
-  const auto matches = [&](const Variable& variable) { return base_name(variable.name) == name; };
-  return std::ranges::count_if(schema.variables, matches) == 1
-             ? &*std::ranges::find_if(schema.variables, matches)
-             : nullptr;
-}
-
 bool is_ragged_field(const Schema& schema, const Variable& variable) {
   if (variable.rank() != 1 || role_of(variable).role != Role::other ||
       TimeUnits::resembles(variable.attributes.text("units")) || schema.coordinate(variable.name) != nullptr)
@@ -131,6 +122,14 @@ const Variable* axis_coordinate(const Schema& schema, const Variable& field, std
            role_of(*variable).role == Role::other;
   });
   return auxiliaries.size() == 1 && !holds_stations(schema, field) ? auxiliaries.front() : nullptr;
+}
+
+const Variable* named_variable(const Schema& schema, std::string_view name) {
+  if (const Variable* exact = schema.find(name)) return exact;
+  const auto matches = [&](const Variable& variable) { return base_name(variable.name) == name; };
+  return std::ranges::count_if(schema.variables, matches) == 1
+             ? &*std::ranges::find_if(schema.variables, matches)
+             : nullptr;
 }
 
 const Variable& choose_field(const Schema& schema, std::string_view name) {

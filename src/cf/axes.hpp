@@ -18,6 +18,9 @@ namespace eofkit::cf {
 /// Arrays of numbers that do not describe another variable: those with time, or if there are none the rest.
 [[nodiscard]] std::vector<const Variable*> candidate_fields(const Schema& schema);
 
+/// The variable with this path, or else the only one with this name in any group. Null if there is none.
+[[nodiscard]] const Variable* named_variable(const Schema& schema, std::string_view name);
+
 /// The variable called `name`, or with an empty name the only candidate. Errors list the candidates.
 [[nodiscard]] const Variable& choose_field(const Schema& schema, std::string_view name);
 

@@ -9,11 +9,6 @@ namespace {
 
 constexpr double radians_per_degree = std::numbers::pi / 180;
 
-struct Cell {
-  double low;
-  double high;
-};
-
 /// `longitude` moved by whole turns to within half a turn of `anchor`.
 double near(double anchor, double longitude) { return anchor + std::remainder(longitude - anchor, 360.0); }
 
@@ -87,7 +82,7 @@ double size_of(Role role, Cell cell) {
 
 CellSizes cell_sizes(Role role, std::span<const double> centres, std::span<const double> bounds) {
   CellSizes result;
-  std::vector<Cell> cells;
+  std::vector<Cell>& cells = result.cells;
   if (bounds.size() == 2 * centres.size()) {
     for (std::size_t i = 0; i < centres.size(); ++i) {
       if (const auto cell = enclosing_cell(role, centres[i], bounds[2 * i], bounds[2 * i + 1]))

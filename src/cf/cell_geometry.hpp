@@ -8,11 +8,17 @@
 
 namespace eofkit::cf {
 
+struct Cell {
+  double low;
+  double high;
+};
+
 struct CellSizes {
   enum class Source : std::uint8_t { bounds, midpoints, midpoints_despite_bounds };
 
   /// Latitude: the difference of the sines of the edges. Longitude: degrees. Vertical: the axis's units.
   std::vector<double> sizes;
+  std::vector<Cell> cells;  ///< The edges, in the coordinate's units.
   Source source = Source::midpoints;
 };
 

@@ -75,21 +75,22 @@ std::optional<Period> scan_span(Scanner& text, Calendar calendar) {
 
 }  // namespace
 
-Interval parse_latitudes(std::string_view text) {
+Interval parse_latitudes(std::string_view text, std::string_view option) {
   const auto ends = parse_ends(text, "ns");
   const auto is_usable = [](double end) { return std::isinf(end) || std::abs(end) <= 90; };
   if (!ends || !is_usable(ends->low) || !is_usable(ends->high))
-    throw input_error("--lat takes latitudes from -90 to 90, such as 20:80 or 30S:30N, and not '{}'.", text);
+    throw input_error("{} takes latitudes from -90 to 90, such as 20:80 or 30S:30N, and not '{}'.", option,
+                      text);
   return {std::min(ends->low, ends->high) - degree_slack, std::max(ends->low, ends->high) + degree_slack};
 }
 
-Interval parse_levels(std::string_view text) {
+Interval parse_levels(std::string_view text, double slack) {
   const auto ends = parse_ends(text, "");
   if (!ends)
     throw input_error("--level takes metres or hPa without units, such as 0:700 or 500, and not '{}'.", text);
   const double low = std::min(ends->low, ends->high);
   const double high = std::max(ends->low, ends->high);
-  return {low - 1e-6 * std::abs(low), high + 1e-6 * std::abs(high)};
+  return {low * (1 - std::copysign(slack, low)), high * (1 + std::copysign(slack, high))};
 }
 
 double Sector::offset_of(double longitude) const {
@@ -107,7 +108,7 @@ Sector parse_longitudes(std::string_view text) {
   return {ends->low - degree_slack, width + 2 * degree_slack};
 }
 
-Period parse_period(std::string_view text, Calendar calendar) {
+Period parse_period(std::string_view text, Calendar calendar, std::string_view option) {
   const std::string lowered = lower(trim(text));
   Scanner scanner(lowered);
   const bool starts_open = lowered.starts_with(':');
@@ -115,11 +116,12 @@ Period parse_period(std::string_view text, Calendar calendar) {
   const auto last = !scanner.skip(":") ? first : scanner.done() ? Period() : scan_span(scanner, calendar);
   if (!first || !last || !scanner.done()) {
     throw input_error(
-        "--time takes dates of the {} calendar, such as 1979:2020, 1979-03: or :2020-06-30T12:00, and not "
+        "{} takes dates of the {} calendar, such as 1979:2020, 1979-03: or :2020-06-30T12:00, and not "
         "'{}'.",
-        name_of(calendar), text);
+        option, name_of(calendar), text);
   }
-  if (first->begin >= last->end) throw input_error("--time {} ends before it starts. Swap the dates.", text);
+  if (first->begin >= last->end)
+    throw input_error("{} {} ends before it starts. Swap the dates.", option, text);
   return {first->begin, last->end};
 }
 

@@ -19,8 +19,9 @@ struct Interval {
 };
 
 /// "A:B" in either order, with either end open, or a single value.
-[[nodiscard]] Interval parse_latitudes(std::string_view text);
-[[nodiscard]] Interval parse_levels(std::string_view text);
+[[nodiscard]] Interval parse_latitudes(std::string_view text, std::string_view option = "--lat");
+/// It is widened by this fraction of each end.
+[[nodiscard]] Interval parse_levels(std::string_view text, double slack = 1e-6);
 
 /// The longitudes from `west` eastward, in any convention. It is widened like an Interval.
 struct Sector {
@@ -44,7 +45,8 @@ struct Period {
   }
 };
 
-[[nodiscard]] Period parse_period(std::string_view text, Calendar calendar);
+[[nodiscard]] Period parse_period(std::string_view text, Calendar calendar,
+                                  std::string_view option = "--time");
 
 /// "DIM=A:B:STEP", as in Python but with a positive step, or "DIM=A" for one index.
 struct Slice {

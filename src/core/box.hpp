@@ -77,6 +77,16 @@ template <class Item>
   return longer;
 }
 
+/// Keeps the items whose flags are set. There may be more flags than items.
+template <class Item>
+void keep_flagged(std::vector<Item>& items, const std::vector<bool>& is_kept) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (is_kept[i]) items[kept++] = items[i];
+  }
+  items.resize(kept);
+}
+
 /// An array cut into equal blocks, numbered row-major. Blocks at the far edges are clipped.
 class BlockGrid {
  public:

@@ -33,6 +33,18 @@ void PointSet::keep_cells(CellMask mask) {
   mask_ = std::move(both);
 }
 
+void PointSet::remove_axis(Index axis) {
+  if (axis < std::ssize(kept_)) kept_.erase(kept_.begin() + axis);
+  if (mask_.is_unset()) return;
+  const Shape& footprint = mask_.footprint();
+  CellMask flat(without(footprint, axis));
+  const Shape flattened = with(flat.footprint(), axis, Index{1});
+  for (Index cell = 0, cells = volume(footprint); cell < cells; ++cell) {
+    if (mask_.has(cell)) flat.add(cell_of(footprint, flattened, cell));
+  }
+  mask_ = std::move(flat);
+}
+
 Range PointSet::places(Index axis, Range range) const {
   const std::vector<Index>* kept = kept_along(axis);
   if (kept == nullptr) return range;

@@ -34,6 +34,8 @@ class PointSet {
   /// Keeps only those of an axis's `length` indices that are kept so far and pass the test.
   void keep_along(Index axis, Index length, const std::function<bool(Index)>& passes);
   void keep_cells(CellMask mask);
+  /// Takes an axis out of the grid. A point stays if the mask has it anywhere along that axis.
+  void remove_axis(Index axis);
 
   /// The places of the indices within `range` in the ascending list of those kept along an axis.
   [[nodiscard]] Range places(Index axis, Range range) const;

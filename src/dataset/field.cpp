@@ -26,16 +26,30 @@ bool is_grid_file(const std::string& path, const Input& input) {
       input.grids, [&](const std::string& grid) { return std::filesystem::equivalent(grid, path, absent); });
 }
 
-void borrow_companions(Presented& file, const Input& input, const std::string& weight_variable) {
+void borrow_companions(Presented& file, const Input& input, const Purpose& purpose) {
   for (const std::string& path : input.grids) borrow_grid(file, path);
   if (!input.mask.empty()) borrow_variable(file, input.mask, "--mask", mask_alias);
-  if (!weight_variable.empty()) borrow_variable(file, weight_variable, "--weights", weights_alias);
+  if (!purpose.weight_variable.empty())
+    borrow_variable(file, purpose.weight_variable, "--weights", weights_alias);
+  if (!purpose.factor_variable.empty())
+    borrow_variable(file, purpose.factor_variable, "--multiply", factor_alias);
+}
+
+/// The input without the choices along axes that the field lacks.
+Input applicable_to(const Presented& file, Input input) {
+  Journal silent;
+  if (!read_grid(file, silent).axis_for(cf::Role::vertical)) input.level.clear();
+  std::erase_if(input.slices, [&](const std::string& text) {
+    const std::string dimension = cf::parse_slice(text).dimension;
+    return dimension != "time" && dimension != base_name(file.ensemble.dimension) &&
+           std::ranges::count(file.variable().dimensions, dimension, base_name) == 0;
+  });
+  return input;
 }
 
 /// Finds the grid and the selection. It runs on one rank.
-void read_pattern(Presented& file, Field& field, Journal& journal) {
-  const Input& input = field.input;
-  borrow_companions(file, input, field.weight_variable);
+void read_pattern(Presented& file, const Input& input, Field& field, Journal& journal) {
+  borrow_companions(file, input, field.purpose);
   for (const std::string& remark : file.remarks) journal.info(remark);
   const Variable& variable = file.variable();
   if (file.axis.assumed) {
@@ -112,6 +126,7 @@ std::optional<Header> read_header(const std::string& path, const Field& field, c
 
 /// Leaves only the files and steps that the samples come from, and numbers them.
 void keep_what_is_sampled(Field& field) {
+  for (SourceFile& file : field.files) file.steps.clear();
   for (const Sample& sample : field.timeline.samples) field.files[sample.file].steps.push_back(sample.step);
   std::vector<Index> numbers;
   Index kept = 0;
@@ -147,6 +162,16 @@ std::string Field::subject() const {
   return fmt::format("{}{}: {}", files.front().path, others, variable.name);
 }
 
+void Field::keep_samples(const std::vector<bool>& is_kept) {
+  keep_flagged(timeline.samples, is_kept);
+  keep_what_is_sampled(*this);
+}
+
+const SourceFile& Field::file_at(Index column) const {
+  return *std::ranges::upper_bound(files, column, {},
+                                   [](const SourceFile& file) { return file.columns.end; });
+}
+
 std::shared_ptr<const storage::Array> Field::open_array(const SourceFile& file) const {
   if (file.is_as_stored) return storage::open_file(file.path)->open(variable.name);
   return open(file).view.open(variable.name);
@@ -154,7 +179,7 @@ std::shared_ptr<const storage::Array> Field::open_array(const SourceFile& file) 
 
 View Field::open_grid() const {
   Presented file = present(View(grid_path), variable.name, input);
-  borrow_companions(file, input, weight_variable);
+  borrow_companions(file, input, purpose);
   return std::move(file.view);
 }
 
@@ -166,17 +191,18 @@ const std::string& first_data_file(const std::vector<std::string>& paths, const 
 
 Field open_field(const parallel::Communicator& comm, const std::vector<std::string>& paths,
                  const Input& input, const Purpose& purpose, Journal& journal) {
-  Field field{.input = input, .weight_variable = purpose.weight_variable};
+  Field field{.input = input, .purpose = purpose};
   Slices slices;  // On rank 0.
   const Landmarks landmarks = comm.from_root([&] {
     if (input.variables.size() > 1)
-      throw input_error("-v is given more than once. Analyse one variable at a time.");
+      throw input_error("-v is given more than once, and this command takes one variable at a time.");
     field.grid_path = first_data_file(paths, input);
     return about(field.grid_path, [&] {
       Presented file = present_first(field);
       Landmarks own(file);
-      slices = sort_slices(file, input);
-      read_pattern(file, field, journal);
+      const Input choices = purpose.is_one_of_several ? applicable_to(file, input) : input;
+      slices = sort_slices(file, choices);
+      read_pattern(file, choices, field, journal);
       return own;
     });
   });

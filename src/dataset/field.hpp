@@ -12,8 +12,17 @@
 
 namespace eofkit::dataset {
 
-/// The name under which the variable of --weights is presented.
+/// The names under which the variable of --weights, and one of --multiply without time, are presented.
 inline constexpr const char* weights_alias = "--weights";
+inline constexpr const char* factor_alias = "--multiply";
+
+/// What a command adds to the input.
+struct Purpose {
+  std::string weight_variable;  ///< "FILE:VAR" or empty, as is the next.
+  std::string factor_variable;
+  bool tolerates_overlap = false;  ///< A time in two files is a notice even under `Overlap::error`.
+  bool is_one_of_several = false;  ///< Then --level and --isel apply only if the field has their axes.
+};
 
 /// How one file stores its part of the field.
 struct SourceFile {
@@ -54,7 +63,7 @@ struct Pattern {
 /// The same on every rank. It holds metadata and axes, and no field data.
 struct Field : Pattern {
   Input input;
-  std::string weight_variable;    ///< "FILE:VAR", or empty.
+  Purpose purpose;
   std::vector<SourceFile> files;  ///< Those with a selected step, in order of name.
   Timeline timeline;
 
@@ -65,6 +74,10 @@ struct Field : Pattern {
   /// "a.nc: sst" or "a.nc and 11 more files: sst", to begin a message.
   [[nodiscard]] std::string subject() const;
 
+  /// Keeps the samples whose flags are set, at least one, and the files that they come from.
+  void keep_samples(const std::vector<bool>& is_kept);
+  [[nodiscard]] const SourceFile& file_at(Index column) const;
+
   [[nodiscard]] Presented open(const SourceFile& file) const {
     return present(View(file.path), variable.name, input);
   }
@@ -73,15 +86,8 @@ struct Field : Pattern {
   [[nodiscard]] View open_grid() const;
 };
 
-/// What a command adds to the input.
-struct Purpose {
-  std::string weight_variable;
-  bool tolerates_overlap = false;  ///< A time in two files is a notice even under `Overlap::error`.
-};
-
 /// Collective. Each file's header is read by one rank, checked against the first file's, and shared. A file
-/// of
-/// --grid may be among `paths` without holding the field.
+/// of --grid may be among `paths` without holding the field.
 [[nodiscard]] Field open_field(const parallel::Communicator& comm, const std::vector<std::string>& paths,
                                const Input& input, const Purpose& purpose, Journal& journal);
 

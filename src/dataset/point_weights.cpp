@@ -26,7 +26,7 @@ void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> 
       if (is_usable || !have_data) return;
       throw input_error("{}{} is {} at {}, where {} has data. Correct it, or choose other --weights.",
                         factor.rule == CellFactor::Rule::value ? "" : "the weight from ",
-                        name == weights_alias ? field.weight_variable : name,
+                        name == weights_alias ? field.purpose.weight_variable : name,
                         std::isnan(size) ? "missing" : fmt::format("{:g}", size),
                         field.grid.describe_point(points[i]), field.variable.name);
     });

@@ -78,10 +78,11 @@ std::string place_name(double latitude, double longitude) {
                      longitude < 0 ? 'W' : 'E');
 }
 
-Site parse_site(const std::string& text) {
+Site parse_site(const std::string& text, std::string_view option) {
   const std::vector<std::string> sides = split(text, ",");
-  if (sides.size() != 2) throw input_error("--at takes LAT,LON, as in 12.5S,130.8E, and not '{}'.", text);
-  return about("--at " + text, [&] { return site_at(sides[0], sides[1]); });
+  if (sides.size() != 2)
+    throw input_error("{} takes LAT,LON, as in 12.5S,130.8E, and not '{}'.", option, text);
+  return about(fmt::format("{} {}", option, text), [&] { return site_at(sides[0], sides[1]); });
 }
 
 std::vector<Site> read_sites(const std::string& path) {

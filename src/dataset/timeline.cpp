@@ -193,6 +193,19 @@ void unify_units(Timeline& timeline, std::span<const FileTimes> files, std::span
 
 }  // namespace
 
+std::string describe_duration(double seconds) {
+  constexpr double month = 30.44 * cf::seconds_per_day;
+  for (const auto& [name, length] : {std::pair("year", 12 * month), {"month", month}}) {
+    const double count = std::round(seconds / length);
+    if (count >= 1 && std::abs(seconds / length - count) < 0.1) return counted(std::llround(count), name);
+  }
+  for (const auto& [name, length] : {std::pair("day", cf::seconds_per_day), {"hour", 3600}, {"minute", 60}}) {
+    if (seconds >= length)
+      return fmt::format("{:g} {}{}", seconds / length, name, seconds == length ? "" : "s");
+  }
+  return fmt::format("{:g} s", seconds);
+}
+
 std::string Timeline::describe(const Sample& sample) const {
   return calendar ? cf::format_instant(*calendar, sample.instant) : fmt::format("sample {}", sample.instant);
 }

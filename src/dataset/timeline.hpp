@@ -1,6 +1,7 @@
 // The samples of a field: the steps of all its files, in order of time.
 #pragma once
 
+#include "cf/annual_cycle.hpp"
 #include "cf/ranges.hpp"
 #include "core/journal.hpp"
 #include "dataset/file_times.hpp"
@@ -34,6 +35,10 @@ struct Timeline {
   [[nodiscard]] std::string describe(const Sample& sample) const;
   /// "1950-01-16 to 1999-12-16".
   [[nodiscard]] std::string describe_span() const;
+  /// What a trend runs against: years as `cf::years_at` counts, or without dates the time or the position.
+  [[nodiscard]] double trend_time(const Sample& sample) const {
+    return calendar ? cf::years_at(*calendar, sample.instant) : has_values ? sample.value : sample.instant;
+  }
   /// Whether no step is missing between two samples.
   [[nodiscard]] bool are_adjacent(const Sample& earlier, const Sample& later) const {
     return later.member == earlier.member && later.instant - earlier.instant <= 1.5 * usual_step;
@@ -42,6 +47,9 @@ struct Timeline {
     archive(samples, members, calendar, has_values, has_bounds, units, calendar_name, usual_step);
   }
 };
+
+/// "1 month", "6 hours".
+[[nodiscard]] std::string describe_duration(double seconds);
 
 /// Which samples the user chose.
 struct SampleChoice {

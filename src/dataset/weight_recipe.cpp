@@ -158,8 +158,9 @@ WeightRecipe choose_weights(const Field& field, Weights wanted, Journal& journal
   if (wanted == Weights::none) return {.description = "none"};
   if (wanted == Weights::variable)
     return {wanted,
-            field.weight_variable,
-            {.factors = {{CellFactor::Rule::value, {weights_alias}}}, .sources = {field.weight_variable}}};
+            field.purpose.weight_variable,
+            {.factors = {{CellFactor::Rule::value, {weights_alias}}},
+             .sources = {field.purpose.weight_variable}}};
   if (!field.input.row_coordinates.empty()) return from_row_table(field, wanted);
   return about(field.subject(), [&] { return GeometricRecipe(field, journal).make(wanted); });
 }

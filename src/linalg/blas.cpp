@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "core/vectorised.hpp"
 #include "linalg/fortran.hpp"
 
 namespace eofkit::linalg {
@@ -61,7 +62,7 @@ void project_out(ConstView q, View x) {
   if (q.cols > 0) gemm(-1, q, Op::plain, inner_products(q, x), Op::plain, 1, x);
 }
 
-double dot(std::span<const double> x, std::span<const double> y) {
+EOFKIT_VECTORISED double dot(std::span<const double> x, std::span<const double> y) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)
   for (std::size_t i = 0; i < x.size(); ++i) sum += x[i] * y[i];
@@ -70,7 +71,8 @@ double dot(std::span<const double> x, std::span<const double> y) {
 
 double norm(std::span<const double> x) { return dnrm2_(Int(std::ssize(x)), x.data(), Int(1)); }
 
-void add_multiple(double alpha, std::span<const double> x, std::span<double> y) {
+EOFKIT_VECTORISED void add_multiple(double alpha, std::span<const double> x, std::span<double> y) {
+#pragma omp simd
   for (std::size_t i = 0; i < x.size(); ++i) y[i] += alpha * x[i];
 }
 

@@ -46,6 +46,12 @@ std::vector<double> row_major(ConstView matrix) {
   return values;
 }
 
+Dense identity(Index order) {
+  Dense matrix(order, order);
+  for (Index j = 0; j < order; ++j) matrix(j, j) = 1;
+  return matrix;
+}
+
 Dense transposed(ConstView matrix) {
   Dense result(matrix.cols, matrix.rows);
   transpose(matrix, result);

@@ -85,6 +85,7 @@ void copy(ConstView from, View to);
 void scale(std::span<double> values, double factor);
 [[nodiscard]] std::vector<double> row_major(ConstView matrix);
 [[nodiscard]] Dense transposed(ConstView matrix);
+[[nodiscard]] Dense identity(Index order);
 
 /// Standard normal entries that depend only on the seed and the position. `first_row` says where these rows
 /// stand in a taller matrix.

@@ -4,8 +4,9 @@
 
 namespace eofkit::linalg {
 
-TallMatrix::TallMatrix(Index rows, Index cols, const std::string& scratch) : rows_(rows), cols_(cols) {
-  if (scratch.empty()) {
+TallMatrix::TallMatrix(Index rows, Index cols, const std::string& scratch)
+    : rows_(rows), cols_(cols), stride_(rows) {
+  if (scratch.empty() || cols == 0) {
     held_ = Dense(rows, cols);
   } else {
     file_.emplace(scratch);
@@ -14,7 +15,7 @@ TallMatrix::TallMatrix(Index rows, Index cols, const std::string& scratch) : row
 
 View TallMatrix::held() {
   require(!file_, "a matrix in memory");
-  return held_;
+  return held_.view().row_block({0, rows_});
 }
 
 void TallMatrix::for_each_block(Range rows, const Writer& visit) const {
@@ -27,13 +28,12 @@ void TallMatrix::for_each_block(Range rows, const Writer& visit) const {
 }
 
 void TallMatrix::load(Range rows, Index column, std::span<double> values) const {
-  file_.value().read((column * rows_ + rows.begin) * bytes_of<double>,
-                     std::as_writable_bytes(values.first(rows.size())));
+  file_.value().read(offset_of(rows.begin, column), std::as_writable_bytes(values.first(rows.size())));
 }
 
 void TallMatrix::save(Range rows, ConstView block) const {
   for (Index j = 0; j < cols_; ++j)
-    file_.value().write((j * rows_ + rows.begin) * bytes_of<double>, std::as_bytes(block.col(j)));
+    file_.value().write(offset_of(rows.begin, j), std::as_bytes(block.col(j)));
 }
 
 void TallMatrix::fill(Range rows, const Writer& write) {
@@ -44,16 +44,16 @@ void TallMatrix::fill(Range rows, const Writer& write) {
   });
 }
 
-void TallMatrix::read(const Reader& visit) const {
-  if (!file_) return visit({0, rows_}, held_);
-  for_each_block({0, rows_}, [&](Range part, View block) {
+void TallMatrix::read(Range rows, const Reader& visit) const {
+  if (!file_) return visit(rows, held_.view().row_block(rows));
+  for_each_block(rows, [&](Range part, View block) {
     for (Index j = 0; j < cols_; ++j) load(part, j, block.col(j));
     visit(part, block);
   });
 }
 
-void TallMatrix::change(const Writer& visit) {
-  fill({0, rows_}, [&](Range part, View block) {
+void TallMatrix::change(Range rows, const Writer& visit) {
+  fill(rows, [&](Range part, View block) {
     for (Index j = 0; j < cols_ && file_; ++j) load(part, j, block.col(j));
     visit(part, block);
   });
@@ -73,6 +73,31 @@ void TallMatrix::pick(std::span<const Index> rows, Index column, std::span<doubl
     }
     values[i] = window[rows[i] - loaded.begin];
   }
+}
+
+void TallMatrix::keep_rows(const std::vector<bool>& is_kept) {
+  if (std::ranges::find(is_kept, false) == is_kept.end()) return;
+  Index kept = 0;
+  const auto compact = [&](Range rows, View block) {
+    const std::vector<bool> flags(is_kept.begin() + rows.begin, is_kept.begin() + rows.end);
+    const Index count = std::count(flags.begin(), flags.end(), true);
+    for (Index j = 0; j < cols_; ++j) {
+      for (Index from = 0, to = 0; from < block.rows; ++from) {
+        if (flags[from]) block(to++, j) = block(from, j);
+      }
+    }
+    if (file_) save({kept, kept + count}, block.row_block({0, count}));
+    kept += count;
+  };
+  if (file_) {
+    for_each_block({0, rows_}, [&](Range part, View block) {
+      for (Index j = 0; j < cols_; ++j) load(part, j, block.col(j));
+      compact(part, block);
+    });
+  } else {
+    compact({0, rows_}, held());
+  }
+  rows_ = kept;
 }
 
 void TallMatrix::truncate(Index cols) {

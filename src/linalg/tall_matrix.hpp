@@ -29,20 +29,28 @@ class TallMatrix {
 
   /// `write` must set every entry of its blocks, which cover `rows`.
   void fill(Range rows, const Writer& write);
-  void read(const Reader& visit) const;
-  void change(const Writer& visit);
+  void read(const Reader& visit) const { read({0, rows_}, visit); }
+  void read(Range rows, const Reader& visit) const;
+  void change(const Writer& visit) { change({0, rows_}, visit); }
+  void change(Range rows, const Writer& visit);
   /// Some entries of one column.
   void pick(std::span<const Index> rows, Index column, std::span<double> values) const;
   /// Drops columns from the right.
   void truncate(Index cols);
+  /// Keeps the rows whose flags are set.
+  void keep_rows(const std::vector<bool>& is_kept);
 
  private:
   void for_each_block(Range rows, const Writer& visit) const;
   void load(Range rows, Index column, std::span<double> values) const;
   void save(Range rows, ConstView block) const;
+  [[nodiscard]] Index offset_of(Index row, Index column) const {
+    return (column * stride_ + row) * bytes_of<double>;
+  }
 
   Index rows_ = 0;
   Index cols_ = 0;
+  Index stride_ = 0;  ///< The rows that a column of the file has room for.
   Dense held_;
   std::optional<ScratchFile> file_;  ///< Column-major.
 };

@@ -1,6 +1,8 @@
 #include "modes/modes.hpp"
 
-#include "modes/sampling_error.hpp"
+#include <cmath>
+
+#include "modes/sign.hpp"
 
 namespace eofkit::modes {
 
@@ -16,10 +18,10 @@ std::vector<double> Modes::variance_fractions() const {
   return values;
 }
 
-std::vector<double> Modes::eigenvalue_errors() const {
-  std::vector<double> values = eigenvalues();
-  for (Index j = 0; j < size(); ++j) values[j] = north_error(values[j], effective_samples[j]);
-  return values;
+void Modes::flip(const std::vector<bool>& flips) {
+  flip_columns(flips, right);
+  flip_columns(flips, rotation);
+  projections.change([&](Range /*rows*/, linalg::View block) { flip_columns(flips, block); });
 }
 
 std::vector<double> Modes::pcs() const {

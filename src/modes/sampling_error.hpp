@@ -1,6 +1,7 @@
 // North's rule of thumb for the sampling error of an eigenvalue (North et al. 1982).
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 #include <vector>
@@ -13,6 +14,12 @@ namespace eofkit::modes {
 
 [[nodiscard]] inline double north_error(double eigenvalue, double effective_samples) {
   return eigenvalue * std::sqrt(2 / effective_samples);
+}
+
+/// Whether the gap between two eigenvalues exceeds both their errors.
+[[nodiscard]] inline bool are_separated(double larger, double its_samples, double smaller,
+                                        double samples_of_that) {
+  return larger - smaller > std::max(north_error(larger, its_samples), north_error(smaller, samples_of_that));
 }
 
 }  // namespace eofkit::modes

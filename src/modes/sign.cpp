@@ -20,8 +20,8 @@ EOFKIT_VECTORISED double largest_weighted_square(std::span<const double> weights
 
 }  // namespace
 
-void apply_sign_rule(const parallel::Communicator& comm, std::span<const Index> points,
-                     std::span<const double> weights, linalg::TallMatrix& patterns, linalg::View series) {
+std::vector<bool> modes_to_flip(const parallel::Communicator& comm, std::span<const Index> points,
+                                std::span<const double> weights, const linalg::TallMatrix& patterns) {
   constexpr double tie = 2e-7;  // In the squares.
   const auto for_each_column = [&](const auto& visit) {
     comm.agree([&] {
@@ -47,13 +47,15 @@ void apply_sign_rule(const parallel::Communicator& comm, std::span<const Index> 
   });
   comm.all_reduce(deciders, parallel::Reduce::min);
 
-  const auto flip = [&](Range /*rows*/, linalg::View block) {
-    for (Index j = 0; j < block.cols; ++j) {
-      if (deciders[j] % 2 == 1) linalg::scale(block.col(j), -1);
-    }
-  };
-  flip({}, series);
-  comm.agree([&] { patterns.change(flip); });
+  std::vector<bool> flips;
+  for (const Index decider : deciders) flips.push_back(decider % 2 == 1);
+  return flips;
+}
+
+void flip_columns(const std::vector<bool>& flips, linalg::View matrix) {
+  for (Index j = 0; j < matrix.cols; ++j) {
+    if (flips[j]) linalg::scale(matrix.col(j), -1);
+  }
 }
 
 }  // namespace eofkit::modes

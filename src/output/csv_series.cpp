@@ -37,20 +37,17 @@ std::vector<std::string> column_names(const SeriesSet& set) {
 
 class CsvSeries final : public SeriesFile {
  public:
-  CsvSeries(const storage::StagedFile& file, const SeriesSet& set)
+  CsvSeries(const storage::StagedFile& file, const CsvTable& table)
       : file_(file.staging_path(), storage::PosixFile::Access::write),
-        timeline_(set.field.timeline),
-        has_members_(!set.field.member_dimension.empty()) {
-    const auto& files = set.field.files;
-    is_float32_ = !set.stations.empty() && std::ranges::all_of(files, [](const dataset::SourceFile& source) {
-      return source.type == ValueType::float32 && source.encoding.packing == cf::Packing();
-    });
+        timeline_(table.timeline),
+        has_members_(!table.member_dimension.empty()),
+        is_float32_(table.is_float32) {
     has_clock_ = std::ranges::any_of(timeline_.samples, [](const dataset::Sample& sample) {
       return std::llround(sample.instant) % 86400 != 0;
     });
     text_ = timeline_.calendar || timeline_.has_values ? "time" : "sample";
-    if (has_members_) text_ += "," + as_cell(base_name(set.field.member_dimension));
-    for (const std::string& name : column_names(set)) text_ += "," + as_cell(name);
+    if (has_members_) text_ += "," + as_cell(base_name(table.member_dimension));
+    for (const std::string& name : table.header) text_ += "," + as_cell(name);
     text_ += '\n';
   }
 
@@ -93,7 +90,7 @@ class CsvSeries final : public SeriesFile {
   storage::PosixFile file_;
   const dataset::Timeline& timeline_;
   bool has_members_;
-  bool is_float32_ = false;  ///< Then values are printed with no more digits than they have.
+  bool is_float32_;
   bool has_clock_ = false;
   std::string text_;
   Index written_ = 0;
@@ -112,7 +109,16 @@ std::vector<double> SeriesSet::layer_labels(Index axis) const {
 }
 
 std::unique_ptr<SeriesFile> create_csv_series(const storage::StagedFile& file, const SeriesSet& set) {
-  return std::make_unique<CsvSeries>(file, set);
+  const bool is_float32 =
+      !set.stations.empty() && std::ranges::all_of(set.field.files, [](const dataset::SourceFile& source) {
+        return source.type == ValueType::float32 && source.encoding.packing == cf::Packing();
+      });
+  return create_csv_table(file,
+                          {set.field.timeline, set.field.member_dimension, column_names(set), is_float32});
+}
+
+std::unique_ptr<SeriesFile> create_csv_table(const storage::StagedFile& file, const CsvTable& table) {
+  return std::make_unique<CsvSeries>(file, table);
 }
 
 }  // namespace eofkit::output

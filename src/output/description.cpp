@@ -133,19 +133,6 @@ std::string section(std::string_view label, const std::vector<std::vector<std::s
 
 std::string line(std::string_view label, const std::string& text) { return section(label, {{text}}); }
 
-std::string describe_step(double seconds) {
-  constexpr double month = 30.44 * cf::seconds_per_day;
-  for (const auto& [name, length] : {std::pair("year", 12 * month), {"month", month}}) {
-    const double count = std::round(seconds / length);
-    if (count >= 1 && std::abs(seconds / length - count) < 0.1) return counted(std::llround(count), name);
-  }
-  for (const auto& [name, length] : {std::pair("day", cf::seconds_per_day), {"hour", 3600}, {"minute", 60}}) {
-    if (seconds >= length)
-      return fmt::format("{:g} {}{}", seconds / length, name, seconds == length ? "" : "s");
-  }
-  return fmt::format("{:g} s", seconds);
-}
-
 std::string describe_variables(const Schema& schema) {
   const std::vector<const Variable*> fields = cf::candidate_fields(schema);
   std::vector<std::vector<std::string>> rows;
@@ -177,7 +164,7 @@ std::string describe_field(const Json& field) {
                     axis["reason"].is_null() ? "nothing marks it" : "because: " + text_of(axis["reason"])});
   }
   const std::string step =
-      field["step_seconds"].is_null() ? "" : ", every " + describe_step(field["step_seconds"]);
+      field["step_seconds"].is_null() ? "" : ", every " + dataset::describe_duration(field["step_seconds"]);
   return "\n" + line("Field", text_of(field["name"])) + section("Axes", axes) +
          line("Time", field["calendar"].is_null()
                           ? "no dates; --time-axis gives some"

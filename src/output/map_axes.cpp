@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "dataset/layers.hpp"
 #include "dataset/values.hpp"
 
 namespace eofkit::output {
@@ -133,6 +134,20 @@ Variable MapAxes::variable(const std::string& name) const {
   Variable result = map_;
   result.name = name;
   return result;
+}
+
+std::optional<Index> MapAxes::level_axis() const {
+  const auto axis = !field_.rows.form_a_grid()   ? dataset::level_axis(field_)
+                    : field_.rows.levels.empty() ? std::nullopt
+                                                 : std::optional<Index>(0);
+  return axis && map_.shape[*axis] > 1 ? axis : std::nullopt;
+}
+
+void MapAxes::share_with(const MapAxes& other) {
+  const Schema theirs = {other.coordinates()};
+  std::erase_if(copies_, [&](const Copy& copy) { return theirs.find(copy.target.name) != nullptr; });
+  std::erase_if(held_, [&](const HeldVariable& held) { return theirs.find(held.variable.name) != nullptr; });
+  if (!other.row_coordinates_.empty()) row_coordinates_.clear();
 }
 
 std::vector<Index> MapAxes::places_of(const parallel::Communicator& comm,

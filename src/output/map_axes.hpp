@@ -19,6 +19,11 @@ class MapAxes {
   /// A variable on the grid, with the attributes that tie it to its coordinates.
   [[nodiscard]] Variable variable(const std::string& name) const;
 
+  /// The position of the dimension along which the levels run, if there are several.
+  [[nodiscard]] std::optional<Index> level_axis() const;
+  /// Leaves the coordinates that another has too for that one to define and write.
+  void share_with(const MapAxes& other);
+
   /// Collective. The row-major place on this grid of each of this rank's `points`.
   [[nodiscard]] std::vector<Index> places_of(const parallel::Communicator& comm,
                                              std::span<const Index> points) const;

@@ -4,7 +4,8 @@
 #include <span>
 
 #include "core/journal.hpp"
-#include "dataset/field.hpp"
+#include "dataset/sampling.hpp"
+#include "dataset/subject.hpp"
 #include "modes/modes.hpp"
 #include "storage/staged_file.hpp"
 
@@ -13,10 +14,37 @@ namespace eofkit::output {
 /// Stored as `eofkit_format_version`. Raise it, and add a migration, when a reader would need to know.
 inline constexpr int modes_format_version = 1;
 
+/// The mean over a band of latitudes, with a column for each kept level.
+struct Band {
+  linalg::Dense anomalies;    ///< At each step.
+  linalg::Dense climatology;  ///< For each term of the cycle.
+};
+
+/// What a part's terms are.
+struct TermLayout {
+  cf::AnnualCycle cycle;
+  bool has_trend = false;
+  bool has_scale = false;
+  double trend_origin = 0;  ///< As `cf::years_at` counts, or without dates in the units of time.
+
+  [[nodiscard]] Index trend_column() const { return cycle.terms(); }
+  [[nodiscard]] Index scale_column() const { return cycle.terms() + (has_trend ? 1 : 0); }
+  [[nodiscard]] Index size() const { return scale_column() + (has_scale ? 1 : 0); }
+  void serialize(auto& archive) { archive(cycle, has_trend, has_scale, trend_origin); }
+};
+
+struct ExtraMaps {
+  bool unit = false;
+  bool correlation = false;
+};
+
 struct Analysis {
-  const dataset::Field& field;
-  std::span<const dataset::Sample> samples;  ///< Those used, one for each row of V.
+  std::span<const dataset::Subject> subjects;  ///< One for each part of the modes.
+  const dataset::Sampling& sampling;           ///< With a sample for each row of V.
   const modes::Modes& modes;
+  TermLayout terms;
+  std::span<const Band> bands;  ///< One for each subject, or none.
+  ExtraMaps maps;
   Attributes provenance;  ///< Needed on rank 0 only.
 };
 

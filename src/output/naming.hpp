@@ -10,9 +10,18 @@ class Naming {
   /// Names of the input's that are among `reserved` get the suffix "_input".
   explicit Naming(std::vector<std::string> reserved) : reserved_(std::move(reserved)) {}
 
+  /// The same, but names that would then be among `taken` get a suffix too.
+  [[nodiscard]] Naming avoiding(std::vector<std::string> taken, std::string suffix) const {
+    Naming result = *this;
+    result.taken_ = std::move(taken);
+    result.suffix_ = std::move(suffix);
+    return result;
+  }
+
   [[nodiscard]] std::string operator()(const std::string& name) const {
-    const std::string base = base_name(name);
-    return std::ranges::count(reserved_, base) > 0 ? base + "_input" : base;
+    std::string own = base_name(name);
+    if (std::ranges::count(reserved_, own) > 0) own += "_input";
+    return std::ranges::count(taken_, own) > 0 ? own + suffix_ : own;
   }
 
   /// Attributes that name other variables are dropped, to be set again for those that are copied.
@@ -36,6 +45,8 @@ class Naming {
 
  private:
   std::vector<std::string> reserved_;
+  std::vector<std::string> taken_;
+  std::string suffix_;
 };
 
 [[nodiscard]] inline Variable labelled(Variable variable, const std::string& long_name,
@@ -57,6 +68,15 @@ struct HeldVariable {
   Variable variable;
   std::vector<double> values;
 };
+
+/// The coordinate of a dimension, counting from 1.
+[[nodiscard]] inline HeldVariable numbered(const std::string& name, const std::string& long_name,
+                                           Index length) {
+  HeldVariable held{
+      labelled(with_dimension({.name = name, .type = ValueType::int32}, 0, name, length), long_name, "1")};
+  for (Index number = 1; number <= length; ++number) held.values.push_back(real(number));
+  return held;
+}
 
 /// Texts along a dimension, as characters padded with NUL.
 [[nodiscard]] inline HeldVariable held_labels(const std::string& name, const std::string& dimension,

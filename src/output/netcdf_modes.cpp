@@ -1,118 +1,212 @@
 // Modes as CF NetCDF-4, on the input's grid.
 
 #include <cmath>
-#include <numeric>
 
-#include "output/map_axes.hpp"
-#include "output/modes_file.hpp"
+#include "core/text.hpp"
+#include "output/grid_set.hpp"
+#include "output/mode_maps.hpp"
 #include "output/sample_axes.hpp"
-#include "output/slab_gather.hpp"
 
 namespace eofkit::output {
 namespace {
 
-constexpr Index slab_points = 128 * kibibyte;
-
-Variable with_modes(Variable variable, Index position, Index modes) {
-  return with_dimension(std::move(variable), position, "mode", modes);
+std::string suffix_of(const Analysis& analysis, Index part) {
+  return analysis.subjects.size() > 1 ? "_" + analysis.subjects[part].name() : "";
 }
 
-Schema describe(const Analysis& analysis, const SampleAxes& series, const MapAxes& maps) {
-  const Index k = analysis.modes.size();
-  const Attributes& source = analysis.field.variable.attributes;
-  const std::string units = source.text("units");
-  const std::string squared_units = units.empty() || units == "1" ? units : fmt::format("({})^2", units);
-  const std::string name = base_name(analysis.field.variable.name);
-  const auto per_mode = [&](const char* variable) { return with_modes({.name = variable}, 0, k); };
-
-  Schema schema{.attributes = analysis.provenance};
-  for (const HeldVariable& held : series.coordinates()) schema.variables.push_back(held.variable);
-  std::ranges::copy(maps.coordinates(), std::back_inserter(schema.variables));
-  const Variable pc = series.variable("pc");
-  schema.attributes.set("Conventions", "CF-1.11");
-  schema.attributes.set("title",
-                        "EOFs of " + (source.text("long_name").empty() ? name : source.text("long_name")));
-  schema.variables.insert(
-      schema.variables.end(),
-      {labelled(with_modes({.name = "mode", .type = ValueType::int32}, 0, k), "mode number", "1"),
-       labelled(with_modes(maps.variable("eof"), 0, k), "spatial EOF: regression of " + name + " on pc",
-                units),
-       labelled(with_modes(pc, pc.rank(), k), "principal component, with unit variance", "1"),
-       labelled(per_mode("eigenvalue"), "weighted variance of the mode", squared_units),
-       labelled(per_mode("variance_fraction"), "fraction of the total variance", "1"),
-       labelled(per_mode("eigenvalue_error"), "sampling error of the eigenvalue by North's rule",
-                squared_units),
-       labelled(per_mode("effective_samples"), "effective number of independent samples", "1"),
-       labelled(per_mode("residual"), "relative residual of the eigenvector", "1"),
-       labelled({.name = "total_variance"}, "weighted variance of the field", squared_units),
-       labelled(maps.variable("mean"), "mean removed from " + name, units),
-       labelled(maps.variable("weight"), "weight of the point", "1")});
-  return schema;
-}
-
-void write_spectrum(RootWriter& writer, const modes::Modes& modes) {
-  std::vector<double> numbers(modes.size());
-  std::iota(numbers.begin(), numbers.end(), 1.0);
-  writer.write("mode", numbers);
-  writer.write("eigenvalue", modes.eigenvalues());
-  writer.write("variance_fraction", modes.variance_fractions());
-  writer.write("eigenvalue_error", modes.eigenvalue_errors());
-  writer.write("effective_samples", modes.effective_samples);
-  writer.write("residual", modes.residuals);
-  writer.write("total_variance", std::vector{modes.total_variance()});
-}
-
-void write_maps(const parallel::Communicator& comm, RootWriter& writer, const MapAxes& maps,
-                const modes::Modes& modes, const Journal& journal) {
-  const std::vector<Index> places = maps.places_of(comm, modes.points);
-  const Shape& grid = maps.shape();
-  const BlockGrid slabs = BlockGrid::of_size(grid, slab_points);
-  SlabGather gather(comm, places);
-  std::vector<double> own;
-  std::vector<double> map;
-  for (Index slab = 0; slab < slabs.count(); ++slab) {
-    journal.progress("writing", real(slab) / real(slabs.count()));
-    const Box box = slabs.box(slab);
-    const Index first = position_in(whole(grid), box, 0);
-    gather.select({first, first + volume(box)});
-    map.assign(comm.is_root() ? volume(box) : 0, cf::default_real_fill);
-    own.resize(gather.own().size());
-    const auto write_own = [&](const char* name, const Box& where, double factor) {
-      const std::span<const double> values = gather.gather(own);
-      for (std::size_t i = 0; i < values.size(); ++i) map[gather.points()[i] - first] = factor * values[i];
-      writer.write(name, where, map);
-    };
-    std::ranges::transform(gather.own(), own.begin(), [&](Index i) { return modes.means[i]; });
-    write_own("mean", box, 1);
-    std::ranges::transform(gather.own(), own.begin(), [&](Index i) { return modes.weights[i]; });
-    write_own("weight", box, 1);
-    for (Index j = 0; j < modes.size(); ++j) {
-      writer.guard([&] { modes.projections.pick(gather.own(), j, own); });
-      write_own("eof", with(box, 0, Range{j, j + 1}), 1 / std::sqrt(modes.degrees_of_freedom()));
-    }
-    writer.check();
+Naming naming_for(const Analysis& analysis) {
+  std::vector<std::string> names = {"mode",
+                                    "pc",
+                                    "eigenvalue",
+                                    "variance_fraction",
+                                    "eigenvalue_error",
+                                    "effective_samples",
+                                    "separated",
+                                    "residual",
+                                    "total_variance",
+                                    "unrotated_eigenvalue",
+                                    "unrotated_mode",
+                                    "rotation",
+                                    "cycle_term",
+                                    "season_terms"};
+  if (const cf::AnnualCycle& cycle = analysis.terms.cycle; cycle.terms() > 0) {
+    for (const auto& [name, length] : cycle_dimensions(cycle)) names.push_back(name);
   }
+  for (Index part = 0; part < std::ssize(analysis.subjects); ++part) {
+    for (const std::string name : {"eof", "eof_unit", "eof_correlation", "mean", "weight", "climatology",
+                                   "trend", "scale", "variance_by_level", "band_mean", "band_climatology"})
+      names.push_back(name + suffix_of(analysis, part));
+  }
+  return Naming(names);
+}
+
+/// The variables that rank 0 holds whole.
+class SmallVariables {
+ public:
+  SmallVariables(const Analysis& analysis, const SampleAxes& series, const GridSet& grids)
+      : analysis_(analysis), modes_(analysis.modes), series_(series), held_(series.coordinates()) {
+    add_spectrum();
+    if (analysis.terms.cycle.terms() > 0) add_cycle();
+    for (Index part = 0; part < std::ssize(analysis.bands); ++part) add_band(part, grids[part]);
+  }
+
+  [[nodiscard]] std::vector<HeldVariable> take() && { return std::move(held_); }
+
+ private:
+  Variable& add(Variable variable, const std::string& long_name, const std::string& units,
+                std::vector<double> values) {
+    return held_.emplace_back(labelled(std::move(variable), long_name, units), std::move(values)).variable;
+  }
+
+  [[nodiscard]] Variable per_mode(const char* name, ValueType type = ValueType::float64) const {
+    return with_dimension({.name = name, .type = type}, 0, "mode", modes_.size());
+  }
+
+  [[nodiscard]] Variable per_sample(const std::string& name, const std::string& dimension,
+                                    Index length) const {
+    const Variable variable = series_.variable(name);
+    return with_dimension(variable, variable.rank(), dimension, length);
+  }
+
+  void add_spectrum() {
+    const std::string& units = analysis_.subjects[0].units;
+    const std::string squared = analysis_.terms.has_scale       ? "1"
+                                : analysis_.subjects.size() > 1 ? ""
+                                : units.empty() || units == "1" ? units
+                                                                : fmt::format("({})^2", units);
+    held_.push_back(numbered("mode", "mode number", modes_.size()));
+    add(per_sample("pc", "mode", modes_.size()), "principal component, with unit variance", "1",
+        series_.arranged(modes_.pcs(), modes_.size()));
+    add(per_mode("eigenvalue"), "weighted variance of the mode", squared, modes_.eigenvalues());
+    add(per_mode("variance_fraction"), "fraction of the total variance", "1", modes_.variance_fractions());
+    add({.name = "total_variance"}, "weighted variance of the field", squared, {modes_.total_variance()});
+
+    const std::size_t first_unrotated = held_.size();
+    const modes::Spectrum& spectrum = modes_.spectrum;
+    add(per_mode("eigenvalue_error"), "sampling error of the eigenvalue by North's rule", squared,
+        spectrum.errors);
+    add(per_mode("effective_samples"), "effective number of independent samples", "1",
+        spectrum.effective_samples);
+    add(per_mode("residual"), "relative residual of the eigenvector", "1", spectrum.residuals);
+    Attributes& flags = add(per_mode("separated", ValueType::int8),
+                            "whether the gaps to both neighbouring eigenvalues exceed their errors", "",
+                            {spectrum.separated.begin(), spectrum.separated.end()})
+                            .attributes;
+    flags.set("flag_values", ValueType::int8, {0, 1});
+    flags.set("flag_meanings", "not_separated separated");
+    if (!modes_.is_rotated()) return;
+
+    add(per_mode("unrotated_eigenvalue"), "eigenvalue before rotation", squared, spectrum.eigenvalues);
+    for (std::size_t i = first_unrotated; i < held_.size(); ++i)
+      held_[i].variable.attributes.set("comment", "This is of the modes before rotation, in their order.");
+    held_.push_back(numbered("unrotated_mode", "mode number before rotation", modes_.size()));
+    add(with_dimension(per_mode("rotation"), 0, "unrotated_mode", modes_.size()),
+        "factor of each unrotated eof in each eof", "1", linalg::row_major(modes_.rotation));
+  }
+
+  /// Rows of `width` values for each sample: the means of those that `add_step` gives for its steps.
+  std::vector<double> sample_means(
+      Index width, const std::function<void(Index step, double share, std::span<double>)>& add_step) const {
+    const std::vector<dataset::StepRole>& roles = analysis_.sampling.roles();
+    std::vector<double> counts(analysis_.sampling.sample_count());
+    for (const dataset::StepRole& role : roles) {
+      if (role.sample != dataset::StepRole::unused) counts[role.sample] += 1;
+    }
+    std::vector<double> rows(counts.size() * width);
+    for (Index step = 0; step < std::ssize(roles); ++step) {
+      if (const Index sample = roles[step].sample; sample != dataset::StepRole::unused)
+        add_step(step, 1 / counts[sample], std::span(rows).subspan(sample * width, width));
+    }
+    return series_.arranged(rows, width);
+  }
+
+  void add_cycle() {
+    const cf::AnnualCycle& cycle = analysis_.terms.cycle;
+    const auto [name, length] = cycle_dimensions(cycle).back();
+    held_.push_back(numbered(
+        name,
+        cycle.is_harmonic() ? "the mean, then the cosine and the sine of each annual harmonic" : "month",
+        length));
+    if (!cycle.times_of_day.empty())
+      add(with_dimension({.name = "time_of_day"}, 0, "time_of_day", cycle.groups()), "seconds after midnight",
+          "s", cycle.times_of_day);
+    if (!analysis_.sampling.has_seasons()) return;
+    const dataset::Timeline& steps = analysis_.sampling.steps();
+    add(per_sample("season_terms", "cycle_term", cycle.terms()),
+        "factor of each map of the climatology in the season", "1",
+        sample_means(cycle.terms(), [&](Index step, double share, std::span<double> row) {
+          cycle.add_terms(steps.calendar.value(), steps.samples[step].middle, share, row);
+        }));
+  }
+
+  void add_band(Index part, const MapAxes& grid) {
+    const Band& band = analysis_.bands[part];
+    const dataset::Subject& subject = analysis_.subjects[part];
+    const auto by_level = [&](Variable variable) {
+      const auto axis = grid.level_axis();
+      return axis ? with_dimension(variable, variable.rank(), grid.variable("").dimensions[*axis],
+                                   grid.shape()[*axis])
+                  : variable;
+    };
+    add(by_level(series_.variable("band_mean" + suffix_of(analysis_, part))),
+        "mean anomaly of the band, removed from " + subject.name(), subject.units,
+        sample_means(band.anomalies.cols(), [&](Index step, double share, std::span<double> row) {
+          for (Index level = 0; level < std::ssize(row); ++level)
+            row[level] += share * band.anomalies(step, level);
+        }));
+    if (band.climatology.rows() == 0) return;
+    add(by_level(with_dimension({.name = "band_climatology" + suffix_of(analysis_, part)}, 0, "cycle_term",
+                                band.climatology.rows())),
+        "mean climatology of " + subject.name() + " in the band", subject.units,
+        linalg::row_major(band.climatology));
+  }
+
+  const Analysis& analysis_;
+  const modes::Modes& modes_;
+  const SampleAxes& series_;
+  std::vector<HeldVariable> held_;
+};
+
+std::string title_of(const Analysis& analysis) {
+  std::vector<std::string> names;
+  for (const dataset::Subject& subject : analysis.subjects) {
+    const std::string long_name = subject.source.variable.attributes.text("long_name");
+    names.push_back(long_name.empty() ? subject.name() : long_name);
+  }
+  return fmt::format("{}EOFs of {}", analysis.modes.is_rotated() ? "Rotated " : "", join(names));
 }
 
 }  // namespace
 
 void write_netcdf(const parallel::Communicator& comm, const storage::StagedFile* file,
                   const Analysis& analysis, const Journal& journal) {
-  const Naming naming({"mode", "eof", "pc", "eigenvalue", "variance_fraction", "eigenvalue_error",
-                       "effective_samples", "residual", "total_variance", "mean", "weight"});
-  const SampleAxes series(analysis.field, analysis.samples, naming);
-  std::vector<std::string> taken = series.variable("pc").dimensions;
-  for (const HeldVariable& held : series.coordinates()) taken.push_back(held.variable.name);
-  const MapAxes maps(analysis.field, naming, std::move(taken));
+  const Naming naming = naming_for(analysis);
+  const SampleAxes series(analysis.subjects[0].source, analysis.sampling.samples(), naming);
+  GridSet grids(naming, series.names());
+  std::deque<ModeMaps> maps;
+  for (Index part = 0; part < std::ssize(analysis.subjects); ++part) {
+    const dataset::Subject& subject = analysis.subjects[part];
+    maps.emplace_back(comm, analysis, part, grids.add(subject.field(), subject.name()),
+                      suffix_of(analysis, part));
+  }
 
-  RootWriter writer(comm, file, storage::create_netcdf4, [&] { return describe(analysis, series, maps); });
-  writer.attempt([&] {
-    for (const auto& [variable, values] : series.coordinates()) writer.write(variable.name, values);
-    maps.write(writer);
-    writer.write("pc", series.arranged(analysis.modes.pcs(), analysis.modes.size()));
-    write_spectrum(writer, analysis.modes);
+  std::vector<HeldVariable> small;
+  RootWriter writer(comm, file, storage::create_netcdf4, [&] {
+    small = SmallVariables(analysis, series, grids).take();
+    Schema schema{grids.coordinates(), analysis.provenance};
+    const auto others = small.begin() + std::ssize(series.coordinates()) + 1;  // After the time and the mode.
+    for (auto held = small.begin(); held != others; ++held) schema.variables.push_back(held->variable);
+    for (const ModeMaps& own : maps) std::ranges::move(own.variables(), std::back_inserter(schema.variables));
+    for (auto held = others; held != small.end(); ++held) schema.variables.push_back(held->variable);
+    schema.attributes.set("Conventions", "CF-1.11");
+    schema.attributes.set("title", title_of(analysis));
+    return schema;
   });
-  write_maps(comm, writer, maps, analysis.modes, journal);
+  writer.attempt([&] {
+    for (const auto& [variable, values] : std::exchange(small, {})) writer.write(variable.name, values);
+    grids.write(writer);
+  });
+  for (const ModeMaps& own : maps) own.write(writer, journal);
   writer.close();
 }
 

@@ -34,7 +34,7 @@ class NetcdfSeries final : public SeriesFile {
   NetcdfSeries(const storage::StagedFile& file, const SeriesSet& set)
       : naming_(set.stations.empty() ? std::vector<std::string>()
                                      : std::vector<std::string>{"station", "station_name", "lat", "lon"}),
-        axes_(set.field, set.field.timeline.samples, naming_),
+        axes_(set.field, set.field.timeline, naming_),
         series_(axes_.variable(naming_(set.field.variable.name))),
         is_ensemble_(series_.rank() > 1) {
     std::vector<HeldVariable> held = axes_.coordinates();

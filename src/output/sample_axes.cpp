@@ -7,7 +7,8 @@ namespace eofkit::output {
 
 using dataset::Sample;
 
-SampleAxes::SampleAxes(const dataset::Field& field, std::span<const Sample> samples, const Naming& naming) {
+SampleAxes::SampleAxes(const dataset::Field& field, const dataset::Timeline& timeline, const Naming& naming) {
+  const std::vector<Sample>& samples = timeline.samples;
   // A time is told by its milliseconds, and by how often a member has had it before.
   using Time = std::pair<double, Index>;
   std::vector<Time> keys;
@@ -33,14 +34,14 @@ SampleAxes::SampleAxes(const dataset::Field& field, std::span<const Sample> samp
 
   const std::string& dimension = field.variable.dimensions[field.sample_axis.position];
   series_ = {.dimensions = {dimension.empty() ? "time" : naming(dimension)}, .shape = {std::ssize(times)}};
-  if (field.timeline.has_values) add_time(field, times, naming);
+  if (timeline.has_values) add_time(field, timeline, times, naming);
   if (!field.member_dimension.empty()) add_members(field, members, naming);
   if (volume(series_.shape) > std::ssize(samples))
     series_.attributes.set("_FillValue", ValueType::float64, {cf::default_real_fill});
 }
 
-void SampleAxes::add_time(const dataset::Field& field, std::span<const Sample> times, const Naming& naming) {
-  const dataset::Timeline& timeline = field.timeline;
+void SampleAxes::add_time(const dataset::Field& field, const dataset::Timeline& timeline,
+                          std::span<const Sample> times, const Naming& naming) {
   const Variable* source = field.input.time_axis.empty()
                                ? cf::time_coordinate(field.schema, field.variable, field.sample_axis.position)
                                : nullptr;
@@ -68,15 +69,21 @@ void SampleAxes::add_time(const dataset::Field& field, std::span<const Sample> t
     values.push_back(sample.value);
     edges.values.insert(edges.values.end(), {sample.lower_bound, sample.upper_bound});
   }
-  const Variable* bounds =
-      source == nullptr || !timeline.has_bounds ? nullptr : cf::bounds_of(field.schema, *source);
-  if (bounds != nullptr) time.attributes.set("bounds", naming(bounds->name));
-  coordinates_.push_back({std::move(time), std::move(values)});
-  if (bounds == nullptr) return;
-  edges.variable = {.name = naming(bounds->name),
-                    .dimensions = naming.translated(*bounds).dimensions,
+  const Variable* bounds = source == nullptr ? nullptr : cf::bounds_of(field.schema, *source);
+  edges.variable = {.name = bounds == nullptr ? time.name + "_bounds" : naming(bounds->name),
+                    .dimensions = bounds == nullptr
+                                      ? std::vector<std::string>{series_.dimensions[0], "time_edge"}
+                                      : naming.translated(*bounds).dimensions,
                     .shape = {std::ssize(times), 2}};
-  coordinates_.push_back(std::move(edges));
+  if (timeline.has_bounds) time.attributes.set("bounds", edges.variable.name);
+  coordinates_.push_back({std::move(time), std::move(values)});
+  if (timeline.has_bounds) coordinates_.push_back(std::move(edges));
+}
+
+std::vector<std::string> SampleAxes::names() const {
+  std::vector<std::string> all = series_.dimensions;
+  for (const HeldVariable& held : coordinates_) all.push_back(held.variable.name);
+  return all;
 }
 
 void SampleAxes::add_members(const dataset::Field& field, std::span<const Index> members,

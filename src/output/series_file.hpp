@@ -1,4 +1,4 @@
-// The outputs of `extract`. docs/queries.md describes both formats.
+// Files of time series. docs/queries.md describes both formats.
 #pragma once
 
 #include "dataset/field.hpp"
@@ -34,6 +34,15 @@ class SeriesFile {
   virtual void close() = 0;
 };
 
+struct CsvTable {
+  const dataset::Timeline& timeline;  ///< It must outlive the file.
+  std::string member_dimension;
+  std::vector<std::string> header;  ///< After the time and the member.
+  bool is_float32 = false;          ///< Then values are printed with no more digits than they have.
+};
+
+[[nodiscard]] std::unique_ptr<SeriesFile> create_csv_table(const storage::StagedFile& file,
+                                                           const CsvTable& table);
 [[nodiscard]] std::unique_ptr<SeriesFile> create_csv_series(const storage::StagedFile& file,
                                                             const SeriesSet& set);
 [[nodiscard]] std::unique_ptr<SeriesFile> create_netcdf_series(const storage::StagedFile& file,

@@ -75,7 +75,9 @@ void Tiling::cut_files(Range files, Index first_column, Index readers, Index til
   }
   // With several bricks for each reader, few are shared between owners, and so little has to be exchanged.
   const Index brick_limit =
-      std::min(tile_values / wanted_steps, std::max(smallest_useful_brick, points_ / (8 * readers)));
+      source_->has_fixed_bricks
+          ? 1
+          : std::min(tile_values / wanted_steps, std::max(smallest_useful_brick, points_ / (8 * readers)));
   const BlockGrid bricks =
       BlockGrid::of_size(source_->grid, spatial_chunk(*source_, source_->files[files.begin]), brick_limit);
   auto known = std::ranges::find(brick_grids_, bricks, &Bricks::blocks);

@@ -23,7 +23,8 @@ struct SourceLayout {
   Index sample_axis = 0;  ///< Where it stands among the stored dimensions.
   Index value_size = 4;   ///< Bytes, as held in memory.
   std::vector<FileLayout> files;
-  PointSet points;  ///< Selected.
+  PointSet points;                ///< Selected.
+  bool has_fixed_bricks = false;  ///< Each is one chunk, since reading it takes far more than its size.
 
   [[nodiscard]] Index columns() const;
   /// The points that one step has side by side in the file. 1 means that series are contiguous.

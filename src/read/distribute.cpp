@@ -5,7 +5,6 @@
 
 #include "parallel/tasks.hpp"
 #include "plan/schedule.hpp"
-#include "read/tile_reader.hpp"
 
 namespace eofkit::read {
 namespace {
@@ -32,18 +31,19 @@ class Distributor {
         grid_(whole(tiling.source().grid)),
         column_has_value_(tiling.source().columns()) {}
 
-  Delivery run(parallel::ThreadPool& pool, int threads, OpenArrays& arrays, const Journal& journal) {
+  Delivery run(parallel::ThreadPool& pool, int threads, OpenFeed& feed, const Journal& journal) {
     const std::vector<plan::TileId> tiles = plan::tiles_read_by(tiling_, ownership_, comm_.rank());
-    std::vector<TileReader<Value>> readers(threads, TileReader<Value>(arrays));
+    std::vector<std::unique_ptr<TileSource<Value>>> readers(threads);
+    for (auto& reader : readers) reader = feed.reader<Value>();
     const auto read_tile = [&](Index task, int worker, parallel::Mailbox& mailbox) {
-      deliver(mailbox, tiles[task], readers[worker].read(tiling_.tile(tiles[task])));
+      deliver(mailbox, tiles[task], readers[worker]->read(tiling_.tile(tiles[task])));
     };
     parallel::run_tasks(
         comm_, pool,
         {std::ssize(tiles), threads, "reading", read_tile, [&](auto message) { receive(message); }}, journal);
 
     Delivery delivery{{column_has_value_.begin(), column_has_value_.end()}, {}, bytes_sent_};
-    for (const TileReader<Value>& reader : readers) delivery.counts += reader.counts();
+    for (const auto& reader : readers) delivery.counts += reader->take_counts();
     comm_.all_reduce(delivery.column_has_value, parallel::Reduce::max);
     return delivery;
   }
@@ -113,14 +113,14 @@ class Distributor {
 
 template <class Value>
 Delivery distribute(const parallel::Communicator& comm, parallel::ThreadPool& pool, int threads,
-                    OpenArrays& arrays, const plan::Tiling& tiling, const plan::Ownership& ownership,
+                    OpenFeed& feed, const plan::Tiling& tiling, const plan::Ownership& ownership,
                     Sink<Value>& sink, const Journal& journal) {
-  return Distributor<Value>(comm, tiling, ownership, sink).run(pool, threads, arrays, journal);
+  return Distributor<Value>(comm, tiling, ownership, sink).run(pool, threads, feed, journal);
 }
 
-template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenArrays&,
+template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenFeed&,
                              const plan::Tiling&, const plan::Ownership&, Sink<float>&, const Journal&);
-template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenArrays&,
+template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenFeed&,
                              const plan::Tiling&, const plan::Ownership&, Sink<double>&, const Journal&);
 
 }  // namespace eofkit::read

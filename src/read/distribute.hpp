@@ -6,13 +6,12 @@
 #include "core/journal.hpp"
 #include "parallel/thread_pool.hpp"
 #include "plan/ownership.hpp"
-#include "read/open_arrays.hpp"
-#include "read/piece.hpp"
+#include "read/open_feed.hpp"
 
 namespace eofkit::read {
 
 struct Delivery {
-  std::vector<Index> column_has_value;  ///< 1 or 0 for each step, over all ranks.
+  std::vector<Index> column_has_value;  ///< 1 or 0 for each column, over all ranks.
   storage::ReadCounts counts;           ///< This rank's.
   Index bytes_sent = 0;                 ///< This rank's.
 };
@@ -22,7 +21,7 @@ struct Delivery {
 /// exchange.
 template <class Value>
 [[nodiscard]] Delivery distribute(const parallel::Communicator& comm, parallel::ThreadPool& pool, int threads,
-                                  OpenArrays& arrays, const plan::Tiling& tiling,
+                                  OpenFeed& feed, const plan::Tiling& tiling,
                                   const plan::Ownership& ownership, Sink<Value>& sink,
                                   const Journal& journal);
 

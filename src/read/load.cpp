@@ -10,11 +10,11 @@ namespace {
 template <class Value>
 class AllowedStore final : public Sink<Value> {
  public:
-  AllowedStore(const dataset::Field& field, const plan::Tiling& tiling, const Allowance& allowance)
-      : field_(field),
-        most_overflow_(allowance.most_rows - allowance.resident_bytes / (field.columns() * bytes_of<Value>)),
-        overflow_(make_overflow(field, tiling, allowance)),
-        store_(field.grid.shape(), field.columns(), allowance.resident_bytes, *overflow_) {}
+  AllowedStore(const Feed& feed, const plan::Tiling& tiling, const Allowance& allowance)
+      : field_(feed.source()),
+        most_overflow_(allowance.most_rows - allowance.resident_bytes / (feed.columns() * bytes_of<Value>)),
+        overflow_(make_overflow(field_, tiling, allowance)),
+        store_(feed.layout().grid, feed.columns(), allowance.resident_bytes, *overflow_) {}
 
   void accept(const Piece<Value>& piece) override {
     store_.accept(piece);
@@ -47,43 +47,51 @@ class AllowedStore final : public Sink<Value> {
 };
 
 template <class Value>
-Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool& pool, OpenArrays& arrays,
-                        const plan::Tiling& tiling, const Allowance& allowance, Journal& journal) {
+Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool& pool, const Feed& feed,
+                        OpenFeed& files, const plan::Tiling& tiling, const Allowance& allowance,
+                        Journal& journal) {
   Loaded<Value> loaded;
   const plan::Ownership ownership = [&] {
-    TileReader<Value> reader(arrays);
+    const auto reader = files.reader<Value>();
     plan::Ownership chosen =
         plan::Ownership::should_deal(tiling, comm.size()) ? plan::Ownership::dealt(comm.size())
-        : plan::Ownership::should_probe(tiling)           ? balance_by_probing(comm, tiling, reader)
+        : plan::Ownership::should_probe(tiling)           ? balance_by_probing(comm, tiling, *reader)
                                                           : balance_by_selection(tiling, comm.size());
-    loaded.report.probed = reader.counts();
+    loaded.report.probed = reader->take_counts();
     return chosen;
   }();
   journal.end_phase("plan");
 
   const auto store =
-      comm.agree([&] { return std::make_unique<AllowedStore<Value>>(arrays.field(), tiling, allowance); });
-  Delivery delivery =
-      distribute<Value>(comm, pool, allowance.threads, arrays, tiling, ownership, *store, journal);
+      comm.agree([&] { return std::make_unique<AllowedStore<Value>>(feed, tiling, allowance); });
+  const Delivery delivery =
+      distribute<Value>(comm, pool, allowance.threads, files, tiling, ownership, *store, journal);
   comm.agree([&] { std::move(*store).finish(loaded); });
-  loaded.column_has_value = std::move(delivery.column_has_value);
+  loaded.magnitudes = files.magnitudes();
+  if (feed.reduction() == nullptr) {
+    for (const dataset::Sample& step : feed.source().timeline.samples)
+      loaded.step_has_value.push_back(delivery.column_has_value[step.column]);
+  } else {
+    loaded.step_has_value = files.step_has_value();
+    comm.all_reduce(loaded.step_has_value, parallel::Reduce::max);
+  }
   loaded.report.tiles = tiling.tile_count();
   loaded.report.counts = delivery.counts;
   loaded.report.bytes_sent = delivery.bytes_sent;
-  loaded.report.opens = arrays.opens();
+  loaded.report.opens = files.opens();
   return loaded;
 }
 
 }  // namespace
 
 template <class Value>
-Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& pool,
-                   const dataset::Field& field, const plan::Tiling& tiling, const Allowance& allowance,
-                   Journal& journal) {
+Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& pool, const Feed& feed,
+                   const plan::Tiling& tiling, const Allowance& allowance, Journal& journal) {
+  const dataset::Field& field = feed.source();
   Loaded<Value> loaded;
   const auto load_with = [&](const std::shared_ptr<const storage::Array>& first) {
-    OpenArrays arrays(field, first);
-    loaded = load_from<Value>(comm, pool, arrays, tiling, allowance, journal);
+    const auto files = comm.agree([&] { return std::make_unique<OpenFeed>(feed, first); });
+    loaded = load_from<Value>(comm, pool, feed, *files, tiling, allowance, journal);
     loaded.report.driver = first && first->uses_mpi_io() ? "mpi-io" : "posix";
   };
   if (field.is_hdf5_matrix()) {
@@ -96,9 +104,9 @@ Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& poo
   return loaded;
 }
 
-template Loaded<float> load(const parallel::Communicator&, parallel::ThreadPool&, const dataset::Field&,
+template Loaded<float> load(const parallel::Communicator&, parallel::ThreadPool&, const Feed&,
                             const plan::Tiling&, const Allowance&, Journal&);
-template Loaded<double> load(const parallel::Communicator&, parallel::ThreadPool&, const dataset::Field&,
+template Loaded<double> load(const parallel::Communicator&, parallel::ThreadPool&, const Feed&,
                              const plan::Tiling&, const Allowance&, Journal&);
 
 }  // namespace eofkit::read

@@ -16,13 +16,24 @@ struct ReadReport {
   storage::ReadCounts probed;  ///< Read ahead to find the mask, and then read again.
   Index bytes_sent = 0;
   Index opens = 0;
+
+  ReadReport& operator+=(const ReadReport& other) {
+    driver = other.driver;
+    tiles += other.tiles;
+    counts += other.counts;
+    probed += other.probed;
+    bytes_sent += other.bytes_sent;
+    opens += other.opens;
+    return *this;
+  }
 };
 
 template <class Value>
 struct Loaded {
   Rows<Value> rows;
   std::unique_ptr<Overflow<Value>> overflow;  ///< Null if all rows are in memory.
-  std::vector<Index> column_has_value;
+  std::vector<Index> step_has_value;          ///< 1 or 0, over all ranks.
+  Magnitudes magnitudes;                      ///< Of the values that this rank reduced.
   ReadReport report;
 };
 
@@ -38,7 +49,7 @@ struct Allowance {
 /// Collective. Throws an input error if a rank gets more rows than it is allowed.
 template <class Value>
 [[nodiscard]] Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& pool,
-                                 const dataset::Field& field, const plan::Tiling& tiling,
-                                 const Allowance& allowance, Journal& journal);
+                                 const Feed& feed, const plan::Tiling& tiling, const Allowance& allowance,
+                                 Journal& journal);
 
 }  // namespace eofkit::read

@@ -37,7 +37,7 @@ class Overflow {
   virtual void fetch(Range slots, Value* rows) = 0;
   /// Whether `replace` works. Otherwise every fetch reads the source again.
   [[nodiscard]] virtual bool is_writable() const = 0;
-  /// Later fetches get these rows. Bands are replaced whole and in order.
+  /// Later fetches get these rows. The first time, bands are replaced whole and in order.
   virtual void replace(Range band, const Value* rows) = 0;
 
  protected:

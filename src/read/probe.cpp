@@ -11,7 +11,7 @@ namespace {
 /// Collective. The valid points in each bin of the grid, in whichever of the probed layers has most there.
 template <class Value>
 std::vector<Index> count_valid(const parallel::Communicator& comm, const plan::Tiling& tiling,
-                               TileReader<Value>& reader, Range probes, Index bin_size) {
+                               TileSource<Value>& reader, Range probes, Index bin_size) {
   const Box grid = whole(tiling.source().grid);
   const Index bins = ceil_div(volume(grid), bin_size);
   std::vector<Index> counts(probes.size() * bins);
@@ -55,7 +55,7 @@ plan::Ownership balance_by_selection(const plan::Tiling& tiling, int ranks) {
 
 template <class Value>
 plan::Ownership balance_by_probing(const parallel::Communicator& comm, const plan::Tiling& tiling,
-                                   TileReader<Value>& reader) {
+                                   TileSource<Value>& reader) {
   constexpr Index attempts = 4;  // More layers are tried only while all are empty.
   const Index points = volume(tiling.source().grid);
   const Index bin_size = bin_size_for(tiling, comm.size());
@@ -70,7 +70,7 @@ plan::Ownership balance_by_probing(const parallel::Communicator& comm, const pla
 
 template <class Value>
 double least_valid_fraction(const parallel::Communicator& comm, const plan::Tiling& tiling,
-                            TileReader<Value>& reader) {
+                            TileSource<Value>& reader) {
   constexpr Index draws = 64;
   const RandomSequence random(0);
   const auto below = [&](Index limit, Index draw) {
@@ -99,10 +99,10 @@ double least_valid_fraction(const parallel::Communicator& comm, const plan::Tili
 }
 
 template plan::Ownership balance_by_probing(const parallel::Communicator&, const plan::Tiling&,
-                                            TileReader<float>&);
+                                            TileSource<float>&);
 template plan::Ownership balance_by_probing(const parallel::Communicator&, const plan::Tiling&,
-                                            TileReader<double>&);
-template double least_valid_fraction(const parallel::Communicator&, const plan::Tiling&, TileReader<float>&);
-template double least_valid_fraction(const parallel::Communicator&, const plan::Tiling&, TileReader<double>&);
+                                            TileSource<double>&);
+template double least_valid_fraction(const parallel::Communicator&, const plan::Tiling&, TileSource<float>&);
+template double least_valid_fraction(const parallel::Communicator&, const plan::Tiling&, TileSource<double>&);
 
 }  // namespace eofkit::read

@@ -13,12 +13,12 @@ namespace eofkit::read {
 /// points that the probe missed are still found and kept when they appear.
 template <class Value>
 [[nodiscard]] plan::Ownership balance_by_probing(const parallel::Communicator& comm,
-                                                 const plan::Tiling& tiling, TileReader<Value>& reader);
+                                                 const plan::Tiling& tiling, TileSource<Value>& reader);
 
 /// Collective. A fraction of the selected points that is very likely valid at least, from a few tiles taken
 /// at random.
 template <class Value>
 [[nodiscard]] double least_valid_fraction(const parallel::Communicator& comm, const plan::Tiling& tiling,
-                                          TileReader<Value>& reader);
+                                          TileSource<Value>& reader);
 
 }  // namespace eofkit::read

@@ -59,10 +59,11 @@ class ScratchOverflow final : public Overflow<Value> {
   [[nodiscard]] bool is_writable() const override { return true; }
 
   void replace(Range band, const Value* rows) override {
-    require(band.begin == replaced_ && band.begin % band_rows_ == 0, "bands in order");
+    require(band.end <= replaced_ || (band.begin == replaced_ && band.begin % band_rows_ == 0),
+            "bands in order");
     file().write(band.begin * columns_ * bytes_of<Value>,
                  std::as_bytes(std::span(rows, band.size() * columns_)));
-    replaced_ = band.end;
+    replaced_ = std::max(replaced_, band.end);
   }
 
  private:

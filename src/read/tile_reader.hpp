@@ -11,17 +11,27 @@ namespace eofkit::read {
 /// What the planner needs to know about a field.
 [[nodiscard]] plan::SourceLayout layout_of(const dataset::Field& field);
 
-/// Reads, decodes and masks tiles. One for each reading thread.
+/// Where tiles come from. One for each reading thread.
 template <class Value>
-class TileReader {
+class TileSource {
  public:
-  explicit TileReader(OpenArrays& arrays) : arrays_(arrays) {}
+  virtual ~TileSource() = default;
 
   /// The whole tile, with NaN at the points that are not selected, valid until the next call. Errors name the
   /// file.
-  [[nodiscard]] Piece<Value> read(const plan::Tile& tile);
+  [[nodiscard]] virtual Piece<Value> read(const plan::Tile& tile) = 0;
+  /// What has been read since the last call.
+  [[nodiscard]] virtual storage::ReadCounts take_counts() = 0;
+};
 
-  [[nodiscard]] const storage::ReadCounts& counts() const { return workspace_.counts; }
+/// Reads, decodes and masks the tiles of a field as it is stored.
+template <class Value>
+class TileReader final : public TileSource<Value> {
+ public:
+  explicit TileReader(OpenArrays& arrays) : arrays_(arrays) {}
+
+  [[nodiscard]] Piece<Value> read(const plan::Tile& tile) override;
+  [[nodiscard]] storage::ReadCounts take_counts() override { return std::exchange(workspace_.counts, {}); }
 
  private:
   /// For a tile of which every point is selected, and whose steps are consecutive in each file.

@@ -50,13 +50,14 @@ class Lanczos {
       throw Error(ErrorKind::convergence,
                   fmt::format("ARPACK stopped with the code {}. Try --solver gram.", status));
     }
-    return {.pairs = extract(), .sure_multiplicity = 1};
+    NextPair next = next_pair();
+    return {.pairs = extract(), .sure_multiplicity = 1, .next = std::move(next)};
   }
 
  private:
   /// Places in `parameters_` and `positions_`.
   enum : std::uint8_t { exact_shifts = 0, restart_limit = 2, converged = 4, mode = 6 };
-  enum : std::uint8_t { input = 0, output = 1, ritz_values = 5, error_bounds = 6 };
+  enum : std::uint8_t { input = 0, output = 1, tridiagonal = 4, ritz_values = 5, error_bounds = 6 };
 
   /// One product gives a start in the range of G, and a lower estimate λ of its largest eigenvalue. ARPACK
   /// then gets (G + 1e-5 λ I) / λ. That is of order 1, clear of ARPACK's absolute thresholds, and the shift
@@ -80,6 +81,23 @@ class Lanczos {
       worst = std::max(worst, small_work_[positions_[error_bounds] - 1 + i] / std::abs(value));
     }
     return worst;
+  }
+
+  /// ARPACK forms only converged vectors, so this comes from its basis and its tridiagonal matrix, whose
+  /// subdiagonal stands before the diagonal.
+  [[nodiscard]] NextPair next_pair() const {
+    const Index size = basis_size_;
+    const double* bands = &small_work_[positions_[tridiagonal] - 1];
+    linalg::Dense matrix(size, size);
+    for (Index j = 0; j < size; ++j) {
+      matrix(j, j) = bands[size + j];
+      if (j > 0) matrix(j, j - 1) = bands[j];
+    }
+    const linalg::Eigenpairs ritz = linalg::leading_eigenpairs(std::move(matrix), count_ + 1);
+    const linalg::ConstView coordinates = ritz.vectors.view().columns({count_, count_ + 1});
+    return {std::max(0.0, ritz.values.back() * unit_ - shift_),
+            linalg::norm(residual_) * std::abs(coordinates(size - 1, 0) / ritz.values.back()),
+            linalg::times({basis_.data(), n_, size, n_}, coordinates)};
   }
 
   linalg::Eigenpairs extract() {

@@ -36,7 +36,7 @@ Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget)
   const Index capacity = std::min(block_capacity(problem.count, block), problem.free_dimension() - block);
   const Index kept_at_restart = std::min(problem.count + (capacity - problem.count) / 3, capacity - block);
   KrylovBasis basis(problem, block, capacity);
-  Outcome outcome{.sure_multiplicity = block};
+  Outcome outcome;
   Index unchecked = 0;
   bool has_stalled = false;
   linalg::Precision precision = linalg::Precision::float64;
@@ -52,7 +52,8 @@ Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget)
     const KrylovBasis::Ritz ritz =
         basis.ritz(basis.is_full() ? kept_at_restart : std::min(basis.size(), problem.count + 2 * block));
     if (ritz.residual <= problem.tolerance) {
-      outcome.pairs = basis.extract(ritz);
+      outcome = basis.extract(ritz);
+      outcome.sure_multiplicity = block;
       break;
     }
     // Rounding errors can hold the residuals just above the tolerance for ever.

@@ -1,5 +1,6 @@
 #include "solve/driver.hpp"
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -36,9 +37,11 @@ class Driver {
       : op_(op),
         options_(options),
         scratch_(facts.scratch),
+        knows_enough_(facts.knows_enough),
+        rank_(std::min(op.rows(), op.columns() - (facts.centred ? 1 : 0))),
         dispatcher_(op, options, facts.spare_bytes),
         squared_norm_(facts.squared_norm),
-        most_(std::min({most_modes(options), op.rows(), op.columns() - (facts.centred ? 1 : 0)})),
+        most_(std::min(most_modes(options), rank_)),
         goal_(options.variance > 0 && options.variance < 1 ? options.variance * facts.squared_norm
                                                            : HUGE_VAL) {}
 
@@ -59,7 +62,10 @@ class Driver {
         factors = wanted_factors(std::move(basis));
         worst = std::ranges::max(factors.residuals);
       }
-      if (worst <= options_.tolerance || !is_exact()) return {std::move(factors), dispatcher_.used()};
+      if (worst <= options_.tolerance || !is_exact()) {
+        if (knows_enough_) pin_down_next(factors);
+        return {std::move(factors), dispatcher_.used(), std::move(next_)};
+      }
       dispatcher_.stop_rounding();
     }
     throw parallel::SharedError(
@@ -72,16 +78,45 @@ class Driver {
  private:
   [[nodiscard]] bool is_exact() const { return dispatcher_.used() != Solver::randomized; }
 
-  /// The modes within the span of `basis` that exist and are wanted.
-  Factors wanted_factors(Dense basis) {
+  /// Solves for the mode after the last only if what the methods have seen of it is not enough, since it may
+  /// lie in a floor of noise, where it converges slowly.
+  void pin_down_next(Factors& factors) {
+    if (factors.size() == rank_ || (factors.size() < most_ && std::isinf(goal_))) next_ = {0, 0};
+    const auto will_do = [&](double tolerance) {
+      return next_.residual <= tolerance || knows_enough_(factors, next_);
+    };
+    constexpr std::array tolerances = {1e-2, 1e-6};
+    if (!is_exact() || will_do(tolerances.back())) return;
+
+    factors.projections = {};  // The solver needs their room.
+    double remaining = squared_norm_ - linalg::dot(factors.singular_values, factors.singular_values);
+    if (remaining < 1e-7 * squared_norm_) remaining = op_.squared_norm(factors.right);
+    if (remaining <= std::pow(existence_ratio(op_) * factors.singular_values[0], 2)) next_ = {0, 0};
+    for (const double tolerance : tolerances) {
+      if (will_do(tolerance)) continue;
+      next_ = NextPair::among(
+          dispatcher_.run(dispatcher_.problem(factors.right, remaining, 1, tolerance)).pairs, 0, tolerance);
+      next_.value *= remaining;
+    }
+    factors = factors_within(std::move(factors.right));
+  }
+
+  Factors factors_within(Dense basis) {
     parallel::release_free_memory();
     const bool patterns_fit = dispatcher_.has_room_for_patterns(basis.cols());
-    Factors factors = finish(op_, std::move(basis), patterns_fit ? "" : scratch_);
+    return finish(op_, std::move(basis), patterns_fit ? "" : scratch_);
+  }
+
+  /// The modes within the span of `basis` that exist and are wanted.
+  Factors wanted_factors(Dense basis) {
+    Factors factors = factors_within(std::move(basis));
     std::vector<double> squares = factors.singular_values;
     std::erase_if(squares,
                   [&](double value) { return value < existence_ratio(op_) * factors.singular_values[0]; });
     for (double& value : squares) value *= value;
-    factors.truncate(std::min(std::ssize(squares), count_reaching(squares, goal_)));
+    const Index wanted = std::min(std::ssize(squares), count_reaching(squares, goal_));
+    if (wanted < factors.size()) next_ = {};
+    factors.truncate(wanted);
     return factors;
   }
 
@@ -120,6 +155,8 @@ class Driver {
           1, std::ranges::count_if(pairs.values, [&](double value) { return value >= least_trusted; }));
       linalg::scale(pairs.values, remaining);
       const Index enough = std::min(most_ - basis.cols(), count_reaching(pairs.values, goal_ - explained));
+      next_.value *= remaining;
+      if (enough < pairs.size()) next_ = NextPair::among(pairs, enough, 0);
       pairs.truncate(std::min(trusted, enough));
       if (trusted >= enough)
         return basis.cols() == 0 ? std::move(pairs.vectors) : joined(std::move(basis), pairs.vectors);
@@ -134,6 +171,7 @@ class Driver {
           op_.product(clear_of_basis.view().columns({basis.cols(), clear_of_basis.cols()}));
       basis = joined(std::move(basis), products);
       remaining = op_.squared_norm(basis);
+      next_ = {0, 0};
       if (remaining <= std::pow(existence_ratio(op_), 2) * largest) return basis;
     }
   }
@@ -142,6 +180,8 @@ class Driver {
   Eigenpairs solve_stage(const Dense& locked, double scale, Index count) {
     Outcome outcome = dispatcher_.run(dispatcher_.problem(locked, scale, count, tolerance_));
     Eigenpairs& pairs = outcome.pairs;
+    next_ = outcome.next;
+    if (knows_enough_ && has_no_copy_above_next(locked, scale, outcome)) return std::move(pairs);
     while (locked.cols() + count < op_.columns()) {
       const double margin = std::max(10 * tolerance_, 1e-12);
       const double ceiling = std::max(pairs.values.back(), trusted_ratio * pairs.values[0]) +
@@ -157,9 +197,30 @@ class Driver {
       const Index wanted = std::min(ceil_div(count, 2), op_.columns() - found.cols());
       const Outcome more = dispatcher_.run(dispatcher_.problem(found, scale, wanted, tolerance_));
       if (more.pairs.values[0] <= suspect.ceiling) break;
+      next_ = {};
       pairs = best_within(joined(found, more.pairs.vectors), locked.cols(), scale, count);
     }
     return std::move(pairs);
+  }
+
+  /// A missed copy of the last eigenvalue would be the true next one. With the next vector locked too, ruling
+  /// that out costs no more than the search for other copies, and stands for it.
+  bool has_no_copy_above_next(const Dense& locked, double scale, const Outcome& outcome) {
+    const std::vector<double>& values = outcome.pairs.values;
+    const double ceiling = std::midpoint(values.back(), next_.value);
+    // No sampling error is smaller than this, so closer eigenvalues are as good as copies.
+    const bool is_clear = values.back() - next_.value > std::sqrt(2 / real(op_.columns())) * values.back();
+    Suspect suspect = smallest_suspect(values, outcome.sure_multiplicity, ceiling,
+                                       std::sqrt(std::max(10 * tolerance_, 1e-12)));
+    if (!is_clear || !next_.is_known() || suspect.value != values.back()) suspect = {};
+    op_.comm().broadcast(suspect);
+    if (suspect.value == 0) return false;
+    const Dense found = joined(joined(locked, outcome.pairs.vectors), next_.vector);
+    if (search_for_copies(dispatcher_.problem(found, scale, 1, tolerance_), suspect) ==
+        Verdict::nothing_missed)
+      return true;
+    next_ = {};
+    return false;
   }
 
   /// The Rayleigh-Ritz pairs in the span of the columns of `basis` from `first` on.
@@ -179,11 +240,14 @@ class Driver {
   matrix::Operator& op_;
   SvdOptions options_;
   std::string scratch_;
+  std::function<bool(const Factors&, const NextPair&)> knows_enough_;
+  Index rank_;  ///< The most that A can have.
   Dispatcher dispatcher_;
   double squared_norm_;
   Index most_;   ///< Modes.
   double goal_;  ///< The sum of squares to explain, or infinity.
   double tolerance_ = 0;
+  NextPair next_;  ///< After the modes found so far.
 };
 
 }  // namespace

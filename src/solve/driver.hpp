@@ -3,6 +3,7 @@
 
 #include "eofkit/svd.hpp"
 #include "solve/finish.hpp"
+#include "solve/method.hpp"
 
 namespace eofkit::solve {
 
@@ -23,6 +24,9 @@ struct Facts {
   Index spare_bytes = 0;    ///< The memory that this rank has left beside it.
   std::string
       scratch;  ///< A folder for the patterns if they do not fit in that. Without one they are held anyway.
+  /// If set, says whether this much knowledge of the next mode will do. Its value is a squared singular
+  /// value.
+  std::function<bool(const Factors&, const NextPair&)> knows_enough;
 };
 
 /// Sums of squares outside this range would lose digits to underflow, or overflow, in the products.
@@ -33,6 +37,7 @@ struct Facts {
 struct Solution {
   Factors factors;
   Solver solver = Solver::automatic;  ///< The method that ran.
+  NextPair next;                      ///< If the facts ask about it. Its value is 0 if there is none.
 };
 
 /// Collective. Returns fewer modes than were asked for if the matrix has no more. Throws a convergence error

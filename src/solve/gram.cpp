@@ -66,7 +66,9 @@ Outcome solve_by_gram(const Problem& problem, Index largest_local_order) {
   const bool by_rows = op.rows() < op.columns() && problem.count <= op.rows();
   const Index order = by_rows ? op.rows() : op.columns();
   GramSum sum(op.comm(), op.pool(), order, order > largest_local_order && op.comm().size() > 1);
-  return {.pairs = (by_rows ? from_rows : from_columns)(problem, std::move(sum))};
+  Problem one_more = problem;
+  one_more.count = std::max(problem.count, std::min({problem.count + 1, order, problem.free_dimension()}));
+  return Outcome::of((by_rows ? from_rows : from_columns)(one_more, std::move(sum)), problem.count, 0);
 }
 
 }  // namespace eofkit::solve

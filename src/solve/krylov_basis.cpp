@@ -110,10 +110,11 @@ KrylovBasis::Ritz KrylovBasis::ritz(Index count) const {
     const std::vector<double>& values = result.pairs.values;
     const Dense residuals =
         linalg::times(remainder_, result.pairs.vectors.view().row_block({size_ - block_, size_}));
-    for (Index j = 0; j < problem_.count; ++j) {
-      result.residual = std::max(
-          result.residual, linalg::norm(residuals.col(j)) / std::max(values[j], residual_floor * values[0]));
-    }
+    const auto residual_of = [&](Index j) {
+      return linalg::norm(residuals.col(j)) / std::max(values[j], residual_floor * values[0]);
+    };
+    for (Index j = 0; j < problem_.count; ++j) result.residual = std::max(result.residual, residual_of(j));
+    if (count > problem_.count) result.next_residual = residual_of(problem_.count);
     return result;
   });
 }
@@ -132,11 +133,13 @@ void KrylovBasis::restart(const Ritz& kept) {
   for (Index j = 0; j < size_; ++j) projection_(j, j) = kept.pairs.values[j];
 }
 
-linalg::Eigenpairs KrylovBasis::extract(const Ritz& found) const {
-  const Dense own = linalg::times(basis_.view().columns({0, size_}),
-                                  found.pairs.vectors.view().columns({0, problem_.count}));
-  return {{found.pairs.values.begin(), found.pairs.values.begin() + problem_.count},
-          linalg::stack_rows(comm_, own)};
+Outcome KrylovBasis::extract(const Ritz& found) const {
+  const Index count = std::min(problem_.count + 1, found.pairs.size());
+  const Dense own =
+      linalg::times(basis_.view().columns({0, size_}), found.pairs.vectors.view().columns({0, count}));
+  return Outcome::of(
+      {{found.pairs.values.begin(), found.pairs.values.begin() + count}, linalg::stack_rows(comm_, own)},
+      problem_.count, found.next_residual);
 }
 
 }  // namespace eofkit::solve

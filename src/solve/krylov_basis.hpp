@@ -16,7 +16,8 @@ class KrylovBasis {
   struct Ritz {
     linalg::Eigenpairs pairs;
     double residual = 0;  ///< The largest among the problem's `count` leading pairs.
-    void serialize(auto& archive) { archive(pairs, residual); }
+    double next_residual = 0;
+    void serialize(auto& archive) { archive(pairs, residual, next_residual); }
   };
 
   /// Starts from a random block. `capacity + block` must not exceed the free dimension.
@@ -30,8 +31,8 @@ class KrylovBasis {
   [[nodiscard]] Ritz ritz(Index count) const;
   /// Shrinks the space to the span of these pairs.
   void restart(const Ritz& kept);
-  /// The problem's `count` leading pairs, with whole vectors.
-  [[nodiscard]] linalg::Eigenpairs extract(const Ritz& found) const;
+  /// The problem's `count` leading pairs and the next, with whole vectors.
+  [[nodiscard]] Outcome extract(const Ritz& found) const;
 
  private:
   /// Takes the locked vectors and the first `columns` of Q out of `block`, and returns Qᵀ block.

@@ -1,6 +1,7 @@
 // What the driver asks of a method. Each method is one function, in a file of its own.
 #pragma once
 
+#include <cmath>
 #include <limits>
 
 #include "linalg/factorise.hpp"
@@ -29,6 +30,23 @@ struct Problem {
   [[nodiscard]] Index free_dimension() const { return op.columns() - locked.cols; }
 };
 
+/// What is known of the eigenpair that follows those asked for.
+struct NextPair {
+  double value = 0;  ///< At most the eigenvalue.
+  /// The eigenvalue is within this fraction above the value; infinite if nothing is known.
+  double residual = std::numeric_limits<double>::infinity();
+  linalg::Dense vector;
+
+  [[nodiscard]] bool is_known() const { return std::isfinite(residual); }
+  /// Takes the pair at a position, if there is one.
+  [[nodiscard]] static NextPair among(const linalg::Eigenpairs& pairs, Index position, double residual) {
+    if (position >= pairs.size()) return {};
+    return {std::max(0.0, pairs.values[position]), residual,
+            linalg::Dense(pairs.vectors.view().columns({position, position + 1}))};
+  }
+  void serialize(auto& archive) { archive(value, residual, vector); }
+};
+
 /// The same on every rank.
 struct Outcome {
   linalg::Eigenpairs pairs;  ///< Of G. Empty if the method stopped short.
@@ -37,8 +55,16 @@ struct Outcome {
   /// The method may have missed copies of an eigenvalue that it found this many times.
   Index sure_multiplicity = std::numeric_limits<Index>::max();
 
+  NextPair next;
+
+  /// The first `count` of these pairs, and as `next` any that follows, with this residual.
+  [[nodiscard]] static Outcome of(linalg::Eigenpairs pairs, Index count, double next_residual) {
+    NextPair next = NextPair::among(pairs, count, next_residual);
+    pairs.truncate(count);
+    return {.pairs = std::move(pairs), .next = std::move(next)};
+  }
   [[nodiscard]] bool converged() const { return pairs.size() > 0; }
-  void serialize(auto& archive) { archive(pairs, shortfall, sure_multiplicity); }
+  void serialize(auto& archive) { archive(pairs, shortfall, sure_multiplicity, next); }
 };
 
 struct BlockBudget {

@@ -9,7 +9,7 @@ Outcome solve_by_sketching(const Problem& problem) {
   const Index block = sketch_width(problem.count);
   KrylovBasis basis(problem, block, sketch_passes * block);
   while (!basis.is_full() && problem.has_passes_left()) basis.expand(linalg::Precision::float64);
-  return {.pairs = basis.extract(basis.ritz(problem.count))};
+  return basis.extract(basis.ritz(std::min(problem.count + 1, basis.size())));
 }
 
 }  // namespace eofkit::solve

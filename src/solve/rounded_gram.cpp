@@ -43,17 +43,15 @@ Outcome solve_by_rounded_gram(const Problem& problem) {
   const Dense last = true_residuals(problem, pairs, {problem.count - 1, problem.count});
   const double error = comm.from_root(
       [&] { return linalg::norm(last.col(0)) / std::max(pairs.values[problem.count - 1], 1e-300); });
-  if (error <= problem.tolerance) {
-    pairs.truncate(problem.count);
-    return {.pairs = std::move(pairs)};
-  }
+  if (error <= problem.tolerance) return Outcome::of(std::move(pairs), problem.count, error);
   if (100 * error * error > problem.tolerance) return {};
 
   const Dense residuals = true_residuals(problem, pairs, {0, guarded});
-  return {.pairs = comm.from_root([&] {
+  pairs = comm.from_root([&] {
     make_exact_on(pairs.vectors, residuals, gram);
-    return linalg::leading_eigenpairs(std::move(gram), problem.count);
-  })};
+    return linalg::leading_eigenpairs(std::move(gram), std::min(guarded, problem.count + 1));
+  });
+  return Outcome::of(std::move(pairs), problem.count, problem.tolerance);
 }
 
 }  // namespace eofkit::solve

@@ -235,7 +235,7 @@ class Lister {
     for (std::size_t i = 0; i < entries.size(); ++i)
       holds_times |= entries[i].variable == time && !problem_of(i).empty();
     if (holds_times && times_held_.insert(field.variable.dimensions[field.sample_axis.position]).second) {
-      const output::SampleAxes axes(field, field.timeline.samples, output::Naming({}));
+      const output::SampleAxes axes(field, field.timeline, output::Naming({}));
       for (const auto& [variable, values] : axes.coordinates())
         list_.copies.push_back({.target = variable, .is_time = true, .held = values});
     }

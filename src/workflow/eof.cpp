@@ -2,166 +2,248 @@
 
 #include <filesystem>
 
-#include "modes/sampling_error.hpp"
-#include "modes/sign.hpp"
-#include "output/modes_file.hpp"
-#include "solve/driver.hpp"
+#include "dataset/nearest_point.hpp"
+#include "linalg/blas.hpp"
+#include "modes/rotation.hpp"
+#include "output/pc_file.hpp"
 #include "storage/writer.hpp"
+#include "workflow/band_means.hpp"
 #include "workflow/command.hpp"
+#include "workflow/eof_matrix.hpp"
 #include "workflow/explain.hpp"
-#include "workflow/frame.hpp"
+#include "workflow/interpretation.hpp"
 #include "workflow/option_table.hpp"
-#include "workflow/prepared_field.hpp"
+#include "workflow/saved_options.hpp"
 
 namespace eofkit {
 namespace {
 
 using workflow::word_for;
 
+output::ExtraMaps parse_maps(const std::string& text) {
+  output::ExtraMaps maps;
+  for (const std::string& name : split(text, ",")) {
+    if (!is_one_of(name, {"unit", "correlation"}))
+      throw input_error("--maps takes unit, correlation or unit,correlation, and not '{}'.", text);
+    (name == "unit" ? maps.unit : maps.correlation) = true;
+  }
+  return maps;
+}
+
 void check_request(const EofRequest& request) {
   solve::check_options(request.svd);
-  if (!(request.min_valid >= 0 && request.min_valid <= 1)) {
-    throw input_error("--min-valid must be from 0 to 1, not {:g}.", request.min_valid);
+  workflow::check_preparation(request.preparation);
+  const bool is_csv = output::has_csv_suffix(request.output);
+  if (is_one_of(std::filesystem::path(request.output).extension().string(), {".html", ".json"}) ||
+      storage::has_zarr_suffix(request.output) || (is_csv && request.index.empty())) {
+    throw input_error("{}: modes are written as NetCDF or HDF5. End the name in .nc or .h5{}.",
+                      request.output, request.index.empty() ? "" : ", or for the index alone in .csv");
   }
-  if (is_one_of(std::filesystem::path(request.output).extension().string(), {".csv", ".html", ".json"}) ||
-      storage::has_zarr_suffix(request.output)) {
-    throw input_error("{}: modes are written as NetCDF or HDF5. End the name in .nc or .h5.", request.output);
-  }
+  if (const output::ExtraMaps maps = parse_maps(request.maps);
+      (maps.unit || maps.correlation) && (is_csv || storage::has_hdf5_suffix(request.output)))
+    throw input_error("{}: only NetCDF has room for --maps. End the name in .nc.", request.output);
   if (request.explain_ranks != 0 && (!request.explain || request.explain_ranks < 0)) {
     throw input_error(
         "--ranks takes a positive number, and goes with --explain. To run on several ranks, use mpirun -n or "
         "srun.");
   }
+  if (request.effective_samples != 0 &&
+      !(request.effective_samples >= 1 && std::isfinite(request.effective_samples)))
+    throw input_error("--effective-samples must be 1 or more, not {:g}.", request.effective_samples);
+  if (!request.sign.empty()) (void)workflow::parse_sign(request.sign);
   workflow::check_weights(request.weights, request.weight_variable);
+}
+
+std::string rotation_note(Rotation rotation) {
+  return fmt::format(
+      "The modes are {} rotated. eigenvalue is the weighted variance of each rotated mode, and the patterns "
+      "are not "
+      "orthogonal. {} eigenvalue_error, effective_samples, separated and residual describe the modes before "
+      "rotation, "
+      "whose eigenvalues are unrotated_eigenvalue.",
+      word_for(rotation),
+      rotation == Rotation::varimax ? "The pcs stay uncorrelated, and the variances still add up."
+                                    : "The pcs are correlated, so the variances do not add up, and eof holds "
+                                      "the coefficients of the regression "
+                                      "on all pcs together, not X pc / (n-1).");
 }
 
 /// One run of the command. The members are in the order in which the steps fill them.
 class EofJob {
  public:
   EofJob(const parallel::Communicator& comm, const EofRequest& request, Journal& journal)
-
       : comm_(comm),
         request_(request),
         journal_(journal),
-        frame_(comm,
-               {request.input,
-                request.output,
-                request.stats,
-                request.budget,
-                request.svd.threads,
-                request.explain,
-                {workflow::weights_file(request.weight_variable)}},
-               journal),
-        machine_(frame_.machine()) {}
+        frame_(
+            comm,
+            {request.input,
+             request.output,
+             request.stats,
+             request.budget,
+             request.svd.threads,
+             request.explain,
+             {workflow::weights_file(request.weight_variable), workflow::factor_file(request.preparation)}},
+            journal),
+        machine_(frame_.machine()),
+        study_(comm,
+               workflow::open_subjects(frame_, request.input, request.preparation, request.weight_variable,
+                                       false, journal),
+               request.preparation, std::nullopt, journal),
+        maps_(parse_maps(request.maps)) {}
 
   EofResult run() {
-    open();
+    choose_weights();
     const Index spare = machine_.spare();
     if (request_.explain)
-      return {.plan = comm_.from_root(
-                  [&] { return workflow::explain(machine_, spare, field_, weights_, request_); })};
+      return {.plan = comm_.from_root([&] {
+        return workflow::explain(machine_, spare, workload(), request_.explain_ranks, weight_descriptions());
+      })};
+    const double least_for_bands =
+        comm_.from_root([&] { return workflow::least_band_bytes(machine_, study_, spare); });
     plan_ = comm_.from_root(
-        [&] { return workflow::plan_eof(field_, request_.svd, comm_.size(), machine_.threads(), spare); });
-    machine_.require_memory(plan_.least, spare);
+        [&] { return workflow::plan_eof(workload(), comm_.size(), machine_.threads(), spare); });
+    machine_.require_memory(std::max(plan_.least, least_for_bands), spare);
     announce();
-    if (field_.fits_float32()) {
+    bands_ = workflow::band_means(machine_, study_, report_.reading, journal_);
+    if (study_.fits_float32()) {
       analyse<float>();
     } else {
       analyse<double>();
     }
     write();
-    EofResult result{.points = modes_.total_points,
-                     .samples = std::ssize(samples_),
-                     .total_variance = modes_.total_variance(),
-                     .eigenvalues = modes_.eigenvalues(),
-                     .variance_fractions = modes_.variance_fractions(),
-                     .eigenvalue_errors = modes_.eigenvalue_errors(),
-                     .residuals = modes_.residuals,
-                     .pcs = modes_.pcs(),
-                     .weights = weights_.kind,
-                     .solver = solver_,
-                     .passes = passes_,
-                     .notices = journal_.notices()};
+    EofResult result{
+        .points = modes_.total_points,
+        .samples = study_.sampling().sample_count(),
+        .total_variance = modes_.total_variance(),
+        .eigenvalues = modes_.eigenvalues(),
+        .variance_fractions = modes_.variance_fractions(),
+        .pcs = modes_.pcs(),
+        .unrotated_eigenvalues = modes_.is_rotated() ? modes_.spectrum.eigenvalues : std::vector<double>(),
+        .eigenvalue_errors = modes_.spectrum.errors,
+        .separated = modes_.spectrum.separated,
+        .residuals = modes_.spectrum.residuals,
+        .weights = weights_[0].kind,
+        .solver = solver_,
+        .passes = passes_,
+        .notices = journal_.notices()};
     comm_.broadcast(result.notices);
     return result;
   }
 
  private:
-  /// Everything that can be refused from metadata is refused here, before the long read.
-  void open() {
-    field_ = frame_.open(request_.weight_variable);
+  /// With this, all that can be refused from metadata has been, before the long read.
+  void choose_weights() {
     weights_ = comm_.from_root([&] {
-      if (field_.columns() < 2) {
+      if (study_.sampling().sample_count() < 2) {
         throw input_error(
-            "{} has only 1 sample, and EOFs need 2 or more. Check the inputs, the selection and the sample "
+            "{} has only 1 sample{}, and EOFs need 2 or more. Check the inputs, the selection and the sample "
             "axis (--time-dim).",
-            field_.subject());
+            study_.subjects()[0].source.subject(),
+            study_.subjects()[0].source.columns() > 1 ? " once it is averaged" : "");
       }
-      return dataset::choose_weights(field_, request_.weights, journal_);
+      if (!request_.sign.empty()) dataset::require_places(study_.subjects()[0].field(), "--sign");
+      std::vector<dataset::WeightRecipe> recipes;
+      for (const dataset::Subject& subject : study_.subjects())
+        recipes.push_back(dataset::choose_weights(subject.field(), request_.weights, journal_));
+      return recipes;
     });
   }
 
+  [[nodiscard]] std::vector<std::string> weight_descriptions() const {
+    std::vector<std::string> texts;
+    for (Index i = 0; i < study_.size(); ++i)
+      texts.push_back((study_.size() > 1 ? "for " + study_.subjects()[i].name() + ", " : "") +
+                      weights_[i].description);
+    return texts;
+  }
+
+  [[nodiscard]] workflow::Workload workload() const {
+    const Preparation& preparation = request_.preparation;
+    const Index samples = study_.sampling().sample_count();
+    const bool iterates = preparation.gaps == Gaps::iterate;
+    return {
+        .feeds = study_.feeds(),
+        .samples = samples,
+        .svd = request_.svd,
+        .terms = study_.terms().size(),
+        .other_bytes =
+            iterates ? prepare::gap_filling_bytes(samples, preparation.fill_modes, machine_.threads()) : 0,
+        .rewrites_rows = iterates || !study_.bands().empty(),
+        .has_more_per_row = iterates || study_.size() > 1 || maps_.correlation ||
+                            request_.rotation != Rotation::none || !request_.sign.empty()};
+  }
+
+  /// That which repeats the run, or for an index as CSV, gives its modes.
+  [[nodiscard]] std::string command() const {
+    EofRequest request = request_;
+    if (output::has_csv_suffix(request.output)) request.output.replace(request.output.size() - 3, 3, "nc");
+    return workflow::command_line("eof", eof_options(), request);
+  }
+
   void announce() {
-    const dataset::Timeline& timeline = field_.timeline;
-    journal_.info(fmt::format("Reading {} from {}{}.", field_.variable.name,
-                              counted(std::ssize(field_.files), "file"),
-                              timeline.calendar ? ", " + timeline.describe_span() : ""));
-    journal_.info(fmt::format("Weights: {}.", weights_.description));
+    if (!request_.index.empty())
+      journal_.info(fmt::format("The index {} is mode 1 of: {}", request_.index, command()));
+    for (const dataset::Field* field : study_.sources()) {
+      journal_.info(fmt::format("Reading {} from {}{}.", field->variable.name,
+                                counted(std::ssize(field->files), "file"),
+                                field->timeline.calendar ? ", " + field->timeline.describe_span() : ""));
+    }
+    journal_.info(fmt::format("Weights: {}.", join(weight_descriptions(), "; ")));
     journal_.end_phase("open");
   }
 
   /// The matrix lives only within this step, so that writing does not add to the peak of memory.
   template <class Value>
   void analyse() {
-    workflow::PreparedField<Value> data =
-        workflow::read_and_prepare<Value>(machine_, field_, weights_, request_, plan_, journal_);
+    workflow::EofMatrix<Value> data(machine_, study_, weights_, bands_, request_.balance, plan_, report_,
+                                    journal_);
     frame_.check_sources();
-    streamed_bytes_ = data.source->streamed_bytes();
-    scratch_bytes_ = data.scratch_bytes;
-    if (const Index streamed = comm_.sum(streamed_bytes_); streamed > 0) {
-      journal_.info(fmt::format("{} of that does not fit in memory, and is streamed from {}.",
-                                byte_size(real(streamed)),
-                                comm_.sum(scratch_bytes_) > 0 ? "scratch" : "the source"));
-    }
-    matrix::Operator op(comm_, machine_.pool(), *data.source, journal_);
-    const solve::Facts facts = {data.squared_norm, request_.anomaly == Anomaly::mean,
-                                machine_.spare_after_reading(), machine_.scratch()};
+    matrix::Operator op(comm_, machine_.pool(), data.rows(), journal_);
+    const workflow::SamplingErrors errors(study_.sampling().samples(), request_.effective_samples);
+    const solve::Facts facts = {data.squared_norm(),
+                                request_.preparation.anomaly != Anomaly::none || request_.preparation.detrend,
+                                machine_.spare_after_reading(), machine_.scratch(),
+                                [&](const solve::Factors& factors, const solve::NextPair& next) {
+                                  return comm_.from_root([&] { return errors.is_decided(factors, next); });
+                                }};
     solve::Solution solution = solve::decompose(op, facts, request_.svd, journal_);
     solver_ = solution.solver;
     passes_ = op.passes();
     journal_.info(fmt::format("Solved by {} in {} passes.", word_for(solver_), passes_));
 
     solve::Factors& factors = solution.factors;
-    modes::apply_sign_rule(comm_, data.rows.points, data.weights, factors.projections, factors.right);
-    samples_ = std::move(data.samples);
-    modes_ = {.singular_values = std::move(factors.singular_values),
-              .residuals = std::move(factors.residuals),
-              .effective_samples = effective_samples(factors.right),
-              .right = std::move(factors.right),
-              .squared_norm = data.squared_norm,
-              .total_points = op.rows(),
-              .points = std::move(data.rows.points),
-              .means = std::move(data.means),
-              .weights = std::move(data.weights),
-              .projections = std::move(factors.projections)};
-    reading_ = data.report;
+    modes_.spectrum = errors.spectrum(factors, solution.next);
+    modes_.singular_values = std::move(factors.singular_values);
+    modes_.right = std::move(factors.right);
+    modes_.squared_norm = data.squared_norm();
+    modes_.total_points = op.rows();
+    modes_.parts = data.take_parts(maps_.correlation);
+    modes_.projections = std::move(factors.projections);
+    if (comm_.is_root()) workflow::note_annual_cycle(study_, modes_.right.col(0), journal_);
+    if (request_.rotation != Rotation::none) {
+      workflow::choose_signs(comm_, study_, "", data.rows().weights(), modes_, journal_);
+      modes::rotate(comm_, machine_.pool(), request_.rotation, data.rows().weights(), modes_, journal_);
+    }
+    workflow::choose_signs(comm_, study_, request_.sign, data.rows().weights(), modes_, journal_);
     journal_.end_phase("solve");
-  }
-
-  [[nodiscard]] std::vector<double> effective_samples(const linalg::Dense& series) const {
-    std::vector<bool> follows(samples_.size());
-    for (std::size_t t = 1; t < samples_.size(); ++t)
-      follows[t] = field_.timeline.are_adjacent(samples_[t - 1], samples_[t]);
-    std::vector<double> counts;
-    for (Index j = 0; j < series.cols(); ++j)
-      counts.push_back(modes::effective_samples(series.col(j), follows));
-    return counts;
   }
 
   void write() {
     parallel::release_free_memory();
-    if (!request_.output.empty()) {
-      const output::Analysis analysis{field_, samples_, modes_,
+    if (output::has_csv_suffix(request_.output)) {
+      comm_.from_root([&] {
+        output::write_pcs_as_csv(*frame_.output(),
+                                 {study_.subjects()[0].source, study_.sampling().samples(), modes_.pcs()},
+                                 request_.index, command());
+      });
+    } else if (!request_.output.empty()) {
+      const output::Analysis analysis{study_.subjects(),
+                                      study_.sampling(),
+                                      modes_,
+                                      study_.terms(),
+                                      bands_,
+                                      maps_,
                                       comm_.is_root() ? provenance() : Attributes()};
       const auto write_modes =
           storage::has_hdf5_suffix(request_.output) ? output::write_matrices : output::write_netcdf;
@@ -171,13 +253,20 @@ class EofJob {
   }
 
   [[nodiscard]] Attributes provenance() const {
-    Attributes attributes =
-        workflow::provenance(workflow::command_line("eof", eof_options(), request_), field_, journal_);
+    Attributes attributes = workflow::provenance(command(), study_.sources(), journal_);
     attributes.set("eofkit_format_version", ValueType::int32, {output::modes_format_version});
-    attributes.set("anomaly", word_for(request_.anomaly));
-    attributes.set("weights", weights_.description);
+    if (!request_.index.empty()) attributes.set("index", request_.index);
+    workflow::save_options(request_, study_.sources(), attributes);
+    attributes.set("weights", join(weight_descriptions(), "; "));
+    if (study_.size() > 1) attributes.set("balance", word_for(request_.balance));
     attributes.set("solver", word_for(solver_));
     attributes.set("tolerance", ValueType::float64, {request_.svd.tolerance});
+    if (modes_.is_rotated()) attributes.set("comment", rotation_note(request_.rotation));
+    if (const std::optional<prepare::GapFilling>& filling = report_.filling) {
+      attributes.set("fill_modes", ValueType::int32, {real(filling->model.modes())});
+      attributes.set("fill_error", ValueType::float64, {filling->error});
+      attributes.set("fill_relative_error", ValueType::float64, {filling->relative_error});
+    }
     return attributes;
   }
 
@@ -186,22 +275,17 @@ class EofJob {
     stats.add("instruction_set", linalg::instruction_set());
     stats.add("blas_kernel", linalg::blas_kernel_name());
     stats.add("points", modes_.total_points);
-    stats.add("samples", std::ssize(samples_));
+    stats.add("samples", study_.sampling().sample_count());
     stats.add("modes", modes_.size());
-    stats.add("held_as", field_.fits_float32() ? "float32" : "float64");
+    stats.add("held_as", study_.fits_float32() ? "float32" : "float64");
     stats.add("solver", word_for(solver_));
     stats.add("passes", passes_);
-    stats.add("largest_residual", std::ranges::max(modes_.residuals));
-    stats.add("most_points_on_a_rank", comm_.reduced(std::ssize(modes_.points), parallel::Reduce::max));
-    stats.add("io_driver", reading_.driver);
-    stats.add("tiles", reading_.tiles);
-    stats.add_count("data_file_opens", reading_.opens);
-    workflow::add_counts(stats, storage::ReadCounts(reading_.counts) += reading_.probed);
-    stats.add_count("streamed_bytes", streamed_bytes_);
-    stats.add_count("scratch_bytes", scratch_bytes_);
-    stats.add_count("bytes_probed", reading_.probed.bytes_decoded);
-    stats.add_count("chunks_probed", reading_.probed.chunks);
-    stats.add_count("bytes_exchanged", reading_.bytes_sent);
+    if (report_.filling) stats.add("filling_passes", report_.filling->passes);
+    stats.add("largest_residual", std::ranges::max(modes_.spectrum.residuals));
+    stats.add("most_points_on_a_rank", comm_.reduced(modes_.projections.rows(), parallel::Reduce::max));
+    workflow::add_reading(stats, report_.reading);
+    stats.add_count("streamed_bytes", report_.streamed_bytes);
+    stats.add_count("scratch_bytes", report_.scratch_bytes);
     return stats;
   }
 
@@ -210,16 +294,13 @@ class EofJob {
   Journal& journal_;
   workflow::Frame frame_;
   workflow::Machine& machine_;
-
-  dataset::Field field_;
-  dataset::WeightRecipe weights_;
-
+  workflow::Study study_;
+  output::ExtraMaps maps_;
+  std::vector<dataset::WeightRecipe> weights_;
   workflow::EofPlan plan_;
 
-  read::ReadReport reading_;
-  Index streamed_bytes_ = 0;
-  Index scratch_bytes_ = 0;
-  std::vector<dataset::Sample> samples_;
+  workflow::MatrixReport report_;
+  std::vector<output::Band> bands_;
   modes::Modes modes_;
   Solver solver_ = Solver::automatic;
   Index passes_ = 0;

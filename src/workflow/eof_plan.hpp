@@ -1,4 +1,4 @@
-// How `eof` divides a rank's memory, from metadata alone.
+// How an analysis divides a rank's memory, from metadata alone.
 #pragma once
 
 #include "eofkit/svd.hpp"
@@ -6,6 +6,17 @@
 #include "solve/cost_model.hpp"
 
 namespace eofkit::workflow {
+
+/// What is to be held and done.
+struct Workload {
+  std::span<const read::Feed> feeds;  ///< All are held at once.
+  Index samples = 0;
+  SvdOptions svd;
+  Index terms = 0;                ///< Numbers that are kept for each point, besides its mean and patterns.
+  double other_bytes = 0;         ///< For work on the rows other than solving.
+  bool rewrites_rows = false;     ///< Or prepares them in a way that cannot be repeated in each pass.
+  bool has_more_per_row = false;  ///< Whether a few more numbers for each row are held in memory.
+};
 
 /// Sizes are bytes on one rank, for the case that every selected point is valid.
 struct EofPlan {
@@ -17,10 +28,12 @@ struct EofPlan {
   solve::Estimate cost;
 
   double matrix = 0;
-  double overflow = 0;  ///< The part of the matrix that is streamed.
-  double patterns = 0;
+  double overflow = 0;            ///< The part of the matrix that is streamed.
+  double patterns = 0;            ///< With the terms.
   bool patterns_fit = true;       ///< Otherwise they go to scratch too.
   bool has_whole_series = false;  ///< In each tile, so that the overflow can stay in the source.
+  /// Whether it had better. Filtered chunks are better decoded once, into scratch.
+  bool streams_from_source = false;
 
   Index tile_limit = 0;
   Index reading_threads = 1;
@@ -31,12 +44,6 @@ struct EofPlan {
 };
 
 /// `spare` is what a rank may allocate.
-[[nodiscard]] EofPlan plan_eof(const dataset::Field& field, const SvdOptions& options, int ranks, int threads,
-                               Index spare);
-
-/// Whether the overflow is best left in the source. Filtered chunks are better decoded once, into scratch.
-[[nodiscard]] inline bool streams_from_source(const EofPlan& plan, const dataset::Field& field) {
-  return plan.has_whole_series && std::ranges::none_of(field.files, &dataset::SourceFile::filtered);
-}
+[[nodiscard]] EofPlan plan_eof(const Workload& workload, int ranks, int threads, Index spare);
 
 }  // namespace eofkit::workflow

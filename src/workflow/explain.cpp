@@ -1,8 +1,6 @@
 #include "workflow/explain.hpp"
 
 #include "plan/schedule.hpp"
-#include "read/tile_reader.hpp"
-#include "workflow/eof_plan.hpp"
 #include "workflow/option_table.hpp"
 
 namespace eofkit::workflow {
@@ -71,9 +69,9 @@ std::string describe_memory(const EofPlan& plan, const Machine& machine, Index s
                      byte_size(plan.cost.bytes), cap);
 }
 
-std::string describe_scratch(const EofPlan& plan, const dataset::Field& field, const Machine& machine) {
+std::string describe_scratch(const EofPlan& plan, const Machine& machine) {
   const double ranks = real(plan.job.ranks);
-  const bool in_source = plan.overflow > 0 && streams_from_source(plan, field);
+  const bool in_source = plan.overflow > 0 && plan.streams_from_source;
   const double bytes = (in_source ? 0 : plan.overflow) + (plan.patterns_fit ? 0 : plan.patterns);
   return (bytes > 0 ? fmt::format("at most {} in {}", byte_size(bytes * ranks), machine.scratch()) : "none") +
          (in_source ? "; rows that do not fit are read from the source in each pass" : "");
@@ -90,31 +88,40 @@ std::string explain_query(const Machine& machine, const dataset::Field& field, d
                           byte_size(least + real(machine.cap() - spare)), byte_size(real(machine.cap()))));
 }
 
-std::string explain(const Machine& machine, Index spare, const dataset::Field& field,
-                    const dataset::WeightRecipe& weights, const EofRequest& request) {
-  const int ranks = request.explain_ranks > 0 ? request.explain_ranks : machine.comm().size();
+std::string explain(const Machine& machine, Index spare, const Workload& workload, int other_ranks,
+                    std::span<const std::string> weights) {
+  const int ranks = other_ranks > 0 ? other_ranks : machine.comm().size();
   // Another number of ranks is taken to mean one for each core, unless threads are given.
-  const int threads = request.explain_ranks > 0 ? std::max(1, request.svd.threads) : machine.threads();
-  const EofPlan plan = plan_eof(field, request.svd, ranks, threads, spare);
-  const plan::Tiling tiling(read::layout_of(field), plan.job.cores,
-                            plan.tile_limit > 0 ? plan.tile_limit : plan::largest_useful_tile);
+  const int threads = other_ranks > 0 ? std::max(1, workload.svd.threads) : machine.threads();
+  const EofPlan plan = plan_eof(workload, ranks, threads, spare);
   const solve::Job& job = plan.job;
-  const std::string blocks =
-      plan.solver == Solver::block ? fmt::format(" of {} vectors", solve::block_size(job)) : "";
+  const Index columns = workload.feeds[0].columns();
 
-  return line("Input", describe_source(field)) +
-         line("Matrix", fmt::format("at most {} by {}, {} as float{}", counted(job.rows, "point"),
-                                    counted(job.columns, "sample"),
-                                    byte_size(real(job.rows) * real(job.columns * job.value_size)),
-                                    8 * job.value_size)) +
-         line("Weights", weights.description) +
-         line("Ranks", fmt::format("{}, with {} each", ranks, counted(threads, "thread"))) +
-         line("Reading", describe_reading(field, tiling, ranks)) +
-         line("Solver", fmt::format("{} for {}{}, in about {:.0f} passes{}", word_for(plan.solver),
-                                    counted(job.count, "mode"), request.svd.variance > 0 ? " at first" : "",
-                                    plan.cost.passes + 1, blocks)) +
-         line("Memory", describe_memory(plan, machine, spare)) +
-         line("Scratch", describe_scratch(plan, field, machine));
+  std::string text;
+  for (const read::Feed& feed : workload.feeds) text += line("Input", describe_source(feed.source()));
+  text += line(
+      "Matrix",
+      fmt::format("at most {} by {}{}, {} as float{}", counted(job.rows, "point"),
+                  counted(job.columns, "sample"),
+                  columns > job.columns ? fmt::format(", made from {} numbers for each point", columns) : "",
+                  byte_size(real(job.rows) * real(columns * job.value_size)), 8 * job.value_size));
+  for (const std::string& description : weights) text += line("Weights", description);
+  text += line("Ranks", fmt::format("{}, with {} each", ranks, counted(threads, "thread")));
+  for (const read::Feed& feed : workload.feeds) {
+    const plan::Tiling tiling(feed.layout(), job.cores,
+                              plan.tile_limit > 0 ? plan.tile_limit : plan::largest_useful_tile);
+    text += line("Reading", describe_reading(feed.source(), tiling, ranks));
+  }
+  if (!weights.empty()) {
+    const std::string blocks =
+        plan.solver == Solver::block ? fmt::format(" of {} vectors", solve::block_size(job)) : "";
+    text +=
+        line("Solver", fmt::format("{} for {}{}, in about {:.0f} passes{}", word_for(plan.solver),
+                                   counted(job.count, "mode"), workload.svd.variance > 0 ? " at first" : "",
+                                   plan.cost.passes + 1, blocks));
+  }
+  return text + line("Memory", describe_memory(plan, machine, spare)) +
+         line("Scratch", describe_scratch(plan, machine));
 }
 
 }  // namespace eofkit::workflow

@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "eofkit/queries.hpp"
+#include "output/pc_file.hpp"
 #include "output/series_file.hpp"
 #include "read/nearest.hpp"
 #include "read/region_mean.hpp"
@@ -33,7 +34,7 @@ void check_request(const ExtractRequest& request) {
 
 std::vector<Site> sites_of(const ExtractRequest& request) {
   std::vector<Site> sites;
-  std::ranges::transform(request.places, std::back_inserter(sites), dataset::parse_site);
+  for (const std::string& place : request.places) sites.push_back(dataset::parse_site(place));
   if (!request.stations.empty())
     std::ranges::move(dataset::read_sites(request.stations), std::back_inserter(sites));
   return sites;
@@ -168,7 +169,7 @@ class ExtractJob {
                                           field_, journal_);
     if (request_.mean) set.provenance.set("weights", weights_.description);
     const auto create =
-        lower(request_.output).ends_with(".csv") ? output::create_csv_series : output::create_netcdf_series;
+        output::has_csv_suffix(request_.output) ? output::create_csv_series : output::create_netcdf_series;
     on_file([&] { file_ = create(*frame_.output(), set); });
   }
 

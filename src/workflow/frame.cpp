@@ -1,6 +1,7 @@
 #include "workflow/frame.hpp"
 
 #include <filesystem>
+#include <set>
 
 #include "core/text.hpp"
 #include "storage/stamp.hpp"
@@ -71,7 +72,12 @@ Frame::Frame(const parallel::Communicator& comm, Setup setup, Journal& journal)
 dataset::Field Frame::open(const std::string& weight_variable, const std::string& variable) {
   Input input = setup_.input;
   if (!variable.empty()) input.variables = {variable};
-  dataset::Field field = dataset::open_field(comm_, paths(), input, {weight_variable}, journal_);
+  return open(paths(), input, {weight_variable}, journal_);
+}
+
+dataset::Field Frame::open(const std::vector<std::string>& paths, const Input& input,
+                           const dataset::Purpose& purpose, Journal& journal) {
+  dataset::Field field = dataset::open_field(comm_, paths, input, purpose, journal);
   for (const dataset::SourceFile& file : field.files) {
     const auto first = first_stamps_.find(file.path);
     if (first == first_stamps_.end()) continue;
@@ -113,15 +119,23 @@ void Frame::finish(output::Stats stats) {
   });
 }
 
-Attributes provenance(const std::string& command, const dataset::Field& field, const Journal& journal) {
+Attributes provenance(const std::string& command, std::span<const dataset::Field* const> fields,
+                      const Journal& journal) {
   std::vector<std::string> paths;
-  for (const dataset::SourceFile& file : field.files) paths.push_back(file.path);
+  std::vector<std::string> names;
+  std::set<std::string_view> listed;
+  for (const dataset::Field* field : fields) {
+    names.push_back(field->variable.name);
+    for (const dataset::SourceFile& file : field->files) {
+      if (listed.insert(file.path).second) paths.push_back(file.path);
+    }
+  }
   Attributes attributes;
   attributes.set("history", command);
   attributes.set("command", command);
   attributes.set("eofkit_version", std::string(version()));
   attributes.set("inputs", join(paths, "\n"));
-  attributes.set("variable", field.variable.name);
+  attributes.set("variable", join(names, "\n"));
   if (!journal.notices().empty()) attributes.set("notices", join(journal.notices(), "\n"));
   return attributes;
 }
@@ -140,6 +154,16 @@ void add_counts(output::Stats& stats, const storage::ReadCounts& counts) {
   stats.add_count("bytes_read", counts.bytes_read);
   stats.add_count("bytes_decoded", counts.bytes_decoded);
   stats.add_count("chunks_decoded", counts.chunks);
+}
+
+void add_reading(output::Stats& stats, const read::ReadReport& reading) {
+  stats.add("io_driver", reading.driver);
+  stats.add("tiles", reading.tiles);
+  stats.add_count("data_file_opens", reading.opens);
+  add_counts(stats, storage::ReadCounts(reading.counts) += reading.probed);
+  stats.add_count("bytes_probed", reading.probed.bytes_decoded);
+  stats.add_count("chunks_probed", reading.probed.chunks);
+  stats.add_count("bytes_exchanged", reading.bytes_sent);
 }
 
 }  // namespace eofkit::workflow

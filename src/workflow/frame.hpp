@@ -1,11 +1,13 @@
 // What every command that reads a field and writes an output does before and after its own work.
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "dataset/field.hpp"
 #include "dataset/inputs.hpp"
 #include "output/stats_file.hpp"
+#include "read/load.hpp"
 #include "storage/staged_file.hpp"
 #include "workflow/machine.hpp"
 
@@ -28,6 +30,7 @@ class Frame {
   Frame(const parallel::Communicator& comm, Setup setup, Journal& journal);
 
   [[nodiscard]] Machine& machine() { return machine_; }
+  [[nodiscard]] const parallel::Communicator& comm() const { return comm_; }
   [[nodiscard]] const std::vector<std::string>& paths() const { return inputs_.data; }
   /// Null except on rank 0.
   [[nodiscard]] const storage::StagedFile* output() const { return output_.get(); }
@@ -35,6 +38,10 @@ class Frame {
   /// Opens one variable, or with an empty name that which the input names.
   [[nodiscard]] dataset::Field open(const std::string& weight_variable = {},
                                     const std::string& variable = {});
+
+  /// Opens a variable in some of the files.
+  [[nodiscard]] dataset::Field open(const std::vector<std::string>& paths, const Input& input,
+                                    const dataset::Purpose& purpose, Journal& journal);
 
   /// Throws an input error if a file of an opened field has changed or gone since.
   void check_sources() const;
@@ -61,8 +68,12 @@ class Frame {
 };
 
 /// The global attributes that say how an output was made.
-[[nodiscard]] Attributes provenance(const std::string& command, const dataset::Field& field,
+[[nodiscard]] Attributes provenance(const std::string& command, std::span<const dataset::Field* const> fields,
                                     const Journal& journal);
+[[nodiscard]] inline Attributes provenance(const std::string& command, const dataset::Field& field,
+                                           const Journal& journal) {
+  return provenance(command, std::array{&field}, journal);
+}
 
 /// Throws an input error unless a variable is given just when the weights are `Weights::variable`.
 void check_weights(Weights weights, const std::string& weight_variable);
@@ -71,5 +82,6 @@ void check_weights(Weights weights, const std::string& weight_variable);
 
 /// Adds what this rank read.
 void add_counts(output::Stats& stats, const storage::ReadCounts& counts);
+void add_reading(output::Stats& stats, const read::ReadReport& reading);
 
 }  // namespace eofkit::workflow

@@ -42,7 +42,9 @@ std::string survey(const Input& input, output::Description& description, Journal
 void assess(const dataset::Field& field, Index base_memory, output::Description& description,
             Journal& journal) {
   description.field = &field;
-  description.memory = real(base_memory) + workflow::plan_eof(field, {}, 1, 1, Index{1} << 60).resident;
+  const std::array feeds = {read::Feed(field)};
+  description.memory =
+      real(base_memory) + workflow::plan_eof({feeds, field.columns()}, 1, 1, Index{1} << 60).resident;
   try {
     description.weights = dataset::choose_weights(field, Weights::automatic, journal).description;
     description.has_weights = true;

@@ -8,8 +8,13 @@ namespace workflow {
 
 // clang-format off
 template <> std::vector<std::string> words_for<Overlap>() { return {"error", "first", "last"}; }
-template <> std::vector<std::string> words_for<Gaps>() { return {"mean", "drop", "error"}; }
-template <> std::vector<std::string> words_for<Anomaly>() { return {"mean", "none"}; }
+template <> std::vector<std::string> words_for<Gaps>() { return {"mean", "drop", "error", "iterate"}; }
+template <> std::vector<std::string> words_for<Anomaly>() { return {"mean", "none", "monthly", "daily"}; }
+template <> std::vector<std::string> words_for<Vertical>() { return {"none", "integral", "mean"}; }
+template <> std::vector<std::string> words_for<Resample>() { return {"none", "day", "month", "year"}; }
+template <> std::vector<std::string> words_for<Balance>() { return {"variance", "none"}; }
+template <> std::vector<std::string> words_for<Rotation>() { return {"none", "varimax", "promax"}; }
+template <> std::vector<std::string> words_for<Climatology>() { return {"saved", "own"}; }
 template <> std::vector<std::string> words_for<Weights>() { return {"auto", "none", "coslat", "area", "volume", "FILE:VAR"}; }
 template <> std::vector<std::string> words_for<Solver>() { return {"auto", "arpack", "block", "gram", "randomized"}; }
 template <> std::vector<std::string> words_for<SynthFormat>() { return {"auto", "netcdf4", "classic", "hdf5"}; }
@@ -107,20 +112,30 @@ Option<R> memory_option() {
       MEMBER(budget.memory));
 }
 
+template <class R>
+Option<R> stats_option() {
+  return workflow::option<R>({"stats", 0, "FILE.json", "Output", "Write times, bytes and peak memory"},
+                             MEMBER(stats));
+}
+
+template <class R, class Threads>
+Option<R> threads_option(Threads threads) {
+  return workflow::option<R>(
+      {"threads", 0, "N", "Running", "For each rank; by default its fair share of the node's cores"},
+      threads);
+}
+
 /// Adds the options of a command that reads field data.
 template <class R, class Threads>
 std::vector<Option<R>> with_running_options(std::vector<Option<R>> table, Threads threads) {
   using workflow::option;
   table.insert(
       table.end(),
-      {option<R>({"stats", 0, "FILE.json", "Output", "Write times, bytes and peak memory"}, MEMBER(stats)),
-       memory_option<R>(),
+      {stats_option<R>(), memory_option<R>(),
        option<R>({"scratch", 0, "DIR", "Running",
                   "Where data goes that does not fit; by default the output's folder"},
                  MEMBER(budget.scratch)),
-       option<R>(
-           {"threads", 0, "N", "Running", "For each rank; by default its fair share of the node's cores"},
-           threads),
+       threads_option<R>(threads),
        option<R>({"explain", 0, "", "Running", "Print the plan, and read no field data"}, MEMBER(explain))});
   return table;
 }
@@ -130,8 +145,9 @@ template <class R>
 std::vector<Option<R>> with_input_options(std::initializer_list<Option<R>> own) {
   using workflow::option;
   std::vector<Option<R>> table = {
-      option<R>({"var", 'v', "NAME", "Reading", "The variable or HDF5 path, if the file has several fields"},
-                MEMBER(input.variables)),
+      option<R>(
+          {"var", 'v', "NAME", "Reading", "The variable or HDF5 path, if there are several; repeatable"},
+          MEMBER(input.variables)),
       option<R>({"time-dim", 0, "NAME|INDEX", "Reading", "The sample axis, if it is not recognised"},
                 MEMBER(input.time_dimension)),
       option<R>({"time-axis", 0, "START,STEP", "Reading", "Dates for samples that have none: 1979-01-01,6h"},
@@ -201,14 +217,39 @@ std::span<const Option<EofRequest>> eof_options() {
               {"output", 'o', "FILE", "Output", "CF NetCDF-4, or the matrices U, S and V if it ends in .h5"},
               MEMBER(output)),
           option<R>(
-              {"gaps", 0, "", "Preparing", "Fill gaps with the point's mean, drop such points, or stop"},
-              MEMBER(gaps)),
+              {"multiply", 0, "NUMBER|[FILE:]VAR", "Preparing", "Multiply by a number or another field"},
+              MEMBER(preparation.multiply)),
+          option<R>({"vertical", 0, "", "Preparing", "Collapse each column by the thickness of its layers"},
+                    MEMBER(preparation.vertical)),
+          option<R>({"resample", 0, "", "Preparing", "The mean of the valid steps in each period"},
+                    MEMBER(preparation.resample)),
+          option<R>({"gaps", 0, "", "Preparing",
+                     "Fill with zero anomaly, drop the point, stop, or fill from the modes"},
+                    MEMBER(preparation.gaps)),
           option<R>({"min-valid", 0, "F", "Preparing",
                      "Keep points that are valid in this fraction of the samples"},
-                    MEMBER(min_valid)),
-          option<R>({"anomaly", 0, "", "Preparing", "What to remove from each point's series"},
-                    MEMBER(anomaly)),
+                    MEMBER(preparation.min_valid)),
+          option<R, ModeCount>({"fill-modes", 0, "N", "Preparing",
+                                "For --gaps iterate; by default as many as best predict held-out values"},
+                               MEMBER(preparation.fill_modes)),
+          option<R>({"anomaly", 0, "", "Preparing", "The climatology to remove from each point"},
+                    MEMBER(preparation.anomaly)),
+          option<R>({"base", 0, "A:B", "Preparing", "The period of the climatology: 1991:2020"},
+                    MEMBER(preparation.base)),
+          option<R>(
+              {"remove-mean", 0, "LAT:LAT", "Preparing", "Subtract this band's mean anomaly at each step"},
+              MEMBER(preparation.remove_mean)),
+          option<R>({"season", 0, "DJFM", "Preparing", "One sample a year: the mean of these months"},
+                    MEMBER(preparation.season)),
+          option<R>({"months", 0, "12,1,2", "Preparing", "Keep only the steps in these months"},
+                    MEMBER(preparation.months)),
+          option<R>({"detrend", 0, "", "Preparing", "Remove each point's least-squares line"},
+                    MEMBER(preparation.detrend)),
+          option<R>({"standardize", 0, "", "Preparing", "Divide each point by its standard deviation"},
+                    MEMBER(preparation.standardize)),
           weights_option<R>("Preparing"),
+          option<R>({"balance", 0, "", "Preparing", "Give each of several variables a total variance of 1"},
+                    MEMBER(balance)),
           option<R, ModeCount>(
               {"modes", 'k', "N|all", "Solving", "How many modes; 10 unless --variance is given"},
               MEMBER(svd.modes)),
@@ -221,10 +262,55 @@ std::span<const Option<EofRequest>> eof_options() {
           option<R>(
               {"max-passes", 0, "N", "Solving", "Exit 3 if this many passes over the data are not enough"},
               MEMBER(svd.max_passes)),
+          option<R>({"rotate", 0, "", "Interpreting", "Rotate the modes to simple structure"},
+                    MEMBER(rotation)),
+          option<R>({"sign", 0, "LAT,LON:+|-", "Interpreting", "The sign of mode 1 at a place"},
+                    MEMBER(sign)),
+          option<R>(
+              {"maps", 0, "unit,correlation", "Interpreting", "Also write eof_unit, eof_correlation or both"},
+              MEMBER(maps)),
+          option<R>({"effective-samples", 0, "N", "Interpreting",
+                     "For North's rule; by default from each mode's autocorrelation"},
+                    MEMBER(effective_samples)),
           option<R>({"ranks", 0, "N", "Running", "With --explain, plan for this many ranks"},
                     MEMBER(explain_ranks)),
       }),
       MEMBER(svd.threads));
+  return table;
+}
+
+std::span<const Option<ProjectRequest>> project_options() {
+  using workflow::option;
+  using R = ProjectRequest;
+  static const std::vector<Option<R>> table = with_running_options(
+      with_input_options<R>({
+          option<R>({"output", 'o', "FILE", "Output", "CF NetCDF-4 (.nc) or CSV (.csv)"}, MEMBER(output)),
+          option<R>({"climatology", 0, "", "Projecting", "Whose mean, climatology and trend are removed"},
+                    MEMBER(climatology)),
+          option<R>(
+              {"base", 0, "A:B", "Projecting", "The period of its own climatology; by default the saved one"},
+              MEMBER(base)),
+          option<R>({"regrid", 0, "", "Projecting", "Interpolate bilinearly onto the saved grid"},
+                    MEMBER(regrid)),
+      }),
+      MEMBER(threads));
+  return table;
+}
+
+std::span<const Option<ReconstructRequest>> reconstruct_options() {
+  using workflow::option;
+  using R = ReconstructRequest;
+  static const std::vector<Option<R>> table = {
+      option<R>({"output", 'o', "FILE", "Output", "CF NetCDF-4"}, MEMBER(output)),
+      option<R, ModeCount>({"modes", 'k', "N|all", "Output", "How many of the leading modes; by default all"},
+                           MEMBER(count)),
+      option<R>({"time", 0, "A:B", "Output", "Only this period: 1997:1998"}, MEMBER(time)),
+      option<R>({"anomalies", 0, "", "Output", "Leave out the mean, climatology, band mean and trend"},
+                MEMBER(anomalies)),
+      stats_option<R>(),
+      memory_option<R>(),
+      threads_option<R>(MEMBER(threads)),
+  };
   return table;
 }
 

@@ -105,6 +105,7 @@ template <class Request>
 [[nodiscard]] std::string command_line(const char* command, std::span<const Option<Request>> options,
                                        const Request& request) {
   std::vector<std::string> words = {"eofkit", command};
+  if constexpr (requires { request.modes.empty(); }) words.push_back(request.modes);
   if constexpr (requires { request.input; })
     words.insert(words.end(), request.input.paths.begin(), request.input.paths.end());
   for (const Option<Request>& entry : options) {

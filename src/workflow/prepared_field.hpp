@@ -1,33 +1,73 @@
-// Reading a field and preparing it, with the checks that need the data.
+// Reading the variables of an analysis into rows, and preparing those in place.
 #pragma once
 
-#include "dataset/weight_recipe.hpp"
-#include "eofkit/eof.hpp"
+#include "linalg/tall_matrix.hpp"
 #include "matrix/panel_source.hpp"
 #include "workflow/eof_plan.hpp"
 #include "workflow/machine.hpp"
+#include "workflow/study.hpp"
 
 namespace eofkit::workflow {
 
-/// This rank's rows of X, with what is needed to weight them and to map them back.
+/// Collective. Reads each feed of a workload, within its plan.
 template <class Value>
-struct PreparedField {
-  read::Rows<Value> rows;
-  std::vector<double> means;
-  std::vector<double> weights;
-  std::vector<dataset::Sample> samples;  ///< Those with any valid point: the columns of X.
-  double squared_norm = 0;               ///< Of A, over all ranks.
-  read::ReadReport report;
-  Index scratch_bytes = 0;
-  /// The rows, in memory or not. It refers to the members above, whose contents a move leaves in place.
-  std::unique_ptr<matrix::PanelSource> source;
-};
+[[nodiscard]] std::vector<read::Loaded<Value>> load_all(Machine& machine, std::span<const read::Feed> feeds,
+                                                        const EofPlan& plan, Journal& journal);
 
-/// Collective. Throws an input error for a field that has no EOFs, or whose EOFs would mislead.
+/// 1 for each step at which any of them has a value.
 template <class Value>
-[[nodiscard]] PreparedField<Value> read_and_prepare(Machine& machine, const dataset::Field& field,
-                                                    const dataset::WeightRecipe& weights,
-                                                    const EofRequest& request, const EofPlan& plan,
-                                                    Journal& journal);
+[[nodiscard]] std::vector<Index> steps_with_values(const std::vector<read::Loaded<Value>>& loaded) {
+  std::vector<Index> any = loaded[0].step_has_value;
+  for (const read::Loaded<Value>& one : loaded)
+    std::ranges::transform(any, one.step_has_value, any.begin(), std::bit_or());
+  return any;
+}
+
+/// Sets the means and the terms that a recipe takes as given, at some points.
+using GivenTerms =
+    std::function<void(std::span<const Index> points, std::span<double> means, linalg::View terms)>;
+
+/// This rank's rows of X for one variable, with an entry or a row in each public member for each.
+template <class Value>
+class PreparedField {
+ public:
+  /// Collective. Throws an input error if the values look like a fill value that is not declared.
+  PreparedField(Machine& machine, const dataset::Subject& subject, const read::Feed& feed,
+                read::Loaded<Value> loaded, StepRecipe recipe, const EofPlan& plan, Journal& journal,
+                const GivenTerms& given = {});
+
+  /// Over all ranks.
+  [[nodiscard]] const prepare::Record& record() const { return record_; }
+  [[nodiscard]] Index total_points() const { return total_points_; }
+  [[nodiscard]] const StepRecipe& recipe() const { return recipe_; }
+  [[nodiscard]] std::vector<Index>& points() { return rows_.points; }
+  [[nodiscard]] Index scratch_bytes() const;
+
+  /// The rows, in memory or not, with `weights`. Those must then stay where they are; a move of this does
+  /// that.
+  [[nodiscard]] const matrix::PanelSource& source();
+  /// Lets `change(first_row, rows)` change them all. The workload must say so.
+  void rewrite(const std::function<void(Index first_row, std::span<Value* const> rows)>& change);
+
+  std::vector<double> means;
+  std::vector<double> squares;
+  std::vector<double> weights;  ///< For the caller to set.
+  linalg::TallMatrix terms;
+
+ private:
+  prepare::Record prepare_all(parallel::ThreadPool& pool, Index band_rows, const GivenTerms& given,
+                              const Journal& journal);
+  void keep_points(const parallel::Communicator& comm, const dataset::Field& field, Journal& journal);
+
+  read::Rows<Value> rows_;
+  std::shared_ptr<read::Overflow<Value>> overflow_;  ///< Null if all rows are in memory.
+  std::vector<bool> is_slot_used_;
+  StepRecipe recipe_;
+  Index columns_;
+  Index panel_rows_;
+  prepare::Record record_;
+  Index total_points_ = 0;
+  std::unique_ptr<matrix::PanelSource> source_;
+};
 
 }  // namespace eofkit::workflow

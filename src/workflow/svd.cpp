@@ -59,7 +59,9 @@ SvdResult decompose_block(const parallel::Communicator& comm, const RowBlock<Val
 
   std::vector<Index> numbers(rows.size());
   std::iota(numbers.begin(), numbers.end(), comm.sum_before(block.rows));
-  modes::apply_sign_rule(comm, numbers, weights, factors.projections, factors.right);
+  const std::vector<bool> flips = modes::modes_to_flip(comm, numbers, weights, factors.projections);
+  modes::flip_columns(flips, factors.right);
+  modes::flip_columns(flips, factors.projections.held());
   for (Index j = 0; j < factors.size(); ++j)
     linalg::scale(factors.projections.held().col(j), 1 / factors.singular_values[j]);
   return comm.agree([&] {

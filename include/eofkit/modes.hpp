@@ -1,0 +1,67 @@
+// Using the modes that `eof` saved: the `project` and `reconstruct` commands. docs/modes.md defines each
+// option.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <mpi.h>
+
+#include "eofkit/input.hpp"
+#include "eofkit/run.hpp"
+
+namespace eofkit {
+
+/// Whose mean, climatology and trend are removed from projected data.
+enum class Climatology { saved, own };
+
+/// Must be the same on every rank.
+struct ProjectRequest {
+  std::string modes;   ///< A NetCDF output of `eof`.
+  Input input;         ///< Variables stand for the saved ones, in their order.
+  std::string output;  ///< CSV if it ends in `.csv`, otherwise CF NetCDF-4. Empty writes nothing.
+  Climatology climatology = Climatology::saved;
+  std::string base;     ///< For `Climatology::own`, in place of the saved period.
+  bool regrid = false;  ///< Interpolate rectilinear input bilinearly onto the saved grid.
+  Budget budget;
+  int threads = 0;       ///< For each rank; 0 is its share of the cores.
+  std::string stats;     ///< Where to write timings and counters as JSON. Empty writes nothing.
+  bool explain = false;  ///< Only fill in `ProjectResult::plan`.
+};
+
+/// The same on every rank.
+struct ProjectResult {
+  std::int64_t samples = 0;
+  std::vector<double> pcs;                 ///< Samples × modes, row-major. NaN where points are too few.
+  double total_variance = 0;               ///< Of the new data, with the saved weights.
+  std::vector<double> variances;           ///< The part of that which each mode explains.
+  std::vector<double> variance_fractions;  ///< The same as fractions.
+  std::vector<std::string> notices;
+  std::string plan;  ///< For people to read; its wording may change.
+};
+
+/// Must be the same on every rank.
+struct ReconstructRequest {
+  std::string modes;       ///< A NetCDF output of `eof`.
+  std::string output;      ///< CF NetCDF-4.
+  std::int64_t count = 0;  ///< How many of the leading modes to use; 0 is all.
+  std::string time;        ///< A period, as for `Input::time`.
+  bool anomalies = false;  ///< Leave out the mean, climatology, band mean and trend.
+  Budget budget;
+  int threads = 0;
+  std::string stats;
+};
+
+/// The same on every rank. The field is in the output file.
+struct ReconstructResult {
+  std::string description;  ///< Of what was written. Its wording may change.
+  std::vector<std::string> notices;
+};
+
+/// Collective, both. On failure no output appears and an older one is left as it was.
+ProjectResult project(MPI_Comm comm, const ProjectRequest& request, const Observer& observer = {});
+ReconstructResult reconstruct(MPI_Comm comm, const ReconstructRequest& request,
+                              const Observer& observer = {});
+
+}  // namespace eofkit

@@ -1,0 +1,110 @@
+#include "dataset/layers.hpp"
+
+#include "cf/cell_geometry.hpp"
+#include "core/text.hpp"
+#include "dataset/cell_sizes.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+const Variable* thickness_variable(const Field& field) {
+  const Sizes stated = stated_thicknesses(field);
+  return stated.is_found() ? field.schema.find(stated.factors[0].variables[0]) : nullptr;
+}
+
+Layers from_axis(const Field& field, Index position, const std::string& range, Journal& journal) {
+  const Axis& axis = field.grid.axes[position];
+  (void)sizes_along(field, position, journal);  // Checks the coordinate and its bounds.
+  const cf::CellSizes sizes = cf::cell_sizes(cf::Role::vertical, axis.centres, axis.bounds);
+  if (axis.length == 1 && sizes.source != cf::CellSizes::Source::bounds)
+    throw input_error("it has one level and no bounds, so that has no thickness. Leave --vertical out.");
+  const cf::Interval wanted = range.empty() ? cf::Interval() : cf::parse_levels(range, 0);
+  Layers layers{position, std::vector<double>(axis.length), "", axis.levels.units};
+  cf::Interval whole = {HUGE_VAL, -HUGE_VAL};
+  cf::Interval kept = whole;
+  Index count = 0;
+  for (Index place = 0; place < field.selection.cropped_length(position, axis.length); ++place) {
+    const Index level = field.selection.points.index_at(position, place);
+    const auto [low, high] = std::minmax({axis.levels.factor * sizes.cells[level].low + 0.0,
+                                          axis.levels.factor * sizes.cells[level].high + 0.0});
+    whole = {std::min(whole.low, low), std::max(whole.high, high)};
+    const cf::Interval part = {std::max(low, wanted.low), std::min(high, wanted.high)};
+    if (part.high - part.low <= 1e-5 * (high - low)) continue;  // At most the rounding of an edge.
+    layers.thicknesses[level] = part.high - part.low;
+    kept = {std::min(kept.low, part.low), std::max(kept.high, part.high)};
+    ++count;
+  }
+  if (count == 0) {
+    throw input_error(
+        "--level {} holds no part of its layers, which run from {:g} to {:g} {}. Give a range within that.",
+        range, whole.low, whole.high, layers.units);
+  }
+  layers.description =
+      fmt::format("{}, from {:g} to {:g} {}", counted(count, "layer"), kept.low, kept.high, layers.units);
+  return layers;
+}
+
+}  // namespace
+
+std::optional<Index> level_axis(const Field& field) {
+  const std::vector<Axis>& axes = field.grid.axes;
+  if (const auto is_stack =
+          [](const Axis& axis) { return axis.role == cf::Role::vertical && axis.length > 1; };
+      std::ranges::count_if(axes, is_stack) > 1)
+    return std::nullopt;
+  if (const auto vertical = field.grid.axis_for(cf::Role::vertical)) return vertical;
+  const Variable* thickness = thickness_variable(field);
+  const Variable* latitude = field.schema.find(field.grid.latitude);
+  for (Index d = 0; d < std::ssize(axes) && thickness != nullptr; ++d) {
+    const bool is_horizontal =
+        axes[d].role != cf::Role::other || latitude == nullptr || latitude->axis_of(axes[d].dimension);
+    if (!is_horizontal && thickness->axis_of(axes[d].dimension)) return d;
+  }
+  return std::nullopt;
+}
+
+Layers layers_within(const Field& field, const std::string& range, Journal& journal) {
+  const auto position = level_axis(field);
+  if (!position) {
+    throw input_error(
+        "--vertical needs levels along an axis of their own, with a coordinate or with thicknesses, "
+        "and there are none. Give them with --grid, or leave the option out.");
+  }
+  const Axis& axis = field.grid.axes[*position];
+  if (axis.role == cf::Role::vertical) return from_axis(field, *position, range, journal);
+  if (!range.empty())
+    throw input_error("--level needs a vertical coordinate, and {} has none. Select with --isel.",
+                      axis.dimension);
+  const Variable& thickness = *thickness_variable(field);
+  return {*position, std::vector<double>(axis.length, 1.0), thickness.name,
+          thickness.attributes.text("units"),
+          fmt::format("{}, by {}", counted(field.selection.cropped_length(*position, axis.length), "layer"),
+                      thickness.name)};
+}
+
+Field collapse(Field& field, const Layers& layers) {
+  const Index axis = layers.axis;
+  field.selection.points.keep_along(axis, field.grid.axes[axis].length,
+                                    [&](Index level) { return layers.thicknesses[level] > 0; });
+  field.selected_points = field.selection.points.count_in(whole(field.grid.shape()));
+
+  Field columns = field;
+  const bool is_before_time = axis < field.sample_axis.position;
+  columns.variable = without_axis(field.variable, is_before_time ? axis : axis + 1);
+  columns.sample_axis.position -= is_before_time ? 1 : 0;
+  columns.grid.axes = without(field.grid.axes, axis);
+  columns.selection.points.remove_axis(axis);
+  columns.selection.turned_axis -= columns.selection.turned_axis > axis ? 1 : 0;
+  columns.halos.remove_axis(axis);
+  columns.selected_points = columns.selection.points.count_in(whole(columns.grid.shape()));
+  columns.variable.attributes.set("cell_measures", "area: " + cf::measure_name(field.variable, "area"));
+  if (const Variable* weights = field.schema.find(weights_alias);
+      weights != nullptr && !columns.grid.carries(*weights))
+    throw input_error("--weights {} has levels, and under --vertical the field has none. Give areas.",
+                      field.purpose.weight_variable);
+  if (field.selected_points == 0)
+    throw input_error("the mask has no point in those layers. Widen the selection.");
+  return columns;
+}
+
+}  // namespace eofkit::dataset

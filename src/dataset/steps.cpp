@@ -1,0 +1,163 @@
+#include "dataset/steps.hpp"
+
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "cf/time_units.hpp"
+#include "core/text.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+struct Cadence {
+  Resample period;
+  const char* name;
+  double days;
+};
+
+constexpr std::array<Cadence, 3> cadences = {
+    {{Resample::year, "year", 365.25}, {Resample::month, "month", 30.44}, {Resample::day, "day", 1}}};
+
+cf::Date period_start(cf::Date date, Resample period) {
+  return {date.year, period == Resample::year ? 1 : date.month, period == Resample::day ? date.day : 1};
+}
+
+cf::Date period_end(cf::Calendar calendar, cf::Date start, Resample period) {
+  return period == Resample::day ? cf::date_of(calendar, cf::day_number(calendar, start) + 1)
+                                 : cf::month_after(start, period == Resample::year ? 12 : 1);
+}
+
+Steps resampled(const Timeline& source, const Cadence& cadence, Journal& journal) {
+  const cf::Calendar calendar = require_dates(source, "--resample");
+  const double length = cadence.days * cf::seconds_per_day;
+  if (source.usual_step > 1.15 * length) {
+    throw input_error("its steps are {} apart, so it has no means for each {}. Resample to a longer period.",
+                      describe_duration(source.usual_step), cadence.name);
+  }
+  const auto start_of = [&](Index i) {
+    return period_start(cf::date_at(calendar, source.samples[i].middle), cadence.period);
+  };
+  Steps steps{.timeline = source};
+  Timeline& timeline = steps.timeline;
+  timeline.samples.clear();
+  timeline.has_bounds = true;
+  timeline.usual_step = length;
+  std::vector<Sample> partial;
+  for (Range run; run.end < std::ssize(source.samples); steps.sources.push_back(run)) {
+    run.begin = run.end;
+    const Sample& first = source.samples[run.begin];
+    const cf::Date start = start_of(run.begin);
+    while (run.end < std::ssize(source.samples) && source.samples[run.end].member == first.member &&
+           start_of(run.end) == start)
+      ++run.end;
+    const cf::Date end = period_end(calendar, start, cadence.period);
+    timeline.samples.push_back(spanning(source, first, start, end));
+    const double days = real(cf::day_number(calendar, end) - cf::day_number(calendar, start));
+    if (real(run.size()) < std::floor(days * cf::seconds_per_day / source.usual_step + 0.01) * 0.96)
+      partial.push_back(first);
+  }
+  if (!partial.empty() && source.samples.size() > 1) {
+    journal.notice(
+        fmt::format("The data covers only part of {}, the first from {}. Their means count all the same.",
+                    counted(std::ssize(partial), cadence.name), source.describe(partial[0])));
+  }
+  return steps;
+}
+
+/// What two samples share if they are for the same time.
+using TimeKey = std::tuple<double, cf::Date, Index, Index>;  // Member, day, minute, earlier copies.
+
+std::vector<TimeKey> keys_of(const Timeline& timeline, double step) {
+  const auto* cadence = std::ranges::find_if(
+      cadences, [&](const Cadence& one) { return step > 0.9 * one.days * cf::seconds_per_day; });
+  std::vector<TimeKey> keys;
+  std::map<TimeKey, Index> copies;
+  for (const Sample& sample : timeline.samples) {
+    TimeKey key = {timeline.members[sample.member], {}, 0, 0};
+    if (timeline.calendar && cadence != cadences.end()) {
+      std::get<1>(key) = period_start(cf::date_at(*timeline.calendar, sample.middle), cadence->period);
+    } else if (timeline.calendar) {
+      const Index minutes = std::llround(sample.middle / 60);
+      std::get<1>(key) = cf::date_at(*timeline.calendar, 60 * real(minutes));
+      std::get<2>(key) = minutes - cf::floor_div(minutes, 1440) * 1440;
+    }
+    std::get<3>(key) = copies[key]++;
+    keys.push_back(key);
+  }
+  return keys;
+}
+
+}  // namespace
+
+cf::Calendar require_dates(const Timeline& timeline, std::string_view option) {
+  if (!timeline.calendar)
+    throw input_error("it has no dates, which {} needs. Give them with --time-axis.", option);
+  return *timeline.calendar;
+}
+
+void Steps::keep(const std::vector<bool>& is_kept, Field& field) {
+  if (std::ranges::find(is_kept, false) == is_kept.end()) return;
+  keep_flagged(timeline.samples, is_kept);
+  keep_flagged(sources, is_kept);
+  std::vector<bool> is_source(field.timeline.samples.size());
+  Index kept = 0;
+  for (Range& own : sources) {
+    std::fill(is_source.begin() + own.begin, is_source.begin() + own.end, true);
+    own = {kept, kept + own.size()};
+    kept = own.end;
+  }
+  field.keep_samples(is_source);
+  for (Index step = 0; step < size(); ++step) {
+    const Sample& first = field.timeline.samples[sources[step].begin];
+    timeline.samples[step].file = first.file;
+    timeline.samples[step].column = first.column;
+  }
+}
+
+Steps steps_of(const Field& field, Resample resample, Journal& journal) {
+  if (const auto* cadence = std::ranges::find(cadences, resample, &Cadence::period);
+      cadence != cadences.end())
+    return about(field.subject(), [&] { return resampled(field.timeline, *cadence, journal); });
+  Steps steps{field.timeline};
+  for (Index i = 0; i < std::ssize(field.timeline.samples); ++i) steps.sources.push_back({i, i + 1});
+  return steps;
+}
+
+Sample spanning(const Timeline& timeline, Sample model, cf::Date begin, cf::Date end) {
+  const cf::Calendar calendar = timeline.calendar.value();
+  const auto instant_of = [](cf::Calendar own, cf::Date date) {
+    return real(cf::day_number(own, date)) * cf::seconds_per_day;
+  };
+  const cf::Calendar written = cf::parse_calendar(timeline.calendar_name).value();
+  const cf::TimeUnits units = cf::TimeUnits::parse(timeline.units, written).value();
+  model.instant = model.middle = std::midpoint(instant_of(calendar, begin), instant_of(calendar, end));
+  model.lower_bound = units.encode(instant_of(written, begin));
+  model.upper_bound = units.encode(instant_of(written, end));
+  model.value = std::midpoint(model.lower_bound, model.upper_bound);
+  return model;
+}
+
+std::vector<Index> match_times(const Timeline& own, const Timeline& other) {
+  if (own.calendar.has_value() != other.calendar.has_value())
+    throw input_error("only one of them has dates. Give them to both with --time-axis.");
+  if (!own.calendar && own.samples.size() != other.samples.size()) {
+    throw input_error("they have {} and {} samples, and no dates to match them by. Select the same ones.",
+                      own.samples.size(), other.samples.size());
+  }
+  const auto [shorter, longer] = std::minmax(own.usual_step, other.usual_step);
+  if (own.calendar && own.samples.size() > 1 && other.samples.size() > 1 && longer > 1.15 * shorter) {
+    throw input_error("their steps are {} and {} apart. Bring them to the same steps.",
+                      describe_duration(own.usual_step), describe_duration(other.usual_step));
+  }
+  std::map<TimeKey, Index> positions;
+  for (const TimeKey& key : keys_of(other, longer)) positions.emplace(key, std::ssize(positions));
+  std::vector<Index> matches;
+  for (const TimeKey& key : keys_of(own, longer)) {
+    const auto found = positions.find(key);
+    matches.push_back(found == positions.end() ? -1 : found->second);
+  }
+  return matches;
+}
+
+}  // namespace eofkit::dataset

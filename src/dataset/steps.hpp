@@ -1,0 +1,32 @@
+// The steps of an analysis: a field's samples, or their means over days, months or years.
+#pragma once
+
+#include "dataset/field.hpp"
+#include "eofkit/eof.hpp"
+
+namespace eofkit::dataset {
+
+struct Steps {
+  Timeline timeline;           ///< A step's file and column are those of its first source.
+  std::vector<Range> sources;  ///< For each step, among the field's samples.
+
+  [[nodiscard]] Index size() const { return std::ssize(sources); }
+  /// Keeps the steps whose flags are set, at least one, and in `field` their sources.
+  void keep(const std::vector<bool>& is_kept, Field& field);
+};
+
+/// Throws an input error if the field has no dates to resample by, or steps longer than the periods.
+[[nodiscard]] Steps steps_of(const Field& field, Resample resample, Journal& journal);
+
+/// A sample like `model` that stands for the days from `begin` up to `end`, stamped at their midpoint.
+[[nodiscard]] Sample spanning(const Timeline& timeline, Sample model, cf::Date begin, cf::Date end);
+
+/// For each sample of `own`, the position of that of `other` for the same member and time, or −1. Monthly
+/// steps match by their month, however they are stamped, and likewise yearly and daily ones. Throws an input
+/// error, with the cause alone, if the two have different steps.
+[[nodiscard]] std::vector<Index> match_times(const Timeline& own, const Timeline& other);
+
+/// Throws an input error that blames `option` unless the timeline has dates.
+cf::Calendar require_dates(const Timeline& timeline, std::string_view option);
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,45 @@
+// One variable of an analysis, with all that is done to it while it is read.
+#pragma once
+
+#include <memory>
+
+#include "dataset/layers.hpp"
+#include "dataset/regridding.hpp"
+#include "dataset/steps.hpp"
+
+namespace eofkit::dataset {
+
+/// Something on the source's grid that it is multiplied by.
+struct Factor {
+  std::string constant;                  ///< A variable without time, in the source's grid view.
+  std::shared_ptr<const Field> varying;  ///< Or else a field.
+  std::vector<Index> columns;            ///< Of that, for each of the source's.
+};
+
+struct Subject {
+  Field source;
+  double multiplier = 1;
+  std::vector<Factor> factors;
+
+  std::optional<Layers> layers;
+  bool averages_layers = false;
+  std::optional<Factor> thickness;  ///< If the layers' is stated.
+  std::optional<Field> columns;     ///< What the layers collapse to.
+
+  std::optional<Regridding> regridding;
+  std::shared_ptr<const Field> target;  ///< What that leads to.
+
+  Steps steps;
+  std::string units;  ///< Of the values that come out.
+
+  [[nodiscard]] const Field& before_regridding() const { return columns ? *columns : source; }
+  /// That on whose grid the rows are.
+  [[nodiscard]] const Field& field() const { return target ? *target : before_regridding(); }
+  [[nodiscard]] std::string name() const { return base_name(source.variable.name); }
+  /// Whether each step is one of the source's, as it is.
+  [[nodiscard]] bool is_as_stored() const {
+    return multiplier == 1 && factors.empty() && !layers && !regridding && steps.size() == source.columns();
+  }
+};
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,54 @@
+// The variables of a modes file that lie on one field's grid.
+#pragma once
+
+#include "output/map_axes.hpp"
+#include "output/modes_file.hpp"
+
+namespace eofkit::output {
+
+class ModeMaps {
+ public:
+  /// Collective. `suffix` ends the name of each variable.
+  ModeMaps(const parallel::Communicator& comm, const Analysis& analysis, Index part, const MapAxes& axes,
+           std::string suffix);
+
+  [[nodiscard]] std::vector<Variable> variables() const;
+  /// Collective. It goes a stretch of the grid at a time, so that no rank holds a whole map.
+  void write(RootWriter& writer, const Journal& journal) const;
+
+ private:
+  /// Gives one map's values at some of the part's points.
+  using Picker = std::function<void(Index map, std::span<const Index> own, std::span<double> values)>;
+
+  /// A variable with a map for each entry of the dimensions before the grid's.
+  struct Stack {
+    Variable variable;
+    Picker pick;
+  };
+
+  void add_patterns();
+  void add_correlations();
+  void add_terms();
+  void add(const std::string& name, const std::string& long_name, const std::string& units,
+           const std::vector<std::pair<std::string, Index>>& leading, Picker pick);
+  /// Column j of P at some of the part's points.
+  void pick_pattern(Index j, std::span<const Index> own, std::span<double> values) const;
+  /// Collective. Modes × levels, on rank 0.
+  [[nodiscard]] std::vector<double> variance_by_level(std::span<const Index> places) const;
+
+  const parallel::Communicator& comm_;
+  const Analysis& analysis_;
+  const dataset::Subject& subject_;
+  const modes::Part& part_;
+  const MapAxes& axes_;
+  std::string suffix_;
+  std::vector<Stack> stacks_;
+};
+
+/// The box of one map of a variable, over a box of the grid.
+[[nodiscard]] Box box_of_map(const Variable& stack, Index map, Box box);
+
+/// The dimensions that the coefficients of a cycle run along.
+[[nodiscard]] std::vector<std::pair<std::string, Index>> cycle_dimensions(const cf::AnnualCycle& cycle);
+
+}  // namespace eofkit::output

@@ -1,0 +1,293 @@
+#include "prepare/gap_filling.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/random.hpp"
+#include "linalg/blas.hpp"
+#include "linalg/factorise.hpp"
+#include "linalg/normal_equations.hpp"
+
+namespace eofkit::prepare {
+namespace {
+
+using linalg::ConstView;
+using linalg::Dense;
+using linalg::Op;
+using linalg::View;
+
+constexpr Index block_rows = 32;
+constexpr Index spare_vectors = 8;
+constexpr Index most_chosen_modes = 50;
+/// One valid value in this many is held out. A prime does not keep step with the months or the hours.
+constexpr Index held_out_period = 29;
+
+/// Fills blocks of rows, which it holds as columns. For one thread.
+class BlockFiller {
+ public:
+  explicit BlockFiller(const GapModel& model)
+      : model_(model),
+        terms_(linalg::transposed(model.basis)),
+        block_(model.basis.rows(), block_rows),
+        gaps_(block_rows),
+        at_gaps_(terms_.rows(), terms_.cols()),
+        equations_(terms_.rows()) {}
+
+  /// `first_hidden(i)` is the first of the samples of row i that count as gaps too, or beyond the last.
+  template <class Value, class Hide>
+  View fill(std::span<Value* const> rows, Hide first_hidden) {
+    const View block = block_.view().columns({0, std::ssize(rows)});
+    for (Index i = 0; i < block.cols; ++i) {
+      const std::span<double> series = block.col(i);
+      std::copy_n(rows[i], series.size(), series.begin());
+      for (Index t = first_hidden(i); t < block.rows; t += held_out_period) series[t] = NAN;
+      gaps_[i].clear();
+      for (Index t = 0; t < block.rows; ++t) {
+        if (!std::isnan(series[t])) continue;
+        gaps_[i].push_back(t);
+        series[t] = 0;
+      }
+    }
+    Dense coefficients = linalg::inner_products(model_.basis, block);
+    for (Index i = 0; i < block.cols; ++i) {
+      if (!gaps_[i].empty()) fill_row(gaps_[i], coefficients.col(i), block.col(i));
+    }
+    return block;
+  }
+
+ private:
+  /// The basis is orthonormal over all samples, so over the valid ones its products are I less those at the
+  /// gaps.
+  void fill_row(std::span<const Index> gaps, std::span<double> coefficients, std::span<double> series) {
+    const View terms = at_gaps_.view().columns({0, std::ssize(gaps)});
+    for (Index g = 0; g < terms.cols; ++g) std::ranges::copy(terms_.col(gaps[g]), terms.col(g).begin());
+    const View matrix = equations_.matrix();
+    linalg::gemm(-1, terms, Op::plain, terms, Op::transposed, 0, matrix);
+    for (Index j = 0; j < matrix.cols; ++j) matrix(j, j) += 1 + model_.damping[j];
+    equations_.factorise(1e-12);
+    equations_.solve(coefficients);
+    for (Index g = 0; g < terms.cols; ++g) series[gaps[g]] = linalg::dot(terms.col(g), coefficients);
+  }
+
+  const GapModel& model_;
+  Dense terms_;  ///< A column for each sample.
+  Dense block_;
+  std::vector<std::vector<Index>> gaps_;
+  Dense at_gaps_;
+  linalg::NormalEquations equations_;
+};
+
+/// Returns the mean that it removed.
+double centre(std::span<double> series) {
+  const double mean = std::reduce(series.begin(), series.end()) / real(std::ssize(series));
+  for (double& value : series) value -= mean;
+  return mean;
+}
+
+/// The leading eigenpairs of the filled rows, and the model that they give.
+struct Subspace {
+  Dense vectors;  ///< Orthonormal: a constant, and then the series.
+  std::vector<double> values;
+  double total = 0;   ///< Of all eigenvalues.
+  double change = 1;  ///< In the last pass.
+
+  [[nodiscard]] GapModel model(Index modes) const {
+    GapModel result{Dense(vectors.view().columns({0, modes + 1})), {0}};
+    const double rest = total - std::reduce(values.begin(), values.begin() + modes);
+    const double noise = std::max(rest / real(std::max<Index>(1, vectors.rows() - 1 - modes)), 1e-12 * total);
+    for (Index j = 0; j < modes; ++j) result.damping.push_back(noise / std::max(values[j], noise));
+    return result;
+  }
+  void serialize(auto& archive) { archive(vectors, values, total, change); }
+};
+
+class Settler {
+ public:
+  Settler(const parallel::Communicator& comm, parallel::ThreadPool& pool, const matrix::PanelSource& rows,
+          std::span<const Index> labels, const Journal& journal)
+      : comm_(comm),
+        pool_(pool),
+        rows_(rows),
+        labels_(labels),
+        journal_(journal),
+        samples_(rows.columns()),
+        rank_(std::min(samples_ - 1, comm.sum(std::ssize(labels)))) {
+    subspace_.vectors = Dense(samples_, 1);
+    std::ranges::fill(subspace_.vectors.col(0), 1 / std::sqrt(real(samples_)));
+  }
+
+  GapFilling run(Index wanted) {
+    const Index most = std::min(wanted > 0 ? wanted : std::min(most_chosen_modes, samples_ / 2), rank_);
+    const double error_of_means = iterate(0, true, 0, 4);
+    Subspace best = subspace_;
+    Index best_modes = 0;
+    double least_error = error_of_means;
+    // Adding the modes a few at a time starts each fit near its end.
+    for (Index modes = 0, misses = 0; modes < most && misses < 3;) {
+      modes = std::min(most, modes + 1 + modes / 8);
+      const double error = iterate(modes, true, 1e-3, wanted > 0 && modes < most ? 3 : 30);
+      const bool is_better = wanted > 0 || error < 0.995 * least_error;
+      misses = is_better ? 0 : misses + 1;
+      if (!is_better) continue;
+      best = subspace_;
+      best_modes = modes;
+      least_error = error;
+    }
+    subspace_ = std::move(best);
+    if (best_modes > 0) iterate(best_modes, false, 1e-5, 200);
+    return {subspace_.model(best_modes), least_error, least_error / error_of_means,
+            best_modes > 0 ? subspace_.change : 0, passes_};
+  }
+
+ private:
+  /// The sums of a pass that follow the products in its buffer.
+  enum : std::uint8_t { total, squared_error, held_out_weight, scalars };
+
+  /// Returns the error on the held-out values.
+  double iterate(Index modes, bool holds_out, double tolerance, Index most_passes) {
+    widen_to(std::min(modes + spare_vectors, rank_));
+    double error = NAN;
+    for (Index pass = 0; pass < most_passes; ++pass) {
+      journal_.progress(fmt::format("filling gaps from {} modes, pass {}", modes, ++passes_));
+      Dense sums = comm_.agree([&] { return local_sums(subspace_.model(modes), holds_out); });
+      comm_.all_reduce(sums.storage(), parallel::Reduce::sum);
+      const Index last = sums.cols() - 1;
+      const double earlier =
+          std::exchange(error, std::sqrt(sums(squared_error, last) / sums(held_out_weight, last)));
+      subspace_ = comm_.from_root([&] {
+        return improved(sums.view().block({0, samples_}, {0, last}), sums(total, last), modes);
+      });
+      // Where the noise is small, the error can still fall when the modes hardly move.
+      if (pass > 0 && subspace_.change < tolerance && !(error < (1 - tolerance) * earlier)) break;
+    }
+    return error;
+  }
+
+  void widen_to(Index count) {
+    const Index more = count + 1 - subspace_.vectors.cols();
+    if (more <= 0) return;
+    subspace_.values.resize(count);
+    subspace_.vectors = comm_.from_root([&] {
+      Dense vectors = subspace_.vectors;
+      vectors.append(linalg::random_matrix(samples_, more, count));
+      linalg::orthonormalise(vectors);
+      return vectors;
+    });
+  }
+
+  [[nodiscard]] ConstView series() const {
+    return subspace_.vectors.view().columns({1, subspace_.vectors.cols()});
+  }
+
+  /// This rank's term of AᵀA W, and in one more column the scalar sums.
+  Dense local_sums(const GapModel& model, bool holds_out) {
+    const Index count = series().cols;
+    std::vector<Dense> sums(pool_.size(), Dense(std::max<Index>(samples_, scalars), count + 1));
+    std::vector<BlockFiller> fillers(pool_.size(), BlockFiller(model));
+    rows_.sweep([&](const linalg::Panel& panel, Index first_row) {
+      pool_.share(panel.size(), [&](Range share, int worker) {
+        for (Index first = share.begin; first < share.end; first += block_rows) {
+          const linalg::Panel part = panel.part(intersect({first, first + block_rows}, share));
+          std::visit(
+              [&](auto rows) {
+                add_block(rows, part.weights, holds_out ? &labels_[first_row + first] : nullptr,
+                          fillers[worker], sums[worker]);
+              },
+              part.rows);
+        }
+      });
+    });
+    for (int worker = 1; worker < pool_.size(); ++worker)
+      linalg::add_multiple(1, sums[worker].storage(), sums[0].storage());
+    return std::move(sums[0]);
+  }
+
+  /// Values are held out unless `labels` is null.
+  template <class Value>
+  void add_block(std::span<const Value* const> rows, std::span<const double> weights, const Index* labels,
+                 BlockFiller& filler, Dense& sums) const {
+    const auto first_hidden = [&](Index i) {
+      return labels == nullptr ? samples_
+                               : static_cast<Index>(RandomSequence(0).bits(labels[i]) % held_out_period);
+    };
+    const View block = filler.fill(rows, first_hidden);
+    const std::span<double> scalar = sums.col(sums.cols() - 1);
+    for (Index i = 0; i < block.cols; ++i) {
+      for (Index t = first_hidden(i); t < samples_; t += held_out_period) {
+        if (std::isnan(rows[i][t])) continue;
+        scalar[squared_error] += weights[i] * std::pow(block(t, i) - rows[i][t], 2);
+        scalar[held_out_weight] += weights[i];
+      }
+      centre(block.col(i));
+      linalg::scale(block.col(i), std::sqrt(weights[i]));
+      scalar[total] += linalg::dot(block.col(i), block.col(i));
+    }
+    linalg::gemm(1, block, Op::plain, linalg::inner_products(block, series()), Op::plain, 1,
+                 sums.view().block({0, samples_}, {0, series().cols}));
+  }
+
+  /// One step of subspace iteration, with the vectors in the order of their Ritz values.
+  [[nodiscard]] Subspace improved(ConstView products, double trace, Index modes) const {
+    const linalg::Eigenpairs ritz =
+        linalg::leading_eigenpairs(linalg::inner_products(series(), products), products.cols);
+    Subspace next{Dense(subspace_.vectors.view().columns({0, 1})), ritz.values, trace};
+    next.vectors.append(linalg::times(products, ritz.vectors));
+    linalg::orthonormalise(next.vectors);
+
+    Dense moved(next.vectors.view().columns({1, modes + 1}));
+    linalg::project_out(series().columns({0, modes}), moved);
+    double squares = 0;
+    for (Index j = 0; j < modes; ++j)
+      squares += std::abs(ritz.values[j]) * linalg::dot(moved.col(j), moved.col(j));
+    next.change = std::sqrt(squares / trace);
+    return next;
+  }
+
+  const parallel::Communicator& comm_;
+  parallel::ThreadPool& pool_;
+  const matrix::PanelSource& rows_;
+  std::span<const Index> labels_;
+  const Journal& journal_;
+  Index samples_;
+  Index rank_;  ///< The most modes that can exist.
+  Subspace subspace_;
+  Index passes_ = 0;
+};
+
+}  // namespace
+
+GapFilling settle_gaps(const parallel::Communicator& comm, parallel::ThreadPool& pool,
+                       const matrix::PanelSource& rows, std::span<const Index> labels, Index modes,
+                       const Journal& journal) {
+  return Settler(comm, pool, rows, labels, journal).run(modes);
+}
+
+double gap_filling_bytes(Index samples, Index modes, int threads) {
+  const Index vectors = std::min(samples, modes > 0 ? modes : most_chosen_modes) + spare_vectors;
+  return 8 * real(samples) * real((threads + 1) * (3 * vectors + 2 * block_rows) + 6 * vectors);
+}
+
+template <class Value>
+void fill_gaps(parallel::ThreadPool& pool, const GapModel& model, bool centres, std::span<Value* const> rows,
+               std::span<double> shifts, std::span<double> squares) {
+  pool.share(std::ssize(rows), [&](Range share, int /*worker*/) {
+    BlockFiller filler(model);
+    for (Index first = share.begin; first < share.end; first += block_rows) {
+      const View block = filler.fill(rows.subspan(first, std::min(block_rows, share.end - first)),
+                                     [&](Index /*i*/) { return model.basis.rows(); });
+      for (Index i = 0; i < block.cols; ++i) {
+        const std::span<double> series = block.col(i);
+        shifts[first + i] = centres ? centre(series) : 0;
+        for (Index t = 0; t < block.rows; ++t) series[t] = rows[first + i][t] = static_cast<Value>(series[t]);
+        squares[first + i] = linalg::dot(series, series);
+      }
+    }
+  });
+}
+
+template void fill_gaps(parallel::ThreadPool&, const GapModel&, bool, std::span<float* const>,
+                        std::span<double>, std::span<double>);
+template void fill_gaps(parallel::ThreadPool&, const GapModel&, bool, std::span<double* const>,
+                        std::span<double>, std::span<double>);
+
+}  // namespace eofkit::prepare

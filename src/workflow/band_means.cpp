@@ -1,0 +1,193 @@
+#include "workflow/band_means.hpp"
+
+#include <cmath>
+
+#include "dataset/point_weights.hpp"
+#include "linalg/blas.hpp"
+#include "workflow/prepared_field.hpp"
+
+namespace eofkit::workflow {
+namespace {
+
+using linalg::Dense;
+
+Index level_count(const dataset::Field& field) {
+  const auto axis = dataset::level_axis(field);
+  return axis ? field.selection.cropped_length(*axis, field.grid.axes[*axis].length) : 1;
+}
+
+Workload band_workload(const Machine& machine, const Study& study, Index variable) {
+  const Index steps = std::ssize(study.sampling().roles());
+  return {.feeds = study.band_feeds().subspan(variable, 1),
+          .samples = steps,
+          .svd = {.modes = 1},
+          .terms = study.sampling().cycle().terms(),
+          .other_bytes =
+              8 * real(steps * level_count(study.bands()[variable].field()) * (2 * machine.threads() + 3)),
+          .rewrites_rows = true};
+}
+
+/// Areas, or where the grid has none, the cosines of its latitudes. Stations weigh the same.
+dataset::WeightRecipe band_weights(const dataset::Field& field, Journal& journal) {
+  if (cf::holds_stations(field.schema, field.variable))
+    return dataset::choose_weights(field, Weights::none, journal);
+  try {
+    return dataset::choose_weights(field, Weights::area, journal);
+  } catch (const Error&) {
+    journal.notice(fmt::format("{} has no cell areas, so --remove-mean weights by the cosine of latitude.",
+                               field.subject()));
+    return dataset::choose_weights(field, Weights::coslat, journal);
+  }
+}
+
+/// Weighted means of what is present, for each of some rows at each level.
+class LevelMeans {
+ public:
+  LevelMeans(Index rows, Index levels) : sums_(rows, levels), weights_(rows, levels) {}
+
+  template <class Value>
+  void add(Index level, double weight, const Value* values, Index stride = 1) {
+    for (Index i = 0; i < sums_.rows(); ++i) {
+      const double value = values[i * stride];
+      sums_(i, level) += std::isnan(value) ? 0 : weight * value;
+      weights_(i, level) += std::isnan(value) ? 0 : weight;
+    }
+  }
+
+  void merge(LevelMeans& other) {
+    linalg::add_multiple(1, other.sums_.storage(), sums_.storage());
+    linalg::add_multiple(1, other.weights_.storage(), weights_.storage());
+  }
+
+  /// Collective. NaN where nothing was present.
+  [[nodiscard]] Dense result(const parallel::Communicator& comm) && {
+    comm.all_reduce(sums_.storage(), parallel::Reduce::sum);
+    comm.all_reduce(weights_.storage(), parallel::Reduce::sum);
+    std::ranges::transform(sums_.storage(), weights_.storage(), sums_.storage().begin(), std::divides());
+    return std::move(sums_);
+  }
+
+ private:
+  Dense sums_;
+  Dense weights_;
+};
+
+template <class Value>
+output::Band band_of(Machine& machine, const Study& study, Index variable, read::ReadReport& report,
+                     Journal& journal) {
+  const parallel::Communicator& comm = machine.comm();
+  const dataset::Subject& subject = study.bands()[variable];
+  const dataset::WeightRecipe weights =
+      comm.from_root([&] { return band_weights(subject.field(), journal); });
+  const Workload workload = band_workload(machine, study, variable);
+  const Index spare = machine.spare();
+  const EofPlan plan =
+      comm.from_root([&] { return plan_eof(workload, comm.size(), machine.threads(), spare); });
+  machine.require_memory(plan.least, spare);
+  read::Loaded<Value> loaded = std::move(load_all<Value>(machine, workload.feeds, plan, journal)[0]);
+  report += loaded.report;
+
+  Journal silent;
+  dataset::Sampling sampling = study.sampling().step_by_step();
+  sampling.drop_empty_steps(loaded.step_has_value, silent);
+  const Index levels = level_count(subject.field());
+  output::Band band{Dense(std::ssize(sampling.roles()), levels), Dense(sampling.cycle().terms(), levels)};
+  std::ranges::fill(band.anomalies.storage(), NAN);
+  if (sampling.sample_count() == 0) return band;
+  PreparedField<Value> field(machine, subject, workload.feeds[0], std::move(loaded),
+                             study.band_recipe(variable, sampling), plan, silent);
+  if (field.total_points() == 0) return band;
+  field.weights = dataset::weights_at(comm, subject.field(), weights, field.points());
+
+  const prepare::BandMeans columns = band_levels(subject);
+  const auto level_of = [&](Index row) { return columns.column_at(field.points()[row]); };
+  std::vector<LevelMeans> anomalies(machine.pool().size(), LevelMeans(sampling.sample_count(), levels));
+  LevelMeans climatology(band.climatology.rows(), levels);
+  comm.agree([&] {
+    field.source().sweep([&](const linalg::Panel& panel, Index first_row) {
+      const auto rows = std::get<std::span<const Value* const>>(panel.rows);
+      machine.pool().share(panel.size(), [&](Range share, int worker) {
+        for (Index i = share.begin; i < share.end; ++i)
+          anomalies[worker].add(level_of(first_row + i), panel.weights[i], rows[i]);
+      });
+    });
+    field.terms.read([&](Range rows, linalg::ConstView terms) {
+      for (Index i = 0; i < terms.rows && terms.cols > 0; ++i)
+        climatology.add(level_of(rows.begin + i), field.weights[rows.begin + i], &terms(i, 0), terms.stride);
+    });
+  });
+  for (std::size_t worker = 1; worker < anomalies.size(); ++worker) anomalies[0].merge(anomalies[worker]);
+  const Dense by_sample = std::move(anomalies[0]).result(comm);
+  for (Index step = 0; step < band.anomalies.rows(); ++step) {
+    const Index sample = sampling.roles()[step].sample;
+    for (Index level = 0; level < levels && sample != dataset::StepRole::unused; ++level)
+      band.anomalies(step, level) = by_sample(sample, level);
+  }
+  band.climatology = std::move(climatology).result(comm);
+  return band;
+}
+
+}  // namespace
+
+double least_band_bytes(const Machine& machine, const Study& study, Index spare) {
+  double least = 0;
+  for (Index variable = 0; variable < std::ssize(study.bands()); ++variable)
+    least = std::max(least, plan_eof(band_workload(machine, study, variable), machine.comm().size(),
+                                     machine.threads(), spare)
+                                .least);
+  return least;
+}
+
+std::vector<output::Band> band_means(Machine& machine, const Study& study, read::ReadReport& report,
+                                     Journal& journal) {
+  std::vector<output::Band> bands;
+  for (Index variable = 0; variable < std::ssize(study.bands()); ++variable) {
+    bands.push_back(
+        (study.fits_float32() ? band_of<float> : band_of<double>)(machine, study, variable, report, journal));
+    parallel::release_free_memory();
+    journal.end_phase("prepare");
+  }
+  return bands;
+}
+
+prepare::BandMeans band_levels(const dataset::Subject& subject) {
+  const dataset::Field& own = subject.before_regridding();
+  const auto axis = dataset::level_axis(own);
+  if (!axis) return {};
+  const auto column_of = [&](Index index) { return own.selection.points.places(*axis, {0, index}).size(); };
+  const Shape strides = strides_of(subject.field().grid.shape());
+  prepare::BandMeans levels{.column_of_level = {}};
+  if (!subject.regridding) {
+    levels.level_stride = strides[*axis];
+    for (Index index = 0; index < own.grid.axes[*axis].length; ++index)
+      levels.column_of_level.push_back(column_of(index));
+    return levels;
+  }
+  const std::vector<dataset::Regridding::TargetAxis>& axes = subject.regridding->axes;
+  const auto target = std::ranges::find(axes, *axis, &dataset::Regridding::TargetAxis::source);
+  if (target == axes.end()) return {};
+  levels.level_stride = strides[target - axes.begin()];
+  for (const dataset::Stencil& stencil : target->stencils)
+    levels.column_of_level.push_back(column_of(std::max<Index>(0, stencil.first)));
+  return levels;
+}
+
+void add_band(const output::Band& band, const dataset::Subject& subject, StepRecipe& recipe) {
+  recipe.band = band_levels(subject);
+  recipe.band.values = Dense(recipe.parts(), band.anomalies.cols());
+  for (Index part = 0; part < recipe.parts(); ++part) {
+    const Index step = recipe.step_of_part[part];
+    bool has_value = recipe.sample_of_part[part] == prepare::Recipe::no_sample;
+    for (Index level = 0; level < band.anomalies.cols(); ++level) {
+      recipe.band.values(part, level) = band.anomalies(step, level);
+      has_value = has_value || !std::isnan(band.anomalies(step, level));
+    }
+    if (!has_value) {
+      throw input_error("{} has no valid point in the band of --remove-mean on {}. Widen the band.",
+                        subject.source.subject(),
+                        subject.steps.timeline.describe(subject.steps.timeline.samples[step]));
+    }
+  }
+}
+
+}  // namespace eofkit::workflow

@@ -1,0 +1,303 @@
+#include "workflow/subjects.hpp"
+
+#include <set>
+
+#include "cf/months.hpp"
+#include "core/text.hpp"
+#include "dataset/holdings.hpp"
+
+namespace eofkit::workflow {
+namespace {
+
+using dataset::Field;
+using dataset::Subject;
+
+/// The variable that --multiply names.
+struct FactorSource {
+  std::string name;  ///< Empty for none.
+  dataset::Holding holding;
+
+  [[nodiscard]] bool varies() const { return holding.steps > 1; }
+};
+
+std::string product_of(const std::string& units, const std::string& more) {
+  return units.empty() || more.empty() ? "" : units == "1" ? more : more == "1" ? units : units + " " + more;
+}
+
+/// Whether two fields have the same axes in the same order, to within round-off.
+bool have_same_axes(const Field& a, const Field& b) {
+  const auto are_near = [](double x, double y) { return !(std::abs(x - y) > 1e-4 + 1.2e-7 * std::abs(x)); };
+  return std::ranges::equal(a.grid.axes, b.grid.axes, [&](const dataset::Axis& x, const dataset::Axis& y) {
+    return x.length == y.length && x.role == y.role && std::ranges::equal(x.centres, y.centres, are_near);
+  });
+}
+
+class Opener {
+ public:
+  Opener(Frame& frame, const Input& input, const Preparation& preparation, Journal& journal)
+      : frame_(frame), comm_(frame.comm()), input_(input), preparation_(preparation), journal_(journal) {}
+
+  Subjects run(dataset::Purpose purpose) {
+    const std::vector<dataset::Holding> holdings = find_files();
+    if (!factor_.name.empty() && !factor_.varies())
+      purpose.factor_variable = factor_.holding.paths[0] + ":" + factor_.name;
+    Subjects subjects;
+    for (std::size_t i = 0; i < holdings.size(); ++i) {
+      Input input = input_;
+      if (!input.variables.empty()) input.variables = {input_.variables[i]};
+      subjects.boxes.push_back(open(holdings[i].paths, input, purpose, journal_));
+      if (preparation_.remove_mean.empty()) continue;
+      Journal silent;
+      subjects.bands.push_back(
+          open(holdings[i].paths, in_band(input, subjects.boxes.back().source), purpose, silent));
+    }
+    if (holdings.size() > 1) comm_.agree([&] { check_together(subjects.boxes); });
+    return subjects;
+  }
+
+ private:
+  /// Those of each variable. It also finds the factor's.
+  std::vector<dataset::Holding> find_files() {
+    const std::vector<std::string>& paths = frame_.paths();
+    const std::string& multiply = preparation_.multiply;
+    std::vector<std::string> names = input_.variables;
+    if (!factor_file(preparation_).empty()) {
+      const cf::VariableInFile named = cf::parse_variable_in_file(multiply, "--multiply");
+      const std::vector<std::string> files =
+          comm_.from_root([&] { return dataset::expand_inputs({named.path}, journal_).data; });
+      factor_ = {named.variable, dataset::find_holdings(comm_, files, std::array{named.variable})[0]};
+    } else if (!multiply.empty() && !parse_number(multiply)) {
+      names.push_back(multiply);
+    }
+    const bool seeks_factor = names.size() > input_.variables.size();
+    std::vector<dataset::Holding> holdings = {{paths}};
+    if (names.size() > 1 || seeks_factor) holdings = dataset::find_holdings(comm_, paths, names);
+    if (seeks_factor) {
+      factor_ = {multiply, std::move(holdings.back())};
+      holdings.pop_back();
+      if (factor_.holding.paths.empty())
+        factor_.holding = {dataset::find_holdings(comm_, input_.grids, std::array{multiply})[0].paths};
+    }
+    if (holdings.empty()) holdings = {{without_factor(paths)}};
+    comm_.agree([&] { check_files(holdings); });
+    return holdings;
+  }
+
+  /// With no variable named, it is that of the files that do not hold the factor, if there are any.
+  [[nodiscard]] std::vector<std::string> without_factor(const std::vector<std::string>& paths) const {
+    std::vector<std::string> rest = paths;
+    const std::set<std::string> factor_paths(factor_.holding.paths.begin(), factor_.holding.paths.end());
+    std::erase_if(rest, [&](const std::string& path) { return factor_paths.contains(path); });
+    return rest.empty() ? paths : rest;
+  }
+
+  void check_files(std::span<const dataset::Holding> holdings) const {
+    if (!factor_.name.empty() && factor_.holding.paths.empty())
+      throw input_error(
+          "--multiply {} is no number, and no input holds a variable '{}'. Add its files, or write FILE:VAR.",
+          preparation_.multiply, factor_.name);
+    std::set<std::string> used(factor_.holding.paths.begin(), factor_.holding.paths.end());
+    used.insert(input_.grids.begin(), input_.grids.end());
+    for (std::size_t i = 0; i < holdings.size(); ++i) {
+      if (holdings[i].paths.empty())
+        throw input_error(
+            "no input holds a variable '{}'. Add its files, or see `eofkit info` for the names.",
+            input_.variables[i]);
+      used.insert(holdings[i].paths.begin(), holdings[i].paths.end());
+    }
+    for (const std::string& path : frame_.paths()) {
+      if (!used.contains(path))
+        throw input_error(
+            "{}: it holds none of {}. Leave the file out, or if it holds the grid, give it with --grid.",
+            path, join(input_.variables));
+    }
+  }
+
+  void check_together(std::span<const Subject> subjects) const {
+    std::set<std::string> names;
+    for (const Subject& subject : subjects) {
+      if (!names.insert(subject.name()).second)
+        throw input_error("-v names {} twice. Give each variable once.", subject.name());
+    }
+    const auto has_levels = [](const Subject& subject) {
+      return dataset::level_axis(subject.source).has_value();
+    };
+    if ((!input_.level.empty() || preparation_.vertical != Vertical::none) &&
+        std::ranges::none_of(subjects, has_levels))
+      throw input_error("--level and --vertical need levels, and none of {} has any. Leave them out.",
+                        join(input_.variables));
+    for (const std::string& text : input_.slices) {
+      const std::string dimension = cf::parse_slice(text).dimension;
+      const auto has_it = [&](const Subject& subject) {
+        return dimension == "time" || dimension == base_name(subject.source.member_dimension) ||
+               std::ranges::count(subject.source.variable.dimensions, dimension, base_name) > 0;
+      };
+      if (std::ranges::none_of(subjects, has_it))
+        throw input_error("--isel {}: none of {} has that dimension. See `eofkit info` for theirs.", text,
+                          join(input_.variables));
+    }
+  }
+
+  /// The same choices, with the band in place of any box.
+  [[nodiscard]] Input in_band(Input input, const Field& field) const {
+    const dataset::Grid& grid = field.grid;
+    if (!grid.axis_for(cf::Role::latitude) && grid.latitude.empty() && input.row_coordinates.empty())
+      throw parallel::SharedError(input_error(
+          "{} has no latitudes, which --remove-mean needs. Give them with --grid.", field.subject()));
+    if (field.rows.has_thickness || field.rows.levels.size() > 1)
+      throw parallel::SharedError(
+          input_error("{}: --remove-mean works level by level, and needs those on an axis. Leave it out.",
+                      field.subject()));
+    input.latitude = preparation_.remove_mean;
+    input.longitude.clear();
+    const Variable* latitude = field.schema.find(grid.latitude);
+    std::erase_if(input.slices, [&](const std::string& text) {
+      const auto axis = std::ranges::find(grid.axes, cf::parse_slice(text).dimension,
+                                          [](const dataset::Axis& own) { return base_name(own.dimension); });
+      return axis != grid.axes.end() &&
+             (cf::is_geographic(axis->role) || (latitude != nullptr && latitude->axis_of(axis->dimension)));
+    });
+    return input;
+  }
+
+  Subject open(const std::vector<std::string>& paths, Input input, const dataset::Purpose& purpose,
+               Journal& journal) {
+    // A layer that the range cuts counts in part, wherever its centre is.
+    const std::string levels = preparation_.vertical == Vertical::none ? "" : std::exchange(input.level, {});
+    const auto open_source = [&] { return frame_.open(paths, input, purpose, journal); };
+    Subject subject{.source = &journal == &journal_ ? open_source() : as_band(open_source)};
+    Field& source = subject.source;
+    subject.units = source.variable.attributes.text("units");
+    if (!factor_.name.empty()) {
+      const dataset::Factor& factor = subject.factors.emplace_back(
+          factor_.varies() ? varying_factor(source, factor_.holding.paths, factor_.name)
+                           : dataset::Factor{dataset::factor_alias});
+      const Variable& variable =
+          factor.varying ? factor.varying->variable : *source.schema.find(factor.constant);
+      subject.units = product_of(subject.units, variable.attributes.text("units"));
+    }
+    if (preparation_.vertical != Vertical::none &&
+        (input_.variables.size() < 2 || dataset::level_axis(source)))
+      collapse(subject, paths, levels, journal);
+    subject.multiplier = parse_number(preparation_.multiply).value_or(1);
+    if (subject.multiplier != 1 && !subject.units.empty())
+      subject.units = fmt::format("({})/{}", subject.units, subject.multiplier);
+    subject.steps = comm_.agree([&] { return dataset::steps_of(source, preparation_.resample, journal); });
+    return subject;
+  }
+
+  /// The band is opened through --lat, which an error would blame.
+  static Field as_band(const std::function<Field()>& open_source) {
+    try {
+      return open_source();
+    } catch (const parallel::SharedError& error) {
+      std::string message = error.what();
+      if (const std::size_t at = message.find("--lat "); at != std::string::npos)
+        message.replace(at, 5, "--remove-mean");
+      throw parallel::SharedError({error.kind(), message});
+    }
+  }
+
+  dataset::Factor varying_factor(const Field& source, const std::vector<std::string>& paths,
+                                 const std::string& name) {
+    Input input = source.input;
+    input.variables = {name};
+    input.missing.reset();
+    Journal silent;
+    auto field =
+        std::make_shared<const Field>(frame_.open(paths, input, {.is_one_of_several = true}, silent));
+    if (!have_same_axes(source, *field)) {
+      throw parallel::SharedError(input_error(
+          "{}{} varies in time, and is not on the axes of {}{}. Regrid it first.", field->subject(),
+          describe_shape(field->variable), source.variable.name, describe_shape(source.variable)));
+    }
+    return {.varying = std::move(field)};
+  }
+
+  void collapse(Subject& subject, const std::vector<std::string>& paths, const std::string& levels,
+                Journal& journal) {
+    Field& source = subject.source;
+    const dataset::Layers& layers = subject.layers.emplace(comm_.from_root([&] {
+      return about(source.subject(), [&] { return dataset::layers_within(source, levels, journal); });
+    }));
+    subject.averages_layers = preparation_.vertical == Vertical::mean;
+    journal.info(fmt::format("Taking the {} of {} over {}.", subject.averages_layers ? "mean" : "integral",
+                             subject.name(), layers.description));
+    if (!subject.averages_layers) subject.units = product_of(subject.units, layers.units);
+    if (const Variable* stated = source.schema.find(layers.stated_thickness)) {
+      const bool varies =
+          stated->axis_of(source.variable.dimensions[source.sample_axis.position]).has_value();
+      subject.thickness =
+          varies ? varying_factor(source, paths, stated->name) : dataset::Factor{stated->name};
+    }
+    subject.columns = comm_.agree(
+        [&] { return about(source.subject(), [&] { return dataset::collapse(source, layers); }); });
+  }
+
+  Frame& frame_;
+  const parallel::Communicator& comm_;
+  const Input& input_;
+  const Preparation& preparation_;
+  Journal& journal_;
+  FactorSource factor_;
+};
+
+void align(const Field& source, dataset::Factor& factor) {
+  if (!factor.varying) return;
+  const Field& field = *factor.varying;
+  const std::vector<Index> matches = about(source.subject() + " and " + field.subject(), [&] {
+    return dataset::match_times(source.timeline, field.timeline);
+  });
+  factor.columns.resize(source.columns());
+  for (std::size_t i = 0; i < matches.size(); ++i) {
+    const dataset::Sample& sample = source.timeline.samples[i];
+    if (matches[i] < 0)
+      throw input_error("{} has no step on {}, as {} has. Add it, or choose a period with --time.",
+                        field.subject(), source.timeline.describe(sample), source.variable.name);
+    factor.columns[sample.column] = field.timeline.samples[matches[i]].column;
+  }
+}
+
+}  // namespace
+
+void check_preparation(const Preparation& preparation) {
+  if (!(preparation.min_valid >= 0 && preparation.min_valid <= 1))
+    throw input_error("--min-valid must be from 0 to 1, not {:g}.", preparation.min_valid);
+  if (preparation.fill_modes < 0 || (preparation.fill_modes > 0 && preparation.gaps != Gaps::iterate))
+    throw input_error("--fill-modes takes a positive number, and goes with --gaps iterate.");
+  if (const auto number = parse_number(preparation.multiply);
+      number && !(std::isfinite(*number) && *number != 0))
+    throw input_error("--multiply takes a variable, or a finite number other than 0, and not {}.",
+                      preparation.multiply);
+  if (!preparation.base.empty() && preparation.anomaly == Anomaly::none)
+    throw input_error(
+        "--base is the period of a climatology, and --anomaly none removes none. Leave one out.");
+  if (!preparation.season.empty() && !preparation.months.empty())
+    throw input_error("--season averages its months and --months keeps them apart. Choose one.");
+  if (!preparation.season.empty()) (void)cf::parse_season(preparation.season);
+  if (!preparation.months.empty()) (void)cf::parse_months(preparation.months);
+  if (!preparation.remove_mean.empty()) (void)cf::parse_latitudes(preparation.remove_mean, "--remove-mean");
+  (void)factor_file(preparation);
+}
+
+std::string factor_file(const Preparation& preparation) {
+  return preparation.multiply.find(':') == std::string::npos
+             ? ""
+             : cf::parse_variable_in_file(preparation.multiply, "--multiply").path;
+}
+
+Subjects open_subjects(Frame& frame, const Input& input, const Preparation& preparation,
+                       const std::string& weight_variable, bool is_lenient, Journal& journal) {
+  return Opener(frame, input, preparation, journal)
+      .run({.weight_variable = weight_variable,
+            .is_one_of_several = is_lenient || input.variables.size() > 1});
+}
+
+void align_factors(const parallel::Communicator& comm, Subject& subject) {
+  comm.agree([&] {
+    for (dataset::Factor& factor : subject.factors) align(subject.source, factor);
+    if (subject.thickness) align(subject.source, *subject.thickness);
+  });
+}
+
+}  // namespace eofkit::workflow
