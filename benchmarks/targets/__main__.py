@@ -20,6 +20,7 @@ _GROUPS = {
     "cores": scaling.cores,
     "growth": scaling.growth,
     "memory": scaling.memory,
+    "preparation": scaling.preparation,
     "files": many_files,
     "auto": solver_choice,
     "streaming": streaming.streaming,

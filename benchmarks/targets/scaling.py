@@ -41,6 +41,19 @@ def memory(bench: Bench) -> Iterator[Figure]:
             yield Figure(f"{name}, {solver}: peak / bound", run.peak_bytes / bound, most=1, detail=detail)
 
 
+def preparation(bench: Bench) -> Iterator[Figure]:
+    plain = bench.workload("ocean")
+    steps = ["--anomaly", "monthly", "--detrend", "--standardize"]
+    before, after = bench.fastest(
+        {0: partial(bench.eof, plain), 1: partial(bench.eof, [*plain, *steps])}
+    ).values()
+    times = f"{before.seconds:.2f} s, {after.seconds:.2f} s"
+    yield Figure(
+        "ocean, fully prepared: time / plain", after.seconds / before.seconds, most=1.15, detail=times
+    )
+    yield Figure("ocean, fully prepared: peak / bound", after.peak_bytes / _memory_bound(after), most=1)
+
+
 def _memory_bound(run: Outcome) -> float:
     """For one rank: 1.15 times its share of the valid data, its share of the result, and 100 MB."""
     points, samples, modes = (

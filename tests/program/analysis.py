@@ -36,7 +36,11 @@ def with_gaps(x, fraction=0.15, seed=1):
 
 def band_areas(lat=LAT, lon=LON):
     def edges(centres):
-        return np.r_[1.5 * centres[0] - 0.5 * centres[1], (centres[1:] + centres[:-1]) / 2, 1.5 * centres[-1] - 0.5 * centres[-2]]
+        return np.r_[
+            1.5 * centres[0] - 0.5 * centres[1],
+            (centres[1:] + centres[:-1]) / 2,
+            1.5 * centres[-1] - 0.5 * centres[-2],
+        ]
 
     return np.abs(np.outer(np.diff(np.sin(np.radians(edges(lat).clip(-90, 90)))), np.diff(edges(lon))))
 
@@ -74,7 +78,9 @@ class Series:
             return self.means_over([(day, day + 1) for day in np.unique(np.floor(self.time))])
         length = 1 if period == "month" else 12
         starts = sorted({(date.year, date.month if length == 1 else 1) for date in self.dates})
-        return self.means_over([(days(self.calendar, y, m), days(self.calendar, y, m + length)) for y, m in starts])
+        return self.means_over(
+            [(days(self.calendar, y, m), days(self.calendar, y, m + length)) for y, m in starts]
+        )
 
     def seasons(self, initials):
         """The edges of those that the record covers."""
@@ -83,7 +89,9 @@ class Series:
             (days(self.calendar, year, first), days(self.calendar, year, first + len(initials)))
             for year in range(self.dates[0].year - 1, self.dates[-1].year + 1)
         ]
-        return [(low, high) for low, high in edges if low > self.time[0] - step and high <= self.time[-1] + step]
+        return [
+            (low, high) for low, high in edges if low > self.time[0] - step and high <= self.time[-1] + step
+        ]
 
     def anomalies(self, kind, base=None):
         years = self.part("year")
@@ -91,7 +99,9 @@ class Series:
         angle = 2 * np.pi * self.time / YEAR[self.calendar]
         terms = np.ones((len(years), 1))
         if kind == "daily":
-            terms = np.column_stack([terms, *(wave(k * angle) for k in (1, 2, 3) for wave in (np.cos, np.sin))])
+            terms = np.column_stack(
+                [terms, *(wave(k * angle) for k in (1, 2, 3) for wave in (np.cos, np.sin))]
+            )
         groups = {"mean": 0 * years, "monthly": self.part("month"), "daily": self.part("hour")}[kind]
         x = self.x.reshape(len(years), -1).copy()
         for group in np.unique(groups):
@@ -109,13 +119,25 @@ class Series:
         return Series(x.reshape(self.x.shape), self.time, self.calendar)
 
 
-def prepared(series, resample=None, anomaly="mean", base=None, band=None, season=None, months=None, detrend=False, standardize=False):
+def prepared(
+    series,
+    resample=None,
+    anomaly="mean",
+    base=None,
+    band=None,
+    season=None,
+    months=None,
+    detrend=False,
+    standardize=False,
+):
     """The centred samples, with NaN in their gaps. `band` has the weight of each point in the band's mean."""
     series = series.resampled(resample) if resample else series
     series = series.anomalies(anomaly, base)
     if band is not None:
         weights = np.where(np.isnan(series.x), 0, band)
-        series.x -= np.nansum(series.x * weights, axis=(-2, -1), keepdims=True) / weights.sum(axis=(-2, -1), keepdims=True)
+        series.x -= np.nansum(series.x * weights, axis=(-2, -1), keepdims=True) / weights.sum(
+            axis=(-2, -1), keepdims=True
+        )
     if season:
         series = series.means_over(series.seasons(season))
     if months:
@@ -134,7 +156,9 @@ def options(**steps):
     for name, value in steps.items():
         if value:
             separator = {"base": ":", "months": ","}.get(name)
-            words += [f"--{name}"] + ([] if value is True else [separator.join(map(str, value)) if separator else value])
+            words += [f"--{name}"] + (
+                [] if value is True else [separator.join(map(str, value)) if separator else value]
+            )
     return words
 
 

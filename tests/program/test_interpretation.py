@@ -31,7 +31,12 @@ def test_the_last_mode_is_judged_against_the_next(solver, fifth, is_separated):
     assert output("separated").tolist() == [1, 0, 0, is_separated]
     np.testing.assert_allclose(output("eigenvalue_error"), [2, 1, 0.95, 0.2])
     column = table[0].split().index("separated")
-    assert [line.split()[column] for line in table[1:]] == ["yes", "no", "no", "yes" if is_separated else "no"]
+    assert [line.split()[column] for line in table[1:]] == [
+        "yes",
+        "no",
+        "no",
+        "yes" if is_separated else "no",
+    ]
 
 
 def test_a_persistent_next_mode_has_the_larger_error():
@@ -54,7 +59,9 @@ def localised(seed=0):
 def test_rotation_finds_local_patterns_and_keeps_the_field(method):
     x, blobs = localised()
     eofkit("eof", on_a_grid(x), "-k", 4, "-o", "plain.nc")
-    done = eofkit("eof", "in.nc", "-k", 4, "--rotate", method, "--maps", "unit,correlation", "-o", "out.nc", ranks=3)
+    done = eofkit(
+        "eof", "in.nc", "-k", 4, "--rotate", method, "--maps", "unit,correlation", "-o", "out.nc", ranks=3
+    )
     eof, pc, weight = output("eof").reshape(4, -1), output("pc"), output("weight").ravel()
     plain = output("eof", "plain.nc").reshape(4, -1)
     assert np.corrcoef(eof, blobs)[:4, 4:].max(axis=1).min() > (0.99 if method == "promax" else 0.97)
@@ -90,10 +97,23 @@ def test_varimax_of_two_modes_reaches_the_best_angle(seed):
 def test_correlations_without_centring_and_at_constant_points():
     x = signal(40, 5, 4)
     x[:, 0, 0] = 7
-    eofkit("eof", save("in.nc", gridded(x)), "--anomaly", "none", "-k", 3, "--maps", "correlation", "-o", "out.nc")
+    eofkit(
+        "eof",
+        save("in.nc", gridded(x)),
+        "--anomaly",
+        "none",
+        "-k",
+        3,
+        "--maps",
+        "correlation",
+        "-o",
+        "out.nc",
+    )
     found = output("eof_correlation").reshape(3, -1)
     assert np.isnan(found[:, 0]).all()
-    np.testing.assert_allclose(found[:, 1:], np.corrcoef(output("pc").T, x.reshape(40, -1)[:, 1:].T)[:3, 3:], atol=1e-6)
+    np.testing.assert_allclose(
+        found[:, 1:], np.corrcoef(output("pc").T, x.reshape(40, -1)[:, 1:].T)[:3, 3:], atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("sign", ["+", "-"])
@@ -112,7 +132,9 @@ def test_iteration_finds_the_number_of_modes_and_the_complete_fields_own(ranks):
     rng = np.random.default_rng(5)
     x = 10 + planted([400, 200, 100, 50], n=120) + 0.02 * rng.normal(size=(120, 12, 25))
     eofkit("eof", on_a_grid(x), "-k", 4, "-o", "complete.nc")
-    messages = eofkit("eof", on_a_grid(with_gaps(x, 0.35)), "--gaps", "iterate", "-k", 4, "-o", "out.nc", ranks=ranks).stderr
+    messages = eofkit(
+        "eof", on_a_grid(with_gaps(x, 0.35)), "--gaps", "iterate", "-k", 4, "-o", "out.nc", ranks=ranks
+    ).stderr
     assert attribute("fill_modes") == 4 and "filled from 4 modes" in messages
     assert 0.02 < attribute("fill_error") < 0.025  # The noise, which nothing can predict.
     for name, tolerance in (("eigenvalue", 0.005), ("mean", 0.01), ("pc", 0.02)):

@@ -4,7 +4,20 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray
-from analysis import UNITS, YEAR, Series, attribute, band_areas, check_against, climate, days, monthly_times, options, prepared, with_gaps
+from analysis import (
+    UNITS,
+    YEAR,
+    Series,
+    attribute,
+    band_areas,
+    check_against,
+    climate,
+    days,
+    monthly_times,
+    options,
+    prepared,
+    with_gaps,
+)
 from kit import LAT, eofkit, gridded, output, refusal, save, signal, statistics
 
 PLAIN = ("--weights", "none", "-k", 3, "-o", "out.nc")
@@ -86,13 +99,25 @@ def test_an_ensemble_has_one_climatology_and_seasons_for_each_member():
     time = monthly_times(60)
     x = np.stack([climate(time, seed=seed) for seed in (0, 1)], axis=1)
     variables = gridded(x, time=time, units=UNITS) | {"t": ("time member lat lon", x, {})}
-    eofkit("eof", save("in.nc", variables), "--sample-dim", "member", "--anomaly", "monthly", "--season", "DJF", *PLAIN)
+    eofkit(
+        "eof",
+        save("in.nc", variables),
+        "--sample-dim",
+        "member",
+        "--anomaly",
+        "monthly",
+        "--season",
+        "DJF",
+        *PLAIN,
+    )
     anomalies = x - np.tile(x.reshape(5, 12, 2, 5, 4).mean(axis=(0, 2)), (5, 1, 1))[:, None]
     winters = anomalies[11:59].reshape(4, 12, 2, 5, 4)[:, :3].mean(axis=1).reshape(8, 5, 4)
     check_against(winters - winters.mean(axis=0))
 
 
-@pytest.mark.parametrize("steps", [{}, {"anomaly": "monthly", "season": "DJF"}, {"anomaly": "monthly", "base": (2002, 2004)}])
+@pytest.mark.parametrize(
+    "steps", [{}, {"anomaly": "monthly", "season": "DJF"}, {"anomaly": "monthly", "base": (2002, 2004)}]
+)
 def test_the_band_mean_is_of_anomalies_and_comes_before_the_box(steps):
     time = times("month", "standard")
     x = with_gaps(climate(time), 0.1)
@@ -116,7 +141,9 @@ def test_winters_are_stamped_at_their_middle_and_incomplete_ones_dropped():
     time = np.arange(days("standard", 2000, 12, 2), days("standard", 2006, 2, 28)) + 0.5
     time = time[(time < days("standard", 2003, 1)) | (time >= days("standard", 2003, 1, 20))]
     time = np.delete(time, 400)  # One missing day costs no winter.
-    messages = eofkit("eof", dated(climate(time), time), "--season", "DJF", *PLAIN[:2], "-k", 2, "-o", "out.nc").stderr
+    messages = eofkit(
+        "eof", dated(climate(time), time), "--season", "DJF", *PLAIN[:2], "-k", 2, "-o", "out.nc"
+    ).stderr
     assert "Dropped 3 incomplete seasons, ending in 2001, 2003, 2006" in messages
     edges = [[days("standard", year - 1, 12), days("standard", year, 3)] for year in (2002, 2004, 2005)]
     with netCDF4.Dataset("out.nc") as file:
@@ -155,24 +182,42 @@ def test_points_are_chosen_by_the_steps_that_are_used():
 def test_what_was_removed_is_stored_and_recorded():
     time = monthly_times(96)
     x = climate(time)
-    eofkit("eof", dated(x, time), "--anomaly", "monthly", "--base", "2002:2005", "--detrend", "--standardize", *PLAIN)
+    eofkit(
+        "eof",
+        dated(x, time),
+        "--anomaly",
+        "monthly",
+        "--base",
+        "2002:2005",
+        "--detrend",
+        "--standardize",
+        *PLAIN,
+    )
     climatology = x[12:60].reshape(4, 12, 5, 4).mean(axis=0)
     anomalies = (x - np.tile(climatology, (8, 1, 1))).reshape(96, -1)
     slope, mean = np.polyfit((time - time.mean()) / YEAR["standard"], anomalies, 1)
     np.testing.assert_allclose(output("climatology"), climatology)
     np.testing.assert_allclose(output("trend").ravel(), slope)
     np.testing.assert_allclose(output("mean").ravel(), mean)
-    np.testing.assert_allclose(output("scale"), Series(anomalies, time).detrended().x.std(axis=0, ddof=1).reshape(5, 4))
+    np.testing.assert_allclose(
+        output("scale"), Series(anomalies, time).detrended().x.std(axis=0, ddof=1).reshape(5, 4)
+    )
     assert [attribute(name) for name in ("anomaly", "base", "detrend")] == ["monthly", "2002:2005", "true"]
     assert xarray.open_dataset("out.nc")["climatology"].sel(month=1).shape == (5, 4)
 
 
-@pytest.mark.parametrize("words", [["--anomaly", "monthly"], ["--detrend"], ["--anomaly", "daily", "--season", "DJF"]])
+@pytest.mark.parametrize(
+    "words", [["--anomaly", "monthly"], ["--detrend"], ["--anomaly", "daily", "--season", "DJF"]]
+)
 def test_a_point_with_nothing_left_stays_zero_when_standardized(words):
     time = times(1, "noleap")
     x = climate(time, calendar="noleap")
     x[:, 0, 0] = 271.35
-    x[:, 0, 1] = 0.1 * Series(x, time, "noleap").part("month") if "monthly" in words else 0.1 + 0.3 * time * (len(words) == 1)
+    x[:, 0, 1] = (
+        0.1 * Series(x, time, "noleap").part("month")
+        if "monthly" in words
+        else 0.1 + 0.3 * time * (len(words) == 1)
+    )
     eofkit("eof", dated(x, time, "noleap"), *words, "--standardize", *PLAIN)
     assert not output("eof")[:, 0, :2].any() and not output("scale")[0, :2].any()
     np.testing.assert_allclose(output("total_variance"), 18)
@@ -183,7 +228,10 @@ def test_a_point_is_not_extrapolated_from_a_base_that_it_hardly_has():
     x = climate(time, calendar="noleap")
     year, month = (Series(x, time, "noleap").part(name) for name in ("year", "month"))
     x[(year == 2002) & (month != 7), 2, 2] = np.nan
-    assert "Filled" in eofkit("eof", dated(x, time, "noleap"), "--anomaly", "daily", "--base", "2002", *PLAIN).stderr
+    assert (
+        "Filled"
+        in eofkit("eof", dated(x, time, "noleap"), "--anomaly", "daily", "--base", "2002", *PLAIN).stderr
+    )
     assert np.abs(output("eof")[:, 2, 2]).max() < 20
 
 
@@ -231,6 +279,8 @@ def test_what_the_data_cannot_support(words, cause):
     assert cause in refusal(dated(climate(time), time), *words, ranks=2 if "--season" in words else 1)
 
 
-@pytest.mark.parametrize("words", [["--anomaly", "monthly"], ["--season", "DJF"], ["--resample", "year"], ["--base", "2001"]])
+@pytest.mark.parametrize(
+    "words", [["--anomaly", "monthly"], ["--season", "DJF"], ["--resample", "year"], ["--base", "2001"]]
+)
 def test_options_that_need_dates(words):
     assert "no dates" in refusal(save("in.nc", gridded(signal(30, 5, 4), units="steps")), *words)

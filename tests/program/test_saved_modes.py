@@ -17,7 +17,17 @@ LAT = np.arange(-85.0, 90, 10)
 LON = np.arange(0.0, 360, 20)
 
 
-def globe(path, x, lat=LAT, lon=LON, time=TIME, name="psl", units="Pa", calendar="standard", dimensions="time lat lon"):
+def globe(
+    path,
+    x,
+    lat=LAT,
+    lon=LON,
+    time=TIME,
+    name="psl",
+    units="Pa",
+    calendar="standard",
+    dimensions="time lat lon",
+):
     return save(
         path,
         {
@@ -81,7 +91,9 @@ def test_a_biased_model_on_another_grid():
     patterns = output("eof", "modes.nc").reshape(3, -1) * root
     anomalies = Series(x, TIME).anomalies("monthly").x.reshape(72, -1) * root
     expected = np.linalg.lstsq(patterns.T, anomalies.T, rcond=None)[0].T
-    done = eofkit("project", "modes.nc", "model.nc", "--regrid", "--climatology", "own", "-o", "out.nc", ranks=2)
+    done = eofkit(
+        "project", "modes.nc", "model.nc", "--regrid", "--climatology", "own", "-o", "out.nc", ranks=2
+    )
     np.testing.assert_allclose(output("pc"), expected, atol=1e-9)
     shares = (expected**2).sum(axis=0) * (patterns**2).sum(axis=1) / (anomalies**2).sum()
     np.testing.assert_allclose(output("variance_fraction"), shares)
@@ -102,14 +114,21 @@ def test_each_sample_is_fitted_to_the_points_that_it_has():
     other = with_gaps(signal(72, 18, 18, seed=1), 0.4)[:, :-3]
     other[5, :, 1:] = other[5, 3:] = np.nan
     other[5, 2, 0] = 1
-    messages = eofkit("project", "modes.nc", globe("other.nc", other, LAT[:-3]), "-o", "out.nc", ranks=3).stderr
-    assert "missing at 54 of the 288 points" in messages and "apart in 1 sample, the first 2001-06-15" in messages
+    messages = eofkit(
+        "project", "modes.nc", globe("other.nc", other, LAT[:-3]), "-o", "out.nc", ranks=3
+    ).stderr
+    assert (
+        "missing at 54 of the 288 points" in messages
+        and "apart in 1 sample, the first 2001-06-15" in messages
+    )
     saved = xarray.open_dataset("modes.nc").isel(lat=slice(0, -3))
     for t, found in enumerate(output("pc")):
         anomaly = other[t] - saved["mean"].values
         present = ~np.isnan(anomaly)
         root = np.sqrt(saved.weight.values[present])
-        expected = np.linalg.lstsq((saved.eof.values[:, present] * root).T, anomaly[present] * root, rcond=None)[0]
+        expected = np.linalg.lstsq(
+            (saved.eof.values[:, present] * root).T, anomaly[present] * root, rcond=None
+        )[0]
         np.testing.assert_allclose(found, np.nan if t == 5 else expected, atol=1e-9)
 
 
@@ -128,7 +147,20 @@ def curvilinear(path, x, shift=0.0):
 
 def test_a_curvilinear_grid_must_be_the_same():
     x = signal(72, 6, 8)
-    eofkit("eof", curvilinear("in.nc", x), "--lat", "20:60", "--isel", "x=2:8", "--sign", "30,30:-", "-k", 3, "-o", "modes.nc")
+    eofkit(
+        "eof",
+        curvilinear("in.nc", x),
+        "--lat",
+        "20:60",
+        "--isel",
+        "x=2:8",
+        "--sign",
+        "30,30:-",
+        "-k",
+        3,
+        "-o",
+        "modes.nc",
+    )
     eofkit("project", "modes.nc", "in.nc", "-o", "out.nc")
     np.testing.assert_allclose(output("pc"), output("pc", "modes.nc"), atol=1e-7)
     assert "its lat is 13 at" in refusal("modes.nc", curvilinear("other.nc", x, 1), "--regrid", run="project")
@@ -145,7 +177,9 @@ def test_a_bare_matrix(header):
     eofkit("project", "modes.nc", "in.h5", "--row-coords", "rows.csv", "-o", "out.nc", ranks=2)
     np.testing.assert_allclose(output("pc"), output("pc", "modes.nc"), atol=1e-7)
     eofkit("reconstruct", "modes.nc", "-o", "out.nc")
-    np.testing.assert_allclose(output("rows").T if "lon" not in header else output("rows").T.reshape(12, 30), x)
+    np.testing.assert_allclose(
+        output("rows").T if "lon" not in header else output("rows").T.reshape(12, 30), x
+    )
 
 
 def test_what_does_not_fit_is_named():
@@ -189,14 +223,19 @@ def test_all_modes_rebuild_the_field(words):
     assert field.sizes["time"] == 24 and field.attrs.items() >= source.attrs.items()
 
 
-@pytest.mark.parametrize("steps", [{"anomaly": "daily"}, {"anomaly": "daily", "season": "DJF"}, {"anomaly": "monthly", "season": "DJF"}])
+@pytest.mark.parametrize(
+    "steps",
+    [{"anomaly": "daily"}, {"anomaly": "daily", "season": "DJF"}, {"anomaly": "monthly", "season": "DJF"}],
+)
 def test_the_cycle_is_put_back_for_any_time_of_day_and_for_seasons(steps):
     time = np.arange(400.25, 2200, 0.5)
     source = Series(climate(time) + np.sin(2 * np.pi * time)[:, None, None], time)
     save("in.nc", gridded(source.x, time=time, units=UNITS))
     eofkit("eof", "in.nc", *options(**steps), "--detrend", "-k", "all", "-o", "modes.nc")
     eofkit("reconstruct", "modes.nc", "-o", "out.nc")
-    np.testing.assert_allclose(output("t"), source.means_over(source.seasons("DJF")).x if "season" in steps else source.x)
+    np.testing.assert_allclose(
+        output("t"), source.means_over(source.seasons("DJF")).x if "season" in steps else source.x
+    )
 
 
 def test_anomalies_from_the_first_modes_of_an_ensemble():
@@ -250,7 +289,16 @@ def test_options_override_a_recipe_and_a_csv_records_it():
 @pytest.mark.parametrize(
     "words",
     [
-        ["--anomaly", "monthly", "--detrend", "--standardize", "--rotate", "promax", "--maps", "unit,correlation"],
+        [
+            "--anomaly",
+            "monthly",
+            "--detrend",
+            "--standardize",
+            "--rotate",
+            "promax",
+            "--maps",
+            "unit,correlation",
+        ],
         ["--anomaly", "monthly", "--remove-mean", "60S:70N", "--multiply", 2, "--sign", "0,0:-"],
         ["--gaps", "iterate", "--fill-modes", 2, "-v", "psl", "-v", "t"],
     ],
@@ -259,10 +307,14 @@ def test_the_least_memory_gives_the_same(words):
     time, lat, lon = monthly_times(120), np.linspace(-80, 80, 200), np.linspace(0, 358, 250)
     x = climate(time, 200, 250).astype("f4")
     x[:70, 150:160] = x[::7, :40] = x[:, 100] = np.nan
-    inputs = [globe("in.nc", x, lat, lon, time)] + [globe("t.nc", x[:, ::2], lat[::2], lon, time, "t")] * ("t" in words)
+    inputs = [globe("in.nc", x, lat, lon, time)] + [globe("t.nc", x[:, ::2], lat[::2], lon, time, "t")] * (
+        "t" in words
+    )
     eofkit("eof", *inputs, *words, "-k", 3, "-o", "free.nc")
     assert capped("eof", *inputs, *words, "-k", 3, "-o", "modes.nc")["scratch_bytes"] > 0
-    xarray.testing.assert_allclose(*(xarray.open_dataset(name).drop_vars("residual") for name in ("free.nc", "modes.nc")), atol=1e-5)
+    xarray.testing.assert_allclose(
+        *(xarray.open_dataset(name).drop_vars("residual") for name in ("free.nc", "modes.nc")), atol=1e-5
+    )
     for run, others, name in (("project", inputs, "pc"), ("reconstruct", [], "psl")):
         eofkit(run, "free.nc", *others, "-o", "free_out.nc")
         capped(run, "modes.nc", *others, "-o", "out.nc", ranks=2)

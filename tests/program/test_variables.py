@@ -32,7 +32,16 @@ def test_layers_count_for_their_part_in_the_range(dimensions, method):
     x = signal(24, 4, 5, 4)
     x[:, 2:, 1, 1] = x[:, :, 0, 0] = np.nan
     thickness = np.array([2.5, 22.5, 40, 5])[:, None, None]  # The outer two have their centres outside.
-    eofkit("eof", save("in.nc", ocean(x, dimensions=dimensions)), "--vertical", method, "--level", "10:80", *K3, ranks=2)
+    eofkit(
+        "eof",
+        save("in.nc", ocean(x, dimensions=dimensions)),
+        "--vertical",
+        method,
+        "--level",
+        "10:80",
+        *K3,
+        ranks=2,
+    )
     depth = (thickness * ~np.isnan(x)).sum(axis=1)
     column = np.nansum(x * thickness, axis=1) / np.where(depth > 0, depth if method == "mean" else 1, np.nan)
     check_against(centred(column), band_areas())
@@ -57,7 +66,9 @@ def test_a_thickness_that_moves_on_a_mesh():
 def test_heat_content_with_a_density_in_other_files():
     x, density = signal(24, 4, 5, 4), 1000 + signal(30, 4, 5, 4, seed=1)
     save("theta.nc", ocean(x))
-    stamps = np.array([days("standard", 2000, month) for month in range(10, 40)])  # From three months earlier.
+    stamps = np.array(
+        [days("standard", 2000, month) for month in range(10, 40)]
+    )  # From three months earlier.
     for name, part in (("rho_b.nc", slice(0, 11)), ("rho_a.nc", slice(11, 30))):
         save(name, ocean(density[part], "rho", time=stamps[part], units="kg m-3"))
     heat = (x * density[3:27] * np.array([12.5, 22.5, 40, 50])[:, None, None]).sum(axis=1)
@@ -80,7 +91,9 @@ def test_a_factor_without_time_and_a_number():
 def test_an_undeclared_fill_value_is_named_as_stored_although_it_is_averaged():
     x = signal(24, 4, 5, 4)
     x[3, 1, 2, 2] = -1e30
-    assert "--missing=-1e+30" in refusal(save("in.nc", ocean(x)), "--vertical", "mean", "--multiply", 4e6, "--resample", "year")
+    assert "--missing=-1e+30" in refusal(
+        save("in.nc", ocean(x)), "--vertical", "mean", "--multiply", 4e6, "--resample", "year"
+    )
 
 
 def test_each_levels_share_of_a_modes_variance():
@@ -95,7 +108,11 @@ def two_files(second_time=None):
     """Temperature, and on another grid and in another calendar a far larger pressure."""
     both = signal(24, 26)
     t, p = both[:, :20].reshape(24, 5, 4), 1000 * both[:, 20:].reshape(24, 2, 3)
-    stamps = np.array([days("noleap", 2001, month) for month in range(1, 25)]) if second_time is None else second_time
+    stamps = (
+        np.array([days("noleap", 2001, month) for month in range(1, 25)])
+        if second_time is None
+        else second_time
+    )
     save("t.nc", gridded(t.astype("f4"), {"units": "K"}, time=TIME, units=UNITS))
     save(
         "p.nc",
@@ -112,14 +129,18 @@ def two_files(second_time=None):
 @pytest.mark.parametrize("balance", ["variance", "none"])
 def test_variables_on_different_grids(balance):
     fields = dict(zip("tp", two_files(), strict=True))
-    eofkit("eof", "t.nc", "p.nc", "-v", "t", "-v", "p", "--balance", balance, "--weights", "coslat", *K3, ranks=2)
+    eofkit(
+        "eof", "t.nc", "p.nc", "-v", "t", "-v", "p", "--balance", balance, "--weights", "coslat", *K3, ranks=2
+    )
     modes, columns = xarray.open_dataset("out.nc"), []
     for (name, x), lat in zip(fields.items(), (LAT, [0, 30]), strict=True):
         w = np.broadcast_to(np.cos(np.radians(lat))[:, None], x.shape[1:])
         w = w / ((w * x.var(axis=0, ddof=1)).sum() if balance == "variance" else w.sum())
         columns.append((centred(x) * np.sqrt(w)).reshape(24, -1))
         np.testing.assert_allclose(modes[f"weight_{name}"], w)
-        np.testing.assert_allclose(modes[f"eof_{name}"], np.tensordot(modes.pc.T, centred(x), 1) / 23, atol=1e-6)
+        np.testing.assert_allclose(
+            modes[f"eof_{name}"], np.tensordot(modes.pc.T, centred(x), 1) / 23, atol=1e-6
+        )
     values = np.linalg.svd(np.hstack(columns), compute_uv=False)
     np.testing.assert_allclose(modes.eigenvalue, values[:3] ** 2 / 23)
     assert modes.eof_p.dims == ("mode", "lat_p", "lon_p") and modes.eof_p.units == "Pa"
@@ -138,7 +159,9 @@ def test_variables_as_plain_matrices():
     eofkit("eof", "t.nc", "p.nc", "-v", "p", "-v", "t", "--standardize", "-k", "all", "-o", "out.h5", ranks=3)
     with h5py.File("out.h5") as file:
         f = {name: values[...] for name, values in file.items()}
-    x = (f["U"] * f["S"] @ f["V"].T) / f["rowWeights"][:, None] * f["rowScale"][:, None] + f["rowMeans"][:, None]
+    x = (f["U"] * f["S"] @ f["V"].T) / f["rowWeights"][:, None] * f["rowScale"][:, None] + f["rowMeans"][
+        :, None
+    ]
     np.testing.assert_allclose(x.T, np.hstack([p.reshape(24, -1), t.reshape(24, -1)]))
     np.testing.assert_array_equal(f["rowIndex"], np.arange(26))
 
@@ -154,7 +177,10 @@ def test_levels_are_chosen_where_a_variable_has_them_and_one_grid_is_shared():
 
 def test_only_the_times_that_all_variables_have_count():
     two_files(np.array([days("noleap", 2001, month) for month in range(7, 31)]))
-    assert "Using the 18 steps that all variables have" in eofkit("eof", "t.nc", "p.nc", "-v", "t", "-v", "p", *K3).stderr
+    assert (
+        "Using the 18 steps that all variables have"
+        in eofkit("eof", "t.nc", "p.nc", "-v", "t", "-v", "p", *K3).stderr
+    )
     np.testing.assert_array_equal(output("time"), TIME[6:])
     two_files(np.array([days("noleap", 2011, month) for month in range(1, 25)]))
     assert "no time in common" in refusal("t.nc", "p.nc", "-v", "t", "-v", "p", ranks=2)

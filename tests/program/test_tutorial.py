@@ -1,0 +1,43 @@
+"""Runs the commands of docs/tutorial.md, and checks what it says of their results."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas
+import xarray
+from kit import PROGRAM, ROOT, output
+
+
+def test_the_tutorial():
+    page = (ROOT / "docs/tutorial.md").read_text()
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
+    commands = re.findall(r"^    (.+)", re.sub(r"```.*?```", "", page, flags=re.DOTALL), re.MULTILINE)
+    env = os.environ | {"PATH": f"{Path(PROGRAM).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-euc", "\n".join(commands)], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("Mode 1 is the annual cycle") == 1
+    assert round(100 * output("variance_fraction", "raw.nc")[0]) == 36
+    for line in blocks["text"].splitlines():
+        assert line.rsplit(maxsplit=1)[0] in done.stdout
+    assert round(output("effective_samples", "enso.nc")[0]) == 39
+    assert "1.5 m/s at latitude 0, longitude 205" in subprocess.check_output(
+        [sys.executable, "-c", blocks["python"]], text=True
+    )
+
+    series = xarray.open_dataset("enso.nc").pc[:, 0].to_series()
+    assert (
+        min(
+            series["1982-09":"1983-04"].mean(),
+            series["1986-09":"1987-04"].mean(),
+            series["1991-09":"1992-04"].mean(),
+        )
+        > 0.75
+    )
+    assert series.idxmin().year == 1988
+    later = pandas.read_csv("later.csv", parse_dates=["time"], index_col="time").pc1
+    assert later.rolling(6, center=True).mean().idxmax().year in (1991, 1992)
+    assert np.isfinite(output("UWND", "el_nino.nc")).all() and len(output("TIME", "el_nino.nc")) == 12
