@@ -31,7 +31,13 @@ find_package(Threads REQUIRED)
 
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
-if(NOT HDF5_IS_PARALLEL)
+# FindHDF5's own verdict is wrong for some installations of HDF5 2.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_INCLUDES ${HDF5_INCLUDE_DIRS})
+check_symbol_exists(H5_HAVE_PARALLEL H5pubconf.h EOFKIT_HDF5_IS_PARALLEL)
+unset(CMAKE_REQUIRED_INCLUDES)
+if(NOT EOFKIT_HDF5_IS_PARALLEL)
+  unset(EOFKIT_HDF5_IS_PARALLEL CACHE)
   message(FATAL_ERROR "eofkit needs parallel HDF5, but ${HDF5_C_LIBRARIES} is serial. Set HDF5_ROOT.")
 endif()
 

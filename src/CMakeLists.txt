@@ -6,11 +6,13 @@ add_library(eofkit
   core/point_set.cpp
   core/schema.cpp
   core/scratch_file.cpp
+  core/stop.cpp
   core/text.cpp
   core/version.cpp
   parallel/collective_call.cpp
   parallel/communicator.cpp
   parallel/mailbox.cpp
+  parallel/progress.cpp
   parallel/resources.cpp
   parallel/tasks.cpp
   parallel/thread_pool.cpp
@@ -29,6 +31,7 @@ add_library(eofkit
   plan/rechunking.cpp
   plan/schedule.cpp
   plan/tiling.cpp
+  storage/checkpoint_folder.cpp
   storage/checksum.cpp
   storage/chunk_codec.cpp
   storage/chunk_encoder.cpp
@@ -49,6 +52,7 @@ add_library(eofkit
   storage/limits.cpp
   storage/netcdf_writer.cpp
   storage/posix_file.cpp
+  storage/record_file.cpp
   storage/staged_file.cpp
   storage/stamp.cpp
   storage/stored_type.cpp
@@ -150,6 +154,7 @@ add_library(eofkit
   modes/rotation.cpp
   modes/sampling_error.cpp
   modes/sign.cpp
+  output/chunk_logs.cpp
   output/chunked_file.cpp
   output/csv_series.cpp
   output/description.cpp
@@ -163,6 +168,8 @@ add_library(eofkit
   output/root_writer.cpp
   output/sample_axes.cpp
   output/saved_modes.cpp
+  output/shared_output.cpp
+  output/slab_exchange.cpp
   output/statistics_file.cpp
   output/stats_file.cpp
   workflow/array_copy.cpp
@@ -177,6 +184,7 @@ add_library(eofkit
   workflow/indices.cpp
   workflow/info.cpp
   workflow/interpretation.cpp
+  workflow/job_size.cpp
   workflow/machine.cpp
   workflow/option_table.cpp
   workflow/planted_field.cpp
@@ -184,6 +192,7 @@ add_library(eofkit
   workflow/project.cpp
   workflow/rechunk.cpp
   workflow/reconstruct.cpp
+  workflow/restart.cpp
   workflow/saved_options.cpp
   workflow/stats.cpp
   workflow/study.cpp

@@ -14,7 +14,7 @@ constexpr const char* eof_examples = R"(Examples:
   srun eofkit eof ocean.h5 -v rows --row-coords rows.csv -k 100 -o svd.h5
 
 Exit status: 0 done; 2 the command line or the input cannot be used;
-3 the solver did not converge; 1 anything else.)";
+3 the solver did not converge; 75 stopped with a checkpoint; 1 anything else.)";
 
 constexpr const char* index_examples =
     R"(Each prints the eof command that it stands for, and any option overrides the recipe's.

@@ -87,6 +87,10 @@ void Console::print(const SynthResult& result) {
   print(table);
 }
 
+void Console::warn(std::string_view text) {
+  if (!text.empty()) message("warning: ", text);
+}
+
 void Console::error(std::string_view text) { message("error: ", text); }
 
 void Console::message(std::string_view label, std::string_view text) {

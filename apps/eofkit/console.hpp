@@ -24,6 +24,9 @@ class Console {
   /// For a result that holds names from files.
   void describe(std::string_view text);
   void print(const SynthResult& result);
+  /// These go to standard error. An empty warning is none.
+  void say(std::string_view text) { message("", text); }
+  void warn(std::string_view text);
   void error(std::string_view text);
 
  private:

@@ -1,18 +1,41 @@
+#include <chrono>
 #include <exception>
+#include <thread>
 
 #include <mpi.h>
 
 #include "command_line.hpp"
 #include "console.hpp"
+#include "launch.hpp"
 #include "process.hpp"
 
 namespace eofkit::app {
 namespace {
 
+bool keeps_checkpoints(const Invocation& invocation) {
+  const auto has_folder = [](const auto* request) {
+    return request != nullptr && !request->checkpoints.folder.empty();
+  };
+  return has_folder(std::get_if<EofRequest>(&invocation.command)) ||
+         has_folder(std::get_if<RechunkRequest>(&invocation.command));
+}
+
+/// For a job of one rank. Of separate jobs, only the first speaks.
+bool is_launched_properly(const Launch& launch, Console& console) {
+  console.warn(launch.warning_of_one_rank());
+  const std::string error = launch.error_of_one_rank();
+  if (error.empty()) return true;
+  if (launch.task == 0) console.error(error);
+  if (launch.task != 0)
+    std::this_thread::sleep_for(std::chrono::seconds(2));  // The first to fail can end the others.
+  return false;
+}
+
 /// Returns the exit status, which is the same on every rank.
 int run(int argc, const char* const* argv, Console& console) {
   try {
     const Invocation invocation = parse_command_line(argc, argv);
+    handle_signals(keeps_checkpoints(invocation));
     const Observer observer = console.observer(invocation.quiet);
     if (const auto* request = std::get_if<EofRequest>(&invocation.command))
       console.print(eof(MPI_COMM_WORLD, *request, observer));
@@ -33,7 +56,7 @@ int run(int argc, const char* const* argv, Console& console) {
     if (const auto* request = std::get_if<PrintText>(&invocation.command)) console.print(request->text);
     return 0;
   } catch (const Error& error) {
-    console.error(error.what());
+    error.kind() == ErrorKind::stopped ? console.say(error.what()) : console.error(error.what());
     return static_cast<int>(error.kind());
   } catch (const std::exception& error) {
     console.error(error.what());
@@ -45,16 +68,23 @@ int run(int argc, const char* const* argv, Console& console) {
 }  // namespace eofkit::app
 
 int main(int argc, char** argv) {
-  eofkit::app::choose_mpi_defaults();
-  eofkit::app::tame_allocator();
+  using namespace eofkit::app;
+  hold_signals();
+  choose_mpi_defaults();
+  tame_allocator();
+  const Launch launch = Launch::detect();
+  Console(true).warn(launch.warning_before_mpi());
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
-  eofkit::app::clean_up_on_signals();
   int rank = 0;
+  int ranks = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 
-  eofkit::app::Console console(rank == 0);
-  const int status = eofkit::app::run(argc, argv, console);
+  Console console(rank == 0);
+  const int status = ranks > 1 || is_launched_properly(launch, console)
+                         ? run(argc, argv, console)
+                         : static_cast<int>(eofkit::ErrorKind::input);
   MPI_Barrier(MPI_COMM_WORLD);  // The launcher kills every rank when one fails, so rank 0 must have spoken.
   MPI_Finalize();
   return status;

@@ -1,8 +1,6 @@
 #include "process.hpp"
 
 #include <csignal>
-#include <cstdlib>
-#include <string_view>
 
 #include <malloc.h>
 
@@ -11,35 +9,24 @@
 namespace eofkit::app {
 namespace {
 
-// NOLINTBEGIN(concurrency-mt-unsafe): these run before any thread reads the environment.
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-void set_unless_given(const char* name, const char* value) { setenv(name, value, 0); }
-// NOLINTEND(concurrency-mt-unsafe)
-
 extern "C" void end_cleanly(int signal) {
   remove_partial_outputs();
   (void)std::signal(signal, SIG_DFL);
   (void)std::raise(signal);
 }
 
-}  // namespace
+extern "C" void ask_to_stop(int /*signal*/) { request_stop(); }
 
-void choose_mpi_defaults() {
-  const std::string_view ranks = variable("OMPI_COMM_WORLD_SIZE");
-  const bool is_alone = ranks.empty() && variable("PMIX_RANK").empty() && variable("PMI_RANK").empty() &&
-                        variable("SLURM_PROCID").empty();
-  // On one node, looking for network hardware is most of the start-up time, and nothing needs to listen.
-  if (is_alone || (!ranks.empty() && ranks == variable("OMPI_COMM_WORLD_LOCAL_SIZE"))) {
-    set_unless_given("OMPI_MCA_pml", "ob1");
-    set_unless_given("OMPI_MCA_btl", "self,vader");
-  }
-  // Before Open MPI 4.1.7, data sieving can silently corrupt collective writes.
-  set_unless_given("OMPI_MCA_fbtl_posix_write_datasieving", "0");
+volatile std::sig_atomic_t held_signal = 0;  // NOLINT(*-avoid-non-const-global-variables)
+
+extern "C" void hold(int signal) { held_signal = signal; }
+
+/// One is ignored under nohup, for instance.
+void handle_unless_ignored(int signal, void (*handler)(int)) {
+  if (std::signal(signal, handler) == SIG_IGN) (void)std::signal(signal, SIG_IGN);
 }
+
+}  // namespace
 
 void tame_allocator() {
 #ifdef __GLIBC__
@@ -50,10 +37,15 @@ void tame_allocator() {
 #endif
 }
 
-void clean_up_on_signals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXCPU}) {
-    if (std::signal(signal, end_cleanly) == SIG_IGN) (void)std::signal(signal, SIG_IGN);  // As under nohup.
-  }
+void hold_signals() {
+  for (const int signal : {SIGUSR1, SIGTERM}) handle_unless_ignored(signal, hold);
+}
+
+void handle_signals(bool keeps_checkpoints) {
+  for (const int signal : {SIGINT, SIGHUP, SIGXCPU}) handle_unless_ignored(signal, end_cleanly);
+  for (const int signal : {SIGUSR1, SIGTERM})
+    handle_unless_ignored(signal, keeps_checkpoints ? ask_to_stop : end_cleanly);
+  if (held_signal != 0) (void)std::raise(held_signal);
   (void)std::signal(SIGXFSZ, SIG_IGN);  // The write then fails with a message.
 }
 

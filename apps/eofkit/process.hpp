@@ -3,11 +3,11 @@
 
 namespace eofkit::app {
 
-/// Call before MPI starts. Sets only those Open MPI parameters that the user has not.
-void choose_mpi_defaults();
-
-/// A signal that ends the program takes its unfinished outputs with it.
-void clean_up_on_signals();
+/// Call first. SIGUSR1 and SIGTERM then wait for `handle_signals`, which knows what they are to do.
+void hold_signals();
+/// A signal that ends the program takes its unfinished outputs with it. With checkpoints, those two ask for a
+/// stop.
+void handle_signals(bool keeps_checkpoints);
 
 /// Keeps freed memory from counting against the cap for long.
 void tame_allocator();

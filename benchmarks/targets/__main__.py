@@ -9,8 +9,9 @@ from peers.arguments import positive
 from peers.launch import default_eofkit
 from peers.workloads import CACHE
 
-from targets import other_tools, scaling, streaming
+from targets import other_tools, scale, scaling, streaming
 from targets.floor import floor
+from targets.latency import latency
 from targets.many_files import many_files
 from targets.program import Bench
 from targets.solver_choice import solver_choice
@@ -26,6 +27,10 @@ _GROUPS = {
     "streaming": streaming.streaming,
     "rechunk": other_tools.rechunking,
     "queries": other_tools.queries,
+    "plans": scale.plans,
+    "projection": scale.projection,
+    "latency": latency,
+    "huge": scale.beyond_32_bits,
     "large": streaming.larger_than_memory,
 }
 
@@ -33,7 +38,7 @@ _GROUPS = {
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="compare targets", description=__doc__)
     add = parser.add_argument
-    usual = [group for group in _GROUPS if group != "large"]
+    usual = [group for group in _GROUPS if group not in ("latency", "huge", "large")]
     add("--only", nargs="+", choices=_GROUPS, default=usual, metavar="GROUP", help="of %(choices)s")
     add("--data", type=Path, default=CACHE / "workloads-1", help="the workloads; absent ones are generated")
     add("--repeats", type=positive(int), default=3, help="the best is reported (default: 3)")

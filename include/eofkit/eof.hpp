@@ -54,11 +54,14 @@ struct EofRequest {
   std::string sign;              ///< Of mode 1 at a place: "70N,10W:-".
   std::string maps;              ///< More maps to write: "unit,correlation".
   double effective_samples = 0;  ///< For North's rule; 0 estimates it for each mode.
-  std::string index;             ///< The name of the index that mode 1 is. The output may then be `.csv`.
+  std::string
+      index;  ///< The name of the index that mode 1 is. It makes 1 mode the default, and allows `.csv`.
   Budget budget;
+  Checkpoints checkpoints;
   std::string stats;      ///< Where to write timings and counters as JSON. Empty writes nothing.
   bool explain = false;   ///< Only fill in `EofResult::plan`. No field data is read and nothing is written.
   int explain_ranks = 0;  ///< The number of ranks to plan for; 0 is the communicator's.
+  std::string explain_node;  ///< The nodes to suggest a job for, as "CORES,MEMORY". Empty is one like this.
 };
 
 /// The small results, the same on every rank. The spatial patterns are in the output file.

@@ -10,6 +10,7 @@ enum class ErrorKind {
   other = 1,        ///< Anything else, such as a full disk.
   input = 2,        ///< The request or the data cannot be used.
   convergence = 3,  ///< The solver did not meet the tolerance.
+  stopped = 75,     ///< By `request_stop`. With a checkpoint, the same call resumes.
 };
 
 /// The only exception that eofkit throws. A collective call throws the same error on every rank.

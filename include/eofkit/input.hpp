@@ -10,6 +10,10 @@ namespace eofkit {
 /// What to do when two files hold the same time.
 enum class Overlap { error, first, last };
 
+/// How `eof` and `project` read a single HDF5 matrix: through MPI-IO in one of two ways, or like any other
+/// file.
+enum class Io { independent, collective, posix };
+
 enum class Weights { automatic, none, coslat, area, volume, variable };
 
 /// An empty text leaves its choice open.
@@ -29,6 +33,8 @@ struct Input {
   std::string row_coordinates;         ///< For a bare matrix, a text table of each row's place.
   std::optional<double> missing;       ///< One more missing marker, as stored.
   Overlap overlap = Overlap::error;
+  Io io = Io::independent;
+  std::vector<std::string> io_hints;  ///< "KEY=VALUE", for MPI-IO.
 };
 
 }  // namespace eofkit

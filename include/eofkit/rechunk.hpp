@@ -20,6 +20,7 @@ struct RechunkRequest {
   std::string codec = "auto";  ///< "none", or "deflate", "zstd" or "blosc", with ":LEVEL" if wanted.
   int zarr_format = 3;
   Budget budget;
+  Checkpoints checkpoints;
   int threads = 0;       ///< For each rank; 0 is its share of the cores.
   std::string stats;     ///< Where to write timings and counters as JSON. Empty writes nothing.
   bool explain = false;  ///< Only fill in the result. No field data is read and nothing is written.

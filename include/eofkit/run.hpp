@@ -27,6 +27,16 @@ struct Budget {
   std::string scratch;  ///< The folder for what does not fit. Empty is the output's.
 };
 
+/// Where and how often a command keeps its progress. docs/clusters.md says what is kept.
+struct Checkpoints {
+  std::string folder;  ///< Empty keeps none. Every rank must see it. It is emptied when the command succeeds.
+  double interval = 600;  ///< In seconds.
+};
+
+/// Asks the command that is running with checkpoints, or else the next, to save one and throw
+/// `ErrorKind::stopped` on all ranks. One rank's request is enough. Async-signal-safe.
+void request_stop() noexcept;
+
 /// The library's version, as MAJOR.MINOR.PATCH.
 [[nodiscard]] std::string_view version() noexcept;
 

@@ -37,6 +37,7 @@ class PointSet {
   /// Takes an axis out of the grid. A point stays if the mask has it anywhere along that axis.
   void remove_axis(Index axis);
 
+  [[nodiscard]] bool is_everything() const { return kept_.empty() && mask_.is_unset(); }
   /// The places of the indices within `range` in the ascending list of those kept along an axis.
   [[nodiscard]] Range places(Index axis, Range range) const;
   /// The index at a place in that list.

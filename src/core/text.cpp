@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 
 namespace eofkit {
 namespace {
@@ -60,6 +61,19 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 std::optional<double> parse_number(std::string_view text) { return parse<double>(text); }
 
 std::optional<Index> parse_integer(std::string_view text) { return parse<Index>(text); }
+
+std::optional<Index> parse_byte_size(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::string unit = lower(trim(text.substr(digits)));
+  const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
+  const std::string ending = unit.substr(unit.empty() ? 0 : 1);
+  if (power == std::string_view::npos ||
+      !(ending.empty() || (power > 0 && is_one_of(ending, {"b", "i", "ib"}))))
+    return std::nullopt;
+  const double bytes =
+      parse_number(text.substr(0, digits)).value_or(0) * std::pow(ending == "b" ? 1000 : 1024, power);
+  return bytes >= 1 && bytes < 1e18 ? std::optional(static_cast<Index>(bytes)) : std::nullopt;
+}
 
 std::string counted(Index count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");

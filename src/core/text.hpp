@@ -24,6 +24,9 @@ namespace eofkit {
 [[nodiscard]] std::optional<double> parse_number(std::string_view text);
 [[nodiscard]] std::optional<Index> parse_integer(std::string_view text);
 
+/// "512M" and "512MiB" count in powers of 1024, as SLURM does, and "512MB" in powers of 1000.
+[[nodiscard]] std::optional<Index> parse_byte_size(std::string_view text);
+
 /// "1 file", "12 files".
 [[nodiscard]] std::string counted(Index count, std::string_view noun);
 /// "1.5 GiB".

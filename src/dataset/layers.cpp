@@ -39,6 +39,11 @@ Layers from_axis(const Field& field, Index position, const std::string& range, J
         "--level {} holds no part of its layers, which run from {:g} to {:g} {}. Give a range within that.",
         range, whole.low, whole.high, layers.units);
   }
+  const auto beyond = [](double distance) { return std::isfinite(distance) ? distance : 0; };
+  if (beyond(kept.low - wanted.low) + beyond(wanted.high - kept.high) > 0.01 * (kept.high - kept.low))
+    journal.notice(fmt::format("--level {} reaches beyond the layers of {}, which give only {:g} to {:g} {}.",
+                               range, field.variable.name, kept.low, kept.high, layers.units));
+  layers.range = kept;
   layers.description =
       fmt::format("{}, from {:g} to {:g} {}", counted(count, "layer"), kept.low, kept.high, layers.units);
   return layers;

@@ -17,8 +17,9 @@ struct Layers {
   std::string stated_thickness;  ///< The variable that gives it for each cell, where the axis cannot.
   std::string units;
   std::string description;
+  cf::Interval range;  ///< That those which count span, unless their thickness is stated.
 
-  void serialize(auto& archive) { archive(axis, thicknesses, stated_thickness, units, description); }
+  void serialize(auto& archive) { archive(axis, thicknesses, stated_thickness, units, description, range); }
 };
 
 /// A layer counts for its part within `range`, the text of --level, which may be empty. Throws an input error

@@ -103,7 +103,9 @@ std::vector<Stencil> stencils_for(const Entries& source, const Entries& target, 
   };
   std::vector<Stencil> stencils;
   const auto are_equal = [](double a, double b) { return std::abs(a - b) <= tolerance_at(a); };
-  if (source.values.empty() || target.values.empty() ||
+  const bool are_single =
+      target.role == Role::other && source.indices.size() == 1 && target.indices.size() == 1;
+  if (are_single || source.values.empty() || target.values.empty() ||
       std::ranges::equal(source.values, target.values, are_equal)) {
     if (source.indices.size() != target.indices.size()) throw refusal("");
     for (const Index index : source.indices) stencils.push_back({index, index});

@@ -2,6 +2,9 @@
 
 #include <cmath>
 #include <map>
+#include <set>
+
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 
@@ -119,10 +122,17 @@ void Sampling::choose_base(const std::string& base, Journal& journal) {
   if (cycle_.kind == Kind::monthly || cycle_.kind == Kind::daily) check_base(base);
 }
 
+std::string Sampling::months_in_base() const {
+  std::set<int> months;
+  for (std::size_t step = 0; step < roles_.size(); ++step) {
+    if (roles_[step].in_base) months.insert(date_of(steps_.samples[step]).month);
+  }
+  return fmt::format("{}", fmt::join(months, ","));
+}
+
 void Sampling::check_base(const std::string& base) const {
-  std::array<bool, 12> is_in_base{};
-  for (std::size_t step = 0; step < roles_.size(); ++step)
-    is_in_base.at(date_of(steps_.samples[step]).month - 1) |= roles_[step].in_base;
+  const std::string months = months_in_base();
+  const std::array<bool, 12> is_in_base = months.empty() ? std::array<bool, 12>() : cf::parse_months(months);
   for (std::size_t step = 0; step < roles_.size(); ++step) {
     const int month = date_of(steps_.samples[step]).month;
     if (roles_[step].sample != StepRole::unused && !is_in_base.at(month - 1))

@@ -35,6 +35,9 @@ class Sampling {
   [[nodiscard]] const cf::AnnualCycle& cycle() const { return cycle_; }
   [[nodiscard]] bool has_seasons() const { return season_.has_value(); }
 
+  /// Such as "1,2,12". The steps must have dates.
+  [[nodiscard]] std::string months_in_base() const;
+
   /// Forgets the steps that are not needed, and returns a flag for each that there was.
   std::vector<bool> keep_needed_steps();
   /// Takes the steps with no value out of use, and with them the seasons that they leave incomplete.

@@ -148,6 +148,12 @@ void find_holes(Timeline& timeline, Journal& journal) {
                              timeline.describe(*before), timeline.describe(*(before + 1))));
 }
 
+/// The instant that has the same date and time in another calendar.
+cf::Instant same_date(cf::Instant instant, cf::Calendar from, cf::Calendar to) {
+  const cf::Date date = cf::date_at(from, instant);
+  return instant + real(cf::day_number(to, date) - cf::day_number(from, date)) * cf::seconds_per_day;
+}
+
 /// Puts every sample's numbers in one set of units that other programs can read.
 void unify_units(Timeline& timeline, std::span<const FileTimes> files, std::span<const cf::TimeUnits> units,
                  Journal& journal) {
@@ -158,11 +164,6 @@ void unify_units(Timeline& timeline, std::span<const FileTimes> files, std::span
   const bool is_historical = calendar == cf::Calendar::standard || calendar == cf::Calendar::julian;
   const cf::Calendar written =
       is_historical && date_at(first.instant).year < 1 ? cf::Calendar::proleptic_gregorian : calendar;
-  const auto in_written_calendar = [&](cf::Instant instant) {
-    const cf::Date date = date_at(instant);
-    return instant +
-           real(cf::day_number(written, date) - cf::day_number(calendar, date)) * cf::seconds_per_day;
-  };
 
   timeline.units = files[first.file].units;
   timeline.calendar_name = files[first.file].calendar;
@@ -186,7 +187,7 @@ void unify_units(Timeline& timeline, std::span<const FileTimes> files, std::span
   for (Sample& sample : timeline.samples) {
     if (keeps_units && files[sample.file].units == timeline.units) continue;
     for (double* number : {&sample.value, &sample.lower_bound, &sample.upper_bound}) {
-      *number = target->encode(in_written_calendar(units[sample.file].decode(*number).value_or(0)));
+      *number = target->encode(same_date(units[sample.file].decode(*number).value_or(0), calendar, written));
     }
   }
 }
@@ -208,6 +209,16 @@ std::string describe_duration(double seconds) {
 
 std::string Timeline::describe(const Sample& sample) const {
   return calendar ? cf::format_instant(*calendar, sample.instant) : fmt::format("sample {}", sample.instant);
+}
+
+void Timeline::adopt_written_calendar() {
+  if (!calendar || cf::parse_calendar(calendar_name) == calendar) return;
+  const cf::Calendar written = cf::parse_calendar(calendar_name).value();
+  for (Sample& sample : samples) {
+    for (cf::Instant* instant : {&sample.instant, &sample.middle})
+      *instant = same_date(*instant, *calendar, written);
+  }
+  calendar = written;
 }
 
 std::string Timeline::describe_span() const {

@@ -35,6 +35,9 @@ struct Timeline {
   [[nodiscard]] std::string describe(const Sample& sample) const;
   /// "1950-01-16 to 1999-12-16".
   [[nodiscard]] std::string describe_span() const;
+  /// Moves the dates into the calendar that outputs have, where that differs, so that whatever is worked out
+  /// from them holds for a reader of those.
+  void adopt_written_calendar();
   /// What a trend runs against: years as `cf::years_at` counts, or without dates the time or the position.
   [[nodiscard]] double trend_time(const Sample& sample) const {
     return calendar ? cf::years_at(*calendar, sample.instant) : has_values ? sample.value : sample.instant;

@@ -1,9 +1,13 @@
 #include "linalg/blas.hpp"
 
+#include <chrono>
+
 #include <dlfcn.h>
 
+#include "core/text.hpp"
 #include "core/vectorised.hpp"
 #include "linalg/fortran.hpp"
+#include "linalg/kernels.hpp"
 
 namespace eofkit::linalg {
 namespace {
@@ -83,6 +87,35 @@ SerialBlas::SerialBlas() {
 
 SerialBlas::~SerialBlas() {
   if (previous_threads_ > 1) openblas_function<void(int)>("openblas_set_num_threads")(previous_threads_);
+}
+
+std::string slow_blas_advice() {
+  const std::string set = instruction_set();
+  const std::string name = blas_kernel_name();
+  if (!is_one_of(set, {"AVX2", "AVX-512"})) return {};
+  if (name.starts_with("OpenBLAS")) {
+    const bool is_old =
+        is_one_of(lower(split(name).back()), {"katmai", "prescott", "core2", "penryn", "dunnington",
+                                              "nehalem", "atom", "opteron", "barcelona", "sandybridge"});
+    return is_old ? fmt::format(
+                        "BLAS is using the slow kernel of {} on a processor with {}. Set "
+                        "OPENBLAS_CORETYPE={}, or use a newer OpenBLAS.",
+                        name, set, set == "AVX2" ? "Haswell" : "SkylakeX")
+                  : "";
+  }
+  // Other libraries do not name their kernel. Any that is tuned does 20 GFLOP/s on such a processor.
+  constexpr Index order = 128;
+  const Dense factor = random_matrix(order, order, 0);
+  Dense product(order, order);
+  for (int attempt = 0; attempt < 5; ++attempt) {
+    const auto start = std::chrono::steady_clock::now();
+    gemm(1, factor, Op::transposed, factor, Op::plain, 0, product);
+    if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() <
+        2 * order * order * order / 8e9)
+      return {};
+  }
+  return "BLAS is slow, at under 8 GFLOP/s, as the reference library is. Use OpenBLAS, MKL, BLIS or the "
+         "vendor's.";
 }
 
 std::string blas_kernel_name() {

@@ -45,6 +45,9 @@ class SerialBlas {
   int previous_threads_ = 0;
 };
 
+/// Why this BLAS is far slower than the processor allows, and what to do about it; empty if it is not.
+[[nodiscard]] std::string slow_blas_advice();
+
 /// Such as "OpenBLAS Haswell".
 [[nodiscard]] std::string blas_kernel_name();
 

@@ -1,5 +1,6 @@
 #include "matrix/operator.hpp"
 
+#include "core/stop.hpp"
 #include "linalg/blas.hpp"
 
 namespace eofkit::matrix {
@@ -57,7 +58,7 @@ Dense Operator::local_product(ConstView v, linalg::TallMatrix* projections, lina
       multiply(panel.part({rows.begin - first_row, rows.end - first_row}), block);
     });
   });
-  if (streamed_bytes_ > 0 || projections != nullptr) comm_.share_fault(fault_);
+  if (streamed_bytes_ > 0 || projections != nullptr) check();
   for (std::size_t worker = 1; worker < sums.size(); ++worker)
     linalg::add_multiple(1, sums[worker].storage(), sums[0].storage());
   return std::move(sums[0]);
@@ -89,6 +90,7 @@ void Operator::sweep_deflated(ConstView locked, Index block_rows, const std::fun
   Dense buffer(columns(), std::min(block_rows, local_rows()));
   sweep([&](const Panel& panel, Index /*first_row*/) {
     for (Index first = 0; first < panel.size(); first += block_rows) {
+      throw_if_stopped();
       const Panel block = panel.part(intersect({first, first + block_rows}, {0, panel.size()}));
       const View transposed = buffer.view().columns({0, block.size()});
       pool_.share(block.size(), [&](Range share, int /*worker*/) {
@@ -118,6 +120,7 @@ double Operator::squared_norm(ConstView locked) {
   sweep_deflated(locked, std::max<Index>(16, mebibyte / bytes_of<double> / columns()), [&](View transposed) {
     for (Index i = 0; i < transposed.cols; ++i) sum += linalg::dot(transposed.col(i), transposed.col(i));
   });
+  check();
   return comm_.sum(sum);
 }
 

@@ -31,6 +31,9 @@ class Operator {
   [[nodiscard]] linalg::Dense local_product(linalg::ConstView v, linalg::TallMatrix* projections = nullptr,
                                             linalg::Precision precision = linalg::Precision::float64);
 
+  /// Collective. The same check alone, which also finds a sweep that a request to stop has cut short.
+  void check() const { comm_.share_fault(fault_); }
+
   /// Collective. AᵀA V on every rank.
   [[nodiscard]] linalg::Dense product(linalg::ConstView v);
 

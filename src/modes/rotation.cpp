@@ -1,6 +1,7 @@
 #include "modes/rotation.hpp"
 
 #include <cmath>
+#include <complex>
 
 #include "core/box.hpp"
 #include "linalg/blas.hpp"
@@ -16,7 +17,8 @@ using linalg::Op;
 using linalg::View;
 
 constexpr Index block_rows = 256;
-constexpr Index most_iterations = 20'000;
+constexpr Index most_gradient_steps = 200;
+constexpr Index most_sweeps = 2000;
 /// On the change in any entry of the rotation from one iteration to the next.
 constexpr double settled = 1e-10;
 
@@ -38,24 +40,21 @@ class Loadings {
       factors_[i] = factors_[i] > 0 && weights[i] > 0 ? 1 / std::sqrt(factors_[i]) : 0;
   }
 
-  /// Collective. Lᵀ f(L R), where f acts on each entry.
-  template <class Rule>
-  [[nodiscard]] Dense product(ConstView rotation, Rule f) const {
-    const Index k = rotation.cols;
-    std::vector<Dense> sums(pool_.size(), Dense(k, k));
+  /// Collective. On rank 0, the sum of what `add(rows of L, rows of L R, sum)` gives for blocks of rows.
+  template <class Add>
+  [[nodiscard]] Dense sum(ConstView rotation, const Dense& zero, Add add) const {
+    std::vector<Dense> sums(pool_.size(), zero);
     const auto add_share = [&](ConstView patterns, const double* factors, View sum) {
-      Dense unit(block_rows, k);
-      Dense rotated(block_rows, k);
+      Dense unit(block_rows, patterns.cols);
+      Dense rotated(block_rows, rotation.cols);
       for (Index first = 0; first < patterns.rows; first += block_rows) {
         const Range rows = {0, std::min(block_rows, patterns.rows - first)};
-        for (Index j = 0; j < k; ++j) {
+        for (Index j = 0; j < patterns.cols; ++j) {
           for (Index i = 0; i < rows.end; ++i) unit(i, j) = factors[first + i] * patterns(first + i, j);
         }
         linalg::gemm(1, unit.view().row_block(rows), Op::plain, rotation, Op::plain, 0,
                      rotated.view().row_block(rows));
-        std::ranges::transform(rotated.storage(), rotated.storage().begin(), f);
-        linalg::gemm(1, unit.view().row_block(rows), Op::transposed, rotated.view().row_block(rows),
-                     Op::plain, 1, sum);
+        add(unit.view().row_block(rows), rotated.view().row_block(rows), sum);
       }
     };
     comm_.agree([&] {
@@ -69,6 +68,16 @@ class Loadings {
       linalg::add_multiple(1, sums[worker].storage(), sums[0].storage());
     comm_.sum_to_root(sums[0].storage());
     return std::move(sums[0]);
+  }
+
+  /// Collective. Lᵀ f(L R), where f acts on each entry.
+  template <class Rule>
+  [[nodiscard]] Dense product(ConstView rotation, Rule f) const {
+    return sum(rotation, Dense(rotation.cols, rotation.cols), [&](ConstView unit, View rotated, View total) {
+      for (Index j = 0; j < rotated.cols; ++j)
+        std::ranges::transform(rotated.col(j), rotated.col(j).begin(), f);
+      linalg::gemm(1, unit, Op::transposed, rotated, Op::plain, 1, total);
+    });
   }
 
  private:
@@ -98,37 +107,89 @@ double largest_difference(ConstView a, ConstView b) {
   return largest;
 }
 
-/// Each step takes the rotation nearest to the criterion's gradient. `products` is LᵀL, on rank 0.
-Dense varimax(const parallel::Communicator& comm, const Loadings& loadings, ConstView products, Index points,
-              const Journal& journal) {
-  Dense rotation = linalg::identity(products.cols);
-  Dense earlier = rotation;
-  double inertia = 0;
-  for (Index iteration = 1; iteration <= most_iterations; ++iteration) {
-    journal.progress(fmt::format("rotating, iteration {}", iteration));
-    Dense gradient = loadings.product(rotation, [](double b) { return b * b * b; });
-    Dense next = comm.from_root([&] {
-      const Dense along = linalg::times(products, rotation);
-      for (Index j = 0; j < gradient.cols(); ++j) {
-        linalg::add_multiple(-linalg::dot(rotation.col(j), along.col(j)) / real(points), along.col(j),
-                             gradient.col(j));
-        linalg::add_multiple((inertia + 1e-13) * real(points) / real(gradient.cols()), rotation.col(j),
-                             gradient.col(j));
+/// The rotation nearest to the criterion's gradient. `products` is LᵀL, on rank 0.
+Dense gradient_step(const parallel::Communicator& comm, const Loadings& loadings, ConstView products,
+                    double points, ConstView rotation) {
+  Dense gradient = loadings.product(rotation, [](double b) { return b * b * b; });
+  return comm.from_root([&] {
+    const Dense along = linalg::times(products, rotation);
+    for (Index j = 0; j < gradient.cols(); ++j) {
+      linalg::add_multiple(-linalg::dot(rotation.col(j), along.col(j)) / points, along.col(j),
+                           gradient.col(j));
+      linalg::add_multiple(1e-13 * points, rotation.col(j),
+                           gradient.col(j));  // Keeps it from being singular.
+    }
+    return polar_factor(gradient);
+  });
+}
+
+/// Turns each pair of columns whose numbers sum to `round`, modulo k, by the angle that is best for it.
+Dense pairwise_step(const parallel::Communicator& comm, const Loadings& loadings, double points,
+                    Dense rotation, Index round) {
+  using Complex = std::complex<double>;
+  const Index k = rotation.cols();
+  const auto partner = [&](Index j) { return (round + k - j) % k; };
+  // With z = x + iy, the criterion of a pair is the real part of Σ z⁴ − (Σ z²)² / m.
+  const Dense sums =
+      loadings.sum(rotation, Dense(5, k), [&](ConstView /*unit*/, ConstView rotated, View total) {
+        for (Index j = 0; j < k; ++j) {
+          for (Index i = 0; i < rotated.rows && j < partner(j); ++i) {
+            const double u = rotated(i, j) * rotated(i, j) - rotated(i, partner(j)) * rotated(i, partner(j));
+            const double v = 2 * rotated(i, j) * rotated(i, partner(j));
+            total(0, j) += u;
+            total(1, j) += v;
+            total(2, j) += u * u - v * v;
+            total(3, j) += 2 * u * v;
+            total(4, j) += u * u + v * v;
+          }
+        }
+      });
+  return comm.from_root([&] {
+    for (Index j = 0; j < k; ++j) {
+      const Complex squares(sums(0, j), sums(1, j));
+      const Complex criterion = Complex(sums(2, j), sums(3, j)) - squares * squares / points;
+      if (std::abs(criterion - std::abs(criterion)) <= 1e-13 * sums(4, j))
+        continue;  // Only rounding to gain.
+      for (Index i = 0; i < k; ++i) {
+        const Complex turned =
+            Complex(rotation(i, j), rotation(i, partner(j))) * std::polar(1.0, -std::arg(criterion) / 4);
+        rotation(i, j) = turned.real();
+        rotation(i, partner(j)) = turned.imag();
       }
-      return polar_factor(gradient);
-    });
-    const double change = largest_difference(next, rotation);
-    if (change < settled) return next;
-    // The plain step can overshoot and swing between two rotations for ever. Holding it back ends that.
-    if (iteration > 10 && largest_difference(next, earlier) < 0.2 * change) inertia = 2 * inertia + 0.02;
-    earlier = std::exchange(rotation, std::move(next));
+    }
+    return rotation;
+  });
+}
+
+struct VarimaxState {
+  Dense rotation;
+  Index steps = 0;
+
+  void serialize(auto& archive) { archive(rotation, steps); }
+};
+
+/// Gradient steps are cheap and usually enough, but they can crawl or swing for ever. Kaiser's pairwise
+/// rotations then finish, since each raises the criterion.
+Dense varimax(const parallel::Communicator& comm, const Loadings& loadings, ConstView products, double points,
+              parallel::Progress& progress, const Journal& journal) {
+  VarimaxState state =
+      progress.recall<VarimaxState>("rotation").value_or(VarimaxState{linalg::identity(products.cols)});
+  while (state.steps < most_gradient_steps + most_sweeps) {
+    progress.offer([&] { progress.keep("rotation", state); });
+    journal.progress(fmt::format("rotating, iteration {}", state.steps + 1));
+    const Dense before = state.rotation;
+    if (state.steps++ < most_gradient_steps) {
+      state.rotation = gradient_step(comm, loadings, products, points, before);
+    } else {
+      for (Index round = 0; round < before.cols(); ++round)
+        state.rotation = pairwise_step(comm, loadings, points, std::move(state.rotation), round);
+    }
+    if (largest_difference(state.rotation, before) < settled) return std::move(state.rotation);
   }
   throw parallel::SharedError(
       {ErrorKind::convergence,
-       fmt::format(
-           "the rotation did not settle in {} iterations, so the modes have no simple structure to find. "
-           "Rotate another number of modes.",
-           most_iterations)});
+       fmt::format("the rotation did not settle in {} sweeps. Rotate another number of modes.",
+                   most_sweeps)});
 }
 
 /// Overwrites B with G⁻¹ B. Throws an input error if G is singular.
@@ -178,10 +239,11 @@ std::vector<double> sort_by_variance(Dense& transform, std::span<const double> s
 }  // namespace
 
 void rotate(const parallel::Communicator& comm, parallel::ThreadPool& pool, Rotation method,
-            std::span<const double> weights, Modes& modes, const Journal& journal) {
+            std::span<const double> weights, Modes& modes, parallel::Progress& progress,
+            const Journal& journal) {
   const Loadings loadings(comm, pool, modes.projections, weights);
   const Dense products = loadings.product(linalg::identity(modes.size()), std::identity());
-  Dense transform = varimax(comm, loadings, products, modes.total_points, journal);
+  Dense transform = varimax(comm, loadings, products, real(modes.total_points), progress, journal);
   if (method == Rotation::promax) transform = promax(comm, loadings, products, transform);
   modes.singular_values = sort_by_variance(transform, modes.singular_values);
 

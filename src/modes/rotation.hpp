@@ -4,7 +4,7 @@
 #include "core/journal.hpp"
 #include "eofkit/eof.hpp"
 #include "modes/modes.hpp"
-#include "parallel/communicator.hpp"
+#include "parallel/progress.hpp"
 #include "parallel/thread_pool.hpp"
 
 namespace eofkit::modes {
@@ -13,6 +13,7 @@ namespace eofkit::modes {
 /// they are: an iteration is one pass over them and one sum of a k × k matrix. Throws a convergence error if
 /// the rotation does not settle. `weights` are those of this rank's rows.
 void rotate(const parallel::Communicator& comm, parallel::ThreadPool& pool, Rotation method,
-            std::span<const double> weights, Modes& modes, const Journal& journal);
+            std::span<const double> weights, Modes& modes, parallel::Progress& progress,
+            const Journal& journal);
 
 }  // namespace eofkit::modes

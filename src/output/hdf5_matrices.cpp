@@ -1,10 +1,10 @@
 // Modes as the plain matrices of an SVD.
 
 #include <cmath>
+#include <numeric>
 
 #include "output/modes_file.hpp"
-#include "output/root_writer.hpp"
-#include "output/slab_gather.hpp"
+#include "output/slab_exchange.hpp"
 
 namespace eofkit::output {
 namespace {
@@ -28,62 +28,63 @@ std::vector<RowDataset> row_datasets(const Analysis& analysis) {
   return all;
 }
 
-Schema describe(const Analysis& analysis) {
+std::vector<Variable> row_variables(const Analysis& analysis) {
   const Index m = analysis.modes.total_points;
+  std::vector<Variable> variables = {{.name = "rowIndex", .type = ValueType::int64, .shape = {m}}};
+  for (const auto& [name, columns, is_matrix] : row_datasets(analysis))
+    variables.push_back({.name = name, .shape = is_matrix ? Shape{m, columns.size()} : Shape{m}});
+  return variables;
+}
+
+Schema describe(const Analysis& analysis) {
   const Index n = analysis.sampling.sample_count();
   const Index k = analysis.modes.size();
-  Schema schema = {.variables = {{.name = "S", .shape = {k}},
-                                 {.name = "V", .shape = {n, k}},
-                                 {.name = "rowIndex", .type = ValueType::int64, .shape = {m}},
-                                 {.name = "columnIndex", .type = ValueType::int64, .shape = {n}},
-                                 {.name = "residual", .shape = {k}}},
-                   .attributes = analysis.provenance};
-  for (const auto& [name, columns, is_matrix] : row_datasets(analysis))
-    schema.variables.push_back({.name = name, .shape = is_matrix ? Shape{m, columns.size()} : Shape{m}});
+  Schema schema = {row_variables(analysis), analysis.provenance};
+  schema.variables.insert(schema.variables.end(),
+                          {{.name = "S", .shape = {k}},
+                           {.name = "V", .shape = {n, k}},
+                           {.name = "columnIndex", .type = ValueType::int64, .shape = {n}},
+                           {.name = "residual", .shape = {k}}});
   return schema;
 }
 
-/// The gathered rows of some of a part's points, one after another.
+/// The gathered rows of some of a part's points.
 void tabulate(const modes::Modes& modes, const modes::Part& part, std::span<const Index> own,
-              std::span<double> rows) {
+              linalg::View rows) {
   const Index k = modes.size();
-  const Index width = k + 2 + part.terms.cols();
   std::vector<Index> among_all;
-  for (Index i = 0; i < std::ssize(own); ++i) {
-    rows[i * width + k] = part.means[own[i]];
-    rows[i * width + k + 1] = std::sqrt(part.weights[own[i]]);
+  for (Index i = 0; i < rows.rows; ++i) {
+    rows(i, k) = part.means[own[i]];
+    rows(i, k + 1) = std::sqrt(part.weights[own[i]]);
     among_all.push_back(part.first_row + own[i]);
   }
-  std::vector<double> column(own.size());
   for (Index j = 0; j < k; ++j) {
-    modes.projections.pick(among_all, j, column);
-    for (Index i = 0; i < std::ssize(own); ++i)
-      rows[i * width + j] = rows[i * width + k + 1] * column[i] / modes.singular_values[j];
+    modes.projections.pick(among_all, j, rows.col(j));
+    for (Index i = 0; i < rows.rows; ++i) rows(i, j) = rows(i, k + 1) * rows(i, j) / modes.singular_values[j];
   }
-  for (Index j = 0; j < part.terms.cols(); ++j) {
-    part.terms.pick(own, j, column);
-    for (Index i = 0; i < std::ssize(own); ++i) rows[i * width + k + 2 + j] = column[i];
-  }
+  for (Index j = 0; j < part.terms.cols(); ++j) part.terms.pick(own, j, rows.col(k + 2 + j));
 }
 
-/// Writes gathered rows in order of their points, from row `first` on. `earlier_points` are those of the
-/// grids before.
-void write_rows(RootWriter& writer, const Analysis& analysis, std::span<const Index> points,
-                Index earlier_points, std::span<const double> rows, Index first) {
-  const std::vector<Index> order = ascending_order(points);
-  const Index width = std::ssize(rows) / std::ssize(points);
-  const Range place = {first, first + std::ssize(points)};
+/// Writes those of a slab's rows that are present, from row `first` on. The slab starts at the point
+/// `first_point`.
+void write_rows(SharedOutput& output, const Analysis& analysis, linalg::ConstView rows,
+                const std::vector<bool>& is_present, Index first_point, Index first) {
+  std::vector<Index> present = offsets_of({0, rows.rows});
+  keep_flagged(present, is_present);
+  if (present.empty()) return;
+  const Range place = {first, first + std::ssize(present)};
   std::vector<double> values;
   for (const auto& [name, columns, is_matrix] : row_datasets(analysis)) {
-    values.clear();
-    values.reserve(order.size() * columns.size());
-    for (const Index i : order)
-      std::ranges::copy(rows.subspan(i * width + columns.begin, columns.size()), std::back_inserter(values));
-    writer.write(name, is_matrix ? Box{place, {0, columns.size()}} : Box{place}, values);
+    values.resize(present.size() * columns.size());
+    auto next = values.begin();
+    for (const Index i : present) {
+      for (Index j = columns.begin; j < columns.end; ++j) *next++ = rows(i, j);
+    }
+    output.write(name, is_matrix ? Box{place, {0, columns.size()}} : Box{place}, values);
   }
-  values.resize(order.size());
-  std::ranges::transform(order, values.begin(), [&](Index i) { return real(earlier_points + points[i]); });
-  writer.write("rowIndex", {place}, values);
+  values.resize(present.size());
+  std::ranges::transform(present, values.begin(), [&](Index i) { return real(first_point + i); });
+  output.write("rowIndex", {place}, values);
 }
 
 /// The number of each sample's first step among those of all files.
@@ -100,8 +101,8 @@ std::vector<double> column_indices(const Analysis& analysis) {
 
 }  // namespace
 
-void write_matrices(const parallel::Communicator& comm, const storage::StagedFile* file,
-                    const Analysis& analysis, const Journal& journal) {
+Index write_matrices(const parallel::Communicator& comm, const storage::StagedFile* file,
+                     const Analysis& analysis, const Journal& journal) {
   const modes::Modes& modes = analysis.modes;
   RootWriter writer(comm, file, storage::create_hdf5, [&] { return describe(analysis); });
   writer.attempt([&] {
@@ -111,28 +112,35 @@ void write_matrices(const parallel::Communicator& comm, const storage::StagedFil
     writer.write("residual", modes.spectrum.residuals);
   });
 
+  SharedOutput output(comm, writer, row_variables(analysis));
   const Index width = modes.size() + 2 + analysis.terms.size();
-  const Index slab_points = ceil_div(2 * mebibyte / bytes_of<double>, width);
-  Index written = 0;
+  const Index stretch = ceil_div(slab_values / 2, width);
+  Index earlier_rows = 0;
   Index earlier_points = 0;
   for (std::size_t number = 0; number < modes.parts.size(); ++number) {
     const modes::Part& part = modes.parts[number];
     const Index grid_points = volume(analysis.subjects[number].field().grid.shape());
-    SlabGather gather(comm, part.points);
-    for (Index first = 0; first < grid_points; first += slab_points) {
-      journal.progress("writing", real(first) / real(grid_points));
-      gather.select({first, first + slab_points});
-      std::vector<double> own(gather.own().size() * width);
-      writer.guard([&] { tabulate(modes, part, gather.own(), own); });
-      const std::span<const double> rows = gather.gather(own);
-      if (!rows.empty())
-        writer.attempt([&] { write_rows(writer, analysis, gather.points(), earlier_points, rows, written); });
-      written += std::ssize(gather.points());
-      writer.check();
-    }
+    std::vector<Index> starts(ceil_div(grid_points, stretch) + 1);  // The row at which each slab begins.
+    for (const Index point : part.points) ++starts[point / stretch + 1];
+    comm.all_reduce(starts, parallel::Reduce::sum);
+    starts[0] = earlier_rows;
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    const SlabWork work = {
+        std::ssize(starts) - 1,
+        [&](Index slab) {
+          return Slab{intersect({slab * stretch, (slab + 1) * stretch}, {0, grid_points}), {0, width}};
+        },
+        [&](const Slab& /*slab*/, std::span<const Index> own, linalg::View rows) {
+          tabulate(modes, part, own, rows);
+        },
+        [&](Index slab, linalg::ConstView rows, const std::vector<bool>& is_present) {
+          write_rows(output, analysis, rows, is_present, earlier_points + slab * stretch, starts[slab]);
+        }};
+    exchange_slabs(output, part.points, work, journal);
+    earlier_rows = starts.back();
     earlier_points += grid_points;
   }
-  writer.close();
+  return output.close();
 }
 
 }  // namespace eofkit::output

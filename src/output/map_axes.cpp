@@ -136,6 +136,15 @@ Variable MapAxes::variable(const std::string& name) const {
   return result;
 }
 
+void MapAxes::leave_out_scalars(Variable& variable) const {
+  std::vector<std::string> names = split(variable.attributes.text("coordinates"));
+  for (const Variable& source : field_.schema.variables) {
+    if (source.rank() == 0) std::erase(names, naming_(source.name));
+  }
+  variable.attributes.erase("coordinates");
+  if (!names.empty()) variable.attributes.set("coordinates", join(names, " "));
+}
+
 std::optional<Index> MapAxes::level_axis() const {
   const auto axis = !field_.rows.form_a_grid()   ? dataset::level_axis(field_)
                     : field_.rows.levels.empty() ? std::nullopt

@@ -19,6 +19,8 @@ class MapAxes {
   /// A variable on the grid, with the attributes that tie it to its coordinates.
   [[nodiscard]] Variable variable(const std::string& name) const;
 
+  /// Takes the scalars out of the coordinates that such a variable names.
+  void leave_out_scalars(Variable& variable) const;
   /// The position of the dimension along which the levels run, if there are several.
   [[nodiscard]] std::optional<Index> level_axis() const;
   /// Leaves the coordinates that another has too for that one to define and write.

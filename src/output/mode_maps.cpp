@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "linalg/blas.hpp"
-#include "output/slab_gather.hpp"
+#include "output/slab_exchange.hpp"
 
 namespace eofkit::output {
 namespace {
@@ -51,6 +51,8 @@ ModeMaps::ModeMaps(const parallel::Communicator& comm, const Analysis& analysis,
 void ModeMaps::add(const std::string& name, const std::string& long_name, const std::string& units,
                    const std::vector<std::pair<std::string, Index>>& leading, Picker pick) {
   Variable variable = labelled(axes_.variable(name + suffix_), long_name, units);
+  if (!leading.empty())
+    axes_.leave_out_scalars(variable);  // CDO would take a height for a second vertical axis.
   for (Index d = 0; d < std::ssize(leading); ++d)
     variable = with_dimension(variable, d, leading[d].first, leading[d].second);
   stacks_.push_back({std::move(variable), std::move(pick)});
@@ -78,6 +80,9 @@ void ModeMaps::add_patterns() {
   const Attributes& source = subject_.source.variable.attributes;
   attributes.set("input_type", subject_.source.fits_float32() ? "float32" : "float64");
   attributes.set("points", ValueType::int64, {real(comm_.sum(std::ssize(part_.points)))});
+  if (subject_.layers && subject_.layers->stated_thickness.empty())
+    attributes.set("layer_range", ValueType::float64,
+                   {subject_.layers->range.low, subject_.layers->range.high});
   for (const std::string name : {"long_name", "standard_name"}) {
     if (!source.text(name).empty() && subject_.units == source.text("units") && subject_.factors.empty())
       attributes.set("input_" + name, source.text(name));
@@ -145,9 +150,14 @@ void ModeMaps::add_terms() {
         from_column(terms.scale_column()));
 }
 
-std::vector<Variable> ModeMaps::variables() const {
+std::vector<Variable> ModeMaps::large_variables() const {
   std::vector<Variable> all;
   for (const Stack& stack : stacks_) all.push_back(stack.variable);
+  return all;
+}
+
+std::vector<Variable> ModeMaps::variables() const {
+  std::vector<Variable> all = large_variables();
   if (const auto axis = axes_.level_axis()) {
     const Variable map = axes_.variable("");
     all.push_back(labelled({.name = "variance_by_level" + suffix_,
@@ -188,32 +198,46 @@ std::vector<double> ModeMaps::variance_by_level(std::span<const Index> places) c
   return shares;
 }
 
-void ModeMaps::write(RootWriter& writer, const Journal& journal) const {
-  const std::vector<Index> places = axes_.places_of(comm_, part_.points);
+void ModeMaps::write_small(RootWriter& writer, std::span<const Index> places) const {
   if (axes_.level_axis()) writer.write("variance_by_level" + suffix_, variance_by_level(places));
+}
+
+void ModeMaps::write_large(SharedOutput& output, std::span<const Index> places,
+                           const Journal& journal) const {
   const Shape& grid = axes_.shape();
-  const BlockGrid slabs = BlockGrid::of_size(grid, slab_points);
-  SlabGather gather(comm_, places);
-  std::vector<double> own;
-  std::vector<double> map;
-  for (Index slab = 0; slab < slabs.count(); ++slab) {
-    journal.progress("writing", real(slab) / real(slabs.count()));
-    const Box box = slabs.box(slab);
-    const Index first = position_in(whole(grid), box, 0);
-    gather.select({first, first + volume(box)});
-    map.assign(comm_.is_root() ? volume(box) : 0, cf::default_real_fill);
-    own.resize(gather.own().size());
-    for (const Stack& stack : stacks_) {
-      for (Index number = 0; number < volume(stack.variable.shape) / volume(grid); ++number) {
-        writer.guard([&] { stack.pick(number, gather.own(), own); });
-        const std::span<const double> values = gather.gather(own);
-        for (std::size_t i = 0; i < values.size(); ++i)
-          map[gather.points()[i] - first] = std::isnan(values[i]) ? cf::default_real_fill : values[i];
-        writer.write(stack.variable.name, box_of_map(stack.variable, number, box), map);
-      }
-    }
-    writer.check();
+  std::vector<std::pair<const Stack*, Index>> maps;
+  for (const Stack& stack : stacks_) {
+    for (Index map = 0; map < volume(stack.variable.shape) / volume(grid); ++map)
+      maps.emplace_back(&stack, map);
   }
+  const BlockGrid stretches = BlockGrid::of_size(grid, slab_points);
+  const Index batch = slab_values / volume(stretches.block());
+  const auto slab = [&](Index number) {
+    const Box box = stretches.box(number % stretches.count());
+    const Index first = position_in(whole(grid), box, 0);
+    const Index first_map = number / stretches.count() * batch;
+    return Slab{{first, first + volume(box)},
+                intersect({first_map, first_map + batch}, {0, std::ssize(maps)})};
+  };
+  const auto tabulate = [&](const Slab& own_slab, std::span<const Index> own, linalg::View values) {
+    for (Index j = 0; j < values.cols; ++j) {
+      const auto [stack, map] = maps[own_slab.columns.begin + j];
+      stack->pick(map, own, values.col(j));
+      for (double& value : values.col(j)) value = std::isnan(value) ? cf::default_real_fill : value;
+    }
+  };
+  const auto write = [&](Index number, linalg::ConstView values, const std::vector<bool>& /*is_present*/) {
+    for (Index j = 0; j < values.cols; ++j) {
+      const auto [stack, map] = maps[slab(number).columns.begin + j];
+      output.write(stack->variable.name,
+                   box_of_map(stack->variable, map, stretches.box(number % stretches.count())),
+                   values.col(j));
+    }
+  };
+  exchange_slabs(
+      output, places,
+      {stretches.count() * ceil_div(std::ssize(maps), batch), slab, tabulate, write, cf::default_real_fill},
+      journal);
 }
 
 }  // namespace eofkit::output

@@ -3,6 +3,7 @@
 
 #include "output/map_axes.hpp"
 #include "output/modes_file.hpp"
+#include "output/shared_output.hpp"
 
 namespace eofkit::output {
 
@@ -13,8 +14,11 @@ class ModeMaps {
            std::string suffix);
 
   [[nodiscard]] std::vector<Variable> variables() const;
-  /// Collective. It goes a stretch of the grid at a time, so that no rank holds a whole map.
-  void write(RootWriter& writer, const Journal& journal) const;
+  /// The first of those, which hold maps.
+  [[nodiscard]] std::vector<Variable> large_variables() const;
+  /// Collective, both. `places` are those of the part's points on the axes. No rank holds a whole map.
+  void write_small(RootWriter& writer, std::span<const Index> places) const;
+  void write_large(SharedOutput& output, std::span<const Index> places, const Journal& journal) const;
 
  private:
   /// Gives one map's values at some of the part's points.

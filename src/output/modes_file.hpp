@@ -18,6 +18,7 @@ inline constexpr int modes_format_version = 1;
 struct Band {
   linalg::Dense anomalies;    ///< At each step.
   linalg::Dense climatology;  ///< For each term of the cycle.
+  linalg::Dense points;       ///< How many that is the mean of.
 };
 
 /// What a part's terms are.
@@ -48,10 +49,11 @@ struct Analysis {
   Attributes provenance;  ///< Needed on rank 0 only.
 };
 
-/// Collective, both. `file` is null except on rank 0, and is left for the caller to commit.
-void write_netcdf(const parallel::Communicator& comm, const storage::StagedFile* file,
-                  const Analysis& analysis, const Journal& journal);
-void write_matrices(const parallel::Communicator& comm, const storage::StagedFile* file,
-                    const Analysis& analysis, const Journal& journal);
+/// Collective, both. `file` is null except on rank 0, and is left for the caller to commit. They return how
+/// many ranks wrote maps or rows.
+Index write_netcdf(const parallel::Communicator& comm, const storage::StagedFile* file,
+                   const Analysis& analysis, const Journal& journal);
+Index write_matrices(const parallel::Communicator& comm, const storage::StagedFile* file,
+                     const Analysis& analysis, const Journal& journal);
 
 }  // namespace eofkit::output

@@ -33,8 +33,9 @@ Naming naming_for(const Analysis& analysis) {
     for (const auto& [name, length] : cycle_dimensions(cycle)) names.push_back(name);
   }
   for (Index part = 0; part < std::ssize(analysis.subjects); ++part) {
-    for (const std::string name : {"eof", "eof_unit", "eof_correlation", "mean", "weight", "climatology",
-                                   "trend", "scale", "variance_by_level", "band_mean", "band_climatology"})
+    for (const std::string name :
+         {"eof", "eof_unit", "eof_correlation", "mean", "weight", "climatology", "trend", "scale",
+          "variance_by_level", "band_mean", "band_climatology", "band_points"})
       names.push_back(name + suffix_of(analysis, part));
   }
   return Naming(names);
@@ -155,10 +156,13 @@ class SmallVariables {
             row[level] += share * band.anomalies(step, level);
         }));
     if (band.climatology.rows() == 0) return;
-    add(by_level(with_dimension({.name = "band_climatology" + suffix_of(analysis_, part)}, 0, "cycle_term",
-                                band.climatology.rows())),
-        "mean climatology of " + subject.name() + " in the band", subject.units,
+    const auto per_term = [&](const std::string& name) {
+      return by_level(with_dimension({.name = name + suffix_of(analysis_, part)}, 0, "cycle_term",
+                                     band.climatology.rows()));
+    };
+    add(per_term("band_climatology"), "mean climatology of " + subject.name() + " in the band", subject.units,
         linalg::row_major(band.climatology));
+    add(per_term("band_points"), "number of points in that mean", "1", linalg::row_major(band.points));
   }
 
   const Analysis& analysis_;
@@ -178,8 +182,8 @@ std::string title_of(const Analysis& analysis) {
 
 }  // namespace
 
-void write_netcdf(const parallel::Communicator& comm, const storage::StagedFile* file,
-                  const Analysis& analysis, const Journal& journal) {
+Index write_netcdf(const parallel::Communicator& comm, const storage::StagedFile* file,
+                   const Analysis& analysis, const Journal& journal) {
   const Naming naming = naming_for(analysis);
   const SampleAxes series(analysis.subjects[0].source, analysis.sampling.samples(), naming);
   GridSet grids(naming, series.names());
@@ -206,8 +210,17 @@ void write_netcdf(const parallel::Communicator& comm, const storage::StagedFile*
     for (const auto& [variable, values] : std::exchange(small, {})) writer.write(variable.name, values);
     grids.write(writer);
   });
-  for (const ModeMaps& own : maps) own.write(writer, journal);
-  writer.close();
+  std::vector<std::vector<Index>> places;
+  std::vector<Variable> large;
+  for (std::size_t part = 0; part < maps.size(); ++part) {
+    places.push_back(grids[part].places_of(comm, analysis.modes.parts[part].points));
+    maps[part].write_small(writer, places[part]);
+    std::ranges::move(maps[part].large_variables(), std::back_inserter(large));
+  }
+  SharedOutput output(comm, writer, large);
+  for (std::size_t part = 0; part < maps.size(); ++part)
+    maps[part].write_large(output, places[part], journal);
+  return output.close();
 }
 
 }  // namespace eofkit::output

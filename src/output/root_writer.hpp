@@ -19,6 +19,9 @@ class RootWriter {
   RootWriter(const parallel::Communicator& comm, const storage::StagedFile* file, Factory* create,
              const std::function<Schema()>& describe);
 
+  /// Null except on rank 0.
+  [[nodiscard]] const storage::StagedFile* file() const { return file_; }
+
   void write(const std::string& variable, const Box& box, std::span<const double> values);
   /// Writes a whole variable.
   void write(const std::string& variable, std::span<const double> values);

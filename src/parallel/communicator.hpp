@@ -19,17 +19,20 @@ class SharedError : public Error {
   explicit SharedError(const Error& error) : Error(error) {}
 };
 
-enum class Reduce { sum, min, max };
+enum class Reduce { sum, min, max, any_bits };
 
-/// A view of an MPI communicator. Every member but the first four is collective.
+/// A view of an MPI communicator. Every member but the first five is collective. MPI counts are `int`, and
+/// some transports fail past 2 GiB, so long buffers go in pieces.
 class Communicator {
  public:
-  explicit Communicator(MPI_Comm comm);
+  explicit Communicator(MPI_Comm comm, Index piece_bytes = 256 * mebibyte);
 
   [[nodiscard]] MPI_Comm handle() const { return comm_; }
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool is_root() const { return rank_ == 0; }
+  /// How many collective calls this view has made.
+  [[nodiscard]] Index collectives() const { return collectives_; }
 
   /// Runs local work that may fail, and returns its result. If it throws on any rank, every rank throws the
   /// error of the lowest such rank. `work` must make no collective call.
@@ -119,11 +122,7 @@ class Communicator {
     return values;
   }
 
-  /// Joins every rank's values, in rank order, in `joined` on rank 0. They must total under 2^31.
-  void gather(std::span<const double> values, std::vector<double>& joined) const;
-  void gather(std::span<const Index> values, std::vector<Index>& joined) const;
-
-  /// The same on every rank.
+  /// Every rank's values, joined in rank order.
   [[nodiscard]] std::vector<double> concatenate(std::span<const double> values) const;
 
   /// This rank's part of the sum of every rank's `terms`, which are cut into parts of the sizes in `counts`.
@@ -137,7 +136,17 @@ class Communicator {
  private:
   [[nodiscard]] std::vector<std::byte> all_gather_bytes(std::span<const std::byte> bytes) const;
 
+  /// Calls `call(range)` for stretches of `size` values that each fit in one MPI call.
+  template <class Value, class Call>
+  void in_pieces(Index size, Call&& call) const;
+  template <class Number>
+  void reduce_in_place(std::span<Number> values, Reduce operation) const;
+  template <class Item>
+  [[nodiscard]] std::vector<Item> gather_to_all(std::span<const Item> items, MPI_Datatype type) const;
+
   MPI_Comm comm_;
+  Index piece_bytes_;
+  mutable Index collectives_ = 0;
   int rank_ = 0;
   int size_ = 1;
 };

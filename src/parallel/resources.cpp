@@ -44,12 +44,14 @@ Index control_group_room() {
   return limit;
 }
 
+/// A count in the environment; 0 if there is none.
+Index setting(const char* name) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): eofkit's threads set none.
+  return std::clamp<Index>(parse_integer(text == nullptr ? "" : text).value_or(0), 0, 1 << 26);
+}
+
 /// SLURM may enforce its allocation by polling, with no control group. It gives sizes in MiB, and 0 for all.
 Index slurm_allocation() {
-  const auto setting = [](const char* name) {
-    const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): eofkit's threads set none.
-    return std::clamp<Index>(parse_integer(text == nullptr ? "" : text).value_or(0), 0, 1 << 26);
-  };
   const Index per_node = setting("SLURM_MEM_PER_NODE");
   const Index size = per_node > 0 ? per_node : setting("SLURM_MEM_PER_CPU") * setting("SLURM_CPUS_ON_NODE");
   return size > 0 && size < unlimited / mebibyte ? size * mebibyte : unlimited;
@@ -62,8 +64,18 @@ Index free_memory(const Communicator& node) {
                                       slurm_allocation() - in_use}));
 }
 
+/// What SLURM has given the ranks of a node, which it need not have bound them to; 0 without it. A step's
+/// tasks have their own counts, and a job's script or its `mpirun` has all of the node's.
+Index slurm_cores(Index node_ranks) {
+  const Index per_task = setting("SLURM_STEP_NUM_TASKS") > 0 && setting("OMPI_COMM_WORLD_SIZE") == 0
+                             ? setting("SLURM_CPUS_PER_TASK")
+                             : 0;
+  const Index on_node = setting("SLURM_CPUS_ON_NODE");
+  return per_task > 0 && (on_node == 0 || per_task * node_ranks <= on_node) ? per_task * node_ranks : on_node;
+}
+
 /// A core that several ranks may use counts for each as a fraction.
-int core_share(const Communicator& node) {
+Resources core_share(const Communicator& node) {
   cpu_set_t allowed;
   CPU_ZERO(&allowed);
   sched_getaffinity(0, sizeof allowed, &allowed);
@@ -74,19 +86,42 @@ int core_share(const Communicator& node) {
   for (int core = 0; core < CPU_SETSIZE; ++core) {
     if (CPU_ISSET(core, &allowed)) share += 1 / real(users[core]);
   }
-  return std::max(1, static_cast<int>(share + 1e-6));
+  Index all = CPU_SETSIZE - std::ranges::count(users, 0);
+  if (const Index allotted = slurm_cores(node.size()); allotted > 0) {
+    share = std::min(share, real(allotted) / node.size());
+    all = std::min(all, allotted);
+  }
+  return {.cores = std::max(1, static_cast<int>(share + 1e-6)),
+          .node_ranks = node.size(),
+          .node_cores = static_cast<int>(all)};
+}
+
+/// Collective. Runs `work` with the ranks of this node. It must not throw.
+template <class Work>
+auto among_node(const Communicator& comm, Work work) {
+  MPI_Comm handle = MPI_COMM_NULL;
+  MPI_Comm_split_type(comm.handle(), MPI_COMM_TYPE_SHARED, comm.rank(), MPI_INFO_NULL, &handle);
+  const auto result = work(Communicator(handle));
+  MPI_Comm_free(&handle);
+  return result;
 }
 
 }  // namespace
 
 Resources fair_share(const Communicator& comm) {
-  MPI_Comm handle = MPI_COMM_NULL;
-  MPI_Comm_split_type(comm.handle(), MPI_COMM_TYPE_SHARED, comm.rank(), MPI_INFO_NULL, &handle);
-  const Communicator node(handle);
-  const Resources share{core_share(node), free_memory(node) / node.size(), node.size()};
-  MPI_Comm_free(&handle);
-  return share;
+  return among_node(comm, [](const Communicator& node) {
+    Resources share = core_share(node);
+    share.memory = free_memory(node) / node.size();
+    return share;
+  });
 }
+
+bool shares_node_with_root(const Communicator& comm) {
+  return among_node(
+      comm, [&](const Communicator& node) { return node.reduced<Index>(comm.rank(), Reduce::min) == 0; });
+}
+
+Index node_memory() { return kernel_figure("/proc/meminfo", "MemTotal:").value_or(0) * kibibyte; }
 
 void release_free_memory() {
 #ifdef __GLIBC__

@@ -9,10 +9,17 @@ struct Resources {
   int cores = 1;       ///< This rank's share of the cores that it may run on.
   Index memory = 0;    ///< This rank's share of the bytes that its node, control group or SLURM job has left.
   int node_ranks = 1;  ///< This one included.
+  int node_cores = 1;  ///< Those that the ranks of the node may use between them.
 };
 
 /// Collective.
 [[nodiscard]] Resources fair_share(const Communicator& comm);
+
+/// Collective.
+[[nodiscard]] bool shares_node_with_root(const Communicator& comm);
+
+/// The physical memory of this node, in bytes.
+[[nodiscard]] Index node_memory();
 
 /// Gives the system what the allocator holds but does not use.
 void release_free_memory();

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "core/stop.hpp"
 #include "parallel/resources.hpp"
 
 namespace eofkit::parallel {
@@ -27,13 +28,18 @@ void run_tasks(const Communicator& comm, ThreadPool& pool, const Tasks& tasks, c
     if (worker >= threads) return;
     for (Index task = next++; task < tasks.count && !stopped; task = next++) {
       if (worker == 0) journal.progress(tasks.activity, real(task) / real(tasks.count));
-      guarded([&] { tasks.run(task, worker, mailbox); });
+      guarded([&] {
+        throw_if_stopped();
+        tasks.run(task, worker, mailbox);
+      });
       mailbox.serve();
     }
   });
-  for (int rank = 0; rank < comm.size() && fault; ++rank) {
-    if (rank != comm.rank()) mailbox.post(rank, 0, [](std::span<std::byte> /*empty*/) {});
-  }
+  if (tasks.after) tasks.after();
+  // An empty message says stop. Whoever stops passes it on, so a rank sends only log₂ of the ranks' number.
+  for (Index distance = 1; distance < comm.size() && stopped; distance *= 2)
+    mailbox.post(static_cast<int>((comm.rank() + distance) % comm.size()), 0,
+                 [](std::span<std::byte> /*empty*/) {});
   mailbox.finish();
   comm.share_fault(fault);
 }

@@ -19,10 +19,13 @@ struct Tasks {
   std::function<void(Index task, int worker, Mailbox& mailbox)> run;
   /// Gets the messages for this rank, on any of its threads. They must not be empty.
   std::function<void(std::span<const std::byte> message)> receive;
+  /// If set, it is called once this rank is done or has stopped. It must not throw, and no mail is served
+  /// meanwhile.
+  std::function<void()> after;
 };
 
-/// Collective. Ranks never wait for a common round. The first fault stops all of them soon, and is thrown on
-/// each.
+/// Collective. Ranks never wait for a common round. The first fault, or request to stop, stops all of them
+/// soon, and is thrown on each.
 void run_tasks(const Communicator& comm, ThreadPool& pool, const Tasks& tasks, const Journal& journal);
 
 /// How many of `count` tasks this rank gets when they are dealt out, and the number of each.

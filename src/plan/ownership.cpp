@@ -10,6 +10,11 @@ namespace {
 
 constexpr Index enough_layers_to_probe = 32;
 
+/// Each round of the deal starts at a random rank, so that no rank gets one meridian over and over.
+Index first_dealt(Index round, int ranks) {
+  return static_cast<Index>(RandomSequence(0).bits(round) % ranks);
+}
+
 }  // namespace
 
 Ownership Ownership::dealt(int ranks) {
@@ -54,6 +59,10 @@ bool Ownership::should_probe(const Tiling& tiling) {
   return tiling.layers() >= enough_layers_to_probe || tiling.bytes() > real(32 * mebibyte);
 }
 
+Index Ownership::dealt_brick(int rank, Index round) const {
+  return round * ranks_ + (rank + ranks_ - first_dealt(round, ranks_)) % ranks_;
+}
+
 Index Ownership::widest_range() const {
   Index widest = 0;
   for (std::size_t i = 1; i < boundaries_.size(); ++i)
@@ -63,11 +72,8 @@ Index Ownership::widest_range() const {
 
 std::vector<Share> Ownership::shares(const Box& grid, const Box& box, Index brick) const {
   const Index count = volume(box);
-  if (is_dealt()) {
-    // Each round of the deal starts at a random rank, so that no rank gets one meridian over and over.
-    const std::uint64_t start = RandomSequence(0).bits(brick / ranks_) % ranks_;
-    return {{static_cast<int>((start + brick) % ranks_), {0, count}}};
-  }
+  if (is_dealt())
+    return {{static_cast<int>((first_dealt(brick / ranks_, ranks_) + brick) % ranks_), {0, count}}};
   // A point's number in the grid rises with its position in the brick, so each rank's part is one range.
   std::vector<Share> result;
   for (Index begin = 0; begin < count; begin = result.back().positions.end) {

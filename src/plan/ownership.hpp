@@ -31,6 +31,9 @@ class Ownership {
 
   [[nodiscard]] int ranks() const { return ranks_; }
   [[nodiscard]] bool is_dealt() const { return boundaries_.empty(); }
+  /// Where bricks are dealt, a rank's brick in a round of the deal. It can be beyond the last.
+  [[nodiscard]] Index dealt_brick(int rank, Index round) const;
+
   /// The most points, valid or not, in a rank's range.
   [[nodiscard]] Index widest_range() const;
 

@@ -9,6 +9,15 @@ namespace {
 /// A sequence in [0, 1) that starts at one half, and of which every stretch is spread evenly.
 double spread(Index i) { return std::fmod(0.5 + real(i) * (std::numbers::phi - 1), 1.0); }
 
+/// Some bricks among which are all that a rank has points in.
+std::vector<Index> candidate_bricks(const Bricks& bricks, const Ownership& ownership, int rank) {
+  if (!ownership.is_dealt()) return offsets_of({0, bricks.count()});
+  std::vector<Index> own;
+  for (Index round = 0; ownership.dealt_brick(rank, round) < bricks.count(); ++round)
+    own.push_back(ownership.dealt_brick(rank, round));
+  return own;
+}
+
 /// The owners of a brick take turns at it, in proportion to their shares.
 std::vector<TileId> tiles_of_own_bricks(const Tiling& tiling, const Ownership& ownership, int rank) {
   struct OwnBrick {
@@ -20,7 +29,7 @@ std::vector<TileId> tiles_of_own_bricks(const Tiling& tiling, const Ownership& o
   std::vector<std::vector<OwnBrick>> own;
   for (const Bricks& bricks : tiling.brick_grids()) {
     own.emplace_back();
-    for (Index brick = 0; brick < bricks.count(); ++brick) {
+    for (const Index brick : candidate_bricks(bricks, ownership, rank)) {
       const std::vector<Share> shares = ownership.shares(grid, bricks.box(brick), brick);
       const auto mine = std::ranges::find(shares, rank, &Share::rank);
       if (mine != shares.end()) own.back().push_back({brick, shares.back().positions.end, mine->positions});

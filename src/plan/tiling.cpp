@@ -35,6 +35,7 @@ Range layer_of(const SourceLayout& source, const FileLayout& file, Index step) {
 
 Bricks::Bricks(BlockGrid blocks, std::shared_ptr<const SourceLayout> source)
     : blocks_(std::move(blocks)), source_(std::move(source)) {
+  if (source_->points.is_everything()) return;
   for (const Index number : blocks_.blocks_in(source_->points.hull(whole(source_->grid)))) {
     if (source_->points.count_in(blocks_.box(number)) > 0) numbers_.push_back(number);
   }

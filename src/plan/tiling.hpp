@@ -37,13 +37,15 @@ class Bricks {
   Bricks(BlockGrid blocks, std::shared_ptr<const SourceLayout> source);
 
   [[nodiscard]] const BlockGrid& blocks() const { return blocks_; }
-  [[nodiscard]] Index count() const { return std::ssize(numbers_); }
-  [[nodiscard]] Box box(Index brick) const { return source_->points.hull(blocks_.box(numbers_[brick])); }
+  [[nodiscard]] Index count() const { return numbers_.empty() ? blocks_.count() : std::ssize(numbers_); }
+  [[nodiscard]] Box box(Index brick) const {
+    return source_->points.hull(blocks_.box(numbers_.empty() ? brick : numbers_[brick]));
+  }
 
  private:
   BlockGrid blocks_;
   std::shared_ptr<const SourceLayout> source_;
-  std::vector<Index> numbers_;  ///< Among the blocks.
+  std::vector<Index> numbers_;  ///< Among the blocks; none if every point is selected.
 };
 
 struct Slab {

@@ -101,14 +101,38 @@ struct Subspace {
   void serialize(auto& archive) { archive(vectors, values, total, change); }
 };
 
+enum class Stage : std::uint8_t { choosing, settling, done };
+
+/// All that changes from pass to pass.
+struct Search {
+  Stage stage = Stage::choosing;
+  Subspace subspace;
+  Index modes = 0;
+  Index own_passes = 0;  ///< With that many modes.
+  double error = 0;      ///< In the last of those.
+  Index passes = 0;
+
+  double error_of_means = 0;
+  Subspace best;
+  Index best_modes = 0;
+  double least_error = 0;
+  Index misses = 0;  ///< Tries since the best.
+
+  void serialize(auto& archive) {
+    archive(stage, subspace, modes, own_passes, error, passes, error_of_means, best, best_modes, least_error,
+            misses);
+  }
+};
+
 class Settler {
  public:
   Settler(const parallel::Communicator& comm, parallel::ThreadPool& pool, const matrix::PanelSource& rows,
-          std::span<const Index> labels, const Journal& journal)
+          std::span<const Index> labels, parallel::Progress& progress, const Journal& journal)
       : comm_(comm),
         pool_(pool),
         rows_(rows),
         labels_(labels),
+        progress_(progress),
         journal_(journal),
         samples_(rows.columns()),
         rank_(std::min(samples_ - 1, comm.sum(std::ssize(labels)))) {
@@ -117,50 +141,58 @@ class Settler {
   }
 
   GapFilling run(Index wanted) {
+    if (std::optional<Search> saved = progress_.recall<Search>("filling")) search_ = std::move(*saved);
     const Index most = std::min(wanted > 0 ? wanted : std::min(most_chosen_modes, samples_ / 2), rank_);
-    const double error_of_means = iterate(0, true, 0, 4);
-    Subspace best = subspace_;
-    Index best_modes = 0;
-    double least_error = error_of_means;
     // Adding the modes a few at a time starts each fit near its end.
-    for (Index modes = 0, misses = 0; modes < most && misses < 3;) {
-      modes = std::min(most, modes + 1 + modes / 8);
-      const double error = iterate(modes, true, 1e-3, wanted > 0 && modes < most ? 3 : 30);
-      const bool is_better = wanted > 0 || error < 0.995 * least_error;
-      misses = is_better ? 0 : misses + 1;
-      if (!is_better) continue;
-      best = subspace_;
-      best_modes = modes;
-      least_error = error;
+    while (search_.stage == Stage::choosing) {
+      const Index modes = search_.modes;
+      const double error = iterate(1e-3, modes == 0 ? 4 : wanted > 0 && modes < most ? 3 : 30);
+      if (modes == 0) search_.error_of_means = error;
+      const bool is_better = modes == 0 || wanted > 0 || error < 0.995 * search_.least_error;
+      search_.misses = is_better ? 0 : search_.misses + 1;
+      if (is_better)
+        std::tie(search_.best, search_.best_modes, search_.least_error) = std::tie(subspace_, modes, error);
+      search_.modes = std::min(most, modes + 1 + modes / 8);
+      if (modes < most && search_.misses < 3) continue;
+      subspace_ = std::exchange(search_.best, {});
+      search_.modes = search_.best_modes;
+      search_.stage = Stage::settling;
     }
-    subspace_ = std::move(best);
-    if (best_modes > 0) iterate(best_modes, false, 1e-5, 200);
-    return {subspace_.model(best_modes), least_error, least_error / error_of_means,
-            best_modes > 0 ? subspace_.change : 0, passes_};
+    if (search_.stage == Stage::settling && search_.modes > 0) iterate(1e-5, 200);
+    search_.stage = Stage::done;
+    progress_.keep("filling", search_);
+    progress_.save();
+    return {subspace_.model(search_.modes), search_.least_error, search_.least_error / search_.error_of_means,
+            search_.modes > 0 ? subspace_.change : 0, search_.passes};
   }
 
  private:
   /// The sums of a pass that follow the products in its buffer.
   enum : std::uint8_t { total, squared_error, held_out_weight, scalars };
 
-  /// Returns the error on the held-out values.
-  double iterate(Index modes, bool holds_out, double tolerance, Index most_passes) {
+  /// With the search's modes, and while it chooses with values held out. Returns the error on those.
+  double iterate(double tolerance, Index most_passes) {
+    const Index modes = search_.modes;
     widen_to(std::min(modes + spare_vectors, rank_));
-    double error = NAN;
-    for (Index pass = 0; pass < most_passes; ++pass) {
-      journal_.progress(fmt::format("filling gaps from {} modes, pass {}", modes, ++passes_));
-      Dense sums = comm_.agree([&] { return local_sums(subspace_.model(modes), holds_out); });
+    for (bool has_settled = false; !has_settled && search_.own_passes < most_passes;) {
+      progress_.offer([&] { progress_.keep("filling", search_); });
+      journal_.progress(fmt::format("filling gaps from {} modes, pass {}", modes, ++search_.passes));
+      Dense sums =
+          comm_.agree([&] { return local_sums(subspace_.model(modes), search_.stage == Stage::choosing); });
       comm_.all_reduce(sums.storage(), parallel::Reduce::sum);
       const Index last = sums.cols() - 1;
-      const double earlier =
-          std::exchange(error, std::sqrt(sums(squared_error, last) / sums(held_out_weight, last)));
+      double error = std::sqrt(sums(squared_error, last) / sums(held_out_weight, last));
+      comm_.broadcast(error);
+      const double earlier = std::exchange(search_.error, error);
       subspace_ = comm_.from_root([&] {
         return improved(sums.view().block({0, samples_}, {0, last}), sums(total, last), modes);
       });
       // Where the noise is small, the error can still fall when the modes hardly move.
-      if (pass > 0 && subspace_.change < tolerance && !(error < (1 - tolerance) * earlier)) break;
+      has_settled =
+          ++search_.own_passes > 1 && subspace_.change < tolerance && !(error < (1 - tolerance) * earlier);
     }
-    return error;
+    search_.own_passes = 0;
+    return search_.error;
   }
 
   void widen_to(Index count) {
@@ -247,24 +279,25 @@ class Settler {
   parallel::ThreadPool& pool_;
   const matrix::PanelSource& rows_;
   std::span<const Index> labels_;
+  parallel::Progress& progress_;
   const Journal& journal_;
   Index samples_;
   Index rank_;  ///< The most modes that can exist.
-  Subspace subspace_;
-  Index passes_ = 0;
+  Search search_;
+  Subspace& subspace_ = search_.subspace;
 };
 
 }  // namespace
 
 GapFilling settle_gaps(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                        const matrix::PanelSource& rows, std::span<const Index> labels, Index modes,
-                       const Journal& journal) {
-  return Settler(comm, pool, rows, labels, journal).run(modes);
+                       parallel::Progress& progress, const Journal& journal) {
+  return Settler(comm, pool, rows, labels, progress, journal).run(modes);
 }
 
 double gap_filling_bytes(Index samples, Index modes, int threads) {
   const Index vectors = std::min(samples, modes > 0 ? modes : most_chosen_modes) + spare_vectors;
-  return 8 * real(samples) * real((threads + 1) * (3 * vectors + 2 * block_rows) + 6 * vectors);
+  return 8 * real(samples) * real((threads + 1) * (3 * vectors + 2 * block_rows) + 10 * vectors);
 }
 
 template <class Value>

@@ -7,7 +7,7 @@
 
 #include "core/journal.hpp"
 #include "matrix/panel_source.hpp"
-#include "parallel/communicator.hpp"
+#include "parallel/progress.hpp"
 #include "parallel/thread_pool.hpp"
 
 namespace eofkit::prepare {
@@ -38,7 +38,7 @@ struct GapFilling {
 /// takes as many as best predict the held-out values.
 [[nodiscard]] GapFilling settle_gaps(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                                      const matrix::PanelSource& rows, std::span<const Index> labels,
-                                     Index modes, const Journal& journal);
+                                     Index modes, parallel::Progress& progress, const Journal& journal);
 
 /// What `settle_gaps` holds on a rank.
 [[nodiscard]] double gap_filling_bytes(Index samples, Index modes, int threads);

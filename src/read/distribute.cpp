@@ -31,16 +31,18 @@ class Distributor {
         grid_(whole(tiling.source().grid)),
         column_has_value_(tiling.source().columns()) {}
 
-  Delivery run(parallel::ThreadPool& pool, int threads, OpenFeed& feed, const Journal& journal) {
+  Delivery run(parallel::ThreadPool& pool, int threads, OpenFeed& feed, const Journal& journal,
+               const std::function<void()>& after_reads) {
     const std::vector<plan::TileId> tiles = plan::tiles_read_by(tiling_, ownership_, comm_.rank());
     std::vector<std::unique_ptr<TileSource<Value>>> readers(threads);
     for (auto& reader : readers) reader = feed.reader<Value>();
     const auto read_tile = [&](Index task, int worker, parallel::Mailbox& mailbox) {
       deliver(mailbox, tiles[task], readers[worker]->read(tiling_.tile(tiles[task])));
     };
-    parallel::run_tasks(
-        comm_, pool,
-        {std::ssize(tiles), threads, "reading", read_tile, [&](auto message) { receive(message); }}, journal);
+    parallel::run_tasks(comm_, pool,
+                        {std::ssize(tiles), threads, "reading", read_tile,
+                         [&](auto message) { receive(message); }, after_reads},
+                        journal);
 
     Delivery delivery{{column_has_value_.begin(), column_has_value_.end()}, {}, bytes_sent_};
     for (const auto& reader : readers) delivery.counts += reader->take_counts();
@@ -114,13 +116,15 @@ class Distributor {
 template <class Value>
 Delivery distribute(const parallel::Communicator& comm, parallel::ThreadPool& pool, int threads,
                     OpenFeed& feed, const plan::Tiling& tiling, const plan::Ownership& ownership,
-                    Sink<Value>& sink, const Journal& journal) {
-  return Distributor<Value>(comm, tiling, ownership, sink).run(pool, threads, feed, journal);
+                    Sink<Value>& sink, const Journal& journal, const std::function<void()>& after_reads) {
+  return Distributor<Value>(comm, tiling, ownership, sink).run(pool, threads, feed, journal, after_reads);
 }
 
 template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenFeed&,
-                             const plan::Tiling&, const plan::Ownership&, Sink<float>&, const Journal&);
+                             const plan::Tiling&, const plan::Ownership&, Sink<float>&, const Journal&,
+                             const std::function<void()>&);
 template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenFeed&,
-                             const plan::Tiling&, const plan::Ownership&, Sink<double>&, const Journal&);
+                             const plan::Tiling&, const plan::Ownership&, Sink<double>&, const Journal&,
+                             const std::function<void()>&);
 
 }  // namespace eofkit::read

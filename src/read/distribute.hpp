@@ -22,7 +22,7 @@ struct Delivery {
 template <class Value>
 [[nodiscard]] Delivery distribute(const parallel::Communicator& comm, parallel::ThreadPool& pool, int threads,
                                   OpenFeed& feed, const plan::Tiling& tiling,
-                                  const plan::Ownership& ownership, Sink<Value>& sink,
-                                  const Journal& journal);
+                                  const plan::Ownership& ownership, Sink<Value>& sink, const Journal& journal,
+                                  const std::function<void()>& after_reads = {});
 
 }  // namespace eofkit::read

@@ -49,7 +49,7 @@ class AllowedStore final : public Sink<Value> {
 template <class Value>
 Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool& pool, const Feed& feed,
                         OpenFeed& files, const plan::Tiling& tiling, const Allowance& allowance,
-                        Journal& journal) {
+                        const std::function<void()>& end_collective_reads, Journal& journal) {
   Loaded<Value> loaded;
   const plan::Ownership ownership = [&] {
     const auto reader = files.reader<Value>();
@@ -64,8 +64,8 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
 
   const auto store =
       comm.agree([&] { return std::make_unique<AllowedStore<Value>>(feed, tiling, allowance); });
-  const Delivery delivery =
-      distribute<Value>(comm, pool, allowance.threads, files, tiling, ownership, *store, journal);
+  const Delivery delivery = distribute<Value>(comm, pool, end_collective_reads ? 1 : allowance.threads, files,
+                                              tiling, ownership, *store, journal, end_collective_reads);
   comm.agree([&] { std::move(*store).finish(loaded); });
   loaded.magnitudes = files.magnitudes();
   if (feed.reduction() == nullptr) {
@@ -89,16 +89,30 @@ Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& poo
                    const plan::Tiling& tiling, const Allowance& allowance, Journal& journal) {
   const dataset::Field& field = feed.source();
   Loaded<Value> loaded;
-  const auto load_with = [&](const std::shared_ptr<const storage::Array>& first) {
-    const auto files = comm.agree([&] { return std::make_unique<OpenFeed>(feed, first); });
-    loaded = load_from<Value>(comm, pool, feed, *files, tiling, allowance, journal);
-    loaded.report.driver = first && first->uses_mpi_io() ? "mpi-io" : "posix";
+  const Input& input = field.input;
+  const auto load_with = [&](const storage::SharedArray& shared) {
+    const auto files = comm.agree([&] { return std::make_unique<OpenFeed>(feed, shared.array); });
+    loaded = load_from<Value>(comm, pool, feed, *files, tiling, allowance, shared.end_reads, journal);
+    loaded.report.driver = shared.uses_mpi_io ? "mpi-io" : "posix";
+    loaded.report.is_collective = shared.end_reads != nullptr;
+    loaded.report.hints = shared.hints;
   };
-  if (field.is_hdf5_matrix()) {
-    storage::with_mpi_io(comm, field.files[0].path, field.variable.name, load_with);
+  if (field.is_hdf5_matrix() && input.io != Io::posix) {
+    // Where bricks of one file are dealt, each rank reads its own, and none waits for mail.
+    const bool is_collective =
+        input.io == Io::collective && plan::Ownership::should_deal(tiling, comm.size());
+    storage::with_mpi_io(comm, field.files[0].path, field.variable.name, {is_collective, input.io_hints},
+                         load_with);
   } else {
-    load_with(nullptr);
+    load_with({});
   }
+  if (input.io == Io::collective && !loaded.report.is_collective)
+    journal.notice(
+        "--io collective applies only to one contiguous HDF5 matrix with points as rows, so reads were "
+        "independent.");
+  if (!input.io_hints.empty() && loaded.report.driver == "posix")
+    journal.notice(
+        "--io-hint applies only to a single HDF5 matrix that is read through MPI-IO, so it had no effect.");
   note_absent_chunks(comm, field, loaded.report.counts, journal);
   journal.end_phase("read");
   return loaded;

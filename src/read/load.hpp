@@ -11,7 +11,9 @@ namespace eofkit::read {
 /// How a read went on this rank.
 struct ReadReport {
   std::string driver;  ///< "mpi-io" or "posix".
-  Index tiles = 0;     ///< Over all ranks.
+  bool is_collective = false;
+  std::string hints;
+  Index tiles = 0;  ///< Over all ranks.
   storage::ReadCounts counts;
   storage::ReadCounts probed;  ///< Read ahead to find the mask, and then read again.
   Index bytes_sent = 0;
@@ -19,6 +21,8 @@ struct ReadReport {
 
   ReadReport& operator+=(const ReadReport& other) {
     driver = other.driver;
+    is_collective = other.is_collective;
+    hints = other.hints;
     tiles += other.tiles;
     counts += other.counts;
     probed += other.probed;

@@ -40,7 +40,7 @@ std::vector<Index> count_valid(const parallel::Communicator& comm, const plan::T
 }
 
 Index bin_size_for(const plan::Tiling& tiling, int ranks) {
-  return ceil_div(volume(tiling.source().grid), std::max<Index>(16 * kibibyte, Index{32} * ranks));
+  return ceil_div(volume(tiling.source().grid), bin_count(ranks));
 }
 
 }  // namespace

@@ -6,6 +6,9 @@
 
 namespace eofkit::read {
 
+/// The grid is cut into this many bins, whose valid points are counted in up to four layers.
+[[nodiscard]] constexpr Index bin_count(Index ranks) { return std::max(16 * kibibyte, 32 * ranks); }
+
 /// Balances ranks by the selected points, as if all were valid.
 [[nodiscard]] plan::Ownership balance_by_selection(const plan::Tiling& tiling, int ranks);
 

@@ -43,6 +43,7 @@ class Lanczos {
       const std::span<double> x = std::span(vector_work_).subspan(positions_[input] - 1, n_);
       const std::span<double> y = std::span(vector_work_).subspan(positions_[output] - 1, n_);
       multiply_(x, y);
+      ++products_;
       linalg::add_multiple(shift_, x, y);
       linalg::scale(y, 1 / unit_);
     }
@@ -52,6 +53,19 @@ class Lanczos {
     }
     NextPair next = next_pair();
     return {.pairs = extract(), .sure_multiplicity = 1, .next = std::move(next)};
+  }
+
+  /// ARPACK's state cannot be saved. The sum of the best vectors so far is a start from which it finds them
+  /// again.
+  [[nodiscard]] Interim interim() const {
+    const Index steps = products_ - 1;  // Its first product only filters the start.
+    if (steps < count_) return {};      // A shorter space would say less than the start did.
+    // A restart leaves what it keeps at the front of the basis.
+    const Index size = steps < basis_size_ ? steps : count_;
+    const linalg::Eigenpairs ritz = linalg::leading_eigenpairs(tridiagonal_matrix(size), count_);
+    linalg::Dense sum(size, 1);
+    for (Index j = 0; j < count_; ++j) linalg::add_multiple(1, ritz.vectors.col(j), sum.col(0));
+    return {{.vectors = linalg::times({basis_.data(), n_, size, n_}, sum)}};
   }
 
  private:
@@ -70,6 +84,8 @@ class Lanczos {
     unit_ = estimate > 0 && estimate < 1 ? estimate : 1;
     shift_ = residual_floor * unit_;
     if (length == 0) std::ranges::copy(random.col(0), residual_.begin());
+    if (const Interim& saved = problem_.resume; saved.block == 0 && saved.pairs.vectors.cols() == 1)
+      std::ranges::copy(saved.pairs.vectors.col(0), residual_.begin());
   }
 
   /// From the last restart, where ARPACK left the wanted values at the end of its list.
@@ -83,17 +99,21 @@ class Lanczos {
     return worst;
   }
 
-  /// ARPACK forms only converged vectors, so this comes from its basis and its tridiagonal matrix, whose
-  /// subdiagonal stands before the diagonal.
-  [[nodiscard]] NextPair next_pair() const {
-    const Index size = basis_size_;
+  /// The lower triangle of a leading block. ARPACK holds the subdiagonal before the diagonal.
+  [[nodiscard]] linalg::Dense tridiagonal_matrix(Index size) const {
     const double* bands = &small_work_[positions_[tridiagonal] - 1];
     linalg::Dense matrix(size, size);
     for (Index j = 0; j < size; ++j) {
-      matrix(j, j) = bands[size + j];
+      matrix(j, j) = bands[basis_size_ + j];
       if (j > 0) matrix(j, j - 1) = bands[j];
     }
-    const linalg::Eigenpairs ritz = linalg::leading_eigenpairs(std::move(matrix), count_ + 1);
+    return matrix;
+  }
+
+  /// ARPACK forms only converged vectors, so this comes from its basis.
+  [[nodiscard]] NextPair next_pair() const {
+    const Index size = basis_size_;
+    const linalg::Eigenpairs ritz = linalg::leading_eigenpairs(tridiagonal_matrix(size), count_ + 1);
     const linalg::ConstView coordinates = ritz.vectors.view().columns({count_, count_ + 1});
     return {std::max(0.0, ritz.values.back() * unit_ - shift_),
             linalg::norm(residual_) * std::abs(coordinates(size - 1, 0) / ritz.values.back()),
@@ -133,6 +153,7 @@ class Lanczos {
   std::array<int, 14> positions_{};
   double unit_ = 1;
   double shift_ = 0;
+  Index products_ = 0;
 };
 
 }  // namespace
@@ -140,11 +161,14 @@ class Lanczos {
 Outcome solve_by_arpack(const Problem& problem) {
   require(arpack_basis_size(problem.count) < problem.free_dimension(), "room for ARPACK's basis");
   Outcome outcome;
-  run_on_root(problem, [&](const Product& multiply) {
+  std::optional<Lanczos> lanczos;
+  const auto iterate = [&](const Product& multiply) {
     static std::mutex one_at_a_time;  // ARPACK keeps its state in static variables.
     const std::scoped_lock lock(one_at_a_time);
-    outcome = Lanczos(problem, multiply).run();
-  });
+    outcome = lanczos.emplace(problem, multiply).run();
+  };
+  run_on_root(problem, iterate, [&] { return lanczos.value().interim(); });
+  lanczos.reset();
   problem.op.comm().broadcast(outcome);
   return outcome;
 }

@@ -36,11 +36,13 @@ Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget)
   const Index capacity = std::min(block_capacity(problem.count, block), problem.free_dimension() - block);
   const Index kept_at_restart = std::min(problem.count + (capacity - problem.count) / 3, capacity - block);
   KrylovBasis basis(problem, block, capacity);
+
   Outcome outcome;
   Index unchecked = 0;
   bool has_stalled = false;
   linalg::Precision precision = linalg::Precision::float64;
   while (problem.has_passes_left()) {
+    problem.offer([&] { return basis.interim(kept_at_restart); });
     basis.expand(precision);
     // The small eigenproblem runs on one rank. It waits until the passes since the last have cost five times
     // more.

@@ -31,6 +31,14 @@ double product_bytes(const Job& job, Index vectors) {
 /// The modes that are locked or found, and a copy of them on its way to other ranks.
 double modes_bytes(const Job& job) { return 3 * 8 * real(job.columns * (job.locked + job.count)); }
 
+/// What checkpoints add: some vectors that are saved, in four forms on their way, and two copies of the
+/// outcome.
+double kept_bytes(const Job& job, Index vectors) {
+  return job.keeps_progress
+             ? 8 * real(job.columns) * real(4 * std::min(vectors, job.columns) + 2 * (job.locked + job.count))
+             : 0;
+}
+
 Estimate arpack_estimate(const Job& job) {
   const double basis = real(arpack_basis_size(job.count));
   const double passes = 3 * real(job.count) + 24;
@@ -54,8 +62,10 @@ Estimate krylov_estimate(const Job& job, Index block, double passes, Index least
 
 Estimate block_estimate(const Job& job, Index block) {
   const double passes = 7 + 3 * real(job.count) / real(block);
-  return krylov_estimate(job, block, passes, 2 * job.count + 4 * block,
-                         std::min(block_capacity(job.count, block), job.columns));
+  Estimate cost = krylov_estimate(job, block, passes, 2 * job.count + 4 * block,
+                                  std::min(block_capacity(job.count, block), job.columns));
+  cost.bytes += kept_bytes(job, 2 * job.count + 9 * block);
+  return cost;
 }
 
 Estimate rounded_gram_estimate(const Job& job) {
@@ -91,7 +101,9 @@ Estimate gram_estimate(const Job& job) {
                          : takes_all_vectors ? 4
                          : job.ranks > 1     ? 2
                                              : 1;
-  const double slices = 3 * order * (by_rows ? std::max({256.0, 128 * real(job.ranks)}) : 256);
+  const double slices = 3 * order *
+                        (by_rows ? std::max(256.0, 128 * real(job.ranks))
+                                 : std::max(256.0, is_distributed ? real(job.ranks) : 0));
   return {is_distributed || order < 32767, by_rows ? 2.0 : 1.0,
           std::max(summing, reading) + sharing + solving,
           8 * (squares * order * order + slices + (by_rows ? 3 * real(mebibyte) : 0)) + modes_bytes(job)};
@@ -118,12 +130,16 @@ bool rounds_gram(const Job& job) {
   return rounded.bytes <= real(job.spare_bytes) && rounded.seconds < gram_estimate(job).seconds;
 }
 
+bool has_room_for_block(const Job& job, Index block) {
+  const Estimate cost = block_estimate(job, block);
+  return cost.is_possible && cost.bytes <= real(job.spare_bytes);
+}
+
 Index block_size(const Job& job) {
   Index best = job.count <= 6 ? 4 : 8;
   for (Index wider = 2 * best; wider <= 64 && job.streamed_bytes > 0; wider *= 2) {
-    const Estimate cost = block_estimate(job, wider);
-    if (cost.is_possible && cost.bytes <= real(job.spare_bytes) &&
-        cost.seconds < block_estimate(job, best).seconds)
+    if (has_room_for_block(job, wider) &&
+        block_estimate(job, wider).seconds < block_estimate(job, best).seconds)
       best = wider;
   }
   return best;
@@ -131,7 +147,8 @@ Index block_size(const Job& job) {
 
 double finish_bytes(const Job& job) {
   const Index modes = job.locked + job.count;
-  return product_bytes(job, modes) + 8 * real(modes) * real(job.cores / job.ranks + 6) * real(modes + 512);
+  return product_bytes(job, modes) + kept_bytes(job, 0) +
+         8 * real(modes) * real(job.cores / job.ranks + 6) * real(modes + 512);
 }
 
 double pass_seconds(const Job& job, Index vectors) {
@@ -148,13 +165,15 @@ double small_eigenproblem_seconds(Index order) {
 }
 
 Estimate estimate(Solver solver, const Job& job) {
-  if (solver == Solver::arpack) return arpack_estimate(job);
-  if (solver == Solver::randomized) {
-    const Index width = sketch_width(job.count);
-    return krylov_estimate(job, width, sketch_passes, sketch_passes * width, sketch_passes * width);
-  }
   if (solver == Solver::block) return block_estimate(job, block_size(job));
-  return rounds_gram(job) ? rounded_gram_estimate(job) : gram_estimate(job);
+  const Index sketch = sketch_passes * sketch_width(job.count);
+  Estimate cost = solver == Solver::arpack ? arpack_estimate(job)
+                  : solver == Solver::randomized
+                      ? krylov_estimate(job, sketch_width(job.count), sketch_passes, sketch, sketch)
+                  : rounds_gram(job) ? rounded_gram_estimate(job)
+                                     : gram_estimate(job);
+  cost.bytes += kept_bytes(job, solver == Solver::randomized ? sketch : 1);
+  return cost;
 }
 
 Solver choose_solver(Solver wanted, const Job& job) {

@@ -19,6 +19,7 @@ struct Job {
   double kernel_flops = 0;   ///< Of one core, for eofkit's kernels and for BLAS.
   double blas_flops = 0;
   bool may_round = true;  ///< See `Problem`.
+  bool keeps_progress = false;
 };
 
 /// Sets the two rates from the instruction sets in use here. They are nominal and not timed, so that a rerun
@@ -48,6 +49,7 @@ struct Estimate {
 
 /// Vectors in each pass of `block`: about where the kernel stops waiting for memory, or for the disk.
 [[nodiscard]] Index block_size(const Job& job);
+[[nodiscard]] bool has_room_for_block(const Job& job, Index block);
 /// The size from which its space restarts.
 [[nodiscard]] constexpr Index block_capacity(Index count, Index block) {
   return round_up(3 * count + 24 * block, block);

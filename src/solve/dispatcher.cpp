@@ -5,17 +5,35 @@
 #include "core/text.hpp"
 
 namespace eofkit::solve {
+namespace {
 
-Dispatcher::Dispatcher(matrix::Operator& op, const SvdOptions& options, Index spare_bytes)
+/// What is kept of one problem.
+struct SavedRun {
+  Index locked = 0;
+  Index count = 0;
+  double tolerance = 0;
+  Solver solver = Solver::automatic;  ///< Once it is solved.
+  Outcome outcome;
+  Interim interim;
+
+  void serialize(auto& archive) { archive(locked, count, tolerance, solver, outcome, interim); }
+};
+
+}  // namespace
+
+Dispatcher::Dispatcher(matrix::Operator& op, const SvdOptions& options, Index spare_bytes,
+                       parallel::Progress& progress)
     : op_(op),
       options_(options),
+      progress_(progress),
       job_{.rows = op.rows(),
            .columns = op.columns(),
            .value_size = op.source().value_size(),
            .ranks = op.comm().size(),
            .cores = op.comm().sum<Index>(op.pool().size()),
            .spare_bytes = op.comm().reduced(spare_bytes, parallel::Reduce::min),
-           .streamed_bytes = op.streamed_bytes()},
+           .streamed_bytes = op.streamed_bytes(),
+           .keeps_progress = progress.is_on()},
       last_pass_((options.max_passes > 0 ? options.max_passes : default_max_passes) - 1) {
   rate_processor(job_);
   op.comm().broadcast(job_);  // Processors may differ, and choices must not.
@@ -56,15 +74,44 @@ Problem Dispatcher::problem(const linalg::Dense& locked, double scale, Index cou
           .tolerance = tolerance,
           .last_pass = last_pass_,
           .seed = ++seed_,
-          .may_round = job_.may_round && locked.cols() == 0};
+          .may_round = job_.may_round && locked.cols() == 0,
+          .offer = [this](const std::function<Interim()>& /*none*/) { progress_.offer(); }};
 }
 
-Outcome Dispatcher::run(const Problem& problem) {
+Outcome Dispatcher::run(Problem problem) {
+  const std::string name = fmt::format("solve {}", runs_++);
+  SavedRun run = progress_.recall<SavedRun>(name).value_or(SavedRun());
+  follows_saved_ = follows_saved_ && run.locked == problem.locked.cols && run.count == problem.count &&
+                   run.tolerance == problem.tolerance;
+  if (!follows_saved_) {
+    run = {problem.locked.cols, problem.count, problem.tolerance};
+    for (Index later = runs_ - 1; progress_.forget(fmt::format("solve {}", later));) ++later;
+  }
+  if (!run.outcome.converged()) {
+    problem.resume = std::exchange(run.interim, {});
+    problem.offer = [&](const std::function<Interim()>& interim) {
+      progress_.offer([&] {
+        run.interim = interim ? interim() : Interim();
+        if (run.interim.pairs.vectors.cols() > 0) progress_.keep(name, run);
+        run.interim = {};
+      });
+    };
+    Solver solver = Solver::automatic;
+    run.outcome = solve(problem, solver);
+    run.solver = solver;
+    progress_.keep(name, run);
+    progress_.save();
+  }
+  if (used_ == Solver::automatic) used_ = run.solver;
+  return std::move(run.outcome);
+}
+
+Outcome Dispatcher::solve(const Problem& problem, Solver& solver) const {
   require_passes(1, Outcome().shortfall);
   const Job shape = job(problem.locked.cols, problem.count);
   const Estimate gram = estimate(Solver::gram, shape);
   const bool gram_fits = gram.is_possible && gram.bytes <= real(shape.spare_bytes);
-  Solver solver = choice(problem.locked.cols, problem.count);
+  solver = choice(problem.locked.cols, problem.count);
 
   require_room(solver, shape);
 
@@ -72,7 +119,10 @@ Outcome Dispatcher::run(const Problem& problem) {
   if (solver == Solver::arpack) outcome = solve_by_arpack(problem);
   if (solver == Solver::randomized) outcome = solve_by_sketching(problem);
   if (solver == Solver::block) {
-    BlockBudget budget{.block = block_size(shape), .pass_seconds = pass_seconds(shape, block_size(shape))};
+    const Index saved_block = problem.resume.block;
+    const Index block =
+        saved_block > 0 && has_room_for_block(shape, saved_block) ? saved_block : block_size(shape);
+    BlockBudget budget{.block = block, .pass_seconds = pass_seconds(shape, block)};
     if (options_.solver == Solver::automatic && gram_fits) budget.alternative_seconds = gram.seconds;
     op_.comm().broadcast(budget);
     outcome = solve_by_block_krylov(problem, budget);
@@ -87,7 +137,6 @@ Outcome Dispatcher::run(const Problem& problem) {
     outcome = solve_by_gram(problem);
   }
   if (!outcome.converged()) give_up(outcome.shortfall);
-  if (used_ == Solver::automatic) used_ = solver;
   return outcome;
 }
 

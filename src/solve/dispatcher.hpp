@@ -1,5 +1,6 @@
 #pragma once
 
+#include "parallel/progress.hpp"
 #include "solve/method.hpp"
 
 namespace eofkit::solve {
@@ -7,11 +8,12 @@ namespace eofkit::solve {
 inline constexpr Index default_max_passes = 100'000;
 
 /// Runs the methods on behalf of the driver: picks one for each problem, seeds it, and keeps to the limit on
-/// passes.
+/// passes. It keeps each outcome for a restart, in which the driver poses the same problems again.
 class Dispatcher {
  public:
   /// Collective. `spare_bytes` is this rank's free memory besides the matrix.
-  Dispatcher(matrix::Operator& op, const SvdOptions& options, Index spare_bytes);
+  Dispatcher(matrix::Operator& op, const SvdOptions& options, Index spare_bytes,
+             parallel::Progress& progress);
 
   [[nodiscard]] Solver choice(Index locked, Index count) const;
   /// The method that solved the first problem.
@@ -23,7 +25,7 @@ class Dispatcher {
   [[nodiscard]] Problem problem(const linalg::Dense& locked, double scale, Index count, double tolerance);
 
   /// Collective. Throws a convergence error if the passes run out.
-  [[nodiscard]] Outcome run(const Problem& problem);
+  [[nodiscard]] Outcome run(Problem problem);
 
   /// Throws a convergence error unless this many passes are left, besides one for the finish. `residual` is
   /// how far the solve has come: infinite if unknown, and 0 if only checks remain.
@@ -33,12 +35,17 @@ class Dispatcher {
   [[nodiscard]] bool has_room_for_patterns(Index count) const;
 
  private:
+  /// Collective. It sets the `solver` that gave the outcome.
+  [[nodiscard]] Outcome solve(const Problem& problem, Solver& solver) const;
   void require_room(Solver solver, const Job& shape) const;
   [[nodiscard]] Job job(Index locked, Index count) const;
   [[noreturn]] void give_up(double residual) const;
 
   matrix::Operator& op_;
   SvdOptions options_;
+  parallel::Progress& progress_;
+  Index runs_ = 0;
+  bool follows_saved_ = true;  ///< Whether all problems so far were those of the run before.
   Job job_;
   Index last_pass_;
   std::uint64_t seed_ = 0;

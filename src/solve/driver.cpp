@@ -33,13 +33,13 @@ Index count_reaching(std::span<const double> values, double goal) {
 
 class Driver {
  public:
-  Driver(matrix::Operator& op, const Facts& facts, const SvdOptions& options)
+  Driver(matrix::Operator& op, const Facts& facts, const SvdOptions& options, parallel::Progress& progress)
       : op_(op),
         options_(options),
         scratch_(facts.scratch),
         knows_enough_(facts.knows_enough),
         rank_(std::min(op.rows(), op.columns() - (facts.centred ? 1 : 0))),
-        dispatcher_(op, options, facts.spare_bytes),
+        dispatcher_(op, options, facts.spare_bytes, progress),
         squared_norm_(facts.squared_norm),
         most_(std::min(most_modes(options), rank_)),
         goal_(options.variance > 0 && options.variance < 1 ? options.variance * facts.squared_norm
@@ -267,8 +267,9 @@ void check_options(const SvdOptions& options) {
     throw input_error("--max-passes cannot be negative, as {} is.", options.max_passes);
 }
 
-Solution decompose(matrix::Operator& op, const Facts& facts, const SvdOptions& options, Journal& journal) {
-  Solution solution = Driver(op, facts, options).run();
+Solution decompose(matrix::Operator& op, const Facts& facts, const SvdOptions& options,
+                   parallel::Progress& progress, Journal& journal) {
+  Solution solution = Driver(op, facts, options, progress).run();
   const Factors& factors = solution.factors;
   if (options.solver != Solver::automatic && solution.solver != options.solver) {
     journal.notice(

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "eofkit/svd.hpp"
+#include "parallel/progress.hpp"
 #include "solve/finish.hpp"
 #include "solve/method.hpp"
 
@@ -43,6 +44,6 @@ struct Solution {
 /// Collective. Returns fewer modes than were asked for if the matrix has no more. Throws a convergence error
 /// unless every residual meets the tolerance, or the method is `randomized`.
 [[nodiscard]] Solution decompose(matrix::Operator& op, const Facts& facts, const SvdOptions& options,
-                                 Journal& journal);
+                                 parallel::Progress& progress, Journal& journal);
 
 }  // namespace eofkit::solve

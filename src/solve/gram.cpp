@@ -18,6 +18,8 @@ using linalg::Op;
 linalg::Eigenpairs from_columns(const Problem& problem, GramSum sum) {
   problem.op.sweep_deflated(problem.locked, sum.own_slice_width(),
                             [&](linalg::View slice) { sum.add_own(slice); });
+  sum.finish_own();
+  problem.op.check();
   return std::move(sum).leading_eigenpairs(problem.count, 1 / problem.scale);
 }
 
@@ -34,6 +36,7 @@ linalg::Eigenpairs from_rows(const Problem& problem, GramSum sum) {
   const auto sweep_deflated = [&](const std::function<void(Range, ConstView)>& visit) {
     const Index width = std::max<Index>(256, std::min(Index{128} * comm.size(), mebibyte / op.rows()));
     op.sweep_columns(width, [&](Range columns, linalg::View transposed) {
+      problem.offer({});
       linalg::gemm(-1, problem.locked.row_block(columns), Op::plain, along_locked, Op::transposed, 1,
                    transposed);
       visit(columns, transposed);

@@ -59,12 +59,14 @@ void GramSum::add_shared(ConstView slice) {
   }
 }
 
-linalg::Eigenpairs GramSum::leading_eigenpairs(Index count, double factor) && {
-  if (distributed_) {
-    while (exchange_and_add({.rows = order_})) {  // Until the ranks with most slices are done too.
-    }
-    return std::move(*distributed_).leading_eigenpairs(count, factor);
+void GramSum::finish_own() {
+  while (distributed_ &&
+         exchange_and_add({.rows = order_})) {  // Until the ranks with most slices are done too.
   }
+}
+
+linalg::Eigenpairs GramSum::leading_eigenpairs(Index count, double factor) && {
+  if (distributed_) return std::move(*distributed_).leading_eigenpairs(count, factor);
   comm_.sum_to_root(whole_.storage());
   linalg::scale(whole_.storage(), factor);
   return comm_.from_root([&] { return linalg::leading_eigenpairs(std::move(whole_), count); });

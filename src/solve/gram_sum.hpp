@@ -22,6 +22,9 @@ class GramSum {
   /// Adds a slice of which every rank has a copy.
   void add_shared(linalg::ConstView slice);
 
+  /// Follows the last of a rank's own slices.
+  void finish_own();
+
   /// Of the sum times `factor`, on every rank.
   [[nodiscard]] linalg::Eigenpairs leading_eigenpairs(Index count, double factor) &&;
 

@@ -25,6 +25,16 @@ KrylovBasis::KrylovBasis(const Problem& problem, Index block, Index capacity)
     basis_ = Dense(own_.size(), capacity + block);
     if (comm_.is_root()) projection_ = Dense(capacity, capacity);
   });
+  if (const linalg::Eigenpairs& saved = problem.resume.pairs;
+      problem.resume.block == block && saved.size() <= capacity) {
+    size_ = saved.size();
+    linalg::copy(saved.vectors.view().row_block(own_), basis_.view().columns({0, size_ + block}));
+    for (Index j = 0; j < size_ && comm_.is_root(); ++j)
+      largest_entry_ = std::max(largest_entry_, projection_(j, j) = saved.values[j]);
+    remainder_ = Dense(block, block);
+    draws_ = size_ + 1;
+    return;
+  }
   normalise(next_block(), 1);  // The block is zero, so all its directions become random ones.
   for (int round = 0; round < 2; ++round) {
     project(next_block(), 0);
@@ -113,10 +123,19 @@ KrylovBasis::Ritz KrylovBasis::ritz(Index count) const {
     const auto residual_of = [&](Index j) {
       return linalg::norm(residuals.col(j)) / std::max(values[j], residual_floor * values[0]);
     };
-    for (Index j = 0; j < problem_.count; ++j) result.residual = std::max(result.residual, residual_of(j));
+    for (Index j = 0; j < std::min(count, problem_.count); ++j)
+      result.residual = std::max(result.residual, residual_of(j));
     if (count > problem_.count) result.next_residual = residual_of(problem_.count);
     return result;
   });
+}
+
+Interim KrylovBasis::interim(Index count) {
+  if (size_ == 0) return {};
+  const Ritz kept = ritz(std::min(count, size_));
+  Dense own = linalg::times(basis_.view().columns({0, size_}), kept.pairs.vectors);
+  own.append(next_block());
+  return {{kept.pairs.values, linalg::stack_rows(comm_, own)}, block_};
 }
 
 void KrylovBasis::restart(const Ritz& kept) {

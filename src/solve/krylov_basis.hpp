@@ -20,7 +20,8 @@ class KrylovBasis {
     void serialize(auto& archive) { archive(pairs, residual, next_residual); }
   };
 
-  /// Starts from a random block. `capacity + block` must not exceed the free dimension.
+  /// Starts from the problem's interim if that is of such a space, and otherwise from a random block.
+  /// `capacity + block` must not exceed the free dimension.
   KrylovBasis(const Problem& problem, Index block, Index capacity);
 
   [[nodiscard]] Index size() const { return size_; }
@@ -29,6 +30,8 @@ class KrylovBasis {
   /// Adds a block, with one pass over the matrix.
   void expand(linalg::Precision precision);
   [[nodiscard]] Ritz ritz(Index count) const;
+  /// What a restart that keeps up to `count` pairs would leave. It changes nothing.
+  [[nodiscard]] Interim interim(Index count);
   /// Shrinks the space to the span of these pairs.
   void restart(const Ritz& kept);
   /// The problem's `count` leading pairs and the next, with whole vectors.
@@ -49,6 +52,7 @@ class KrylovBasis {
   Index block_;
   Index capacity_;
   Index size_ = 0;
+
   linalg::Dense basis_;
   linalg::Dense projection_;  ///< The lower triangle of H.
   linalg::Dense remainder_;   ///< The triangle of W.

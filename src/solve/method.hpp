@@ -13,6 +13,16 @@ namespace eofkit::solve {
 /// Residuals are relative to the eigenvalue, but to no less than this fraction of the largest one.
 inline constexpr double residual_floor = 1e-5;
 
+/// How far an iterative method has come.
+struct Interim {
+  /// For a block method: Ritz vectors with their values, followed by the block that the next pass takes. For
+  /// ARPACK: one vector to start from, and no values.
+  linalg::Eigenpairs pairs;
+  Index block = 0;
+
+  void serialize(auto& archive) { archive(pairs, block); }
+};
+
 /// The leading eigenpairs of G = P AᵀA P / scale, where P = I − L Lᵀ removes the locked vectors L.
 struct Problem {
   matrix::Operator& op;
@@ -24,6 +34,12 @@ struct Problem {
   std::uint64_t seed = 0;  ///< Of random start vectors.
   /// Whether the method may use float32 arithmetic where it expects to meet the tolerance all the same.
   bool may_round = false;
+  /// To go on from, if it has vectors.
+  Interim resume;
+  /// Collective, and called between passes. If a checkpoint is due, it calls its argument, which is
+  /// collective too and gives the interim on rank 0, unless that is empty. It throws for a stop.
+  std::function<void(const std::function<Interim()>&)> offer =
+      [](const std::function<Interim()>& /*unused*/) {};
 
   [[nodiscard]] bool has_passes_left() const { return op.passes() < last_pass; }
   /// The dimension of the space that is not locked.

@@ -8,7 +8,10 @@ namespace eofkit::solve {
 Outcome solve_by_sketching(const Problem& problem) {
   const Index block = sketch_width(problem.count);
   KrylovBasis basis(problem, block, sketch_passes * block);
-  while (!basis.is_full() && problem.has_passes_left()) basis.expand(linalg::Precision::float64);
+  while (!basis.is_full() && problem.has_passes_left()) {
+    problem.offer([&] { return basis.interim(basis.size()); });
+    basis.expand(linalg::Precision::float64);
+  }
   return basis.extract(basis.ritz(std::min(problem.count + 1, basis.size())));
 }
 

@@ -4,7 +4,8 @@
 
 namespace eofkit::solve {
 
-void run_on_root(const Problem& problem, const std::function<void(const Product&)>& iteration) {
+void run_on_root(const Problem& problem, const std::function<void(const Product&)>& iteration,
+                 const std::function<Interim()>& interim) {
   matrix::Operator& op = problem.op;
   const parallel::Communicator& comm = op.comm();
   const Index n = op.columns();
@@ -17,6 +18,7 @@ void run_on_root(const Problem& problem, const std::function<void(const Product&
     return message(n, 0) != 0;
   };
   const auto summed_product = [&] {
+    problem.offer([&] { return comm.is_root() && interim ? interim() : Interim(); });
     linalg::Dense sum = op.local_product(x);
     comm.sum_to_root(sum.storage());
     return sum;

@@ -14,7 +14,7 @@ Disk disk_of(const std::string& folder) {
   constexpr std::uint32_t lustre = 0x0BD00BD0;
   constexpr std::uint32_t gpfs = 0x47504653;
   constexpr std::uint32_t beegfs = 0x19830326;
-  constexpr std::array<std::uint32_t, 4> shared = {NFS_SUPER_MAGIC, lustre, gpfs, beegfs};
+  constexpr std::array parallel = {lustre, gpfs, beegfs};
 
   Disk disk;
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0)
@@ -25,7 +25,8 @@ Disk disk_of(const std::string& folder) {
   if (system.f_blocks > 0)
     disk.free_bytes = static_cast<double>(system.f_bavail) * static_cast<double>(system.f_frsize);
   disk.is_in_memory = type == TMPFS_MAGIC || type == RAMFS_MAGIC;
-  disk.is_shared = std::ranges::count(shared, type) > 0;
+  disk.is_parallel = std::ranges::count(parallel, type) > 0;
+  disk.is_shared = disk.is_parallel || type == NFS_SUPER_MAGIC;
   return disk;
 }
 

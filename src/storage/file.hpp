@@ -55,8 +55,6 @@ class Array {
   /// file's fill value, or if it has none NaN (in Zarr, 0). Threads may read at once, each with its own
   /// workspace.
   virtual void read(const Box& box, Destination destination, Workspace& workspace) const = 0;
-
-  [[nodiscard]] virtual bool uses_mpi_io() const { return false; }
 };
 
 /// Errors from files and arrays give the cause; the caller adds the file's name.

@@ -14,6 +14,17 @@ void FlatLayout::for_each_run(const Box& box, const std::function<void(Index, In
   }
 }
 
+void FlatLayout::write(const PosixFile& file, const Box& box, std::span<const double> values) const {
+  require(volume(box) == std::ssize(values), "a value for each place");
+  const Index size = stored.size();
+  std::vector<std::byte> converted(is_native<double>(stored) ? 0 : values.size() * size);
+  if (!converted.empty()) store(stored, values, converted.data());
+  const std::span<const std::byte> bytes = converted.empty() ? std::as_bytes(values) : converted;
+  for_each_run(box, [&](Index start, Index position, Index count) {
+    file.write(start, bytes.subspan(position * size, count * size));
+  });
+}
+
 Index FlatLayout::end() const {
   if (volume(shape) == 0) return 0;
   const Index last_record = record_stride > 0 ? volume(Shape{shape[0] - 1, record_stride}) : 0;

@@ -18,8 +18,11 @@ struct FlatLayout {
 
   /// Calls `visit(file offset, position in the box, count)` for each run of `box` that is contiguous.
   void for_each_run(const Box& box, const std::function<void(Index, Index, Index)>& visit) const;
+  /// Converts the values of a box, and puts them in their places.
+  void write(const PosixFile& file, const Box& box, std::span<const double> values) const;
   /// The offset just past the last value.
   [[nodiscard]] Index end() const;
+  void serialize(auto& archive) { archive(stored, shape, offset, record_stride); }
 };
 
 class FlatArray final : public Array {

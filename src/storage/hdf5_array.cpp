@@ -85,6 +85,7 @@ std::string describe_corner(const Box& chunk) {
 
 Hdf5Array::Hdf5Array(Handle dataset)
     : dataset_(std::move(dataset)),
+      transfer_(own(H5Pcreate(H5P_DATASET_XFER))),
       extent_(hdf5::extent_of(own(H5Dget_space(dataset_.get())).get())),
       stored_(hdf5::stored_type_of(own(H5Dget_type(dataset_.get())).get())) {
   const Handle creation = own(H5Dget_create_plist(dataset_.get()));
@@ -109,10 +110,18 @@ Hdf5Array::Hdf5Array(Handle dataset)
   }
 }
 
-bool Hdf5Array::uses_mpi_io() const {
-  const auto lock = parallel::lock_libraries();
-  const Handle file = own(H5Iget_file_id(dataset_.get()));
-  return H5Pget_driver(own(H5Fget_access_plist(file.get())).get()) == H5FD_MPIO;
+void Hdf5Array::read_collectively(std::function<void()> before_each) {
+  check_read(H5Pset_dxpl_mpio(transfer_.get(), H5FD_MPIO_COLLECTIVE));
+  before_each_ = std::move(before_each);
+}
+
+void Hdf5Array::read_nothing() const {
+  const Handle none = own(H5Dget_space(dataset_.get()));
+  H5Sselect_none(none.get());
+  double unused = 0;
+  // A failure is also one of a rank that reads something, which reports it.
+  H5Dread(dataset_.get(), own(H5Dget_type(dataset_.get())).get(), none.get(), none.get(), transfer_.get(),
+          &unused);
 }
 
 void Hdf5Array::read(const Box& box, Destination destination, Workspace& workspace) const {
@@ -200,18 +209,19 @@ void Hdf5Array::read_through_library(const Box& part, const Box& box, std::span<
   // HDF5's own conversions are slow for foreign byte orders, and it has none for characters.
   const bool converts_here = stored_ && !is_native<Value>(*stored_) && part == box &&
                              (!may_have_holes_ || stored_->type == ValueType::character);
+  if (before_each_) before_each_();
   if (converts_here) {
     if (std::ssize(workspace.bytes) < bytes) workspace.bytes.resize(bytes);
     std::fill_n(workspace.bytes.begin(), may_have_holes_ ? bytes : 0, std::byte{});
     check_read(H5Dread(dataset_.get(), own(H5Dget_type(dataset_.get())).get(),
-                       hdf5::simple_space(shape_of(part)).get(), in_file.get(), H5P_DEFAULT,
+                       hdf5::simple_space(shape_of(part)).get(), in_file.get(), transfer_.get(),
                        workspace.bytes.data()));
     lock.unlock();
     load(*stored_, workspace.bytes.data(), values);
   } else if (!stored_ || stored_->type != ValueType::character) {
     const Handle in_memory = hdf5::selected(hdf5::simple_space(shape_of(box)), relative_to(box, part));
     check_read(H5Dread(dataset_.get(), sizeof(Value) == 4 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE,
-                       in_memory.get(), in_file.get(), H5P_DEFAULT, values.data()));
+                       in_memory.get(), in_file.get(), transfer_.get(), values.data()));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "storage/chunk_codec.hpp"
@@ -16,8 +17,12 @@ class Hdf5Array final : public Array {
   explicit Hdf5Array(hdf5::Handle dataset);
 
   void read(const Box& box, Destination destination, Workspace& workspace) const override;
-  /// As HDF5 reports it for the open file.
-  [[nodiscard]] bool uses_mpi_io() const override;
+
+  /// Makes the reads of a contiguous dataset collective. `before_each` is called before each call of the
+  /// library.
+  void read_collectively(std::function<void()> before_each);
+  /// Takes part in a collective read of other ranks.
+  void read_nothing() const;
 
  private:
   /// These read the `part` of a `box` whose values are `values`.
@@ -31,6 +36,8 @@ class Hdf5Array final : public Array {
   [[nodiscard]] std::span<const std::byte> fetch(const Box& chunk, Workspace& workspace) const;
 
   hdf5::Handle dataset_;
+  hdf5::Handle transfer_;
+  std::function<void()> before_each_;
   Shape extent_;
   std::optional<StoredType> stored_;
   std::optional<BlockGrid> raw_chunks_;  ///< Set if chunks are decoded here.

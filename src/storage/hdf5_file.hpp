@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "parallel/communicator.hpp"
-#include "storage/file.hpp"
+#include "storage/flat_array.hpp"
 
 namespace eofkit::storage {
 
@@ -19,15 +19,34 @@ class Hdf5File final : public File {
   [[nodiscard]] Schema schema() const override;
   [[nodiscard]] std::unique_ptr<Array> open(const std::string& variable) const override;
 
+  /// Where a contiguous variable lies, once it has its room.
+  [[nodiscard]] FlatLayout layout(const std::string& variable) const;
+
  private:
   std::string path_;
   std::int64_t id_;  ///< An hid_t; hdf5.h stays out of this header.
 };
 
-/// Collective. Opens a dataset on every rank through parallel HDF5's MPI-IO driver, runs `use`, and closes
-/// it. Reads are independent, so ranks may make any number of them. `use` is collective too, and may throw
-/// only a SharedError. An input that is not HDF5 is opened in its usual way.
+struct MpiIoSettings {
+  /// Reads are collective if this is set and the dataset is contiguous. One thread of each rank may then
+  /// read, and no rank may wait for another between its reads.
+  bool is_collective = false;
+  std::vector<std::string> hints;  ///< "KEY=VALUE".
+};
+
+/// A dataset that is open on all ranks.
+struct SharedArray {
+  std::shared_ptr<const Array> array;
+  bool uses_mpi_io = false;
+  std::string hints;  ///< Those of the settings that MPI says it has, with their values.
+  /// Set if reads are collective. Each rank calls it once, after its last read. Ranks may make any number of
+  /// those.
+  std::function<void()> end_reads;
+};
+
+/// Collective. Opens a dataset through parallel HDF5's MPI-IO driver, runs `use`, and closes it. `use` is
+/// collective too, and may throw only a SharedError. An input that is not HDF5 is opened in its usual way.
 void with_mpi_io(const parallel::Communicator& comm, const std::string& path, const std::string& variable,
-                 const std::function<void(const std::shared_ptr<const Array>&)>& use);
+                 const MpiIoSettings& settings, const std::function<void(const SharedArray&)>& use);
 
 }  // namespace eofkit::storage

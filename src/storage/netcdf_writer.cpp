@@ -140,13 +140,7 @@ class ClassicWriter final : public Writer {
   }
 
   void write(const std::string& name, const Box& box, std::span<const double> values) override {
-    const FlatLayout& layout = header_.layout(name);
-    const Index size = layout.stored.size();
-    std::vector<std::byte> bytes(values.size() * size);
-    store(layout.stored, values, bytes.data());
-    layout.for_each_run(box, [&](Index offset, Index position, Index count) {
-      file_.write(offset, std::span(bytes).subspan(position * size, count * size));
-    });
+    header_.layout(name).write(file_, box, values);
   }
 
   void close() override { file_.close(); }

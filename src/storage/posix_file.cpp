@@ -66,6 +66,11 @@ void PosixFile::write(Index offset, std::span<const std::byte> bytes) const {
   }
 }
 
+void PosixFile::sync() const {
+  if (fsync(descriptor_.get()) != 0)
+    throw failure("writing failed: {}. Check the free space and quota.", system_error_text());
+}
+
 void PosixFile::close() {
   if (::close(descriptor_.release()) != 0)
     throw failure("writing failed: {}. Check the free space and quota.", system_error_text());

@@ -26,6 +26,8 @@ class PosixFile {
   /// Fills all of `bytes` or throws.
   void read(Index offset, std::span<std::byte> bytes) const;
   void write(Index offset, std::span<const std::byte> bytes) const;
+  /// Returns once all that was written is on the disk.
+  void sync() const;
   /// Reports write errors that the system had put off.
   void close();
 

@@ -93,6 +93,11 @@ StagedFile::~StagedFile() {
   replace_partial_output(staging_path_.c_str(), nullptr);
 }
 
+void StagedFile::remove_leftover(const std::string& staging_path) {
+  const std::string name = fs::path(staging_path).filename();
+  if (name.starts_with(".eofkit-") && name.ends_with(".partial")) remove_tree(AT_FDCWD, staging_path.c_str());
+}
+
 void StagedFile::check_room(Index bytes, Index present_size) const {
   const double needed = real(bytes) + real(256 * kibibyte);  // For the format's own structures.
   const Disk disk = disk_of(target_.parent_path());

@@ -21,6 +21,9 @@ class StagedFile {
   StagedFile& operator=(const StagedFile&) = delete;
   ~StagedFile();
 
+  /// Deletes what a run that was killed left at a staging path, if it is one.
+  static void remove_leftover(const std::string& staging_path);
+
   /// The name that the user gave.
   [[nodiscard]] const std::string& path() const { return path_; }
   /// Where to write.

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include "core/random.hpp"
@@ -20,6 +21,21 @@ std::uint64_t stamp_of(const std::string& path, bool deep) {
     if (!entry->is_symlink(gone) && entry->is_directory(gone)) stamp += stamp_of(entry->path(), deep);
   }
   return stamp;
+}
+
+std::string lasting_stamp_of(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return {};
+  const auto time_of = [&] { return std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec); };
+  auto time = time_of();
+  const std::int64_t size = S_ISDIR(status.st_mode) ? 0 : status.st_size;
+  std::error_code none;
+  for (std::filesystem::recursive_directory_iterator entry(path, none); entry != end(entry);
+       entry.increment(none)) {
+    if (stat(entry->path().c_str(), &status) == 0) time = std::max(time, time_of());
+    if (entry.depth() >= 1) entry.disable_recursion_pending();  // A store can have millions of chunks.
+  }
+  return fmt::format("{} bytes at {}.{:09}", size, time.first, time.second);
 }
 
 }  // namespace eofkit::storage

@@ -9,4 +9,8 @@ namespace eofkit::storage {
 /// follows the entries, and with `deep` those of the folders within.
 [[nodiscard]] std::uint64_t stamp_of(const std::string& path, bool deep = false);
 
+/// The size and the time of a file, or of the newest entry of a folder and of those within: what stays the
+/// same on any node, and in a copy that keeps times. Empty if there is none.
+[[nodiscard]] std::string lasting_stamp_of(const std::string& path);
+
 }  // namespace eofkit::storage

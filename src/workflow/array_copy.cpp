@@ -5,6 +5,7 @@
 
 #include "core/page_buffer.hpp"
 #include "core/scratch_file.hpp"
+#include "core/stop.hpp"
 #include "parallel/tasks.hpp"
 #include "read/part_reader.hpp"
 #include "storage/stored_type.hpp"
@@ -72,12 +73,14 @@ class PieceStore {
 template <class Value>
 class Copier {
  public:
-  Copier(Machine& machine, const Copy& copy, const CopyPlan& plan, output::ChunkedFile& file, Index variable)
+  Copier(Machine& machine, const Copy& copy, const CopyPlan& plan, output::ChunkedFile& file,
+         output::ChunkLogs* logs, Index variable)
       : machine_(machine),
         comm_(machine.comm()),
         copy_(copy),
         plan_(plan.blocks),
         file_(file),
+        logs_(logs),
         variable_(variable),
         size_(size_of(copy.target.type)),
         chunks_(copy.target.shape, copy.target.chunks) {
@@ -134,6 +137,7 @@ class Copier {
     const Index time = copy_.source->time_axis().value_or(-1);
     for (const Range steps : time < 0 ? std::vector{Range()} : parts.along(time)) {
       for (const Index number : parts.blocks_in(time < 0 ? box : with(without(box, time), time, steps))) {
+        throw_if_stopped();
         const Box part = parts.box(number);
         copy_region(part, as_target(std::span<const Value>(worker.reader->read(part)), worker.buffer), part,
                     block, box, size_);
@@ -176,11 +180,20 @@ class Copier {
     }
   }
 
+  [[nodiscard]] bool is_logged(Index chunk) const { return logs_ != nullptr && logs_->has(variable_, chunk); }
+  /// Whether an earlier run has left all of a block.
+  [[nodiscard]] bool is_done(Index write) const {
+    return logs_ != nullptr && std::ranges::all_of(chunks_.blocks_in(plan_.writes().box(write)),
+                                                   [&](Index chunk) { return is_logged(chunk); });
+  }
+
   /// A message is an offset in the store and the bytes for it.
   void scatter(Index read, Worker& worker, parallel::Mailbox& mailbox) {
     const Box box = plan_.reads().box(read);
-    read_block(box, worker, mailbox);
-    for (const Index write : plan_.writes().blocks_in(box)) {
+    std::vector<Index> writes = plan_.writes().blocks_in(box);
+    std::erase_if(writes, [&](Index write) { return is_done(write); });
+    if (!writes.empty()) read_block(box, worker, mailbox);
+    for (const Index write : writes) {
       for_each_transfer(write, intersect(box, plan_.writes().box(write)), [&](const Box& part, Index offset) {
         const auto fill = [&](std::span<std::byte> message) {
           std::memcpy(message.data(), &offset, sizeof offset);
@@ -205,6 +218,7 @@ class Copier {
   }
 
   void write(Index number, Worker& worker, parallel::Mailbox& mailbox) {
+    if (is_done(number)) return;
     const Box box = plan_.writes().box(number);
     auto* block = worker.block.template data<std::byte>();
     if (plan_.route() == Route::direct) {
@@ -220,12 +234,16 @@ class Copier {
     }
     const std::span<std::byte> padded = storage::room_for(volume(chunks_.block()) * size_, worker.buffer);
     for (const Index chunk : chunks_.blocks_in(box)) {
+      throw_if_stopped();
+      if (is_logged(chunk)) continue;
       const Box part = chunks_.box(chunk);
       Box full = part;
       for (std::size_t d = 0; d < full.size(); ++d) full[d].end = full[d].begin + chunks_.block()[d];
       if (full != part) std::ranges::fill(padded, std::byte{0});
       copy_region(part, block, box, padded.data(), full, size_);
-      file_.put(mailbox, variable_, chunk, worker.encoder.encode(padded));
+      const std::span<const std::byte> encoded = worker.encoder.encode(padded);
+      logs_ == nullptr ? file_.put(mailbox, variable_, chunk, encoded)
+                       : logs_->append(variable_, chunk, encoded);
     }
   }
 
@@ -234,6 +252,7 @@ class Copier {
   const Copy& copy_;
   const plan::Rechunking& plan_;
   output::ChunkedFile& file_;
+  output::ChunkLogs* logs_;
   Index variable_;
   Index size_;  ///< Of a value.
   BlockGrid chunks_;
@@ -261,10 +280,11 @@ CopyPlan plan_copy(const Copy& copy, storage::Compression compression, int ranks
 }
 
 storage::ReadCounts copy_array(Machine& machine, const Copy& copy, const CopyPlan& plan,
-                               output::ChunkedFile& file, Index variable, const Journal& journal) {
+                               output::ChunkedFile& file, output::ChunkLogs* logs, Index variable,
+                               const Journal& journal) {
   if (copy.target.type == ValueType::float32 || size_of(copy.target.type) <= 2)
-    return Copier<float>(machine, copy, plan, file, variable).run(journal);
-  return Copier<double>(machine, copy, plan, file, variable).run(journal);
+    return Copier<float>(machine, copy, plan, file, logs, variable).run(journal);
+  return Copier<double>(machine, copy, plan, file, logs, variable).run(journal);
 }
 
 }  // namespace eofkit::workflow

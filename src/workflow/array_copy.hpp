@@ -1,6 +1,7 @@
 // Copying one variable into a chunked file.
 #pragma once
 
+#include "output/chunk_logs.hpp"
 #include "output/chunked_file.hpp"
 #include "plan/rechunking.hpp"
 #include "workflow/copy_list.hpp"
@@ -18,8 +19,10 @@ struct CopyPlan {
 [[nodiscard]] CopyPlan plan_copy(const Copy& copy, storage::Compression compression, int ranks, int threads,
                                  Index spare);
 
-/// Collective. Fills the file's variable of this number, and returns what this rank read.
+/// Collective. Fills the file's variable of this number, and returns what this rank read. With
+/// `logs`, the chunks that those lack go to them instead.
 storage::ReadCounts copy_array(Machine& machine, const Copy& copy, const CopyPlan& plan,
-                               output::ChunkedFile& file, Index variable, const Journal& journal);
+                               output::ChunkedFile& file, output::ChunkLogs* logs, Index variable,
+                               const Journal& journal);
 
 }  // namespace eofkit::workflow

@@ -1,7 +1,10 @@
 #include "workflow/band_means.hpp"
 
 #include <cmath>
+#include <numbers>
+#include <numeric>
 
+#include "cf/cell_geometry.hpp"
 #include "dataset/point_weights.hpp"
 #include "linalg/blas.hpp"
 #include "workflow/prepared_field.hpp"
@@ -38,6 +41,33 @@ dataset::WeightRecipe band_weights(const dataset::Field& field, Journal& journal
                                field.subject()));
     return dataset::choose_weights(field, Weights::coslat, journal);
   }
+}
+
+/// Gives a notice if the axes of a grid leave out much of the band. Other grids are not judged.
+void note_coverage(const dataset::Field& field, const std::string& band, Journal& journal) {
+  const auto cells_along = [&](cf::Role role) {
+    const auto position = field.grid.axis_for(role);
+    return position
+               ? cf::cell_sizes(role, field.grid.axes[*position].centres, field.grid.axes[*position].bounds)
+               : cf::CellSizes();
+  };
+  const cf::Interval wanted = cf::parse_latitudes(band);
+  const auto area_within = [&](cf::Cell cell) {
+    const auto sine = [&](double latitude) {
+      return std::sin(std::clamp(std::clamp(latitude, wanted.low, wanted.high), -90.0, 90.0) *
+                      std::numbers::pi / 180);
+    };
+    return sine(cell.high) - sine(cell.low);
+  };
+  const std::vector<cf::Cell> rows = cells_along(cf::Role::latitude).cells;
+  const std::vector<double> widths = cells_along(cf::Role::longitude).sizes;
+  const double share = std::transform_reduce(rows.begin(), rows.end(), 0.0, std::plus(), area_within) /
+                       area_within({-90, 90}) *
+                       (widths.empty() ? 1 : std::reduce(widths.begin(), widths.end()) / 360);
+  if (!rows.empty() && share < 0.9)
+    journal.notice(fmt::format(
+        "{} covers only {:.0f}% of the band of --remove-mean {}, so the mean is that of this part.",
+        field.subject(), 100 * share, band));
 }
 
 /// Weighted means of what is present, for each of some rows at each level.
@@ -77,8 +107,11 @@ output::Band band_of(Machine& machine, const Study& study, Index variable, read:
                      Journal& journal) {
   const parallel::Communicator& comm = machine.comm();
   const dataset::Subject& subject = study.bands()[variable];
-  const dataset::WeightRecipe weights =
-      comm.from_root([&] { return band_weights(subject.field(), journal); });
+  const dataset::WeightRecipe weights = comm.from_root([&] {
+    dataset::WeightRecipe recipe = band_weights(subject.field(), journal);
+    note_coverage(subject.field(), study.preparation().remove_mean, journal);
+    return recipe;
+  });
   const Workload workload = band_workload(machine, study, variable);
   const Index spare = machine.spare();
   const EofPlan plan =
@@ -91,7 +124,8 @@ output::Band band_of(Machine& machine, const Study& study, Index variable, read:
   dataset::Sampling sampling = study.sampling().step_by_step();
   sampling.drop_empty_steps(loaded.step_has_value, silent);
   const Index levels = level_count(subject.field());
-  output::Band band{Dense(std::ssize(sampling.roles()), levels), Dense(sampling.cycle().terms(), levels)};
+  output::Band band{Dense(std::ssize(sampling.roles()), levels), Dense(sampling.cycle().terms(), levels),
+                    Dense(sampling.cycle().terms(), levels)};
   std::ranges::fill(band.anomalies.storage(), NAN);
   if (sampling.sample_count() == 0) return band;
   PreparedField<Value> field(machine, subject, workload.feeds[0], std::move(loaded),
@@ -112,8 +146,11 @@ output::Band band_of(Machine& machine, const Study& study, Index variable, read:
       });
     });
     field.terms.read([&](Range rows, linalg::ConstView terms) {
-      for (Index i = 0; i < terms.rows && terms.cols > 0; ++i)
-        climatology.add(level_of(rows.begin + i), field.weights[rows.begin + i], &terms(i, 0), terms.stride);
+      for (Index i = 0; i < terms.rows && terms.cols > 0; ++i) {
+        const Index level = level_of(rows.begin + i);
+        climatology.add(level, field.weights[rows.begin + i], &terms(i, 0), terms.stride);
+        for (Index j = 0; j < terms.cols; ++j) band.points(j, level) += std::isnan(terms(i, j)) ? 0 : 1;
+      }
     });
   });
   for (std::size_t worker = 1; worker < anomalies.size(); ++worker) anomalies[0].merge(anomalies[worker]);
@@ -124,6 +161,7 @@ output::Band band_of(Machine& machine, const Study& study, Index variable, read:
       band.anomalies(step, level) = by_sample(sample, level);
   }
   band.climatology = std::move(climatology).result(comm);
+  comm.all_reduce(band.points.storage(), parallel::Reduce::sum);
   return band;
 }
 

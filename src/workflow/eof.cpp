@@ -13,6 +13,7 @@
 #include "workflow/explain.hpp"
 #include "workflow/interpretation.hpp"
 #include "workflow/option_table.hpp"
+#include "workflow/restart.hpp"
 #include "workflow/saved_options.hpp"
 
 namespace eofkit {
@@ -50,6 +51,9 @@ void check_request(const EofRequest& request) {
   if (request.effective_samples != 0 &&
       !(request.effective_samples >= 1 && std::isfinite(request.effective_samples)))
     throw input_error("--effective-samples must be 1 or more, not {:g}.", request.effective_samples);
+  if (!request.explain_node.empty() && !request.explain) throw input_error("--node goes with --explain.");
+  if (!request.explain_node.empty()) (void)workflow::parse_node(request.explain_node);
+  workflow::check_checkpoints(request.checkpoints);
   if (!request.sign.empty()) (void)workflow::parse_sign(request.sign);
   workflow::check_weights(request.weights, request.weight_variable);
 }
@@ -97,7 +101,9 @@ class EofJob {
     const Index spare = machine_.spare();
     if (request_.explain)
       return {.plan = comm_.from_root([&] {
-        return workflow::explain(machine_, spare, workload(), request_.explain_ranks, weight_descriptions());
+        return workflow::explain(machine_, spare, workload(),
+                                 {request_.explain_ranks, request_.explain_node, request_.budget.memory},
+                                 weight_descriptions());
       })};
     const double least_for_bands =
         comm_.from_root([&] { return workflow::least_band_bytes(machine_, study_, spare); });
@@ -105,13 +111,13 @@ class EofJob {
         [&] { return workflow::plan_eof(workload(), comm_.size(), machine_.threads(), spare); });
     machine_.require_memory(std::max(plan_.least, least_for_bands), spare);
     announce();
-    bands_ = workflow::band_means(machine_, study_, report_.reading, journal_);
-    if (study_.fits_float32()) {
-      analyse<float>();
-    } else {
-      analyse<double>();
-    }
-    write();
+    const auto work = [&](parallel::Progress& progress, const storage::CheckpointFolder* /*folder*/) {
+      bands_ = workflow::band_means(machine_, study_, report_.reading, journal_);
+      study_.fits_float32() ? analyse<float>(progress) : analyse<double>(progress);
+      write();
+    };
+    workflow::run_restartable(frame_, request_.checkpoints,
+                              workflow::traits_of("eof", eof_options(), request_), journal_, work);
     EofResult result{
         .points = modes_.total_points,
         .samples = study_.sampling().sample_count(),
@@ -171,7 +177,8 @@ class EofJob {
             iterates ? prepare::gap_filling_bytes(samples, preparation.fill_modes, machine_.threads()) : 0,
         .rewrites_rows = iterates || !study_.bands().empty(),
         .has_more_per_row = iterates || study_.size() > 1 || maps_.correlation ||
-                            request_.rotation != Rotation::none || !request_.sign.empty()};
+                            request_.rotation != Rotation::none || !request_.sign.empty(),
+        .keeps_progress = !request_.checkpoints.folder.empty()};
   }
 
   /// That which repeats the run, or for an index as CSV, gives its modes.
@@ -195,9 +202,9 @@ class EofJob {
 
   /// The matrix lives only within this step, so that writing does not add to the peak of memory.
   template <class Value>
-  void analyse() {
+  void analyse(parallel::Progress& progress) {
     workflow::EofMatrix<Value> data(machine_, study_, weights_, bands_, request_.balance, plan_, report_,
-                                    journal_);
+                                    progress, journal_);
     frame_.check_sources();
     matrix::Operator op(comm_, machine_.pool(), data.rows(), journal_);
     const workflow::SamplingErrors errors(study_.sampling().samples(), request_.effective_samples);
@@ -207,7 +214,9 @@ class EofJob {
                                 [&](const solve::Factors& factors, const solve::NextPair& next) {
                                   return comm_.from_root([&] { return errors.is_decided(factors, next); });
                                 }};
-    solve::Solution solution = solve::decompose(op, facts, request_.svd, journal_);
+    const Index earlier_collectives = comm_.collectives();
+    solve::Solution solution = solve::decompose(op, facts, request_.svd, progress, journal_);
+    solve_collectives_ = comm_.collectives() - earlier_collectives;
     solver_ = solution.solver;
     passes_ = op.passes();
     journal_.info(fmt::format("Solved by {} in {} passes.", word_for(solver_), passes_));
@@ -223,7 +232,8 @@ class EofJob {
     if (comm_.is_root()) workflow::note_annual_cycle(study_, modes_.right.col(0), journal_);
     if (request_.rotation != Rotation::none) {
       workflow::choose_signs(comm_, study_, "", data.rows().weights(), modes_, journal_);
-      modes::rotate(comm_, machine_.pool(), request_.rotation, data.rows().weights(), modes_, journal_);
+      modes::rotate(comm_, machine_.pool(), request_.rotation, data.rows().weights(), modes_, progress,
+                    journal_);
     }
     workflow::choose_signs(comm_, study_, request_.sign, data.rows().weights(), modes_, journal_);
     journal_.end_phase("solve");
@@ -247,7 +257,7 @@ class EofJob {
                                       comm_.is_root() ? provenance() : Attributes()};
       const auto write_modes =
           storage::has_hdf5_suffix(request_.output) ? output::write_matrices : output::write_netcdf;
-      write_modes(comm_, frame_.output(), analysis, journal_);
+      writers_ = write_modes(comm_, frame_.output(), analysis, journal_);
     }
     frame_.finish(stats());
   }
@@ -258,6 +268,8 @@ class EofJob {
     if (!request_.index.empty()) attributes.set("index", request_.index);
     workflow::save_options(request_, study_.sources(), attributes);
     attributes.set("weights", join(weight_descriptions(), "; "));
+    if (study_.terms().cycle.is_harmonic())
+      attributes.set("climatology_months", study_.sampling().months_in_base());
     if (study_.size() > 1) attributes.set("balance", word_for(request_.balance));
     attributes.set("solver", word_for(solver_));
     attributes.set("tolerance", ValueType::float64, {request_.svd.tolerance});
@@ -280,9 +292,11 @@ class EofJob {
     stats.add("held_as", study_.fits_float32() ? "float32" : "float64");
     stats.add("solver", word_for(solver_));
     stats.add("passes", passes_);
+    stats.add("solve_collectives", solve_collectives_);
     if (report_.filling) stats.add("filling_passes", report_.filling->passes);
     stats.add("largest_residual", std::ranges::max(modes_.spectrum.residuals));
     stats.add("most_points_on_a_rank", comm_.reduced(modes_.projections.rows(), parallel::Reduce::max));
+    stats.add("writing_ranks", writers_);
     workflow::add_reading(stats, report_.reading);
     stats.add_count("streamed_bytes", report_.streamed_bytes);
     stats.add_count("scratch_bytes", report_.scratch_bytes);
@@ -304,12 +318,16 @@ class EofJob {
   modes::Modes modes_;
   Solver solver_ = Solver::automatic;
   Index passes_ = 0;
+  Index solve_collectives_ = 0;
+  Index writers_ = 0;
 };
 
 }  // namespace
 
 EofResult eof(MPI_Comm comm, const EofRequest& request, const Observer& observer) {
-  return workflow::run_command(comm, request, observer, check_request,
+  EofRequest full = request;
+  if (!request.index.empty() && request.svd.modes == 0 && request.svd.variance == 0) full.svd.modes = 1;
+  return workflow::run_command(comm, full, observer, check_request,
                                [](auto&... parts) { return EofJob(parts...).run(); });
 }
 

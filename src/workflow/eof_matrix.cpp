@@ -125,7 +125,7 @@ void add_row_moments(parallel::ThreadPool& pool, const matrix::PanelSource& sour
 template <class Value>
 EofMatrix<Value>::EofMatrix(Machine& machine, Study& study, std::span<const dataset::WeightRecipe> weights,
                             std::span<const output::Band> bands, Balance balance, const EofPlan& plan,
-                            MatrixReport& report, Journal& journal)
+                            MatrixReport& report, parallel::Progress& progress, Journal& journal)
     : machine_(machine), comm_(machine.comm()), study_(study), balance_(balance), journal_(journal) {
   std::vector<read::Loaded<Value>> loaded = load_all<Value>(machine, study.feeds(), plan, journal);
   study.drop_empty_steps(comm_, steps_with_values(loaded), journal);
@@ -149,7 +149,7 @@ EofMatrix<Value>::EofMatrix(Machine& machine, Study& study, std::span<const data
   }
   const auto has_gaps = [](const PreparedField<Value>& field) { return field.record().filled_values > 0; };
   if (study.preparation().gaps == Gaps::iterate && std::ranges::any_of(fields_, has_gaps))
-    report.filling = fill_gaps();
+    report.filling = fill_gaps(progress);
   for (PreparedField<Value>& field : fields_) field.squares = std::vector<double>();
   journal.end_phase("prepare");
 }
@@ -195,12 +195,12 @@ void EofMatrix<Value>::stack() {
 }
 
 template <class Value>
-prepare::GapFilling EofMatrix<Value>::fill_gaps() {
+prepare::GapFilling EofMatrix<Value>::fill_gaps(parallel::Progress& progress) {
   const Preparation& preparation = study_.preparation();
   prepare::GapFilling filling = prepare::settle_gaps(
       comm_, machine_.pool(), *rows_,
       joined_labels(study_, [&](Index variable) { return std::span(fields_[variable].points()); }),
-      preparation.fill_modes, journal_);
+      preparation.fill_modes, progress, journal_);
   report_filling(filling, journal_);
   const output::TermLayout layout = study_.terms();
   comm_.agree([&] {

@@ -24,7 +24,7 @@ class EofMatrix {
   /// mislead.
   EofMatrix(Machine& machine, Study& study, std::span<const dataset::WeightRecipe> weights,
             std::span<const output::Band> bands, Balance balance, const EofPlan& plan, MatrixReport& report,
-            Journal& journal);
+            parallel::Progress& progress, Journal& journal);
 
   [[nodiscard]] const matrix::PanelSource& rows() const { return *rows_; }
   /// ‖A‖², over all ranks.
@@ -38,7 +38,7 @@ class EofMatrix {
                     const output::Band* band, const EofPlan& plan);
   /// Balances the variables if asked to, and joins their rows.
   void stack();
-  [[nodiscard]] prepare::GapFilling fill_gaps();
+  [[nodiscard]] prepare::GapFilling fill_gaps(parallel::Progress& progress);
 
   Machine& machine_;
   const parallel::Communicator& comm_;

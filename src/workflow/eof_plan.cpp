@@ -11,6 +11,7 @@
 #include "linalg/tall_matrix.hpp"
 #include "parallel/resources.hpp"
 #include "parallel/tasks.hpp"
+#include "read/probe.hpp"
 #include "solve/driver.hpp"
 
 namespace eofkit::workflow {
@@ -31,7 +32,8 @@ solve::Job job_for(const Workload& workload, int ranks, int threads) {
                  .columns = workload.samples,
                  .value_size = workload.feeds[0].layout().value_size,
                  .ranks = ranks,
-                 .cores = Index{ranks} * threads};
+                 .cores = Index{ranks} * threads,
+                 .keeps_progress = workload.keeps_progress};
   for (const read::Feed& feed : workload.feeds) job.rows += feed.points();
   const bool is_open_ended = options.variance > 0;
   job.count = std::min({is_open_ended ? solve::first_stage_modes : all_modes, solve::most_modes(options),
@@ -119,7 +121,9 @@ class Planner {
 
   [[nodiscard]] double shared_reading_bytes() const {
     const double messages = plan_.job.ranks == 1 ? 0 : real(parallel::exchange_bytes) + 3 * row_bytes_;
-    return messages + std::ranges::max_element(work_.feeds, {}, &read::Feed::open_bytes)->open_bytes();
+    const double probe_counts = 5 * 8 * real(read::bin_count(plan_.job.ranks));
+    return std::max(messages, probe_counts) +
+           std::ranges::max_element(work_.feeds, {}, &read::Feed::open_bytes)->open_bytes();
   }
 
   /// The solver's vectors, or the finish's with the patterns, or the other work; and the terms throughout.
@@ -138,8 +142,9 @@ class Planner {
   }
 
   double least_beside_bookkeeping(double spare, double least_buffer) {
-    // Gathering a stretch of a map, and the series in three forms with their dates.
-    const double writing = 12.0 * mebibyte + real(plan_.job.columns) * (32 * real(plan_.job.count) + 300);
+    // A stretch of some maps with its mail, and the series in three forms with their dates.
+    const double writing = real(12 * mebibyte + (plan_.job.ranks > 1 ? parallel::exchange_bytes : 0)) +
+                           real(plan_.job.columns) * (32 * real(plan_.job.count) + 300);
     choose_solver(0, plan_.matrix);
     const double rest = std::max(writing, panels_ * least_buffer + solving_bytes(false));
     if (own_rows_ > 1e9 && own_rows_ * per_row_ > spare)

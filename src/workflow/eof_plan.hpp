@@ -16,6 +16,7 @@ struct Workload {
   double other_bytes = 0;         ///< For work on the rows other than solving.
   bool rewrites_rows = false;     ///< Or prepares them in a way that cannot be repeated in each pass.
   bool has_more_per_row = false;  ///< Whether a few more numbers for each row are held in memory.
+  bool keeps_progress = false;
 };
 
 /// Sizes are bytes on one rank, for the case that every selected point is valid.

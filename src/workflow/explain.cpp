@@ -50,12 +50,24 @@ std::string describe_reading(const dataset::Field& field, const plan::Tiling& ti
                         counted(tiling.layers(), "layer"));
   return fmt::format("{} of up to {} through {}; {}", counted(tiling.tile_count(), "tile"),
                      byte_size(real(tiling.largest_tile_bytes())),
-                     field.is_hdf5_matrix() ? "mpi-io" : "posix", ownership);
+                     field.is_hdf5_matrix() && field.input.io != Io::posix ? "mpi-io" : "posix", ownership);
 }
 
-std::string describe_memory(const EofPlan& plan, const Machine& machine, Index spare) {
-  const double base = real(machine.cap() - spare);
-  const std::string cap = byte_size(real(machine.cap()));
+/// How far the busiest rank is above the mean, if all selected points are valid.
+std::string describe_balance(const plan::Tiling& tiling, int ranks) {
+  const double mean = real(tiling.points()) / ranks;
+  const plan::Bricks& bricks = tiling.brick_grids().front();
+  const Index most =
+      ranks > 1 && plan::Ownership::should_deal(tiling, ranks)
+          ? std::min(tiling.points(), ceil_div(bricks.count(), ranks) * volume(bricks.blocks().block()))
+          : ceil_div(tiling.points(), ranks);
+  return fmt::format("a rank gets up to {}, {:.1f}% above the mean", counted(most, "point"),
+                     100 * (real(most) / mean - 1));
+}
+
+std::string describe_memory(const EofPlan& plan, Index cap_bytes, Index spare) {
+  const double base = real(cap_bytes - spare);
+  const std::string cap = byte_size(real(cap_bytes));
   if (real(spare) < plan.least)
     return fmt::format("the job would be refused: it needs at least {} on each rank, which has {}",
                        byte_size(plan.least + base), cap);
@@ -64,7 +76,7 @@ std::string describe_memory(const EofPlan& plan, const Machine& machine, Index s
                        byte_size(plan.matrix - plan.overflow), byte_size(plan.matrix),
                        byte_size(plan.resident + base));
   }
-  return fmt::format("at most about {} on each rank: matrix {}, result {}, solver {}; a rank here has {}",
+  return fmt::format("at most about {} on each rank: matrix {}, result {}, solver {}; a rank has {}",
                      byte_size(plan.resident + base), byte_size(plan.matrix), byte_size(plan.patterns),
                      byte_size(plan.cost.bytes), cap);
 }
@@ -88,12 +100,15 @@ std::string explain_query(const Machine& machine, const dataset::Field& field, d
                           byte_size(least + real(machine.cap() - spare)), byte_size(real(machine.cap()))));
 }
 
-std::string explain(const Machine& machine, Index spare, const Workload& workload, int other_ranks,
+std::string explain(const Machine& machine, Index spare, const Workload& workload, const Scenario& scenario,
                     std::span<const std::string> weights) {
-  const int ranks = other_ranks > 0 ? other_ranks : machine.comm().size();
-  // Another number of ranks is taken to mean one for each core, unless threads are given.
-  const int threads = other_ranks > 0 ? std::max(1, workload.svd.threads) : machine.threads();
-  const EofPlan plan = plan_eof(workload, ranks, threads, spare);
+  const Index base = machine.cap() - spare;
+  const JobSize size = size_job(workload, scenario, base);
+  const bool is_elsewhere = scenario.ranks > 0 || !scenario.node.empty();
+  const int ranks = is_elsewhere ? static_cast<int>(size.tasks) : machine.comm().size();
+  const int threads = is_elsewhere ? size.threads : machine.threads();
+  const Index cap = is_elsewhere ? rank_cap(scenario, ranks, threads) : machine.cap();
+  const EofPlan plan = plan_eof(workload, ranks, threads, cap - base);
   const solve::Job& job = plan.job;
   const Index columns = workload.feeds[0].columns();
 
@@ -111,6 +126,7 @@ std::string explain(const Machine& machine, Index spare, const Workload& workloa
     const plan::Tiling tiling(feed.layout(), job.cores,
                               plan.tile_limit > 0 ? plan.tile_limit : plan::largest_useful_tile);
     text += line("Reading", describe_reading(feed.source(), tiling, ranks));
+    if (ranks > 1) text += line("Balance", describe_balance(tiling, ranks));
   }
   if (!weights.empty()) {
     const std::string blocks =
@@ -120,8 +136,8 @@ std::string explain(const Machine& machine, Index spare, const Workload& workloa
                                    counted(job.count, "mode"), workload.svd.variance > 0 ? " at first" : "",
                                    plan.cost.passes + 1, blocks));
   }
-  return text + line("Memory", describe_memory(plan, machine, spare)) +
-         line("Scratch", describe_scratch(plan, machine));
+  return text + line("Memory", describe_memory(plan, cap, cap - base)) +
+         line("Scratch", describe_scratch(plan, machine)) + sbatch_lines(size);
 }
 
 }  // namespace eofkit::workflow

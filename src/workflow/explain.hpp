@@ -2,15 +2,15 @@
 
 #include <string>
 
-#include "workflow/eof_plan.hpp"
+#include "workflow/job_size.hpp"
 #include "workflow/machine.hpp"
 
 namespace eofkit::workflow {
 
-/// The plan of an analysis on this many ranks, or with 0 on those of the machine. With no `weights` it has no
-/// solver.
-[[nodiscard]] std::string explain(const Machine& machine, Index spare, const Workload& workload, int ranks,
-                                  std::span<const std::string> weights);
+/// The plan of an analysis, on the machine unless the scenario gives ranks or nodes, and the job to ask for.
+/// With no `weights` it has no solver.
+[[nodiscard]] std::string explain(const Machine& machine, Index spare, const Workload& workload,
+                                  const Scenario& scenario, std::span<const std::string> weights);
 
 /// The same for a command that makes a streaming pass, and needs at least `least` bytes.
 [[nodiscard]] std::string explain_query(const Machine& machine, const dataset::Field& field, double least,

@@ -10,10 +10,7 @@
 namespace eofkit::workflow {
 namespace {
 
-/// Compares files and not names, so that links and other spellings are caught.
-void protect_inputs(const Setup& setup, const dataset::InputFiles& inputs) {
-  namespace fs = std::filesystem;
-  std::error_code absent;
+std::vector<std::string> sources_of(const Setup& setup, const dataset::InputFiles& inputs) {
   std::vector<std::string> sources = inputs.data;
   sources.insert(sources.end(), inputs.lists.begin(), inputs.lists.end());
   sources.insert(sources.end(), setup.input.grids.begin(), setup.input.grids.end());
@@ -21,11 +18,19 @@ void protect_inputs(const Setup& setup, const dataset::InputFiles& inputs) {
   if (!setup.input.mask.empty())
     sources.push_back(cf::parse_variable_in_file(setup.input.mask, "--mask").path);
   sources.insert(sources.end(), setup.other_inputs.begin(), setup.other_inputs.end());
+  std::erase(sources, "");
+  return sources;
+}
+
+/// Compares files and not names, so that links and other spellings are caught.
+void protect_inputs(const Setup& setup, const std::vector<std::string>& sources) {
+  namespace fs = std::filesystem;
+  std::error_code absent;
   for (const std::string& output : {setup.output, setup.stats}) {
     for (const std::string& input : sources) {
       if (storage::lies_inside(output, input))
         throw input_error("{}: this output is inside the input {}. Choose another folder.", output, input);
-      if (!output.empty() && !input.empty() && storage::lies_inside(input, output))
+      if (!output.empty() && storage::lies_inside(input, output))
         throw input_error("{}: this output would replace the input {}. Choose another name.", output, input);
     }
     if (!fs::exists(output, absent)) continue;
@@ -55,10 +60,11 @@ Frame::Frame(const parallel::Communicator& comm, Setup setup, Journal& journal)
       machine_(comm, setup_.threads, setup_.budget,
                setup_.output.substr(0, setup_.output.find_last_not_of('/') + 1)) {
   using Kind = storage::StagedFile::Kind;
+  machine_.warn_of_slowness(journal);
   inputs_ = comm.from_root([&] {
     dataset::InputFiles found = dataset::expand_inputs(setup_.input.paths, journal);
     if (setup_.writes_nothing) return found;
-    protect_inputs(setup_, found);
+    protect_inputs(setup_, sources_of(setup_, found));
     if (!setup_.output.empty())
       output_ = std::make_unique<storage::StagedFile>(
           setup_.output, storage::has_zarr_suffix(setup_.output) ? Kind::store : Kind::file);
@@ -78,6 +84,7 @@ dataset::Field Frame::open(const std::string& weight_variable, const std::string
 dataset::Field Frame::open(const std::vector<std::string>& paths, const Input& input,
                            const dataset::Purpose& purpose, Journal& journal) {
   dataset::Field field = dataset::open_field(comm_, paths, input, purpose, journal);
+  if (comm_.is_root() && paths != inputs_.data) other_sources_.insert(paths.begin(), paths.end());
   for (const dataset::SourceFile& file : field.files) {
     const auto first = first_stamps_.find(file.path);
     if (first == first_stamps_.end()) continue;
@@ -88,6 +95,20 @@ dataset::Field Frame::open(const std::vector<std::string>& paths, const Input& i
       watched_.push_back({chunks, true, stamp});
   }
   return field;
+}
+
+std::vector<std::string> Frame::sources() const {
+  std::vector<std::string> all = sources_of(setup_, inputs_);
+  all.insert(all.end(), other_sources_.begin(), other_sources_.end());
+  return all;
+}
+
+std::vector<std::string> Frame::staging_paths() const {
+  std::vector<std::string> paths;
+  for (const auto* staged : {output_.get(), stats_.get()}) {
+    if (staged != nullptr) paths.push_back(staged->staging_path());
+  }
+  return paths;
 }
 
 void Frame::check_sources() const {
@@ -111,6 +132,7 @@ void Frame::finish(output::Stats stats) {
   stats.add("ranks", Index{comm_.size()});
   stats.add("threads", Index{machine_.pool().size()});
   stats.add("memory_cap_bytes", machine_.cap());
+  stats.add("collectives", comm_.collectives());
   const std::string json = setup_.stats.empty() ? "" : stats.to_json(comm_, journal_);
   comm_.from_root([&] {
     if (stats_) stats_->write_text(json);
@@ -158,6 +180,10 @@ void add_counts(output::Stats& stats, const storage::ReadCounts& counts) {
 
 void add_reading(output::Stats& stats, const read::ReadReport& reading) {
   stats.add("io_driver", reading.driver);
+  if (reading.driver == "mpi-io") {
+    stats.add("io_transfer", reading.is_collective ? "collective" : "independent");
+    stats.add("io_hints", reading.hints);
+  }
   stats.add("tiles", reading.tiles);
   stats.add_count("data_file_opens", reading.opens);
   add_counts(stats, storage::ReadCounts(reading.counts) += reading.probed);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <set>
 
 #include "dataset/field.hpp"
 #include "dataset/inputs.hpp"
@@ -35,6 +36,10 @@ class Frame {
   /// Null except on rank 0.
   [[nodiscard]] const storage::StagedFile* output() const { return output_.get(); }
 
+  /// On rank 0: every file that is read, and the hidden files that the outputs are written to.
+  [[nodiscard]] std::vector<std::string> sources() const;
+  [[nodiscard]] std::vector<std::string> staging_paths() const;
+
   /// Opens one variable, or with an empty name that which the input names.
   [[nodiscard]] dataset::Field open(const std::string& weight_variable = {},
                                     const std::string& variable = {});
@@ -65,6 +70,7 @@ class Frame {
   std::unique_ptr<storage::StagedFile> stats_;
   std::map<std::string, std::uint64_t> first_stamps_;  ///< Of this rank's share of the inputs.
   std::vector<Watched> watched_;
+  std::set<std::string> other_sources_;  ///< On rank 0, those of fields that are not in all the inputs.
 };
 
 /// The global attributes that say how an output was made.

@@ -26,7 +26,7 @@ EofRequest index_request(std::string_view name) {
   return {.input = {.latitude = recipe->latitude, .longitude = recipe->longitude},
           .preparation = {.anomaly = Anomaly::monthly, .remove_mean = recipe->band},
           .weights = Weights::coslat,
-          .svd = {.modes = 1},
+
           .sign = recipe->sign,
           .index = recipe->name};
 }

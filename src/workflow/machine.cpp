@@ -43,6 +43,27 @@ Machine::Machine(const parallel::Communicator& communicator, int threads, const 
   if (!budget.scratch.empty()) comm_.agree([&] { const ScratchFile trial(scratch_); });
 }
 
+void Machine::warn_of_slowness(const Journal& journal) const {
+  const Index threads = Index{share_.node_ranks} * pool_.size();
+  const std::string crowding =
+      threads <= share_.node_cores
+          ? ""
+          : fmt::format(
+                "a node has {} with {} each, but only {} for them, which slows all ranks. Use fewer ranks or "
+                "--threads{}.",
+                counted(share_.node_ranks, "rank"), counted(pool_.size(), "thread"),
+                counted(share_.node_cores, "core"),
+                pool_.size() > 1 ? ", or give each rank more cores with --cpus-per-task or --bind-to none"
+                                 : "");
+  for (std::string warning : {crowding, linalg::slow_blas_advice()}) {
+    const auto first =
+        static_cast<int>(comm_.reduced<Index>(warning.empty() ? comm_.size() : comm_.rank(), Reduce::min));
+    if (first == comm_.size()) continue;
+    comm_.broadcast(warning, first);
+    journal.info("warning: " + warning);
+  }
+}
+
 Index Machine::spare_within(double margins) const {
   const Index reserved = static_cast<Index>(margins * margin) + margin_per_thread * pool_.size() +
                          margin_per_neighbour * share_.node_ranks;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "eofkit/run.hpp"
+#include "core/journal.hpp"
 #include "linalg/blas.hpp"
 #include "parallel/resources.hpp"
 #include "parallel/thread_pool.hpp"
@@ -23,12 +23,17 @@ class Machine {
   [[nodiscard]] Index cap() const { return cap_; }
   [[nodiscard]] const std::string& scratch() const { return scratch_; }
 
+  [[nodiscard]] const parallel::Resources& share() const { return share_; }
+
   /// How many threads fit in `room` with `each` bytes apiece, and at least 1.
   [[nodiscard]] int affordable_threads(double room, double each) const {
     return static_cast<int>(std::clamp<double>(room / each, 1, threads_));
   }
 
   // The rest are collective, and give the same on every rank.
+
+  /// Warns of more threads than cores on a node, and of a slow BLAS.
+  void warn_of_slowness(const Journal& journal) const;
 
   /// What any rank may still allocate. It is measured, so it allows for all that is held so far. It can be
   /// negative.

@@ -1,7 +1,6 @@
 #include "workflow/option_table.hpp"
 
 #include <array>
-#include <cmath>
 
 namespace eofkit {
 namespace workflow {
@@ -10,6 +9,7 @@ namespace workflow {
 template <> std::vector<std::string> words_for<Overlap>() { return {"error", "first", "last"}; }
 template <> std::vector<std::string> words_for<Gaps>() { return {"mean", "drop", "error", "iterate"}; }
 template <> std::vector<std::string> words_for<Anomaly>() { return {"mean", "none", "monthly", "daily"}; }
+template <> std::vector<std::string> words_for<Io>() { return {"independent", "collective", "posix"}; }
 template <> std::vector<std::string> words_for<Vertical>() { return {"none", "integral", "mean"}; }
 template <> std::vector<std::string> words_for<Resample>() { return {"none", "day", "month", "year"}; }
 template <> std::vector<std::string> words_for<Balance>() { return {"variance", "none"}; }
@@ -44,20 +44,11 @@ struct ModeCount {
   static std::string format(Index count) { return count == all_modes ? "all" : std::to_string(count); }
 };
 
-/// "512M" and "512MiB" count in powers of 1024, as SLURM does, and "512MB" in powers of 1000.
 struct MemorySize {
   static Index parse(std::string_view text) {
-    const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-    const std::string unit = lower(trim(text.substr(digits)));
-    const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
-    const std::string ending = unit.substr(unit.empty() ? 0 : 1);
-    const bool is_unit = power != std::string_view::npos &&
-                         (ending.empty() || (power > 0 && is_one_of(ending, {"b", "i", "ib"})));
-    const double bytes = is_unit ? parse_number(text.substr(0, digits)).value_or(0) *
-                                       std::pow(ending == "b" ? 1000 : 1024, power)
-                                 : 0;
-    if (!(bytes >= 1 && bytes < 1e18)) throw input_error("a size such as 512M or 4GiB");
-    return static_cast<Index>(bytes);
+    const auto bytes = parse_byte_size(text);
+    if (!bytes) throw input_error("a size such as 512M or 4GiB");
+    return *bytes;
   }
   static std::string format(Index bytes) {
     return bytes > 0 && bytes % mebibyte == 0 ? fmt::format("{}MiB", bytes / mebibyte)
@@ -116,6 +107,41 @@ template <class R>
 Option<R> stats_option() {
   return workflow::option<R>({"stats", 0, "FILE.json", "Output", "Write times, bytes and peak memory"},
                              MEMBER(stats));
+}
+
+template <class R>
+Option<R> checkpoint_option() {
+  return workflow::option<R>(
+      {"checkpoint", 0, "DIR", "Running", "Keep progress there; on SIGUSR1 or SIGTERM, save it and exit 75"},
+      MEMBER(checkpoints.folder));
+}
+
+template <class R>
+Option<R> interval_option() {
+  return workflow::option<R>({"checkpoint-interval", 0, "SECONDS", "Running", "Between checkpoints"},
+                             MEMBER(checkpoints.interval));
+}
+
+template <class R>
+Option<R> io_option() {
+  return workflow::option<R>({"io", 0, "", "Running", "How a single HDF5 matrix is read"}, MEMBER(input.io));
+}
+
+struct IoHint : workflow::Text<std::string> {
+  static std::string parse(std::string_view text) {
+    const std::size_t equals = text.find('=');
+    if (equals == 0 || equals >= std::min<std::size_t>(text.size() - 1, MPI_MAX_INFO_KEY) ||
+        text.size() - equals >= MPI_MAX_INFO_VAL)
+      throw input_error("KEY=VALUE, such as cb_nodes=16");
+    return std::string(text);
+  }
+};
+
+template <class R>
+Option<R> hint_option() {
+  return workflow::option<R, IoHint>(
+      {"io-hint", 0, "KEY=VALUE", "Running", "For MPI-IO, such as cb_nodes=16; repeatable"},
+      MEMBER(input.io_hints));
 }
 
 template <class R, class Threads>
@@ -274,6 +300,13 @@ std::span<const Option<EofRequest>> eof_options() {
                     MEMBER(effective_samples)),
           option<R>({"ranks", 0, "N", "Running", "With --explain, plan for this many ranks"},
                     MEMBER(explain_ranks)),
+          option<R>({"node", 0, "CORES,MEMORY", "Running",
+                     "With --explain, suggest a job for such nodes: 128,256G"},
+                    MEMBER(explain_node)),
+          checkpoint_option<R>(),
+          interval_option<R>(),
+          io_option<R>(),
+          hint_option<R>(),
       }),
       MEMBER(svd.threads));
   return table;
@@ -292,6 +325,8 @@ std::span<const Option<ProjectRequest>> project_options() {
               MEMBER(base)),
           option<R>({"regrid", 0, "", "Projecting", "Interpolate bilinearly onto the saved grid"},
                     MEMBER(regrid)),
+          io_option<R>(),
+          hint_option<R>(),
       }),
       MEMBER(threads));
   return table;
@@ -328,6 +363,8 @@ std::span<const Option<RechunkRequest>> rechunk_options() {
               {"codec", 0, "NAME[:LEVEL]", "Output", "none or deflate, and for Zarr also zstd or blosc"},
               MEMBER(codec)),
           option<R>({"zarr-format", 0, "2|3", "Output", "The version of a Zarr store"}, MEMBER(zarr_format)),
+          checkpoint_option<R>(),
+          interval_option<R>(),
       }),
       MEMBER(threads));
   return table;

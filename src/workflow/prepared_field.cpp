@@ -1,5 +1,6 @@
 #include "workflow/prepared_field.hpp"
 
+#include "core/stop.hpp"
 #include "core/text.hpp"
 #include "matrix/streamed_rows.hpp"
 #include "read/probe.hpp"
@@ -119,6 +120,7 @@ prepare::Record PreparedField<Value>::prepare_all(parallel::ThreadPool& pool, In
   const PageBuffer buffer(band_rows * columns_ * bytes_of<Value>);
   for (Index first = 0; first < slots; first += band_rows) {
     journal.progress("preparing", real(first) / real(slots));
+    throw_if_stopped();
     const Range band = intersect({first, first + band_rows}, {0, slots});
     overflow_->fetch(band, buffer.data<Value>());
     prepare_rows(std::ssize(rows_.series) + first, rows_at(buffer.data<Value>(), band.size(), columns_));

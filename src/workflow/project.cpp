@@ -79,7 +79,9 @@ class ProjectJob {
         .has_more_per_row = true};
     const Index spare = machine_.spare();
     if (request_.explain)
-      return {.plan = comm_.from_root([&] { return workflow::explain(machine_, spare, workload, 0, {}); })};
+      return {.plan = comm_.from_root([&] {
+        return workflow::explain(machine_, spare, workload, {.cap = request_.budget.memory}, {});
+      })};
     const double least_for_bands =
         comm_.from_root([&] { return workflow::least_band_bytes(machine_, study, spare); });
     plan_ = comm_.from_root(
@@ -124,6 +126,8 @@ class ProjectJob {
       const std::array first = {dataset::first_data_file(frame_.paths(), input)};
       if (names.size() > 1 || !dataset::find_holdings(comm_, first, names)[0].paths.empty())
         input.variables = names;
+    } else if (std::ranges::is_permutation(input.variables, names)) {
+      input.variables = names;
     } else if (input.variables.size() != names.size()) {
       throw parallel::SharedError(input_error(
           "{} holds the modes of {}. Give -v once for each, in that order.", request_.modes, join(names)));
@@ -137,14 +141,39 @@ class ProjectJob {
       if (!input.row_coordinates.empty()) inherit(member);
     }
     for (const std::string& slice : recorded_.input.slices) {
-      const auto is_placed = [&](const SavedVariable& variable) {
-        const auto axis = variable.patterns->grid.axis_of(cf::parse_slice(slice).dimension);
-        return axis && variable.patterns->grid.axes[*axis].role != cf::Role::other;
-      };
-      if (comm_.agree([&] { return std::ranges::none_of(variables, is_placed); }))
+      if (comm_.agree([&] { return still_applies(cf::parse_slice(slice).dimension); }))
         input.slices.push_back(slice);
     }
     return input;
+  }
+
+  /// Whether a saved slice does: its axis has no coordinates to match by, and the request does not choose
+  /// along it.
+  [[nodiscard]] bool still_applies(const std::string& dimension) const {
+    const auto is_placed = [&](const SavedVariable& variable) {
+      const auto axis = variable.patterns->grid.axis_of(dimension);
+      return axis && variable.patterns->grid.axes[*axis].role != cf::Role::other;
+    };
+    const auto is_along_it = [&](const std::string& slice) {
+      return cf::parse_slice(slice).dimension == dimension;
+    };
+    return std::ranges::none_of(saved_.variables(), is_placed) &&
+           std::ranges::none_of(request_.input.slices, is_along_it) &&
+           dimension != request_.input.sample_dimension;
+  }
+
+  /// Bottoms differ a little from model to model.
+  void check_layers(const Subject& subject, const SavedVariable& saved) const {
+    const std::vector<double> range = saved.attributes().numbers("layer_range");
+    if (!subject.layers || range.size() != 2 || !subject.layers->stated_thickness.empty()) return;
+    const cf::Interval own = subject.layers->range;
+    const double difference =
+        (std::abs(own.low - range[0]) + std::abs(own.high - range[1])) / (range[1] - range[0]);
+    const std::string text =
+        fmt::format("layers run from {:g} to {:g} {}, and those of the modes from {:g} to {:g}.", own.low,
+                    own.high, subject.layers->units, range[0], range[1]);
+    if (difference > 0.2) throw input_error("its {} Use data, or --level, with the same range.", text);
+    if (difference > 0.01) journal_.notice("The data's " + text);
   }
 
   void match(Subject& subject, const SavedVariable& saved) {
@@ -161,6 +190,7 @@ class ProjectJob {
               "it has the units '{}', and the modes have '{}'. Convert it, or correct the attribute.",
               subject.units, saved.units);
         }
+        check_layers(subject, saved);
         if (!field.rows.form_a_grid())
           return dataset::match_grids(field, *saved.patterns,
                                       {request_.regrid, !recorded_.input.slices.empty()});
@@ -175,11 +205,32 @@ class ProjectJob {
     subject.target = saved.patterns;
   }
 
+  /// Harmonics that were fitted to a part of the year say nothing of the rest.
+  void keep_to_months_of_climatology(const dataset::Timeline& steps, Preparation& preparation) const {
+    const std::string months = saved_.schema().attributes.text("climatology_months");
+    if (is_own() || months.empty() || !steps.calendar || !preparation.months.empty() ||
+        !preparation.season.empty())
+      return;
+    const std::array<bool, 12> is_known = cf::parse_months(months);
+    const auto unknown = std::ranges::count_if(steps.samples, [&](const dataset::Sample& step) {
+      return !is_known.at(cf::date_at(*steps.calendar, step.middle).month - 1);
+    });
+    if (unknown == 0) return;
+    if (unknown == std::ssize(steps.samples))
+      throw input_error(
+          "the climatology of {} is for the months {} alone, and the data has none of them. Use "
+          "--climatology own.",
+          request_.modes, months);
+    journal_.notice(fmt::format("Left out {}, since the saved climatology is for the months {} alone.",
+                                counted(unknown, "step"), months));
+    preparation.months = months;
+  }
+
   [[nodiscard]] Preparation preparation_for(const Subject& subject) const {
     const dataset::Timeline& steps = subject.steps.timeline;
     Preparation preparation = recorded_.preparation;
     preparation.gaps = Gaps::mean;
-    if (!is_own()) preparation.min_valid = 0;
+    keep_to_months_of_climatology(steps, preparation);
     const bool has_cycle = saved_.terms().cycle.terms() > 0 || !preparation.remove_mean.empty();
     if (!preparation.base.empty() && request_.base.empty() &&
         !(has_cycle && steps.calendar && dataset::Sampling::covers(steps, preparation.base))) {
@@ -201,24 +252,39 @@ class ProjectJob {
   }
 
   /// A band's anomalies are from its own climatology, since only the mean of the saved one is kept. This adds
-  /// the difference between the means of the two.
+  /// the difference between the means of the two, if those are over as many points.
   void refer_to_saved_climatology(const workflow::Study& study, Index variable, output::Band& band) const {
     const cf::AnnualCycle& cycle = study.sampling().cycle();
     if (cycle.terms() == 0) return;
     const std::vector<Index> columns = workflow::band_levels(study.subjects()[variable]).column_of_level;
-    const std::vector<double> saved = saved_.values(
-        comm_, "band_climatology" + saved_.variables()[variable].suffix, cycle.terms() * std::ssize(columns));
+    const auto saved_values = [&](const std::string& name) {
+      return saved_.values(comm_, name + saved_.variables()[variable].suffix,
+                           cycle.terms() * std::ssize(columns));
+    };
+    const std::vector<double> means = saved_values("band_climatology");
+    const std::vector<double> points = saved_values("band_points");
     const dataset::Timeline& steps = study.sampling().steps();
-    for (Index step = 0; step < band.anomalies.rows(); ++step) {
+    linalg::Dense anomalies = band.anomalies;
+    for (Index step = 0; step < anomalies.rows(); ++step) {
       std::vector<double> factors(cycle.terms());
       cycle.add_terms(steps.calendar.value_or(cf::Calendar::standard), steps.samples[step].middle, 1,
                       factors);
-      for (Index term = 0; term < cycle.terms(); ++term) {
-        for (Index level = 0; level < std::ssize(columns) && factors[term] != 0; ++level)
-          band.anomalies(step, columns[level]) +=
-              factors[term] * (band.climatology(term, columns[level]) - saved[term * columns.size() + level]);
+      for (Index i = 0; i < std::ssize(means); ++i) {
+        const Index term = i / std::ssize(columns);
+        const Index column = columns[i % columns.size()];
+        if (factors[term] == 0 || std::isnan(anomalies(step, column))) continue;
+        if (band.points(term, column) != points[i]) {
+          return journal_.notice(
+              fmt::format("The band of --remove-mean has {:.0f} valid points of {}, and had {:.0f} for the "
+                          "modes. So its mean anomaly is taken "
+                          "from the data's own climatology, and any shift of the whole band against the "
+                          "saved one stays in the pcs.",
+                          band.points(term, column), study.subjects()[variable].name(), points[i]));
+        }
+        anomalies(step, column) += factors[term] * (band.climatology(term, column) - means[i]);
       }
     }
+    band.anomalies = std::move(anomalies);
   }
 
   template <class Value>
@@ -274,6 +340,7 @@ class ProjectJob {
     workflow::StepRecipe recipe =
         study.recipe(variable, is_own() ? study.terms().trend_origin : saved_.terms().trend_origin);
     recipe.keeps_gaps = true;
+    if (!is_own()) recipe.least_valid = 1;
     recipe.given = is_own() ? prepare::Given::scale : prepare::Given::all;
     if (band != nullptr) comm_.agree([&] { workflow::add_band(*band, subject, recipe); });
     const auto given = [&](std::span<const Index> points, std::span<double> means, linalg::View terms) {

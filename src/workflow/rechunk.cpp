@@ -2,11 +2,14 @@
 
 #include <filesystem>
 
+#include "parallel/tasks.hpp"
 #include "read/open_arrays.hpp"
 #include "storage/writer.hpp"
 #include "workflow/array_copy.hpp"
 #include "workflow/command.hpp"
+#include "workflow/job_size.hpp"
 #include "workflow/option_table.hpp"
+#include "workflow/restart.hpp"
 
 namespace eofkit {
 namespace {
@@ -73,6 +76,7 @@ void check_request(const RechunkRequest& request) {
     throw input_error("--zarr-format takes 2 or 3, and not {}.", request.zarr_format);
   if (!request.input.sample_dimension.empty())
     throw input_error("rechunk keeps every dimension as it is. Leave --sample-dim out.");
+  workflow::check_checkpoints(request.checkpoints);
   (void)parse_chunks(request.chunks);
   (void)parse_codec(request, true);
 }
@@ -171,6 +175,41 @@ Attributes global_attributes(const RechunkRequest& request, const dataset::Field
   return attributes;
 }
 
+/// Collective. Returns what this rank read.
+storage::ReadCounts copy_all(workflow::Machine& machine, std::span<const Copy> copies,
+                             const std::map<Index, workflow::CopyPlan>& plans, output::ChunkedFile& file,
+                             output::ChunkLogs* logs, Journal& journal) {
+  storage::ReadCounts counts;
+  try {
+    for (const auto& [i, plan] : plans) {
+      const Copy& copy = copies[i];
+      const storage::ReadCounts own = copy_array(machine, copy, plan, file, logs, i, journal);
+      if (copy.is_field && copy.source)
+        read::note_absent_chunks(machine.comm(), copy.source->field(), own, journal);
+      counts += own;
+      parallel::release_free_memory();
+    }
+  } catch (const parallel::SharedError& error) {
+    if (error.kind() == ErrorKind::stopped && logs != nullptr) machine.comm().agree([&] { logs->sync(); });
+    throw;
+  }
+  return counts;
+}
+
+/// Collective. Moves the chunks from the logs to the output.
+void assemble(workflow::Machine& machine, const output::ChunkLogs& logs, output::ChunkedFile& file,
+              const Journal& journal) {
+  const auto replay = [&](Index log, int /*worker*/, parallel::Mailbox& mailbox) {
+    logs.replay(log, [&](Index variable, Index chunk, std::span<const std::byte> encoded) {
+      file.put(mailbox, variable, chunk, encoded);
+    });
+  };
+  parallel::run_tasks(machine.comm(), machine.pool(),
+                      {logs.size(), 1, "assembling", replay,
+                       [&](std::span<const std::byte> message) { file.receive(message); }},
+                      journal);
+}
+
 RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkRequest& request,
                           Journal& journal) {
   workflow::Frame frame(
@@ -207,28 +246,33 @@ RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkReque
     if (copy.is_field) result.description += describe(copy, plan, comm.size());
   }
   result.notices = comm.from_root([&] { return journal.notices(); });
-  if (request.explain) return result;
+  if (request.explain) {
+    result.description += workflow::sbatch_lines(machine, real(machine.cap()), real(scratch));
+    return result;
+  }
   machine.require_scratch(real(scratch));
   journal.end_phase("plan");
 
-  output::ChunkedFile file(comm, frame.output(), std::move(schema), container_for(request, first),
-                           compression);
-  storage::ReadCounts counts;
-  for (const auto& [i, plan] : plans) {
-    const Copy& copy = list.copies[i];
-    const storage::ReadCounts own = copy_array(machine, copy, plan, file, i, journal);
-    if (copy.is_field && copy.source) read::note_absent_chunks(comm, copy.source->field(), own, journal);
-    counts += own;
-    parallel::release_free_memory();
-  }
-  journal.end_phase("copy");
-  file.close();
+  const auto work = [&](parallel::Progress& progress, const storage::CheckpointFolder* folder) {
+    std::optional<output::ChunkLogs> logs;
+    if (progress.is_on()) logs.emplace(comm, request.checkpoints, folder, schema, journal);
+    output::ChunkedFile file(comm, frame.output(), std::move(schema), container_for(request, first),
+                             compression);
+    const storage::ReadCounts counts =
+        copy_all(machine, list.copies, plans, file, logs ? &*logs : nullptr, journal);
+    if (logs) assemble(machine, *logs, file, journal);
+    journal.end_phase("copy");
+    file.close();
 
-  output::Stats stats;
-  workflow::add_counts(stats, counts);
-  stats.add_count("bytes_written", file.bytes_written());
-  stats.add_count("scratch_bytes", scratch);
-  frame.finish(std::move(stats));
+    output::Stats stats;
+    workflow::add_counts(stats, counts);
+    stats.add_count("bytes_written", file.bytes_written());
+    stats.add_count("scratch_bytes", scratch);
+    frame.finish(std::move(stats));
+  };
+  workflow::Traits traits = workflow::traits_of("rechunk", rechunk_options(), request);
+  traits.push_back({"the format of the output", storage::has_zarr_suffix(request.output) ? "Zarr" : "HDF5"});
+  workflow::run_restartable(frame, request.checkpoints, std::move(traits), journal, work);
   result.notices = comm.from_root([&] { return journal.notices(); });
   return result;
 }

@@ -1,7 +1,5 @@
-// Each task holds the maps of one block of the grid, and works out the field there for a share of the times.
-// Rank 0 writes what they send.
+// Each task holds the maps of one block of the grid, and writes the field there for a share of the times.
 
-#include <cstring>
 #include <filesystem>
 #include <numeric>
 
@@ -11,7 +9,7 @@
 #include "output/grid_set.hpp"
 #include "output/sample_axes.hpp"
 #include "output/saved_modes.hpp"
-#include "parallel/library_lock.hpp"
+#include "output/shared_output.hpp"
 #include "parallel/tasks.hpp"
 #include "workflow/command.hpp"
 #include "workflow/frame.hpp"
@@ -22,7 +20,7 @@ namespace {
 
 using linalg::Dense;
 
-constexpr Index values_per_message = 128 * kibibyte;
+constexpr Index values_per_write = 128 * kibibyte;
 constexpr Index values_per_block = 512 * kibibyte;  ///< Of all its maps together.
 
 /// What the maps are multiplied by, for each entry of the output's time and member axes.
@@ -107,7 +105,7 @@ class Rebuilder {
         grid_(variable.patterns->grid.shape()),
         members_(coefficients.pcs().cols() / target_.shape[0]),
         blocks_(BlockGrid::of_size(
-            grid_, std::min(ceil_div(values_per_message / 4, members_),
+            grid_, std::min(ceil_div(values_per_write / 4, members_),
                             ceil_div(values_per_block, coefficients.pcs().rows() + terms_.size() + 1)))) {
     if (const auto axis = dataset::level_axis(*variable.patterns)) {
       levels_ = grid_[*axis];
@@ -116,53 +114,24 @@ class Rebuilder {
     band_ = coefficients.band_means(variable, levels_);
   }
 
-  void run(output::RootWriter& writer, int threads, const Journal& journal) {
-    const Index shares =
-        std::min(target_.shape[0], ceil_div(Index{2} * comm_.size() * threads, blocks_.count()));
+  /// Collective. The tasks are dealt to the ranks that may write.
+  void run(output::SharedOutput& output, int threads, const Journal& journal) {
+    const Index writers = std::ssize(output.writers());
+    const Index shares = std::min(target_.shape[0], ceil_div(2 * writers * threads, blocks_.count()));
+    const auto own = output.own_place();
     const auto run_task = [&](Index task, int /*worker*/, parallel::Mailbox& mailbox) {
-      const Index number = parallel::dealt_number(comm_, task);
-      rebuild(number / shares, even_share(target_.shape[0], shares, number % shares),
-              [&](const Address& address, std::span<const double> values) {
-                if (comm_.is_root()) {
-                  write(writer, address, values);
-                  return mailbox.serve();
-                }
-                mailbox.post(0, bytes_of<Address> + std::ssize(values) * bytes_of<double>,
-                             [&](std::span<std::byte> message) {
-                               std::memcpy(message.data(), &address, sizeof address);
-                               std::ranges::copy(std::as_bytes(values), message.begin() + sizeof address);
-                             });
-              });
-    };
-    const auto receive = [&](std::span<const std::byte> message) {
-      Address address;
-      std::memcpy(&address, message.data(), sizeof address);
-      write(writer, address,
-            {reinterpret_cast<const double*>(&message[sizeof address]),
-             (message.size() - sizeof address) / sizeof(double)});
+      const Index number = task * writers + own.value();
+      rebuild(number / shares, even_share(target_.shape[0], shares, number % shares), output);
+      mailbox.serve();
     };
     parallel::run_tasks(
         comm_, machine_.pool(),
-        {parallel::dealt_count(comm_, blocks_.count() * shares), threads, "writing", run_task, receive},
+        {own ? even_share(blocks_.count() * shares, writers, *own).size() : 0, threads, "writing", run_task},
         journal);
-    writer.check();
   }
 
  private:
-  struct Address {
-    Index block = 0;
-    Range times;
-  };
-
-  void write(output::RootWriter& writer, const Address& address, std::span<const double> values) const {
-    Box box = blocks_.box(address.block);
-    if (target_.rank() > std::ssize(box) + 1) box = with(box, 0, Range{0, members_});
-    const auto lock = parallel::lock_libraries();
-    writer.write(target_.name, with(box, 0, address.times), values);
-  }
-
-  void rebuild(Index block, Range times,
-               const std::function<void(const Address&, std::span<const double>)>& deliver) const {
+  void rebuild(Index block, Range times, output::SharedOutput& output) const {
     const Box box = blocks_.box(block);
     const Index points = volume(box);
     Dense patterns(points, coefficients_.pcs().rows());
@@ -175,7 +144,7 @@ class Rebuilder {
       std::ranges::transform(patterns.col(j), terms.col(terms_.scale_column()), patterns.col(j).begin(),
                              std::multiplies());
 
-    const Index stretch = std::max<Index>(1, values_per_message / (points * members_));
+    const Index stretch = std::max<Index>(1, values_per_write / (points * members_));
     std::vector<double> values;
     for (Index first = times.begin; first < times.end; first += stretch) {
       const Range own = intersect({first, first + stretch}, times);
@@ -187,7 +156,10 @@ class Rebuilder {
       for (Index i = 0; i < entries.size() && adds_removed_; ++i)
         add_removed(entries.begin + i, position_in(whole(grid_), box, 0), mean, terms, field.col(i));
       for (double& value : values) value = std::isnan(value) ? cf::default_real_fill : value;
-      deliver({block, own}, values);
+      output.write(
+          target_.name,
+          with(target_.rank() > std::ssize(box) + 1 ? with(box, 0, Range{0, members_}) : box, 0, own),
+          values);
     }
   }
 
@@ -255,9 +227,8 @@ ReconstructResult run_reconstruct(const parallel::Communicator& comm, const Reco
   const dataset::Field series = saved.open_series(comm, request.time);
   journal.end_phase("open");
 
-  const double per_thread = 8.0 * (values_per_block + 4 * values_per_message);
-  const double per_rank = 24 * real(volume(series.variable.shape)) + 400 * real(series.columns()) +
-                          real(parallel::exchange_bytes);
+  const double per_thread = 8.0 * (values_per_block + 4 * values_per_write);
+  const double per_rank = 24 * real(volume(series.variable.shape)) + 400 * real(series.columns());
   const Index spare = machine.spare();
   machine.require_memory(per_rank + per_thread, spare);
 
@@ -293,12 +264,14 @@ ReconstructResult run_reconstruct(const parallel::Communicator& comm, const Reco
     for (const auto& [variable, values] : axes.coordinates()) writer.write(variable.name, values);
     grids.write(writer);
   });
+  output::SharedOutput output(comm, writer, targets);
   for (std::size_t i = 0; i < names.size(); ++i) {
     Rebuilder(machine, saved, saved.variables()[i], coefficients, targets[i], !request.anomalies)
-        .run(writer, machine.affordable_threads(real(spare) - per_rank, per_thread), journal);
+        .run(output, machine.affordable_threads(real(spare) - per_rank, per_thread), journal);
   }
-  writer.close();
-  frame.finish({});
+  output::Stats stats;
+  stats.add("writing_ranks", output.close());
+  frame.finish(std::move(stats));
   return {description + "\n", comm.from_root([&] { return journal.notices(); })};
 }
 

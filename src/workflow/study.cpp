@@ -27,8 +27,9 @@ Study::Study(const parallel::Communicator& comm, Subjects subjects, Preparation 
         "--base changes nothing under --anomaly mean, since each point is centred over all samples.");
 
   parts_ = read::Parts(sampling_, subjects_.bands.empty());
-  const bool is_float32 =
-      std::ranges::all_of(boxes, [](const Subject& subject) { return subject.source.fits_float32(); });
+  const bool is_float32 = std::ranges::all_of(boxes, [](const Subject& subject) {
+    return subject.source.fits_float32() && std::abs(std::log10(std::abs(subject.multiplier))) < 12;
+  });
   for (auto [group, feeds] : {std::pair(&subjects_.boxes, &feeds_), {&subjects_.bands, &band_feeds_}}) {
     for (Subject& subject : *group) {
       align_factors(comm, subject);

@@ -167,6 +167,7 @@ class Opener {
     const auto open_source = [&] { return frame_.open(paths, input, purpose, journal); };
     Subject subject{.source = &journal == &journal_ ? open_source() : as_band(open_source)};
     Field& source = subject.source;
+    source.timeline.adopt_written_calendar();
     subject.units = source.variable.attributes.text("units");
     if (!factor_.name.empty()) {
       const dataset::Factor& factor = subject.factors.emplace_back(
@@ -266,14 +267,19 @@ void check_preparation(const Preparation& preparation) {
   if (preparation.fill_modes < 0 || (preparation.fill_modes > 0 && preparation.gaps != Gaps::iterate))
     throw input_error("--fill-modes takes a positive number, and goes with --gaps iterate.");
   if (const auto number = parse_number(preparation.multiply);
-      number && !(std::isfinite(*number) && *number != 0))
-    throw input_error("--multiply takes a variable, or a finite number other than 0, and not {}.",
-                      preparation.multiply);
+      number && !(std::abs(*number) >= 1e-100 && std::abs(*number) <= 1e100))
+    throw input_error(
+        "--multiply takes a variable, or a number other than 0 of a size from 1e-100 to 1e100, and not {}.",
+        preparation.multiply);
   if (!preparation.base.empty() && preparation.anomaly == Anomaly::none)
     throw input_error(
         "--base is the period of a climatology, and --anomaly none removes none. Leave one out.");
   if (!preparation.season.empty() && !preparation.months.empty())
     throw input_error("--season averages its months and --months keeps them apart. Choose one.");
+  if (preparation.resample == Resample::year && !(preparation.season + preparation.months).empty())
+    throw input_error(
+        "--resample year leaves no months to choose. For one mean a year of some months, use --season "
+        "alone.");
   if (!preparation.season.empty()) (void)cf::parse_season(preparation.season);
   if (!preparation.months.empty()) (void)cf::parse_months(preparation.months);
   if (!preparation.remove_mean.empty()) (void)cf::parse_latitudes(preparation.remove_mean, "--remove-mean");

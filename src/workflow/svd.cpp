@@ -39,6 +39,7 @@ SvdResult decompose_block(const parallel::Communicator& comm, const RowBlock<Val
   });
   workflow::Machine machine(comm, options.threads);
   Journal journal;
+  parallel::Progress progress;
   const std::vector<double> weights(rows.size(), 1.0);
   const matrix::ResidentRows source({std::span(rows), weights, columns});
   matrix::Operator op(comm, machine.pool(), source, journal);
@@ -53,8 +54,9 @@ SvdResult decompose_block(const parallel::Communicator& comm, const RowBlock<Val
           squared_norm);
     }
   });
-  solve::Solution solution = solve::decompose(
-      op, {.squared_norm = squared_norm, .spare_bytes = parallel::fair_share(comm).memory}, options, journal);
+  solve::Solution solution =
+      solve::decompose(op, {.squared_norm = squared_norm, .spare_bytes = parallel::fair_share(comm).memory},
+                       options, progress, journal);
   solve::Factors& factors = solution.factors;
 
   std::vector<Index> numbers(rows.size());

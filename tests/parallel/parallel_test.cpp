@@ -33,6 +33,26 @@ TEST(RanksAgreement, StructuredValuesReachEveryRank) {
   EXPECT_EQ(world().sum_before(2), 2 * world().rank());
 }
 
+TEST(RanksCollectives, BuffersLongerThanOneCallGoInPieces) {
+  const Communicator comm(world().handle(), 3 * bytes_of<double>);
+  std::vector<Index> counts;
+  std::vector<double> all;
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    counts.push_back(rank == 1 ? 0 : 7 + rank);
+    for (Index i = 0; i < counts.back(); ++i) all.push_back(real(std::ssize(all)));
+  }
+  const std::span<const double> own =
+      std::span(all).subspan(comm.sum_before(counts[comm.rank()]), counts[comm.rank()]);
+  EXPECT_EQ(comm.concatenate(own), all);
+
+  std::vector<double> sums = all;
+  comm.all_reduce(sums, Reduce::sum);
+  const std::vector<double> part = comm.sum_and_scatter(all, counts);
+  EXPECT_EQ(comm.concatenate(part), sums);
+  EXPECT_EQ(sums.back(), all.back() * comm.size());
+  EXPECT_EQ(comm.from_root([&] { return all; }), all);
+}
+
 TEST(RanksMailbox, DeliversEverythingThroughASmallWindowFromSeveralThreads) {
   constexpr Index messages = 40;
   std::atomic<Index> received = 0;

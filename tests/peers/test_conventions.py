@@ -129,11 +129,13 @@ def test_cdo_from_anomalies_to_projection():
     signs = np.sign(np.nansum(patterns * ours.eof.values, axis=(1, 2)))
     agree(ours.eigenvalue * 71 / 72, values[:K])
     agree(ours.variance_fraction, values[:K] / values.sum())
-    agree(ours.eof / np.sqrt(ours.eigenvalue), signs[:, None, None] * patterns)
+    accuracy = 1e-5  # CDO's patterns are 2.5e-6 from LAPACK's for the same anomalies.
+    agree(ours.eof / np.sqrt(ours.eigenvalue), signs[:, None, None] * patterns, accuracy)
     coefficients = np.column_stack([load(f"pc{j:05}.nc").t.values.ravel() for j in range(K)])
     agree(
         (ours.eof * load("anomalies.nc").t).sum(["lat", "lon"]).T / np.sqrt(ours.eigenvalue),
         signs * coefficients,
+        accuracy,
     )
 
 

@@ -106,6 +106,22 @@ TEST(Plan, FiftyThousandRanksEachOpenFewFilesAndHoldSmallTiles) {
   }
 }
 
+TEST(Plan, ThePublishedMatricesAreDealtEvenly) {
+  for (const auto& [rows, columns] : {std::pair<Index, Index>(6'349'676, 46'715), {26'542'080, 81'600}}) {
+    for (const int ranks : {3200, 16'000, 51'200}) {
+      const Tiling tiling({.grid = {rows}, .sample_axis = 1, .value_size = 8, .files = {{columns, {}}}},
+                          ranks);
+      ASSERT_TRUE(Ownership::should_deal(tiling, ranks));
+      for (int rank = 0; rank < ranks; rank += ranks / 40 - 1) {
+        Index own = 0;
+        for (const TileId id : tiles_read_by(tiling, Ownership::dealt(ranks), rank))
+          own += volume(tiling.tile(id).brick);
+        EXPECT_NEAR(real(own) * ranks / real(rows), 1, 0.05);
+      }
+    }
+  }
+}
+
 TEST(Plan, TilesOfATerabyteMatrixAreFarBelowTheLimitOfOneMpiCall) {
   const Tiling tiling({.grid = {6'349'676}, .sample_axis = 1, .value_size = 8, .files = {{46'715, {}}}}, 2);
   EXPECT_LE(tiling.largest_tile_bytes(), 16 * mebibyte);

@@ -169,3 +169,15 @@ def test_noise_is_not_filled_from_modes():
 )
 def test_refusals(words, cause):
     assert cause in refusal(save("in.nc", gridded(signal(9, 5, 4))), *words)
+
+
+def test_varimax_settles_where_one_pattern_dominates_every_point():
+    x = planted([30, 10, 5, 2, 1], n=40, shape=(2, 3)) + 300 * np.random.default_rng(0).normal(
+        size=(40, 1, 1)
+    )
+    eofkit("eof", on_a_grid(x), "-k", 5, "--rotate", "varimax", "-o", "out.nc", ranks=2)
+    loadings = output("eof").reshape(5, -1)
+    loadings /= np.linalg.norm(loadings, axis=0)
+    for i, j in zip(*np.triu_indices(5, 1), strict=True):
+        z = loadings[i] + 1j * loadings[j]
+        assert abs(np.angle((z**4).sum() - (z**2).sum() ** 2 / 6)) < 1e-5

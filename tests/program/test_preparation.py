@@ -260,6 +260,7 @@ def test_only_the_months_of_a_season_are_read():
         (["--anomaly", "monthly", "--time", "2001"], "too short"),
         (["--anomaly", "none", "--base", "2001:2002"], "removes none"),
         (["--base", "last year"], "--base takes dates"),
+        (["--resample", "year", "--months", "7"], "leaves no months"),
         (["--resample", "day"], "no means for each day"),
         (["--season", "DJF", "--time", "2001"], "no complete season from December to February"),
         (["--season", "DJF", "--time", "2001:2002"], "only 1 sample once it is averaged"),

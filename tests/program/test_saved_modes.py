@@ -328,3 +328,65 @@ def test_memory_follows_the_reduced_field(words):
     globe("in.nc", x, np.linspace(-80, 80, 100), np.arange(200.0), time, calendar="360_day")
     stats = capped("eof", "in.nc", *words, "-k", 2, "-o", "out.nc", above_least=8)
     assert stats["streamed_bytes"] == 0 and stats["memory_cap_bytes"] < x.nbytes + 30e6
+
+
+def test_a_band_that_the_data_covers_only_in_part():
+    x = climate(TIME, 18, 18)
+    pc = modes_of(x, "--anomaly", "monthly", "--remove-mean", "60S:70N", "--lat", "20:80")
+    x[:, 3] = np.nan  # Another edge of the ice, whose absolute values must not shift the series.
+    messages = eofkit("project", "modes.nc", globe("ice.nc", x), "-o", "out.nc").stderr
+    assert "has 216 valid points of psl, and had 234" in messages
+    np.testing.assert_allclose(output("pc").mean(axis=0), 0, atol=1e-9)
+    np.testing.assert_allclose(output("pc"), pc, atol=0.1)
+    north = globe("north.nc", x[:, 11:], LAT[11:])
+    assert "covers only 33% of the band" in eofkit("index", "pdo", north, "-o", "out.nc").stderr
+
+
+def test_layers_must_span_the_same_range():
+    x = signal(72, 3, 18, 18)
+    for name, depth in (("in.nc", [50.0, 150, 250]), ("shallow.nc", [10.0, 30, 50])):
+        globe(name, x, dimensions="time depth lat lon")
+        with netCDF4.Dataset(name, "a") as file:
+            file.createVariable("depth", "f8", "depth")[:] = depth
+            file["depth"].setncatts({"units": "m", "positive": "down"})
+    words = ["--vertical", "integral", "--level", "0:200", "-k", 3, "-o", "modes.nc"]
+    assert "give only 0 to 60 m" in eofkit("eof", "shallow.nc", *words).stderr
+    eofkit("eof", "in.nc", *words)
+    eofkit("project", "modes.nc", "in.nc", "-o", "out.nc")
+    np.testing.assert_allclose(output("pc"), output("pc", "modes.nc"), atol=1e-7)
+    assert "from 0 to 60 m, and those of the modes from 0 to 200" in refusal(
+        "modes.nc", "shallow.nc", run="project"
+    )
+
+
+def test_other_members_on_the_modes_of_one():
+    x = signal(20, 3, 5, 4)
+    save("in.nc", gridded(x) | {"t": ("time member lat lon", x, {}), "member": ("member", [0, 1, 2], {})})
+    eofkit("eof", "in.nc", "--isel", "member=0", "-k", 2, "-o", "modes.nc")
+    eofkit("project", "modes.nc", "in.nc", "--sample-dim", "member", "-o", "all.nc")
+    eofkit("project", "modes.nc", "in.nc", "--isel", "member=2", "-o", "out.nc")
+    np.testing.assert_allclose(output("pc", "all.nc")[:, 0], output("pc", "modes.nc"), atol=1e-7)
+    np.testing.assert_allclose(output("pc", "all.nc")[:, 2], output("pc"))
+
+
+def test_a_climatology_of_winters_says_nothing_of_summer():
+    time = np.arange(1440) + 0.5
+    x, is_winter = climate(time, calendar="360_day"), (time + 30) % 360 < 90
+    save("all.nc", gridded(x, time=time, calendar="360_day"))
+    save("in.nc", gridded(x[is_winter], time=time[is_winter], calendar="360_day"))
+    eofkit("eof", "in.nc", "--anomaly", "daily", "-k", 2, "-o", "modes.nc")
+    assert "for the months 1,2,12 alone" in eofkit("project", "modes.nc", "all.nc", "-o", "out.nc").stderr
+    np.testing.assert_allclose(output("pc"), output("pc", "modes.nc"), atol=1e-6)
+
+
+def test_a_record_that_starts_in_the_year_0():
+    time = np.arange(800.0)
+    save("in.nc", gridded(x := climate(time), units="days since 0000-01-01"))
+    eofkit("eof", "in.nc", "--anomaly", "daily", "--detrend", "-k", "all", "-o", "modes.nc")
+    eofkit("reconstruct", "modes.nc", "-o", "out.nc")
+    np.testing.assert_allclose(output("t"), x)
+
+
+def test_an_index_can_have_as_many_modes_as_a_variance_takes():
+    eofkit("index", "ao", globe("in.nc", climate(TIME, 18, 18)), "--variance", 0.95, "-o", "out.nc")
+    assert output("variance_fraction").sum() >= 0.95 > output("variance_fraction")[0]

@@ -86,6 +86,8 @@ def test_a_factor_without_time_and_a_number():
     check_against(centred(x * profile[:, None, None]))
     eofkit("eof", "in.nc", "--multiply=-0.01", "--weights", "none", *K3)
     check_against(centred(-0.01 * x))
+    eofkit("eof", save("in.nc", ocean(x := x.astype("f4"))), "--multiply", 1e-50, "--weights", "none", *K3)
+    check_against(centred(1e-50 * x.astype(float)))
 
 
 def test_an_undeclared_fill_value_is_named_as_stored_although_it_is_averaged():
@@ -146,7 +148,7 @@ def test_variables_on_different_grids(balance):
     assert modes.eof_p.dims == ("mode", "lat_p", "lon_p") and modes.eof_p.units == "Pa"
     np.testing.assert_array_equal(modes.lon, LON)
 
-    eofkit("project", "out.nc", "p.nc", "t.nc", "-o", "again.nc")
+    eofkit("project", "out.nc", "p.nc", "t.nc", "-v", "p", "-v", "t", "-o", "again.nc")
     np.testing.assert_allclose(output("pc", "again.nc"), modes.pc, atol=1e-6)
     eofkit("eof", "t.nc", "p.nc", "-v", "t", "-v", "p", "-k", "all", "-o", "all.nc")
     eofkit("reconstruct", "all.nc", "-o", "field.nc")

@@ -1,0 +1,94 @@
+#include "launch.hpp"
+
+#include <charconv>
+#include <cstdlib>
+#include <string_view>
+
+#include <fmt/core.h>
+
+namespace eofkit::app {
+namespace {
+
+// NOLINTBEGIN(concurrency-mt-unsafe): these run before any thread reads the environment.
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+void set_unless_given(const char* name, const char* value) { setenv(name, value, 0); }
+// NOLINTEND(concurrency-mt-unsafe)
+
+int count_in(const char* name) {
+  const std::string_view text = variable(name);
+  int count = 0;
+  std::from_chars(text.data(), text.data() + text.size(), count);
+  return count;
+}
+
+constexpr const char* srun_advice =
+    "Give srun the interface that eofkit's MPI was built for, which is usually --mpi=pmix for Open MPI and "
+    "--mpi=pmi2 "
+    "for MPICH (`srun --mpi=list` shows those that exist), or use that MPI's mpirun.";
+
+}  // namespace
+
+void choose_mpi_defaults() {
+  const std::string_view ranks = variable("OMPI_COMM_WORLD_SIZE");
+  const bool is_alone = ranks.empty() && variable("PMIX_RANK").empty() && variable("PMI_RANK").empty() &&
+                        variable("SLURM_PROCID").empty();
+  // On one node, looking for network hardware is most of the start-up time, and nothing needs to listen.
+  if (is_alone || (!ranks.empty() && ranks == variable("OMPI_COMM_WORLD_LOCAL_SIZE"))) {
+    set_unless_given("OMPI_MCA_pml", "ob1");
+    set_unless_given("OMPI_MCA_btl", "self,vader");
+  }
+  // Before Open MPI 4.1.7, data sieving can silently corrupt collective writes.
+  set_unless_given("OMPI_MCA_fbtl_posix_write_datasieving", "0");
+}
+
+Launch Launch::detect() {
+  if (!variable("EOFKIT_ALONE").empty()) return {};
+  if (const int tasks = count_in("OMPI_COMM_WORLD_SIZE"); tasks > 0)
+    return {"mpirun", tasks, count_in("OMPI_COMM_WORLD_RANK")};
+  if (const int tasks = count_in("PMI_SIZE"); tasks > 0)
+    return {
+        count_in("SLURM_STEP_NUM_TASKS") == tasks && variable("MPI_LOCALRANKID").empty() ? "srun" : "mpirun",
+        tasks, count_in("PMI_RANK")};
+  // A job's script has a task's variables too, but is no step.
+  if (!variable("SLURM_STEP_NUM_TASKS").empty())
+    return {"srun", count_in("SLURM_STEP_NUM_TASKS"), count_in("SLURM_PROCID")};
+  if (!variable("SLURM_STEP_ID").empty() || count_in("SLURM_PROCID") > 0)
+    return {"srun", count_in("SLURM_NTASKS"), count_in("SLURM_PROCID")};
+  return {};
+}
+
+std::string Launch::warning_before_mpi() const {
+  for (const char* sign : {"PMIX_RANK", "PMI_RANK", "PMI_FD", "PMI_CONTROL_PORT", "PALS_RANKID"}) {
+    if (!variable(sign).empty()) return {};
+  }
+  if (launcher != "srun" || tasks < 2 || task != 0) return {};
+  return fmt::format(
+      "srun seems to have started {} separate tasks, with nothing for MPI to join them by. If MPI now fails: "
+      "{}",
+      tasks, srun_advice);
+}
+
+std::string Launch::error_of_one_rank() const {
+  if (tasks < 2) return {};
+  return fmt::format(
+      "{} started {} separate jobs of one rank, and not one job of {} ranks, so each would do all the work "
+      "and write the "
+      "same output. {} If they are meant to be separate, set EOFKIT_ALONE=1.",
+      launcher, tasks, tasks,
+      launcher == "srun"
+          ? srun_advice
+          : "That mpirun belongs to another MPI than eofkit was built with: load the same one.");
+}
+
+std::string Launch::warning_of_one_rank() const {
+  const int nodes = count_in("SLURM_JOB_NUM_NODES");
+  if (!launcher.empty() || nodes < 2 || !variable("EOFKIT_ALONE").empty()) return {};
+  return fmt::format("the job has {} nodes, but eofkit is running on one. Start it with srun or mpirun.",
+                     nodes);
+}
+
+}  // namespace eofkit::app

@@ -1,0 +1,26 @@
+// What the environment says of how this process was started.
+#pragma once
+
+#include <string>
+
+namespace eofkit::app {
+
+/// Call before MPI starts. Sets only those Open MPI parameters that the user has not.
+void choose_mpi_defaults();
+
+struct Launch {
+  std::string launcher;  ///< "srun" or "mpirun"; empty for none.
+  int tasks = 1;         ///< That it started, as is the number of this one.
+  int task = 0;
+
+  /// With the variable EOFKIT_ALONE set, there is none: its tasks are meant to be jobs of their own.
+  [[nodiscard]] static Launch detect();
+
+  /// For before MPI starts, which may then end the process: a warning if `srun` shows no sign of serving MPI.
+  [[nodiscard]] std::string warning_before_mpi() const;
+  /// For an MPI job of one rank: an error if it should have had more, and a warning if it could have.
+  [[nodiscard]] std::string error_of_one_rank() const;
+  [[nodiscard]] std::string warning_of_one_rank() const;
+};
+
+}  // namespace eofkit::app

@@ -1,0 +1,87 @@
+#include "workflow/restart.hpp"
+
+#include "core/stop.hpp"
+#include "storage/stamp.hpp"
+
+namespace eofkit::workflow {
+namespace {
+
+constexpr std::string_view input_prefix = "the input ";
+
+/// The first in words, or nothing.
+std::string first_difference(const Traits& saved, const Traits& own) {
+  std::map<std::string, std::array<std::string, 2>> values;
+  for (const auto& [name, value] : saved) values[name][0] = value;
+  for (const auto& [name, value] : own) values[name][1] = value;
+  for (const auto& [name, both] : values) {
+    const auto& [then, now] = both;
+    if (then == now) continue;
+    if (name.starts_with(input_prefix))
+      return name + (then.empty()  ? " was not among its inputs"
+                     : now.empty() ? " is no longer given"
+                                   : " has changed since");
+    return fmt::format("{} was {}, and is now {}", name, then.empty() ? "not given" : then,
+                       now.empty() ? "not given" : now);
+  }
+  return {};
+}
+
+}  // namespace
+
+void check_checkpoints(const Checkpoints& checkpoints) {
+  if (!(checkpoints.interval >= 0))
+    throw input_error("--checkpoint-interval takes seconds from 0 up, not {:g}.", checkpoints.interval);
+  if (checkpoints.folder.empty() && checkpoints.interval != Checkpoints().interval)
+    throw input_error("--checkpoint-interval goes with --checkpoint DIR.");
+}
+
+void run_restartable(Frame& frame, const Checkpoints& checkpoints, Traits traits, Journal& journal,
+                     const std::function<void(parallel::Progress&, const storage::CheckpointFolder*)>& work) {
+  parallel::Progress progress;
+  if (checkpoints.folder.empty()) return work(progress, nullptr);
+
+  const parallel::Communicator& comm = frame.comm();
+  std::unique_ptr<storage::CheckpointFolder> folder;
+  std::optional<storage::Checkpoint> earlier;
+  comm.from_root([&] {
+    for (const std::string& path : frame.sources()) {
+      if (storage::lies_inside(checkpoints.folder + "/any", path))
+        throw input_error("{}: this folder is inside the input {}. Choose another for --checkpoint.",
+                          checkpoints.folder, path);
+      traits.push_back({std::string(input_prefix) + std::filesystem::path(path).lexically_normal().string(),
+                        storage::lasting_stamp_of(path)});
+    }
+    folder = std::make_unique<storage::CheckpointFolder>(checkpoints.folder);
+    earlier = folder->load(journal);
+    if (!earlier) return folder->clear();
+    if (const std::string difference = first_difference(earlier->identity, traits); !difference.empty())
+      throw input_error(
+          "{} holds the checkpoint of another run: {}. Repeat that run's command, or name another folder, or "
+          "empty this one.",
+          checkpoints.folder, difference);
+    std::ranges::for_each(earlier->staging_paths, storage::StagedFile::remove_leftover);
+    journal.info(fmt::format("Resuming from the checkpoint in {}.", checkpoints.folder));
+  });
+  progress = parallel::Progress(
+      comm, earlier ? std::move(earlier->entries) : std::vector<parallel::Progress::Entry>(),
+      [&](const auto& entries) { folder->save(traits, frame.staging_paths(), entries); },
+      checkpoints.interval);
+  progress.save();
+
+  try {
+    const StopListener listener;
+    work(progress, folder.get());
+  } catch (const parallel::SharedError& error) {
+    // A command that was wrong from the start must not stand in the way of the corrected one.
+    if (error.kind() == ErrorKind::input && folder && !earlier && folder->logs().empty()) folder->clear();
+    if (error.kind() != ErrorKind::stopped) throw;
+    progress.save();
+    throw parallel::SharedError(
+        {ErrorKind::stopped,
+         fmt::format("stopped, with the progress saved in {}. Run the same command to resume.",
+                     checkpoints.folder)});
+  }
+  comm.from_root([&] { folder->clear(); });
+}
+
+}  // namespace eofkit::workflow
