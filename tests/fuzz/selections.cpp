@@ -1,5 +1,8 @@
 // One byte picks an option and a calendar, and the rest is the option's text.
 
+#include <algorithm>
+
+#include "cf/months.hpp"
 #include "cf/ranges.hpp"
 #include "core/error.hpp"
 #include "harness.hpp"
@@ -23,6 +26,11 @@ void eofkit::fuzz::run(std::string_view input) {
     }
     case 4: require(!cf::parse_slice(input).contains(-1, 100), "no index below 0"); break;
     case 5: require(cf::parse_time_axis(input, "standard").step > 0, "time that advances"); break;
+    case 7: {
+      const std::array<bool, 12> months = cf::parse_months(input);
+      require(std::ranges::count(months, true) == cf::parse_season(input).length, "a season of those months");
+      break;
+    }
     default: require(!cf::parse_variable_in_file(input, "--mask").path.empty(), "a file's name");
   }
 }

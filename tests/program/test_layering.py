@@ -43,6 +43,6 @@ def test_the_program_and_the_public_headers_see_nothing_private():
 
 def test_the_library_leaves_mpi_to_its_caller():
     for source in (ROOT / "src").rglob("*.[ch]pp"):
-        assert not re.search(r"MPI_COMM_WORLD|MPI_Init(_thread)?\(|MPI_Finalize\(", source.read_text()), (
+        assert not re.search(r"\bMPI_COMM_WORLD|MPI_Init(_thread)?\(|MPI_Finalize\(", source.read_text()), (
             source
         )

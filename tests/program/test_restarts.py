@@ -138,7 +138,7 @@ def failing_at_the_end(*words):
     [
         ["-k", 30, "--solver", "gram"],
         ["-k", 20, "--solver", "randomized"],
-        ["--variance", 0.2, "--solver", "block"],
+        ["--variance", 0.3, "--solver", "block"],
     ],
 )
 def test_a_finished_solve_is_not_repeated(noisy, words):
