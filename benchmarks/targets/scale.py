@@ -63,7 +63,7 @@ def beyond_32_bits(bench: Bench) -> Iterator[Figure]:
 
 
 def projection(bench: Bench) -> Iterator[Figure]:
-    """Each core here runs one rank's share of a job, and the counted messages are added at the assumed rates."""
+    """Each core here runs one rank's share of a job. The counted messages are added at the assumed rates."""
     for job in PUBLISHED:
         share = math.ceil(job.rows / job.ranks)
         shape = f"time={job.columns},lat={bench.cores},lon={share}"
@@ -79,7 +79,7 @@ def projection(bench: Bench) -> Iterator[Figure]:
             + passes * 2 * 8 * BLOCK * job.columns / NETWORK_BYTES_PER_SECOND
         )
         solve = max(seconds["solve"], passes * one_pass) + messages
-        detail = f"{passes} passes, {collectives} collectives; {seconds['solve']:.1f} s here, {messages:.1f} s of messages"
+        detail = f"{passes} passes in {seconds['solve']:.1f} s, {collectives} collectives in {messages:.1f} s"
         yield Figure(f"{job}, projected: prepare", max(seconds["prepare"], 2 * one_pass))
         yield Figure(f"{job}, projected: solve", solve, detail=detail)
         yield Figure(

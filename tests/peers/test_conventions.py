@@ -124,7 +124,6 @@ def test_cdo_from_anomalies_to_projection():
     )
 
     values = load("values.nc").t.values.ravel()
-    norms = np.sqrt((ours.eof**2).sum(["lat", "lon"]))
     patterns = load("patterns.nc").t.values
     signs = np.sign(np.nansum(patterns * ours.eof.values, axis=(1, 2)))
     agree(ours.eigenvalue * 71 / 72, values[:K])

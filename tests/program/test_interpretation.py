@@ -44,7 +44,8 @@ def test_a_persistent_next_mode_has_the_larger_error():
     series = np.linalg.qr(np.column_stack([np.ones(400), np.linspace(-1, 1, 400), rng.normal(size=400)]))[0]
     x = (series[:, :0:-1] * [10, 8]) @ np.linalg.qr(rng.normal(size=(20, 2)))[0].T
     eofkit("eof", save("in.nc", gridded(x.reshape(400, 5, 4))), "--weights", "none", "-k", 1, "-o", "out.nc")
-    assert output("eigenvalue_error")[0] < 0.1 * output("eigenvalue")[0] and output("separated")[0] == 0
+    assert output("eigenvalue_error")[0] < 0.1 * output("eigenvalue")[0]
+    assert output("separated")[0] == 0
 
 
 def localised(seed=0):
@@ -77,7 +78,8 @@ def test_rotation_finds_local_patterns_and_keeps_the_field(method):
     assert (unit.max(axis=1) > -unit.min(axis=1)).all()
     correlations = np.corrcoef(pc.T, x.reshape(150, -1).T)[:4, 4:]
     np.testing.assert_allclose(output("eof_correlation").reshape(4, -1), correlations, atol=1e-8)
-    assert "before rotation" in attribute("comment") and "before rotation" in done.stdout
+    assert "before rotation" in attribute("comment")
+    assert "before rotation" in done.stdout
 
     eofkit("project", "out.nc", "in.nc", "-o", "again.nc")
     np.testing.assert_allclose(output("pc", "again.nc"), pc, atol=1e-8)
@@ -135,7 +137,8 @@ def test_iteration_finds_the_number_of_modes_and_the_complete_fields_own(ranks):
     messages = eofkit(
         "eof", on_a_grid(with_gaps(x, 0.35)), "--gaps", "iterate", "-k", 4, "-o", "out.nc", ranks=ranks
     ).stderr
-    assert attribute("fill_modes") == 4 and "filled from 4 modes" in messages
+    assert attribute("fill_modes") == 4
+    assert "filled from 4 modes" in messages
     assert 0.02 < attribute("fill_error") < 0.025  # The noise, which nothing can predict.
     for name, tolerance in (("eigenvalue", 0.005), ("mean", 0.01), ("pc", 0.02)):
         np.testing.assert_allclose(output(name), output(name, "complete.nc"), atol=tolerance)
@@ -145,7 +148,8 @@ def test_iteration_keeps_the_valid_values_and_reports_the_error_of_a_given_numbe
     x = with_gaps(signal(60, 5, 4))
     words = ["--gaps", "iterate", "--fill-modes", 1, "--standardize", "--detrend"]
     eofkit("eof", save("in.nc", gridded(x)), *words, "-k", "all", "-o", "out.nc")
-    assert attribute("fill_modes") == 1 and 0.2 < attribute("fill_relative_error") < 1
+    assert attribute("fill_modes") == 1
+    assert 0.2 < attribute("fill_relative_error") < 1
     eofkit("reconstruct", "out.nc", "-o", "filled.nc")
     filled = output("t", "filled.nc")
     np.testing.assert_allclose(np.where(np.isnan(x), filled, x), filled)

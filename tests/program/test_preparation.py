@@ -219,7 +219,8 @@ def test_a_point_with_nothing_left_stays_zero_when_standardized(words):
         else 0.1 + 0.3 * time * (len(words) == 1)
     )
     eofkit("eof", dated(x, time, "noleap"), *words, "--standardize", *PLAIN)
-    assert not output("eof")[:, 0, :2].any() and not output("scale")[0, :2].any()
+    assert not output("eof")[:, 0, :2].any()
+    assert not output("scale")[0, :2].any()
     np.testing.assert_allclose(output("total_variance"), 18)
 
 

@@ -114,7 +114,8 @@ def test_an_iteration_goes_on_from_where_it_was(noisy, solver, ranks, later_rank
         ranks=ranks,
         number=signal.SIGTERM if ranks == 1 else signal.SIGUSR1,
     )
-    assert sorted(os.listdir()) == ["kept", "stats.json", "whole.nc"] and len(checkpoints()) == 2
+    assert sorted(os.listdir()) == ["kept", "stats.json", "whole.nc"]
+    assert len(checkpoints()) == 2
     assert (
         statistics(*words, *KEEP, "-o", "out.nc", ranks=later_ranks)["passes"]
         < (0.6 if solver == "block" else 0.9) * whole
@@ -171,7 +172,7 @@ def test_filling_and_rotating_go_on_too(noisy):
 
 
 def test_twenty_kills(noisy):
-    """Each comes a random time after a random number of checkpoints, so some fall in reading and some in saving."""
+    """Each comes a random time after a random number of checkpoints, so some fall in reading or saving."""
     words = ["eof", noisy, "-k", 30, "--solver", "block"]
     eofkit(*words, "-o", "whole.nc")
     older = Path(shutil.copy("whole.nc", "out.nc")).read_bytes()
@@ -184,7 +185,8 @@ def test_twenty_kills(noisy):
             time.sleep(dice.uniform(0, 0.02))
             run.send(number, lambda ranks: dice.sample(ranks, min(1, len(ranks))))
         status = run.end()
-        assert "damaged" not in run.messages and (status in (0, 75) or number == signal.SIGKILL), run.messages
+        assert "damaged" not in run.messages
+        assert status in (0, 75) or number == signal.SIGKILL, run.messages
         kills += status != 0
         if Path("out.nc").read_bytes() != older:
             same_modes()
@@ -233,7 +235,8 @@ def test_a_damaged_checkpoint_falls_back_on_the_one_before(damage):
     newest = checkpoints()[-1]
     newest.write_bytes(damage(newest.read_bytes()))
     messages = eofkit(*words, "--stats", "stats.json", "-o", "out.nc", ranks=2).stderr
-    assert f"{newest} is damaged, so the checkpoint before it is used" in messages and "Resuming" in messages
+    assert f"{newest} is damaged, so the checkpoint before it is used" in messages
+    assert "Resuming" in messages
     assert int(messages.split(" passes")[0].split()[-1]) < whole - 5
     same_modes()
 
@@ -283,9 +286,11 @@ def test_rechunking_goes_on_after_stops_kills_and_damage(tmp_path_factory, name,
     run = Run(*words)
     assert run.wait_until(lambda: logged_bytes() > goal)
     run.send(signal.SIGKILL)
-    assert run.end() != 0 and not Path(name).exists()
+    assert run.end() != 0
+    assert not Path(name).exists()
 
     assert "chunks are done" in eofkit(*words, ranks=3).stderr
-    assert sorted(os.listdir()) == ["kept", name] and os.listdir("kept") == []
+    assert sorted(os.listdir()) == ["kept", name]
+    assert os.listdir("kept") == []
     eofkit("rechunk", name, "--chunks", "eof", "--codec", "none", "-o", "back.nc")
     xarray.testing.assert_equal(xarray.open_dataset("back.nc"), xarray.open_dataset(noisy))

@@ -74,7 +74,8 @@ def test_names_directions_conventions_and_calendars_may_differ():
     eofkit("project", "modes.nc", "model.nc", "-o", "out.csv", ranks=3)
     with open("out.csv") as file:
         header, *rows = csv.reader(file)
-    assert header == ["time", "pc1", "pc2", "pc3"] and rows[0][0] == "2081-01-15"
+    assert header == ["time", "pc1", "pc2", "pc3"]
+    assert rows[0][0] == "2081-01-15"
     np.testing.assert_allclose(np.array(rows)[:, 1:].astype(float), pc, atol=1e-7)
 
 
@@ -97,7 +98,8 @@ def test_a_biased_model_on_another_grid():
     np.testing.assert_allclose(output("pc"), expected, atol=1e-9)
     shares = (expected**2).sum(axis=0) * (patterns**2).sum(axis=1) / (anomalies**2).sum()
     np.testing.assert_allclose(output("variance_fraction"), shares)
-    assert f"{100 * shares[0]:.2f}%" in done.stdout and "notice" not in done.stderr
+    assert f"{100 * shares[0]:.2f}%" in done.stdout
+    assert "notice" not in done.stderr
 
 
 def test_a_bias_is_pointed_out():
@@ -117,10 +119,8 @@ def test_each_sample_is_fitted_to_the_points_that_it_has():
     messages = eofkit(
         "project", "modes.nc", globe("other.nc", other, LAT[:-3]), "-o", "out.nc", ranks=3
     ).stderr
-    assert (
-        "missing at 54 of the 288 points" in messages
-        and "apart in 1 sample, the first 2001-06-15" in messages
-    )
+    assert "missing at 54 of the 288 points" in messages
+    assert "apart in 1 sample, the first 2001-06-15" in messages
     saved = xarray.open_dataset("modes.nc").isel(lat=slice(0, -3))
     for t, found in enumerate(output("pc")):
         anomaly = other[t] - saved["mean"].values
@@ -220,7 +220,8 @@ def test_all_modes_rebuild_the_field(words):
     field = xarray.open_dataset("out.nc").psl
     source = xarray.open_dataset("in.nc").psl.sel(time=field.time, lat=field.lat, lon=field.lon % 360)
     np.testing.assert_allclose(field, source, rtol=1e-9)
-    assert field.sizes["time"] == 24 and field.attrs.items() >= source.attrs.items()
+    assert field.sizes["time"] == 24
+    assert field.attrs.items() >= source.attrs.items()
 
 
 @pytest.mark.parametrize(
@@ -244,7 +245,8 @@ def test_anomalies_from_the_first_modes_of_an_ensemble():
     eofkit("eof", "in.nc", "--sample-dim", "member", "--standardize", "-k", 3, "-o", "modes.nc")
     eofkit("reconstruct", "modes.nc", "-k", 2, "--anomalies", "-o", "out.nc", ranks=2)
     modes, field = xarray.open_dataset("modes.nc").isel(mode=[0, 1]), xarray.open_dataset("out.nc").t
-    assert field.dtype == "f4" and field.dims == ("time", "member", "lat", "lon")
+    assert field.dtype == "f4"
+    assert field.dims == ("time", "member", "lat", "lon")
     np.testing.assert_allclose(field, (modes.pc * modes.eof).sum("mode") * modes.scale, atol=1e-5)
     assert "only 3 modes" in eofkit("reconstruct", "modes.nc", "-k", 5, "-o", "out.nc").stderr
     assert "selects nothing" in refusal("modes.nc", "--time", "1990", run="reconstruct")
@@ -266,7 +268,8 @@ def test_an_index_is_mode_1_of_its_recipe(name, words, place):
     eofkit("eof", "in.nc", *words, "--anomaly", "monthly", "--weights", "coslat", "-k", 1, "-o", "modes.nc")
     np.testing.assert_allclose(np.abs(output("pc")), np.abs(output("pc", "modes.nc")))
     assert xarray.load_dataset("out.nc").eof.sel(lat=place[0], lon=place[1], method="nearest") < 0
-    assert attribute("index") == name and attribute("command") in messages
+    assert attribute("index") == name
+    assert attribute("command") in messages
 
     pc = output("pc")
     eofkit(*shlex.split(attribute("command"))[1:])
@@ -278,7 +281,8 @@ def test_options_override_a_recipe_and_a_csv_records_it():
     eofkit("index", "--lat", "30:80", "nao", "in.nc", "--season", "DJFM", "-o", "out.csv", ranks=2)
     with open("out.csv") as file:
         header, *rows = csv.reader(file)
-    assert header[:2] == ["time", "nao"] and rows[0][0] == "2002-01-30T12:00:00"
+    assert header[:2] == ["time", "nao"]
+    assert rows[0][0] == "2002-01-30T12:00:00"
     assert "--lat 30:80" in header[2]
     eofkit(*shlex.split(header[2])[2:])
     np.testing.assert_allclose([float(value) for _, value in rows], output("pc")[:, 0])
@@ -327,7 +331,8 @@ def test_memory_follows_the_reduced_field(words):
     x = np.broadcast_to(np.random.default_rng(0).normal(size=(1440, 1, 200)).astype("f4"), (1440, 100, 200))
     globe("in.nc", x, np.linspace(-80, 80, 100), np.arange(200.0), time, calendar="360_day")
     stats = capped("eof", "in.nc", *words, "-k", 2, "-o", "out.nc", above_least=8)
-    assert stats["streamed_bytes"] == 0 and stats["memory_cap_bytes"] < x.nbytes + 30e6
+    assert stats["streamed_bytes"] == 0
+    assert stats["memory_cap_bytes"] < x.nbytes + 30e6
 
 
 def test_a_band_that_the_data_covers_only_in_part():

@@ -32,7 +32,8 @@ def test_plans_for_the_published_matrices(shape, ranks):
     node = "32,128G" if shape[1] < 50_000 or ranks > 20_000 else "32,256G"
     plan = eofkit("eof", unwritten(shape), "-k", 20, "--explain", "--ranks", ranks, "--node", node).stdout
     assert float(re.search(r"([\d.]+)% above the mean", plan)[1]) <= 5
-    assert re.search(r"Memory +at most about", plan) and re.search(r"Scratch +none\n", plan)
+    assert re.search(r"Memory +at most about", plan)
+    assert re.search(r"Scratch +none\n", plan)
     job = sbatch(plan)
     assert (job["nodes"], job["ntasks"]) == (ranks // 32, ranks)
     assert 8 * np.prod(shape) / job["nodes"] < 0.8 * job["mem"] * 2**20 <= 0.8 * int(node[3:-1]) * 2**30
@@ -41,15 +42,19 @@ def test_plans_for_the_published_matrices(shape, ranks):
 def test_the_fewest_nodes_that_hold_the_matrix_are_suggested():
     shape = PUBLISHED[0][0]
     job = sbatch(eofkit("eof", unwritten(shape), "--explain", "--node", "128,256G", "--threads", 4).stdout)
-    assert job["ntasks"] == 32 * job["nodes"] and job["cpus-per-task"] == 4 and "tmp" not in job
-    assert 1 < job["nodes"] * 0.8 * 2**38 / (8 * np.prod(shape)) < 1.25 and job["mem"] <= 256 * 1024
+    assert job["ntasks"] == 32 * job["nodes"]
+    assert job["cpus-per-task"] == 4
+    assert "tmp" not in job
+    assert 1 < job["nodes"] * 0.8 * 2**38 / (8 * np.prod(shape)) < 1.25
+    assert job["mem"] <= 256 * 1024
 
 
 def test_too_few_nodes_are_told_their_scratch():
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("rows", (1_000_000, 10_000), "f8", chunks=(100_000, 1), compression="gzip")
     job = sbatch(eofkit("eof", "in.h5", "--explain", "--node", "8,16G", "--ranks", 16).stdout)
-    assert job["nodes"] == 2 and 8e10 / 2 < (job["tmp"] + 0.8 * job["mem"]) * 2**20 < 1.2 * 8e10 / 2
+    assert job["nodes"] == 2
+    assert 8e10 / 2 < (job["tmp"] + 0.8 * job["mem"]) * 2**20 < 1.2 * 8e10 / 2
     assert "--node takes" in eofkit("eof", "in.h5", "--explain", "--node", "big", status=2).stderr
 
 
@@ -95,7 +100,8 @@ def test_collective_reads_with_hints(dtype, ranks):
         rtol=1e-5,
     )
     stats = statistics("eof", *words, "-o", "out.nc", ranks=ranks)
-    assert stats["io_transfer"] == "collective" and "cb_buffer_size=1048576" in stats["io_hints"]
+    assert stats["io_transfer"] == "collective"
+    assert "cb_buffer_size=1048576" in stats["io_hints"]
 
 
 def test_settings_for_mpi_io_that_do_not_apply():
@@ -117,7 +123,8 @@ def test_tasks_that_do_not_form_one_job_are_refused():
     save("in.nc", gridded(signal(9, 5, 4)))
     env = os.environ | {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}
     message = refusal("in.nc", env=env)
-    assert "srun started 4 separate jobs" in message and "--mpi=pmix" in message
+    assert "srun started 4 separate jobs" in message
+    assert "--mpi=pmix" in message
     eofkit("eof", "in.nc", "-o", "out.nc", env=env | {"EOFKIT_ALONE": "1"})
     script = os.environ | {"SLURM_NTASKS": "4", "SLURM_PROCID": "0", "SLURM_JOB_NUM_NODES": "2"}
     assert "the job has 2 nodes" in eofkit("eof", "in.nc", "-o", "out.nc", env=script).stderr

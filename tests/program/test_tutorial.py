@@ -40,4 +40,5 @@ def test_the_tutorial():
     assert series.idxmin().year == 1988
     later = pandas.read_csv("later.csv", parse_dates=["time"], index_col="time").pc1
     assert later.rolling(6, center=True).mean().idxmax().year in (1991, 1992)
-    assert np.isfinite(output("UWND", "el_nino.nc")).all() and len(output("TIME", "el_nino.nc")) == 12
+    assert np.isfinite(output("UWND", "el_nino.nc")).all()
+    assert len(output("TIME", "el_nino.nc")) == 12

@@ -15,7 +15,7 @@ DEPTH = np.array([500.0, 2000, 5000, 10000])  # In centimetres, with edges at 0,
 def ocean(x, name="t", dimensions="time depth lat lon", time=TIME, units="degC"):
     variables = gridded(x, time=time, units=UNITS)
     del variables["t"]
-    order = ["time depth lat lon".split().index(dimension) for dimension in dimensions.split()]
+    order = [["time", "depth", "lat", "lon"].index(dimension) for dimension in dimensions.split()]
     return variables | {
         "depth": ("depth", DEPTH, {"units": "cm", "positive": "down"}),
         name: (dimensions, x.transpose(order), {"units": units}),
@@ -46,7 +46,8 @@ def test_layers_count_for_their_part_in_the_range(dimensions, method):
     column = np.nansum(x * thickness, axis=1) / np.where(depth > 0, depth if method == "mean" else 1, np.nan)
     check_against(centred(column), band_areas())
     eof = xarray.open_dataset("out.nc")["eof"]
-    assert eof.dims == ("mode", "lat", "lon") and eof.units == ("degC m" if method == "integral" else "degC")
+    assert eof.dims == ("mode", "lat", "lon")
+    assert eof.units == ("degC m" if method == "integral" else "degC")
 
 
 def test_a_thickness_that_moves_on_a_mesh():
@@ -145,7 +146,8 @@ def test_variables_on_different_grids(balance):
         )
     values = np.linalg.svd(np.hstack(columns), compute_uv=False)
     np.testing.assert_allclose(modes.eigenvalue, values[:3] ** 2 / 23)
-    assert modes.eof_p.dims == ("mode", "lat_p", "lon_p") and modes.eof_p.units == "Pa"
+    assert modes.eof_p.dims == ("mode", "lat_p", "lon_p")
+    assert modes.eof_p.units == "Pa"
     np.testing.assert_array_equal(modes.lon, LON)
 
     eofkit("project", "out.nc", "p.nc", "t.nc", "-v", "p", "-v", "t", "-o", "again.nc")
@@ -173,7 +175,8 @@ def test_levels_are_chosen_where_a_variable_has_them_and_one_grid_is_shared():
     save("in.nc", ocean(x[:, :4]) | {"ssh": ("time lat lon", x[:, 4], {})})
     eofkit("eof", "in.nc", "-v", "ssh", "-v", "t", "--level", "0:30", *K3)
     modes = xarray.open_dataset("out.nc")
-    assert modes.eof_ssh.dims == ("mode", "lat", "lon") and modes.eof_t.shape == (3, 2, 5, 4)
+    assert modes.eof_ssh.dims == ("mode", "lat", "lon")
+    assert modes.eof_t.shape == (3, 2, 5, 4)
     np.testing.assert_allclose(modes.total_variance, 2)
 
 
