@@ -63,7 +63,7 @@ void Console::print(const EofResult& result) {
     table += fmt::format(
         "\n{:>5} {:>#13.7g} {} {:>10} {:>9.1e}", j + 1, result.eigenvalues[j],
         is_rotated ? fmt::format("{} | {:>#13.7g} {}", shares, result.unrotated_eigenvalues[j], error)
-                   : error + " " + shares,
+                   : fmt::format("{} {}", error, shares),
         result.separated[j] ? "yes" : "no", result.residuals[j]);
   }
   print(table + "\n");

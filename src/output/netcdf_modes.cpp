@@ -56,7 +56,8 @@ class SmallVariables {
  private:
   Variable& add(Variable variable, const std::string& long_name, const std::string& units,
                 std::vector<double> values) {
-    return held_.emplace_back(labelled(std::move(variable), long_name, units), std::move(values)).variable;
+    held_.push_back({labelled(std::move(variable), long_name, units), std::move(values)});
+    return held_.back().variable;
   }
 
   [[nodiscard]] Variable per_mode(const char* name, ValueType type = ValueType::float64) const {
@@ -143,7 +144,7 @@ class SmallVariables {
   void add_band(Index part, const MapAxes& grid) {
     const Band& band = analysis_.bands[part];
     const dataset::Subject& subject = analysis_.subjects[part];
-    const auto by_level = [&](Variable variable) {
+    const auto by_level = [&](const Variable& variable) {
       const auto axis = grid.level_axis();
       return axis ? with_dimension(variable, variable.rank(), grid.variable("").dimensions[*axis],
                                    grid.shape()[*axis])

@@ -20,7 +20,7 @@ namespace {
 
 using linalg::Dense;
 
-constexpr Index values_per_write = 128 * kibibyte;
+constexpr Index values_per_stretch = 128 * kibibyte;
 constexpr Index values_per_block = 512 * kibibyte;  ///< Of all its maps together.
 
 /// What the maps are multiplied by, for each entry of the output's time and member axes.
@@ -105,7 +105,7 @@ class Rebuilder {
         grid_(variable.patterns->grid.shape()),
         members_(coefficients.pcs().cols() / target_.shape[0]),
         blocks_(BlockGrid::of_size(
-            grid_, std::min(ceil_div(values_per_write / 4, members_),
+            grid_, std::min(ceil_div(values_per_stretch / 4, members_),
                             ceil_div(values_per_block, coefficients.pcs().rows() + terms_.size() + 1)))) {
     if (const auto axis = dataset::level_axis(*variable.patterns)) {
       levels_ = grid_[*axis];
@@ -144,7 +144,7 @@ class Rebuilder {
       std::ranges::transform(patterns.col(j), terms.col(terms_.scale_column()), patterns.col(j).begin(),
                              std::multiplies());
 
-    const Index stretch = std::max<Index>(1, values_per_write / (points * members_));
+    const Index stretch = std::max<Index>(1, values_per_stretch / (points * members_));
     std::vector<double> values;
     for (Index first = times.begin; first < times.end; first += stretch) {
       const Range own = intersect({first, first + stretch}, times);
@@ -227,7 +227,7 @@ ReconstructResult run_reconstruct(const parallel::Communicator& comm, const Reco
   const dataset::Field series = saved.open_series(comm, request.time);
   journal.end_phase("open");
 
-  const double per_thread = 8.0 * (values_per_block + 4 * values_per_write);
+  const double per_thread = 8.0 * (values_per_block + 4 * values_per_stretch);
   const double per_rank = 24 * real(volume(series.variable.shape)) + 400 * real(series.columns());
   const Index spare = machine.spare();
   machine.require_memory(per_rank + per_thread, spare);
