@@ -45,6 +45,7 @@ add_library(eofkit
   storage/hdf5_attributes.cpp
   storage/hdf5_calls.cpp
   storage/hdf5_file.cpp
+  storage/hdf5_links.cpp
   storage/hdf5_schema.cpp
   storage/hdf5_text.cpp
   storage/hdf5_writer.cpp

@@ -2,6 +2,8 @@
 // far fewer passes.
 
 #include <cmath>
+#include <limits>
+#include <optional>
 
 #include "solve/krylov_basis.hpp"
 
@@ -29,9 +31,8 @@ bool can_round(const Problem& problem, const KrylovBasis::Ritz& ritz) {
   return error * std::min(1.0, 10 * ritz.residual) <= problem.tolerance;
 }
 
-}  // namespace
-
-Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget) {
+/// Empty if the space holds rounding errors from float32 passes that keep it from the tolerance.
+std::optional<Outcome> iterate(const Problem& problem, const BlockBudget& budget) {
   const Index block = budget.block;
   const Index capacity = std::min(block_capacity(problem.count, block), problem.free_dimension() - block);
   const Index kept_at_restart = std::min(problem.count + (capacity - problem.count) / 3, capacity - block);
@@ -40,10 +41,15 @@ Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget)
   Outcome outcome;
   Index unchecked = 0;
   bool has_stalled = false;
+  bool has_rounded = problem.may_round && basis.size() > 0;  // As the run that saved it may have.
+  const Index first_pass = problem.op.passes();
+  Index halved_at = first_pass;
+  double halved_to = std::numeric_limits<double>::infinity();
   linalg::Precision precision = linalg::Precision::float64;
   while (problem.has_passes_left()) {
     problem.offer([&] { return basis.interim(kept_at_restart); });
     basis.expand(precision);
+    has_rounded |= precision == linalg::Precision::held;
     // The small eigenproblem runs on one rank. It waits until the passes since the last have cost five times
     // more.
     const bool is_due =
@@ -62,6 +68,13 @@ Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget)
     has_stalled |= precision == linalg::Precision::held && ritz.residual < std::sqrt(problem.tolerance) &&
                    ritz.residual > 0.8 * outcome.shortfall;
     outcome.shortfall = ritz.residual;
+    if (ritz.residual < halved_to / 2) {
+      halved_to = ritz.residual;
+      halved_at = problem.op.passes();
+    }
+    if (has_rounded && ritz.residual < 1e-6 &&
+        problem.op.passes() - halved_at > std::max<Index>(30, halved_at - first_pass))
+      return std::nullopt;
 
     bool is_too_slow =
         passes_to_go(problem, ritz, block) * budget.pass_seconds > budget.alternative_seconds &&
@@ -73,6 +86,16 @@ Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget)
     if (basis.is_full()) basis.restart(ritz);
   }
   return outcome;
+}
+
+}  // namespace
+
+Outcome solve_by_block_krylov(const Problem& problem, const BlockBudget& budget) {
+  if (std::optional<Outcome> outcome = iterate(problem, budget)) return std::move(*outcome);
+  Problem exact = problem;
+  exact.may_round = false;
+  exact.resume = {};
+  return iterate(exact, budget).value_or(Outcome());
 }
 
 }  // namespace eofkit::solve

@@ -3,6 +3,7 @@
 #include "storage/checkpoint_folder.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include "core/text.hpp"
 #include "storage/record_file.hpp"
@@ -55,6 +56,10 @@ CheckpointFolder::CheckpointFolder(std::string path) : path_(std::move(path)) {
   if (error || access(path_.c_str(), W_OK | X_OK) != 0)
     throw input_error("{}: checkpoints cannot be kept there: {}. Name a folder that can be written.",
                       path_.string(), error ? error.message() : system_error_text());
+  descriptor_ = UniqueHandle<int, ::close>(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    throw input_error("{}: another run is using this folder. Give each its own --checkpoint.",
+                      path_.string());
 }
 
 std::vector<std::string> CheckpointFolder::files_named(std::string_view prefix) const {
@@ -108,7 +113,7 @@ void CheckpointFolder::save(const std::vector<Checkpoint::Trait>& identity,
       throw failure("it could not be put in place: {}.", system_error_text());
   });
   // The new name must be on the disk before an old one goes. Not every file system can be asked.
-  (void)fsync(UniqueHandle<int, ::close>(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
+  (void)fsync(descriptor_.get());
   for (const std::string& older : files_named(checkpoint_prefix)) {
     if (older != finished && older != last_whole_) fs::remove(older, ignored);
   }

@@ -3,7 +3,10 @@
 
 #include <filesystem>
 
+#include <unistd.h>
+
 #include "core/journal.hpp"
+#include "core/unique_handle.hpp"
 #include "parallel/progress.hpp"
 
 namespace eofkit::storage {
@@ -27,7 +30,7 @@ struct Checkpoint {
 /// For one rank. It touches only files with names of its own. Errors name the file or the folder.
 class CheckpointFolder {
  public:
-  /// Makes the folder if it is absent.
+  /// Makes the folder if it is absent, and keeps other runs out of it where the file system has locks.
   explicit CheckpointFolder(std::string path);
 
   /// The newest that is whole, with a notice for each damaged one. Throws an input error for a later format.
@@ -47,6 +50,7 @@ class CheckpointFolder {
   [[nodiscard]] std::vector<std::string> files_named(std::string_view prefix) const;
 
   std::filesystem::path path_;
+  UniqueHandle<int, ::close> descriptor_;
   std::string last_whole_;
   Index last_number_ = 0;
 };

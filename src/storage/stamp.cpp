@@ -33,7 +33,6 @@ std::string lasting_stamp_of(const std::string& path) {
   for (std::filesystem::recursive_directory_iterator entry(path, none); entry != end(entry);
        entry.increment(none)) {
     if (stat(entry->path().c_str(), &status) == 0) time = std::max(time, time_of());
-    if (entry.depth() >= 1) entry.disable_recursion_pending();  // A store can have millions of chunks.
   }
   return fmt::format("{} bytes at {}.{:09}", size, time.first, time.second);
 }

@@ -42,6 +42,8 @@ Index rank_cap(const Scenario& scenario, int ranks, int threads) {
 JobSize size_job(const Workload& workload, const Scenario& scenario, Index base) {
   const Node node = parse_node(scenario.node);
   const int threads = std::max(1, workload.svd.threads);
+  if (!scenario.node.empty() && threads > node.cores)
+    throw input_error("--threads {} is more than the {} of --node.", threads, counted(node.cores, "core"));
   const Index per_node = std::max(1, node.cores / threads);
   const auto plan_for = [&](Index ranks) {
     const auto count = static_cast<int>(ranks);

@@ -133,6 +133,12 @@ struct IoHint : workflow::Text<std::string> {
     if (equals == 0 || equals >= std::min<std::size_t>(text.size() - 1, MPI_MAX_INFO_KEY) ||
         text.size() - equals >= MPI_MAX_INFO_VAL)
       throw input_error("KEY=VALUE, such as cb_nodes=16");
+    // MPI-IO crashes on others, or reads nothing and reports no error.
+    const std::string_view key = text.substr(0, equals);
+    const Index value = parse_integer(text.substr(equals + 1)).value_or(0);
+    if (key == "cb_nodes" && (value < 1 || value > mebibyte)) throw input_error("cb_nodes from 1 to 1048576");
+    if (key.ends_with("_buffer_size") && (value < 4 * kibibyte || value > 1024 * mebibyte))
+      throw input_error("{} in bytes, from 4096 to 1073741824", key);
     return std::string(text);
   }
 };

@@ -1,6 +1,7 @@
 #include "workflow/restart.hpp"
 
 #include "core/stop.hpp"
+#include "storage/hdf5_links.hpp"
 #include "storage/stamp.hpp"
 
 namespace eofkit::workflow {
@@ -26,6 +27,31 @@ std::string first_difference(const Traits& saved, const Traits& own) {
   return {};
 }
 
+void check_place(const std::string& folder, const Frame& frame) {
+  namespace fs = std::filesystem;
+  for (const std::string& path : frame.sources()) {
+    if (storage::lies_inside(folder + "/any", path))
+      throw input_error("{}: this folder is inside the input {}. Choose another for --checkpoint.", folder,
+                        path);
+  }
+  std::error_code absent;
+  const auto resolved = [&](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(path) / "any", absent).parent_path().string() + "/";
+  };
+  if (frame.output() != nullptr && resolved(folder).starts_with(resolved(frame.output()->path())))
+    throw input_error("{}: the output {} would replace this folder. Choose another for --checkpoint.", folder,
+                      frame.output()->path());
+}
+
+void add_inputs(const Frame& frame, Traits& traits) {
+  for (const std::string& source : frame.sources()) {
+    std::set<std::string> paths = storage::files_linked_from(source);
+    paths.insert(std::filesystem::path(source).lexically_normal());
+    for (const std::string& path : paths)
+      traits.push_back({std::string(input_prefix) + path, storage::lasting_stamp_of(path)});
+  }
+}
+
 }  // namespace
 
 void check_checkpoints(const Checkpoints& checkpoints) {
@@ -44,13 +70,8 @@ void run_restartable(Frame& frame, const Checkpoints& checkpoints, Traits traits
   std::unique_ptr<storage::CheckpointFolder> folder;
   std::optional<storage::Checkpoint> earlier;
   comm.from_root([&] {
-    for (const std::string& path : frame.sources()) {
-      if (storage::lies_inside(checkpoints.folder + "/any", path))
-        throw input_error("{}: this folder is inside the input {}. Choose another for --checkpoint.",
-                          checkpoints.folder, path);
-      traits.push_back({std::string(input_prefix) + std::filesystem::path(path).lexically_normal().string(),
-                        storage::lasting_stamp_of(path)});
-    }
+    check_place(checkpoints.folder, frame);
+    add_inputs(frame, traits);
     folder = std::make_unique<storage::CheckpointFolder>(checkpoints.folder);
     earlier = folder->load(journal);
     if (!earlier) return folder->clear();

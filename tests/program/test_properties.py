@@ -6,7 +6,7 @@ import cftime
 import netCDF4
 import numpy as np
 import pytest
-from kit import check_modes, eofkit, gridded, save, signal
+from kit import check_modes, eofkit, gridded, save, signal, statistics
 
 CALENDARS = ["standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day"]
 SECONDS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
@@ -79,3 +79,10 @@ def test_layout_never_changes_the_matrix(seed):
         slices.append(slice(start, None, step))
         words += ["--isel", f"{name}={start}::{step}"] if seed % 2 else []
     check_modes(words, x[tuple(slices)], ranks=rng.choice([1, 2, 3, 5]))
+
+
+@pytest.mark.parametrize("tolerance", [1e-11, 1e-13])
+def test_float32_passes_do_not_keep_a_flat_spectrum_from_a_tight_tolerance(tolerance):
+    eofkit("synth", "--shape", "time=400,lat=60,lon=100", "--noise", 3, "--land", 0.2, "-o", "in.nc")
+    words = ["in.nc", "--solver", "block", "--tol", tolerance, "--max-passes", 400, "-o", "out.nc"]
+    assert statistics("eof", *words)["largest_residual"] <= tolerance

@@ -1,5 +1,6 @@
 """Checkpoints, signals and kills."""
 
+import fcntl
 import os
 import random
 import resource
@@ -9,6 +10,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import xarray
@@ -223,6 +225,47 @@ def test_another_runs_checkpoint_is_refused_by_name():
     os.utime("in.nc")
     assert "the input in.nc has changed" in refusal(*words[1:])
     assert checkpoints() == before
+
+
+def test_a_rewritten_chunk_of_a_store_is_noticed(noisy):
+    eofkit("rechunk", noisy, "--chunks", "time=100", "-o", "in.zarr")
+    words = ["in.zarr", "--solver", "block", *KEEP]
+    eofkit("eof", *words, "--max-passes", 4, "-o", "out.nc", status=3)
+    Path("in.zarr/field/c/1/0/0").write_bytes(Path("in.zarr/field/c/2/0/0").read_bytes())
+    assert "the input in.zarr has changed" in refusal(*words)
+
+
+@pytest.mark.parametrize("kind", ["link", "virtual", "external"])
+def test_a_change_behind_an_hdf5_file_is_noticed(kind):
+    os.mkdir("data")
+    x = np.random.default_rng(0).normal(size=(300, 150))
+    with h5py.File("data/source", "w") as file:
+        file["x"] = x
+    with h5py.File("data/in.h5", "w") as file:
+        if kind == "link":
+            file["x"] = h5py.ExternalLink("source", "/x")
+        elif kind == "virtual":
+            layout = h5py.VirtualLayout(x.shape, x.dtype)
+            layout[:] = h5py.VirtualSource("source", "x", x.shape)
+            file.create_virtual_dataset("x", layout)
+        else:
+            file.create_dataset("x", data=x, external="data/source")
+    words = ["data/in.h5", "--solver", "block", "-k", 4, *KEEP]
+    eofkit("eof", *words, "--max-passes", 4, "-o", "out.nc", status=3)
+    os.utime("data/source")
+    assert "the input data/source has changed" in refusal(*words, ranks=2)
+
+
+def test_a_folder_in_use_or_in_the_outputs_way_is_refused(noisy):
+    for folder in ("out.zarr", "./out.zarr/kept/"):
+        words = ["rechunk", noisy, "--chunks", "eof", "--checkpoint", folder, "-o", "out.zarr"]
+        assert "would replace this folder" in eofkit(*words, status=2).stderr
+    assert os.listdir() == []
+    os.mkdir("kept")
+    descriptor = os.open("kept", os.O_RDONLY)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    assert "another run is using" in refusal(noisy, *KEEP, ranks=2)
+    os.close(descriptor)
 
 
 @pytest.mark.parametrize(

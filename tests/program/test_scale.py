@@ -117,6 +117,8 @@ def test_settings_for_mpi_io_that_do_not_apply():
         in eofkit("eof", save("in.nc", gridded(signal(9, 5, 4))), "--io-hint", "a=b", "-o", "out.nc").stderr
     )
     assert "KEY=VALUE" in refusal("in.h5", "--io-hint", "cb_nodes")
+    assert "cb_nodes from 1" in refusal("in.h5", "--io-hint", "cb_nodes=0")
+    assert "in bytes" in refusal("in.h5", "--io-hint", f"cb_buffer_size={2**32}")
 
 
 def test_tasks_that_do_not_form_one_job_are_refused():

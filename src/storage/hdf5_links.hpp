@@ -1,0 +1,13 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+namespace eofkit::storage {
+
+/// The other files that an HDF5 file takes data from, at any remove: through external links, virtual datasets
+/// and external storage. Empty for anything else. Names that are patterns, or that HDF5 finds by a prefix in
+/// the environment, are not followed.
+[[nodiscard]] std::set<std::string> files_linked_from(const std::string& path);
+
+}  // namespace eofkit::storage
