@@ -14,12 +14,6 @@ struct SeriesSet {
   std::vector<Index> layer_axes;        ///< Those of the grid that are not horizontal.
   Attributes provenance;
 
-  [[nodiscard]] Shape layer_shape() const {
-    Shape shape;
-    for (const Index axis : layer_axes)
-      shape.push_back(field.selection.cropped_length(axis, field.grid.axes[axis].length));
-    return shape;
-  }
   /// The coordinates of the kept entries of a layer axis, or else their indices.
   [[nodiscard]] std::vector<double> layer_labels(Index axis) const;
 };

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from pathlib import Path
 
 import pytest
 from cluster import HOSTS, assert_same_modes, field, needs_hosts, run
@@ -36,12 +35,11 @@ def test_the_delay_is_added_in_each_direction():
 def test_slurm_alone_stays_on_loopback_and_leaves_nothing():
     """It runs on a fresh host that is named localhost, where all sockets and processes are its own."""
     script = """hostname localhost
-        "$0" sh -c 'srun hostname; ss --no-header --listening --tcp; exit 7'
+        "$0" sh -c 'srun hostname; dirname $SLURM_CONF; ss --no-header --listening --tcp; exit 7'
         echo "status $?"; cat /proc/[0-9]*/comm"""
-    env = os.environ | {"TMPDIR": str(Path("scratch").absolute())}
     words = ("env", "--unset=LOCAL_HOSTS", "sh", "-c", script, ROOT / "scripts/local-slurm")
-    during, after = run(LOCAL_HOSTS, *words, env=env).stdout.split("status 7\n")
+    during, after = run(LOCAL_HOSTS, *words).stdout.split("status 7\n")
     assert during.startswith("localhost\n")
     assert re.findall(r"LISTEN +\d+ +\d+ +(\S+):", during) == ["127.0.0.1"] * 2
     assert not {"munged", "slurmctld", "slurmd"} & set(after.split())
-    assert not os.listdir("scratch")
+    assert not os.path.exists(during.splitlines()[1])
