@@ -194,6 +194,7 @@ add_library(eofkit
   workflow/rechunk.cpp
   workflow/reconstruct.cpp
   workflow/restart.cpp
+  workflow/saved_analysis.cpp
   workflow/saved_options.cpp
   workflow/stats.cpp
   workflow/study.cpp
