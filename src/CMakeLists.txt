@@ -1,4 +1,4 @@
-add_library(eofkit
+add_library(eofkit SHARED
   core/box.cpp
   core/cuts.cpp
   core/journal.cpp
@@ -204,7 +204,8 @@ add_library(eofkit
 )
 add_library(eofkit::eofkit ALIAS eofkit)
 
-target_include_directories(eofkit PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(eofkit
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(eofkit PUBLIC cxx_std_20)
 target_link_libraries(eofkit
   PUBLIC MPI::MPI_CXX
@@ -214,6 +215,9 @@ target_link_libraries(eofkit
     Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
 )
 target_compile_definitions(eofkit PRIVATE EOFKIT_VERSION="${PROJECT_VERSION}")
+# Calls within the library are inlined and bound as in a static one.
+target_compile_options(eofkit PRIVATE -fno-semantic-interposition)
+target_link_options(eofkit PRIVATE LINKER:-Bsymbolic-functions)
 # ISO C++ mode would otherwise keep the kernels' scalar tails from using fused multiply-adds.
 set_source_files_properties(linalg/kernels.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 

@@ -1,7 +1,5 @@
 #include "command_line.hpp"
 
-#include <CLI/CLI.hpp>
-
 namespace eofkit::app {
 namespace {
 
@@ -108,15 +106,13 @@ void add_modes_file(CLI::App& command, Request& request) {
 
 }  // namespace
 
-Invocation parse_command_line(int argc, const char* const* argv) {
-  CLI::App app(
-      "Exact EOFs of large climate fields, from NetCDF, HDF5 and Zarr, alone or under mpirun or srun.",
-      "eofkit");
+void declare_commands(CLI::App& app, Invocation& invocation) {
+  app.name("eofkit")->description(
+      "Exact EOFs of large climate fields, from NetCDF, HDF5 and Zarr, alone or under mpirun or srun.");
   app.set_version_flag("--version", "eofkit " + std::string(version()));
   app.get_formatter()->column_width(34);
   app.require_subcommand(0, 1);
 
-  Invocation invocation;
   add_command(app, "eof", "Compute spatial and temporal EOFs", eof_examples, eof_options(), invocation);
   add_command(app, "index", "Compute the NAO, AO, SAM or PDO index", index_examples, eof_options(),
               invocation, add_index_name);
@@ -135,7 +131,12 @@ Invocation parse_command_line(int argc, const char* const* argv) {
   add_command(app, "synth", "Write a field with planted, known modes", synth_examples, synth_options(),
               invocation);
   app.footer(std::string("`eofkit COMMAND --help` lists a command's options.\n\n") + eof_examples);
+}
 
+Invocation parse_command_line(int argc, const char* const* argv) {
+  CLI::App app;
+  Invocation invocation;
+  declare_commands(app, invocation);
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {

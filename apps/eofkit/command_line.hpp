@@ -3,6 +3,8 @@
 #include <string>
 #include <variant>
 
+#include <CLI/CLI.hpp>
+
 #include "eofkit/options.hpp"
 
 namespace eofkit::app {
@@ -18,6 +20,9 @@ struct Invocation {
       command;
   bool quiet = false;
 };
+
+/// Gives `app` every command with its options. Parsing then fills `invocation`.
+void declare_commands(CLI::App& app, Invocation& invocation);
 
 /// Throws an input error that says what is wrong.
 [[nodiscard]] Invocation parse_command_line(int argc, const char* const* argv);
