@@ -51,6 +51,7 @@ add_library(eofkit SHARED
   storage/hdf5_writer.cpp
   storage/json.cpp
   storage/limits.cpp
+  storage/loan.cpp
   storage/netcdf_writer.cpp
   storage/posix_file.cpp
   storage/record_file.cpp

@@ -11,6 +11,7 @@ from peers.workloads import CACHE
 
 from targets import other_tools, scale, scaling, streaming
 from targets.floor import floor
+from targets.from_python import from_python
 from targets.latency import latency
 from targets.many_files import many_files
 from targets.program import Bench
@@ -27,6 +28,7 @@ _GROUPS = {
     "streaming": streaming.streaming,
     "rechunk": other_tools.rechunking,
     "queries": other_tools.queries,
+    "python": from_python,
     "plans": scale.plans,
     "projection": scale.projection,
     "latency": latency,

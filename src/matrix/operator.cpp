@@ -19,7 +19,14 @@ Operator::Operator(const parallel::Communicator& comm, parallel::ThreadPool& poo
       rows_(comm.sum(local_rows())),
       streamed_bytes_(comm.reduced(source.streamed_bytes(), parallel::Reduce::max)) {}
 
-void Operator::count_pass() { journal_.progress(fmt::format("solving, pass {}", ++passes_)); }
+void Operator::count_pass() {
+  activity_ = fmt::format("solving, pass {}", ++passes_);
+  journal_.progress(activity_);
+}
+
+void Operator::reach(Index row) const {
+  if (row > 0) journal_.progress(activity_, real(row) / real(local_rows()));
+}
 
 void Operator::sweep(const PanelSource::Visitor& visit) {
   count_pass();
@@ -53,6 +60,7 @@ Dense Operator::local_product(ConstView v, linalg::TallMatrix* projections, lina
     });
   };
   sweep([&](const Panel& panel, Index first_row) {
+    reach(first_row);
     if (projections == nullptr) return multiply(panel, {});
     projections->fill({first_row, first_row + panel.size()}, [&](Range rows, View block) {
       multiply(panel.part({rows.begin - first_row, rows.end - first_row}), block);
@@ -73,23 +81,33 @@ Dense Operator::product(ConstView v) {
 Dense Operator::local_rounded_gram(double scale) {
   Dense sum(columns(), columns());
   std::vector<Dense> terms(pool_.size());
-  sweep([&](const Panel& panel, Index /*first_row*/) {
-    pool_.share(panel.size(), [&](Range share, int worker) {
-      terms[worker] = linalg::rounded_gram(panel.part(share), real(rows_) / scale);
+  const auto add = [&](const Panel& band) {
+    pool_.share(band.size(), [&](Range share, int worker) {
+      terms[worker] = linalg::rounded_gram(band.part(share), real(rows_) / scale);
     });
     for (Dense& term : terms) {
       linalg::add_multiple(1 / real(rows_), term.storage(),
                            std::span(sum.storage()).first(term.storage().size()));
       term = Dense();
     }
+  };
+  constexpr Index band_flops = Index{1} << 37;  // For each thread: a second or two between reports.
+  const Index band_rows = pool_.size() * std::max<Index>(4096, band_flops / columns() / columns());
+  sweep([&](const Panel& panel, Index first_row) {
+    for (Index first = 0; first < panel.size(); first += band_rows) {
+      reach(first_row + first);
+      add(panel.part(intersect({first, first + band_rows}, {0, panel.size()})));
+    }
   });
+  if (fault_) std::rethrow_exception(fault_);
   return sum;
 }
 
 void Operator::sweep_deflated(ConstView locked, Index block_rows, const std::function<void(View)>& visit) {
   Dense buffer(columns(), std::min(block_rows, local_rows()));
-  sweep([&](const Panel& panel, Index /*first_row*/) {
+  sweep([&](const Panel& panel, Index first_row) {
     for (Index first = 0; first < panel.size(); first += block_rows) {
+      reach(first_row + first);
       throw_if_stopped();
       const Panel block = panel.part(intersect({first, first + block_rows}, {0, panel.size()}));
       const View transposed = buffer.view().columns({0, block.size()});
@@ -106,6 +124,7 @@ void Operator::sweep_columns(Index width, const std::function<void(Range, View)>
   count_pass();
   Dense buffer(width, local_rows());
   for (Index first = 0; first < columns(); first += width) {
+    journal_.progress(activity_, real(first) / real(columns()));
     const Range block = intersect({first, first + width}, {0, columns()});
     const View transposed = buffer.view().row_block({0, block.size()});
     visit_panels([&](const Panel& panel, Index first_row) {

@@ -55,6 +55,8 @@ class Operator {
 
  private:
   void count_pass();
+  /// Tells the observer that the pass has come to this one of the rank's rows.
+  void reach(Index row) const;
   void sweep(const PanelSource::Visitor& visit);
   /// Keeps a fault for `local_product`, so that this rank still takes part in the collectives before that.
   void visit_panels(const PanelSource::Visitor& visit);
@@ -66,6 +68,7 @@ class Operator {
   Index rows_;
   Index streamed_bytes_;
   Index passes_ = 0;
+  std::string activity_;
   std::exception_ptr fault_;
 };
 

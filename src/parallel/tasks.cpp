@@ -27,8 +27,8 @@ void run_tasks(const Communicator& comm, ThreadPool& pool, const Tasks& tasks, c
   pool.run([&](int worker) {
     if (worker >= threads) return;
     for (Index task = next++; task < tasks.count && !stopped; task = next++) {
-      if (worker == 0) journal.progress(tasks.activity, real(task) / real(tasks.count));
       guarded([&] {
+        if (worker == 0) journal.progress(tasks.activity, real(task) / real(tasks.count));
         throw_if_stopped();
         tasks.run(task, worker, mailbox);
       });

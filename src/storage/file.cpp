@@ -7,6 +7,7 @@
 #include "storage/classic_file.hpp"
 #include "storage/folder_store.hpp"
 #include "storage/hdf5_file.hpp"
+#include "storage/loan.hpp"
 #include "storage/posix_file.hpp"
 #include "storage/zarr_file.hpp"
 
@@ -73,7 +74,7 @@ void refuse_grib(const std::string& path) {
 std::unique_ptr<File> open_file(const std::string& path) {
   const auto format = detect_format(path);
   if (format == Format::classic) return std::make_unique<ClassicFile>(path);
-  if (format == Format::hdf5) return std::make_unique<Hdf5File>(path);
+  if (format == Format::hdf5) return with_loans(path, std::make_unique<Hdf5File>(path));
   if (is_folder(path)) return std::make_unique<ZarrFile>(std::make_shared<FolderStore>(path));
   if (PosixFile(path).size() == 0) throw input_error("the file is empty. {}", replace_the_file);
   refuse_grib(path);

@@ -125,7 +125,8 @@ void Frame::check_sources() const {
 void Frame::finish(output::Stats stats) {
   check_sources();
   journal_.end_phase("write");
-  const Index peak = comm_.reduced(parallel::peak_memory(), parallel::Reduce::max);
+  const Index own_peak = parallel::peak_memory();
+  const Index peak = comm_.reduced(own_peak > earlier_peak_ ? own_peak : 0, parallel::Reduce::max);
   if (setup_.budget.memory > 0 && peak > machine_.cap())
     journal_.notice(fmt::format("A rank's memory peaked at {}, above --memory.", byte_size(real(peak))));
   stats.add("eofkit_version", std::string(version()));

@@ -64,6 +64,7 @@ class Frame {
   const parallel::Communicator& comm_;
   Setup setup_;
   Journal& journal_;
+  Index earlier_peak_ = parallel::peak_memory();  ///< The caller's own, which no cap can undo.
   Machine machine_;
   dataset::InputFiles inputs_;
   std::unique_ptr<storage::StagedFile> output_;  ///< On rank 0, as is the next.

@@ -1,0 +1,153 @@
+// eofkit._core: the library's commands, with their options as text. _core.pyi describes it.
+
+#include <deque>
+#include <map>
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "eofkit/options.hpp"
+#include "listener.hpp"
+#include "lone_mpi.hpp"
+#include "storage/loan.hpp"
+
+namespace eofkit::python {
+namespace {
+
+namespace nb = nanobind;
+
+// Names of files need not be UTF-8, so all text that may hold one crosses as bytes.
+using Values = nb::ndarray<nb::ro, nb::device::cpu>;
+using Settings = std::vector<std::pair<std::string, nb::bytes>>;
+using Loans = std::vector<std::tuple<nb::bytes, std::string, Values>>;
+
+std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+/// Calls `visit(options, function)` for the named command.
+template <class Visit>
+auto visit_command(std::string_view name, Visit visit) {
+  if (name == "eof" || name == "index") return visit(eof_options(), eof);
+  if (name == "project") return visit(project_options(), project);
+  if (name == "reconstruct") return visit(reconstruct_options(), reconstruct);
+  throw nb::value_error("there is no such command");
+}
+
+/// `operands` are the words between the command and its options.
+template <class Request>
+Request make_request(std::string_view command, std::span<const nb::bytes> operands,
+                     std::span<const Option<Request>> options, const Settings& settings) {
+  Request request;
+  const auto take_first = [&] {
+    if (operands.empty()) throw nb::value_error("an operand is missing");
+    return text_of(std::exchange(operands, operands.subspan(1)).front());
+  };
+  if constexpr (std::is_same_v<Request, EofRequest>) {
+    if (command == "index") request = index_request(take_first());
+  } else {
+    request.modes = take_first();
+  }
+  if constexpr (requires { request.input; })
+    std::ranges::transform(operands, std::back_inserter(request.input.paths), text_of);
+  for (const auto& [name, value] : settings) {
+    const auto option = std::ranges::find(options, name, &Option<Request>::name);
+    if (option == options.end()) throw nb::value_error("there is no such option");
+    option->set(request, text_of(value));
+  }
+  return request;
+}
+
+storage::LentValues lent(const Values& values) {
+  for (auto type = ValueType{}; is_numeric(type); type = ValueType(static_cast<int>(type) + 1)) {
+    if (visit_type(type, []<class Value>(Value) { return nb::dtype<Value>(); }) == values.dtype())
+      return {values.data(), type, {values.stride_ptr(), values.stride_ptr() + values.ndim()}};
+  }
+  throw nb::type_error("the values are not real numbers");
+}
+
+nb::bytes run(std::string_view command, const std::vector<nb::bytes>& operands, const Settings& settings,
+              const Loans& loans, std::optional<MPI_Fint> handle, const nb::callable& hear) {
+  std::deque<storage::Loan> held;
+  for (const auto& [path, variable, values] : loans) held.emplace_back(text_of(path), variable, lent(values));
+
+  return visit_command(command, [&](auto options, auto function) {
+    const auto request = make_request(command, operands, options, settings);
+    start_lone_mpi();
+    MPI_Comm comm = handle ? MPI_Comm_f2c(*handle) : MPI_COMM_SELF;
+    int ranks = 1;
+    if (handle) MPI_Comm_size(comm, &ranks);
+    Listener listener(hear, ranks == 1);
+    std::string plan;
+    try {
+      const nb::gil_scoped_release unlocked;
+      [[maybe_unused]] const auto result = function(comm, request, listener.observer());
+      if constexpr (requires { result.plan; }) plan = result.plan;
+    } catch (const Error&) {
+      listener.raise_pending();
+      throw;
+    }
+    listener.raise_pending();
+    return nb::bytes(plan.data(), plan.size());
+  });
+}
+
+void check(std::string_view command, const std::vector<nb::bytes>& operands, const Settings& settings) {
+  visit_command(command, [&](auto options, auto) { make_request(command, operands, options, settings); });
+}
+
+nb::list describe_options(std::string_view command) {
+  return visit_command(command, [](auto options, auto) {
+    nb::list rows;
+    for (const auto& option : options)
+      rows.append(nb::make_tuple(option.name, option.value_name, option.help, option.repeatable));
+    return rows;
+  });
+}
+
+std::string mpi_library() {
+  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return text.substr(0, text.find('\0'));
+}
+
+bool is_mpi_running() {
+  int is_started = 0;
+  int is_stopped = 0;
+  MPI_Initialized(&is_started);
+  MPI_Finalized(&is_stopped);
+  return is_started != 0 && is_stopped == 0;
+}
+
+void raise_failure(const std::exception_ptr& fault, void* failure) {
+  try {
+    std::rethrow_exception(fault);
+  } catch (const Error& error) {
+    const nb::tuple arguments = nb::make_tuple(static_cast<int>(error.kind()), nb::bytes(error.what()));
+    PyErr_SetObject(static_cast<PyObject*>(failure), arguments.ptr());
+  }
+}
+
+}  // namespace
+}  // namespace eofkit::python
+
+NB_MODULE(_core, module) {  // NOLINT: the macro's own code.
+  using namespace eofkit::python;
+  PyObject* failure = PyErr_NewException("eofkit._core.Failure", nullptr, nullptr);
+  module.attr("Failure") = nb::handle(failure);
+  nb::register_exception_translator(raise_failure, failure);
+
+  module.attr("version") = eofkit::version();
+  module.attr("mpiexec") = EOFKIT_MPIEXEC;
+  module.def("options", describe_options);
+  module.def("check", check);
+  module.def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("mpi_library", mpi_library);
+  module.def("is_mpi_running", is_mpi_running);
+  module.def("stop_lone_mpi", stop_lone_mpi);
+}

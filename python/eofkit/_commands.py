@@ -1,0 +1,85 @@
+"""The functions of the package."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, TypeAlias, TypeVar, overload
+
+import xarray as xr
+from numpy.typing import NDArray
+
+from eofkit import _core
+from eofkit._job import run
+from eofkit._keywords import options_of
+
+__version__ = _core.version
+
+PathOrDataset: TypeAlias = str | os.PathLike[str] | xr.Dataset
+Data: TypeAlias = PathOrDataset | xr.DataArray | NDArray[Any] | Iterable[PathOrDataset | xr.DataArray]
+Function = TypeVar("Function", bound=Callable[..., object])
+
+_RUNNING = {
+    "ranks": "N: Run as a local MPI job of this many ranks",
+    "comm": "Run on an mpi4py communicator, whose ranks all make the same call",
+    "quiet": "False prints what the run found and chose",
+}
+
+
+def _with_options(function: Function) -> Function:
+    """Shows the command's options to `help` and to completion in notebooks."""
+    options = options_of(function.__name__)
+    helps = {name: f"{option.form}: {option.help}".removeprefix(": ") for name, option in options.items()}
+    helps |= _RUNNING
+    lines = [f"    {name:<20}{text}" for name, text in helps.items()]
+    function.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Keywords:", *lines])
+
+    signature = inspect.signature(function)
+    own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
+    own = [one.replace(name="saved") if one.name == "modes" and "modes" in helps else one for one in own]
+    others = [name for name in helps if name not in {one.name for one in own}]
+    added = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in others]
+    function.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+    return function
+
+
+@overload
+def eof(data: Data, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def eof(data: Data, **options: object) -> xr.Dataset: ...
+@_with_options
+def eof(data: Data, **options: object) -> Any:
+    """The EOFs of a field, as the Dataset that `eofkit eof` writes.
+
+    `data` is a path, glob, DataArray or Dataset, several of those, or a NumPy array. Ranges are pairs:
+
+        modes = eofkit.eof(sst, modes=10, anomaly="monthly", lat=(-30, 30), time=("1979", None))
+        modes.eof.sel(mode=1).plot()
+    """
+    return run("eof", [], data, options)
+
+
+@overload
+def index(name: str, data: Data, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def index(name: str, data: Data, **options: object) -> xr.Dataset: ...
+@_with_options
+def index(name: str, data: Data, **options: object) -> Any:
+    """`eof` with the recipe of "nao", "ao", "sam" or "pdo". The index is `pc` of mode 1."""
+    return run("index", [name], data, options)
+
+
+@overload
+def project(modes: PathOrDataset, data: Data, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def project(modes: PathOrDataset, data: Data, **options: object) -> xr.Dataset: ...
+@_with_options
+def project(modes: PathOrDataset, data: Data, **options: object) -> Any:
+    """`pc` of other data on the modes that `eof` gave, after the same selection and preparation."""
+    return run("project", [modes], data, options)
+
+
+@_with_options
+def reconstruct(modes: PathOrDataset, /, **options: object) -> xr.Dataset:
+    """The field under its original name, rebuilt from the modes that `eof` gave, or the first `modes=N`."""
+    result: xr.Dataset = run("reconstruct", [modes], None, options)
+    return result

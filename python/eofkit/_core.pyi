@@ -1,0 +1,31 @@
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+version: str
+mpiexec: str
+
+class Failure(Exception):
+    """Its arguments are the program's exit status, and the message as bytes."""
+
+def options(command: str, /) -> list[tuple[str, str, str, bool]]:
+    """Each option's name, form of value, help, and whether it is repeatable."""
+
+def check(command: str, operands: Sequence[bytes], settings: Sequence[tuple[str, bytes]], /) -> None:
+    """Parses, and no more."""
+
+def run(
+    command: str,
+    operands: Sequence[bytes],
+    settings: Sequence[tuple[str, bytes]],
+    loans: Sequence[tuple[bytes, str, NDArray[Any]]],
+    fortran_communicator: int | None,
+    hear: Callable[[bool, bytes], None],
+    /,
+) -> bytes:
+    """Returns any plan. A loan gives the values of a variable of a file. One call may run at a time."""
+
+def mpi_library() -> str: ...
+def is_mpi_running() -> bool: ...
+def stop_lone_mpi() -> None: ...

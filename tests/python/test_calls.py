@@ -1,0 +1,129 @@
+"""Keywords, the functions on saved modes, errors and notices."""
+
+import datetime
+import inspect
+import re
+import shlex
+import subprocess
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+import eofkit
+import numpy as np
+import pytest
+import xarray as xr
+from samples import COMMAND, assert_same, by_command, sst
+
+pytestmark = pytest.mark.filterwarnings("ignore::eofkit.Notice")
+
+
+@pytest.mark.parametrize(
+    ("keywords", "options"),
+    [
+        ({"lat": slice(-30, 60.5), "lon": ("90W", "40E")}, "--lat -30:60.5 --lon 90W:40E"),
+        ({"lat": (sst().lat[1], np.float32(50))}, "--lat -50.0:50.0"),
+        ({"time": (2002, None)}, "--time 2002:"),
+        ({"time": (datetime.date(2002, 3, 1), np.datetime64("2004-02"))}, "--time 2002-03-01:2004-02"),
+        ({"time": (None, sst().time[30])}, "--time :2003-07-15T00:00:00"),
+        ({"isel": {"lon": slice(0, 10, 2), "lat": -1}}, "--isel lon=0:10:2 --isel lat=-1:"),
+        ({"months": range(1, 4), "detrend": True, "standardize": False}, "--months 1,2,3 --detrend"),
+        ({"sign": (50, 30, "-"), "maps": ["unit", "correlation"]}, "--sign 50,30:- --maps unit,correlation"),
+        ({"min_valid": 0.9, "modes": "all", "level": None}, "--min-valid 0.9 --modes all"),
+    ],
+)
+def test_keywords_are_the_long_options(keywords, options):
+    command = shlex.split(eofkit.eof(sst(), **keywords).attrs["command"])
+    output = command.index("--output")
+    del command[output : output + 2]
+    assert command == ["eofkit", "eof", "DataArray", "--var", "sst", *options.split()]
+
+
+@pytest.mark.parametrize("name", ["eof", "index", "project", "reconstruct"])
+def test_help_and_signature_have_every_option(name):
+    text = subprocess.check_output([COMMAND, name, "--help"], text=True).split("Examples")[0]
+    keywords = {word.replace("-", "_") for word in re.findall(r"^  (?:-\w,)?--([\w-]+)", text, re.M)}
+    function = getattr(eofkit, name)
+    assert len(keywords) > 5
+    assert keywords - {"help"} <= set(inspect.signature(function).parameters)
+    assert all(f"    {keyword} " in function.__doc__ for keyword in keywords - {"help"})
+
+
+def test_versions_agree():
+    assert subprocess.check_output([COMMAND, "--version"], text=True) == f"eofkit {eofkit.__version__}\n"
+    assert eofkit.__version__ == version("eofkit")
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_modes_as_a_dataset_serve_like_their_file(ranks):
+    sst(seed=1).to_netcdf("other.nc")
+    options = {"modes": 3, "anomaly": "monthly", "detrend": True, "standardize": True, "lat": (-30, 80)}
+    eofkit.eof(sst(), output="modes.nc", **options).close()
+    modes = eofkit.eof(sst(), **options)
+    assert_same(eofkit.project(modes, sst(seed=1), ranks=ranks), by_command("project", "modes.nc", "other.nc"))
+    rebuilt = eofkit.reconstruct(modes, modes=2, time=("2002", "2003"), ranks=ranks)
+    assert_same(rebuilt, by_command("reconstruct", "modes.nc", "-k", 2, "--time", "2002:2003"))
+
+
+def test_all_modes_give_the_field_back_and_it_projects_on_its_own_series():
+    modes = eofkit.eof(sst(), modes="all")
+    xr.testing.assert_allclose(eofkit.reconstruct(modes).sst, sst(), atol=1e-8)
+    leading = modes.sel(mode=[1, 2])
+    xr.testing.assert_allclose(eofkit.project(leading, sst().rename("tos")).pc, leading.pc, atol=1e-7)
+
+
+def test_an_index():
+    sst().to_netcdf("slp.nc")
+    assert_same(eofkit.index("ao", sst(), detrend=True), by_command("index", "ao", "slp.nc", "--detrend"))
+
+
+def test_explain_returns_the_plan():
+    assert "--ntasks=64" in eofkit.eof(sst(), explain=True, ranks=64)
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_notices_are_warnings_at_the_callers_line(ranks, capfd):
+    gappy = sst()
+    gappy[3, 0, 0] = np.nan
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        modes = eofkit.eof(gappy, modes=2, ranks=ranks)
+    notices = [warning for warning in caught if warning.category is eofkit.Notice]
+    assert [str(notice.message) for notice in notices] == modes.attrs["notices"].splitlines() != []
+    assert {notice.filename for notice in notices} == {__file__}
+    assert capfd.readouterr() == ("", "")
+    eofkit.eof(gappy, modes=2, ranks=ranks, quiet=False)
+    assert "eofkit: Weights: area" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+@pytest.mark.parametrize(
+    ("data", "keywords", "kind", "message"),
+    [
+        ("absent.nc", {}, eofkit.InputError, "^absent.nc: there is no such file.*in.$"),
+        ("caf\udce9.nc", {}, eofkit.InputError, "^caf.*there is no such file"),
+        ([], {}, eofkit.InputError, "INPUT|no input"),
+        (sst(), {"lat": (1, 2)}, eofkit.InputError, "^DataArray: sst"),
+        (sst(), {"anomaly": "weekly"}, ValueError, "takes one of mean, none, monthly, daily"),
+        (sst(), {"n_modes": 3}, TypeError, "unexpected keyword argument 'n_modes'. Did you mean 'modes'"),
+        (sst(), {"detrend": "no"}, TypeError, "detrend takes True or False"),
+        (sst(), {"multiply": sst()}, TypeError, "multiply takes NUMBER"),
+        (sst(), {"isel": {"lon": [1, 5]}}, TypeError, "isel takes DIM=A:B"),
+        (sst(), {"output": "absent/out.nc"}, eofkit.InputError, "^absent: no file can be made"),
+        (sst(), {"solver": "arpack", "max_passes": 2}, eofkit.ConvergenceError, "did not converge"),
+        (sst() * 0, {}, eofkit.InputError, "no variance"),
+        (sst() * 1j, {}, eofkit.InputError, "real numbers"),
+        (sst()[:0], {}, eofkit.InputError, "DataArray"),
+        (np.zeros((4, 5)), {"time_dim": 2}, eofkit.InputError, "time_dim is 2"),
+        ([[1.0, 2.0]], {}, TypeError, "paths and arrays, and not this list"),
+    ],
+)
+def test_errors_are_exceptions_that_name_the_cause(data, keywords, kind, message, ranks):
+    with pytest.raises(kind, match=message):
+        eofkit.eof(data, ranks=ranks, **keywords)
+    assert list(Path().iterdir()) == []
+
+
+def test_a_dataset_that_holds_no_modes_is_refused():
+    with pytest.raises(eofkit.InputError, match=r"^modes: this is not a file of modes"):
+        eofkit.project(sst().to_dataset(), sst())

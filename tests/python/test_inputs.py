@@ -1,0 +1,168 @@
+"""Whatever holds the values, the result is the command's."""
+
+import tracemalloc
+from pathlib import Path
+
+import dask.array
+import eofkit
+import numpy as np
+import pytest
+import xarray as xr
+from samples import assert_same, by_command, python, sst
+
+pytestmark = pytest.mark.filterwarnings("ignore::eofkit.Notice")
+
+
+def eigenvalues_of(by_sample):
+    anomalies = by_sample - by_sample.mean(axis=0)
+    return np.linalg.svd(anomalies, compute_uv=False)[:3] ** 2 / (len(anomalies) - 1)
+
+
+def test_for_a_path_the_dataset_is_the_commands_file():
+    sst().to_netcdf("sst.nc")
+    expected = by_command("eof", "sst.nc", "-k", 3, "--anomaly", "monthly", "--lat", "20:80")
+    with eofkit.eof(Path("sst.nc"), modes=3, anomaly="monthly", lat=(20, 80), output="command.nc") as found:
+        xr.testing.assert_identical(found, expected)
+
+
+FORMS = {
+    "a glob": lambda: "s*.nc",
+    "an array": sst,
+    "a Dataset": lambda: sst().to_dataset(),
+    "not yet read": lambda: xr.open_dataset("sst.nc").sst,
+    "dask": lambda: sst().chunk(time=7, lon=5),
+    "Fortran order": lambda: sst().copy(data=np.asfortranarray(sst())),
+    "backward strides": lambda: sst().copy(data=sst().values[::-1, :, ::-1].copy()[::-1, :, ::-1]),
+    "big-endian": lambda: sst().astype(">f8"),
+    "two periods": lambda: [sst()[20:], sst()[:20]],
+}
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_field_gives_the_commands_result(form, ranks):
+    sst().to_netcdf("sst.nc")
+    expected = by_command("eof", "sst.nc", "-k", 3, "--anomaly", "monthly", "--lon", "300:120")
+    assert_same(eofkit.eof(FORMS[form](), modes=3, anomaly="monthly", lon=(300, 120), ranks=ranks), expected)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i2", "u2", "i8", "?"])
+def test_numpy_arrays_of_any_real_type(dtype):
+    values = np.nan_to_num(abs(sst().values))
+    values = values > 15 if dtype == "?" else values.astype(dtype)
+    found = eofkit.eof(values, modes=3, time_dim=0)
+    assert found.eof.shape == (3, 7, 12)
+    np.testing.assert_allclose(found.eigenvalue, eigenvalues_of(values.reshape(48, -1).astype(float)), 1e-6)
+
+
+def test_a_bare_matrix_has_points_as_rows_and_says_so():
+    matrix = np.random.default_rng(1).normal(size=(30, 20))
+    with pytest.warns(eofkit.Notice, match=r"Axis 1 of the array of shape \(30, 20\) is taken for time"):
+        np.testing.assert_allclose(eofkit.eof(matrix, modes=3).eigenvalue, eigenvalues_of(matrix.T))
+    np.testing.assert_allclose(eofkit.eof(matrix, modes=3, time_dim=0).eigenvalue, eigenvalues_of(matrix))
+
+
+def test_a_masked_array_is_missing_where_it_is_masked():
+    values = sst().values
+    masked = np.ma.masked_equal(np.nan_to_num(values, nan=-999), -999)
+    assert_same(eofkit.eof(masked, modes=3), eofkit.eof(values, modes=3))
+
+
+@pytest.mark.parametrize("chunks", [None, {"time": 10}])
+def test_packing_and_ranges_that_the_values_have_outgrown_do_not_apply(chunks):
+    expected = eofkit.eof(sst() * 1000, modes=3)
+    field = sst() * 1000
+    field.attrs["valid_range"] = [-2.0, 45.0]
+    field.encoding = {"dtype": "int16", "scale_factor": 0.01, "_FillValue": -32767}
+    assert_same(eofkit.eof(field if chunks is None else field.chunk(chunks), modes=3), expected)
+
+
+@pytest.mark.parametrize("chunks", [None, {}])
+def test_values_that_are_still_packed_are_unpacked(chunks):
+    sst().to_netcdf("sst.nc", encoding={"sst": {"dtype": "int16", "scale_factor": 0.01, "_FillValue": -9999}})
+    with xr.open_dataset("sst.nc", decode_cf=False, chunks=chunks) as stored:
+        assert_same(eofkit.eof(stored, modes=3), by_command("eof", "sst.nc", "-k", 3))
+
+
+def test_the_callers_array_is_left_as_it_was():
+    field = sst().assign_attrs(valid_min=-99, note=None, flags={"a": 1}, checked=True, ragged=[[1], [2, 3]])
+    field.time.encoding["dtype"] = "int32"
+    before = field.copy(deep=True)
+    eofkit.eof(field, modes=2, detrend=True)
+    xr.testing.assert_identical(field, before)
+    assert field.time.encoding == {"dtype": "int32"}
+
+
+@pytest.mark.parametrize("calendar", ["noleap", "360_day"])
+def test_other_calendars(calendar):
+    dates = xr.date_range("0001-01-01", periods=48, freq="MS", calendar=calendar, use_cftime=True)
+    found = eofkit.eof(sst().assign_coords(time=dates), modes=2, anomaly="monthly", time=(dates[12], None))
+    assert list(found.time.values) == list(dates[12:])
+
+
+def test_a_stacked_array_keeps_its_places():
+    cells = sst().stack(cell=["lat", "lon"]).dropna("cell")
+    expected = eofkit.eof(sst(), modes=3, weights="coslat")
+    np.testing.assert_allclose(eofkit.eof(cells, modes=3, weights="coslat").pc, expected.pc, atol=1e-7)
+
+
+def test_masks_weights_and_several_variables_as_arrays():
+    weights = (1 + 0 * sst()[0].drop_vars("time")) * np.arange(1, 13)
+    both = xr.Dataset({"sst": sst(), "slp": sst(seed=1), "w": weights, "keep": (weights > 3).astype("i1")})
+    both.to_netcdf("in.nc")
+    expected = by_command(*"eof in.nc -v sst -v slp -k 3 --weights in.nc:w --mask in.nc:keep".split())  # noqa: SIM905
+    assert_same(eofkit.eof([both.sst, both.slp], modes=3, weights=both.w, mask=both.w > 3), expected)
+
+
+def test_bounds_in_a_dataset_count():
+    data = sst().to_dataset()
+    edges = np.array([-90, -70, -30, -10, 5, 30, 70, 80.0])
+    data["lat_bnds"] = (("lat", "nv"), np.c_[edges[:-1], edges[1:]])
+    data.lat.attrs["bounds"] = "lat_bnds"
+    data.to_netcdf("in.nc")
+    expected = by_command("eof", "in.nc", "-k", 3)
+    assert "bounds" in expected.attrs["weights"]
+    assert_same(eofkit.eof(xr.load_dataset("in.nc", decode_coords="all"), modes=3), expected)
+
+
+def test_values_in_memory_are_neither_copied_nor_written():
+    values = np.random.default_rng(0).normal(size=(40, 100_000))
+    eofkit.eof(sst(), modes=1)
+
+    def written():
+        return int(Path("/proc/self/io").read_text().split("wchar:")[1].split()[0])
+
+    before = written()
+    tracemalloc.start()
+    eofkit.eof(values, modes=1, time_dim=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert max(peak, written() - before) < values.nbytes / 4
+
+
+def test_each_dask_chunk_is_worked_out_once():
+    calls = []
+
+    def counted(block):
+        calls.append(block.shape)
+        return block
+
+    field = sst().chunk(time=6)
+    field.data = dask.array.map_blocks(counted, field.data, meta=field.data._meta)
+    eofkit.eof(field - field.mean("time"), modes=3)
+    assert calls == [(6, 7, 12)] * 8
+
+
+def test_a_dask_array_is_never_held_whole():
+    growth = python("""
+        import resource, dask.array, eofkit, samples, xarray
+        eofkit.eof(samples.sst().chunk(), modes=1)
+        values = dask.array.random.default_rng(0).random((100, 1_000_000), chunks=(1, -1))
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        with dask.config.set(num_workers=2):
+            field = xarray.DataArray(values, dims=["time", "cell"])
+            modes = eofkit.eof(field, modes=1, memory=(before << 10) + (250 << 20), solver="gram")
+        assert abs(modes.total_variance / 1e6 - 1 / 12) < 1e-4
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+    """)
+    assert int(growth) << 10 < 800e6 / 2
