@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
 import warnings
 import zlib
 from collections.abc import Mapping, Sequence
@@ -20,12 +21,15 @@ from eofkit._runners import Call, check_communicator
 from eofkit._staging import stage
 from eofkit._team import Team
 
+_one_at_a_time = threading.Lock()  # netCDF4, HDF5 and ARPACK each serve one thread.
+
 
 def run(command: str, operands: Sequence[object], data: object, keywords: Mapping[str, Any]) -> Any:
     """`operands` come before the inputs, as on the command line. `data` is None for a command with none."""
     job = _Job(command, keywords)
     try:
-        return job.run(operands, data)
+        with _one_at_a_time:
+            return job.run(operands, data)
     finally:
         for notice in job.notices:
             warnings.warn(notice, Notice, stacklevel=3)

@@ -4,7 +4,6 @@ import atexit
 import os
 import re
 import subprocess
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,7 +16,6 @@ from eofkit._staging import Loan
 
 Hear = Callable[[bool, str], None]  # Whether it is a notice, and the text.
 
-_one_call_at_a_time = threading.Lock()  # Neither HDF5 nor ARPACK can be entered twice.
 atexit.register(_core.stop_lone_mpi)
 
 # Open MPI's switches: any user, any number of ranks, threads on any core, and no banner after an error.
@@ -53,8 +51,7 @@ class Call:
         loans = [(os.fsencode(path), variable, values) for path, variable, values in self.loans]
         handle = None if comm is None else comm.py2f()
         try:
-            with _one_call_at_a_time:
-                plan = _core.run(*self._encoded(), loans, handle, lambda kind, text: hear(kind, _text(text)))
+            plan = _core.run(*self._encoded(), loans, handle, lambda kind, text: hear(kind, _text(text)))
         except _core.Failure as failure:
             raise _error_of(failure) from None
         return _text(plan)

@@ -103,7 +103,7 @@ def test_notices_are_warnings_at_the_callers_line(ranks, capfd):
         ("absent.nc", {}, eofkit.InputError, "^absent.nc: there is no such file.*in.$"),
         ("caf\udce9.nc", {}, eofkit.InputError, "^caf.*there is no such file"),
         ([], {}, eofkit.InputError, "INPUT|no input"),
-        (sst(), {"lat": (1, 2)}, eofkit.InputError, "^DataArray: sst"),
+        (sst(), {"lat": (1, 2)}, eofkit.InputError, "^DataArray: --lat 1:2 selects nothing"),
         (sst(), {"anomaly": "weekly"}, ValueError, "takes one of mean, none, monthly, daily"),
         (sst(), {"n_modes": 3}, TypeError, "unexpected keyword argument 'n_modes'. Did you mean 'modes'"),
         (sst(), {"detrend": "no"}, TypeError, "detrend takes True or False"),
