@@ -16,7 +16,7 @@ import xarray as xr
 
 from eofkit._errors import Error, InputError, Notice
 from eofkit._keywords import options_of, settings_for
-from eofkit._netcdf_form import labelled, name_of, netcdf_form
+from eofkit._netcdf_form import labelled, lost_bounds, name_of, netcdf_form
 from eofkit._runners import Call, check_communicator
 from eofkit._staging import stage
 from eofkit._team import Team
@@ -104,10 +104,22 @@ class _Job:
 
     def _inputs(self, data: object, keywords: dict[str, Any]) -> list[str]:
         items = [self._labelled(data, keywords)] if isinstance(data, np.ndarray) else _listed(data)
-        names = [name_of(item) for item in items if isinstance(item, xr.DataArray)]
-        if len(names) == len(items) and keywords.get("var") is None:
-            keywords["var"] = list(dict.fromkeys(names))
+        arrays = [item for item in items if isinstance(item, xr.DataArray)]
+        for array in arrays:
+            self._vet(array)
+        if len(arrays) == len(items) and keywords.get("var") is None:
+            keywords["var"] = list(dict.fromkeys(map(name_of, arrays)))
         return [self._path_for(item, type(item).__name__) for item in items]
+
+    def _vet(self, array: xr.DataArray) -> None:
+        way_out = f"Give the Dataset, with var={name_of(array)!r}"
+        if array.ndim < 2:
+            raise InputError(f"an array of shape {array.shape} is no field. {way_out}, for ragged stations.")
+        if bounds := lost_bounds(array):
+            self.notices.append(
+                f"A DataArray lacks {', '.join(bounds)}, so weights and months come from the coordinates "
+                f"alone. {way_out}, to use them."
+            )
 
     def _labelled(self, values: Any, keywords: dict[str, Any]) -> xr.DataArray:
         time_axis = keywords.pop("time_dim", None)

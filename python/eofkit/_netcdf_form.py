@@ -31,6 +31,12 @@ def name_of(array: xr.DataArray) -> str:
     return f"{name}_field" if name in array.coords or name in array.dims else name
 
 
+def lost_bounds(array: xr.DataArray) -> list[str]:
+    """Those that its coordinates name. They have a dimension of their own, so only a Dataset holds them."""
+    names = [held.attrs.get("bounds", held.encoding.get("bounds")) for held in array.coords.values()]
+    return [name for name in names if isinstance(name, str)]
+
+
 def netcdf_form(data: xr.DataArray | xr.Dataset) -> xr.Dataset:
     """Shares the values of `data`, and loads none of its fields."""
     if isinstance(data, xr.DataArray):

@@ -113,6 +113,7 @@ def test_notices_are_warnings_at_the_callers_line(ranks, capfd):
         (sst(), {"solver": "arpack", "max_passes": 2}, eofkit.ConvergenceError, "did not converge"),
         (sst() * 0, {}, eofkit.InputError, "no variance"),
         (sst() * 1j, {}, eofkit.InputError, "real numbers"),
+        (sst()[:, 0, 0], {}, eofkit.InputError, "is no field"),
         (sst()[:0], {}, eofkit.InputError, "DataArray"),
         (np.zeros((4, 5)), {"time_dim": 2}, eofkit.InputError, "time_dim is 2"),
         ([[1.0, 2.0]], {}, TypeError, "paths and arrays, and not this list"),

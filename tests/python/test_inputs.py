@@ -123,6 +123,8 @@ def test_bounds_in_a_dataset_count():
     expected = by_command("eof", "in.nc", "-k", 3)
     assert "bounds" in expected.attrs["weights"]
     assert_same(eofkit.eof(xr.load_dataset("in.nc", decode_coords="all"), modes=3), expected)
+    with pytest.warns(eofkit.Notice, match="A DataArray lacks lat_bnds.*var='sst'"):
+        assert "midpoints" in eofkit.eof(data.sst, modes=3).attrs["weights"]
 
 
 def test_values_in_memory_are_neither_copied_nor_written():
