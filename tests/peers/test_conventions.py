@@ -1,4 +1,4 @@
-"""eofs, xeofs and CDO give eofkit's results, once converted by the table in docs/analysis.md."""
+"""eofs, xeofs, CDO and NCL give eofkit's results, once converted by the table in docs/switching.md."""
 
 import os
 import subprocess
@@ -143,3 +143,25 @@ def test_cdo_seasons():
     cdo("timselmean,3,2", "-selmon,12,1,2", "-seldate,2001-01-01,2006-11-30", "in.nc", "winters.nc")
     ours = eofkit("eof", "in.nc", "--season", "DJF", "-k", 3)
     agree(ours.eof, eofkit("eof", "winters.nc", "-k", 3, output="theirs.nc").eof)
+
+
+def test_ncl(data):
+    script = f"""
+        source = addfile("in.nc", "r")
+        x = source->t
+        x = x * conform(x, sqrt(cos(x&lat * get_d2r("double"))), 1)
+        patterns = eofunc_n(x, {K}, False, 0)
+        series = eofunc_ts_n(x, patterns, False, 0)
+        output = addfile("ncl.nc", "c")
+        output->patterns = patterns
+        output->series = series
+    """
+    subprocess.run(["ncl", "-Q"], input=script, text=True, check=True)
+    theirs = load("ncl.nc")
+    ours = eofkit("eof", "in.nc", "-k", K, "--weights", "coslat", "--maps", "unit")
+    total = (np.cos(np.radians(data[0].lat)) * data[0][0].notnull()).sum()
+    signs = np.sign((theirs.series.values.T * ours.pc.values).sum(axis=0))
+    agree(ours.variance_fraction * 100, theirs.patterns.pcvar, 1e-6)  # NCL gives these as float32.
+    agree(ours.eigenvalue * total, theirs.series.values.var(axis=1, ddof=1))
+    agree(ours.eof_unit, signs[:, None, None] * theirs.patterns.values)
+    agree(ours.pc * np.sqrt(ours.eigenvalue * total), signs * theirs.series.values.T)
