@@ -1,0 +1,24 @@
+"""Files that a release wrote from stored/field.nc. Every later one must read them, so they are never remade."""
+
+import numpy as np
+import pytest
+from kit import ROOT, check_modes, eofkit, output
+
+STORED = ROOT / "tests/program/stored"
+FIELD = STORED / "field.nc"
+
+
+@pytest.mark.parametrize("name", ["monthly.nc", "rotated.nc"])
+def test_their_own_data_projects_on_the_series_of_format_1_modes(name):
+    eofkit("project", STORED / "modes_1" / name, FIELD, "-o", "out.nc")
+    np.testing.assert_allclose(output("pc"), output("pc", STORED / "modes_1" / name), atol=1e-7)
+
+
+def test_all_modes_of_format_1_give_the_field_back():
+    eofkit("reconstruct", STORED / "modes_1/monthly.nc", "-o", "out.nc")
+    np.testing.assert_allclose(output("t"), output("t", FIELD), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["version_2.zarr", "version_3.zarr", "netcdf.nc"])
+def test_stores_of_format_1(name):
+    check_modes([STORED / "store_1" / name], output("t", FIELD))
