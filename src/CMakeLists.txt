@@ -173,6 +173,16 @@ add_library(eofkit SHARED
   output/slab_exchange.cpp
   output/statistics_file.cpp
   output/stats_file.cpp
+  report/facts.cpp
+  report/json.cpp
+  report/layers.cpp
+  report/layout.cpp
+  report/maps.cpp
+  report/page.cpp
+  report/placed_cells.cpp
+  report/ruler.cpp
+  report/series.cpp
+  report/time_ticks.cpp
   workflow/array_copy.cpp
   workflow/band_means.cpp
   workflow/copy_list.cpp
@@ -193,6 +203,7 @@ add_library(eofkit SHARED
   workflow/project.cpp
   workflow/rechunk.cpp
   workflow/reconstruct.cpp
+  workflow/report.cpp
   workflow/restart.cpp
   workflow/saved_analysis.cpp
   workflow/saved_options.cpp
@@ -203,6 +214,14 @@ add_library(eofkit SHARED
   workflow/synth.cpp
 )
 add_library(eofkit::eofkit ALIAS eofkit)
+
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+eofkit_embed(eofkit eofkit::html::page_template report/page/page.html)
+eofkit_embed(eofkit eofkit::html::page_style report/page/page.css)
+eofkit_embed(eofkit eofkit::html::page_coastlines report/page/coastlines.txt)
+set(page_scripts elements numbers data colours figure views cells lookup map section charts main)
+list(TRANSFORM page_scripts REPLACE ".+" "report/page/\\0.js")
+eofkit_embed(eofkit eofkit::html::page_script ${page_scripts})
 
 target_include_directories(eofkit
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

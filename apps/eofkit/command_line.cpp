@@ -4,7 +4,7 @@ namespace eofkit::app {
 namespace {
 
 constexpr const char* eof_examples = R"(Examples:
-  eofkit eof sst.nc -k 5 -o modes.nc
+  eofkit eof sst.nc -k 5 -o modes.nc --report modes.html
   eofkit eof slp.zarr --lat 20N:80N --lon 90W:40E --anomaly monthly --season DJFM -o modes.nc
   eofkit eof 'thetao_*.nc' --multiply 4.1e6 --vertical integral --level 0:700 --anomaly monthly -o heat.nc
   eofkit eof sst.nc slp.nc -v sst -v slp --anomaly monthly --detrend --rotate varimax -o coupled.nc
@@ -27,6 +27,10 @@ constexpr const char* project_examples = R"(Examples:
 
 constexpr const char* reconstruct_examples = R"(Examples:
   eofkit reconstruct modes.nc -k 3 --time 1997:1998 --anomalies -o el_nino.nc)";
+
+constexpr const char* report_examples = R"(Examples:
+  eofkit report modes.nc -o modes.html
+  eofkit report ocean_modes.nc -k 3 -o ocean.html)";
 
 constexpr const char* info_examples = R"(Examples:
   eofkit info 'thetao_*.nc'
@@ -120,6 +124,8 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
               invocation, add_modes_file<ProjectRequest>);
   add_command(app, "reconstruct", "Rebuild the field from saved modes", reconstruct_examples,
               reconstruct_options(), invocation, add_modes_file<ReconstructRequest>);
+  add_command(app, "report", "Draw saved modes on one HTML page", report_examples, report_options(),
+              invocation, add_modes_file<ReportRequest>);
   add_command(app, "info", "Describe the files, and what eof would make of them", info_examples,
               info_options(), invocation);
   add_command(app, "rechunk", "Copy the values into another chunk layout", rechunk_examples,
@@ -150,8 +156,8 @@ Invocation parse_command_line(int argc, const char* const* argv) {
   }
   if (app.get_subcommands().empty())
     throw Error(ErrorKind::input,
-                "name a command: eof, index, project, reconstruct, info, rechunk, extract, stats or synth. "
-                "See `eofkit --help`.");
+                "name a command: eof, index, project, reconstruct, report, info, rechunk, extract, stats or "
+                "synth. See `eofkit --help`.");
   const auto lacks_output = [](const auto* request) {
     return request != nullptr && request->output.empty() && !request->explain;
   };

@@ -15,8 +15,8 @@ struct PrintText {
 };
 
 struct Invocation {
-  std::variant<PrintText, EofRequest, ProjectRequest, ReconstructRequest, InfoRequest, RechunkRequest,
-               ExtractRequest, StatsRequest, SynthRequest>
+  std::variant<PrintText, EofRequest, ProjectRequest, ReconstructRequest, ReportRequest, InfoRequest,
+               RechunkRequest, ExtractRequest, StatsRequest, SynthRequest>
       command;
   bool quiet = false;
 };

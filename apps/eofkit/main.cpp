@@ -43,6 +43,8 @@ int run(int argc, const char* const* argv, Console& console) {
       console.print(project(MPI_COMM_WORLD, *request, observer));
     if (const auto* request = std::get_if<ReconstructRequest>(&invocation.command))
       console.describe(reconstruct(MPI_COMM_WORLD, *request, observer).description);
+    if (const auto* request = std::get_if<ReportRequest>(&invocation.command))
+      console.describe(report(MPI_COMM_WORLD, *request, observer).description);
     if (const auto* request = std::get_if<InfoRequest>(&invocation.command))
       console.describe(info(MPI_COMM_WORLD, *request, observer).description);
     if (const auto* request = std::get_if<RechunkRequest>(&invocation.command))

@@ -45,6 +45,7 @@ struct Preparation {
 struct EofRequest {
   Input input;
   std::string output;  ///< CF NetCDF-4, or plain matrices if it ends in `.h5`. Empty writes nothing.
+  std::string report;  ///< An HTML page to make from a NetCDF `output`. Empty writes none.
   Preparation preparation;
   Weights weights = Weights::automatic;
   std::string weight_variable;  ///< "FILE:VAR", for `Weights::variable`.
@@ -90,7 +91,8 @@ struct EofResult {
 /// for another name.
 [[nodiscard]] EofRequest index_request(std::string_view name);
 
-/// Collective. On failure no output appears and an older one is left as it was.
+/// Collective. On failure no output appears and an older one is left as it was, except that
+/// the modes stay if only their report fails.
 /// Reading uses one thread on each rank unless MPI provides at least MPI_THREAD_SERIALIZED.
 EofResult eof(MPI_Comm comm, const EofRequest& request, const Observer& observer = {});
 

@@ -1,5 +1,5 @@
-// Using the modes that `eof` saved: the `project` and `reconstruct` commands. docs/modes.md defines each
-// option.
+// Using the modes that `eof` saved: the `project`, `reconstruct` and `report` commands. docs/modes.md and
+// docs/report.md define each option.
 #pragma once
 
 #include <cstdint>
@@ -59,9 +59,24 @@ struct ReconstructResult {
   std::vector<std::string> notices;
 };
 
-/// Collective, both. On failure no output appears and an older one is left as it was.
+/// Must be the same on every rank.
+struct ReportRequest {
+  std::string modes;       ///< A NetCDF output of `eof`.
+  std::string output;      ///< One self-contained page, whose name ends in `.html`.
+  std::int64_t count = 0;  ///< How many of the leading modes to draw; 0 is up to 10.
+  Budget budget;
+};
+
+/// The same on every rank.
+struct ReportResult {
+  std::string description;  ///< Of what was written. Its wording may change.
+  std::vector<std::string> notices;
+};
+
+/// Collective, all. On failure no output appears and an older one is left as it was.
 ProjectResult project(MPI_Comm comm, const ProjectRequest& request, const Observer& observer = {});
 ReconstructResult reconstruct(MPI_Comm comm, const ReconstructRequest& request,
                               const Observer& observer = {});
+ReportResult report(MPI_Comm comm, const ReportRequest& request, const Observer& observer = {});
 
 }  // namespace eofkit

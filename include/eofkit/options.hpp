@@ -34,6 +34,7 @@ struct Option {
 [[nodiscard]] std::span<const Option<EofRequest>> eof_options();
 [[nodiscard]] std::span<const Option<ProjectRequest>> project_options();
 [[nodiscard]] std::span<const Option<ReconstructRequest>> reconstruct_options();
+[[nodiscard]] std::span<const Option<ReportRequest>> report_options();
 [[nodiscard]] std::span<const Option<InfoRequest>> info_options();
 [[nodiscard]] std::span<const Option<RechunkRequest>> rechunk_options();
 [[nodiscard]] std::span<const Option<ExtractRequest>> extract_options();

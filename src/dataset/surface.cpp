@@ -26,7 +26,8 @@ std::vector<Index> places_along(const Cutout& cutout, bool horizontal) {
   return places;
 }
 
-/// Calls `visit(i, degrees)` for each of the grid's `points`.
+}  // namespace
+
 void read_coordinate(const Field& field, cf::Role role, std::span<const Index> points,
                      const std::function<void(Index, double)>& visit) {
   const Grid& grid = field.grid;
@@ -49,8 +50,6 @@ void read_coordinate(const Field& field, cf::Role role, std::span<const Index> p
     });
   }
 }
-
-}  // namespace
 
 std::vector<bool> Surface::horizontal_axes(const Field& field) {
   const Grid& grid = field.grid;

@@ -7,6 +7,10 @@
 
 namespace eofkit::dataset {
 
+/// Calls `visit(i, degrees)` with the latitude or the longitude of each of the grid's `points`.
+void read_coordinate(const Field& field, cf::Role role, std::span<const Index> points,
+                     const std::function<void(Index, double)>& visit);
+
 /// Places are row-major numbers in the cropped grid. A cell is a place at the first entry of each other axis.
 class Surface {
  public:

@@ -7,11 +7,6 @@
 namespace eofkit::output {
 namespace {
 
-Error incomplete(const std::string& name) {
-  return input_error(
-      "{} is missing, or does not fit the other variables. Use the file as `eofkit eof` wrote it.", name);
-}
-
 std::vector<std::string> names_in(const Schema& schema) {
   return split(schema.attributes.text("variable"), "\n");
 }
@@ -39,6 +34,11 @@ dataset::Field open_quietly(const parallel::Communicator& comm, const std::strin
 }
 
 }  // namespace
+
+Error incomplete(const std::string& name) {
+  return input_error(
+      "{} is missing, or does not fit the other variables. Use the file as `eofkit eof` wrote it.", name);
+}
 
 SavedModes::SavedModes(const parallel::Communicator& comm, std::string path) : path_(std::move(path)) {
   comm.from_root([&] { about(path_, [&] { read_header(); }); });

@@ -5,6 +5,9 @@
 
 namespace eofkit::output {
 
+/// The input error for a variable that a modes file should have, and lacks or has in another shape.
+[[nodiscard]] Error incomplete(const std::string& name);
+
 /// One analysed variable of a modes file.
 struct SavedVariable {
   std::string name;    ///< As the input had it, with any groups.

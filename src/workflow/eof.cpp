@@ -13,6 +13,7 @@
 #include "workflow/explain.hpp"
 #include "workflow/interpretation.hpp"
 #include "workflow/option_table.hpp"
+#include "workflow/report.hpp"
 #include "workflow/restart.hpp"
 #include "workflow/saved_options.hpp"
 
@@ -53,6 +54,7 @@ void check_request(const EofRequest& request) {
     throw input_error("--effective-samples must be 1 or more, not {:g}.", request.effective_samples);
   if (!request.explain_node.empty() && !request.explain) throw input_error("--node goes with --explain.");
   if (!request.explain_node.empty()) (void)workflow::parse_node(request.explain_node);
+  workflow::check_report_option(request);
   workflow::check_checkpoints(request.checkpoints);
   if (!request.sign.empty()) (void)workflow::parse_sign(request.sign);
   workflow::check_weights(request.weights, request.weight_variable);
@@ -109,7 +111,8 @@ class EofJob {
         comm_.from_root([&] { return workflow::least_band_bytes(machine_, study_, spare); });
     plan_ = comm_.from_root(
         [&] { return workflow::plan_eof(workload(), comm_.size(), machine_.threads(), spare); });
-    machine_.require_memory(std::max(plan_.least, least_for_bands), spare);
+    const double least_for_report = workflow::prepare_for_report(frame_, request_, study_);
+    machine_.require_memory(std::max({plan_.least, least_for_bands, least_for_report}), spare);
     announce();
     const auto work = [&](parallel::Progress& progress, const storage::CheckpointFolder* /*folder*/) {
       bands_ = workflow::band_means(machine_, study_, report_.reading, journal_);
@@ -322,13 +325,19 @@ class EofJob {
   Index writers_ = 0;
 };
 
+EofResult run_eof(const parallel::Communicator& comm, const EofRequest& request, Journal& journal) {
+  EofResult result = EofJob(comm, request, journal).run();
+  // The modes are in place by now, and the job's memory is free.
+  workflow::report_after_eof(comm, request, journal);
+  return result;
+}
+
 }  // namespace
 
 EofResult eof(MPI_Comm comm, const EofRequest& request, const Observer& observer) {
   EofRequest full = request;
   if (!request.index.empty() && request.svd.modes == 0 && request.svd.variance == 0) full.svd.modes = 1;
-  return workflow::run_command(comm, full, observer, check_request,
-                               [](auto&... parts) { return EofJob(parts...).run(); });
+  return workflow::run_command(comm, full, observer, check_request, run_eof);
 }
 
 }  // namespace eofkit

@@ -249,6 +249,9 @@ std::span<const Option<EofRequest>> eof_options() {
               {"output", 'o', "FILE", "Output", "CF NetCDF-4, or the matrices U, S and V if it ends in .h5"},
               MEMBER(output)),
           option<R>(
+              {"report", 0, "FILE.html", "Output", "Also write a page of maps, series and the spectrum"},
+              MEMBER(report)),
+          option<R>(
               {"multiply", 0, "NUMBER|[FILE:]VAR", "Preparing", "Multiply by a number or another field"},
               MEMBER(preparation.multiply)),
           option<R>({"vertical", 0, "", "Preparing", "Collapse each column by the thickness of its layers"},
@@ -351,6 +354,20 @@ std::span<const Option<ReconstructRequest>> reconstruct_options() {
       stats_option<R>(),
       memory_option<R>(),
       threads_option<R>(MEMBER(threads)),
+  };
+  return table;
+}
+
+std::span<const Option<ReportRequest>> report_options() {
+  using workflow::option;
+  using R = ReportRequest;
+  static const std::vector<Option<R>> table = {
+      option<R>({"output", 'o', "FILE.html", "Output", "One page, which opens without a network"},
+                MEMBER(output)),
+      option<R, ModeCount>(
+          {"modes", 'k', "N|all", "Output", "How many of the leading modes to draw; by default up to 10"},
+          MEMBER(count)),
+      memory_option<R>(),
   };
   return table;
 }

@@ -20,6 +20,7 @@ MAY_USE = {
     "solve": NUMERICS | {"matrix"},
     "modes": NUMERICS,
     "output": FILES | NUMERICS | {"modes"},
+    "report": FILES | NUMERICS | {"modes", "output"},
 }
 MAY_USE["workflow"] = set(MAY_USE)
 

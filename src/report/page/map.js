@@ -1,0 +1,96 @@
+// Maps of fields with a latitude and a longitude.
+
+/** A path through the parts of lines (longitude, latitude, ...) that are in view, without steps too small to see. */
+function pathInView(view, lines) {
+  const { left, top, width, height } = view.plot;
+  const sides = ([x, y]) => (x < left) | ((x > left + width) << 1) | ((y < top) << 2) | ((y > top + height) << 3);
+  const text = ([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`;
+  const path = [];
+  for (const turn of view.turns) {
+    for (const line of lines) {
+      let [from, isDrawing] = [view.project(line[0] + turn, line[1]), false];
+      for (let i = 2; i < line.length; i += 2) {
+        const to = view.project(line[i] + turn, line[i + 1]);
+        const isLast = i + 2 === line.length;
+        if (Math.abs(to[0] - from[0]) + Math.abs(to[1] - from[1]) < 1 && !(isLast && isDrawing)) continue;
+        const isSeen = !(sides(from) & sides(to));
+        if (isSeen) path.push(isDrawing ? ` ${text(to)}` : `M${text(from)} ${text(to)}`);
+        [from, isDrawing] = [to, isSeen];
+      }
+    }
+  }
+  return path.join("");
+}
+
+/** Draws the maps of one field, and keeps what they share. */
+class Atlas {
+  constructor(field, coastlines) {
+    Object.assign(this, { field, coastlines, views: viewsOf(field), lookups: new Map(), coasts: new Map() });
+  }
+
+  lookupFor(view) {
+    const { field, lookups } = this;
+    if (lookups.has(view)) return lookups.get(view);
+    if (field.kind === "grid") {
+      lookups.set(view, Lookup.ofGrid(field, view));
+    } else {
+      this.shapeOf ??= cellShapes(field);
+      lookups.set(view, Lookup.ofShapes(field, this.shapeOf, view));
+    }
+    return lookups.get(view);
+  }
+
+  /** Returns a function from a position in the figure to the station there, or -1. */
+  drawStations(group, view, values, colours) {
+    const { left, top, width, height } = view.plot;
+    const radius = clamp(0.3 * Math.sqrt((width * height) / values.length), 1.2, 5.5);
+    const dots = indices(values.length)
+      .flatMap((cell) => {
+        const [longitude, latitude] = this.field.centre(cell);
+        const own = modulo(longitude + 180, 360) - 180;
+        return view.turns.map((turn) => ({ cell, at: view.project(own + turn, latitude) }));
+      })
+      .filter(({ at: [x, y] }) => x >= left && x <= left + width && y >= top && y <= top + height);
+    // Strong values go on top.
+    dots.sort((a, b) => (Math.abs(values[a.cell]) || 0) - (Math.abs(values[b.cell]) || 0));
+    const stations = group.appendChild(svg("g", { stroke: INK, "stroke-width": radius / 10 }));
+    for (const { cell, at } of dots) {
+      const fill = cssColour(colours.colour(values[cell]));
+      stations.append(svg("circle", { cx: at[0].toFixed(1), cy: at[1].toFixed(1), r: radius, fill }));
+    }
+    return (x, y) => dots.findLast(({ at }) => Math.hypot(at[0] - x, at[1] - y) <= radius + 1)?.cell ?? -1;
+  }
+
+  /** `cut` is a line to mark, and `onPick` gets the cell that is clicked. Both may be left out. */
+  drawMap({ name, title, label }, view, values, { cut, onPick }) {
+    const { field } = this;
+    const barTop = view.plot.top + view.plot.height + 32;
+    const figure = new Figure(name, title, WIDE, barTop + 48, view.plot);
+    const colours = new ColourScale(values);
+    const group = figure.addClipped(view.outline);
+    const lookup = field.kind === "stations" ? null : this.lookupFor(view);
+    if (lookup) group.append(figure.cellImage(lookup, values, colours));
+
+    if (!this.coasts.has(view)) this.coasts.set(view, pathInView(view, this.coastlines));
+    const pen = { fill: "none", stroke: INK, "stroke-linejoin": "round" };
+    group.append(svg("path", { class: "coasts", d: this.coasts.get(view), ...pen, "stroke-width": 0.55 }));
+    view.drawGraticule(figure, group);
+    if (cut) group.append(svg("path", { class: "cut", d: pathInView(view, [cut]), ...pen, "stroke-dasharray": "5 3" }));
+    const cellAt = lookup ? (x, y) => lookup.cellAt(x, y) : this.drawStations(group, view, values, colours);
+    figure.drawFrame(view.outline);
+    colours.drawBar(figure, barTop, label);
+
+    figure.addReadout((x, y) => {
+      const cell = cellAt(x, y);
+      if (cell < 0) return "";
+      const [longitude, latitude] = field.centre(cell);
+      const place = `${latitudeText(latitude, 2)}, ${longitudeText(longitude, 2)}`;
+      return [field.stationNames?.[cell], place, field.valueText(values[cell])].filter(Boolean).join("\n");
+    });
+    if (onPick) {
+      figure.root.style.cursor = "crosshair";
+      figure.listen("click", (x, y) => cellAt(x, y) >= 0 && onPick(cellAt(x, y)));
+    }
+    return figure;
+  }
+}

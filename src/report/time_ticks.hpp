@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "cf/calendar.hpp"
+
+namespace eofkit::html {
+
+struct TimeTick {
+  cf::Instant instant = 0;
+  std::string label;
+};
+
+/// A few round years, months, days or times of day from `first` to `last`, and at least one.
+[[nodiscard]] std::vector<TimeTick> time_ticks(cf::Calendar calendar, cf::Instant first, cf::Instant last);
+
+}  // namespace eofkit::html

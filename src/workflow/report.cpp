@@ -1,0 +1,121 @@
+// Rank 0 makes the page alone: it reads each pattern once, which is little beside the analysis.
+
+#include "workflow/report.hpp"
+
+#include <filesystem>
+
+#include "eofkit/modes.hpp"
+#include "output/pc_file.hpp"
+#include "report/page.hpp"
+#include "storage/writer.hpp"
+#include "workflow/command.hpp"
+#include "workflow/option_table.hpp"
+
+namespace eofkit {
+namespace {
+
+void check_page_name(const std::string& path) {
+  if (!is_one_of(lower(std::filesystem::path(path).extension().string()), {".html", ".htm"}))
+    throw input_error("{}: the report is a web page. End the name in .html.", path);
+}
+
+/// Collective. `file` is null except on rank 0. Returns a description of the page.
+std::string draw_page(const parallel::Communicator& comm, const output::SavedModes& saved, Index modes,
+                      const storage::StagedFile* file, const Journal& journal) {
+  const dataset::Field series = saved.open_series(comm, "");
+  return comm.from_root([&] {
+    const html::PageSummary page = html::write_page(saved, series, modes, *file, journal);
+    for (const std::string& reduction : page.reductions) journal.info("For the report: " + reduction);
+    return fmt::format("{} in {} ({})", counted(page.modes, "mode"), file->path(),
+                       byte_size(real(page.bytes)));
+  });
+}
+
+void check_report_request(const ReportRequest& request) {
+  if (request.output.empty()) throw input_error("there is no output. Name one with -o, as in -o modes.html.");
+  check_page_name(request.output);
+  if (request.count < 0) throw input_error("--modes cannot be negative, as {} is.", request.count);
+}
+
+ReportResult run_report(const parallel::Communicator& comm, const ReportRequest& request, Journal& journal) {
+  const output::SavedModes saved(comm, request.modes);
+  workflow::Frame frame(comm, {{.paths = {request.modes}}, request.output, "", request.budget, 1}, journal);
+  if (request.count > saved.modes() && request.count != all_modes)
+    journal.notice(fmt::format("{} has only {}, and not the {} asked for.", request.modes,
+                               counted(saved.modes(), "mode"), request.count));
+  if (std::min(request.count, saved.modes()) > html::most_modes)
+    journal.notice(fmt::format("A report draws {} modes at most.", html::most_modes));
+
+  const Index samples = volume(saved.schema().find("pc")->shape) / saved.modes();
+  double memory = 0;
+  for (const output::SavedVariable& variable : saved.variables())
+    memory = std::max(memory, html::page_memory(variable.patterns->grid, samples));
+  frame.machine().require_memory(memory, frame.machine().spare());
+
+  const std::string description = draw_page(comm, saved, request.count, frame.output(), journal);
+  frame.finish({});
+  return {description + "\n", comm.from_root([&] { return journal.notices(); })};
+}
+
+}  // namespace
+
+void workflow::check_report_option(const EofRequest& request) {
+  if (request.report.empty()) return;
+  check_page_name(request.report);
+  if (output::has_csv_suffix(request.output) || storage::has_hdf5_suffix(request.output) ||
+      (request.output.empty() && !request.explain))
+    throw input_error("--report draws the modes from their NetCDF file. Give -o a name that ends in .nc.");
+}
+
+double workflow::prepare_for_report(const Frame& frame, const EofRequest& request, const Study& study) {
+  namespace fs = std::filesystem;
+  if (request.report.empty()) return 0;
+  frame.comm().from_root([&] {
+    const std::string& page = request.report;
+    std::error_code absent;
+    for (const std::string& source : frame.sources()) {
+      if (fs::equivalent(page, source, absent) || storage::lies_inside(page, source))
+        throw input_error(
+            "{}: this report would be written over the input {}, or into it. Choose another name.", page,
+            source);
+    }
+    const auto resolved = [&](const std::string& path) {
+      return fs::weakly_canonical(fs::absolute(path), absent);
+    };
+    for (const std::string& other : {request.output, request.stats, request.checkpoints.folder}) {
+      if (!other.empty() && resolved(other) == resolved(page))
+        throw input_error("{}: it is named by --report and by another option. Give each its own file.", page);
+    }
+    const storage::StagedFile trial(page);
+  });
+  double memory = 0;
+  for (const dataset::Subject& subject : study.subjects())
+    memory = std::max(memory, html::page_memory(subject.field().grid, study.sampling().sample_count()));
+  return memory;
+}
+
+void workflow::report_after_eof(const parallel::Communicator& comm, const EofRequest& request,
+                                Journal& journal) {
+  if (request.report.empty() || request.explain) return;
+  parallel::release_free_memory();
+  try {
+    std::unique_ptr<storage::StagedFile> file;
+    comm.from_root([&] { file = std::make_unique<storage::StagedFile>(request.report); });
+    const std::string description =
+        draw_page(comm, output::SavedModes(comm, request.output), 0, file.get(), journal);
+    comm.from_root([&] { file->commit(); });
+    journal.info(fmt::format("Drew {}.", description));
+  } catch (const parallel::SharedError& error) {
+    throw parallel::SharedError(
+        {error.kind(),
+         fmt::format(
+             "the modes are saved, but not their report: {} To try that again, run: {}", error.what(),
+             command_line("report", report_options(), ReportRequest{request.output, request.report}))});
+  }
+}
+
+ReportResult report(MPI_Comm comm, const ReportRequest& request, const Observer& observer) {
+  return workflow::run_command(comm, request, observer, check_report_request, run_report);
+}
+
+}  // namespace eofkit
