@@ -11,6 +11,7 @@ FLAGS = [
     "--headless",
     "--remote-debugging-pipe",
     "--window-size=1280,900",
+    "--hide-scrollbars",
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--disable-background-networking",
@@ -37,12 +38,13 @@ COLOURS_AT = """async (id, points) => {
 class Browser:
     def __init__(self, profile):
         # Chromium reads commands from descriptor 3, and answers on 4.
-        launcher = ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh"]
+        launcher = ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >"$0" 2>&1', profile / "log"]
         self.process = subprocess.Popen(
             [*launcher, *FLAGS, f"--user-data-dir={profile}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
+            env=os.environ | {f"DBUS_{bus}_BUS_ADDRESS": "disabled:" for bus in ("SYSTEM", "SESSION")},
         )
         self.unread, self.events, self.calls, self.session = b"", [], 0, {}
         tab = self.call("Target.createTarget", url="about:blank")
@@ -58,7 +60,7 @@ class Browser:
         while b"\0" not in self.unread:
             assert select.select([self.process.stdout], [], [], PATIENCE)[0], "Chromium does not answer"
             more = self.process.stdout.read(1 << 20)
-            assert more, "Chromium has ended"
+            assert more, "Chromium has ended; see the log in its profile"
             self.unread += more
         message, self.unread = self.unread.split(b"\0", 1)
         return json.loads(message)
