@@ -24,8 +24,8 @@ struct Layout {
   bool is_reduced = false;
 };
 
-/// What a layout's description takes for each cell, at most.
-inline constexpr Index bytes_per_placed_cell = 8;
+/// What a description takes for each cell at most, unless the cells lie between the edges of two axes.
+inline constexpr Index bytes_per_position = 8;
 
 [[nodiscard]] Layout lay_out(const dataset::Field& field, const Plane& plane, Index most_cells);
 

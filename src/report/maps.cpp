@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/stop.hpp"
 #include "dataset/values.hpp"
 #include "output/mode_maps.hpp"
 #include "report/layers.hpp"
@@ -35,6 +36,7 @@ class PatternReader {
     std::vector<double> sums(layers_.shown() * layout_.cells);
     std::vector<std::uint32_t> counts(sums.size());
     for (Index block = 0; block < blocks_.count(); ++block) {
+      throw_if_stopped();
       const Box box = blocks_.box(block);
       const std::vector<double> values =
           dataset::read_values(*array_, stack_, output::box_of_map(stack_, mode, box));
@@ -96,9 +98,10 @@ Json describe_maps(const output::SavedModes& saved, const output::SavedVariable&
   const Index room = std::min(allowance.bytes / allowance.modes, most_pattern_cells);
   const Layers layers(field, plane,
                       std::clamp<Index>(room / std::min(plane.places, least_map_cells), 1, allowance.layers));
+  const Index position_bytes = plane.is_placed || plane.axes.size() < 2 ? bytes_per_position : 0;
   const Layout layout =
       lay_out(field, plane,
-              std::min(allowance.bytes / (allowance.modes * layers.shown() + bytes_per_placed_cell),
+              std::min(allowance.bytes / (allowance.modes * layers.shown() + position_bytes),
                        most_pattern_cells / layers.shown()));
   if (layout.is_reduced) {
     reductions.push_back(fmt::format("The {} points in each map of {} are averaged into {} cells.",

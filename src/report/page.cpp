@@ -65,10 +65,12 @@ std::string filled_template(std::string_view data) {
 
 }  // namespace
 
-double page_memory(const dataset::Grid& grid, Index samples) {
+double page_memory(const dataset::Field& field, Index samples) {
   // The page, and either a second copy of it or the sums of one pattern; and what reading takes.
   constexpr double fixed = 40 * mebibyte;
-  return fixed + (grid.latitude.empty() ? 0 : 4 * real(volume(grid.shape()))) + 400 * real(samples);
+  const Plane plane = plane_of(field);
+  const bool is_scattered = field.rows.has_longitudes || (plane.is_placed && plane.axes.size() != 2);
+  return fixed + (is_scattered ? 4 * real(plane.places) : 0) + 400 * real(samples);
 }
 
 PageSummary write_page(const output::SavedModes& saved, const dataset::Field& series, Index modes,

@@ -8,8 +8,9 @@ namespace eofkit::html {
 /// The most that a page draws.
 inline constexpr Index most_modes = 100;
 
-/// The memory that `write_page` takes at most, if this is the largest of the variables' grids.
-[[nodiscard]] double page_memory(const dataset::Grid& grid, Index samples);
+/// The memory that `write_page` takes at most while it draws the modes of a field, which may be the input's
+/// or the saved one.
+[[nodiscard]] double page_memory(const dataset::Field& field, Index samples);
 
 struct PageSummary {
   Index modes = 0;

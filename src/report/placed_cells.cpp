@@ -31,19 +31,26 @@ struct Position {
 
 bool has_coordinates(const dataset::Grid& grid) { return !grid.latitude.empty() && !grid.longitude.empty(); }
 
+struct RotatedPole : Position {
+  double turn = 0;  ///< The rotated longitude of the true pole.
+};
+
 /// Unknown unless the field has rotated axes, and a grid mapping that places their north pole.
-Position rotated_pole(const dataset::Field& field) {
+RotatedPole rotated_pole(const dataset::Field& field) {
   const auto mappings = cf::referenced(field.schema, field.variable, "grid_mapping");
   if (mappings.empty() || !field.grid.axis_for(cf::Role::rotated_latitude) ||
       !field.grid.axis_for(cf::Role::rotated_longitude))
     return {};
-  const std::vector<double> latitude = mappings[0]->attributes.numbers("grid_north_pole_latitude");
-  const std::vector<double> longitude = mappings[0]->attributes.numbers("grid_north_pole_longitude");
-  return latitude.empty() || longitude.empty() ? Position() : Position{latitude[0], longitude[0]};
+  const auto degrees = [&](const char* name, double otherwise) {
+    const std::vector<double> numbers = mappings[0]->attributes.numbers(name);
+    return numbers.empty() ? otherwise : numbers[0];
+  };
+  return {{degrees("grid_north_pole_latitude", NAN), degrees("grid_north_pole_longitude", NAN)},
+          degrees("north_pole_grid_longitude", 0)};
 }
 
-Position unrotated(Position rotated, Position pole) {
-  const cf::Vector v = cf::Vector::at(rotated.latitude, rotated.longitude);
+Position unrotated(Position rotated, RotatedPole pole) {
+  const cf::Vector v = cf::Vector::at(rotated.latitude, rotated.longitude - pole.turn);
   const double sine = std::sin(pole.latitude * degree);
   const double cosine = std::cos(pole.latitude * degree);
   return {std::asin(std::clamp(cosine * v.x + sine * v.z, -1.0, 1.0)) / degree,
@@ -55,7 +62,7 @@ void for_each_position(const dataset::Field& field, const Plane& plane,
                        const std::function<void(Index, Position)>& visit) {
   using cf::Role;
   const bool is_rotated = !has_coordinates(field.grid);
-  const Position pole = is_rotated ? rotated_pole(field) : Position();
+  const RotatedPole pole = is_rotated ? rotated_pole(field) : RotatedPole();
   const Shape strides = strides_of(field.grid.shape());
   Shape shape;
   for (const Index axis : plane.axes) shape.push_back(field.grid.axes[axis].length);

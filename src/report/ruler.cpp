@@ -39,6 +39,8 @@ Ruler::Ruler(const dataset::Field& field, Index axis) {
   units_ = clipped(role_ == cf::Role::vertical ? own.levels.units : coordinate->attributes.text("units"), 40);
   if (role_ == cf::Role::vertical) {
     runs_down_ = points_down(*coordinate, own.levels);
+    if (units_ == "hPa") name_ = "pressure";
+    if (units_ == "m") name_ = runs_down_ ? "depth" : "height";
     for (double& centre : centres_) centre = centre * own.levels.factor + 0.0;
   }
   // Bounds are ignored, so that the cells of a thinned grid still touch.

@@ -107,7 +107,7 @@ Json describe_series(const dataset::Field& series, Index modes, std::vector<std:
   }
   description["calendar"] = cf::name_of(*timeline.calendar);
   for (const auto& [instant, label] :
-       time_ticks(*timeline.calendar, times.front().instant, times.back().instant))
+       time_ticks(*timeline.calendar, times.front().instant, times.back().instant, timeline.usual_step))
     description["ticks"].push_back({{"value", instant}, {"label", label}});
   return description;
 }

@@ -49,12 +49,14 @@ std::vector<TimeTick> even_ticks(cf::Calendar calendar, cf::Instant first, cf::I
 
 }  // namespace
 
-std::vector<TimeTick> time_ticks(cf::Calendar calendar, cf::Instant first, cf::Instant last) {
+std::vector<TimeTick> time_ticks(cf::Calendar calendar, cf::Instant first, cf::Instant last,
+                                 double least_step) {
   constexpr double hour = 3600;
   constexpr double day = cf::seconds_per_day;
   constexpr std::array steps = {1.0,      5.0,       15.0, 60.0,    300.0,   900.0,    hour,    3 * hour,
                                 6 * hour, 12 * hour, day,  2 * day, 5 * day, 10 * day, 15 * day};
-  const auto* step = std::ranges::lower_bound(steps, (last - first) / most_dates);
+  const auto* step =
+      std::ranges::lower_bound(steps, std::max((last - first) / most_dates, 0.99 * least_step));
   std::vector<TimeTick> ticks =
       step == steps.end() ? month_ticks(calendar, first, last) : even_ticks(calendar, first, last, *step);
   if (ticks.empty()) ticks.push_back({first, cf::format_instant(calendar, first)});

@@ -11,7 +11,9 @@ struct TimeTick {
   std::string label;
 };
 
-/// A few round years, months, days or times of day from `first` to `last`, and at least one.
-[[nodiscard]] std::vector<TimeTick> time_ticks(cf::Calendar calendar, cf::Instant first, cf::Instant last);
+/// A few round years, months, days or times of day from `first` to `last`, and at least one. They are no
+/// closer than `least_step` seconds, up to a month.
+[[nodiscard]] std::vector<TimeTick> time_ticks(cf::Calendar calendar, cf::Instant first, cf::Instant last,
+                                               double least_step);
 
 }  // namespace eofkit::html

@@ -47,9 +47,12 @@ ReportResult run_report(const parallel::Communicator& comm, const ReportRequest&
     journal.notice(fmt::format("A report draws {} modes at most.", html::most_modes));
 
   const Index samples = volume(saved.schema().find("pc")->shape) / saved.modes();
-  double memory = 0;
-  for (const output::SavedVariable& variable : saved.variables())
-    memory = std::max(memory, html::page_memory(variable.patterns->grid, samples));
+  const double memory = comm.from_root([&] {
+    double most = 0;
+    for (const output::SavedVariable& variable : saved.variables())
+      most = std::max(most, html::page_memory(*variable.patterns, samples));
+    return most;
+  });
   frame.machine().require_memory(memory, frame.machine().spare());
 
   const std::string description = draw_page(comm, saved, request.count, frame.output(), journal);
@@ -70,7 +73,7 @@ void workflow::check_report_option(const EofRequest& request) {
 double workflow::prepare_for_report(const Frame& frame, const EofRequest& request, const Study& study) {
   namespace fs = std::filesystem;
   if (request.report.empty()) return 0;
-  frame.comm().from_root([&] {
+  return frame.comm().from_root([&] {
     const std::string& page = request.report;
     std::error_code absent;
     for (const std::string& source : frame.sources()) {
@@ -87,11 +90,11 @@ double workflow::prepare_for_report(const Frame& frame, const EofRequest& reques
         throw input_error("{}: it is named by --report and by another option. Give each its own file.", page);
     }
     const storage::StagedFile trial(page);
+    double memory = 0;
+    for (const dataset::Subject& subject : study.subjects())
+      memory = std::max(memory, html::page_memory(subject.field(), study.sampling().sample_count()));
+    return memory;
   });
-  double memory = 0;
-  for (const dataset::Subject& subject : study.subjects())
-    memory = std::max(memory, html::page_memory(subject.field().grid, study.sampling().sample_count()));
-  return memory;
 }
 
 void workflow::report_after_eof(const parallel::Communicator& comm, const EofRequest& request,

@@ -29,7 +29,8 @@ COLOURS_AT = """async (id, points) => {
   const image = new Image();
   image.src = "data:image/svg+xml," + encodeURIComponent(new XMLSerializer().serializeToString(figure));
   await image.decode();
-  const context = new OffscreenCanvas(2 * image.width, 2 * image.height).getContext("2d");
+  const canvas = new OffscreenCanvas(2 * image.width, 2 * image.height);
+  const context = canvas.getContext("2d", { willReadFrequently: true });
   context.drawImage(image, 0, 0, 2 * image.width, 2 * image.height);
   return points.map(([x, y]) => [...context.getImageData(2 * x, 2 * y, 1, 1).data.slice(0, 3)]);
 }"""
@@ -90,7 +91,8 @@ class Browser:
         while True:
             done = is_done()
             self.run("() => {}")  # Collects the events so far.
-            assert not self.seen("Runtime.exceptionThrown") + self.seen("Log.entryAdded")
+            problems = self.seen("Runtime.exceptionThrown") + self.seen("Log.entryAdded")
+            assert not problems, problems
             urls = [sent["request"]["url"] for sent in self.seen("Network.requestWillBeSent")]
             assert {url for url in urls if not url.startswith(("data:", "blob:"))} <= {self.url}
             if done:

@@ -56,24 +56,23 @@ def test_the_page_tells_how_to_repeat_the_run(browser):
 
 
 @pytest.mark.parametrize(
-    ("calendar", "step", "tick", "first"),
+    ("calendar", "start", "step", "tick", "sample"),
     [
-        ("360_day", 1, "2001-02-30", "2001-02-20"),
-        ("noleap", 365, "2010", "2001-02-20"),
-        ("standard", 15, "2001-07", "2001-02-20"),
-        ("julian", 1 / 24, "12:00", "2001-02-20"),
+        ("360_day", "2001-02-11", 30, "2001-07", 5),
+        ("noleap", "0850-01-01", 365, "860", 10),
+        ("all_leap", "2001-02-26", 1 / 6, "2001-02-29", 18),
+        ("julian", "1900-02-29", 1 / 24, "12:00", 12),
     ],
 )
-def test_series_have_dates_in_their_calendar(browser, calendar, step, tick, first):
-    units = f"days since {first}"
+def test_series_have_dates_in_their_calendar(browser, calendar, start, step, tick, sample):
+    units = f"days since {start}"
     analyse(gridded(X, time=step * np.arange(24.0), units=units, calendar=calendar), "-k", 1)
-    ticks = time_ticks(browser.open("out.html"))
-    x = ticks[tick] if calendar != "360_day" else next(iter(ticks.values()))
+    x = time_ticks(browser.open("out.html"))[tick]
     label, value = browser.point("pc1", x, 100).split("\n")
-    dates = [str(date) for date in cftime.num2date(step * np.arange(24.0), units, calendar)]
-    sample = next(i for i, date in enumerate(dates) if date.startswith(label))
+    assert label == str(cftime.num2date(step * sample, units, calendar)).removesuffix(":00").removesuffix(" 00:00")
     assert numbers([value]) == pytest.approx(output("pc")[sample], rel=0.01)
-    assert (tick if calendar != "360_day" else next(iter(ticks))) in label or step == 15
+    on_bar = f"node.isPointInFill(new DOMPoint({x}, node.getBBox().y + {{}}))"
+    assert browser.each("#pc1 .positive", on_bar.format("node.getBBox().height - 0.1")) == [output("pc")[sample, 0] > 0]
 
 
 def test_an_ensemble_is_a_mean_within_its_range(browser):

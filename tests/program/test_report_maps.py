@@ -115,13 +115,13 @@ def test_a_box_across_the_seam(browser, start, centre, is_cut_already):
 @pytest.mark.parametrize("pole", [1, -1])
 def test_a_polar_cap_is_seen_from_above(browser, pole):
     lat, lon = pole * np.arange(30.0, 91, 2), np.arange(0.0, 360, 3)
-    pattern = planted(lat[:, None], lon, (pole * 60, 45), (pole * 60, -105), (pole * 60, 165), 12)
+    pattern = planted(lat[:, None], lon, (pole * 60, 45), (pole * 60, -105), (pole * 60, 105), 12)
     draw(browser, "lat lon", pattern, axes(lat, lon))
     rim = {degrees(name): np.array(place) for name, *place in labels(browser, "#eof1 .meridian")}
     centre = (rim[0] + rim[180]) / 2
     (x0, y0), (x90, y90) = rim[0] - centre, rim[90] - centre
     assert np.sign(x0 * y90 - y0 * x90) == -pole  # From above the north pole, east is anticlockwise.
-    points = [centre + 0.43 * ((rim[lon - 15] + rim[lon + 15]) / 2 - centre) for lon in (45, -105, 165, -15)]
+    points = [centre + 0.43 * ((rim[lon - 15] + rim[lon + 15]) / 2 - centre) for lon in (45, -105, 105, -15)]
     assert shades(browser, points) == ["red", "blue", "grey", "white"]
 
 
@@ -176,7 +176,7 @@ def test_a_mesh_in_radians(browser, cells):
 
 
 def test_stations_are_dots_with_names(browser):
-    places = (5, 170), (-7, -165), (12, -175), (-2, 150)
+    places = (5, 170), (-7, -165), (2, -175), (-2, 150)
     lat, lon = np.array(places, float).T
     names = np.array([b"<b>warm", b"cold", b"gone", b"calm"]).view("S1").reshape(4, -1)
     coordinates = {
@@ -186,7 +186,7 @@ def test_stations_are_dots_with_names(browser):
     }
     draw(browser, "station", np.array([2, -1, np.nan, 0.01]), coordinates)
     points = [locate(browser, *place) for place in places]
-    assert shades(browser, [*points[:2], points[3]]) == ["red", "blue", "white"]
+    assert shades(browser, points) == ["red", "blue", "grey", "white"]
     assert browser.point("eof1", *points[0]) == "<b>warm\n5°N, 170°E\n2 K"
 
 
@@ -203,6 +203,7 @@ def y_of(browser, figure, depth):
 def test_levels_can_be_chosen_and_cut(browser):
     lat, lon = np.arange(-88.0, 90, 4), np.arange(0.0, 360, 4)
     warm, cold = 2 * blob(lat[:, None], lon, (20, 100), 15), -blob(lat[:, None], lon, (-40, 250), 15)
+    warm[lat == 20] *= 1.1  # The first section goes through the strongest column.
     pattern = np.array([cold, 0 * cold, warm, np.where(lon < 180, np.nan, 0 * cold)])
     draw(browser, "depth lat lon", pattern, axes(lat, lon) | DEPTH)
     points = [locate(browser, 20, 100), locate(browser, -40, 250)]
@@ -238,6 +239,6 @@ def test_latitude_against_depth(browser):
 
 
 def test_points_without_geography_are_a_line(browser):
-    draw(browser, "cell", np.where(np.arange(50) == 30, 2.0, -0.5), {})
+    draw(browser, "cell", np.where(np.arange(50) == 30, 2.0, -1.0), {})
     ticks = [(float(name), x) for name, x, _ in labels(browser, "#eof1 .x-axis text")]
-    assert [browser.point("eof1", along(ticks, cell), 100) for cell in (29, 30)] == ["\N{MINUS SIGN}0.5 K", "2 K"]
+    assert [browser.point("eof1", along(ticks, cell), 100) for cell in (29, 30)] == ["\N{MINUS SIGN}1 K", "2 K"]

@@ -49,7 +49,8 @@ function drawSpectrum(spectrum) {
 
   const size = clamp(width / shares.length / 3, 1.5, 4);
   const dotAt = (cx, cy, fill) => svg("circle", { cx, cy, r: size, fill, stroke: BLUE, "stroke-width": size / 3 });
-  const crossAt = (cx, cy) => svg("path", { d: `M${cx - 3},${cy - 3}l6,6m0,-6l-6,6`, stroke: RED, "stroke-width": 1.4 });
+  const crossAt = (cx, cy) =>
+    svg("path", { d: `M${cx - 3},${cy - 3}l6,6m0,-6l-6,6`, stroke: RED, "stroke-width": 1.4 });
   shares.forEach((share, i) => {
     const [at, high, low] = [x(i + 1), y(share + errors[i]), y(Math.max(0, share - errors[i]))];
     const d = `M${at},${high}V${low}M${at - size},${high}h${2 * size}M${at - size},${low}h${2 * size}`;
@@ -69,12 +70,22 @@ function drawSpectrum(spectrum) {
   return figure;
 }
 
+/** The two sides of each bar. Wide bars stand apart, and thin ones overlap, since they would look pale. */
+function barSpans(xs, usualPitch) {
+  return xs.map((x, i) => {
+    const pitch = Math.min(usualPitch, ...[xs[i - 1], xs[i + 1]].map((next) => Math.abs(next - x) || Infinity));
+    const width = pitch > 5 ? 0.8 * pitch : Math.max(1.05 * pitch, 0.7);
+    return [x - width / 2, x + width / 2].map((side) => side.toFixed(2));
+  });
+}
+
 /** Bars by sign, or for an ensemble or merged times the mean within its range. Holes in time stay empty. */
 function drawSeries(series, mode) {
   const { positions, labels, members, run, curves } = series;
-  const [means, lows, highs] = ["means", "lows", "highs"].map((key) => curves[mode][key] && unpackFloats(curves[mode][key]));
-  const pooled = [members > 1 && counted(members, "member"), run > 1 && `every ${counted(run, "time")}`].filter(Boolean);
-  const title = `PC ${mode + 1}${lows ? `: mean and range of ${pooled.join(" and ")}` : ""}`;
+  const curve = curves[mode];
+  const [means, lows, highs] = [curve.means, curve.lows, curve.highs].map((text) => text && unpackFloats(text));
+  const pooled = [members > 1 && counted(members, "member"), run > 1 && `every ${counted(run, "time")}`];
+  const title = `PC ${mode + 1}${lows ? `: mean and range of ${pooled.filter(Boolean).join(" and ")}` : ""}`;
   const figure = newChart(`pc${mode + 1}`, title, NARROW, 240);
 
   const gaps = Float64Array.from(positions.slice(1), (position, i) => Math.abs(position - positions[i])).sort();
@@ -87,12 +98,11 @@ function drawSeries(series, mode) {
   const y = drawSignedAxis(figure, lows ? [...lows, ...highs] : means, "standard deviations");
 
   const xs = positions.map(x);
-  const pitch = x(first + step) - x(first);
-  const width = pitch > 5 ? 0.8 * pitch : Math.max(1.05 * pitch, 0.3);
+  const spans = barSpans(xs, x(first + step) - x(first));
   const drawBars = (name, fill, from, to) => {
-    const bars = xs.map((at, i) => {
+    const bars = spans.map(([left, right], i) => {
       const [base, end] = [y(from(i)), y(to(i))];
-      return base > end ? `M${(at - width / 2).toFixed(2)},${base.toFixed(2)}V${end.toFixed(2)}h${width.toFixed(2)}V${base.toFixed(2)}Z` : "";
+      return base > end ? `M${left},${base.toFixed(2)}V${end.toFixed(2)}H${right}V${base.toFixed(2)}Z` : "";
     });
     figure.add("path", { class: name, d: bars.join(""), fill });
   };
@@ -112,15 +122,16 @@ function drawSeries(series, mode) {
 }
 
 /** A pattern that has only one axis. */
-function drawProfile({ name, title, label }, field, values) {
+function drawProfile({ name, title }, field, values) {
   const figure = newChart(name, title, WIDE, 240);
   const x = scaleFrom(extent(field.x.edges), [figure.plot.left, figure.plot.right]);
   figure.drawXAxis(x, axisTicks(field.x.role, x.range, 8), axisTitle(field.x), FAINT);
-  const y = drawSignedAxis(figure, values, label);
+  const y = drawSignedAxis(figure, values, withUnits(field.name, field.units));
   const xs = indices(field.cells).map((cell) => x(field.centre(cell)[0]));
   drawLine(figure, xs, values.map(y), BLUE);
   values.forEach((value, i) => {
-    if (values.length <= 100 && !Number.isNaN(value)) figure.add("circle", { cx: xs[i], cy: y(value), r: 2.5, fill: BLUE });
+    if (values.length > 100 || Number.isNaN(value)) return;
+    figure.add("circle", { cx: xs[i], cy: y(value), r: 2.5, fill: BLUE });
   });
   figure.drawFrame();
   figure.addReadout((at) => field.valueText(values[nearestOf(xs, at)]));

@@ -27,7 +27,7 @@ function download(name, blob) {
 class Figure {
   /** `name` is that of the saved file. `plot` is the area within the axes: left, top, width and height. */
   constructor(name, title, width, height, plot) {
-    Object.assign(this, { name: name.replace(/[^\w-]+/g, "_"), width, height });
+    Object.assign(this, { name: name.replace(/[^\p{L}\p{N}-]/gu, "_"), width, height });
     this.plot = { ...plot, right: plot.left + plot.width, bottom: plot.top + plot.height };
     this.root = svg("svg", {
       viewBox: `0 0 ${width} ${height}`,
@@ -98,7 +98,8 @@ class Figure {
         textAt(left - 7, y, label, "end", { dy: "0.35em" }),
       );
     }
-    if (title) this.root.append(textAt(0, 0, title, "middle", { transform: `translate(13,${top + height / 2}) rotate(-90)` }));
+    const transform = `translate(13,${top + height / 2}) rotate(-90)`;
+    if (title) this.root.append(textAt(0, 0, title, "middle", { transform }));
   }
 
   /** An image over the plot, in which each pixel has the colour of its cell, or grey for -1. */

@@ -62,19 +62,22 @@ class Patterns {
   figures(mode) {
     const { field, atlas, layer } = this;
     const panel = this.panels[mode];
+    const title = `EOF ${mode + 1} of ${field.name} (${percentText(this.fractions[mode])})`;
     const labels = (kind, detail) => ({
       name: `${kind}${mode + 1}${this.suffix}`,
-      title: [`EOF ${mode + 1} of ${field.name} (${percentText(this.fractions[mode])})`, detail].filter(Boolean).join(", "),
+      title: detail ? `${title}, ${detail}` : title,
       label: withUnits(`${field.name} per standard deviation of PC ${mode + 1}`, field.units),
     });
     const own = labels("eof", field.layers[layer].label);
     const values = field.values(mode, layer);
-    if (field.kind === "line") return [drawProfile({ ...own, label: withUnits(field.name, field.units) }, field, values)];
+    if (field.kind === "line") return [drawProfile(own, field, values)];
 
     let section = null;
     if (field.levelAxis) {
       panel.cell ??= strongestCell(field, mode);
-      section = this.hasCuts ? sectionThrough(atlas, this.sectionKind, panel.cell) : sectionAlongCells(field, panel.cell);
+      section = this.hasCuts
+        ? sectionThrough(atlas, this.sectionKind, panel.cell)
+        : sectionAlongCells(field, panel.cell);
     }
     const moveSection = (cell) => {
       panel.cell = cell;
@@ -93,9 +96,10 @@ class Patterns {
 function showHeader({ run, series, variables, modes, reductions }) {
   document.title = document.querySelector("h1").textContent = run.title || "EOFs";
   const drawn = series.curves.length;
+  const members = series.members > 1 ? `${counted(series.members, "member")} at ` : "";
   byId("summary").textContent = [
     variables.map(({ name, points }) => `${name} at ${counted(points ?? 0, "point")}`).join(", "),
-    `${series.members > 1 ? `${counted(series.members, "member")} at ` : ""}${counted(series.times, "time")}, ${series.span}`,
+    `${members}${counted(series.times, "time")}, ${series.span}`,
     drawn < modes ? `the first ${drawn} of ${counted(modes, "mode")}` : counted(modes, "mode"),
   ].join(" · ");
   byId("notices").append(...listItems(run.notices));
@@ -151,7 +155,8 @@ function showModes({ variables, spectrum, series }) {
     const share = html("small", {}, `${percentText(spectrum.variance_fraction[mode])} of the variance${verdict}`);
     const [firstMap, ...others] = all.flatMap(({ panels }) => panels[mode].slots);
     const figures = html("div", { class: "pair" }, firstMap, drawSeries(series, mode).node, ...others);
-    byId("modes").append(html("section", { id: `mode${mode + 1}` }, html("h2", {}, `Mode ${mode + 1}`, share), figures));
+    const heading = html("h2", {}, `Mode ${mode + 1}`, share);
+    byId("modes").append(html("section", { id: `mode${mode + 1}` }, heading, figures));
     for (const patterns of all) patterns.redraw(mode);
   });
 }
@@ -160,7 +165,9 @@ function showRun({ run }) {
   byId("command").textContent = run.command;
   byId("source").textContent = run.file;
   byId("inputs").append(...listItems(run.inputs));
-  for (const [name, text] of run.settings) byId("settings").append(html("dt", {}, name.replaceAll("_", " ")), html("dd", {}, text));
+  for (const [name, text] of run.settings) {
+    byId("settings").append(html("dt", {}, name.replaceAll("_", " ")), html("dd", {}, text));
+  }
 }
 
 {

@@ -43,7 +43,7 @@ class Atlas {
   /** Returns a function from a position in the figure to the station there, or -1. */
   drawStations(group, view, values, colours) {
     const { left, top, width, height } = view.plot;
-    const radius = clamp(0.3 * Math.sqrt((width * height) / values.length), 1.2, 5.5);
+    const radius = clamp(0.18 * Math.sqrt((width * height) / values.length), 1.2, 6);
     const dots = indices(values.length)
       .flatMap((cell) => {
         const [longitude, latitude] = this.field.centre(cell);

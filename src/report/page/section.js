@@ -9,7 +9,7 @@ function drawUprightAxis(figure, axis, grid) {
   const { edges, runsDown, units, role } = axis;
   const { top, bottom } = figure.plot;
   const range = extent(edges);
-  const isCrowded = runsDown && units === "m" && range[0] >= 0 && edges[edges.length >> 1] < range[1] / 4;
+  const isCrowded = runsDown && units === "m" && range[0] >= 0 && edges[edges.length >> 1] < range[1] / 3;
   const scale = scaleFrom(range, runsDown ? [top, bottom] : [bottom, top], isCrowded ? 0.5 : 1);
   let ticks = axisTicks(role, range, 7);
   if (isCrowded) {
@@ -49,7 +49,9 @@ function levelsWith(field, layer) {
 /** The cell with the largest sum of squares over its layers. */
 function strongestCell(field, mode) {
   const sums = new Float64Array(field.cells);
-  field.layers.forEach((_, layer) => field.values(mode, layer).forEach((value, cell) => (sums[cell] += value ** 2 || 0)));
+  for (const layer of field.layers.keys()) {
+    field.values(mode, layer).forEach((value, cell) => (sums[cell] += value ** 2 || 0));
+  }
   return sums.indexOf(extent(sums)[1]);
 }
 

@@ -31,13 +31,13 @@ class CylindricalView {
 
   boxAround(longitude, latitude, radius) {
     const reach = Math.min(180, radius / Math.cos(Math.min(90, Math.abs(latitude) + radius) * DEGREE));
-    return [...this.project(longitude - reach, latitude + radius), ...this.project(longitude + reach, latitude - radius)];
+    return [this.x(longitude - reach), this.y(latitude + radius), this.x(longitude + reach), this.y(latitude - radius)];
   }
 
   drawGraticule(figure, group) {
     const { left, top, width, height } = this.plot;
     const meridians = axisTicks("longitude", this.x.range, Math.max(2, width / 66));
-    const parallels = axisTicks("latitude", this.y.range, Math.max(2, height / 42));
+    const parallels = axisTicks("latitude", this.y.range, Math.max(3.2, height / 42));
     const lines = [
       ...meridians.map(({ value }) => `M${this.x(value)},${top}v${height}`),
       ...parallels.map(({ value }) => `M${left},${this.y(value)}h${width}`),
@@ -101,7 +101,7 @@ class PolarView {
       const distance = this.distanceTo(value);
       if (distance < 15 || distance > this.radius - 12) continue;
       lines.push(this.circle(distance));
-      figure.root.append(textAt(...this.along(105, distance), label, "middle", { dy: "0.35em", ...halo }));
+      figure.root.append(textAt(...this.along(165, distance), label, "middle", { dy: "0.35em", ...halo }));
     }
     group.append(svg("path", { d: lines.join(""), ...GRATICULE }));
   }
@@ -119,7 +119,7 @@ function boxAroundPlaces(field) {
   const [south, north] = extent(field.latitudes.filter(isShown));
   const size = Math.max(east - west, north - south) || 1;
   const spacing = Math.sqrt(((east - west) * (north - south)) / longitudes.length);
-  const margin = field.kind === "stations" ? Math.min(8, 0.06 * size) : Math.max(0.8 * spacing, 0.01 * size);
+  const margin = field.kind === "stations" ? Math.min(8, 0.06 * size) : 0.8 * spacing || 0.01 * size;
   const stretch = 1 / Math.max(0.3, Math.cos(((south + north) / 2) * DEGREE));
   const isRound = east - west + 2 * margin > 330;
   return {
@@ -144,9 +144,10 @@ function viewsOf(field) {
   const box = boxAroundField(field);
   const { west, east, south, north } = box;
   if (east - west < 359.9) return [new CylindricalView("Longitude and latitude", box)];
-  const views = [west, west + 180].map(
-    (start) => new CylindricalView(`Centred on ${longitudeText(start + 180)}`, { ...box, west: start, east: start + 360 }),
-  );
+  const views = [west + 180, west].map((middle) => {
+    const name = `Centred on ${longitudeText(middle)}`;
+    return new CylindricalView(name, { ...box, west: middle - 180, east: middle + 180 });
+  });
   for (const [pole, near, far] of [[1, north, south], [-1, -south, -north]]) {
     if (near < 60) continue;
     const isCap = far > 10;
