@@ -14,7 +14,7 @@ Point = tuple[int, int]  # Longitude and latitude, in hundredths of a degree.
 SHAPES = Path("/usr/share/magics/50m/ne_50m_land.shp")
 TOLERANCE = 1.5
 HEADER = """\
-# Made with Natural Earth (naturalearthdata.com): 1:50m land, version {version}, which is in the public domain.
+# Made with Natural Earth (naturalearthdata.com): 1:50m land, version {version}, in the public domain.
 # Written by scripts/coastlines.py. Each line is one coast, as steps in longitude and latitude from (0, 0), in
 # hundredths of a degree. A step n is stored as 2n, or -2n - 1 if it is negative, five bits at a time from the
 # lowest. A character is 63 plus those bits, plus 32 if more follow."""

@@ -17,7 +17,7 @@ struct Summary {
   double sum = 0;
 };
 
-/// Modes × points. `point_of_time` has an entry for each of the file's times.
+/// Modes × points. `point_of_time` has an entry for each of the file's times, which is -1 to skip it.
 std::vector<Summary> summarise(const dataset::Field& series, Index modes,
                                std::span<const Index> point_of_time, Index points) {
   const dataset::View view(series.grid_path);
@@ -31,9 +31,10 @@ std::vector<Summary> summarise(const dataset::Field& series, Index modes,
     const std::vector<double> values =
         dataset::read_values(*array, pc, with(blocks.box(block), pc.rank() - 1, Range{0, modes}));
     for (auto row = values.begin(); row != values.end(); row += modes, ++sample) {
+      const Index point = point_of_time[sample / members];
       for (Index mode = 0; mode < modes; ++mode) {
-        if (std::isnan(row[mode])) continue;
-        Summary& summary = summaries[mode * points + point_of_time[sample / members]];
+        if (point < 0 || std::isnan(row[mode])) continue;
+        Summary& summary = summaries[mode * points + point];
         summary.extent.add(row[mode]);
         summary.sum += row[mode];
       }
@@ -81,7 +82,7 @@ Json describe_series(const dataset::Field& series, Index modes, std::vector<std:
   };
   std::vector<double> positions;
   std::vector<std::string> labels;
-  std::vector<Index> point_of_time(series.columns() / members);
+  std::vector<Index> point_of_time(volume(series.variable.shape) / series.selected_points / members, -1);
   for (Index point = 0; point < points; ++point) {
     const Range own = intersect({point * run, (point + 1) * run}, {0, std::ssize(times)});
     positions.push_back((position_of(own.begin) + position_of(own.end - 1)) / 2);

@@ -17,7 +17,9 @@ def blob(lat, lon, place, radius):
 
 def planted(lat, lon, warm, cold, hole, radius):
     return np.where(
-        blob(lat, lon, hole, radius) > 0.4, np.nan, 2 * blob(lat, lon, warm, radius) - blob(lat, lon, cold, radius)
+        blob(lat, lon, hole, radius) > 0.4,
+        np.nan,
+        2 * blob(lat, lon, warm, radius) - blob(lat, lon, cold, radius),
     )
 
 
@@ -25,7 +27,11 @@ def draw(browser, dimensions, pattern, coordinates, *words, **attributes):
     series = np.array([-1, 0, 1], "f4")  # With unit variance, so that the EOF is the pattern.
     variables = {
         "time": ("time", [0.0, 1, 2], {"units": "days since 2001-01-01"}),
-        "t": (f"time {dimensions}", np.multiply.outer(series, pattern.astype("f4")), {"units": "K"} | attributes),
+        "t": (
+            f"time {dimensions}",
+            np.multiply.outer(series, pattern.astype("f4")),
+            {"units": "K"} | attributes,
+        ),
     }
     path = save("in.nc", variables | coordinates)
     eofkit("eof", path, "-k", 1, "--weights", "none", *words, "-o", "out.nc", "--report", "out.html")
@@ -88,7 +94,9 @@ def test_a_global_grid(browser, layout):
     lat = np.arange(-88.0, 90, 4)[:: -1 if layout == "southwards" else 1]
     lon = np.arange(0.0, 360, 4) - (0 if layout == "from greenwich" else 180)
     pattern = planted(lat[:, None], lon, *PLACES[:3], 15)
-    draw(browser, *(("lon lat", pattern.T) if layout == "transposed" else ("lat lon", pattern)), axes(lat, lon))
+    draw(
+        browser, *(("lon lat", pattern.T) if layout == "transposed" else ("lat lon", pattern)), axes(lat, lon)
+    )
     check_places(browser, *PLACES)
     bar = browser.each("#eof1 .colour-bar text")
     assert bar[-1].endswith("(K)")
@@ -109,7 +117,9 @@ def test_a_box_across_the_seam(browser, start, centre, is_cut_already):
     pattern = planted(lat[:, None], lon, *places[:3], 7)
     draw(browser, "lat lon", pattern, axes(lat, lon), "--lon", f"{centre - 40}:{centre + 40}")
     check_places(browser, *places)
-    assert all(abs((degrees(name) - centre + 180) % 360 - 180) <= 40 for name in browser.each("#eof1 .x-axis text"))
+    assert all(
+        abs((degrees(name) - centre + 180) % 360 - 180) <= 40 for name in browser.each("#eof1 .x-axis text")
+    )
 
 
 @pytest.mark.parametrize("pole", [1, -1])
@@ -177,17 +187,18 @@ def test_a_mesh_in_radians(browser, cells):
 
 def test_stations_are_dots_with_names(browser):
     places = (5, 170), (-7, -165), (2, -175), (-2, 150)
-    lat, lon = np.array(places, float).T
-    names = np.array([b"<b>warm", b"cold", b"gone", b"calm"]).view("S1").reshape(4, -1)
+    lat, lon = np.array([*places, (np.nan, np.nan)]).T
+    names = np.array([b"<b>warm", b"cold", b"gone", b"calm", b"lost"]).view("S1").reshape(5, -1)
     coordinates = {
         "lat": ("station", lat, NORTH),
         "lon": ("station", lon, EAST),
         "name": ("station letter", names, {"cf_role": "timeseries_id"}),
     }
-    draw(browser, "station", np.array([2, -1, np.nan, 0.01]), coordinates)
+    draw(browser, "station", np.array([2, -1, np.nan, 0.01, 1]), coordinates)
     points = [locate(browser, *place) for place in places]
     assert shades(browser, points) == ["red", "blue", "grey", "white"]
     assert browser.point("eof1", *points[0]) == "<b>warm\n5°N, 170°E\n2 K"
+    assert "leave out 1 point without coordinates" in browser.text("#notices")
 
 
 DEPTHS = np.array([50.0, 150, 250, 350])
@@ -234,11 +245,16 @@ def test_latitude_against_depth(browser):
     lat = np.arange(60.0, -61, -10)
     pattern = np.outer([2, 0, 0, 0], lat == 40) - np.outer([0, 0, 1, 0], lat == -20)
     draw(browser, "depth lat", pattern, DEPTH | {"lat": ("lat", lat, NORTH)})
-    points = [(x_of(browser, "eof1", lat), y_of(browser, "eof1", z)) for lat, z in [(40, 50), (-20, 250), (40, 250)]]
+    points = [
+        (x_of(browser, "eof1", lat), y_of(browser, "eof1", z)) for lat, z in [(40, 50), (-20, 250), (40, 250)]
+    ]
     assert shades(browser, points) == ["red", "blue", "white"]
 
 
 def test_points_without_geography_are_a_line(browser):
     draw(browser, "cell", np.where(np.arange(50) == 30, 2.0, -1.0), {})
     ticks = [(float(name), x) for name, x, _ in labels(browser, "#eof1 .x-axis text")]
-    assert [browser.point("eof1", along(ticks, cell), 100) for cell in (29, 30)] == ["\N{MINUS SIGN}1 K", "2 K"]
+    assert [browser.point("eof1", along(ticks, cell), 100) for cell in (29, 30)] == [
+        "\N{MINUS SIGN}1 K",
+        "2 K",
+    ]

@@ -86,7 +86,7 @@ function drawSeries(series, mode) {
   const [means, lows, highs] = [curve.means, curve.lows, curve.highs].map((text) => text && unpackFloats(text));
   const pooled = [members > 1 && counted(members, "member"), run > 1 && `every ${counted(run, "time")}`];
   const title = `PC ${mode + 1}${lows ? `: mean and range of ${pooled.filter(Boolean).join(" and ")}` : ""}`;
-  const figure = newChart(`pc${mode + 1}`, title, NARROW, 240);
+  const figure = newChart(`pc${mode + 1}`, title, NARROW, 298); // As high as a map of the globe.
 
   const gaps = Float64Array.from(positions.slice(1), (position, i) => Math.abs(position - positions[i])).sort();
   const step = gaps[gaps.length >> 1] || 1;

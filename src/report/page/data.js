@@ -61,6 +61,11 @@ class Field {
     return this.kind !== "line" && this.kind !== "plane";
   }
 
+  /** How many cells have values, but no place on a map. */
+  get unplaced() {
+    return this.latitudes?.filter((latitude, cell) => Number.isNaN(latitude) && this.isUsed[cell]).length ?? 0;
+  }
+
   /** For each cell, with NaN for missing. */
   values(mode, layer) {
     const { largest, codes } = this.patterns[mode];

@@ -149,6 +149,10 @@ function showModes({ variables, spectrum, series }) {
     const suffix = variables.length > 1 ? `_${variable.name}` : "";
     return new Patterns(new Field(variable), suffix, spectrum.variance_fraction, coastlines, queue);
   });
+  for (const { name, unplaced } of all.map(({ field }) => field)) {
+    const notice = `The maps of ${name} leave out ${counted(unplaced, "point")} without coordinates.`;
+    if (unplaced > 0) byId("notices").append(...listItems([notice]));
+  }
   document.querySelector("nav").append(...all.flatMap((patterns) => patterns.choosers()));
   series.curves.forEach((_, mode) => {
     const verdict = spectrum.unrotated_eigenvalue ? ", rotated" : spectrum.separated[mode] ? "" : ", not separated";

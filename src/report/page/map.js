@@ -1,6 +1,6 @@
 // Maps of fields with a latitude and a longitude.
 
-/** A path through the parts of lines (longitude, latitude, ...) that are in view, without steps too small to see. */
+/** A path through the parts of lines (longitude, latitude, ...) that are in view, without what is too small to see. */
 function pathInView(view, lines) {
   const { left, top, width, height } = view.plot;
   const sides = ([x, y]) => (x < left) | ((x > left + width) << 1) | ((y < top) << 2) | ((y > top + height) << 3);
@@ -8,15 +8,19 @@ function pathInView(view, lines) {
   const path = [];
   for (const turn of view.turns) {
     for (const line of lines) {
-      let [from, isDrawing] = [view.project(line[0] + turn, line[1]), false];
+      const before = path.length;
+      let [from, isDrawing, length] = [view.project(line[0] + turn, line[1]), false, 0];
       for (let i = 2; i < line.length; i += 2) {
         const to = view.project(line[i] + turn, line[i + 1]);
         const isLast = i + 2 === line.length;
-        if (Math.abs(to[0] - from[0]) + Math.abs(to[1] - from[1]) < 1 && !(isLast && isDrawing)) continue;
+        const step = Math.abs(to[0] - from[0]) + Math.abs(to[1] - from[1]);
+        if (step < 1 && !(isLast && isDrawing)) continue;
+        length += step;
         const isSeen = !(sides(from) & sides(to));
         if (isSeen) path.push(isDrawing ? ` ${text(to)}` : `M${text(from)} ${text(to)}`);
         [from, isDrawing] = [to, isSeen];
       }
+      if (length < 6) path.length = before; // It would be a speck.
     }
   }
   return path.join("");
