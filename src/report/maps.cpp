@@ -119,7 +119,6 @@ Json describe_maps(const output::SavedModes& saved, const output::SavedVariable&
   }
   const std::vector<double> used = variable.attributes().numbers("points");
   return {{"name", name},
-          {"longName", clipped(variable.attributes().text("input_long_name"))},
           {"units", saved.terms().has_scale ? "standard deviations" : clipped(variable.units, 60)},
           {"points", used.empty() ? Json() : Json(used[0])},
           {"cells", layout.cells},

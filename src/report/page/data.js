@@ -36,8 +36,8 @@ const FRACTIONS = indices(256).map((code) => (code ? ((code - 128) * Math.abs(co
 
 /** One analysed variable: where its cells lie, and their values in each mode and layer. */
 class Field {
-  constructor({ name, longName, units, points, cells, layout, layers, patterns }) {
-    Object.assign(this, { name, longName, units, points, cells, kind: layout.kind });
+  constructor({ name, units, points, cells, layout, layers, patterns }) {
+    Object.assign(this, { name, units, points, cells, kind: layout.kind });
     if (layout.x) {
       this.x = unpackAxis(layout.x);
       this.y = unpackAxis(layout.y);

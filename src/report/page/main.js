@@ -169,7 +169,7 @@ function showRun({ run }) {
   byId("command").textContent = run.command;
   byId("source").textContent = run.file;
   byId("inputs").append(...listItems(run.inputs));
-  for (const [name, text] of run.settings) {
+  for (const [name, text] of run.settings.sort()) {
     byId("settings").append(html("dt", {}, name.replaceAll("_", " ")), html("dd", {}, text));
   }
 }
