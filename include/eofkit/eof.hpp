@@ -45,7 +45,7 @@ struct Preparation {
 struct EofRequest {
   Input input;
   std::string output;  ///< CF NetCDF-4, or plain matrices if it ends in `.h5`. Empty writes nothing.
-  std::string report;  ///< An HTML page to make from a NetCDF `output`. Empty writes none.
+  std::string report;  ///< An HTML page of the modes. Empty writes none.
   Preparation preparation;
   Weights weights = Weights::automatic;
   std::string weight_variable;  ///< "FILE:VAR", for `Weights::variable`.

@@ -9,8 +9,8 @@
 
 namespace eofkit {
 
-/// Receives messages on rank 0, on the calling thread. Any member may be empty. None may throw, except that on
-/// a communicator of one rank, `progress` may throw an Error to abandon the call.
+/// Receives messages on rank 0, on the calling thread. Any member may be empty. None may throw, except that
+/// on a communicator of one rank, `progress` may throw an Error to abandon the call.
 struct Observer {
   /// What the run found and chose, such as the size of the field and the source of the weights.
   std::function<void(std::string_view text)> info;

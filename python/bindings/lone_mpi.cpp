@@ -40,7 +40,8 @@ void set_environment(const Environment& variables) {
 Environment without_launcher(Environment variables) {
   constexpr std::array prefixes = {"OMPI_", "ORTE_", "PMIX_", "PMI_", "HYDI_", "SLURM_", "PALS_", "FLUX_"};
   std::erase_if(variables, [&](const auto& variable) {
-    return std::ranges::any_of(prefixes, [&](const char* prefix) { return variable.first.starts_with(prefix); });
+    return std::ranges::any_of(prefixes,
+                               [&](const char* prefix) { return variable.first.starts_with(prefix); });
   });
   return variables;
 }

@@ -35,6 +35,7 @@ auto visit_command(std::string_view name, Visit visit) {
   if (name == "eof" || name == "index") return visit(eof_options(), eof);
   if (name == "project") return visit(project_options(), project);
   if (name == "reconstruct") return visit(reconstruct_options(), reconstruct);
+  if (name == "report") return visit(report_options(), report);
   throw nb::value_error("there is no such command");
 }
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from eofkit._errors import ConvergenceError, Error, InputError, Notice
 
 if TYPE_CHECKING:
-    from eofkit._commands import __version__, eof, index, project, reconstruct
+    from eofkit._commands import __version__, eof, index, project, reconstruct, report
 else:
 
     def __getattr__(name: str) -> object:
@@ -35,4 +35,5 @@ __all__ = [
     "index",
     "project",
     "reconstruct",
+    "report",
 ]

@@ -83,3 +83,9 @@ def reconstruct(modes: PathOrDataset, /, **options: object) -> xr.Dataset:
     """The field under its original name, rebuilt from the modes that `eof` gave, or the first `modes=N`."""
     result: xr.Dataset = run("reconstruct", [modes], None, options)
     return result
+
+
+@_with_options
+def report(modes: PathOrDataset, /, output: str | os.PathLike[str], **options: object) -> None:
+    """Draws the modes that `eof` gave, or the first `modes=N`, on one HTML page."""
+    run("report", [modes], None, options | {"output": output})

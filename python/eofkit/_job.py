@@ -49,7 +49,7 @@ class _Job:
             check_communicator(self._comm)
         self._team = Team(self._comm)
 
-    def run(self, operands: Sequence[object], data: object) -> xr.Dataset | str:
+    def run(self, operands: Sequence[object], data: object) -> xr.Dataset | str | None:
         self._folder = self._team.from_root(self._make_folder)
         try:
             self._team.agree(lambda: self._compose(operands, data))
@@ -161,7 +161,9 @@ class _Job:
         elif not self._is_quiet:
             print(f"eofkit: {self._shortened(text)}", file=sys.stderr)
 
-    def _result(self) -> xr.Dataset:
+    def _result(self) -> xr.Dataset | None:
+        if self._call.command == "report":
+            return None
         if self._keywords.get("output") is not None:
             return xr.open_dataset(self._keywords["output"], engine="netcdf4")
         result = xr.load_dataset(self._folder / "output.nc", engine="netcdf4")

@@ -62,7 +62,6 @@ Json describe_run(const output::SavedModes& saved) {
       settings.push_back(Json::array({clipped(attribute.name, 40), attribute_text(attribute)}));
   }
   return {{"title", clipped(attributes.text("title"), 300)},
-          {"file", clipped(saved.path(), most_line_bytes)},
           {"command", abridged_command(attributes.text("command"))},
           {"inputs", abridged(split(attributes.text("inputs"), "\n"))},
           {"notices", abridged(split(attributes.text("notices"), "\n"))},

@@ -77,9 +77,11 @@ std::string rotation_note(Rotation rotation) {
 /// One run of the command. The members are in the order in which the steps fill them.
 class EofJob {
  public:
-  EofJob(const parallel::Communicator& comm, const EofRequest& request, Journal& journal)
+  EofJob(const parallel::Communicator& comm, const EofRequest& request, workflow::DraftModes& draft,
+         Journal& journal)
       : comm_(comm),
         request_(request),
+        draft_(draft),
         journal_(journal),
         frame_(
             comm,
@@ -244,6 +246,13 @@ class EofJob {
 
   void write() {
     parallel::release_free_memory();
+    const output::Analysis analysis{study_.subjects(),
+                                    study_.sampling(),
+                                    modes_,
+                                    study_.terms(),
+                                    bands_,
+                                    maps_,
+                                    comm_.is_root() ? provenance() : Attributes()};
     if (output::has_csv_suffix(request_.output)) {
       comm_.from_root([&] {
         output::write_pcs_as_csv(*frame_.output(),
@@ -251,16 +260,13 @@ class EofJob {
                                  request_.index, command());
       });
     } else if (!request_.output.empty()) {
-      const output::Analysis analysis{study_.subjects(),
-                                      study_.sampling(),
-                                      modes_,
-                                      study_.terms(),
-                                      bands_,
-                                      maps_,
-                                      comm_.is_root() ? provenance() : Attributes()};
       const auto write_modes =
           storage::has_hdf5_suffix(request_.output) ? output::write_matrices : output::write_netcdf;
       writers_ = write_modes(comm_, frame_.output(), analysis, journal_);
+    }
+    if (workflow::needs_draft_modes(request_)) {
+      comm_.from_root([&] { draft_ = std::make_unique<storage::StagedFile>(request_.report); });
+      output::write_netcdf(comm_, draft_.get(), analysis, journal_);
     }
     frame_.finish(stats());
   }
@@ -308,6 +314,7 @@ class EofJob {
 
   const parallel::Communicator& comm_;
   const EofRequest& request_;
+  workflow::DraftModes& draft_;
   Journal& journal_;
   workflow::Frame frame_;
   workflow::Machine& machine_;
@@ -326,9 +333,10 @@ class EofJob {
 };
 
 EofResult run_eof(const parallel::Communicator& comm, const EofRequest& request, Journal& journal) {
-  EofResult result = EofJob(comm, request, journal).run();
+  workflow::DraftModes draft;
+  EofResult result = EofJob(comm, request, draft, journal).run();
   // The modes are in place by now, and the job's memory is free.
-  workflow::report_after_eof(comm, request, journal);
+  workflow::report_after_eof(comm, request, draft, journal);
   return result;
 }
 

@@ -62,12 +62,13 @@ ReportResult run_report(const parallel::Communicator& comm, const ReportRequest&
 
 }  // namespace
 
+bool workflow::needs_draft_modes(const EofRequest& request) {
+  return !request.report.empty() && (request.output.empty() || output::has_csv_suffix(request.output) ||
+                                     storage::has_hdf5_suffix(request.output));
+}
+
 void workflow::check_report_option(const EofRequest& request) {
-  if (request.report.empty()) return;
-  check_page_name(request.report);
-  if (output::has_csv_suffix(request.output) || storage::has_hdf5_suffix(request.output) ||
-      (request.output.empty() && !request.explain))
-    throw input_error("--report draws the modes from their NetCDF file. Give -o a name that ends in .nc.");
+  if (!request.report.empty()) check_page_name(request.report);
 }
 
 double workflow::prepare_for_report(const Frame& frame, const EofRequest& request, const Study& study) {
@@ -98,22 +99,23 @@ double workflow::prepare_for_report(const Frame& frame, const EofRequest& reques
 }
 
 void workflow::report_after_eof(const parallel::Communicator& comm, const EofRequest& request,
-                                Journal& journal) {
+                                const DraftModes& draft, Journal& journal) {
   if (request.report.empty() || request.explain) return;
   parallel::release_free_memory();
   try {
     std::unique_ptr<storage::StagedFile> file;
     comm.from_root([&] { file = std::make_unique<storage::StagedFile>(request.report); });
-    const std::string description =
-        draw_page(comm, output::SavedModes(comm, request.output), 0, file.get(), journal);
+    const std::string modes = comm.from_root([&] { return draft ? draft->staging_path() : request.output; });
+    const std::string description = draw_page(comm, output::SavedModes(comm, modes), 0, file.get(), journal);
     comm.from_root([&] { file->commit(); });
     journal.info(fmt::format("Drew {}.", description));
   } catch (const parallel::SharedError& error) {
+    const std::string retry =
+        " To try that again, run: " +
+        command_line("report", report_options(), ReportRequest{request.output, request.report});
     throw parallel::SharedError(
-        {error.kind(),
-         fmt::format(
-             "the modes are saved, but not their report: {} To try that again, run: {}", error.what(),
-             command_line("report", report_options(), ReportRequest{request.output, request.report}))});
+        {error.kind(), fmt::format("the modes are saved, but not their report: {}{}", error.what(),
+                                   needs_draft_modes(request) ? "" : retry)});
   }
 }
 

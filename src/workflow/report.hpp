@@ -7,6 +7,11 @@
 
 namespace eofkit::workflow {
 
+/// The NetCDF modes that the page is drawn from, where the output is something else. It is never committed.
+/// Null except on rank 0.
+using DraftModes = std::unique_ptr<storage::StagedFile>;
+[[nodiscard]] bool needs_draft_modes(const EofRequest& request);
+
 /// Throws an input error if the request alone shows that no page can be made. Not collective.
 void check_report_option(const EofRequest& request);
 
@@ -14,7 +19,8 @@ void check_report_option(const EofRequest& request);
 /// of the run, and returns the memory that it will need.
 [[nodiscard]] double prepare_for_report(const Frame& frame, const EofRequest& request, const Study& study);
 
-/// Collective, once the modes are in place. An error says that they are, and how to try again.
-void report_after_eof(const parallel::Communicator& comm, const EofRequest& request, Journal& journal);
+/// Collective, once the output is in place. An error says that it is, and any way to try again.
+void report_after_eof(const parallel::Communicator& comm, const EofRequest& request, const DraftModes& draft,
+                      Journal& journal);
 
 }  // namespace eofkit::workflow

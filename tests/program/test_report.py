@@ -151,9 +151,11 @@ def test_figures_can_be_saved(browser):
         )
 
 
-def test_an_index_gets_a_report(browser):
+@pytest.mark.parametrize(("name", "ranks"), [("sam.nc", 1), ("sam.csv", 1), ("sam.csv", 2), ("sam.h5", 2)])
+def test_an_index_gets_a_report_beside_any_output(browser, name, ranks):
     variables = gridded(signal(48, 5, 4), time=30.0 * np.arange(48), calendar="360_day")
-    eofkit("index", "sam", save("in.nc", variables), "-o", "sam.nc", "--report", "sam.html")
+    eofkit("index", "sam", save("in.nc", variables), "-o", name, "--report", "sam.html", ranks=ranks)
+    assert set(os.listdir()) == {"in.nc", name, "sam.html"}
     assert browser.open("sam.html").each("#modes figure", "node.id") == ["eof1", "pc1"]
 
 
@@ -224,7 +226,6 @@ def test_what_report_refuses(modes, to, cause):
 @pytest.mark.parametrize(
     ("words", "to", "cause"),
     [
-        (["--report", "out.html"], "out.h5", "ends in .nc"),
         (["--report", "out.txt"], "out.nc", "End the name in .html"),
         (["--report", "absent/out.html"], "out.nc", "cannot be written"),
         (["--report", "link.html"], "out.nc", "over the input in.nc"),

@@ -77,6 +77,23 @@ def test_an_index():
     assert_same(eofkit.index("ao", sst(), detrend=True), by_command("index", "ao", "slp.nc", "--detrend"))
 
 
+def test_a_report_from_the_call_or_from_its_result():
+    modes = eofkit.eof(sst().assign_attrs(units="furlongs"), modes=3, report="with.html")
+    eofkit.report(modes, "after.html", modes=2)
+    pages = [Path(name).read_text() for name in ("with.html", "after.html")]
+    assert all("furlongs" in page for page in pages)
+    assert len(pages[0]) > len(pages[1])
+
+
+def test_the_manuals_example():
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert names["later"].rolling(TIME=6, center=True).mean().idxmax().dt.year in (1991, 1992)  # El Niño.
+    assert names["first"].shape[0] == 84
+    assert Path("winds.html").exists()
+
+
 def test_explain_returns_the_plan():
     assert "--ntasks=64" in eofkit.eof(sst(), explain=True, ranks=64)
 
