@@ -264,11 +264,11 @@ class EofJob {
           storage::has_hdf5_suffix(request_.output) ? output::write_matrices : output::write_netcdf;
       writers_ = write_modes(comm_, frame_.output(), analysis, journal_);
     }
+    frame_.finish(stats());
     if (workflow::needs_draft_modes(request_)) {
       comm_.from_root([&] { draft_ = std::make_unique<storage::StagedFile>(request_.report); });
       output::write_netcdf(comm_, draft_.get(), analysis, journal_);
     }
-    frame_.finish(stats());
   }
 
   [[nodiscard]] Attributes provenance() const {

@@ -167,7 +167,6 @@ function showModes({ variables, spectrum, series }) {
 
 function showRun({ run }) {
   byId("command").textContent = run.command;
-  byId("source").textContent = (run.inputs[0] ?? "") + (run.inputs.length > 1 ? " and others" : "");
   byId("inputs").append(...listItems(run.inputs));
   for (const [name, text] of run.settings.sort()) {
     byId("settings").append(html("dt", {}, name.replaceAll("_", " ")), html("dd", {}, text));
