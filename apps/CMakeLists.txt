@@ -1,3 +1,12 @@
-add_executable(eofkit_program eofkit/launch.cpp eofkit/main.cpp eofkit/command_line.cpp eofkit/console.cpp eofkit/process.cpp)
+add_library(eofkit_command_line OBJECT eofkit/command_line.cpp)
+target_include_directories(eofkit_command_line INTERFACE eofkit)
+target_link_libraries(eofkit_command_line PUBLIC eofkit::eofkit CLI11::CLI11 fmt::fmt)
+
+add_executable(eofkit_program eofkit/launch.cpp eofkit/main.cpp eofkit/console.cpp eofkit/process.cpp)
 set_target_properties(eofkit_program PROPERTIES OUTPUT_NAME eofkit)
-target_link_libraries(eofkit_program PRIVATE eofkit::eofkit CLI11::CLI11 fmt::fmt)
+target_link_libraries(eofkit_program PRIVATE eofkit_command_line)
+
+# The manual's generator must run where it is built.
+if(NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(manual)
+endif()
