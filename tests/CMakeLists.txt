@@ -46,3 +46,12 @@ set(EOFKIT_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest-xdi
 eofkit_test(program
   ${CMAKE_COMMAND} -E env EOFKIT=$<TARGET_FILE:eofkit_program> MPIEXEC=${MPIEXEC_EXECUTABLE}
   ${EOFKIT_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider -n 2 ${CMAKE_CURRENT_SOURCE_DIR}/program)
+
+# Never built here either: tests/install builds it against the installed library.
+add_library(consumer_source OBJECT EXCLUDE_FROM_ALL install/consumer/main.cpp)
+target_link_libraries(consumer_source PRIVATE eofkit::eofkit)
+
+eofkit_test(install
+  ${CMAKE_COMMAND} -E env EOFKIT_BUILD=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} MPIEXEC=${MPIEXEC_EXECUTABLE}
+  CXX=${CMAKE_CXX_COMPILER} "LDFLAGS=${CMAKE_EXE_LINKER_FLAGS}"
+  ${EOFKIT_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/install)
