@@ -1,0 +1,3 @@
+repo:
+  namespace: eofkit
+  api: v2.0
