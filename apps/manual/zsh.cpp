@@ -1,3 +1,5 @@
+#include <regex>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -24,9 +26,8 @@ case $command in
 )sh";
 
 /// Without the characters that would end a part of a specification for _arguments.
-std::string zsh_escaped(std::string text) {
-  for (const std::string special : {"\\", ":", "[", "]"}) text = replaced(text, special, "\\" + special);
-  return text;
+std::string zsh_escaped(const std::string& text) {
+  return std::regex_replace(text, std::regex(R"([\\:\[\]])"), R"(\$&)");
 }
 
 /// ":MESSAGE:ACTION". Paths are offered where no word fits.
