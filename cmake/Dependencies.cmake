@@ -1,5 +1,11 @@
 # Finds every library. Modules on a cluster are found through CMAKE_PREFIX_PATH.
 
+# CMake leaves out of run paths the folders that the compiler searches anyway. With modules, those include all of
+# LIBRARY_PATH and the compiler's own libstdc++, which the loader does not search.
+set(EOFKIT_MODULE_FOLDERS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
+list(FILTER EOFKIT_MODULE_FOLDERS EXCLUDE REGEX "^(/usr)?/lib|/stubs$")
+list(APPEND CMAKE_BUILD_RPATH ${EOFKIT_MODULE_FOLDERS})
+
 # Defines eofkit::<name> for a library whose own package files are absent or unreliable.
 function(eofkit_import name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER" "LIBRARIES;SUFFIXES")

@@ -9,13 +9,10 @@ if(EOFKIT_SANITIZE)
   target_link_options(eofkit INTERFACE $<INSTALL_INTERFACE:-fsanitize=address,undefined>)
 endif()
 
-# Run paths. CMake keeps the folders of the libraries that it links, except those that the compiler searches anyway.
-# With modules, these include the compiler's own libstdc++ and all of LIBRARY_PATH, which the loader does not search.
-set(module_folders ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
-list(FILTER module_folders EXCLUDE REGEX "^(/usr)?/lib|/stubs$")
+# Dependencies are loaded from where the build found them.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(TARGET eofkit_program PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib} ${CMAKE_INSTALL_RPATH})
-set_property(TARGET eofkit eofkit_program APPEND PROPERTY INSTALL_RPATH ${module_folders})
+set_property(TARGET eofkit eofkit_program APPEND PROPERTY INSTALL_RPATH ${EOFKIT_MODULE_FOLDERS})
 set_property(TARGET eofkit eofkit_program PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(TARGETS eofkit_program)

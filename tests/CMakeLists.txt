@@ -51,7 +51,10 @@ eofkit_test(program
 add_library(consumer_source OBJECT EXCLUDE_FROM_ALL install/consumer/main.cpp)
 target_link_libraries(consumer_source PRIVATE eofkit::eofkit)
 
+# The consumer is linked as this build's own programs are.
+list(TRANSFORM EOFKIT_MODULE_FOLDERS PREPEND -Wl,-rpath, OUTPUT_VARIABLE run_paths)
+string(JOIN " " consumer_link_flags ${CMAKE_EXE_LINKER_FLAGS} ${run_paths})
 eofkit_test(install
   ${CMAKE_COMMAND} -E env EOFKIT_BUILD=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} MPIEXEC=${MPIEXEC_EXECUTABLE}
-  CXX=${CMAKE_CXX_COMPILER} "LDFLAGS=${CMAKE_EXE_LINKER_FLAGS}"
+  CXX=${CMAKE_CXX_COMPILER} LDFLAGS=${consumer_link_flags}
   ${EOFKIT_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/install)
