@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# Before version 1, a minor release may change the interface.
+# A program compiles against every later release, but the structs grow, so it must be built again.
 set_target_properties(eofkit PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 if(EOFKIT_SANITIZE)
@@ -14,6 +14,11 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_property(TARGET eofkit_program PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib} ${CMAKE_INSTALL_RPATH})
 set_property(TARGET eofkit eofkit_program APPEND PROPERTY INSTALL_RPATH ${EOFKIT_MODULE_FOLDERS})
 set_property(TARGET eofkit eofkit_program PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+# The build tree is laid out alike. Otherwise CMake pads its run paths with empty entries, which mean the current folder.
+if(NOT IS_ABSOLUTE ${CMAKE_INSTALL_LIBDIR} AND NOT IS_ABSOLUTE ${CMAKE_INSTALL_BINDIR})
+  set_target_properties(eofkit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${bin_to_lib})
+  set_target_properties(eofkit eofkit_program PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+endif()
 
 install(TARGETS eofkit_program)
 install(TARGETS eofkit EXPORT eofkit INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -21,7 +26,7 @@ install(DIRECTORY include/eofkit TYPE INCLUDE)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/eofkit)
 configure_file(cmake/eofkit-config.cmake.in config/eofkit-config.cmake @ONLY)
-write_basic_package_version_file(config/eofkit-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(config/eofkit-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/config/ DESTINATION ${config_folder})
 install(EXPORT eofkit NAMESPACE eofkit:: FILE eofkit-targets.cmake DESTINATION ${config_folder})
 

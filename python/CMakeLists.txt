@@ -7,6 +7,6 @@ target_link_libraries(_core PRIVATE eofkit_internals)
 target_compile_definitions(_core PRIVATE EOFKIT_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_compile_options(nanobind-static PRIVATE -w)
 
-set_property(TARGET _core eofkit eofkit_program PROPERTY INSTALL_RPATH $ORIGIN ${EOFKIT_MODULE_FOLDERS})
+set_property(TARGET _core eofkit eofkit_program PROPERTY INSTALL_RPATH $ORIGIN ${CMAKE_INSTALL_RPATH} ${EOFKIT_MODULE_FOLDERS})
 set_property(TARGET _core eofkit eofkit_program PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS _core eofkit eofkit_program DESTINATION eofkit)

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import warnings
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +103,7 @@ class _Job:
         self._call.check()
 
     def _inputs(self, data: object, keywords: dict[str, Any]) -> list[str]:
-        items = [self._labelled(data, keywords)] if isinstance(data, np.ndarray) else _listed(data)
+        items = _listed(self._labelled(data, keywords) if isinstance(data, np.ndarray) else data)
         arrays = [item for item in items if isinstance(item, xr.DataArray)]
         for array in arrays:
             self._vet(array)
@@ -142,7 +142,7 @@ class _Job:
     def _fingerprint(self) -> object:
         """Of lazy values, only the shapes."""
         arrays = [
-            (name, variable.shape, zlib.crc32(np.ascontiguousarray(variable.values).view("u1")))
+            (name, variable.shape, zlib.crc32(np.ascontiguousarray(variable.values).view("u1").data))
             if variable._in_memory and variable.dtype.kind != "O"
             else (name, variable.shape)
             for dataset in self._arrays.values()
@@ -176,5 +176,6 @@ class _Job:
 
 
 def _listed(items: object) -> list[object]:
-    is_one = isinstance(items, str | os.PathLike | xr.DataArray | xr.Dataset) or not hasattr(items, "__iter__")
-    return [items] if is_one else list(items)  # type: ignore[call-overload]
+    if isinstance(items, Iterable) and not isinstance(items, str | xr.DataArray | xr.Dataset):
+        return list(items)
+    return [items]

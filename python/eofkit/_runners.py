@@ -82,7 +82,9 @@ class Call:
                 job.communicate()
                 raise
         if job.returncode != 0:
-            raise error_for(job.returncode, "".join(others).strip() or f"the job exited with {job.returncode}.")
+            raise error_for(
+                job.returncode, "".join(others).strip() or f"the job exited with {job.returncode}."
+            )
         return "".join(others)
 
     def _encoded(self) -> tuple[str, list[bytes], list[tuple[str, bytes]]]:

@@ -25,14 +25,15 @@ class Team:
         except Exception as error:
             self._comm.allgather(f"rank {self._comm.rank} failed: {error}")
             raise
-        for message in filter(None, self._comm.allgather(None)):
-            raise Error(message)
+        if failures := [message for message in self._comm.allgather(None) if message]:
+            raise Error(failures[0])
         return result
 
     def from_root(self, work: Callable[[], Result]) -> Result:
         if self.is_alone:
             return work()
-        result: Result = self._comm.bcast(self.agree(work if self.is_root else lambda: None))
+        own: object = self.agree(lambda: work() if self.is_root else None)
+        result: Result = self._comm.bcast(own)
         return result
 
     def require_same(self, describe: Callable[[], object]) -> None:

@@ -27,12 +27,13 @@ def test_another_project_needs_no_package_but_mpi(consumer):
     assert not re.search("HDF5|netcdf|LAPACK|fmt|Eigen|Boost|CLI11|CMAKE_C_COMPILER:", cache)
 
 
-def test_another_minor_version_is_refused(prefix):
+@pytest.mark.parametrize(("wanted", "is_accepted"), [("0.0", True), ("99", False)])
+def test_a_project_may_ask_for_any_earlier_version(prefix, wanted, is_accepted):
     Path("CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.21)\nproject(old CXX)\nfind_package(eofkit 0.0 REQUIRED)\n"
+        f"cmake_minimum_required(VERSION 3.21)\nproject(old CXX)\nfind_package(eofkit {wanted} REQUIRED)\n"
     )
     done = run(CMAKE, ".", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", check=False)
-    assert "considered but not accepted" in done.stderr
+    assert (done.returncode == 0) == is_accepted == ("considered but not accepted" not in done.stderr)
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

@@ -1,4 +1,4 @@
-"""Files that a release wrote from stored/field.nc. Every later one must read them, so they are never remade."""
+"""What a release wrote from stored/field.nc. Every later one must read it, so it is never remade."""
 
 import numpy as np
 import pytest

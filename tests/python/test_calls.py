@@ -60,7 +60,9 @@ def test_modes_as_a_dataset_serve_like_their_file(ranks):
     options = {"modes": 3, "anomaly": "monthly", "detrend": True, "standardize": True, "lat": (-30, 80)}
     eofkit.eof(sst(), output="modes.nc", **options).close()
     modes = eofkit.eof(sst(), **options)
-    assert_same(eofkit.project(modes, sst(seed=1), ranks=ranks), by_command("project", "modes.nc", "other.nc"))
+    assert_same(
+        eofkit.project(modes, sst(seed=1), ranks=ranks), by_command("project", "modes.nc", "other.nc")
+    )
     rebuilt = eofkit.reconstruct(modes, modes=2, time=("2002", "2003"), ranks=ranks)
     assert_same(rebuilt, by_command("reconstruct", "modes.nc", "-k", 2, "--time", "2002:2003"))
 
