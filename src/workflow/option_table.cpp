@@ -1,6 +1,6 @@
 #include "workflow/option_table.hpp"
 
-#include <array>
+#include "workflow/option_forms.hpp"
 
 namespace eofkit {
 namespace workflow {
@@ -33,62 +33,6 @@ std::string shell_quoted(const std::string& word) {
 
 }  // namespace workflow
 
-namespace {
-
-struct ModeCount {
-  static Index parse(std::string_view text) {
-    const auto count = text == "all" ? all_modes : parse_integer(text);
-    if (!count || *count < 1) throw input_error("a whole number from 1 up, or all");
-    return *count;
-  }
-  static std::string format(Index count) { return count == all_modes ? "all" : std::to_string(count); }
-};
-
-struct MemorySize {
-  static Index parse(std::string_view text) {
-    const auto bytes = parse_byte_size(text);
-    if (!bytes) throw input_error("a size such as 512M or 4GiB");
-    return *bytes;
-  }
-  static std::string format(Index bytes) {
-    return bytes > 0 && bytes % mebibyte == 0 ? fmt::format("{}MiB", bytes / mebibyte)
-                                              : std::to_string(bytes);
-  }
-};
-
-/// "time=120,lat=90". Axes that are not named keep the value in `defaults`.
-template <SynthSizes SynthRequest::*defaults>
-struct NamedSizes {
-  static constexpr std::array<std::pair<std::string_view, Index SynthSizes::*>, 4> axes = {
-      {{"time", &SynthSizes::time},
-       {"depth", &SynthSizes::depth},
-       {"lat", &SynthSizes::lat},
-       {"lon", &SynthSizes::lon}}};
-
-  static SynthSizes parse(std::string_view text) {
-    SynthSizes sizes = SynthRequest().*defaults;
-    for (const std::string& item : split(text, ",")) {
-      const std::vector<std::string> sides = split(item, "=");
-      const auto* axis = std::ranges::find_if(
-          axes, [&](const auto& entry) { return sides.size() == 2 && entry.first == sides[0]; });
-      const auto size = axis == axes.end() ? std::nullopt : parse_integer(sides[1]);
-      if (!size) throw input_error("sizes such as time=120,depth=10,lat=90,lon=180");
-      sizes.*(axis->second) = *size;
-    }
-    return sizes;
-  }
-
-  static std::string format(const SynthSizes& sizes) {
-    std::vector<std::string> items;
-    for (const auto& [name, size] : axes) {
-      if (sizes.*size != 0) items.push_back(fmt::format("{}={}", name, sizes.*size));
-    }
-    return join(items, ",");
-  }
-};
-
-}  // namespace
-
 // NOLINTBEGIN(bugprone-macro-parentheses): a pointer to member cannot reach into a nested struct.
 #define MEMBER(path) \
   [](auto& request) -> auto& { return request.path; }
@@ -96,9 +40,11 @@ struct NamedSizes {
 
 namespace {
 
+using workflow::ModeCount;
+
 template <class R>
 Option<R> memory_option() {
-  return workflow::option<R, MemorySize>(
+  return workflow::option<R, workflow::MemorySize>(
       {"memory", 0, "SIZE", "Running", "A cap on each rank's peak memory; by default 80% of its share"},
       MEMBER(budget.memory));
 }
@@ -127,25 +73,9 @@ Option<R> io_option() {
   return workflow::option<R>({"io", 0, "", "Running", "How a single HDF5 matrix is read"}, MEMBER(input.io));
 }
 
-struct IoHint : workflow::Text<std::string> {
-  static std::string parse(std::string_view text) {
-    const std::size_t equals = text.find('=');
-    if (equals == 0 || equals >= std::min<std::size_t>(text.size() - 1, MPI_MAX_INFO_KEY) ||
-        text.size() - equals >= MPI_MAX_INFO_VAL)
-      throw input_error("KEY=VALUE, such as cb_nodes=16");
-    // MPI-IO crashes on others, or reads nothing and reports no error.
-    const std::string_view key = text.substr(0, equals);
-    const Index value = parse_integer(text.substr(equals + 1)).value_or(0);
-    if (key == "cb_nodes" && (value < 1 || value > mebibyte)) throw input_error("cb_nodes from 1 to 1048576");
-    if (key.ends_with("_buffer_size") && (value < 4 * kibibyte || value > 1024 * mebibyte))
-      throw input_error("{} in bytes, from 4096 to 1073741824", key);
-    return std::string(text);
-  }
-};
-
 template <class R>
 Option<R> hint_option() {
-  return workflow::option<R, IoHint>(
+  return workflow::option<R, workflow::IoHint>(
       {"io-hint", 0, "KEY=VALUE", "Running", "For MPI-IO, such as cb_nodes=16; repeatable"},
       MEMBER(input.io_hints));
 }
@@ -429,11 +359,11 @@ std::span<const Option<SynthRequest>> synth_options() {
                 MEMBER(output)),
       option<R>({"format", 0, "", "Output", "The file format"}, MEMBER(format)),
       option<R>({"type", 0, "", "Output", "How values are stored; int16 is packed"}, MEMBER(type)),
-      option<R, NamedSizes<&R::chunks>>(
+      option<R, workflow::NamedSizes<&R::chunks>>(
           {"chunks", 0, "AXIS=N,...", "Output", "Chunk sizes; other axes are whole"}, MEMBER(chunks)),
       option<R>({"deflate", 0, "LEVEL", "Output", "Compress with shuffle and deflate, from 1 to 9"},
                 MEMBER(deflate)),
-      option<R, NamedSizes<&R::shape>>(
+      option<R, workflow::NamedSizes<&R::shape>>(
           {"shape", 0, "AXIS=N,...", "Field", "The sizes of time, depth, lat and lon"}, MEMBER(shape)),
       option<R, ModeCount>({"modes", 'k', "N|all", "Field", "How many modes to plant"}, MEMBER(modes)),
       option<R>({"decay", 0, "X", "Field", "Eigenvalue i is i to the power of -X"}, MEMBER(decay)),
