@@ -55,7 +55,7 @@ def eof(data: Data, **options: object) -> Any:
         modes = eofkit.eof(sst, modes=10, anomaly="monthly", lat=(-30, 30), time=("1979", None))
         modes.eof.sel(mode=1).plot()
     """
-    return run("eof", [], data, options)
+    return run("eof", None, data, options)
 
 
 @overload
@@ -65,7 +65,7 @@ def index(name: str, data: Data, *, explain: Literal[False] = False, **options: 
 @_with_options
 def index(name: str, data: Data, **options: object) -> Any:
     """`eof` with the recipe of "nao", "ao", "sam" or "pdo". The index is `pc` of mode 1."""
-    return run("index", [name], data, options)
+    return run("index", name, data, options)
 
 
 @overload
@@ -77,17 +77,17 @@ def project(
 @_with_options
 def project(modes: PathOrDataset, data: Data, **options: object) -> Any:
     """`pc` of other data on the modes that `eof` gave, after the same selection and preparation."""
-    return run("project", [modes], data, options)
+    return run("project", modes, data, options)
 
 
 @_with_options
 def reconstruct(modes: PathOrDataset, /, **options: object) -> xr.Dataset:
     """The field under its original name, rebuilt from the modes that `eof` gave, or the first `modes=N`."""
-    result: xr.Dataset = run("reconstruct", [modes], None, options)
+    result: xr.Dataset = run("reconstruct", modes, None, options)
     return result
 
 
 @_with_options
 def report(modes: PathOrDataset, /, output: str | os.PathLike[str], **options: object) -> None:
     """Draws the modes that `eof` gave, or the first `modes=N`, on one HTML page."""
-    run("report", [modes], None, options | {"output": output})
+    run("report", modes, None, options | {"output": output})

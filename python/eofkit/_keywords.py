@@ -32,7 +32,8 @@ def settings_for(command: str, keywords: Mapping[str, object]) -> Settings:
     settings = []
     for keyword, value in keywords.items():
         if keyword not in options:
-            guesses = [f" Did you mean {name!r}?" for name in difflib.get_close_matches(keyword, options, 1)]
+            meant = difflib.get_close_matches("modes" if keyword in ("k", "neofs") else keyword, options, 1)
+            guesses = [f" Did you mean {name!r}?" for name in meant]
             raise TypeError(f"{command}() got an unexpected keyword argument {keyword!r}.{''.join(guesses)}")
         if value is None:
             continue

@@ -1,13 +1,14 @@
 """From what users hold to a Dataset that NetCDF can describe, with the same values that they see."""
 
-from collections.abc import Mapping
-from numbers import Real
+import datetime
+import re
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import cftime
 import numpy as np
+import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
 
 from eofkit._errors import InputError
 
@@ -16,59 +17,96 @@ _LINKS = ("bounds", "cell_measures", "formula_terms", "grid_mapping")
 # xarray keeps these through unpacking and arithmetic, after which they would mask good values.
 _STALE = ("valid_range", "valid_min", "valid_max")
 _UNDECODED = ("_FillValue", "missing_value", "scale_factor", "add_offset")
-
-
-def labelled(values: NDArray[Any], time_axis: int) -> xr.DataArray:
-    if not -values.ndim <= time_axis < values.ndim:
-        raise InputError(f"time_dim is {time_axis}, but the array has the shape {values.shape}.")
-    dimensions = ["point"] if values.ndim == 2 else [f"dim_{axis}" for axis in range(values.ndim - 1)]
-    dimensions.insert(time_axis % values.ndim, "time")
-    return xr.DataArray(values, dims=dimensions)
+_RESERVED = ("CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "_NCProperties")
 
 
 def name_of(array: xr.DataArray) -> str:
-    name = "field" if array.name is None else str(array.name).replace("/", "_")
+    """One that NetCDF and the options allow."""
+    name = "field" if array.name is None else re.sub(r"^\W|[/:\x00-\x1f]|\s$|^$", "_", str(array.name))
     return f"{name}_field" if name in array.coords or name in array.dims else name
+
+
+def holds_dates(variable: xr.Variable) -> bool:
+    dates = cftime.datetime | datetime.date | pd.Period
+    return variable.dtype.kind == "M" or isinstance(_first_object(variable), dates)
 
 
 def lost_bounds(array: xr.DataArray) -> list[str]:
     """Those that its coordinates name. They have a dimension of their own, so only a Dataset holds them."""
-    names = [held.attrs.get("bounds", held.encoding.get("bounds")) for held in array.coords.values()]
-    return [name for name in names if isinstance(name, str)]
+    return [name for held in array.coords.values() if isinstance(name := _bounds_of(held.variable), str)]
 
 
 def netcdf_form(data: xr.DataArray | xr.Dataset) -> xr.Dataset:
-    """Shares the values of `data`, and loads none of its fields."""
+    """Shares the values of `data`, and loads none of its fields, unless their type must change."""
     if isinstance(data, xr.DataArray):
-        if data.dtype.kind not in "biuf":
-            raise InputError(f"the values must be real numbers, and not of the type {data.dtype}.")
-        data = data.to_dataset(name=name_of(data))
+        data = _as_numbers(data).to_dataset(name=name_of(data))
     stacked = [name for name in data.dims if name in data.indexes and data.indexes[name].nlevels > 1]
-    dataset = data.reset_index(stacked) if stacked else data
-    dataset = dataset.drop_vars([name for name, held in dataset.variables.items() if not _is_storable(held)])
-    dataset = dataset.copy(deep=False)
+    dataset = _with_plain_indexes(data.reset_index(stacked) if stacked else data)
+    dataset = dataset.drop_vars(_unusable(dataset)).copy(deep=False)
     dataset.attrs, dataset.encoding = _storable_attributes(dataset.attrs), {}
     for variable in dataset.variables.values():
         links = {key: variable.encoding[key] for key in _LINKS if key in variable.encoding}
         attributes = _storable_attributes(links | variable.attrs)
-        if not any(key in attributes for key in _UNDECODED):
+        if _is_decoded(attributes):
             attributes = {key: value for key, value in attributes.items() if key not in _STALE}
         variable.attrs = attributes
-        variable.encoding = _time_encoding(variable) if _holds_dates(variable) else {}
+        variable.encoding = _time_encoding(variable) if holds_dates(variable) else {}
     return dataset
 
 
-def _first(variable: xr.Variable) -> object:
-    return variable[(0,) * variable.ndim].values.item() if variable.size else None
+def _is_decoded(attributes: Mapping[Any, Any]) -> bool:
+    return not any(key in attributes for key in _UNDECODED)
 
 
-def _holds_dates(variable: xr.Variable) -> bool:
-    kind = variable.dtype.kind
-    return kind == "M" or (kind == "O" and isinstance(_first(variable), cftime.datetime))
+def _as_numbers(array: xr.DataArray) -> xr.DataArray:
+    """Integers become reals, since NetCDF takes one value of each of their types for missing."""
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"the values must be real numbers, and not of the type {array.dtype}.")
+    is_integer = array.dtype.kind in "iu" and array.dtype.itemsize > 1 and _is_decoded(array.attrs)
+    if not is_integer and array.dtype not in (np.float16, np.longdouble):
+        return array
+    converted: xr.DataArray = array.astype(np.float32 if array.dtype.itemsize == 2 else np.float64)
+    return converted
+
+
+def _with_plain_indexes(dataset: xr.Dataset) -> xr.Dataset:
+    """Periods start, intervals are at their middles, and times keep their local dates."""
+    for name, index in dataset.indexes.items():
+        if isinstance(index, pd.IntervalIndex):
+            plain = index.mid
+        elif isinstance(index, pd.PeriodIndex):
+            plain = index.to_timestamp()
+        elif getattr(index, "tz", None) is not None or index.inferred_type == "date":
+            plain = pd.DatetimeIndex(index).tz_localize(None)
+        else:
+            continue
+        dataset = dataset.assign_coords({name: (dataset[name].dims, plain.to_numpy(), dataset[name].attrs)})
+    return dataset
+
+
+def _unusable(dataset: xr.Dataset) -> list[Hashable]:
+    """What NetCDF cannot hold, and bounds of time that arithmetic on a whole Dataset has made durations."""
+    variables = dataset.variables
+    date_bounds = [_bounds_of(variable) for variable in variables.values() if holds_dates(variable)]
+    return [
+        name
+        for name, variable in variables.items()
+        if not _is_storable(variable) or (name in date_bounds and not holds_dates(variable))
+    ]
+
+
+def _bounds_of(variable: xr.Variable) -> object:
+    return variable.attrs.get("bounds", variable.encoding.get("bounds"))
+
+
+def _first_object(variable: xr.Variable) -> object:
+    has_objects = variable.dtype.kind == "O" and variable.size > 0
+    return np.asarray(variable[(0,) * variable.ndim].values).item() if has_objects else None
 
 
 def _is_storable(variable: xr.Variable) -> bool:
-    return variable.dtype.kind in "biufSUMm" or isinstance(_first(variable), str | bytes | cftime.datetime)
+    is_plain = isinstance(variable.dtype, np.dtype) and variable.dtype.kind in "biufSUMm"
+    return is_plain or isinstance(_first_object(variable), str | bytes | cftime.datetime)
 
 
 def _time_encoding(variable: xr.Variable) -> dict[str, Any]:
@@ -77,9 +115,12 @@ def _time_encoding(variable: xr.Variable) -> dict[str, Any]:
 
 
 def _storable_attributes(attributes: Mapping[Any, Any]) -> dict[str, Any]:
+    def is_number(item: object) -> bool:
+        return np.isscalar(item) and np.asarray(item).dtype.char in "bBhHiIlLqQfd"
+
     def is_storable(key: object, value: Any) -> bool:
         items = value if isinstance(value, list | tuple) or np.ndim(value) > 0 else [value]
-        is_numeric = all(isinstance(item, Real) and not isinstance(item, bool) for item in items)
-        return isinstance(key, str) and key.isidentifier() and (isinstance(value, str) or is_numeric)
+        is_named = isinstance(key, str) and key.isidentifier() and key not in _RESERVED
+        return is_named and (isinstance(value, str) or all(map(is_number, items)))
 
     return {key: value for key, value in attributes.items() if is_storable(key, value)}

@@ -45,7 +45,7 @@ def _declare(file: Any, name: Hashable, array: xr.DataArray) -> Any:
     for dimension, length in array.sizes.items():
         if dimension not in file.dimensions:
             file.createDimension(dimension, length)
-    stored = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")
+    stored = array.dtype.newbyteorder("=")
     attributes = dict(array.attrs)
     fill_value = attributes.pop("_FillValue", False)
     declared = file.createVariable(name, stored, array.dims, contiguous=True, fill_value=fill_value)

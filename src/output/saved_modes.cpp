@@ -28,6 +28,20 @@ void check_origin(const Schema& schema) {
         "plain matrices do not have the grid. Run `eofkit eof` again with an output that ends in .nc.");
 }
 
+/// Maps are read by position, so a file whose entries were picked or reordered would be misread.
+void check_numbering(const dataset::View& view) {
+  for (const char* name : {"mode", "month", "harmonic_term"}) {
+    const Variable* numbers = view.schema().coordinate(name);
+    const std::vector<double> values = numbers == nullptr ? std::vector<double>() : view.values(*numbers);
+    for (Index i = 0; i < std::ssize(values); ++i) {
+      if (values[i] != real(i + 1))
+        throw input_error(
+            "{} must count 1, 2, 3 and so on, but entry {} is {:g}. Sort it, or number it anew.", name, i + 1,
+            values[i]);
+    }
+  }
+}
+
 dataset::Field open_quietly(const parallel::Communicator& comm, const std::string& path, const Input& input) {
   Journal silent;
   return dataset::open_field(comm, {path}, input, {}, silent);
@@ -58,6 +72,7 @@ void SavedModes::read_header() {
   const dataset::View view(path_);
   schema_ = view.schema();
   check_origin(schema_);
+  check_numbering(view);
   const Variable* pc = schema_.find("pc");
   if (pc == nullptr || pc->rank() < 2 || pc->rank() > 3 || pc->dimensions.back() != "mode" ||
       volume(pc->shape) == 0)

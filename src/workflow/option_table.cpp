@@ -294,9 +294,9 @@ std::span<const Option<ReportRequest>> report_options() {
   static const std::vector<Option<R>> table = {
       option<R>({"output", 'o', "FILE.html", "Output", "One page, which opens without a network"},
                 MEMBER(output)),
-      option<R, ModeCount>(
-          {"modes", 'k', "N|all", "Output", "How many of the leading modes to draw; by default up to 10"},
-          MEMBER(count)),
+      option<R, ModeCount>({"modes", 'k', "N|all", "Output",
+                            "How many of the leading modes to draw, up to 100; by default 10"},
+                           MEMBER(count)),
       memory_option<R>(),
   };
   return table;

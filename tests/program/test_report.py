@@ -156,7 +156,9 @@ def test_an_index_gets_a_report_beside_any_output(browser, name, ranks):
     variables = gridded(signal(48, 5, 4), time=30.0 * np.arange(48), calendar="360_day")
     eofkit("index", "sam", save("in.nc", variables), "-o", name, "--report", "sam.html", ranks=ranks)
     assert set(os.listdir()) == {"in.nc", name, "sam.html"}
-    assert browser.open("sam.html").each("#modes figure", "node.id") == ["eof1", "pc1"]
+    page = browser.open("sam.html")
+    assert page.each("#modes figure", "node.id") == ["eof1", "pc1"]
+    assert page.each("h1", "node.textContent")[0].startswith("SAM index")
 
 
 def peak_under_least_cap(*words):

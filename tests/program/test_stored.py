@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from kit import ROOT, check_modes, eofkit, output
+import xarray
+from kit import ROOT, check_modes, eofkit, output, refusal
 
 STORED = ROOT / "tests/program/stored"
 FIELD = STORED / "field.nc"
@@ -17,6 +18,13 @@ def test_their_own_data_projects_on_the_series_of_format_1_modes(name):
 def test_all_modes_of_format_1_give_the_field_back():
     eofkit("reconstruct", STORED / "modes_1/monthly.nc", "-o", "out.nc")
     np.testing.assert_allclose(output("t"), output("t", FIELD), atol=1e-9)
+
+
+@pytest.mark.parametrize("dimension", ["mode", "month"])
+def test_reordered_modes_are_refused(dimension):
+    modes = xarray.load_dataset(STORED / "modes_1/monthly.nc", decode_times=False)
+    modes.roll({dimension: 1}, roll_coords=True).to_netcdf("rolled.nc")
+    assert f"{dimension} must count 1, 2, 3" in refusal("rolled.nc", run="reconstruct", ranks=2)
 
 
 @pytest.mark.parametrize("name", ["version_2.zarr", "version_3.zarr", "netcdf.nc"])

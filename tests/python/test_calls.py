@@ -74,6 +74,35 @@ def test_all_modes_give_the_field_back_and_it_projects_on_its_own_series():
     xr.testing.assert_allclose(eofkit.project(leading, sst().rename("tos")).pc, leading.pc, atol=1e-7)
 
 
+@pytest.mark.parametrize("chosen", [2, [3, 2]])
+def test_chosen_modes_keep_their_numbers(chosen):
+    modes = eofkit.eof(sst(), modes=3, maps="unit")
+    found = eofkit.project(modes.sel(mode=chosen), sst()).pc
+    xr.testing.assert_allclose(found, modes.pc.sel(mode=np.atleast_1d(chosen)), atol=1e-7)
+    part = (modes.pc * modes.eof).sel(mode=np.atleast_1d(chosen)).sum("mode", skipna=False)
+    np.testing.assert_allclose(
+        eofkit.reconstruct(modes.sel(mode=chosen), anomalies=True).sst, part, atol=1e-9
+    )
+
+
+def test_the_modes_show_which_axis_of_a_new_array_is_time():
+    values = np.random.default_rng(0).normal(size=(30, 20))
+    modes = eofkit.eof(values, modes=2, time_dim=0)
+    np.testing.assert_allclose(eofkit.project(modes, values).pc, modes.pc, atol=1e-7)
+    with pytest.raises(eofkit.InputError, match="could be time"):
+        eofkit.project(modes, values[:20])
+
+
+def test_the_file_behind_an_array_is_never_overwritten():
+    sst().to_netcdf("sst.nc")
+    with xr.open_dataset("sst.nc") as held, pytest.raises(eofkit.InputError, match="never overwritten"):
+        eofkit.eof(2 * held.sst[:, ::2], output="./sst.nc")
+    eofkit.eof(sst(), output="modes.nc").close()
+    with pytest.raises(eofkit.InputError, match="never overwritten"):
+        eofkit.project(xr.load_dataset("modes.nc").sel(mode=1), sst(), output="modes.nc")
+    xr.testing.assert_identical(xr.load_dataarray("sst.nc"), sst())
+
+
 def test_an_index():
     sst().to_netcdf("slp.nc")
     assert_same(eofkit.index("ao", sst(), detrend=True), by_command("index", "ao", "slp.nc", "--detrend"))
@@ -133,7 +162,8 @@ def test_notices_are_warnings_at_the_callers_line(ranks, capfd):
         (sst() * 0, {}, eofkit.InputError, "no variance"),
         (sst() * 1j, {}, eofkit.InputError, "real numbers"),
         (sst()[:, 0, 0], {}, eofkit.InputError, "is no field"),
-        (sst()[:0], {}, eofkit.InputError, "DataArray"),
+        (sst().sel(lat=slice(20, -20)), {}, eofkit.InputError, "^lat is empty"),
+        (sst(), {"mask": sst() > 15}, eofkit.InputError, "data.where"),
         (np.zeros((4, 5)), {"time_dim": 2}, eofkit.InputError, "time_dim is 2"),
         ([[1.0, 2.0]], {}, TypeError, "paths and arrays, and not this list"),
     ],

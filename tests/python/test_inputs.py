@@ -6,6 +6,7 @@ from pathlib import Path
 import dask.array
 import eofkit
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from samples import assert_same, by_command, python, sst
@@ -46,7 +47,7 @@ def test_every_form_of_a_field_gives_the_commands_result(form, ranks):
     assert_same(eofkit.eof(FORMS[form](), modes=3, anomaly="monthly", lon=(300, 120), ranks=ranks), expected)
 
 
-@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i2", "u2", "i8", "?"])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "g", "u1", "i2", "u2", "i8", "?"])
 def test_numpy_arrays_of_any_real_type(dtype):
     values = np.nan_to_num(abs(sst().values))
     values = values > 15 if dtype == "?" else values.astype(dtype)
@@ -60,6 +61,55 @@ def test_a_bare_matrix_has_points_as_rows_and_says_so():
     with pytest.warns(eofkit.Notice, match=r"Axis 1 of the array of shape \(30, 20\) is taken for time"):
         np.testing.assert_allclose(eofkit.eof(matrix, modes=3).eigenvalue, eigenvalues_of(matrix.T))
     np.testing.assert_allclose(eofkit.eof(matrix, modes=3, time_dim=0).eigenvalue, eigenvalues_of(matrix))
+
+
+def test_so_has_a_data_array_without_time_but_not_a_dated_table():
+    matrix = np.random.default_rng(1).normal(size=(30, 20))
+    with pytest.warns(eofkit.Notice, match="No dimension is time, so dim_1 is taken"):
+        np.testing.assert_allclose(
+            eofkit.eof(xr.DataArray(matrix), modes=3).eigenvalue, eigenvalues_of(matrix.T)
+        )
+    table = pd.DataFrame(matrix, pd.date_range("2001", periods=30))
+    np.testing.assert_allclose(eofkit.eof(table, modes=3).eigenvalue, eigenvalues_of(matrix))
+
+
+@pytest.mark.parametrize(("dtype", "value"), [("u2", 65535), ("i2", -32767), ("i4", -2147483647)])
+def test_no_integer_is_taken_for_missing(dtype, value):
+    values = np.random.default_rng(0).integers(0, 30_000, (30, 20)).astype(dtype)
+    values[3, 4] = value
+    found = eofkit.eof(values, modes=3, time_dim=0).eigenvalue
+    np.testing.assert_allclose(found, eigenvalues_of(values.astype(float)), 1e-6)
+
+
+MONTHS = pd.date_range("2001-01-01", periods=48, freq="MS")
+TIMES = {
+    "periods": MONTHS.to_period("M"),
+    "dates": MONTHS.date,
+    "a time zone": MONTHS.tz_localize("Asia/Tokyo"),
+    "intervals": pd.IntervalIndex.from_arrays(MONTHS, MONTHS + pd.offsets.MonthBegin()),
+}
+
+
+@pytest.mark.parametrize("kind", TIMES)
+def test_the_times_of_pandas(kind):
+    found = eofkit.eof(sst().assign_coords(time=TIMES[kind]), modes=2, anomaly="monthly")
+    assert list(found.time.dt.month) == list(MONTHS.month)
+    np.testing.assert_allclose(found.pc, eofkit.eof(sst(), modes=2, anomaly="monthly").pc, atol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["(sst)", "-x", "sst ", "a/b:c", ("a", 1), "", "lat"])
+def test_names_and_attributes_that_netcdf_refuses(name):
+    field = sst().assign_attrs(NAME="x", small=np.float16(1), large=2**70)
+    field.name = name
+    np.testing.assert_allclose(eofkit.eof(field, modes=2).pc, eofkit.eof(sst(), modes=2).pc)
+
+
+def test_anomalies_of_a_whole_dataset_with_bounds():
+    data = sst().to_dataset()
+    data["time_bnds"] = (("time", "nv"), np.c_[MONTHS, MONTHS + pd.offsets.MonthBegin()])
+    data.time.attrs["bounds"] = "time_bnds"
+    anomalies = data - data.isel(time=0, drop=True)
+    np.testing.assert_allclose(eofkit.eof(anomalies, modes=2).pc, eofkit.eof(sst(), modes=2).pc, atol=1e-7)
 
 
 def test_a_masked_array_is_missing_where_it_is_masked():

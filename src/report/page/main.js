@@ -94,7 +94,9 @@ class Patterns {
 }
 
 function showHeader({ run, series, variables, modes, reductions }) {
-  document.title = document.querySelector("h1").textContent = run.title || "EOFs";
+  const index = new Map(run.settings).get("index");
+  const title = (index ? `${index.toUpperCase()} index: ` : "") + (run.title || "EOFs");
+  document.title = document.querySelector("h1").textContent = title;
   const drawn = series.curves.length;
   const members = series.members > 1 ? `${counted(series.members, "member")} at ` : "";
   byId("summary").textContent = [

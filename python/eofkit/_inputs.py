@@ -1,0 +1,142 @@
+"""What a call is given to read: paths pass through, and each array is checked and gets the name of a file."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from eofkit._errors import InputError
+from eofkit._netcdf_form import holds_dates, lost_bounds, name_of, netcdf_form
+
+_MODE_FIRST = re.compile(r"eof(_.*)?|variance_by_level.*|.*eigenvalue.*|variance_fraction|residual|separated")
+
+
+class Inputs:
+    """Methods that take `keywords` replace there what they have dealt with."""
+
+    def __init__(self, folder: Path, notices: list[str]) -> None:
+        self.arrays: dict[Path, xr.Dataset] = {}  # By the file that is to stand for each.
+        self.mode_numbers: Any = None  # The caller's, of modes that were numbered anew.
+        self._folder = folder
+        self._notices = notices
+        self._sources: set[str] = set()  # The files that xarray took the arrays from.
+        self._map_shape: tuple[int, ...] | None = None
+
+    def add_modes(self, modes: object, may_renumber: bool) -> str:
+        if isinstance(modes, xr.Dataset) and "mode" in modes.coords:
+            self._note_sources(modes)
+            modes = _with_mode_axis(modes) if modes.mode.ndim == 0 else modes
+            self._map_shape = modes["mean"].shape if "mean" in modes else None
+            if may_renumber:
+                self.mode_numbers = modes.mode.variable
+                modes = modes.assign_coords(mode=np.arange(1, modes.sizes["mode"] + 1))
+        return os.path.expanduser(self._path_for(modes, "modes"))
+
+    def add_data(self, data: Any, keywords: dict[str, Any]) -> list[str]:
+        if isinstance(data, pd.DataFrame):
+            data = xr.DataArray(data)
+        elif hasattr(data, "__array_function__") and not isinstance(data, xr.DataArray):
+            data = self._labelled(data, keywords.pop("time_dim", None))
+        items = _listed(data)
+        arrays = [item for item in items if isinstance(item, xr.DataArray)]
+        for array in arrays:
+            self._vet(array, keywords)
+        if len(arrays) == len(items) and keywords.get("var") is None:
+            keywords["var"] = list(dict.fromkeys(map(name_of, arrays)))
+        return [self._path_for(item, type(item).__name__) for item in items]
+
+    def add_options(self, keywords: dict[str, Any]) -> None:
+        for keyword in ("mask", "weights"):
+            if isinstance(array := keywords.get(keyword), xr.DataArray):
+                if keyword == "mask" and _has_time(array):
+                    raise InputError(
+                        "mask chooses points for all times. To hide values, use data.where(mask)."
+                    )
+                keywords[keyword] = f"{self._path_for(array, keyword)}:{name_of(array)}"
+        if keywords.get("grid") is not None:
+            keywords["grid"] = [self._path_for(grid, "grid") for grid in _listed(keywords["grid"])]
+
+    def protect_from(self, output: Any) -> None:
+        """The library guards the files that it is told of."""
+        for source in self._sources:
+            if os.path.exists(source) and Path(output).resolve().is_relative_to(Path(source).resolve()):
+                raise InputError(f"{output}: an input was opened from {source}, which is never overwritten.")
+
+    def _vet(self, array: xr.DataArray, keywords: dict[str, Any]) -> None:
+        way_out = f"Give the Dataset, with var={name_of(array)!r}"
+        if array.ndim < 2:
+            raise InputError(f"an array of shape {array.shape} is no field. {way_out}, for ragged stations.")
+        if empty := [name for name, length in array.sizes.items() if length == 0]:
+            raise InputError(
+                f"{empty[0]} is empty. xarray's slices must run the way that the coordinate does."
+            )
+        if array.ndim == 2 and keywords.get("time_dim") is None and not _has_time(array):
+            keywords["time_dim"] = str(array.dims[1])
+            self._notices.append(f"No dimension is time, so {array.dims[1]} is taken. time_dim chooses.")
+        if bounds := lost_bounds(array):
+            self._notices.append(
+                f"A DataArray lacks {', '.join(bounds)}, so weights and months come from the coordinates "
+                f"alone. {way_out}, to use them."
+            )
+
+    def _labelled(self, values: Any, time_axis: object) -> xr.DataArray:
+        shape = values.shape
+        if time_axis is None:
+            fitting = [
+                axis for axis in range(len(shape)) if shape[:axis] + shape[axis + 1 :] == self._map_shape
+            ]
+            if len(fitting) > 1:
+                raise InputError(f"several axes of the shape {shape} could be time. Choose with time_dim.")
+            time_axis = fitting[0] if fitting else int(len(shape) == 2)
+            if not fitting:
+                self._notices.append(
+                    f"Axis {time_axis} of the array of shape {shape} is taken for time. time_dim chooses."
+                )
+        if not isinstance(time_axis, int | np.integer) or not -len(shape) <= time_axis < len(shape):
+            raise InputError(f"time_dim is {time_axis!r}, but must number an axis of the shape {shape}.")
+        dimensions = ["point"] if len(shape) == 2 else [f"dim_{axis}" for axis in range(len(shape) - 1)]
+        dimensions.insert(int(time_axis) % len(shape), "time")
+        return xr.DataArray(values, dims=dimensions, name="field")
+
+    def _path_for(self, item: object, role: str) -> str:
+        if isinstance(item, str | os.PathLike):
+            return os.fsdecode(item)
+        if not isinstance(item, xr.DataArray | xr.Dataset):
+            raise TypeError(f"eofkit takes paths and arrays, and not this {type(item).__name__}.")
+        self._note_sources(item)
+        path = self._folder / (f"{role}_{len(self.arrays)}" if self._folder / role in self.arrays else role)
+        self.arrays[path] = netcdf_form(item)
+        return str(path)
+
+    def _note_sources(self, item: xr.DataArray | xr.Dataset) -> None:
+        variables = item.variables if isinstance(item, xr.Dataset) else item.coords
+        encodings = [item.encoding, *(variable.encoding for variable in variables.values())]
+        self._sources.update(str(encoding["source"]) for encoding in encodings if "source" in encoding)
+
+
+def _listed(items: object) -> list[object]:
+    if isinstance(items, Iterable) and not isinstance(items, str | xr.DataArray | xr.Dataset):
+        return list(items)
+    return [items]
+
+
+def _has_time(array: xr.DataArray) -> bool:
+    return any("time" in str(name).lower() for name in array.dims) or any(
+        held.ndim == 1 and (holds_dates(held.variable) or " since " in str(held.attrs.get("units")))
+        for held in array.coords.values()
+    )
+
+
+def _with_mode_axis(modes: xr.Dataset) -> xr.Dataset:
+    """Undoes `sel(mode=N)`."""
+    restored = {
+        name: array.expand_dims("mode", 0 if _MODE_FIRST.fullmatch(str(name)) else array.ndim)
+        for name, array in modes.data_vars.items()
+        if _MODE_FIRST.fullmatch(str(name)) or name in ("pc", "rotation", "effective_samples")
+    }
+    return modes.drop_vars(["mode", *restored]).assign(restored)
