@@ -36,10 +36,7 @@ KrylovBasis::KrylovBasis(const Problem& problem, Index block, Index capacity)
     return;
   }
   normalise(next_block(), 1);  // The block is zero, so all its directions become random ones.
-  for (int round = 0; round < 2; ++round) {
-    project(next_block(), 0);
-    normalise(next_block(), 0);
-  }
+  reorthogonalise();
 }
 
 Dense KrylovBasis::project(View block, Index columns) const {
@@ -68,27 +65,34 @@ Dense KrylovBasis::project(View block, Index columns) const {
   return std::move(sum);
 }
 
-Dense KrylovBasis::normalise(View block, double negligible) {
+KrylovBasis::Normalised KrylovBasis::normalise(View block, double negligible) {
   Dense triangle =
       linalg::tall_triangle(comm_, problem_.op.pool(), block, std::vector<double>(block.rows, 1.0));
   // W V / σ is orthonormal, from the SVD of R. Unlike W R⁻¹, it shows which directions are only rounding
   // errors.
-  Dense transform;
-  if (comm_.is_root()) {
-    linalg::Eigenpairs directions = linalg::right_singular_pairs(triangle);
-    directions.truncate(
-        std::ranges::count_if(directions.values, [&](double length) { return length > negligible; }));
-    for (Index j = 0; j < directions.size(); ++j)
-      linalg::scale(directions.vectors.col(j), 1 / directions.values[j]);
-    transform = std::move(directions.vectors);
-  }
-  comm_.broadcast(transform);
-  linalg::multiply_in_place(block, transform);
-  Dense fresh = linalg::random_matrix(block.rows, block.cols - transform.cols(),
+  linalg::Eigenpairs directions;
+  if (comm_.is_root()) directions = linalg::right_singular_pairs(triangle);
+  comm_.broadcast(directions);
+  const double shortest = directions.values.back();
+  directions.truncate(
+      std::ranges::count_if(directions.values, [&](double length) { return length > negligible; }));
+  for (Index j = 0; j < directions.size(); ++j)
+    linalg::scale(directions.vectors.col(j), 1 / directions.values[j]);
+  linalg::multiply_in_place(block, directions.vectors);
+  Dense fresh = linalg::random_matrix(block.rows, block.cols - directions.size(),
                                       RandomSequence(problem_.seed).bits(draws_++), own_.begin);
   linalg::scale(fresh.storage(), 1 / std::sqrt(real(problem_.op.columns())));
-  linalg::copy(fresh, block.columns({transform.cols(), block.cols}));
-  return triangle;
+  linalg::copy(fresh, block.columns({directions.size(), block.cols}));
+  return {std::move(triangle), shortest};
+}
+
+// Scaling up a short direction scales up what rounding left of Q in it, so rounds go on until one finds none
+// short. One is enough, unless the products have added little but rounding errors, as for equal eigenvalues.
+void KrylovBasis::reorthogonalise() {
+  for (double shortest = 0; shortest < 0.5;) {
+    project(next_block(), size_);
+    shortest = normalise(next_block(), 1e-8).shortest;
+  }
 }
 
 void KrylovBasis::expand(linalg::Precision precision) {
@@ -108,10 +112,8 @@ void KrylovBasis::expand(linalg::Precision precision) {
   }
   // With locked vectors, the first projection can leave rounding errors of their far larger eigenvalues.
   if (problem_.locked.cols > 0) project(next, size_);
-  remainder_ = normalise(next, 1e-14 * largest_entry_);
-  // Scaling up a short direction scales up what rounding left of Q in it. A second round removes that.
-  project(next, size_);
-  normalise(next, 0);
+  remainder_ = normalise(next, 1e-14 * largest_entry_).triangle;
+  reorthogonalise();
 }
 
 KrylovBasis::Ritz KrylovBasis::ritz(Index count) const {

@@ -38,11 +38,18 @@ class KrylovBasis {
   [[nodiscard]] Outcome extract(const Ritz& found) const;
 
  private:
+  /// What a block was before it was made orthonormal.
+  struct Normalised {
+    linalg::Dense triangle;  ///< Its R, on rank 0.
+    double shortest = 0;     ///< Its smallest singular value.
+  };
+
   /// Takes the locked vectors and the first `columns` of Q out of `block`, and returns Qᵀ block.
   linalg::Dense project(linalg::View block, Index columns) const;
-  /// Makes the columns orthonormal, and returns on rank 0 the triangle R that they had. Directions that are
-  /// shorter than `negligible` become random ones.
-  linalg::Dense normalise(linalg::View block, double negligible);
+  /// Makes the columns orthonormal. Directions that are shorter than `negligible` become random ones.
+  Normalised normalise(linalg::View block, double negligible);
+  /// Makes the next block, whose columns are of about unit length, orthonormal to Q and the locked vectors.
+  void reorthogonalise();
   /// The block after the last is always ready for the next pass.
   [[nodiscard]] linalg::View next_block() { return basis_.view().columns({size_, size_ + block_}); }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "linalg/blas.hpp"
+#include "solve/krylov_basis.hpp"
 #include "solve/method.hpp"
 #include "support/fixtures.hpp"
 #include "support/reference.hpp"
@@ -89,6 +90,29 @@ TEST(RanksBlock, TakesAQuarterOfArpacksPasses) {
     return result;
   });
   EXPECT_TRUE(outcome.converged());
+}
+
+// With few distinct eigenvalues the space soon holds its own products, and grows by rounding errors alone.
+TEST(RanksKrylovBasis, StaysOrthonormalWhereProductsAddNothingNew) {
+  constexpr Index order = 120;
+  constexpr Index block = 4;
+  for (const double spread : {0.0, 1e-14, 1e-12}) {
+    for (const double rest : {1.0, 0.5, 0.0}) {
+      SCOPED_TRACE(fmt::format("spread {}, rest {}", spread, rest));
+      std::vector<double> values = test::geometric(order, 1 - spread);
+      linalg::scale(std::span(values).subspan(order / 2), rest);
+      const Outcome outcome =
+          run_on(test::with_spectrum(130, order, values), order - block, [](const Problem& problem) {
+            KrylovBasis basis(problem, block, problem.count);
+            while (!basis.is_full()) basis.expand(linalg::Precision::float64);
+            return basis.extract(basis.ritz(basis.size()));
+          });
+      linalg::Dense excess = linalg::inner_products(outcome.pairs.vectors, outcome.pairs.vectors);
+      for (Index j = 0; j < excess.cols(); ++j) excess(j, j) -= 1;
+      EXPECT_LT(linalg::norm(excess.storage()), 1e-13);
+      EXPECT_NEAR(outcome.pairs.values.at(0), 1, 1e-13);
+    }
+  }
 }
 
 TEST(CostModel, FollowsShapeModesAndMemory) {
