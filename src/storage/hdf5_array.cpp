@@ -49,12 +49,15 @@ Box relative_to(const Box& outer, Box inner) {
 }
 
 template <class Value>
-void mark_absent(const Box& part, const Box& box, std::span<Value> values) {
+void fill_part(const Box& part, const Box& box, std::span<Value> values, Value value) {
   const Index run = run_length(box, part);
-  for (Index done = 0, count = volume(part); done < count; done += run) {
-    std::ranges::fill(values.subspan(position_in(box, part, done), run),
-                      std::numeric_limits<Value>::quiet_NaN());
-  }
+  for (Index done = 0, count = volume(part); done < count; done += run)
+    std::ranges::fill(values.subspan(position_in(box, part, done), run), value);
+}
+
+template <class Value>
+void mark_absent(const Box& part, const Box& box, std::span<Value> values) {
+  fill_part(part, box, values, std::numeric_limits<Value>::quiet_NaN());
 }
 
 herr_t read_raw_chunk(hid_t dataset, const hsize_t* corner, std::uint32_t* skipped,
@@ -133,7 +136,13 @@ void Hdf5Array::read(const Box& box, Destination destination, Workspace& workspa
     if (volume(present) == 0) return;
     if (is_unwritten_) {
       workspace.counts.absent_chunks += std::ssize(raw_chunks_->blocks_in(present));
-    } else if (raw_chunks_) {
+      // One value stands for all. Asked for the box, HDF5 2 would spend kilobytes on each absent chunk.
+      const Box corner(present.size(), Range{0, 1});
+      const auto first = values.subspan(position_in(box, present, 0), 1);
+      read_through_library(corner, corner, first, workspace);
+      return fill_part(present, box, values, first[0]);
+    }
+    if (raw_chunks_) {
       for (const Index chunk : raw_chunks_->blocks_in(present)) {
         read_chunk(intersect(raw_chunks_->box(chunk), present), box, values, workspace);
       }

@@ -44,7 +44,7 @@ class Hdf5Array final : public Array {
   ChunkFormat format_;
   hsize_t file_size_ = 0;
   bool edge_chunks_filtered_ = true;
-  bool is_unwritten_ = false;  ///< Has no raw chunk at all, so one library call fills any box.
+  bool is_unwritten_ = false;  ///< Has no raw chunk at all, so all its values are the same.
   bool may_have_holes_ = true;
   double compression_ = 1;  ///< File bytes for each decoded byte, where the library decodes.
 };
