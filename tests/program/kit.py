@@ -8,6 +8,7 @@ from pathlib import Path
 
 import netCDF4
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("EOFKIT", str(ROOT / "build/bin/eofkit"))
@@ -42,6 +43,14 @@ def statistics(*words, **options):
     return json.loads(Path("stats.json").read_text())
 
 
+# For one rank under a limit on file sizes, which the shared memory of Open MPI, UCX and MPICH would exceed.
+SMALL_MPI_FILES = {"PMIX_MCA_gds": "hash", "UCX_TLS": "self", "MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS": "8"}
+
+with_a_fixed_cap = pytest.mark.skipif(
+    "ASAN_OPTIONS" in os.environ, reason="the sanitizers need more than these caps"
+)
+
+
 def capped(*words, ranks=1, above_least=0):
     """Runs with the least memory that the program asks for, plus some MiB, and checks the peak."""
     # The address sanitizer would keep freed memory, and it shadows the rest, so its peak says nothing.
@@ -49,7 +58,7 @@ def capped(*words, ranks=1, above_least=0):
     env = os.environ | ({"ASAN_OPTIONS": f"{sanitizer}:quarantine_size_mb=0"} if sanitizer else {})
     message = eofkit(*words, "--memory", "1M", ranks=ranks, status=2, env=env).stderr
     cap = int(re.search(r"least that would do is --memory (\d+)MiB", message)[1]) + above_least
-    stats = statistics(*words, "--memory", f"{cap + (30 if sanitizer else 0)}MiB", ranks=ranks, env=env)
+    stats = statistics(*words, "--memory", f"{cap + (8 if sanitizer else 0)}MiB", ranks=ranks, env=env)
     assert sanitizer or stats["peak_memory_bytes"]["max"] <= cap << 20
     return stats
 

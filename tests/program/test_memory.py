@@ -13,13 +13,9 @@ import h5py
 import netCDF4
 import numpy as np
 import pytest
-from kit import capped, command, eofkit, output, refusal, statistics
+from kit import capped, command, eofkit, output, refusal, statistics, with_a_fixed_cap
 
 SHAPE = "time=160,depth=4,lat=200,lon=400"  # 200 MB as float32
-
-with_a_fixed_cap = pytest.mark.skipif(
-    "ASAN_OPTIONS" in os.environ, reason="the sanitizers need more than these caps"
-)
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ import h5py
 import netCDF4
 import numpy as np
 import pytest
-from kit import command, eofkit, gridded, output, refusal, save, signal
+from kit import SMALL_MPI_FILES, command, eofkit, gridded, output, refusal, save, signal
 
 X = signal(24, 5, 4)
 
@@ -246,7 +246,7 @@ def test_the_modes_stay_if_the_page_fails():
     done = eofkit(
         *("eof", "in.nc", "-k", 2, "-o", "out.nc", "--report", "out.html"),
         status=1,
-        env=os.environ | {"PMIX_MCA_gds": "hash"},  # MPI's own shared files would not fit.
+        env=os.environ | SMALL_MPI_FILES,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
     )
     assert "the modes are saved" in done.stderr

@@ -14,7 +14,7 @@ import h5py
 import numpy as np
 import pytest
 import xarray
-from kit import ROOT, command, eofkit, gridded, output, refusal, save, statistics
+from kit import ROOT, SMALL_MPI_FILES, command, eofkit, gridded, output, refusal, save, statistics
 from kit import signal as planted
 
 KEEP = ("--checkpoint", "kept", "--checkpoint-interval", 0)
@@ -132,7 +132,7 @@ def failing_at_the_end(*words):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
 
-    env = os.environ | {"PMIX_MCA_gds": "hash"}  # Open MPI's default makes a larger file.
+    env = os.environ | SMALL_MPI_FILES
     assert "ulimit" in eofkit(*words, status=1, env=env, preexec_fn=limit).stderr
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import xarray
 from analysis import UNITS, Series, attribute, climate, monthly_times, options, with_gaps
-from kit import capped, eofkit, gridded, output, refusal, save, signal
+from kit import capped, eofkit, gridded, output, refusal, save, signal, with_a_fixed_cap
 
 TIME = monthly_times(72)
 LAT = np.arange(-85.0, 90, 10)
@@ -325,6 +325,7 @@ def test_the_least_memory_gives_the_same(words):
         np.testing.assert_allclose(output(name), output(name, "free_out.nc"), atol=1e-4)
 
 
+@with_a_fixed_cap
 @pytest.mark.parametrize("words", [["--resample", "month"], ["--season", "DJF", "--anomaly", "monthly"]])
 def test_memory_follows_the_reduced_field(words):
     time = np.arange(1440) + 0.5
