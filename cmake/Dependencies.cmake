@@ -53,6 +53,7 @@ eofkit_import(arpack LIBRARIES arpack HEADER arpack.h SUFFIXES arpack arpack-ng)
 # ScaLAPACK's own package file on Debian names a library that does not exist.
 eofkit_import(scalapack LIBRARIES scalapack-openmpi scalapack-mpich scalapack mkl_scalapack_lp64)
 eofkit_import(isal LIBRARIES isal HEADER isa-l/igzip_lib.h)
+eofkit_import(udunits LIBRARIES udunits2 HEADER udunits2.h SUFFIXES udunits2)
 eofkit_import(highway LIBRARIES hwy HEADER hwy/highway.h)
 
 find_package(LAPACK REQUIRED)

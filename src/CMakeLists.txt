@@ -21,6 +21,8 @@ add_library(eofkit SHARED
   cf/calendar.cpp
   cf/cell_geometry.cpp
   cf/encoding.cpp
+  cf/extremes.cpp
+  cf/map_projection.cpp
   cf/months.cpp
   cf/ranges.cpp
   cf/roles.cpp
@@ -81,7 +83,9 @@ add_library(eofkit SHARED
   dataset/inputs.cpp
   dataset/landmarks.cpp
   dataset/layers.cpp
+  dataset/level_formula.cpp
   dataset/nearest_point.cpp
+  dataset/periods.cpp
   dataset/point_weights.cpp
   dataset/regridding.cpp
   dataset/row_places.cpp
@@ -95,6 +99,7 @@ add_library(eofkit SHARED
   dataset/steps.cpp
   dataset/surface.cpp
   dataset/text_lines.cpp
+  dataset/time_repairs.cpp
   dataset/timeline.cpp
   dataset/values.cpp
   dataset/weight_recipe.cpp
@@ -103,11 +108,13 @@ add_library(eofkit SHARED
   dataset/views/gathered.cpp
   dataset/views/geography.cpp
   dataset/views/presented.cpp
+  dataset/views/projected.cpp
   dataset/views/stations.cpp
   dataset/views/time_axes.cpp
   dataset/views/view.cpp
   read/distribute.cpp
   read/feed.cpp
+  read/layer_census.cpp
   read/load.cpp
   read/maps.cpp
   read/nearest.cpp
@@ -120,6 +127,7 @@ add_library(eofkit SHARED
   read/regridded_maps.cpp
   read/row_store.cpp
   read/scratch_overflow.cpp
+  read/screen.cpp
   read/source_overflow.cpp
   read/survey.cpp
   read/tile_reader.cpp
@@ -135,7 +143,9 @@ add_library(eofkit SHARED
   linalg/tall_qr.cpp
   matrix/operator.cpp
   prepare/cycle.cpp
+  prepare/cycle_guard.cpp
   prepare/gap_filling.cpp
+  prepare/gap_pattern.cpp
   prepare/moments.cpp
   prepare/series.cpp
   solve/arpack.cpp
@@ -231,7 +241,7 @@ target_link_libraries(eofkit
   PUBLIC MPI::MPI_CXX
   PRIVATE
     eofkit::netcdf HDF5::HDF5 eofkit::deflate eofkit::isal eofkit::blosc eofkit::zstd eofkit::lz4
-    eofkit::arpack eofkit::scalapack LAPACK::LAPACK Eigen3::Eigen eofkit::highway
+    eofkit::arpack eofkit::scalapack LAPACK::LAPACK Eigen3::Eigen eofkit::highway eofkit::udunits
     Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
 )
 target_compile_definitions(eofkit PRIVATE EOFKIT_VERSION="${PROJECT_VERSION}")

@@ -1,8 +1,10 @@
 #include "console.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <string>
+#include <system_error>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -22,9 +24,9 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-void put(std::FILE* stream, std::string_view text) {
-  (void)std::fwrite(text.data(), 1, text.size(), stream);
-  (void)std::fflush(stream);
+/// Returns whether it all went out.
+bool put(std::FILE* stream, std::string_view text) {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
 }
 
 }  // namespace
@@ -41,7 +43,8 @@ Observer Console::observer(bool quiet) {
 
 void Console::print(std::string_view text) {
   clear_bar();
-  if (speaks_) put(stdout, text);
+  if (speaks_ && !put(stdout, text))
+    throw std::system_error(errno, std::generic_category(), "standard output cannot be written");
 }
 
 void Console::print(const EofResult& result) {

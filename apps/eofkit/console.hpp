@@ -18,6 +18,7 @@ class Console {
   /// Valid while the console lives. A quiet one passes on notices alone.
   [[nodiscard]] Observer observer(bool quiet);
 
+  /// These throw if standard output takes no more.
   void print(std::string_view text);
   void print(const EofResult& result);
   void print(const ProjectResult& result);

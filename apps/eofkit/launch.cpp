@@ -1,10 +1,15 @@
 #include "launch.hpp"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdlib>
+#include <map>
 #include <string_view>
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 namespace eofkit::app {
 namespace {
@@ -16,6 +21,17 @@ std::string_view variable(const char* name) {
 }
 
 void set_unless_given(const char* name, const char* value) { setenv(name, value, 0); }
+/// Unsets the variables by which MPI finds a SLURM step, and returns them.
+std::map<std::string, std::string> take_step_variables() {
+  std::map<std::string, std::string> taken;
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (text.starts_with("SLURM_") || text.starts_with("PMI_") || text.starts_with("PMIX_"))
+      taken.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+  }
+  for (const auto& [name, value] : taken) unsetenv(name.c_str());
+  return taken;
+}
 // NOLINTEND(concurrency-mt-unsafe)
 
 int count_in(const char* name) {
@@ -30,7 +46,19 @@ constexpr const char* srun_advice =
     "--mpi=pmi2 "
     "for MPICH (`srun --mpi=list` shows those that exist), or use that MPI's mpirun.";
 
-}  // namespace
+bool has_process_manager() {
+  constexpr std::array signs = {"PMIX_RANK", "PMI_RANK", "PMI_FD", "PMI_CONTROL_PORT", "PALS_RANKID"};
+  return std::ranges::any_of(signs, [](const char* sign) { return !variable(sign).empty(); });
+}
+
+/// The task of `srun --pty` leads its terminal's session, and the tasks of a step started from there have no
+/// terminal.
+bool is_typed_in_a_step() {
+  if (variable("SLURM_PTY_PORT").empty() || !variable("MPI_LOCALRANKID").empty() || getsid(0) == getpid())
+    return false;
+  const int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_CLOEXEC);
+  return terminal >= 0 && close(terminal) == 0;
+}
 
 void choose_mpi_defaults() {
   const std::string_view ranks = variable("OMPI_COMM_WORLD_SIZE");
@@ -45,8 +73,7 @@ void choose_mpi_defaults() {
   set_unless_given("OMPI_MCA_fbtl_posix_write_datasieving", "0");
 }
 
-Launch Launch::detect() {
-  if (!variable("EOFKIT_ALONE").empty()) return {};
+Launch launch_of_variables() {
   if (const int tasks = count_in("OMPI_COMM_WORLD_SIZE"); tasks > 0)
     return {"mpirun", tasks, count_in("OMPI_COMM_WORLD_RANK")};
   if (const int tasks = count_in("PMI_SIZE"); tasks > 0)
@@ -61,11 +88,26 @@ Launch Launch::detect() {
   return {};
 }
 
+}  // namespace
+
+Launch Launch::detect() {
+  const Launch launch = launch_of_variables();
+  const bool is_meant_alone = !variable("EOFKIT_ALONE").empty();
+  if (launch.launcher == "srun" &&
+      (is_typed_in_a_step() || (!has_process_manager() && (launch.tasks < 2 || is_meant_alone))))
+    return {.is_stray = true};
+  return is_meant_alone ? Launch() : launch;
+}
+
+void Launch::around_mpi_start(const std::function<void()>& start) const {
+  const auto hidden = is_stray ? take_step_variables() : std::map<std::string, std::string>();
+  choose_mpi_defaults();
+  start();
+  for (const auto& [name, value] : hidden) set_unless_given(name.c_str(), value.c_str());
+}
+
 std::string Launch::warning_before_mpi() const {
-  for (const char* sign : {"PMIX_RANK", "PMI_RANK", "PMI_FD", "PMI_CONTROL_PORT", "PALS_RANKID"}) {
-    if (!variable(sign).empty()) return {};
-  }
-  if (launcher != "srun" || tasks < 2 || task != 0) return {};
+  if (has_process_manager() || launcher != "srun" || tasks < 2 || task != 0) return {};
   return fmt::format(
       "srun seems to have started {} separate tasks, with nothing for MPI to join them by. If MPI now fails: "
       "{}",

@@ -31,7 +31,7 @@ bool is_launched_properly(const Launch& launch, Console& console) {
   return false;
 }
 
-/// Returns the exit status, which is the same on every rank.
+/// Returns the exit status, which is the same on every rank unless the result cannot be printed.
 int run(int argc, const char* const* argv, Console& console) {
   try {
     const Invocation invocation = parse_command_line(argc, argv);
@@ -72,12 +72,13 @@ int run(int argc, const char* const* argv, Console& console) {
 int main(int argc, char** argv) {
   using namespace eofkit::app;
   hold_signals();
-  choose_mpi_defaults();
   tame_allocator();
   const Launch launch = Launch::detect();
   Console(true).warn(launch.warning_before_mpi());
-  int provided = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
+  launch.around_mpi_start([&] {
+    int provided = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
+  });
   int rank = 0;
   int ranks = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

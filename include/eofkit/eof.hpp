@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,7 +31,9 @@ struct Preparation {
   Vertical vertical = Vertical::none;
   Resample resample = Resample::none;
   Gaps gaps = Gaps::mean;
-  double min_valid = 0.5;       ///< The fraction of steps in which a point must be valid to be kept.
+  /// The fraction of steps in which a point must be valid to be kept. By default it is a half, and for
+  /// `Gaps::iterate` as few as can be fitted.
+  std::optional<double> min_valid;
   std::int64_t fill_modes = 0;  ///< For `Gaps::iterate`; 0 takes as many as best predict held-out values.
   Anomaly anomaly = Anomaly::mean;
   std::string base;         ///< "1991:2020".

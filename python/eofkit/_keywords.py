@@ -53,8 +53,8 @@ def _texts(option: Option, value: object) -> Iterator[str]:
     elif option.is_repeatable and isinstance(value, Mapping):
         for key, item in value.items():
             yield f"{key}={_joined(_as_slice(item) if option.name == 'isel' else item, ':')}"
-    elif option.is_repeatable and isinstance(value, list | tuple):
-        yield from map(_word, value)
+    elif option.is_repeatable and (isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1):
+        yield from map(_word, value)  # type: ignore[call-overload]
     elif option.name == "sign" and isinstance(value, list | tuple) and value:
         yield f"{_joined(value[:-1], ',')}:{_word(value[-1])}"
     else:

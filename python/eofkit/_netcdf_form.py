@@ -49,6 +49,7 @@ def netcdf_form(data: xr.DataArray | xr.Dataset) -> xr.Dataset:
         attributes = _storable_attributes(links | variable.attrs)
         if _is_decoded(attributes):
             attributes = {key: value for key, value in attributes.items() if key not in _STALE}
+            attributes |= _unpacked_flags(variable)
         variable.attrs = attributes
         variable.encoding = _time_encoding(variable) if holds_dates(variable) else {}
     return dataset
@@ -56,6 +57,18 @@ def netcdf_form(data: xr.DataArray | xr.Dataset) -> xr.Dataset:
 
 def _is_decoded(attributes: Mapping[Any, Any]) -> bool:
     return not any(key in attributes for key in _UNDECODED)
+
+
+def _unpacked_flags(variable: xr.Variable) -> dict[str, Any]:
+    """Flags for land or cloud that xarray has unpacked like data, as missing values with the same rounding."""
+    is_unpacked = variable.dtype.kind == "f" and variable.encoding.keys() & {"scale_factor", "add_offset"}
+    stored = np.ravel(variable.attrs.get("flag_values", []))
+    if not is_unpacked or stored.dtype.kind not in "iuf" or not stored.any():
+        return {}
+    flags = stored[stored != 0].astype(variable.dtype)
+    flags *= variable.encoding.get("scale_factor", 1)
+    flags += variable.encoding.get("add_offset", 0)
+    return {"missing_value": flags, "flag_values": flags}
 
 
 def _as_numbers(array: xr.DataArray) -> xr.DataArray:

@@ -1,6 +1,7 @@
 #include "cf/axes.hpp"
 
 #include <array>
+#include <functional>
 #include <set>
 
 #include "cf/time_units.hpp"
@@ -52,11 +53,18 @@ std::string describe_dimensions(const Variable& field) {
 }
 
 bool is_ragged_field(const Schema& schema, const Variable& variable) {
-  if (variable.rank() != 1 || role_of(variable).role != Role::other ||
-      TimeUnits::resembles(variable.attributes.text("units")) || schema.coordinate(variable.name) != nullptr)
+  if (variable.rank() != 1 || TimeUnits::resembles(variable.attributes.text("units")) ||
+      schema.coordinate(variable.name) != nullptr)
+    return false;
+  // Units of pressure alone do not make a coordinate of it.
+  const RoleMatch match = role_of(variable);
+  if (match.role != Role::other &&
+      !(match.role == Role::vertical && match.evidence.starts_with("units") &&
+        variable.attributes.find("axis") == nullptr && variable.attributes.find("positive") == nullptr))
     return false;
   const Variable* link = ragged_link(schema, variable.dimensions[0]);
-  return link != nullptr && link != &variable;
+  return link != nullptr && link != &variable && variable.attributes.find("sample_dimension") == nullptr &&
+         variable.attributes.find("cf_role") == nullptr;
 }
 
 }  // namespace
@@ -104,7 +112,9 @@ std::vector<const Variable*> candidate_fields(const Schema& schema) {
   for (const Variable& variable : schema.variables) {
     const bool is_bounds =
         std::ranges::any_of(bounds_suffixes, [&](auto end) { return variable.name.ends_with(end); });
-    if (!is_numeric(variable.type) || is_bounds || supporting.contains(&variable) ||
+    const bool is_mask = variable.attributes.text("dtype") == "bool" && !has_time(schema, variable) &&
+                         schema.variables.size() > 1;
+    if (!is_numeric(variable.type) || is_bounds || is_mask || supporting.contains(&variable) ||
         is_geographic(role_of(variable).role) || TimeUnits::resembles(variable.attributes.text("units")))
       continue;
     if (variable.rank() >= 2) (has_time(schema, variable) ? timed : untimed).push_back(&variable);
@@ -115,8 +125,20 @@ std::vector<const Variable*> candidate_fields(const Schema& schema) {
 
 const Variable* axis_coordinate(const Schema& schema, const Variable& field, std::string_view dimension) {
   const Variable* own = schema.coordinate(dimension);
-  if (own != nullptr && role_of(*own).role != Role::other) return own;
+  const Role role = own == nullptr ? Role::other : role_of(*own).role;
   std::vector<const Variable*> auxiliaries = referenced(schema, field, "coordinates");
+  if (role == Role::vertical && !measures_levels(*own) && own->attributes.find("formula_terms") == nullptr) {
+    for (const Variable& variable : schema.variables) auxiliaries.push_back(&variable);
+    const auto real_levels = std::ranges::find_if(auxiliaries, [&](const Variable* variable) {
+      return variable->dimensions == own->dimensions && is_numeric(variable->type) &&
+             measures_levels(*variable) &&
+             (variable->attributes.find("positive") != nullptr ||
+              is_one_of(variable->attributes.text("standard_name"),
+                        {"depth", "height", "altitude", "air_pressure"}));
+    });
+    if (real_levels != auxiliaries.end()) return *real_levels;
+  }
+  if (role != Role::other) return own;
   std::erase_if(auxiliaries, [&](const Variable* variable) {
     return variable->rank() != 1 || !variable->axis_of(dimension) || !is_numeric(variable->type) ||
            role_of(*variable).role == Role::other;
@@ -178,25 +200,39 @@ SampleAxis choose_sample_axis(const Schema& schema, const Variable& field, std::
                     describe_dimensions(field));
 }
 
+bool is_reference_time(const Variable& coordinate) {
+  return coordinate.attributes.text("standard_name") == "forecast_reference_time";
+}
+
 const Variable* time_coordinate(const Schema& schema, const Variable& field, Index axis) {
   const std::string& dimension = field.dimensions[axis];
-  const auto has_dates = [&](const Variable* variable) {
+  const auto is_along = [&](const Variable* variable) {
     return variable != nullptr && is_numeric(variable->type) && variable->rank() == 1 &&
-           variable->axis_of(dimension) && TimeUnits::resembles(variable->attributes.text("units"));
+           variable->axis_of(dimension);
+  };
+  const auto has_dates = [&](const Variable* variable) {
+    return is_along(variable) && TimeUnits::resembles(variable->attributes.text("units"));
   };
   const Variable* own = schema.coordinate(dimension);
-  if (has_dates(own)) return own;
-  for (const Variable* auxiliary : referenced(schema, field, "coordinates")) {
-    if (has_dates(auxiliary)) return auxiliary;
+  if (has_dates(own) && !is_reference_time(*own)) return own;
+  std::vector<const Variable*> others = referenced(schema, field, "coordinates");
+  for (const char* name : {"time", "valid_time", "time_centered", "time_instant", "ocean_time", "XTIME"})
+    others.push_back(schema.resolve(name, field));
+  std::erase_if(others, std::not_fn(has_dates));
+  if (const auto valid =
+          std::ranges::find_if(others, [](const Variable* time) { return !is_reference_time(*time); });
+      valid != others.end())
+    return *valid;
+  if (has_dates(own) || others.empty()) {
+    const Variable* digits = schema.resolve("date", field);
+    return own == nullptr && is_along(digits) ? digits : own;
   }
-  for (const char* name : {"time", "valid_time", "time_centered", "time_instant", "ocean_time", "XTIME"}) {
-    if (const Variable* usual = schema.resolve(name, field); has_dates(usual)) return usual;
-  }
-  return own;
+  return others[0];
 }
 
 const Variable* bounds_of(const Schema& schema, const Variable& coordinate) {
   const Variable* bounds = schema.resolve(coordinate.attributes.text("bounds"), coordinate);
+  if (bounds == nullptr) bounds = schema.resolve(coordinate.attributes.text("climatology"), coordinate);
   // Tools often keep time's bounds and lose the attribute. They decide which month a step is in.
   for (const char* suffix : bounds_suffixes) {
     if (bounds == nullptr && TimeUnits::resembles(coordinate.attributes.text("units")))

@@ -11,7 +11,7 @@ namespace eofkit::cf {
 
 /// The variable that makes a dimension an axis of latitude, longitude or height: its coordinate variable, or
 /// the only such auxiliary coordinate along it. Several on one dimension place scattered points, and give
-/// null.
+/// null. A depth, height or pressure comes before a coordinate that only numbers the levels.
 [[nodiscard]] const Variable* axis_coordinate(const Schema& schema, const Variable& field,
                                               std::string_view dimension);
 
@@ -47,7 +47,11 @@ struct SampleAxis {
 [[nodiscard]] SampleAxis choose_sample_axis(const Schema& schema, const Variable& field,
                                             std::string_view choice);
 
-/// The variable that holds the times along one of the field's dimensions, if any.
+/// Whether the times are those at which forecasts start.
+[[nodiscard]] bool is_reference_time(const Variable& coordinate);
+
+/// The variable that holds the times along one of the field's dimensions, if any. A forecast's valid time
+/// comes before its start.
 [[nodiscard]] const Variable* time_coordinate(const Schema& schema, const Variable& field, Index axis);
 
 /// The coordinate's cell boundaries, if it names a variable of the right shape.

@@ -92,6 +92,11 @@ Date date_at(Calendar calendar, Instant instant) {
   return date_of(calendar, static_cast<Index>(std::floor(instant / seconds_per_day)));
 }
 
+Instant same_date(Instant instant, Calendar from, Calendar to) {
+  const Date date = date_at(from, instant);
+  return instant + real(day_number(to, date) - day_number(from, date)) * seconds_per_day;
+}
+
 std::string format_instant(Calendar calendar, Instant instant) {
   const Index seconds = std::llround(instant);
   const Index day = floor_div(seconds, 86400);

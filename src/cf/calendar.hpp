@@ -47,6 +47,9 @@ inline constexpr double seconds_per_day = 86400;
 /// The date of the day in which an instant falls.
 [[nodiscard]] Date date_at(Calendar calendar, Instant instant);
 
+/// The instant that has the same date and time in another calendar.
+[[nodiscard]] Instant same_date(Instant instant, Calendar from, Calendar to);
+
 /// YYYY-MM-DD, followed by the time of day unless that is midnight.
 [[nodiscard]] std::string format_instant(Calendar calendar, Instant instant);
 

@@ -48,6 +48,30 @@ std::vector<double> unwrapped(std::span<const double> longitudes) {
   return run;
 }
 
+/// The steps between ascending centres, with a hole as long as the steps beside it. A hole is one long step,
+/// or two around a lone row, between steps that change slowly.
+std::vector<Cell> steps_without_holes(std::span<const double> sorted) {
+  const Index count = std::ssize(sorted) - 1;
+  const auto step = [&](Index i) { return i >= 0 && i < count ? sorted[i + 1] - sorted[i] : NAN; };
+  const auto are_alike = [&](Index i, Index j) { return std::abs(step(i) / step(j) - 1) < 0.2; };
+  std::vector<Cell> steps;  // As the centres at their low and high ends see them.
+  for (Index i = 0; i < count; ++i) steps.push_back({step(i), step(i)});
+  for (Index first = 0; first < count; ++first) {
+    for (const Index last : {first, first + 1}) {
+      const double before = step(first - 1);
+      const double after = step(last + 1);
+      const bool is_smooth =
+          are_alike(first - 1, first - 2) || are_alike(last + 1, last + 2) || are_alike(first - 1, last + 1);
+      if (last >= count || !is_smooth || (last > first && std::isnan(before + after)) ||
+          !(std::min(step(first), step(last)) >= hole_ratio * std::fmax(before, after)))
+        continue;
+      for (Index i = first; i <= last; ++i)
+        steps[i] = {std::isnan(before) ? after : before, std::isnan(after) ? before : after};
+    }
+  }
+  return steps;
+}
+
 std::vector<Cell> midpoint_cells(Role role, std::span<const double> coordinate) {
   const std::vector<double> centres =
       role == Role::longitude ? unwrapped(coordinate) : std::vector(coordinate.begin(), coordinate.end());
@@ -56,16 +80,19 @@ std::vector<Cell> midpoint_cells(Role role, std::span<const double> coordinate) 
   sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
   if (sorted.size() == 1) return {centres.size(), Cell{sorted[0] - 0.5, sorted[0] + 0.5}};
 
-  std::vector<double> edges = {sorted[0] - (sorted[1] - sorted[0]) / 2};
-  for (std::size_t i = 1; i < sorted.size(); ++i) edges.push_back(std::midpoint(sorted[i - 1], sorted[i]));
-  edges.push_back(2 * sorted.back() - edges.back());
-  if (role == Role::vertical && sorted.front() >= 0) edges.front() = std::max(edges.front(), 0.0);
-  if (role == Role::vertical && sorted.back() <= 0) edges.back() = std::min(edges.back(), 0.0);
-
+  const std::vector<Cell> steps = role == Role::vertical ? std::vector<Cell>() : steps_without_holes(sorted);
+  const Index last = std::ssize(sorted) - 1;
+  const auto step = [&](Index i) {
+    return steps.empty() ? Cell{sorted[i + 1] - sorted[i], sorted[i + 1] - sorted[i]} : steps[i];
+  };
   std::vector<Cell> cells;
   for (const double centre : centres) {
-    const auto i = std::ranges::lower_bound(sorted, centre) - sorted.begin();
-    cells.push_back({edges[i], edges[i + 1]});
+    const Index i = std::ranges::lower_bound(sorted, centre) - sorted.begin();
+    Cell cell = {centre - (i > 0 ? step(i - 1).high : step(0).low) / 2,
+                 centre + (i < last ? step(i).low : step(last - 1).high) / 2};
+    if (role == Role::vertical && sorted.front() >= 0) cell.low = std::max(cell.low, 0.0);
+    if (role == Role::vertical && sorted.back() <= 0) cell.high = std::min(cell.high, 0.0);
+    cells.push_back(cell);
   }
   return cells;
 }

@@ -23,10 +23,14 @@ struct CellSizes {
 };
 
 /// From `bounds` (two for each centre) if they are given and enclose their centres. Otherwise from edges
-/// midway between the centres, mirrored at the ends and clipped at the poles or at zero.
-/// The centres must be finite and may come in any order.
+/// midway between the centres, mirrored at the ends and clipped at the poles or at zero. Beside a hole in an
+/// otherwise smooth horizontal axis they are mirrored too. The centres must be finite and may come in any
+/// order.
 [[nodiscard]] CellSizes cell_sizes(Role role, std::span<const double> centres,
                                    std::span<const double> bounds);
+
+/// A step this many times as long as its neighbours passes over cells that are not there.
+inline constexpr double hole_ratio = 1.8;
 
 /// Never negative, even where rounding has carried a latitude past the pole.
 [[nodiscard]] double cos_latitude(double degrees);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cf/units.hpp"
 #include "core/text.hpp"
 #include "core/vectorised.hpp"
 
@@ -59,12 +60,34 @@ double stored_extra_marker(double marker, const Variable& variable, const Encodi
       marker);
 }
 
-void read_markers(const Variable& variable, std::optional<double> extra_marker, Encoding& encoding) {
-  std::vector<double> declared;
+/// The `flag_values` of a physical quantity mark land, clouds and the like. Those of a variable of classes,
+/// which are numbered from near 0, are its data.
+std::vector<double> flags_for_missing(const Variable& variable, const Packing& packing) {
+  const std::vector<double> flags = variable.attributes.numbers("flag_values");
+  if (flags.empty() || variable.attributes.find("flag_masks") != nullptr) return {};
+  const bool is_physical = packing != Packing() || is_physical_unit(variable.attributes.text("units")) ||
+                           std::ranges::none_of(flags, [](double flag) { return flag >= 0 && flag <= 11; });
+  if (!is_physical) return {};
+  const std::vector<std::string> meanings = split(lower(variable.attributes.text("flag_meanings")));
+  std::vector<double> markers;
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    const auto says = [&](const char* word) {
+      return i < meanings.size() && meanings[i].find(word) != std::string::npos;
+    };
+    // A 0 that is called "no_rain" or "open_water" is a measurement too.
+    if (flags[i] != 0 ||
+        std::ranges::any_of(std::array{"miss", "fill", "invalid", "data", "land", "cloud"}, says))
+      markers.push_back(flags[i]);
+  }
+  return markers;
+}
+
+void read_markers(const Variable& variable, std::span<const double> extra_markers, Encoding& encoding) {
+  std::vector<double> declared = flags_for_missing(variable, encoding.packing);
   for (const char* name : {"_FillValue", "missing_value"}) {
     const std::vector<double> numbers = variable.attributes.numbers(name);
     if (const std::string text = variable.attributes.text(name);
-        numbers.empty() && !extra_marker && text.find_first_of("0123456789") != std::string::npos) {
+        numbers.empty() && extra_markers.empty() && text.find_first_of("0123456789") != std::string::npos) {
       throw input_error("its {} is the text '{}' and not a number. Give the number with --missing.", name,
                         text);
     }
@@ -73,7 +96,8 @@ void read_markers(const Variable& variable, std::optional<double> extra_marker, 
   const bool has_own_fill = !variable.attributes.numbers("_FillValue").empty();
   if (const auto fill = default_fill(variable.type); fill && !has_own_fill && variable.has_named_dimensions())
     declared.push_back(*fill);
-  if (extra_marker) declared.push_back(stored_extra_marker(*extra_marker, variable, encoding));
+  for (const double marker : extra_markers)
+    declared.push_back(stored_extra_marker(marker, variable, encoding));
 
   const auto add = [&](double marker) {
     const bool storable =
@@ -94,7 +118,8 @@ void read_markers(const Variable& variable, std::optional<double> extra_marker, 
 }
 
 /// CF gives a packed variable's range in stored terms, but a real-valued one is often in unpacked terms, as
-/// in the NCEP reanalyses. Whole numbers that make sense only as stored are taken as stored.
+/// in the NCEP reanalyses. Whole numbers that make sense only as stored are taken as stored, unless the scale
+/// was fitted to the data by a tool such as ncpdq, which leaves the range as it was.
 bool is_unpacked_range(const Attribute& range, const Variable& variable, const Packing& packing) {
   if (!is_integer(variable.type) || is_integer(range.type) || packing == Packing{}) return false;
   const double span = std::ldexp(1.0, static_cast<int>(8 * size_of(variable.type)));
@@ -104,7 +129,12 @@ bool is_unpacked_range(const Attribute& range, const Variable& variable, const P
   const auto packs = [&](double number) {
     return is_storable(std::round((number - packing.offset) / packing.scale));
   };
-  return !std::ranges::all_of(range.numbers, is_storable) || std::ranges::all_of(range.numbers, packs);
+  const double rounded = parse_number(fmt::format("{:.3g}", packing.scale)).value_or(0);
+  const bool is_fitted = std::abs(rounded / packing.scale - 1) > 1e-6 &&
+                         std::exp2(std::round(std::log2(packing.scale))) != packing.scale;
+  const auto is_near_an_end = [&](double number) { return std::abs(number) > 0.45 * span; };
+  return !std::ranges::all_of(range.numbers, is_storable) || std::ranges::all_of(range.numbers, packs) ||
+         (is_fitted && std::ranges::none_of(range.numbers, is_near_an_end));
 }
 
 void read_valid_range(const Variable& variable, Encoding& encoding) {
@@ -112,6 +142,9 @@ void read_valid_range(const Variable& variable, Encoding& encoding) {
   const auto apply = [&](const char* name, std::size_t position, bool is_minimum) {
     const std::vector<double> numbers = attributes.numbers(name);
     if (position >= numbers.size() || !std::isfinite(numbers[position])) return;
+    // Short integers beside reals are left from when those were packed.
+    const ValueType type = attributes.find(name)->type;
+    if (!is_integer(variable.type) && is_integer(type) && size_of(type) <= 2) return;
     double limit = as_stored(numbers[position], variable, encoding);
     if (is_unpacked_range(*attributes.find(name), variable, encoding.packing)) {
       limit = std::round((numbers[position] - encoding.packing.offset) / encoding.packing.scale);
@@ -126,6 +159,7 @@ void read_valid_range(const Variable& variable, Encoding& encoding) {
     apply("valid_min", 0, true);
     apply("valid_max", 0, false);
   }
+  if (encoding.valid_min > encoding.valid_max) std::swap(encoding.valid_min, encoding.valid_max);
 }
 
 template <class Value>
@@ -140,23 +174,24 @@ EOFKIT_VECTORISED void mask_pass(std::span<Value> stored, Value wrap, Value low,
   }
 }
 
-/// One pass for every two markers, which is one pass for nearly every file.
-template <class Value>
-void mask_values(const Encoding& encoding, std::span<Value> stored) {
-  constexpr double largest = std::numeric_limits<Value>::max();
-  const auto held = [&](double number) { return static_cast<Value>(std::clamp(number, -largest, largest)); };
-  const auto marker = [&](std::size_t i) {
-    return i < encoding.markers.size() ? held(encoding.markers[i]) : std::numeric_limits<Value>::quiet_NaN();
-  };
-  for (std::size_t i = 0; i == 0 || i < encoding.markers.size(); i += 2) {
-    mask_pass<Value>(stored, held(encoding.wrap), held(encoding.valid_min), held(encoding.valid_max),
-                     marker(i), marker(i + 1));
-  }
-}
-
 }  // namespace
 
-Encoding encoding_of(const Variable& variable, std::optional<double> extra_marker) {
+/// One pass for every two markers, which is one pass for nearly every file.
+template <class Value>
+void mask(const Encoding& encoding, std::span<Value> stored, bool applies_range) {
+  const auto marker = [&](std::size_t i) {
+    return i < encoding.markers.size() ? Encoding::held<Value>(encoding.markers[i])
+                                       : std::numeric_limits<Value>::quiet_NaN();
+  };
+  const auto [low, high] = applies_range ? encoding.range<Value>() : Encoding().range<Value>();
+  for (std::size_t i = 0; i == 0 || i < encoding.markers.size(); i += 2)
+    mask_pass<Value>(stored, Encoding::held<Value>(encoding.wrap), low, high, marker(i), marker(i + 1));
+}
+
+template void mask(const Encoding&, std::span<float>, bool);
+template void mask(const Encoding&, std::span<double>, bool);
+
+Encoding encoding_of(const Variable& variable, const Input& input) {
   Encoding encoding;
   encoding.packing = {packing_term(variable, "scale_factor", 1), packing_term(variable, "add_offset", 0)};
   if (is_integer(variable.type)) {
@@ -166,18 +201,16 @@ Encoding encoding_of(const Variable& variable, std::optional<double> extra_marke
       encoding.wrap = std::ldexp(is_signed ? 1.0 : -1.0, static_cast<int>(8 * size_of(variable.type)));
     }
   }
-  read_markers(variable, extra_marker, encoding);
-  if (encoding.packing.scale != 0) read_valid_range(variable, encoding);  // Packers give a constant scale 0.
+  read_markers(variable, input.missing, encoding);
+  // Packers give a constant the scale 0.
+  if (encoding.packing.scale != 0 && input.valid_range != ValidRange::ignore)
+    read_valid_range(variable, encoding);
 
   const double scale = std::abs(encoding.packing.scale);
   encoding.fits_float32 = (variable.type == ValueType::float32 || size_of(variable.type) <= 2) &&
                           scale > 1e-25 && scale < 1e25 && std::abs(encoding.packing.offset) < 1e25;
   return encoding;
 }
-
-void mask(const Encoding& encoding, std::span<float> stored) { mask_values(encoding, stored); }
-
-void mask(const Encoding& encoding, std::span<double> stored) { mask_values(encoding, stored); }
 
 void erase_encoding(Attributes& attributes) {
   for (const char* name : {"_FillValue", "missing_value", "valid_range", "valid_min", "valid_max",

@@ -1,12 +1,14 @@
 // How stored numbers stand for values: missing markers, valid ranges and packing.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "core/schema.hpp"
+#include "eofkit/input.hpp"
 
 namespace eofkit::cf {
 
@@ -28,16 +30,31 @@ struct Encoding {
   Packing packing;
   bool fits_float32 = false;  ///< Whether float32 holds the stored numbers exactly, and the values well.
 
+  [[nodiscard]] bool has_range() const {
+    return valid_min > Encoding().valid_min || valid_max < Encoding().valid_max;
+  }
+  /// A number as values of this type compare with it.
+  template <class Value>
+  [[nodiscard]] static Value held(double number) {
+    constexpr double largest = std::numeric_limits<Value>::max();
+    return static_cast<Value>(std::clamp(number, -largest, largest));
+  }
+  template <class Value>
+  [[nodiscard]] std::pair<Value, Value> range() const {
+    return {held<Value>(valid_min), held<Value>(valid_max)};
+  }
+
   friend bool operator==(const Encoding&, const Encoding&) = default;
   void serialize(auto& archive) { archive(markers, valid_min, valid_max, wrap, packing, fits_float32); }
 };
 
-/// Throws an input error if the packing attributes cannot be used.
-[[nodiscard]] Encoding encoding_of(const Variable& variable, std::optional<double> extra_marker = {});
+/// With the markers and the choice of valid range in `input`. Throws an input error if the packing attributes
+/// cannot be used.
+[[nodiscard]] Encoding encoding_of(const Variable& variable, const Input& input = {});
 
 /// Replaces missing and infinite stored numbers by NaN, and does not unpack the rest.
-void mask(const Encoding& encoding, std::span<float> stored);
-void mask(const Encoding& encoding, std::span<double> stored);
+template <class Value>
+void mask(const Encoding& encoding, std::span<Value> stored, bool applies_range = true);
 
 /// The attributes that `encoding_of` reads, which no longer apply to decoded values.
 void erase_encoding(Attributes& attributes);

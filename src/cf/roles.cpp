@@ -20,7 +20,7 @@ constexpr std::array lengths = {Unit{"m meter meters metre metres gpm", 1},
 constexpr std::array pressures = {Unit{"hpa hectopascal hectopascals mb mbar mbars millibar millibars", 1},
                                   Unit{"pa pascal pascals", 1e-2},
                                   Unit{"kpa", 10},
-                                  Unit{"dbar dbars decibar decibars", 100},
+                                  Unit{"dbar dbars db decibar decibars", 100},
                                   Unit{"bar bars", 1e3},
                                   Unit{"atm", 1013.25}};
 
@@ -65,10 +65,12 @@ RoleMatch horizontal_role(const Variable& coordinate, const std::string& name, c
   if (name == "rlon") return by_name(Role::rotated_longitude);
   const std::string long_name = lower(coordinate.attributes.text("long_name"));
   if (long_name == "latitude" ||
-      is_among(name, "lat latitude nav_lat gphit tlat xlat geolat clat lat_rho latcell latedge latvertex"))
+      is_among(name,
+               "lat latc latitude nav_lat gphit tlat xlat geolat clat lat_rho latcell latedge latvertex"))
     return by_name(Role::latitude);
   if (long_name == "longitude" ||
-      is_among(name, "lon longitude nav_lon glamt tlong xlong geolon clon lon_rho loncell lonedge lonvertex"))
+      is_among(name,
+               "lon lonc longitude nav_lon glamt tlong xlong geolon clon lon_rho loncell lonedge lonvertex"))
     return by_name(Role::longitude);
   return {};
 }
@@ -105,6 +107,19 @@ std::string_view name_of(Role role) {
   return names.at(static_cast<std::size_t>(role));
 }
 
+char projected_axis(const Variable& coordinate) {
+  const std::string name = lower(base_name(coordinate.name));
+  for (const char letter : {'x', 'y'}) {
+    const std::string own(1, letter);
+    const bool is_marked = coordinate.attributes.text("standard_name") == "projection_" + own + "_coordinate";
+    if ((is_marked && plain_units(coordinate).empty()) ||
+        (metres_in(coordinate) > 0 && (is_marked || lower(coordinate.attributes.text("axis")) == own ||
+                                       is_one_of(name, {own, own + "c", own + "grid"}))))
+      return letter;
+  }
+  return 0;
+}
+
 bool is_in_radians(const Variable& coordinate) {
   const std::string units = plain_units(coordinate);
   // MPAS leaves its radians unstated in older meshes.
@@ -113,13 +128,20 @@ bool is_in_radians(const Variable& coordinate) {
           is_among(base_name(coordinate.name), "latCell lonCell latEdge lonEdge latVertex lonVertex"));
 }
 
+bool measures_levels(const Variable& variable) {
+  return metres_in(variable) > 0 || size_among(pressures, plain_units(variable)) > 0;
+}
+
+double metres_in(const Variable& variable) { return size_among(lengths, plain_units(variable)); }
+
 LevelScale level_scale(const Variable& coordinate, std::span<const double> centres) {
-  const std::string units = plain_units(coordinate);
-  if (const double size = size_among(pressures, units); size > 0) return {size, "hPa"};
-  const double size = size_among(lengths, units);
-  if (size == 0) return {1, coordinate.attributes.text("units")};
-  const bool is_below = std::ranges::none_of(centres, [](double centre) { return centre > 0; });
-  return {is_below ? -size : size, "m"};
+  if (!measures_levels(coordinate)) return {1, coordinate.attributes.text("units")};
+  const double sign = std::ranges::none_of(centres, [](double centre) { return centre > 0; }) ? -1 : 1;
+  const double size = size_among(pressures, plain_units(coordinate));
+  if (size == 0) return {sign * metres_in(coordinate), "m"};
+  const bool is_in_water =
+      size == 100 || coordinate.attributes.text("standard_name").starts_with("sea_water_pressure");
+  return is_in_water ? LevelScale{sign * size / 100, "dbar"} : LevelScale{sign * size, "hPa"};
 }
 
 }  // namespace eofkit::cf

@@ -24,19 +24,27 @@ struct RoleMatch {
   return role == Role::latitude || role == Role::longitude;
 }
 
+/// 'x' or 'y' for an axis of a map in units of length, and otherwise 0.
+[[nodiscard]] char projected_axis(const Variable& coordinate);
+
 /// For a latitude or longitude.
 [[nodiscard]] bool is_in_radians(const Variable& coordinate);
+
+/// Whether a variable is in units of length or pressure.
+[[nodiscard]] bool measures_levels(const Variable& variable);
+/// The size of a variable's units in metres, or 0 if they are no length.
+[[nodiscard]] double metres_in(const Variable& variable);
 
 /// How a vertical coordinate's values become the levels that users name.
 struct LevelScale {
   double factor = 1;
-  std::string units;  ///< "m", "hPa", or the coordinate's own.
+  std::string units;  ///< "m", "hPa", "dbar", or the coordinate's own.
 
   void serialize(auto& archive) { archive(factor, units); }
 };
 
-/// Lengths become metres and pressures hectopascals. Lengths that are all negative are depths, and turn
-/// positive.
+/// Lengths become metres, air pressures hectopascals and sea pressures decibars, which are about metres.
+/// Where all are negative, they turn positive.
 [[nodiscard]] LevelScale level_scale(const Variable& coordinate, std::span<const double> centres);
 
 }  // namespace eofkit::cf

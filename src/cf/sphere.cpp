@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "cf/cell_geometry.hpp"
+
 namespace eofkit::cf {
 namespace {
 
@@ -32,13 +34,6 @@ Vector step_to(Vector from, Vector to) {
   const Vector tangent = to - dot(from, to) * from;
   const double sine = length(tangent);
   return sine == 0 ? tangent : std::atan2(sine, dot(from, to)) / sine * tangent;
-}
-
-Vector mean_step(Vector centre, const std::array<Vector, 2>& neighbours) {
-  const Vector back = -1 * step_to(centre, neighbours[0]);
-  const Vector forth = step_to(centre, neighbours[1]);
-  // In a fold both neighbours lie on one side, and their steps would cancel.
-  return back.is_missing() ? forth : forth.is_missing() || dot(back, forth) < 0 ? back : 0.5 * (back + forth);
 }
 
 }  // namespace
@@ -73,9 +68,24 @@ bool surrounds(const std::vector<Vector>& corners, Vector centre) {
       corners, [&](Vector corner) { return 1.01 * length(corner - middle) > length(centre - middle); });
 }
 
-double area_between(Vector centre, const std::array<Vector, 2>& along_rows,
-                    const std::array<Vector, 2>& along_columns) {
-  return length(cross(mean_step(centre, along_rows), mean_step(centre, along_columns)));
+double chord(Vector a, Vector b) { return length(a - b); }
+
+Vector step_across(Vector centre, const std::array<Vector, 2>& neighbours) {
+  const Vector back = -1 * step_to(centre, neighbours[0]);
+  const Vector forth = step_to(centre, neighbours[1]);
+  const auto is_hole = [](Vector step, Vector other) {
+    return step.is_missing() || (length(other) > 0 && length(step) >= hole_ratio * length(other));
+  };
+  // In a fold both neighbours lie on one side, and their steps would cancel.
+  return is_hole(back, forth)                           ? forth
+         : is_hole(forth, back) || dot(back, forth) < 0 ? back
+                                                        : 0.5 * (back + forth);
+}
+
+double area_between(Vector first, Vector second) {
+  return first.is_missing()    ? dot(second, second)
+         : second.is_missing() ? dot(first, first)
+                               : length(cross(first, second));
 }
 
 }  // namespace eofkit::cf

@@ -24,9 +24,14 @@ struct Vector {
 /// Whether `centre` lies within the smallest cap about the mean of the corners that holds them all.
 [[nodiscard]] bool surrounds(const std::vector<Vector>& corners, Vector centre);
 
-/// The area of a cell of a curvilinear grid whose edges lie midway to its neighbours, before and after it
-/// along each axis. A missing neighbour is the mirror image of the opposite one.
-[[nodiscard]] double area_between(Vector centre, const std::array<Vector, 2>& along_rows,
-                                  const std::array<Vector, 2>& along_columns);
+/// The straight line between two places.
+[[nodiscard]] double chord(Vector a, Vector b);
+
+/// The step across a cell whose edges lie midway to its neighbours before and after it. One that is missing,
+/// or beyond a hole, is the mirror image of the other. NaN if both are missing.
+[[nodiscard]] Vector step_across(Vector centre, const std::array<Vector, 2>& neighbours);
+
+/// That of the parallelogram of two such steps. If one is missing, the cell is a square.
+[[nodiscard]] double area_between(Vector first, Vector second);
 
 }  // namespace eofkit::cf

@@ -55,16 +55,21 @@ std::optional<double> scan_clock(Scanner& text) {
   return 3600.0 * hour + 60.0 * minute + second + (text.skip(".") ? text.fraction() : 0);
 }
 
-/// "z", "utc" or "±h[:mm]" in seconds east of Greenwich.
+/// "z", "utc" or "±h[:mm]", or both in either order, in seconds east of Greenwich.
 std::optional<double> scan_zone(Scanner& text) {
-  if (text.skip("z") || text.skip("utc") || text.skip("gmt")) text.skip_blanks();
+  const auto skip_name = [&] {
+    text.skip_blanks();
+    if (text.skip("z") || text.skip("utc") || text.skip("gmt")) text.skip_blanks();
+  };
+  skip_name();
   if (text.done()) return 0;
   const double sign = text.skip("-") ? -1 : 1;
   text.skip("+");
   const int hour = text.digits(2);
   text.skip(":");
-  const int minute = text.done() ? 0 : text.digits(2);
-  if (hour < 0 || hour > 14 || minute < 0 || minute > 59 || !text.done()) return std::nullopt;
+  const int minute = text.at_digit() ? text.digits(2) : 0;
+  skip_name();
+  if (hour < 0 || hour > 14 || minute > 59 || !text.done()) return std::nullopt;
   return sign * (3600.0 * hour + 60.0 * minute);
 }
 
@@ -134,8 +139,11 @@ std::optional<Origin> parse_origin(std::string_view stamp, Calendar calendar) {
                 has_month};
 }
 
+bool means_since(std::string_view word) { return is_one_of(word, {"since", "after", "from", "ref"}); }
+
 /// What numbers that spell a date must be multiplied by to give YYYYMMDD; 0 for other units.
 double digit_scale(std::string_view text) {
+  if (text == "yyyymmddhh") return 0.01;
   if (is_one_of(text, {"day as %y%m%d.%f", "day as %y%m%d", "yyyymmdd"})) return 1;
   if (is_one_of(text, {"month as %y%m.%f", "month as %y%m", "yyyymm"})) return 100;
   return is_one_of(text, {"year as %y.%f", "year as %y", "yyyy"}) ? 10000 : 0;
@@ -160,7 +168,7 @@ std::optional<TimeUnits> TimeUnits::parse(std::string_view text, Calendar calend
   if (words.size() < 3) return std::nullopt;
   const auto unit = parse_unit(words[0]);
   const auto origin = parse_origin(join({words.begin() + 2, words.end()}, " "), calendar);
-  if (!unit || words[1] != "since" || !origin) return std::nullopt;
+  if (!unit || !means_since(words[1]) || !origin) return std::nullopt;
   result.scheme_ = unit->in_months ? Scheme::months : Scheme::seconds;
   result.unit_ = unit->length;
   result.origin_ = origin->instant;
@@ -171,14 +179,54 @@ std::optional<TimeUnits> TimeUnits::parse(std::string_view text, Calendar calend
 bool TimeUnits::resembles(std::string_view text) {
   const std::vector<std::string> words = split(lower(text));
   if (words.size() == 1) return digit_scale(words[0]) > 0;
+  // "degrees from north" is no time.
+  if (words.size() >= 3 && means_since(words[1]) && parse_unit(words[0]))
+    return parse_origin(join({words.begin() + 2, words.end()}, " "), Calendar::all_leap) ||
+           words[1] == "since";
   return words.size() >= 3 && (words[1] == "since" || (words[1] == "as" && words[2].starts_with('%')));
 }
 
 std::optional<Instant> TimeUnits::decode(double value) const {
-  if (scheme_ == Scheme::months) return decode_months(value * unit_);
   if (scheme_ == Scheme::date_digits) return decode_date_digits(value);
-  const Instant instant = origin_ + value * unit_;
-  return std::abs(instant) < farthest_instant ? std::optional(instant) : std::nullopt;
+  const Instant instant =
+      scheme_ == Scheme::months ? decode_months(value * unit_).value_or(NAN) : origin_ + value * unit_;
+  if (!(std::abs(instant) < farthest_instant)) return std::nullopt;
+  // The rounding of a fraction must not move a midnight into the day before.
+  return std::abs(instant - std::round(instant)) < 1e-4 ? std::round(instant) : instant;
+}
+
+double TimeUnits::encode(Instant instant) const {
+  if (scheme_ == Scheme::seconds) return (instant - origin_) / unit_;
+  const Date date = date_at(calendar_, instant);
+  if (scheme_ == Scheme::months) {
+    const Date origin = date_at(calendar_, origin_);
+    double whole = real(12 * (date.year - origin.year) + date.month - origin.month);
+    if (decode_months(whole) > instant) --whole;
+    const Index days = day_number(calendar_, month_after(origin, std::llround(whole) + 1)) -
+                       day_number(calendar_, month_after(origin, std::llround(whole)));
+    return (whole + (instant - decode_months(whole).value_or(NAN)) / seconds_per_day / real(days)) / unit_;
+  }
+  const Date start = {date.year, unit_ > 100 ? 1 : date.month, unit_ > 1 ? 1 : date.day};
+  const double share =
+      (instant / seconds_per_day - real(day_number(calendar_, start))) / real(days_from(start));
+  const double digits = real(10000 * start.year + Index{100} * start.month + start.day);
+  return unit_ < 1 ? 100 * digits + 24 * share : std::floor(digits / unit_) + share;
+}
+
+double TimeUnits::per_month() const {
+  return scheme_ == Scheme::months ? 1 / unit_ : scheme_ == Scheme::date_digits && unit_ > 100 ? 1.0 / 12 : 0;
+}
+
+double TimeUnits::start_of_month(double months) const {
+  if (scheme_ == Scheme::months || !(std::abs(months) < 12e8)) return months / unit_;
+  return encode(real(day_number(calendar_, month_after({.year = 0}, std::llround(months)))) *
+                seconds_per_day);
+}
+
+Index TimeUnits::days_from(Date start) const {
+  return unit_ > 1
+             ? day_number(calendar_, month_after(start, unit_ > 100 ? 12 : 1)) - day_number(calendar_, start)
+             : 1;
 }
 
 std::optional<Instant> TimeUnits::decode_months(double months) const {
@@ -194,14 +242,14 @@ std::optional<Instant> TimeUnits::decode_months(double months) const {
 
 std::optional<Instant> TimeUnits::decode_date_digits(double value) const {
   if (!(value >= 0 && value * unit_ < 1e12)) return std::nullopt;
-  const auto digits = static_cast<Index>(std::floor(value) * unit_);
+  const double whole = unit_ < 1 ? std::floor(value / 100) : std::floor(value);
+  const double share = unit_ < 1 ? (value - 100 * whole) / 24 : value - whole;
+  const auto digits = static_cast<Index>(whole * std::max(1.0, unit_));
   const Date date = {digits / 10000, unit_ > 100 ? 1 : static_cast<int>(digits / 100 % 100),
                      unit_ > 1 ? 1 : static_cast<int>(digits % 100)};
-  if (!exists(calendar_, date)) return std::nullopt;
-  const Index first = day_number(calendar_, date);
-  const Index days = unit_ > 1 ? day_number(calendar_, month_after(date, unit_ > 100 ? 12 : 1)) - first : 1;
-  return real(first) * seconds_per_day +
-         std::round((value - std::floor(value)) * real(days) * seconds_per_day);
+  if (!exists(calendar_, date) || share > 1) return std::nullopt;
+  return real(day_number(calendar_, date)) * seconds_per_day +
+         std::round(share * real(days_from(date)) * seconds_per_day);
 }
 
 }  // namespace eofkit::cf

@@ -87,29 +87,39 @@ struct Variable {
   std::vector<std::string> dimensions;  ///< With their groups; empty strings in plain HDF5.
   Shape shape;
   Attributes attributes;
-  Shape chunks;             ///< Empty unless the storage is chunked.
-  bool filtered = false;    ///< Whether a chunk must be decoded whole.
-  bool is_virtual = false;  ///< An HDF5 view of other datasets.
+  Shape chunks;              ///< Empty unless the storage is chunked.
+  bool filtered = false;     ///< Whether a chunk must be decoded whole.
+  bool is_virtual = false;   ///< An HDF5 view of other datasets.
+  bool is_in_store = false;  ///< Each chunk is a file of its own, which a copy can lose.
+  bool is_derived = false;   ///< No file holds it: it follows from others.
 
   [[nodiscard]] Index rank() const { return std::ssize(shape); }
   /// Whether it follows netCDF's data model, and so has a default fill value.
   [[nodiscard]] bool has_named_dimensions() const { return !dimensions.empty() && !dimensions[0].empty(); }
   [[nodiscard]] std::optional<Index> axis_of(std::string_view dimension) const;
   void serialize(auto& archive) {
-    archive(name, type, dimensions, shape, attributes, chunks, filtered, is_virtual);
+    archive(name, type, dimensions, shape, attributes, chunks, filtered, is_virtual, is_in_store, is_derived);
   }
+};
+
+struct Dimension {
+  std::string name;
+  Index length = 0;
+
+  void serialize(auto& archive) { archive(name, length); }
 };
 
 struct Schema {
   std::vector<Variable> variables;
   Attributes attributes;
+  std::vector<Dimension> dimensions;  ///< At least those that the file declares and no variable has.
 
   [[nodiscard]] const Variable* find(std::string_view name) const;
   /// A variable that an attribute of `from` names: the search goes from its group up to the root.
   [[nodiscard]] const Variable* resolve(std::string_view name, const Variable& from) const;
   /// The numeric one-dimensional variable that is named after a dimension.
   [[nodiscard]] const Variable* coordinate(std::string_view dimension) const;
-  void serialize(auto& archive) { archive(variables, attributes); }
+  void serialize(auto& archive) { archive(variables, attributes, dimensions); }
 };
 
 /// "(time=12, lat=90)".

@@ -3,6 +3,7 @@
 
 #include "dataset/cell_values.hpp"
 #include "dataset/field.hpp"
+#include "dataset/level_formula.hpp"
 
 namespace eofkit::dataset {
 
@@ -14,14 +15,18 @@ struct CellFactor {
     cosine,      ///< Latitudes.
     corners,     ///< The bounds of latitude and of longitude.
     neighbours,  ///< Latitudes and longitudes on a curvilinear grid.
-    mesh_faces,  ///< The latitudes and longitudes of a mesh's nodes, and the nodes of each face.
+    mesh_faces,  ///< The latitudes and longitudes of a mesh's nodes, or their y and x, and the nodes of each
+                 ///< face.
     mesh_nodes,  ///< The same. Each face is shared equally among its nodes.
+    formula,     ///< The surfaces of `levels`. Those that vary in time are averaged over the samples.
   };
 
   Rule rule = Rule::value;
   std::vector<std::string> variables;
 
-  void serialize(auto& archive) { archive(rule, variables); }
+  LevelFormula levels;
+
+  void serialize(auto& archive) { archive(rule, variables, levels); }
 };
 
 /// The result refers to `field`. `view` is the field's grid view.

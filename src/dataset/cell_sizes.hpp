@@ -28,6 +28,10 @@ struct Sizes {
 [[nodiscard]] Sizes stated_thicknesses(const Field& field);
 
 // From coordinates.
+/// Whether an axis only numbers its levels, and so says nothing of their thickness.
+[[nodiscard]] bool numbers_levels(const Field& field, const Axis& axis);
+/// Whether the grid is of latitudes and longitudes at about even steps, so that areas go as the cosine.
+[[nodiscard]] bool is_regular(const Grid& grid);
 [[nodiscard]] Sizes cosines_of_latitude(const Field& field);
 [[nodiscard]] Sizes sizes_along(const Field& field, Index axis, Journal& journal);
 [[nodiscard]] Sizes areas_from_coordinates(const Field& field, Journal& journal);

@@ -33,6 +33,20 @@ CellValues cell_values(const Grid& grid, const View& view, const Variable& varia
   return values;
 }
 
+std::vector<double> spread_over(const CellValues& values, const Box& box) {
+  Box cells = box;
+  for (std::size_t d = 0; d < box.size(); ++d) {
+    if (values.footprint[d] == 1) cells[d] = {0, 1};
+  }
+  const Shape strides = strides_of(shape_of(cells));
+  Offsets offsets;
+  for (std::size_t d = 0; d < box.size(); ++d)
+    offsets.push_back(offsets_of({0, box[d].size()}, values.footprint[d] == 1 ? 0 : strides[d]));
+  std::vector<double> spread(volume(box));
+  take(values.read(cells), offsets, spread);
+  return spread;
+}
+
 void for_each_cell(const CellValues& values, const std::function<void(Index, double)>& visit) {
   const BlockGrid blocks = values.blocks();
   const Shape strides = strides_of(values.footprint);

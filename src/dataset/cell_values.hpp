@@ -18,6 +18,9 @@ struct CellValues {
 /// corners of a cell, that stays last. One with unnamed dimensions has the shape of the grid.
 [[nodiscard]] CellValues cell_values(const Grid& grid, const View& view, const Variable& variable);
 
+/// The values at every point of a box of the grid, row-major.
+[[nodiscard]] std::vector<double> spread_over(const CellValues& values, const Box& box);
+
 /// Calls `visit(cell, value)` for every cell of the footprint, in no set order.
 void for_each_cell(const CellValues& values, const std::function<void(Index, double)>& visit);
 

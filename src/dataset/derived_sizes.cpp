@@ -1,6 +1,7 @@
 // Cell sizes that are worked out from coordinates.
 
 #include <cmath>
+#include <functional>
 
 #include "cf/cell_geometry.hpp"
 #include "cf/sphere.hpp"
@@ -146,35 +147,102 @@ Sizes from_rings(const Field& field, const View& view) {
           .sources = {"the rings of " + latitude.name}};
 }
 
-/// UGRID, for a field on faces or nodes.
+/// For a field on the faces or the nodes of a mesh. Its nodes lie in degrees, or on a plane.
+Sizes from_faces(const Field& field, const Variable* faces, std::vector<const Variable*> nodes) {
+  std::erase_if(nodes, [](const Variable* node) {
+    return node == nullptr || node->rank() != 1 || !is_numeric(node->type) || node->shape[0] == 0;
+  });
+  const auto is_geographic = [](const Variable* node) { return cf::is_geographic(cf::role_of(*node).role); };
+  if (std::ranges::any_of(nodes, is_geographic)) std::erase_if(nodes, std::not_fn(is_geographic));
+  std::ranges::stable_sort(nodes, {}, [](const Variable* node) { return cf::role_of(*node).role; });
+  if (faces == nullptr || faces->rank() != 2 || !is_numeric(faces->type) || volume(faces->shape) == 0 ||
+      nodes.size() != 2 || nodes[0]->shape != nodes[1]->shape)
+    return {};
+  const bool on_nodes = field.grid.carries(*nodes[0]);
+  const Index face_axis =
+      faces->shape[0] >= faces->shape[1] || field.grid.axis_of(faces->dimensions[0]) ? 0 : 1;
+  if (!on_nodes && !field.grid.carries(without_axis(*faces, 1 - face_axis))) return {};
+  return {.factors = {{on_nodes ? Rule::mesh_nodes : Rule::mesh_faces,
+                       {nodes[0]->name, nodes[1]->name, faces->name}}},
+          .sources = {"the faces in " + faces->name}};
+}
+
+/// As UGRID describes it, or by the names of FVCOM and FESOM.
 Sizes from_mesh(const Field& field) {
   const Schema& schema = field.schema;
+  const std::string named = field.variable.attributes.text("mesh");
   for (const Variable& mesh : schema.variables) {
-    const std::string named = field.variable.attributes.text("mesh");
     if (mesh.attributes.text("cf_role") != "mesh_topology" ||
         (!named.empty() && named != base_name(mesh.name)))
       continue;
-    const Variable* faces = schema.resolve(mesh.attributes.text("face_node_connectivity"), mesh);
-    std::vector<const Variable*> nodes = cf::referenced(schema, mesh, "node_coordinates");
-    std::erase_if(nodes, [](const Variable* node) {
-      return node->rank() != 1 || !cf::is_geographic(cf::role_of(*node).role);
-    });
-    std::ranges::sort(nodes, {}, [](const Variable* node) { return cf::role_of(*node).role; });
-    if (faces == nullptr || faces->rank() != 2 || volume(faces->shape) == 0 || nodes.size() != 2 ||
-        nodes[0]->shape != nodes[1]->shape)
-      continue;
-    const bool on_nodes = field.grid.carries(*nodes[0]);
-    const Index face_axis =
-        faces->shape[0] >= faces->shape[1] || field.grid.axis_of(faces->dimensions[0]) ? 0 : 1;
-    if (!on_nodes && !field.grid.carries(without_axis(*faces, 1 - face_axis))) continue;
-    return {.factors = {{on_nodes ? Rule::mesh_nodes : Rule::mesh_faces,
-                         {nodes[0]->name, nodes[1]->name, faces->name}}},
-            .sources = {"the faces of " + mesh.name}};
+    Sizes sizes = from_faces(field, schema.resolve(mesh.attributes.text("face_node_connectivity"), mesh),
+                             cf::referenced(schema, mesh, "node_coordinates"));
+    if (sizes.is_found()) return sizes;
+  }
+  std::vector nodes = {schema.find("lat"), schema.find("lon")};
+  // A Cartesian run of FVCOM leaves its latitudes at 0.
+  if (nodes[0] == nullptr || lower(schema.attributes.text("CoordinateSystem")) == "cartesian")
+    nodes = {schema.find("y"), schema.find("x")};
+  for (const char* name : {"nv", "face_nodes", "elements", "elem"}) {
+    if (Sizes sizes = from_faces(field, schema.find(name), nodes); sizes.is_found()) return sizes;
   }
   return {};
 }
 
+/// The steps along x and y, on a map whose projection is not known.
+Sizes from_plane(const Field& field) {
+  Sizes sizes;
+  for (Index d = 0; d < std::ssize(field.grid.axes); ++d) {
+    const Variable* coordinate = field.schema.coordinate(field.grid.axes[d].dimension);
+    if (coordinate == nullptr || cf::projected_axis(*coordinate) == 0 || !field.grid.carries(*coordinate))
+      continue;
+    const View view = field.open_grid();
+    const std::vector<double> centres = view.values(*coordinate);
+    const Variable* bounds = cf::bounds_of(field.schema, *coordinate);
+    if (!std::ranges::all_of(centres, [](double centre) { return std::isfinite(centre); })) return {};
+    sizes.multiply(
+        {.along_axes = {{d, cf::cell_sizes(Role::other, centres,
+                                           bounds == nullptr ? std::vector<double>() : view.values(*bounds))
+                                .sizes}},
+         .sources = {"the steps of " + base_name(coordinate->name)}});
+  }
+  return sizes;
+}
+
+/// MOM's axes are true only south of where its grid turns towards two poles on land.
+void refuse_nominal_axes(const Field& field, const Axis& latitudes) {
+  for (const std::string& name : split(field.variable.attributes.text("coordinates"), " ,")) {
+    if (name.starts_with("geolat") && field.schema.resolve(name, field.variable) == nullptr &&
+        std::ranges::max(latitudes.centres) > 66)
+      throw input_error(
+          "its true latitudes, {}, are not in the file, and {} is only nominal in the Arctic. Give the "
+          "static file with --grid, or choose --weights coslat.",
+          name, latitudes.coordinate);
+  }
+}
+
 }  // namespace
+
+bool numbers_levels(const Field& field, const Axis& axis) {
+  const auto skips = [](double a, double b) { return std::abs(b - a) != 1; };
+  return !cf::measures_levels(*field.schema.find(axis.coordinate)) && axis.length > 1 &&
+         axis.centres[0] == std::floor(axis.centres[0]) &&
+         std::ranges::adjacent_find(axis.centres, skips) == axis.centres.end();
+}
+
+bool is_regular(const Grid& grid) {
+  const auto is_even = [&](Role role) {
+    const auto position = grid.axis_for(role);
+    if (!position) return role == Role::longitude && grid.longitude.empty();
+    const std::vector<double>& centres = grid.axes[*position].centres;
+    const auto step = [](double a, double b) { return std::abs(std::remainder(b - a, 360.0)); };
+    // The steps of a Gaussian grid differ by a hundredth.
+    return std::ranges::adjacent_find(centres, [&](double a, double b) {
+             return !(std::abs(step(a, b) / step(centres[0], centres[1]) - 1) < 0.02);
+           }) == centres.end();
+  };
+  return is_even(Role::latitude) && is_even(Role::longitude);
+}
 
 Sizes cosines_of_latitude(const Field& field) {
   if (const auto position = field.grid.axis_for(Role::latitude)) {
@@ -199,7 +267,10 @@ Sizes sizes_along(const Field& field, Index axis, Journal& journal) {
 
 Sizes areas_from_coordinates(const Field& field, Journal& journal) {
   const Grid& grid = field.grid;
-  if (grid.axis_for(Role::latitude)) return along_axes(field, Role::latitude, Role::longitude, journal);
+  if (const auto latitudes = grid.axis_for(Role::latitude)) {
+    refuse_nominal_axes(field, grid.axes[*latitudes]);
+    return along_axes(field, Role::latitude, Role::longitude, journal);
+  }
   const bool has_places =
       !grid.latitude.empty() && !grid.longitude.empty() &&
       field.schema.find(grid.latitude)->dimensions == field.schema.find(grid.longitude)->dimensions;
@@ -211,7 +282,7 @@ Sizes areas_from_coordinates(const Field& field, Journal& journal) {
   if (!sizes.is_found() && view) sizes = from_neighbours(field, *view);
   if (!sizes.is_found() && view && !cf::holds_stations(field.schema, field.variable))
     sizes = from_rings(field, *view);
-  return sizes;
+  return sizes.is_found() ? sizes : from_plane(field);
 }
 
 }  // namespace eofkit::dataset

@@ -2,9 +2,12 @@
 
 #include <filesystem>
 
+#include "cf/units.hpp"
 #include "core/text.hpp"
 #include "dataset/landmarks.hpp"
+#include "dataset/time_repairs.hpp"
 #include "dataset/views/borrowed.hpp"
+#include "storage/hdf5_links.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -28,6 +31,8 @@ bool is_grid_file(const std::string& path, const Input& input) {
 
 void borrow_companions(Presented& file, const Input& input, const Purpose& purpose) {
   for (const std::string& path : input.grids) borrow_grid(file, path);
+  simplify_mesh(file.view, file.field);
+  place_projected_grid(file.view, file.field, file.remarks);
   if (!input.mask.empty()) borrow_variable(file, input.mask, "--mask", mask_alias);
   if (!purpose.weight_variable.empty())
     borrow_variable(file, purpose.weight_variable, "--weights", weights_alias);
@@ -41,7 +46,7 @@ Input applicable_to(const Presented& file, Input input) {
   if (!read_grid(file, silent).axis_for(cf::Role::vertical)) input.level.clear();
   std::erase_if(input.slices, [&](const std::string& text) {
     const std::string dimension = cf::parse_slice(text).dimension;
-    return dimension != "time" && dimension != base_name(file.ensemble.dimension) &&
+    return dimension != "time" && std::ranges::count(file.ensemble.dimensions, dimension, base_name) == 0 &&
            std::ranges::count(file.variable().dimensions, dimension, base_name) == 0;
   });
   return input;
@@ -60,7 +65,7 @@ void read_pattern(Presented& file, const Input& input, Field& field, Journal& jo
   field.schema = file.view.schema();
   field.variable = variable;
   field.sample_axis = file.axis;
-  field.member_dimension = file.ensemble.dimension;
+  field.member_dimensions = file.ensemble.dimensions;
   field.grid = read_grid(file, journal);
   field.selection = select_points(file, field.grid, input, journal);
   field.halos = Halos(field.grid, file.view);
@@ -98,6 +103,7 @@ std::optional<Header> read_header(const std::string& path, const Field& field, c
         "with --grid.",
         field.variable.name, field.grid_path);
   }
+  check_grid_stays(view, field.variable.name);
   const Presented file = present(std::move(view), field.variable.name, field.input);
   const Variable& variable = file.variable();
   if (const std::string difference = landmarks.difference(file); !difference.empty()) {
@@ -106,22 +112,22 @@ std::optional<Header> read_header(const std::string& path, const Field& field, c
   }
   const std::string units = variable.attributes.text("units");
   const std::string first_units = field.variable.attributes.text("units");
-  if (units != first_units) {
+  if (!cf::are_same_units(units, first_units)) {
     throw input_error("{} has the units '{}', but in {} it has '{}'. Convert one, or correct the attribute.",
                       variable.name, units, field.grid_path, first_units);
   }
   if (const Index steps = variable.shape[file.axis.position]; steps > most_samples)
     throw input_error("{} has {} steps, and the limit is {}. Is the file damaged?", variable.name, steps,
                       most_samples);
-  return Header{
-      {.path = path,
-       .encoding = about(variable.name, [&] { return cf::encoding_of(variable, field.input.missing); }),
-       .type = variable.type,
-       .chunks = variable.chunks,
-       .filtered = variable.filtered,
-       .is_as_stored = file.view.is_as_stored(variable.name),
-       .members = std::ssize(file.ensemble.members)},
-      read_times(file, path)};
+  if (variable.is_virtual) storage::check_virtual_sources(path, variable.name);
+  return Header{{.path = path,
+                 .encoding = about(variable.name, [&] { return cf::encoding_of(variable, field.input); }),
+                 .type = variable.type,
+                 .chunks = variable.chunks,
+                 .filtered = variable.filtered,
+                 .is_as_stored = file.view.is_as_stored(variable.name),
+                 .members = std::ssize(file.ensemble.members)},
+                read_times(file, path)};
 }
 
 /// Leaves only the files and steps that the samples come from, and numbers them.
@@ -238,9 +244,11 @@ Field open_field(const parallel::Communicator& comm, const std::vector<std::stri
           "{}: {} has {}, and eofkit takes from 1 to {}. Check the inputs, and the sample axis (--time-dim).",
           field.grid_path, field.variable.name, counted(steps, "sample"), most_samples);
     }
-    if (!input.time_axis.empty()) impose_time_axis(times, input.time_axis);
-    return merge_times(
-        times, {input.overlap, purpose.tolerates_overlap, input.time, slices.steps, slices.members}, journal);
+    const std::string doubt = purpose.is_saved ? "" : repair_times(times, input, journal);
+    return merge_times(times,
+                       {input.overlap, purpose.tolerates_overlap, purpose.is_saved, input.time, slices.steps,
+                        slices.members, field.member_dimensions, doubt},
+                       journal);
   });
   keep_what_is_sampled(field);
   return field;

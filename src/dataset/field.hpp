@@ -22,6 +22,7 @@ struct Purpose {
   std::string factor_variable;
   bool tolerates_overlap = false;  ///< A time in two files is a notice even under `Overlap::error`.
   bool is_one_of_several = false;  ///< Then --level and --isel apply only if the field has their axes.
+  bool is_saved = false;           ///< By eofkit, so that its times stand as they are.
 };
 
 /// How one file stores its part of the field.
@@ -47,7 +48,7 @@ struct Pattern {
   Schema schema;          ///< As presented, like the variable.
   Variable variable;
   cf::SampleAxis sample_axis;
-  std::string member_dimension;  ///< Empty unless the samples are an ensemble's.
+  std::vector<std::string> member_dimensions;  ///< None unless the samples are an ensemble's.
   Grid grid;
   Selection selection;
   Index selected_points = 0;
@@ -55,7 +56,7 @@ struct Pattern {
   RowPlaces rows;
 
   void serialize(auto& archive) {
-    archive(grid_path, schema, variable, sample_axis, member_dimension, grid, selection, selected_points,
+    archive(grid_path, schema, variable, sample_axis, member_dimensions, grid, selection, selected_points,
             halos, rows);
   }
 };

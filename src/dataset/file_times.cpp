@@ -5,18 +5,6 @@
 #include "cf/ranges.hpp"
 
 namespace eofkit::dataset {
-namespace {
-
-bool bounds_enclose_times(const FileTimes& times) {
-  for (Index t = 0; t < times.count; ++t) {
-    const auto [low, high] = std::minmax(times.bounds[2 * t], times.bounds[2 * t + 1]);
-    const double slack = 0.1 * (high - low) + 1e-7 * std::abs(high);
-    if (!(low - slack <= times.values[t] && times.values[t] <= high + slack)) return false;
-  }
-  return true;
-}
-
-}  // namespace
 
 FileTimes read_times(const Presented& file, const std::string& path) {
   const Schema& schema = file.view.schema();
@@ -29,12 +17,15 @@ FileTimes read_times(const Presented& file, const std::string& path) {
   if (times.calendar.empty()) times.calendar = coordinate->attributes.text("calendar_type");
   if (times.calendar.empty()) times.calendar = schema.attributes.text("config_calendar_type");
   times.values = file.view.values(*coordinate);
-  if (const Variable* bounds = cf::bounds_of(schema, *coordinate);
-      bounds != nullptr && bounds->shape[1] == 2) {
-    times.bounds = file.view.values(*bounds);
-    times.has_stray_bounds = !bounds_enclose_times(times);
-    if (times.has_stray_bounds) times.bounds.clear();
-  }
+  times.is_float32 = coordinate->type == ValueType::float32;
+  times.is_climatology = coordinate->attributes.find("climatology") != nullptr;
+  const std::string methods = file.variable().attributes.text("cell_methods");
+  times.is_mean = methods.find("time: mean") != std::string::npos;
+  const Variable* bounds = cf::bounds_of(schema, *coordinate);
+  if (bounds == nullptr) times.lost_bounds = coordinate->attributes.text("bounds");
+  if (bounds == nullptr || bounds->shape[1] != 2) return times;
+  times.bounds = file.view.values(*bounds);
+  times.bounds_units = bounds->attributes.text("units");
   return times;
 }
 
@@ -53,14 +44,14 @@ Decoding decoding_of(const FileTimes& file) {
 void impose_time_axis(std::span<FileTimes> files, std::string_view text) {
   const cf::TimeAxis axis =
       cf::parse_time_axis(text, cf::parse_calendar(files[0].calendar) ? files[0].calendar : "");
-  std::map<double, Index> counts;  // Of each member's times so far.
+  std::map<Member, Index> counts;  // Of each member's times so far.
   for (FileTimes& file : files) {
-    if (decoding_of(file).units)
+    if (decoding_of(file).units && std::ranges::adjacent_find(file.values) == file.values.end())
       throw input_error("{} has dates of its own, in '{}'. Leave --time-axis out.", file.path, file.units);
     file = {file.path, file.count, file.members, axis.units, axis.calendar};
     for (Index t = 0; t < file.count; ++t)
       file.values.push_back(axis.step * real(counts[file.members[0]] + t));
-    for (const double member : file.members) counts[member] += file.count;
+    for (const Member& member : file.members) counts[member] += file.count;
   }
 }
 

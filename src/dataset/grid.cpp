@@ -1,6 +1,9 @@
 #include "dataset/grid.hpp"
 
+#include <cmath>
+
 #include "core/text.hpp"
+#include "dataset/cell_values.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -35,19 +38,49 @@ void read_axis(const View& view, const Variable& coordinate, Axis& axis) {
 
 /// One that the field names, or else one that lies on its points. A model's grid file may have several, for
 /// its staggered grids, and then the tracer grid's is taken.
-const Variable* auxiliary(const Presented& file, const Grid& grid, Role role) {
+const Variable* auxiliary(const Presented& file, const Grid& grid, Role role, Index least_rank = 1) {
   const Schema& schema = file.view.schema();
   std::vector<const Variable*> candidates = cf::referenced(schema, file.variable(), "coordinates");
-  for (const char* usual :
-       {"latitude", "longitude", "lat", "lon", "nav_lat", "nav_lon", "TLAT", "TLONG", "gphit", "glamt"}) {
+  for (const char* usual : {"latitude", "longitude", "lat", "lon", "nav_lat", "nav_lon", "TLAT", "TLONG",
+                            "gphit", "glamt", "geolat", "geolon"}) {
     if (const Variable* variable = schema.resolve(usual, file.variable())) candidates.push_back(variable);
   }
   for (const Variable& variable : schema.variables) candidates.push_back(&variable);
   const auto found = std::ranges::find_if(candidates, [&](const Variable* variable) {
-    return variable->has_named_dimensions() && is_numeric(variable->type) && variable->name != file.field &&
-           grid.carries(*variable) && cf::role_of(*variable).role == role;
+    return variable->rank() >= least_rank && variable->has_named_dimensions() && is_numeric(variable->type) &&
+           variable->name != file.field && grid.carries(*variable) && cf::role_of(*variable).role == role;
   });
   return found == candidates.end() ? nullptr : *found;
+}
+
+/// Whether a variable over several axes says other than the axis with its role. Blanks over land do not
+/// count.
+bool departs_from_axis(const Presented& file, const Grid& grid, const Variable& variable, Role role) {
+  const auto axis = std::ranges::find(grid.axes, role, &Axis::role);
+  if (axis == grid.axes.end()) return false;
+  const CellValues values = cell_values(grid, file.view, variable);
+  const Index stride = strides_of(values.footprint)[axis - grid.axes.begin()];
+  bool departs = false;
+  for_each_cell(values, [&](Index cell, double degrees) {
+    departs |= degrees != 0 && degrees != -1 && std::abs(degrees) <= 720 &&
+               std::abs(std::remainder(degrees - axis->centres[cell / stride % axis->length], 360.0)) > 1e-3;
+  });
+  return departs;
+}
+
+/// Ocean models and cubed spheres give their axes nominal degrees, and the true ones for each cell.
+void drop_nominal_axes(const Presented& file, Grid& grid) {
+  const Variable* latitude = auxiliary(file, grid, Role::latitude, 2);
+  const Variable* longitude = auxiliary(file, grid, Role::longitude, 2);
+  if (latitude == nullptr || longitude == nullptr ||
+      !(departs_from_axis(file, grid, *latitude, Role::latitude) ||
+        departs_from_axis(file, grid, *longitude, Role::longitude)))
+    return;
+  for (Axis& axis : grid.axes) {
+    if (cf::is_geographic(axis.role)) axis = {axis.dimension, axis.length};
+  }
+  grid.latitude = latitude->name;
+  grid.longitude = longitude->name;
 }
 
 }  // namespace
@@ -114,6 +147,8 @@ Grid read_grid(const Presented& file, Journal& journal) {
     note_guess(*coordinate, journal);
     read_axis(file.view, *coordinate, axis);
   }
+  drop_nominal_axes(file, grid);
+  if (!grid.latitude.empty()) return grid;
   const auto scattered = [&](Role role) {
     const Variable* found =
         std::ranges::count(grid.axes, role, &Axis::role) > 0 ? nullptr : auxiliary(file, grid, role);

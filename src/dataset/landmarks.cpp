@@ -19,8 +19,16 @@ std::vector<double> some_values(const View& view, const Variable& coordinate) {
   return values;
 }
 
-std::string shape_of_points(const Presented& file) {
-  return describe_shape(without_axis(file.variable(), file.axis.position));
+Variable points_of(const Presented& file) { return without_axis(file.variable(), file.axis.position); }
+
+/// That of the same name, or for an axis that of the same place and role, as ERA5's `pressure_level` is to
+/// its older `level`.
+const Variable* counterpart(const std::string& name, const Variable& points, const Presented& other) {
+  const Schema& schema = other.view.schema();
+  const auto axis = points.axis_of(name);
+  const Variable* found = axis ? schema.coordinate(points_of(other).dimensions[*axis]) : schema.find(name);
+  return found != nullptr && (found->name == name || cf::role_of(*found).role != cf::Role::other) ? found
+                                                                                                  : nullptr;
 }
 
 /// Allows 1e-4, or the rounding of a large coordinate to float32.
@@ -30,8 +38,7 @@ bool nearly_equal(double a, double b) {
 
 }  // namespace
 
-Landmarks::Landmarks(const Presented& file)
-    : sample_axis_(file.axis.position), shape_(shape_of_points(file)) {
+Landmarks::Landmarks(const Presented& file) : sample_axis_(file.axis.position), points_(points_of(file)) {
   const Schema& schema = file.view.schema();
   const Grid grid = bare_grid(file);
   const std::vector<const Variable*> named = cf::referenced(schema, file.variable(), "coordinates");
@@ -50,10 +57,15 @@ Landmarks::Landmarks(const Presented& file)
 
 std::string Landmarks::difference(const Presented& other) const {
   if (other.axis.position != sample_axis_) return "its dimensions come in another order";
-  if (shape_of_points(other) != shape_)
-    return fmt::format("its points are {} and not {}", shape_of_points(other), shape_);
+  const Variable points = points_of(other);
+  const auto is_alike = [&](const std::string& own, const std::string& first) {
+    return base_name(own) == base_name(first) ||
+           (!points_.axis_of(own) && std::ranges::count(coordinates_, first, &Coordinate::name) > 0);
+  };
+  if (points.shape != points_.shape || !std::ranges::equal(points.dimensions, points_.dimensions, is_alike))
+    return fmt::format("its points are {} and not {}", describe_shape(points), describe_shape(points_));
   for (const auto& [name, expected] : coordinates_) {
-    const Variable* coordinate = other.view.schema().find(name);
+    const Variable* coordinate = counterpart(name, points_, other);
     if (coordinate == nullptr || !bare_grid(other).carries(*coordinate))
       return "it lacks the coordinate " + name;
     const std::vector<double> found = some_values(other.view, *coordinate);

@@ -12,7 +12,7 @@ class Landmarks {
 
   /// How another file's grid differs, in words; empty if it is the same to within round-off.
   [[nodiscard]] std::string difference(const Presented& other) const;
-  void serialize(auto& archive) { archive(sample_axis_, shape_, coordinates_); }
+  void serialize(auto& archive) { archive(sample_axis_, points_, coordinates_); }
 
  private:
   struct Coordinate {
@@ -22,7 +22,7 @@ class Landmarks {
   };
 
   Index sample_axis_ = 0;
-  std::string shape_;
+  Variable points_;  ///< The field without its samples.
   std::vector<Coordinate> coordinates_;
 };
 

@@ -12,14 +12,18 @@ const Variable* thickness_variable(const Field& field) {
   return stated.is_found() ? field.schema.find(stated.factors[0].variables[0]) : nullptr;
 }
 
-Layers from_axis(const Field& field, Index position, const std::string& range, Journal& journal) {
+/// If cells have a thickness of their own, a layer's is the share of it that counts, and `parts` is the same
+/// in the axis's units.
+Layers from_axis(const Field& field, Index position, const std::string& range, bool has_own_thickness,
+                 Journal& journal) {
   const Axis& axis = field.grid.axes[position];
   (void)sizes_along(field, position, journal);  // Checks the coordinate and its bounds.
   const cf::CellSizes sizes = cf::cell_sizes(cf::Role::vertical, axis.centres, axis.bounds);
-  if (axis.length == 1 && sizes.source != cf::CellSizes::Source::bounds)
+  if (axis.length == 1 && !has_own_thickness && sizes.source != cf::CellSizes::Source::bounds)
     throw input_error("it has one level and no bounds, so that has no thickness. Leave --vertical out.");
   const cf::Interval wanted = range.empty() ? cf::Interval() : cf::parse_levels(range, 0);
-  Layers layers{position, std::vector<double>(axis.length), "", axis.levels.units};
+  Layers layers{position, std::vector<double>(axis.length), axis.levels.units};
+  layers.parts.resize(axis.length);
   cf::Interval whole = {HUGE_VAL, -HUGE_VAL};
   cf::Interval kept = whole;
   Index count = 0;
@@ -30,7 +34,9 @@ Layers from_axis(const Field& field, Index position, const std::string& range, J
     whole = {std::min(whole.low, low), std::max(whole.high, high)};
     const cf::Interval part = {std::max(low, wanted.low), std::min(high, wanted.high)};
     if (part.high - part.low <= 1e-5 * (high - low)) continue;  // At most the rounding of an edge.
-    layers.thicknesses[level] = part.high - part.low;
+    layers.thicknesses[level] = (part.high - part.low) / (has_own_thickness ? high - low : 1);
+    layers.parts[level] = {part.low - low,
+                           high - part.high > 1e-5 * (high - low) ? part.high - low : HUGE_VAL};
     kept = {std::min(kept.low, part.low), std::max(kept.high, part.high)};
     ++count;
   }
@@ -50,6 +56,21 @@ Layers from_axis(const Field& field, Index position, const std::string& range, J
 }
 
 }  // namespace
+
+bool is_physical_range(const std::string& range, const Axis& axis) {
+  if (range.empty() || is_one_of(axis.levels.units, {"m", "hPa", "dbar"})) return false;
+  const cf::Interval ends = cf::parse_levels(range, 0);
+  const auto is_large = [](double value) { return std::isfinite(value) && std::abs(value) > 1.5; };
+  return std::ranges::none_of(axis.centres, is_large) && (is_large(ends.low) || is_large(ends.high));
+}
+
+std::string unknown_thickness(const Axis& axis, const std::optional<LevelFormula>& formula) {
+  return formula
+             ? fmt::format("the thickness of its layers follows from the formula_terms of {}, and needs {}.",
+                           axis.coordinate, formula->lacking)
+             : fmt::format("{} only numbers its levels, so they need depths or a thickness such as thkcello.",
+                           axis.coordinate);
+}
 
 std::optional<Index> level_axis(const Field& field) {
   const std::vector<Axis>& axes = field.grid.axes;
@@ -76,15 +97,44 @@ Layers layers_within(const Field& field, const std::string& range, Journal& jour
         "and there are none. Give them with --grid, or leave the option out.");
   }
   const Axis& axis = field.grid.axes[*position];
-  if (axis.role == cf::Role::vertical) return from_axis(field, *position, range, journal);
-  if (!range.empty())
-    throw input_error("--level needs a vertical coordinate, and {} has none. Select with --isel.",
+  const bool has_coordinate = axis.role == cf::Role::vertical;
+  const Sizes stated = stated_thicknesses(field);
+  const std::optional<LevelFormula> formula = stated.is_found() ? std::nullopt : level_formula(field);
+  if (!stated.is_found() && (formula ? !formula->lacking.empty() : numbers_levels(field, axis)))
+    throw input_error("{} Give that with --grid.", unknown_thickness(axis, formula));
+  if (!stated.is_found() && !formula) return from_axis(field, *position, range, false, journal);
+  if (!range.empty() &&
+      (!has_coordinate || (!formula && (is_physical_range(range, axis) || numbers_levels(field, axis)))))
+    throw input_error("--level needs depths or pressures, and {} has none. Select with --isel.",
                       axis.dimension);
-  const Variable& thickness = *thickness_variable(field);
-  return {*position, std::vector<double>(axis.length, 1.0), thickness.name,
-          thickness.attributes.text("units"),
-          fmt::format("{}, by {}", counted(field.selection.cropped_length(*position, axis.length), "layer"),
-                      thickness.name)};
+
+  // A formula cuts each column at the range itself.
+  const bool cuts_columns =
+      formula && (is_physical_range(range, axis) || is_one_of(axis.levels.units, {"m", "hPa"}) ||
+                  std::ranges::max(axis.centres) > 1.5);
+  Layers layers{*position, std::vector<double>(axis.length, 1.0)};
+  layers.parts.assign(axis.length, {0});
+  layers.description = counted(field.selection.cropped_length(*position, axis.length), "layer");
+  if (has_coordinate && !cuts_columns) layers = from_axis(field, *position, range, true, journal);
+  if (formula) {
+    layers.range = cuts_columns && !range.empty() ? cf::parse_levels(range, 0) : cf::Interval();
+    layers.variables = formula->surfaces;
+    layers.formula = formula;
+    layers.units = formula->units;
+    layers.parts.assign(axis.length, {0});
+    layers.description += ", by the formula of " + axis.coordinate;
+    return layers;
+  }
+  for (const CellFactor& factor : stated.factors) layers.variables.push_back(factor.variables[0]);
+  const Variable& thickness = *field.schema.find(layers.variables[0]);
+  const cf::LevelScale scale = cf::level_scale(thickness, std::array{1.0});
+  // A partial cell is the top of its layer.
+  const bool is_comparable = has_coordinate && (scale.units == layers.units || scale.units.empty());
+  if (!is_comparable) layers.parts.assign(axis.length, {0});
+  for (double& share : layers.thicknesses) share = scale.factor * (is_comparable && share > 0 ? 1 : share);
+  if (!scale.units.empty()) layers.units = scale.units;
+  layers.description += ", by " + join(stated.sources, " and ");
+  return layers;
 }
 
 Field collapse(Field& field, const Layers& layers) {

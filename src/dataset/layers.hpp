@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataset/field.hpp"
+#include "dataset/level_formula.hpp"
 
 namespace eofkit::dataset {
 
@@ -12,15 +13,31 @@ namespace eofkit::dataset {
 /// How the levels of each column are summed.
 struct Layers {
   Index axis = 0;
-  /// Of each stored level, in `units`, and 0 for those that do not count. All 1 if it is stated.
+  /// Of each stored level, in `units`, and 0 for those that do not count. Where cells have a thickness of
+  /// their own, it is what that is multiplied by.
   std::vector<double> thicknesses;
-  std::string stated_thickness;  ///< The variable that gives it for each cell, where the axis cannot.
   std::string units;
   std::string description;
-  cf::Interval range;  ///< That those which count span, unless their thickness is stated.
+  cf::Interval range;  ///< That those which count span, or for a formula are cut to. Otherwise open.
 
-  void serialize(auto& archive) { archive(axis, thicknesses, stated_thickness, units, description, range); }
+  /// The variables whose product is each cell's thickness, or the surfaces of the formula that gives it.
+  std::vector<std::string> variables;
+  std::optional<LevelFormula> formula;
+  /// For each level, the part of that thickness that counts, from the face that is nearer to zero.
+  std::vector<cf::Interval> parts;
+
+  [[nodiscard]] bool vary_by_cell() const { return formula || !variables.empty(); }
+  void serialize(auto& archive) {
+    archive(axis, thicknesses, units, description, range, variables, formula, parts);
+  }
 };
+
+/// Whether the text of --level is in metres or hPa although the axis is a fraction, as sigma is.
+[[nodiscard]] bool is_physical_range(const std::string& range, const Axis& axis);
+
+/// A sentence on why the layers of an axis with this formula, or of one that only numbers them, have no
+/// thickness.
+[[nodiscard]] std::string unknown_thickness(const Axis& axis, const std::optional<LevelFormula>& formula);
 
 /// A layer counts for its part within `range`, the text of --level, which may be empty. Throws an input error
 /// if the field has no layers there.

@@ -19,16 +19,18 @@ void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> 
   if (sizes.factors.empty() || points.empty()) return;
   const View view = field.open_grid();
   for (const CellFactor& factor : sizes.factors) {
-    const std::string& name = factor.variables[0];
+    const std::string name = factor.variables.empty() ? "its levels" : factor.variables[0];
     for_each_point(evaluate(factor, field, view), grid, points, [&](Index i, double size) {
       const bool is_usable = size >= 0 && std::isfinite(size);
       weights[i] *= is_usable ? size : NAN;
       if (is_usable || !have_data) return;
-      throw input_error("{}{} is {} at {}, where {} has data. Correct it, or choose other --weights.",
-                        factor.rule == CellFactor::Rule::value ? "" : "the weight from ",
-                        name == weights_alias ? field.purpose.weight_variable : name,
-                        std::isnan(size) ? "missing" : fmt::format("{:g}", size),
-                        field.grid.describe_point(points[i]), field.variable.name);
+      throw input_error(
+          "{}{} is {} at {}, where {} has data. Correct it, give the cells' sizes with --grid, or choose "
+          "other --weights.",
+          factor.rule == CellFactor::Rule::value ? "" : "the weight from ",
+          name == weights_alias ? field.purpose.weight_variable : name,
+          std::isnan(size) ? "missing" : fmt::format("{:g}", size), field.grid.describe_point(points[i]),
+          field.variable.name);
     });
   }
 }

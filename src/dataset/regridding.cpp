@@ -141,7 +141,10 @@ std::vector<Index> pair_axes(std::span<const Entries> source, std::span<const En
     }
   };
   pair_where([](const Entries& a, const Entries& b) { return a.role != Role::other && a.role == b.role; });
-  pair_where([](const Entries& a, const Entries& b) { return a.role == b.role && a.name == b.name; });
+  // Nominal degrees have a role in a cut-out where they are true, and none in the whole grid.
+  pair_where([](const Entries& a, const Entries& b) {
+    return (a.role == Role::other || b.role == Role::other) && a.name == b.name;
+  });
   pair_where([](const Entries& a, const Entries& b) {
     return a.role == Role::other && b.role == Role::other && a.indices.size() > 1 && b.indices.size() > 1;
   });

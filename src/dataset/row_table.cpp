@@ -144,7 +144,7 @@ RowTableColumns read_row_table(const std::string& path, Index rows,
   MarkWatch marks;
   for_each_line(path, [&](std::string_view line, Index /*number*/) {
     split_fields(line, delimiter.value_or(delimiter_of(line)), fields);
-    if (fields.empty()) return;
+    if (fields.empty() || is_summary(fields[0])) return;
     if (!delimiter) {
       if (auto header = parse_header(fields)) layout = std::move(*header);
       const auto is_number = [&](std::size_t column) {

@@ -1,5 +1,7 @@
 #include "dataset/sample_selection.hpp"
 
+#include <set>
+
 namespace eofkit::dataset {
 namespace {
 
@@ -15,13 +17,23 @@ Error nothing_along(std::span<const cf::Slice> slices, Index length) {
 }  // namespace
 
 void keep_members(Timeline& timeline, const SampleChoice& choice) {
-  const Index members = std::ssize(timeline.members);
-  std::erase_if(timeline.samples,
-                [&](const Sample& sample) { return !is_in_all(choice.members, sample.member, members); });
-  if (timeline.samples.empty()) throw nothing_along(choice.members, members);
+  for (const cf::Slice& slice : choice.members) {
+    const auto axis = std::ranges::find(choice.member_dimensions, slice.dimension, base_name) -
+                      choice.member_dimensions.begin();
+    std::set<double> distinct;
+    for (const Member& member : timeline.members) distinct.insert(member[axis]);
+    const std::vector<double> labels(distinct.begin(), distinct.end());
+    std::erase_if(timeline.samples, [&](const Sample& sample) {
+      return !slice.contains(
+          std::ranges::lower_bound(labels, timeline.members[sample.member][axis]) - labels.begin(),
+          std::ssize(labels));
+    });
+    if (timeline.samples.empty()) throw nothing_along({&slice, 1}, std::ssize(labels));
+  }
 }
 
 void keep_steps(Timeline& timeline, const SampleChoice& choice) {
+  if (choice.steps.empty()) return;
   std::vector<Index> lengths(timeline.members.size());
   for (const Sample& sample : timeline.samples) ++lengths[sample.member];
   std::vector<Index> positions(lengths.size());
@@ -35,6 +47,7 @@ void keep_steps(Timeline& timeline, const SampleChoice& choice) {
 
 void keep_period(Timeline& timeline, const SampleChoice& choice) {
   if (choice.period.empty()) return;
+  if (!timeline.doubt.empty()) throw input_error("{}", timeline.doubt);
   const cf::Period period = cf::parse_period(choice.period, timeline.calendar.value());
   const auto [first, last] = std::ranges::minmax(timeline.samples, {}, &Sample::middle);
   std::erase_if(timeline.samples, [&](const Sample& sample) { return !period.contains(sample.middle); });

@@ -23,17 +23,6 @@ cf::Period reach_of(const Timeline& timeline) {
   return {first.middle - timeline.usual_step + 1, last.middle + timeline.usual_step + 1};
 }
 
-std::vector<double> times_of_day(const Timeline& steps) {
-  const Index slots = std::llround(day / steps.usual_step);
-  if (slots <= 1) return {};
-  const double spacing = day / real(slots);
-  const double first = std::round(steps.samples[0].middle);
-  std::vector<double> times;
-  for (Index slot = 0; slot < slots; ++slot)
-    times.push_back(first - std::floor(first / spacing) * spacing + real(slot) * spacing);
-  return times;
-}
-
 }  // namespace
 
 Sampling::Sampling(const Steps& steps, const Timeline& source, const Preparation& preparation,
@@ -55,6 +44,17 @@ Sampling::Sampling(const Steps& steps, const Timeline& source, const Preparation
 
 cf::Date Sampling::date_of(const Sample& sample) const {
   return cf::date_at(steps_.calendar.value(), sample.middle);
+}
+
+PeriodStart Sampling::guarded_periods() const {
+  const bool by_month = cycle_.kind == Kind::monthly;
+  if (!season_ || cycle_.is_harmonic() ||
+      ((by_month || season_->length == 1) && steps_.usual_step > 20 * day))
+    return {};
+  return [by_month, season = *season_](cf::Date date) {
+    const auto start = season.start_of_run(date);
+    return start && by_month ? cf::month_after(date, 0) : start;
+  };
 }
 
 void Sampling::choose_cycle(const Preparation& preparation, const std::optional<cf::AnnualCycle>& given) {
@@ -191,7 +191,6 @@ void Sampling::take_seasons(const Timeline& source, std::span<const Range> sourc
 }
 
 std::vector<bool> Sampling::covered_seasons() const {
-  constexpr double least_share = 0.85;  // Of a month's steps, so that a few missing days do not cost a year.
   const cf::Calendar calendar = steps_.calendar.value();
   std::map<std::pair<Index, cf::Date>, double> durations;  // By sample and month.
   for (std::size_t i = 0; i < roles_.size(); ++i) {
@@ -201,7 +200,8 @@ std::vector<bool> Sampling::covered_seasons() const {
   std::vector<int> months(sample_count());
   for (const auto& [key, duration] : durations) {
     const double length = start_of(calendar, cf::month_after(key.second, 1)) - start_of(calendar, key.second);
-    months[key.first] += duration / source_step_ >= least_share * std::floor(length / source_step_) ? 1 : 0;
+    months[key.first] +=
+        duration / source_step_ >= least_coverage * std::floor(length / source_step_) ? 1 : 0;
   }
   std::vector<bool> is_covered;
   for (const int count : months) is_covered.push_back(count == season_.value().length);

@@ -3,6 +3,7 @@
 
 #include "cf/annual_cycle.hpp"
 #include "cf/months.hpp"
+#include "dataset/periods.hpp"
 #include "dataset/steps.hpp"
 
 namespace eofkit::dataset {
@@ -34,6 +35,10 @@ class Sampling {
   /// It is `constant` only for the sake of a band mean. Elsewhere centring takes care of a plain mean.
   [[nodiscard]] const cf::AnnualCycle& cycle() const { return cycle_; }
   [[nodiscard]] bool has_seasons() const { return season_.has_value(); }
+
+  /// The periods within which gaps would bring a cycle into the seasons' means, since the climatology leaves
+  /// it there. Empty if there are none.
+  [[nodiscard]] PeriodStart guarded_periods() const;
 
   /// Such as "1,2,12". The steps must have dates.
   [[nodiscard]] std::string months_in_base() const;

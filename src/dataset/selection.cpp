@@ -2,6 +2,7 @@
 
 #include "dataset/cell_values.hpp"
 #include "dataset/extent.hpp"
+#include "dataset/layers.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -37,6 +38,13 @@ class Selector {
 
   void by_level(const std::string& text, Journal& journal) {
     const cf::Interval layer = cf::parse_levels(text);
+    if (const auto vertical = grid_.axis_for(Role::vertical);
+        vertical && is_physical_range(text, grid_.axes[*vertical])) {
+      throw input_error(
+          "{} runs only from 0 to 1 in size, so --level {} cannot choose by depth or pressure. Add "
+          "--vertical, which follows each column's own levels, or give a range of its values.",
+          grid_.axes[*vertical].coordinate, text);
+    }
     by_coordinate(Role::vertical, "", "--level " + text, [&](double level) { return layer.contains(level); });
     const Index position = grid_.axis_for(Role::vertical).value();
     const Axis& axis = grid_.axes[position];
@@ -116,7 +124,7 @@ Slices sort_slices(const Presented& file, const Input& input) {
   for (const std::string& text : input.slices) {
     const cf::Slice slice = cf::parse_slice(text);
     const bool is_named = std::ranges::count(field.dimensions, slice.dimension, base_name) > 0;
-    if (!is_named && slice.dimension == base_name(file.ensemble.dimension)) {
+    if (!is_named && std::ranges::count(file.ensemble.dimensions, slice.dimension, base_name) > 0) {
       slices.members.push_back(slice);
       continue;
     }

@@ -106,12 +106,14 @@ std::vector<Site> read_sites(const std::string& path) {
         throw input_error("it is not clear which columns hold the place. Add a header such as name,lat,lon.");
       columns = count == 3 ? Columns{0, 1, 2, 3} : Columns();
     }
+    const std::size_t name = columns->name.value_or(count);
+    const bool has_name = name < count && !fields[name].empty();
+    if (is_summary(fields[has_name ? name : 0])) return;
     if (count > columns->count || count <= std::max(columns->latitude, columns->longitude))
       throw input_error("it has {} and not {}. Put a name that holds '{}' in quotes.",
                         counted(std::ssize(fields), "column"), columns->count, delimiter);
     Site site = site_at(fields[columns->latitude], fields[columns->longitude]);
-    if (const std::size_t name = columns->name.value_or(count); name < count && !fields[name].empty())
-      site.name = unescaped(fields[name]);
+    if (has_name) site.name = unescaped(fields[name]);
     if (!names.insert(site.name).second)
       throw input_error("the station '{}' is given twice. Rename or remove one.", site.name);
     if (sites.size() == most_sites)

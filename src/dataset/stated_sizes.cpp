@@ -12,7 +12,11 @@ bool fits(const Field& field, const Variable* variable) {
   if (variable == nullptr || !is_numeric(variable->type) || variable->name == field.variable.name)
     return false;
   const auto time = variable->axis_of(field.variable.dimensions[field.sample_axis.position]);
-  const Variable points = time ? without_axis(*variable, *time) : *variable;
+  Variable points = time ? without_axis(*variable, *time) : *variable;
+  for (const std::string& dimension : field.member_dimensions) {
+    if (const auto members = points.axis_of(dimension); members && time)
+      points = without_axis(points, *members);
+  }
   return points.rank() > 0 && field.grid.carries(points);
 }
 
@@ -79,8 +83,16 @@ void Sizes::multiply(const Sizes& other) {
 Sizes stated_areas(const Field& field) {
   if (Sizes sizes = declared(field, "area"); sizes.is_found()) return sizes;
   const char stagger = stagger_of(field);
-  std::vector<std::string> names = {
-      stagger == 't' ? "TAREA" : "UAREA", "areaCell", "areaTriangle", "cell_area", "areacello", "areacella"};
+  std::vector<std::string> names = {stagger == 't' ? "TAREA" : "UAREA",
+                                    "areaCell",
+                                    "areaTriangle",
+                                    "cell_area",
+                                    "areacello",
+                                    "areacella",
+                                    "art1",
+                                    "nod_area",
+                                    "elem_area",
+                                    "rA"};
   // On a rectilinear grid a variable that is merely called area may be that of ice or forest.
   if (!field.grid.axis_for(cf::Role::latitude) || !field.input.grids.empty())
     names.insert(names.end(), {fmt::format("area_{}", stagger), "tarea", "area", "AREA"});
@@ -98,11 +110,35 @@ Sizes stated_volumes(const Field& field) {
 }
 
 Sizes stated_thicknesses(const Field& field) {
+  const auto is_vertical = [](const Axis& axis) { return axis.role == cf::Role::vertical; };
+  const auto levels = std::ranges::find_if(field.grid.axes, is_vertical);
+  const auto is_of_layers = [&](const Variable* variable) {
+    return fits(field, variable) && (levels == field.grid.axes.end() || variable->axis_of(levels->dimension));
+  };
   const char stagger = stagger_of(field);
-  return first_of(field,
-                  {"timeMonthly_avg_layerThickness", "layerThickness", "restingThickness", "thkcello",
-                   fmt::format("e3{}", stagger), fmt::format("e3{}_0", stagger)},
-                  "cell_thickness");
+  std::vector<std::string> names = {cf::measure_name(field.variable, "thickness"),
+                                    "timeMonthly_avg_layerThickness",
+                                    "layerThickness",
+                                    "restingThickness",
+                                    "thkcello",
+                                    fmt::format("e3{}", stagger),
+                                    fmt::format("e3{}_0", stagger)};
+  for (const Variable& variable : field.schema.variables) {
+    if (variable.attributes.text("standard_name") == "cell_thickness") names.push_back(variable.name);
+  }
+  // These names are too common to go by without units, or without levels that are known.
+  for (const char* name : {"dzt", "dht", "DZT", "hnode", "h", "DELP", "delp", "dz", "drF"}) {
+    const Variable* variable = field.schema.resolve(name, field.variable);
+    if (variable != nullptr && levels != field.grid.axes.end() && cf::measures_levels(*variable))
+      names.emplace_back(name);
+  }
+  for (const std::string& name : names) {
+    if (!is_of_layers(field.schema.resolve(name, field.variable))) continue;
+    Sizes sizes = product_of(field, {name});
+    if (name == "drF") sizes.multiply(product_of(field, {"hFacC"}));  // MITgcm's open fraction of each cell.
+    return sizes;
+  }
+  return {};
 }
 
 }  // namespace eofkit::dataset

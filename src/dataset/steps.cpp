@@ -28,7 +28,49 @@ cf::Date period_end(cf::Calendar calendar, cf::Date start, Resample period) {
                                  : cf::month_after(start, period == Resample::year ? 12 : 1);
 }
 
-Steps resampled(const Timeline& source, const Cadence& cadence, Journal& journal) {
+/// As for a season, a period is whole unless the record starts or ends within it, or one of its months, or
+/// days, lacks much. What no period has, such as the nights or the weekends, none lacks.
+std::vector<bool> whole_periods(const Timeline& source, std::span<const Range> runs, const Cadence& cadence) {
+  const cf::Calendar calendar = source.calendar.value();
+  const std::vector<Sample>& samples = source.samples;
+  const double step = source.usual_step;
+  const Resample unit = cadence.period == Resample::day ? Resample::day : Resample::month;
+  const auto date_of = [&](Index i) { return cf::date_at(calendar, samples[i].middle); };
+  std::vector<std::map<cf::Date, double>> counts(runs.size());
+  double most = 0;
+  for (std::size_t r = 0; r < runs.size(); ++r) {
+    for (Index i = runs[r].begin; i < runs[r].end; ++i)
+      most = std::max(most, ++counts[r][period_start(date_of(i), unit)]);
+  }
+  std::vector<Index> covered;
+  for (const auto& own : counts) {
+    covered.push_back(std::ranges::count_if(own, [&](const auto& entry) {
+      const Index days = cf::day_number(calendar, period_end(calendar, entry.first, unit)) -
+                         cf::day_number(calendar, entry.first);
+      return !source.is_regular ||
+             entry.second >=
+                 least_coverage * std::min(most, std::floor(real(days) * cf::seconds_per_day / step));
+    }));
+  }
+  const auto is_cut_at = [&](Index i, int way) {
+    if (Range{0, std::ssize(samples)}.contains(i + way) && samples[i + way].member == samples[i].member)
+      return false;
+    const Index months = std::llround(step / (30.44 * cf::seconds_per_day));
+    const cf::Date beyond = step > 20 * cf::seconds_per_day
+                                ? cf::month_after(date_of(i), way * months)
+                                : cf::date_at(calendar, samples[i].middle + way * step + 1);
+    return period_start(beyond, cadence.period) == period_start(date_of(i), cadence.period);
+  };
+  const Index most_covered = source.is_regular ? std::ranges::max(covered) : 0;
+  std::vector<bool> is_whole;
+  for (std::size_t r = 0; r < runs.size(); ++r)
+    is_whole.push_back(samples.size() == 1 || (covered[r] >= most_covered && !is_cut_at(runs[r].begin, -1) &&
+                                               !is_cut_at(runs[r].end - 1, 1)));
+  return is_whole;
+}
+
+Steps resampled(Field& field, const Cadence& cadence, Journal& journal) {
+  const Timeline& source = field.timeline;
   const cf::Calendar calendar = require_dates(source, "--resample");
   const double length = cadence.days * cf::seconds_per_day;
   if (source.usual_step > 1.15 * length) {
@@ -43,7 +85,7 @@ Steps resampled(const Timeline& source, const Cadence& cadence, Journal& journal
   timeline.samples.clear();
   timeline.has_bounds = true;
   timeline.usual_step = length;
-  std::vector<Sample> partial;
+  timeline.is_regular = true;
   for (Range run; run.end < std::ssize(source.samples); steps.sources.push_back(run)) {
     run.begin = run.end;
     const Sample& first = source.samples[run.begin];
@@ -53,20 +95,23 @@ Steps resampled(const Timeline& source, const Cadence& cadence, Journal& journal
       ++run.end;
     const cf::Date end = period_end(calendar, start, cadence.period);
     timeline.samples.push_back(spanning(source, first, start, end));
-    const double days = real(cf::day_number(calendar, end) - cf::day_number(calendar, start));
-    if (real(run.size()) < std::floor(days * cf::seconds_per_day / source.usual_step + 0.01) * 0.96)
-      partial.push_back(first);
   }
-  if (!partial.empty() && source.samples.size() > 1) {
-    journal.notice(
-        fmt::format("The data covers only part of {}, the first from {}. Their means count all the same.",
-                    counted(std::ssize(partial), cadence.name), source.describe(partial[0])));
-  }
+  const std::vector<bool> is_whole = whole_periods(source, steps.sources, cadence);
+  const Index partial = std::count(is_whole.begin(), is_whole.end(), false);
+  if (partial == steps.size())
+    throw input_error(
+        "it runs from {}, and covers no {} whole. Add more data, or resample to a shorter period.",
+        source.describe_span(), cadence.name);
+  if (partial == 0) return steps;
+  const Range first = steps.sources[std::find(is_whole.begin(), is_whole.end(), false) - is_whole.begin()];
+  journal.notice(fmt::format("Dropped {} that the data covers only in part, the first from {}.",
+                             counted(partial, cadence.name), source.describe(source.samples[first.begin])));
+  steps.keep(is_whole, field);
   return steps;
 }
 
 /// What two samples share if they are for the same time.
-using TimeKey = std::tuple<double, cf::Date, Index, Index>;  // Member, day, minute, earlier copies.
+using TimeKey = std::tuple<Member, cf::Date, Index, Index>;  // Member, day, minute, earlier copies.
 
 std::vector<TimeKey> keys_of(const Timeline& timeline, double step) {
   const auto* cadence = std::ranges::find_if(
@@ -93,6 +138,7 @@ std::vector<TimeKey> keys_of(const Timeline& timeline, double step) {
 cf::Calendar require_dates(const Timeline& timeline, std::string_view option) {
   if (!timeline.calendar)
     throw input_error("it has no dates, which {} needs. Give them with --time-axis.", option);
+  if (!timeline.doubt.empty()) throw input_error("{}", timeline.doubt);
   return *timeline.calendar;
 }
 
@@ -115,11 +161,17 @@ void Steps::keep(const std::vector<bool>& is_kept, Field& field) {
   }
 }
 
-Steps steps_of(const Field& field, Resample resample, Journal& journal) {
+PeriodStart period_starts(Resample resample) {
+  if (resample == Resample::none) return {};
+  return [resample](cf::Date date) { return period_start(date, resample); };
+}
+
+Steps steps_of(Field& field, Resample resample, Journal& journal) {
   if (const auto* cadence = std::ranges::find(cadences, resample, &Cadence::period);
       cadence != cadences.end())
-    return about(field.subject(), [&] { return resampled(field.timeline, *cadence, journal); });
+    return about(field.subject(), [&] { return resampled(field, *cadence, journal); });
   Steps steps{field.timeline};
+  steps.sources.reserve(field.timeline.samples.size());
   for (Index i = 0; i < std::ssize(field.timeline.samples); ++i) steps.sources.push_back({i, i + 1});
   return steps;
 }
@@ -141,6 +193,7 @@ Sample spanning(const Timeline& timeline, Sample model, cf::Date begin, cf::Date
 std::vector<Index> match_times(const Timeline& own, const Timeline& other) {
   if (own.calendar.has_value() != other.calendar.has_value())
     throw input_error("only one of them has dates. Give them to both with --time-axis.");
+  if (own.doubt.empty() != other.doubt.empty()) throw input_error("{}", own.doubt + other.doubt);
   if (!own.calendar && own.samples.size() != other.samples.size()) {
     throw input_error("they have {} and {} samples, and no dates to match them by. Select the same ones.",
                       own.samples.size(), other.samples.size());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataset/field.hpp"
+#include "dataset/periods.hpp"
 #include "eofkit/eof.hpp"
 
 namespace eofkit::dataset {
@@ -15,8 +16,15 @@ struct Steps {
   void keep(const std::vector<bool>& is_kept, Field& field);
 };
 
-/// Throws an input error if the field has no dates to resample by, or steps longer than the periods.
-[[nodiscard]] Steps steps_of(const Field& field, Resample resample, Journal& journal);
+/// Of a month's steps, for its mean to count, so that a few missing days do not cost a year.
+inline constexpr double least_coverage = 0.85;
+
+/// Periods that the record covers only in part are dropped, and in `field` their sources. Throws an input
+/// error if the field has no dates to resample by, steps longer than the periods, or no period whole.
+[[nodiscard]] Steps steps_of(Field& field, Resample resample, Journal& journal);
+
+/// Empty for `Resample::none`.
+[[nodiscard]] PeriodStart period_starts(Resample resample);
 
 /// A sample like `model` that stands for the days from `begin` up to `end`, stamped at their midpoint.
 [[nodiscard]] Sample spanning(const Timeline& timeline, Sample model, cf::Date begin, cf::Date end);
@@ -26,7 +34,7 @@ struct Steps {
 /// error, with the cause alone, if the two have different steps.
 [[nodiscard]] std::vector<Index> match_times(const Timeline& own, const Timeline& other);
 
-/// Throws an input error that blames `option` unless the timeline has dates.
+/// Throws an input error that blames `option` unless the timeline has dates, and no doubt about them.
 cf::Calendar require_dates(const Timeline& timeline, std::string_view option);
 
 }  // namespace eofkit::dataset

@@ -23,8 +23,8 @@ struct Subject {
 
   std::optional<Layers> layers;
   bool averages_layers = false;
-  std::optional<Factor> thickness;  ///< If the layers' is stated.
-  std::optional<Field> columns;     ///< What the layers collapse to.
+  std::vector<Factor> thickness;  ///< For each of the layers' variables. A formula's have no levels.
+  std::optional<Field> columns;   ///< What the layers collapse to.
 
   std::optional<Regridding> regridding;
   std::shared_ptr<const Field> target;  ///< What that leads to.
@@ -36,9 +36,9 @@ struct Subject {
   /// That on whose grid the rows are.
   [[nodiscard]] const Field& field() const { return target ? *target : before_regridding(); }
   [[nodiscard]] std::string name() const { return base_name(source.variable.name); }
-  /// Whether each step is one of the source's, as it is.
-  [[nodiscard]] bool is_as_stored() const {
-    return multiplier == 1 && factors.empty() && !layers && !regridding && steps.size() == source.columns();
+  /// Whether each map is the source's, as it is.
+  [[nodiscard]] bool keeps_maps() const {
+    return multiplier == 1 && factors.empty() && !layers && !regridding;
   }
 };
 

@@ -7,8 +7,6 @@
 namespace eofkit::dataset {
 namespace {
 
-double chord(cf::Vector a, cf::Vector b) { return std::hypot(a.x - b.x, a.y - b.y, a.z - b.z); }
-
 Shape cropped_grid(const Cutout& cutout) {
   return without(cutout.shape(), cutout.field().sample_axis.position);
 }
@@ -89,6 +87,26 @@ Surface::Surface(const Cutout& cutout) {
   for (Cell& cell : cells_) cell.direction = cf::Vector::at(cell.latitude, cell.longitude);
   std::erase_if(cells_, [](const Cell& cell) { return cell.direction.is_missing(); });
   std::ranges::sort(cells_, {}, [](const Cell& cell) { return cell.direction.z; });
+  constexpr Index probes = 32;
+  for (Index i = 0; i <= probes && size() > 0; ++i)
+    spacing_ = std::max(spacing_, spacing_at(cells_[(size() - 1) * i / probes]));
+}
+
+double Surface::spacing_at(const Cell& cell) const {
+  constexpr double of_a_lone_cell = 250;
+  const Site centre = {"", cell.latitude, cell.longitude};
+  return size() == 1 ? of_a_lone_cell : kilometres_between(centre, *nearest(centre, {0, 9}).back());
+}
+
+void Surface::require_near(const Site& site) const {
+  for (const Cell* cell : nearest(site, {0, 1})) {
+    const double distance = kilometres_between(site, *cell);
+    if (distance <= 2 * spacing_ || distance <= 2 * spacing_at(*cell)) continue;
+    throw input_error(
+        "{} lies outside the grid: the nearest cell, at {}, is {:.0f} km away. Check that the latitude comes "
+        "first, and the selection, or leave the place out.",
+        site.name, place_name(cell->latitude, cell->longitude), distance);
+  }
 }
 
 std::vector<const Surface::Cell*> Surface::nearest(const Site& site, Range ranks) const {

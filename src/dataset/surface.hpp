@@ -35,8 +35,14 @@ class Surface {
   /// The cells that come at `ranks` in order of distance, as far as there are any.
   [[nodiscard]] std::vector<const Cell*> nearest(const Site& site, Range ranks) const;
 
+  /// Throws an input error if the site lies well beyond the cells, for their spacing.
+  void require_near(const Site& site) const;
+
  private:
+  /// The kilometres to the farthest of a cell's eight neighbours.
+  [[nodiscard]] double spacing_at(const Cell& cell) const;
   std::vector<Cell> cells_;  ///< From south to north.
+  double spacing_ = 0;       ///< The widest among some of them.
 };
 
 [[nodiscard]] double kilometres_between(const Site& site, const Surface::Cell& cell);

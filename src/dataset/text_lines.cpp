@@ -76,6 +76,11 @@ void split_fields(std::string_view line, char delimiter, Fields& fields) {
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
 }
 
+bool is_summary(std::string_view label) {
+  return is_one_of(lower(trim(label.substr(0, label.find_first_of(":(")))),
+                   {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"});
+}
+
 std::optional<double> number_in(std::string_view field) {
   constexpr std::string_view minus_sign = "\u2212";
   if (const auto plain = parse_number(field)) return plain;

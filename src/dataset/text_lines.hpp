@@ -25,6 +25,8 @@ using Fields = std::vector<std::string_view>;
 [[nodiscard]] char delimiter_of(std::string_view line);
 /// Delimiters inside quotes do not count, and empty fields at the end are dropped.
 void split_fields(std::string_view line, char delimiter, Fields& fields);
+/// Whether a line with this label sums up the others, as the "Total" under a spreadsheet's table does.
+[[nodiscard]] bool is_summary(std::string_view label);
 /// Takes a decimal comma and a typographic minus too.
 [[nodiscard]] std::optional<double> number_in(std::string_view field);
 

@@ -17,14 +17,18 @@ constexpr double same_time = 1e-3;
 Timeline concatenate(std::span<const FileTimes> files) {
   Timeline timeline{
       .has_values = true, .has_bounds = true, .units = files[0].units, .calendar_name = files[0].calendar};
-  std::set<double> labels;
+  std::set<Member> labels;
   for (const FileTimes& file : files) labels.insert(file.members.begin(), file.members.end());
   timeline.members.assign(labels.begin(), labels.end());
   std::vector<double> positions(labels.size());
+  timeline.samples.reserve(
+      std::transform_reduce(files.begin(), files.end(), Index{0}, std::plus(),
+                            [](const FileTimes& file) { return file.count * std::ssize(file.members); }));
   for (Index f = 0; f < std::ssize(files); ++f) {
     const FileTimes& file = files[f];
     const Index members = std::ssize(file.members);
-    timeline.has_values = timeline.has_values && !file.values.empty() && file.units == timeline.units;
+    timeline.has_values = timeline.has_values && !file.values.empty() && file.units == timeline.units &&
+                          std::ranges::none_of(file.values, [](double value) { return std::isnan(value); });
     timeline.has_bounds = timeline.has_bounds && !file.bounds.empty();
     for (Index step = 0; step < file.count * members; ++step) {
       const Index t = step / members;
@@ -38,7 +42,7 @@ Timeline concatenate(std::span<const FileTimes> files) {
       timeline.samples.push_back(sample);
     }
   }
-  std::ranges::stable_sort(timeline.samples, {}, &Sample::member);
+  if (labels.size() > 1) std::ranges::stable_sort(timeline.samples, {}, &Sample::member);
   return timeline;
 }
 
@@ -56,8 +60,9 @@ void order_by_date(Timeline& timeline, std::span<const FileTimes> files,
     timeline.has_bounds = timeline.has_bounds && has_bounds;
   }
   // Among equal times, the file that starts earlier comes first.
-  std::ranges::stable_sort(timeline.samples, {}, [&](const Sample& sample) {
-    return std::tuple(sample.member, std::round(sample.instant / same_time), starts[sample.file]);
+  std::ranges::sort(timeline.samples, {}, [&](const Sample& sample) {
+    return std::tuple(sample.member, std::round(sample.instant / same_time), starts[sample.file], sample.file,
+                      sample.step);
   });
 }
 
@@ -75,38 +80,46 @@ double median_step(std::span<const Sample> samples) {
 void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, const SampleChoice& choice,
                      Journal& journal) {
   Overlap overlap = choice.overlap;
-  // Two files can give one step slightly different stamps, as when one of them stores float32.
-  const double near_time = std::max(same_time, median_step(timeline.samples) / 20);
-  std::vector<Sample> kept;
-  std::optional<Sample> repeated_in_one_file;
-  for (const Sample& sample : timeline.samples) {
-    const bool repeats =
-        !kept.empty() && sample.member == kept.back().member &&
-        sample.instant - kept.back().instant < (sample.file == kept.back().file ? same_time : near_time);
-    if (!repeats || sample.file == kept.back().file) {
-      if (repeats && !repeated_in_one_file) repeated_in_one_file = sample;
-      kept.push_back(sample);
+  std::vector<Sample>& samples = timeline.samples;
+  const double step = median_step(samples);
+  const auto month_of = [&](const Sample& sample) {
+    return cf::month_after(cf::date_at(timeline.calendar.value(), sample.middle), 0);
+  };
+  // Two files can give one step slightly different stamps, as when one of them stores float32, and one month
+  // quite different ones.
+  const auto repeats = [&](const Sample& earlier, const Sample& later) {
+    if (later.member != earlier.member) return false;
+    if (later.file == earlier.file)
+      return !choice.keeps_repeats && later.instant - earlier.instant < same_time;
+    return later.instant - earlier.instant < std::max(same_time, step / 20) ||
+           (std::abs(step / cf::seconds_per_day - 30) < 2.5 && month_of(later) == month_of(earlier));
+  };
+  Index kept = 0;
+  for (const Sample& sample : samples) {
+    if (kept == 0 || !repeats(samples[kept - 1], sample)) {
+      samples[kept++] = sample;
     } else if (overlap == Overlap::error) {
-      const std::string message = fmt::format(
-          "{} is in both {} and {}. Leave one file out, or choose with --overlap first or --overlap last.",
-          timeline.describe(sample), files[kept.back().file].path, files[sample.file].path);
+      const std::string& earlier = files[samples[kept - 1].file].path;
+      const std::string message =
+          sample.file == samples[kept - 1].file
+              ? fmt::format("{} is in {} more than once. Choose with --overlap first or --overlap last.",
+                            timeline.describe(sample), earlier)
+              : fmt::format(
+                    "{} is in both {} and {}. Leave one file out, or choose with --overlap first or "
+                    "--overlap last.",
+                    timeline.describe(sample), earlier, files[sample.file].path);
       if (!choice.tolerates_overlap) throw input_error("{}", message);
       journal.notice(message);
       overlap = Overlap::first;
     } else if (overlap == Overlap::last) {
-      kept.back() = sample;
+      samples[kept - 1] = sample;
     }
   }
-  if (repeated_in_one_file) {
-    journal.notice(fmt::format("{}: some times occur more than once, first {}. Each step counts as a sample.",
-                               files[repeated_in_one_file->file].path,
-                               timeline.describe(*repeated_in_one_file)));
-  }
-  if (const Index left_out = std::ssize(timeline.samples) - std::ssize(kept); left_out > 0) {
-    journal.notice(fmt::format("Left out {} whose time is also in {} file.", counted(left_out, "step"),
+  if (const Index left_out = std::ssize(samples) - kept; left_out > 0) {
+    journal.notice(fmt::format("Left out {} whose time is also that of {} one.", counted(left_out, "step"),
                                overlap == Overlap::first ? "an earlier" : "a later"));
   }
-  timeline.samples = std::move(kept);
+  samples.resize(kept);
 }
 
 /// Files that cover the same period with other time stamps would count it twice.
@@ -140,18 +153,13 @@ void find_holes(Timeline& timeline, Journal& journal) {
   const auto regular =
       std::ranges::count_if(steps, [&](double step) { return std::abs(step - usual) < 0.15 * usual; });
   const auto holes = std::ranges::count_if(steps, [&](double step) { return step > 1.5 * usual; });
-  if (holes == 0 || 2 * regular < std::ssize(steps)) return;
+  timeline.is_regular = 2 * regular >= std::ssize(steps);
+  if (holes == 0 || !timeline.is_regular) return;
   const auto before = std::ranges::adjacent_find(
       samples, [&](auto& a, auto& b) { return a.member == b.member && !timeline.are_adjacent(a, b); });
   journal.notice(fmt::format("The series has {}{} between {} and {}. Is a file missing?",
                              counted(holes, "hole"), holes > 1 ? ", the first" : "",
                              timeline.describe(*before), timeline.describe(*(before + 1))));
-}
-
-/// The instant that has the same date and time in another calendar.
-cf::Instant same_date(cf::Instant instant, cf::Calendar from, cf::Calendar to) {
-  const cf::Date date = cf::date_at(from, instant);
-  return instant + real(cf::day_number(to, date) - cf::day_number(from, date)) * cf::seconds_per_day;
 }
 
 /// Puts every sample's numbers in one set of units that other programs can read.
@@ -211,6 +219,12 @@ std::string Timeline::describe(const Sample& sample) const {
   return calendar ? cf::format_instant(*calendar, sample.instant) : fmt::format("sample {}", sample.instant);
 }
 
+std::vector<bool> Timeline::adjacency() const {
+  std::vector<bool> follows(samples.size());
+  for (std::size_t t = 1; t < follows.size(); ++t) follows[t] = are_adjacent(samples[t - 1], samples[t]);
+  return follows;
+}
+
 void Timeline::adopt_written_calendar() {
   if (!calendar || cf::parse_calendar(calendar_name) == calendar) return;
   const cf::Calendar written = cf::parse_calendar(calendar_name).value();
@@ -246,9 +260,6 @@ Timeline merge_times(std::span<const FileTimes> files, const SampleChoice& choic
     if (own.units) units.push_back(*own.units);
   }
 
-  if (const auto stray = std::ranges::find(files, true, &FileTimes::has_stray_bounds); stray != files.end())
-    journal.notice(
-        fmt::format("{}: the bounds of time do not enclose its values, and are ignored.", stray->path));
   const auto keep = [&](auto* step) { about(files[0].path, [&] { step(timeline, choice); }); };
   keep(keep_members);
 
@@ -267,6 +278,7 @@ Timeline merge_times(std::span<const FileTimes> files, const SampleChoice& choic
     return timeline;
   }
   timeline.calendar = first.units->calendar();
+  timeline.doubt = choice.doubt;
   timeline.has_values = true;
   order_by_date(timeline, files, units);
   if (choice.steps.empty()) keep(keep_period);  // An overlap outside the period then does not matter.

@@ -22,14 +22,16 @@ struct Sample {
 
 struct Timeline {
   std::vector<Sample> samples;           ///< Member by member.
-  std::vector<double> members;           ///< Their labels, ascending.
+  std::vector<Member> members;           ///< Ascending.
   std::optional<cf::Calendar> calendar;  ///< Empty if the samples have no dates.
   bool has_values = false;
   bool has_bounds = false;
   /// The earliest file's, unless common readers would stumble over them.
   std::string units;
   std::string calendar_name;
-  double usual_step = 1;  ///< The median difference between instants.
+  double usual_step = 1;   ///< The median difference between instants.
+  bool is_regular = true;  ///< Whether most differences are about that.
+  std::string doubt;       ///< Why the months of the samples are not known for sure, if they are not.
 
   /// "1999-12-16", or "sample 7" without dates.
   [[nodiscard]] std::string describe(const Sample& sample) const;
@@ -46,8 +48,11 @@ struct Timeline {
   [[nodiscard]] bool are_adjacent(const Sample& earlier, const Sample& later) const {
     return later.member == earlier.member && later.instant - earlier.instant <= 1.5 * usual_step;
   }
+  /// For each sample, whether it is adjacent to the one before.
+  [[nodiscard]] std::vector<bool> adjacency() const;
   void serialize(auto& archive) {
-    archive(samples, members, calendar, has_values, has_bounds, units, calendar_name, usual_step);
+    archive(samples, members, calendar, has_values, has_bounds, units, calendar_name, usual_step, is_regular,
+            doubt);
   }
 };
 
@@ -58,9 +63,12 @@ struct Timeline {
 struct SampleChoice {
   Overlap overlap = Overlap::error;
   bool tolerates_overlap = false;  ///< `Overlap::error` gives a notice, and keeps the first.
+  bool keeps_repeats = false;      ///< Within a file.
   std::string period;
   std::vector<cf::Slice> steps;  ///< Counted in the whole series, once it is in order.
   std::vector<cf::Slice> members;
+  std::vector<std::string> member_dimensions;
+  std::string doubt;  ///< For the timeline.
 };
 
 /// Orders all steps by decoded time, or leaves them as given if time cannot be decoded, and keeps those

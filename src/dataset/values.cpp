@@ -1,25 +1,50 @@
 #include "dataset/values.hpp"
 
 #include <cmath>
+#include <functional>
 
 #include "cf/encoding.hpp"
+#include "cf/roles.hpp"
+#include "cf/time_units.hpp"
 #include "core/text.hpp"
 #include "storage/limits.hpp"
 
 namespace eofkit::dataset {
 
+namespace {
+
+/// Zarr leaves out chunks that hold only the fill value, so a lost one raises no error. An axis shows by its
+/// order whether that can be so. Other coordinates can be missing over land, but not 0 there or missing
+/// everywhere.
+void check_absent_chunks(const Variable& variable, std::span<const double> values,
+                         const storage::ReadCounts& counts) {
+  const auto is_nan = [](double value) { return std::isnan(value); };
+  const bool is_axis = variable.rank() == 1 && (variable.dimensions[0] == variable.name ||
+                                                cf::TimeUnits::resembles(variable.attributes.text("units")));
+  const bool is_ordered = std::ranges::adjacent_find(values, std::not_fn(std::less())) == values.end() ||
+                          std::ranges::adjacent_find(values, std::not_fn(std::greater())) == values.end();
+  const bool places_cells = cf::is_geographic(cf::role_of(variable).role) ||
+                            variable.name.ends_with("bnds") || variable.name.ends_with("bounds");
+  const bool is_all_missing =
+      std::ssize(values) == volume(variable.shape) && std::ranges::all_of(values, is_nan);
+  if (is_axis ? !is_ordered || is_all_missing : places_cells && (counts.absent_zeros > 1 || is_all_missing))
+    throw input_error("the store lacks a chunk of this coordinate. Copy or download the store again.");
+}
+
+}  // namespace
+
 std::vector<double> read_values(const storage::Array& array, const Variable& variable, const Box& box) {
   return about(variable.name, [&] {
     storage::check_count(volume(box), most_held_values, "value");
     // Valid ranges are not applied: tools often rewrite coordinates and leave a stale range behind.
-    Variable unbounded = variable;
-    for (const char* name : {"valid_range", "valid_min", "valid_max"}) unbounded.attributes.erase(name);
-    const cf::Encoding encoding = cf::encoding_of(unbounded);
+    const cf::Encoding encoding = cf::encoding_of(variable, {.valid_range = ValidRange::ignore});
     std::vector<double> values(volume(box));
     storage::Workspace workspace;
     array.read(box, std::span(values), workspace);
     cf::mask(encoding, std::span(values));
     for (double& value : values) value = encoding.packing.unpack(value);
+    if (variable.is_in_store && workspace.counts.absent_chunks > 0)
+      check_absent_chunks(variable, values, workspace.counts);
     return values;
   });
 }

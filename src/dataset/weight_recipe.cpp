@@ -1,6 +1,7 @@
 #include "dataset/weight_recipe.hpp"
 
 #include "core/text.hpp"
+#include "dataset/layers.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -32,14 +33,15 @@ class GeometricRecipe {
   WeightRecipe make(Weights wanted) {
     if (wanted == Weights::coslat) return named(wanted, "coslat", cosines());
     if (wanted == Weights::area) return named(wanted, "area", areas());
-    if (wanted == Weights::volume) return named(wanted, "volume", volumes());
+    if (wanted == Weights::volume) return named(wanted, "volume", volumes(false));
     const bool has_axes = grid_.axis_for(Role::latitude) || grid_.axis_for(Role::longitude);
     if (!has_axes && cf::holds_stations(field_.schema, field_.variable))
       return {.description = "none, since the points are stations"};
     if (!has_axes && grid_.latitude.empty() && !stated_areas(field_).is_found() &&
         !stated_volumes(field_).is_found() && !areas_from_coordinates(field_, journal_).is_found())
       return without_geography();
-    WeightRecipe recipe = make(has_several_levels() ? Weights::volume : Weights::area);
+    WeightRecipe recipe =
+        has_several_levels() ? named(Weights::volume, "volume", volumes(true)) : make(Weights::area);
     note_unweighted_axes(recipe.sizes);
     return recipe;
   }
@@ -52,8 +54,10 @@ class GeometricRecipe {
                               field_.schema.attributes.find("on_a_sphere") != nullptr;
     if (names_a_grid)
       journal_.notice(
-          "The file has no latitudes or cell areas, so all points weigh the same. If a grid file has them, "
+          "The file has no latitudes or cell areas, so all cells weigh the same. If a grid file has them, "
           "give it with --grid.");
+    if (grid_.axis_for(Role::vertical) && has_several_levels())
+      return named(Weights::volume, "thickness", thicknesses(true));
     return {.description = "none, since the points have no latitudes"};
   }
 
@@ -129,21 +133,36 @@ class GeometricRecipe {
         unknown->dimension);
   }
 
-  [[nodiscard]] Sizes volumes() const {
-    if (Sizes stated = stated_volumes(field_); stated.is_found()) return stated;
+  /// If `is_default`, levels whose true thickness cannot be had are an error. Otherwise their own values
+  /// serve.
+  [[nodiscard]] Sizes thicknesses(bool is_default) const {
+    if (Sizes stated = stated_thicknesses(field_); stated.is_found()) return stated;
     const auto vertical = grid_.axis_for(Role::vertical);
-    const Sizes thicknesses =
-        vertical ? sizes_along(field_, *vertical, journal_) : stated_thicknesses(field_);
-    if (!thicknesses.is_found())
+    if (!vertical)
       throw input_error("--weights volume needs a vertical axis, and there is none. Use --weights area.");
-    if (vertical && !is_one_of(grid_.axes[*vertical].levels.units, {"m", "hPa"})) {
+    const Axis& axis = grid_.axes[*vertical];
+    const std::optional<LevelFormula> formula = level_formula(field_);
+    if (formula && formula->lacking.empty())
+      return {.factors = {{CellFactor::Rule::formula, formula->surfaces, *formula}},
+              .sources = {"the formula of " + base_name(axis.coordinate)}};
+    if (is_default && (formula || numbers_levels(field_, axis))) {
+      throw input_error("{} Give that with --grid, or weigh by the values of {} with --weights volume.",
+                        unknown_thickness(axis, formula), axis.coordinate);
+    }
+    if (!cf::measures_levels(*field_.schema.find(axis.coordinate))) {
       journal_.notice(
           fmt::format("{} is not in units of length or pressure, so thickness is taken from its own values. "
                       "--weights FILE:VAR takes true volumes.",
-                      grid_.axes[*vertical].coordinate));
+                      axis.coordinate));
     }
+    return sizes_along(field_, *vertical, journal_);
+  }
+
+  [[nodiscard]] Sizes volumes(bool is_default) const {
+    if (Sizes stated = stated_volumes(field_); stated.is_found()) return stated;
+    const Sizes layers = thicknesses(is_default);
     Sizes sizes = areas();
-    sizes.multiply(thicknesses);
+    sizes.multiply(layers);
     return sizes;
   }
 
@@ -153,6 +172,12 @@ class GeometricRecipe {
 };
 
 }  // namespace
+
+Weights weights_of_an_index(const Field& field) {
+  const bool has_no_cells =
+      !field.input.row_coordinates.empty() || cf::holds_stations(field.schema, field.variable);
+  return has_no_cells || is_regular(field.grid) ? Weights::coslat : Weights::area;
+}
 
 WeightRecipe choose_weights(const Field& field, Weights wanted, Journal& journal) {
   if (wanted == Weights::none) return {.description = "none"};

@@ -13,6 +13,9 @@ struct WeightRecipe {
   void serialize(auto& archive) { archive(kind, description, sizes); }
 };
 
+/// The cosine of latitude, as the recipes say, where that is the area; otherwise the area.
+[[nodiscard]] Weights weights_of_an_index(const Field& field);
+
 /// Throws an input error if the field cannot support the weights that were asked for.
 [[nodiscard]] WeightRecipe choose_weights(const Field& field, Weights wanted, Journal& journal);
 

@@ -40,13 +40,12 @@ class CsvSeries final : public SeriesFile {
   CsvSeries(const storage::StagedFile& file, const CsvTable& table)
       : file_(file.staging_path(), storage::PosixFile::Access::write),
         timeline_(table.timeline),
-        has_members_(!table.member_dimension.empty()),
         is_float32_(table.is_float32) {
     has_clock_ = std::ranges::any_of(timeline_.samples, [](const dataset::Sample& sample) {
       return std::llround(sample.instant) % 86400 != 0;
     });
     text_ = timeline_.calendar || timeline_.has_values ? "time" : "sample";
-    if (has_members_) text_ += "," + as_cell(base_name(table.member_dimension));
+    for (const std::string& dimension : table.member_dimensions) text_ += "," + as_cell(base_name(dimension));
     for (const std::string& name : table.header) text_ += "," + as_cell(name);
     text_ += '\n';
   }
@@ -56,7 +55,7 @@ class CsvSeries final : public SeriesFile {
     for (Index i = 0; i < samples.size(); ++i) {
       const dataset::Sample& sample = timeline_.samples[samples.begin + i];
       text_ += time_of(sample);
-      if (has_members_) text_ += fmt::format(",{}", timeline_.members[sample.member]);
+      for (const double label : timeline_.members[sample.member]) text_ += fmt::format(",{}", label);
       for (const double value : rows.subspan(i * width, width))
         text_ += std::isnan(value) ? ",NaN"
                  : is_float32_     ? fmt::format(",{}", static_cast<float>(value))
@@ -89,7 +88,6 @@ class CsvSeries final : public SeriesFile {
 
   storage::PosixFile file_;
   const dataset::Timeline& timeline_;
-  bool has_members_;
   bool is_float32_;
   bool has_clock_ = false;
   std::string text_;
@@ -114,7 +112,7 @@ std::unique_ptr<SeriesFile> create_csv_series(const storage::StagedFile& file, c
         return source.type == ValueType::float32 && source.encoding.packing == cf::Packing();
       });
   return create_csv_table(file,
-                          {set.field.timeline, set.field.member_dimension, column_names(set), is_float32});
+                          {set.field.timeline, set.field.member_dimensions, column_names(set), is_float32});
 }
 
 std::unique_ptr<SeriesFile> create_csv_table(const storage::StagedFile& file, const CsvTable& table) {

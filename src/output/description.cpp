@@ -2,6 +2,8 @@
 
 #include "output/description.hpp"
 
+#include <set>
+
 #include <nlohmann/json.hpp>
 
 #include "dataset/extent.hpp"
@@ -57,9 +59,13 @@ Json facts_of_axes(const dataset::Field& field) {
                   {"length", std::ranges::max(counts)},
                   {"role", "time"},
                   {"reason", field.sample_axis.evidence}});
-  if (!field.member_dimension.empty()) {
-    axes.push_back({{"name", field.member_dimension},
-                    {"length", std::ssize(counts) - std::ranges::count(counts, 0)},
+  for (std::size_t d = 0; d < field.member_dimensions.size(); ++d) {
+    std::set<double> labels;
+    for (std::size_t member = 0; member < counts.size(); ++member) {
+      if (counts[member] > 0) labels.insert(field.timeline.members[member][d]);
+    }
+    axes.push_back({{"name", field.member_dimensions[d]},
+                    {"length", std::ssize(labels)},
                     {"role", "member"},
                     {"reason", "--sample-dim"}});
   }

@@ -80,7 +80,7 @@ void ModeMaps::add_patterns() {
   const Attributes& source = subject_.source.variable.attributes;
   attributes.set("input_type", subject_.source.fits_float32() ? "float32" : "float64");
   attributes.set("points", ValueType::int64, {real(comm_.sum(std::ssize(part_.points)))});
-  if (subject_.layers && subject_.layers->stated_thickness.empty())
+  if (subject_.layers && std::isfinite(subject_.layers->range.high - subject_.layers->range.low))
     attributes.set("layer_range", ValueType::float64,
                    {subject_.layers->range.low, subject_.layers->range.high});
   for (const std::string name : {"long_name", "standard_name"}) {

@@ -13,7 +13,7 @@ bool has_csv_suffix(const std::string& path) { return lower(path).ends_with(".cs
 
 void write_pcs_as_csv(const storage::StagedFile& file, const PcSeries& series, const std::string& name,
                       const std::string& remark) {
-  CsvTable table{series.timeline, series.field.member_dimension};
+  CsvTable table{series.timeline, series.field.member_dimensions};
   for (Index mode = 1; mode <= series.modes(); ++mode)
     table.header.push_back(mode == 1 && !name.empty() ? name : fmt::format("pc{}", mode));
   if (!remark.empty()) table.header.push_back("# " + remark);

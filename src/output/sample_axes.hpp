@@ -21,8 +21,8 @@ class SampleAxes {
   [[nodiscard]] std::vector<double> arranged(std::span<const double> rows, Index width) const;
 
  private:
-  void add_time(const dataset::Field& field, const dataset::Timeline& timeline,
-                std::span<const dataset::Sample> times, const Naming& naming);
+  void add_time(const dataset::Field& field, const dataset::Timeline& timeline, std::span<const Index> times,
+                const Naming& naming);
   void add_members(const dataset::Field& field, std::span<const Index> members, const Naming& naming);
 
   Variable series_;

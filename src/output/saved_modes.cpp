@@ -44,7 +44,7 @@ void check_numbering(const dataset::View& view) {
 
 dataset::Field open_quietly(const parallel::Communicator& comm, const std::string& path, const Input& input) {
   Journal silent;
-  return dataset::open_field(comm, {path}, input, {}, silent);
+  return dataset::open_field(comm, {path}, input, {.is_saved = true}, silent);
 }
 
 }  // namespace

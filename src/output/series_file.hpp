@@ -30,7 +30,7 @@ class SeriesFile {
 
 struct CsvTable {
   const dataset::Timeline& timeline;  ///< It must outlive the file.
-  std::string member_dimension;
+  std::vector<std::string> member_dimensions;
   std::vector<std::string> header;  ///< After the time and the member.
   bool is_float32 = false;          ///< Then values are printed with no more digits than they have.
 };

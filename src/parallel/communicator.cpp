@@ -47,6 +47,21 @@ void Communicator::reduce_in_place(std::span<Number> values, Reduce operation) c
   });
 }
 
+void Communicator::reduce_items(void* items, Index count, Index item_size, MPI_User_function* merge) const {
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Op operation = MPI_OP_NULL;
+  MPI_Type_contiguous(narrow<int>(item_size), MPI_BYTE, &type);
+  MPI_Type_commit(&type);
+  MPI_Op_create(merge, 1, &operation);
+  const Index step = std::max<Index>(1, piece_bytes_ / item_size);
+  for (Index first = 0; first < count; first += step, ++collectives_) {
+    MPI_Allreduce(MPI_IN_PLACE, static_cast<std::byte*>(items) + first * item_size,
+                  narrow<int>(std::min(step, count - first)), type, operation, comm_);
+  }
+  MPI_Op_free(&operation);
+  MPI_Type_free(&type);
+}
+
 template <class Item>
 std::vector<Item> Communicator::gather_to_all(std::span<const Item> items, MPI_Datatype type) const {
   const Index count = std::ssize(items);

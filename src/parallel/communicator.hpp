@@ -95,6 +95,16 @@ class Communicator {
   /// In place, element by element.
   void all_reduce(std::span<double> values, Reduce operation) const;
   void all_reduce(std::span<Index> values, Reduce operation) const;
+  /// The same with each item's `merge`, which must not depend on the order.
+  template <class Item>
+  requires std::is_trivially_copyable_v<Item>
+  void all_merge(std::span<Item> items) const {
+    // NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature.
+    const auto merge = [](void* from, void* into, int* count, MPI_Datatype* /*type*/) {
+      for (int i = 0; i < *count; ++i) static_cast<Item*>(into)[i].merge(static_cast<const Item*>(from)[i]);
+    };
+    reduce_items(items.data(), std::ssize(items), bytes_of<Item>, merge);
+  }
   /// The same for a sum that only rank 0 needs.
   void sum_to_root(std::span<double> values) const;
 
@@ -135,6 +145,8 @@ class Communicator {
 
  private:
   [[nodiscard]] std::vector<std::byte> all_gather_bytes(std::span<const std::byte> bytes) const;
+
+  void reduce_items(void* items, Index count, Index item_size, MPI_User_function* merge) const;
 
   /// Calls `call(range)` for stretches of `size` values that each fit in one MPI call.
   template <class Value, class Call>

@@ -74,8 +74,8 @@ double negligible_pivot(double count, bool is_pooled) { return (is_pooled ? 1e-5
 
 }  // namespace
 
-Cycle::Cycle(cf::AnnualCycle kind, std::vector<Part> parts)
-    : kind_(std::move(kind)), parts_(std::move(parts)) {
+Cycle::Cycle(cf::AnnualCycle kind, std::vector<Part> parts, double damping)
+    : kind_(std::move(kind)), parts_(std::move(parts)), damping_(damping) {
   if (kind_.is_harmonic()) {
     tabulate_waves();
   } else if (terms() > 0) {
@@ -202,6 +202,7 @@ void Cycle::fit_with_gaps(const Group& group, const PartValues& values, std::spa
     return;
   }
   set_equations(sums, workspace.equations);
+  for (Index j = 1; j < harmonic_terms; ++j) workspace.equations.matrix()(j, j) += damping_;
   workspace.equations.factorise(negligible_pivot(sums[0], !values.pools.empty()));
   workspace.equations.solve(coefficients);
   for (Index i = group.in_base; i < std::ssize(group.parts); ++i) {

@@ -36,7 +36,8 @@ class Cycle {
   };
 
   Cycle() = default;
-  Cycle(cf::AnnualCycle kind, std::vector<Part> parts);
+  /// In a fit with gaps, `damping` is added to each harmonic's own sum of squares.
+  Cycle(cf::AnnualCycle kind, std::vector<Part> parts, double damping = 0);
 
   [[nodiscard]] Index terms() const { return kind_.terms(); }
 
@@ -77,6 +78,7 @@ class Cycle {
 
   cf::AnnualCycle kind_;
   std::vector<Part> parts_;
+  double damping_ = 0;
   Index lanes_ = 0;
   std::vector<Segment> segments_;
   std::vector<Group> groups_;

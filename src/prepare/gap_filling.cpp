@@ -7,6 +7,7 @@
 #include "linalg/blas.hpp"
 #include "linalg/factorise.hpp"
 #include "linalg/normal_equations.hpp"
+#include "prepare/gap_pattern.hpp"
 
 namespace eofkit::prepare {
 namespace {
@@ -19,8 +20,6 @@ using linalg::View;
 constexpr Index block_rows = 32;
 constexpr Index spare_vectors = 8;
 constexpr Index most_chosen_modes = 50;
-/// One valid value in this many is held out. A prime does not keep step with the months or the hours.
-constexpr Index held_out_period = 29;
 
 /// Fills blocks of rows, which it holds as columns. For one thread.
 class BlockFiller {
@@ -33,14 +32,14 @@ class BlockFiller {
         at_gaps_(terms_.rows(), terms_.cols()),
         equations_(terms_.rows()) {}
 
-  /// `first_hidden(i)` is the first of the samples of row i that count as gaps too, or beyond the last.
+  /// `hide(i, series)` may make more gaps in row i.
   template <class Value, class Hide>
-  View fill(std::span<Value* const> rows, Hide first_hidden) {
+  View fill(std::span<Value* const> rows, Hide hide) {
     const View block = block_.view().columns({0, std::ssize(rows)});
     for (Index i = 0; i < block.cols; ++i) {
       const std::span<double> series = block.col(i);
       std::copy_n(rows[i], series.size(), series.begin());
-      for (Index t = first_hidden(i); t < block.rows; t += held_out_period) series[t] = NAN;
+      hide(i, series);
       gaps_[i].clear();
       for (Index t = 0; t < block.rows; ++t) {
         if (!std::isnan(series[t])) continue;
@@ -91,12 +90,15 @@ struct Subspace {
   double total = 0;   ///< Of all eigenvalues.
   double change = 1;  ///< In the last pass.
 
-  [[nodiscard]] GapModel model(Index modes) const {
-    GapModel result{Dense(vectors.view().columns({0, modes + 1})), {0}};
+  [[nodiscard]] std::vector<double> damping(Index modes) const {
+    std::vector<double> ratios = {0};
     const double rest = total - std::reduce(values.begin(), values.begin() + modes);
     const double noise = std::max(rest / real(std::max<Index>(1, vectors.rows() - 1 - modes)), 1e-12 * total);
-    for (Index j = 0; j < modes; ++j) result.damping.push_back(noise / std::max(values[j], noise));
-    return result;
+    for (Index j = 0; j < modes; ++j) ratios.push_back(noise / std::max(values[j], noise));
+    return ratios;
+  }
+  [[nodiscard]] GapModel model(Index modes) const {
+    return {Dense(vectors.view().columns({0, modes + 1})), damping(modes)};
   }
   void serialize(auto& archive) { archive(vectors, values, total, change); }
 };
@@ -127,21 +129,26 @@ struct Search {
 class Settler {
  public:
   Settler(const parallel::Communicator& comm, parallel::ThreadPool& pool, const matrix::PanelSource& rows,
-          std::span<const Index> labels, parallel::Progress& progress, const Journal& journal)
+          std::span<const Index> labels, const std::vector<bool>& follows, parallel::Progress& progress,
+          const Journal& journal)
       : comm_(comm),
         pool_(pool),
         rows_(rows),
         labels_(labels),
+        follows_(follows),
         progress_(progress),
         journal_(journal),
         samples_(rows.columns()),
-        rank_(std::min(samples_ - 1, comm.sum(std::ssize(labels)))) {
+        rank_(std::min(samples_ - 1, comm.sum(std::ssize(labels)))),
+        hold_out_(count_gaps(), comm.sum(std::ssize(labels))) {
     subspace_.vectors = Dense(samples_, 1);
     std::ranges::fill(subspace_.vectors.col(0), 1 / std::sqrt(real(samples_)));
   }
 
   GapFilling run(Index wanted) {
-    if (std::optional<Search> saved = progress_.recall<Search>("filling")) search_ = std::move(*saved);
+    if (std::optional<Search> saved = progress_.recall<Search>("filling");
+        saved && saved->subspace.vectors.rows() == samples_)
+      search_ = std::move(*saved);
     const Index most = std::min(wanted > 0 ? wanted : std::min(most_chosen_modes, samples_ / 2), rank_);
     // Adding the modes a few at a time starts each fit near its end.
     while (search_.stage == Stage::choosing) {
@@ -168,7 +175,22 @@ class Settler {
 
  private:
   /// The sums of a pass that follow the products in its buffer.
-  enum : std::uint8_t { total, squared_error, held_out_weight, scalars };
+  enum : std::uint8_t { total, squared_error, held_out_weight, all_weight, scalars };
+
+  /// In each sample, over all ranks.
+  [[nodiscard]] std::vector<Index> count_gaps() const {
+    std::vector<Index> gaps(samples_);
+    const auto add_rows = [&](auto rows) {
+      for (const auto* row : rows) {
+        for (Index t = 0; t < samples_; ++t) gaps[t] += std::isnan(row[t]) ? 1 : 0;
+      }
+    };
+    comm_.agree([&] {
+      rows_.sweep([&](const linalg::Panel& panel, Index /*first_row*/) { std::visit(add_rows, panel.rows); });
+    });
+    comm_.all_reduce(gaps, parallel::Reduce::sum);
+    return gaps;
+  }
 
   /// With the search's modes, and while it chooses with values held out. Returns the error on those.
   double iterate(double tolerance, Index most_passes) {
@@ -185,7 +207,9 @@ class Settler {
       comm_.broadcast(error);
       const double earlier = std::exchange(search_.error, error);
       subspace_ = comm_.from_root([&] {
-        return improved(sums.view().block({0, samples_}, {0, last}), sums(total, last), modes);
+        const std::span<double> visible = sums.col(last - 1).first(samples_);
+        for (double& share : visible) share = std::min(1.0, share / sums(all_weight, last));
+        return improved(sums.view().block({0, samples_}, {0, last - 1}), sums(total, last), modes, visible);
       });
       // Where the noise is small, the error can still fall when the modes hardly move.
       has_settled =
@@ -211,10 +235,11 @@ class Settler {
     return subspace_.vectors.view().columns({1, subspace_.vectors.cols()});
   }
 
-  /// This rank's term of AᵀA W, and in one more column the scalar sums.
+  /// This rank's term of AᵀA W, and in two more columns the weight of what each sample shows, and the scalar
+  /// sums.
   Dense local_sums(const GapModel& model, bool holds_out) {
     const Index count = series().cols;
-    std::vector<Dense> sums(pool_.size(), Dense(std::max<Index>(samples_, scalars), count + 1));
+    std::vector<Dense> sums(pool_.size(), Dense(std::max<Index>(samples_, scalars), count + 2));
     std::vector<BlockFiller> fillers(pool_.size(), BlockFiller(model));
     rows_.sweep([&](const linalg::Panel& panel, Index first_row) {
       pool_.share(panel.size(), [&](Range share, int worker) {
@@ -238,18 +263,21 @@ class Settler {
   template <class Value>
   void add_block(std::span<const Value* const> rows, std::span<const double> weights, const Index* labels,
                  BlockFiller& filler, Dense& sums) const {
-    const auto first_hidden = [&](Index i) {
-      return labels == nullptr ? samples_
-                               : static_cast<Index>(RandomSequence(0).bits(labels[i]) % held_out_period);
+    const auto for_each_hidden = [&](Index i, const std::function<void(Index, double)>& visit) {
+      if (labels != nullptr) hold_out_.for_each(std::span(rows[i], samples_), labels[i], visit);
     };
-    const View block = filler.fill(rows, first_hidden);
+    const std::span<double> visible = sums.col(sums.cols() - 2);
+    const View block = filler.fill(rows, [&](Index i, std::span<double> own) {
+      for_each_hidden(i, [&](Index t, double /*weight*/) { own[t] = NAN; });
+      for (Index t = 0; t < samples_; ++t) visible[t] += std::isnan(own[t]) ? 0 : weights[i];
+    });
     const std::span<double> scalar = sums.col(sums.cols() - 1);
     for (Index i = 0; i < block.cols; ++i) {
-      for (Index t = first_hidden(i); t < samples_; t += held_out_period) {
-        if (std::isnan(rows[i][t])) continue;
-        scalar[squared_error] += weights[i] * std::pow(block(t, i) - rows[i][t], 2);
-        scalar[held_out_weight] += weights[i];
-      }
+      for_each_hidden(i, [&](Index t, double weight) {
+        scalar[squared_error] += weight * weights[i] * std::pow(block(t, i) - rows[i][t], 2);
+        scalar[held_out_weight] += weight * weights[i];
+      });
+      scalar[all_weight] += weights[i];
       centre(block.col(i));
       linalg::scale(block.col(i), std::sqrt(weights[i]));
       scalar[total] += linalg::dot(block.col(i), block.col(i));
@@ -259,11 +287,14 @@ class Settler {
   }
 
   /// One step of subspace iteration, with the vectors in the order of their Ritz values.
-  [[nodiscard]] Subspace improved(ConstView products, double trace, Index modes) const {
+  [[nodiscard]] Subspace improved(ConstView products, double trace, Index modes,
+                                  std::span<const double> visible) const {
     const linalg::Eigenpairs ritz =
         linalg::leading_eigenpairs(linalg::inner_products(series(), products), products.cols);
     Subspace next{Dense(subspace_.vectors.view().columns({0, 1})), ritz.values, trace};
     next.vectors.append(linalg::times(products, ritz.vectors));
+    const std::vector<double> damping = next.damping(modes);
+    for (Index j = 1; j <= modes; ++j) bridge(next.vectors.col(j), visible, follows_, damping[j]);
     linalg::orthonormalise(next.vectors);
 
     Dense moved(next.vectors.view().columns({1, modes + 1}));
@@ -279,10 +310,12 @@ class Settler {
   parallel::ThreadPool& pool_;
   const matrix::PanelSource& rows_;
   std::span<const Index> labels_;
+  const std::vector<bool>& follows_;
   parallel::Progress& progress_;
   const Journal& journal_;
   Index samples_;
   Index rank_;  ///< The most modes that can exist.
+  HoldOut hold_out_;
   Search search_;
   Subspace& subspace_ = search_.subspace;
 };
@@ -290,9 +323,10 @@ class Settler {
 }  // namespace
 
 GapFilling settle_gaps(const parallel::Communicator& comm, parallel::ThreadPool& pool,
-                       const matrix::PanelSource& rows, std::span<const Index> labels, Index modes,
-                       parallel::Progress& progress, const Journal& journal) {
-  return Settler(comm, pool, rows, labels, progress, journal).run(modes);
+                       const matrix::PanelSource& rows, std::span<const Index> labels,
+                       const std::vector<bool>& follows, Index modes, parallel::Progress& progress,
+                       const Journal& journal) {
+  return Settler(comm, pool, rows, labels, follows, progress, journal).run(modes);
 }
 
 double gap_filling_bytes(Index samples, Index modes, int threads) {
@@ -307,7 +341,7 @@ void fill_gaps(parallel::ThreadPool& pool, const GapModel& model, bool centres, 
     BlockFiller filler(model);
     for (Index first = share.begin; first < share.end; first += block_rows) {
       const View block = filler.fill(rows.subspan(first, std::min(block_rows, share.end - first)),
-                                     [&](Index /*i*/) { return model.basis.rows(); });
+                                     [](Index /*i*/, std::span<double> /*series*/) {});
       for (Index i = 0; i < block.cols; ++i) {
         const std::span<double> series = block.col(i);
         shifts[first + i] = centres ? centre(series) : 0;

@@ -34,11 +34,13 @@ struct GapFilling {
   [[nodiscard]] bool has_settled() const { return last_change < 1e-3; }
 };
 
-/// Collective. `rows` have NaN in their gaps, and `labels` tell them apart over all ranks. With 0 `modes`, it
-/// takes as many as best predict the held-out values.
+/// Collective. `rows` have NaN in their gaps, and `labels` tell them apart over all ranks. `follows` says
+/// which samples come straight after the one before. With 0 `modes`, it takes as many as best predict the
+/// held-out values.
 [[nodiscard]] GapFilling settle_gaps(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                                      const matrix::PanelSource& rows, std::span<const Index> labels,
-                                     Index modes, parallel::Progress& progress, const Journal& journal);
+                                     const std::vector<bool>& follows, Index modes,
+                                     parallel::Progress& progress, const Journal& journal);
 
 /// What `settle_gaps` holds on a rank.
 [[nodiscard]] double gap_filling_bytes(Index samples, Index modes, int threads);

@@ -112,6 +112,7 @@ class RowPreparer {
   explicit RowPreparer(const Recipe& recipe)
       : recipe_(recipe),
         averages_(recipe.width > 1 || recipe.sample_of_part != offsets_of({0, recipe.samples})),
+        sources_(recipe.source_ends.empty() ? 0 : recipe.source_ends.back()),
         columns_(recipe.parts() * recipe.width),
         part_means_(recipe.width > 1 ? recipe.parts() : 0),
         samples_(recipe.samples),
@@ -126,12 +127,12 @@ class RowPreparer {
   /// Returns the sum of squares, or −1 if the row is dropped.
   template <class Value>
   double run(Index point, Value* row, double& mean) {
-    unpack(row, recipe_.columns, columns_.data());
+    unpack(row, recipe_.columns, sources_.empty() ? columns_.data() : sources_.data());
+    if (!sources_.empty()) resample();
     PartValues parts = part_values();
     if (std::isnan(parts.origin)) return -1;
     Moments moments = moments_about(parts.origin, parts.means);
     parts.is_complete = moments.valid == real(recipe_.parts());
-    note_magnitudes(parts, moments);
     if (!has_enough_steps(point, parts, moments)) return -1;
     // Less than this is left of a series by rounding alone, once all of its changes are removed.
     const double noise = 2e-15 * std::abs(parts.origin) + 1e-12 * moments.spread / moments.valid;
@@ -167,18 +168,27 @@ class RowPreparer {
     bool varies = true;
   };
 
+  /// Saved terms hold for whole periods only.
+  void guard(const CycleGuard& cycles, std::span<double> values) {
+    cycles.apply(values, recipe_.given == Given::all, guard_workspace_);
+  }
+
+  void resample() {
+    guard(recipe_.source_guard, sources_);
+    for (Index part = 0, first = 0; part < recipe_.parts(); first = recipe_.source_ends[part++]) {
+      const std::span<const double> own =
+          std::span(sources_).subspan(first, recipe_.source_ends[part] - first);
+      const double origin = origin_of(own);
+      const Moments moments = moments_about(origin, own);
+      columns_[part] = origin + moments.sum / moments.valid;
+    }
+  }
+
   PartValues part_values() {
     if (recipe_.width == 1) return {columns_, {}, origin_of(columns_)};
     for (Index part = 0; part < recipe_.parts(); ++part)
       part_means_[part] = columns_[part * recipe_.width + cf::pool::mean];
     return {part_means_, columns_, origin_of(part_means_)};
-  }
-
-  void note_magnitudes(const PartValues& parts, const Moments& moments) {
-    // No value can be larger than this bound, so ordinary rows need no look at each value.
-    if (std::abs(parts.origin) + moments.spread < Magnitudes::harmless)
-      return record_.magnitudes.note_bound(std::abs(parts.origin) + moments.spread / moments.valid);
-    for (Index part = 0; part < recipe_.parts(); ++part) record_.magnitudes.note(parts.means[part], part);
   }
 
   bool has_enough_steps(Index point, const PartValues& parts, const Moments& moments) {
@@ -200,6 +210,7 @@ class RowPreparer {
 
   /// Removes the climatology and the band mean, and averages the parts into samples.
   std::span<double> anomalies(Index point, const PartValues& parts) {
+    if (recipe_.guards_months) guard(recipe_.season_guard, parts.means);
     if (const std::span<double> coefficients = terms().first(recipe_.cycle.terms()); !coefficients.empty()) {
       if (recipe_.given != Given::all) recipe_.cycle.fit(parts, coefficients, workspace_);
       recipe_.cycle.remove(parts, coefficients, workspace_);
@@ -207,6 +218,7 @@ class RowPreparer {
     if (recipe_.band.values.cols() > 0)
       linalg::add_multiple(-1, recipe_.band.values.col(recipe_.band.column_at(point)), parts.means);
     if (!averages_) return parts.means;
+    if (!recipe_.guards_months) guard(recipe_.season_guard, parts.means);
 
     const double origin = origin_of(parts.means);
     std::ranges::fill(samples_, 0.0);
@@ -264,6 +276,7 @@ class RowPreparer {
 
   const Recipe& recipe_;
   bool averages_;  ///< Unless each part is a sample.
+  std::vector<double> sources_;
   std::vector<double> columns_;
   std::vector<double> part_means_;
   std::vector<double> samples_;
@@ -271,16 +284,16 @@ class RowPreparer {
   std::vector<double> no_times_;  ///< Zeros, for a recipe without a trend.
   std::vector<double> terms_;
   Cycle::Workspace workspace_;
+  CycleGuard::Workspace guard_workspace_;
   Record record_;
 };
 
 }  // namespace
 
-void Recipe::add_part(Index first_column, cf::Packing packing, Index sample) {
-  if (columns.empty() || columns.back().columns.end != first_column || columns.back().packing != packing)
-    columns.push_back({{first_column, first_column}, packing});
+void Recipe::add_columns(Index first, cf::Packing packing) {
+  if (columns.empty() || columns.back().columns.end != first || columns.back().packing != packing)
+    columns.push_back({{first, first}, packing});
   columns.back().columns.end += width;
-  sample_of_part.push_back(sample);
 }
 
 void Record::merge(const Record& other) {
@@ -288,7 +301,6 @@ void Record::merge(const Record& other) {
   filled_points += other.filled_points;
   filled_values += other.filled_values;
   varying_points += other.varying_points;
-  magnitudes.merge(other.magnitudes);
   if (other.first_gap_point < first_gap_point) {
     first_gap_point = other.first_gap_point;
     first_gap_part = other.first_gap_part;

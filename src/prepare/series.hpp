@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "cf/encoding.hpp"
-#include "core/magnitudes.hpp"
 #include "parallel/thread_pool.hpp"
 #include "prepare/cycle.hpp"
+#include "prepare/cycle_guard.hpp"
 
 namespace eofkit::prepare {
 
@@ -42,6 +42,12 @@ struct Recipe {
   Index sampled_steps = 0;  ///< Those that go into the samples.
   Index least_valid = 1;    ///< A point with fewer of those valid is dropped.
 
+  /// If parts are the means of several columns, where those of each end. Otherwise empty.
+  std::vector<Index> source_ends;
+  CycleGuard source_guard;
+  CycleGuard season_guard;     ///< For parts that are steps.
+  bool guards_months = false;  ///< That guard is for the months of a climatology, and not for whole seasons.
+
   Cycle cycle;
   BandMeans band;
   std::vector<double> trend_years;  ///< Of each sample, from the trend's origin. Empty for no trend.
@@ -50,7 +56,7 @@ struct Recipe {
   bool keeps_gaps = false;  ///< As NaN.
   Given given = Given::nothing;
 
-  void add_part(Index first_column, cf::Packing packing, Index sample);
+  void add_columns(Index first, cf::Packing packing);
   [[nodiscard]] Index parts() const { return std::ssize(sample_of_part); }
   /// What is kept for each point besides its mean: the cycle's coefficients, the trend and the scale.
   [[nodiscard]] Index terms() const {
@@ -68,7 +74,6 @@ struct Record {
   Index varying_points = 0;
   Index first_gap_point = nowhere;  ///< The lowest-numbered point with a gap, kept or not.
   Index first_gap_part = 0;         ///< For pools, −1.
-  Magnitudes magnitudes;            ///< With a part for the column.
 
   void merge(const Record& other);
 };

@@ -3,7 +3,9 @@
 #include <map>
 #include <numeric>
 
+#include "read/layer_census.hpp"
 #include "read/regridded_maps.hpp"
+#include "read/screen.hpp"
 #include "read/tile_reader.hpp"
 
 namespace eofkit::read {
@@ -17,8 +19,7 @@ constexpr Index chunks_per_layer = 4;
 
 }  // namespace
 
-Parts::Parts(const dataset::Sampling& sampling, bool may_pool)
-    : count(std::ssize(sampling.roles())), of_step(offsets_of({0, count})) {
+Parts::Parts(const dataset::Sampling& sampling, bool may_pool) : Parts(std::ssize(sampling.roles())) {
   if (!may_pool || !sampling.has_seasons()) return;
   // A step outside all seasons joins the base of its year, so that no pool spans much of the record.
   std::map<std::tuple<Index, Index, bool, Index>, Index> numbers;
@@ -34,19 +35,27 @@ Parts::Parts(const dataset::Sampling& sampling, bool may_pool)
   count = std::ssize(numbers);
   width = pool_width;
   of_step = std::move(pools);
+  whole.resize(count);
+  const bool is_guarded = sampling.guarded_periods() != nullptr;
+  for (std::size_t step = 0; step < of_step.size() && is_guarded; ++step)
+    whole[of_step[step]] +=
+        sampling.roles()[step].sample == dataset::StepRole::unused ? 0 : 1 - dataset::negligible_gaps;
 }
 
 Feed::Feed(const dataset::Field& field)
     : source_(&field), layout_(layout_of(field)), points_(field.selected_points) {}
 
-Feed::Feed(const dataset::Subject& subject, const Parts& parts, Index value_size) : Feed(subject.source) {
+Feed::Feed(const dataset::Subject& subject, const dataset::Steps& steps, const Parts& parts, Index value_size)
+    : Feed(subject.source) {
   layout_.value_size = value_size;
-  if (subject.is_as_stored() && !parts.are_pooled()) return;
+  subject_ = &subject;
+  if (subject.keeps_maps() && steps.size() == source_->columns() && !parts.are_pooled()) return;
   reduction_ = &subject;
+  steps_ = &steps;
   parts_ = &parts;
   step_of_column_.resize(source_->columns());
-  for (Index step = 0; step < subject.steps.size(); ++step) {
-    for (Index i = subject.steps.sources[step].begin; i < subject.steps.sources[step].end; ++i)
+  for (Index step = 0; step < steps.size(); ++step) {
+    for (Index i = steps.sources[step].begin; i < steps.sources[step].end; ++i)
       step_of_column_[source_->timeline.samples[i].column] = step;
   }
   const plan::SourceLayout stored = std::exchange(layout_, {});
@@ -67,6 +76,14 @@ Feed::Feed(const dataset::Subject& subject, const Parts& parts, Index value_size
 Index Feed::first_column_of(Index part) const {
   return reduction_ == nullptr ? source_->timeline.samples[part].column
                                : place_of_part_[part] * parts_->width;
+}
+
+std::vector<Index> Feed::by_step(std::vector<Index> flags) const {
+  if (std::ssize(flags) == subject_->steps.size()) return flags;
+  std::vector<Index> any;
+  for (const Range sources : subject_->steps.sources)
+    any.push_back(*std::max_element(flags.begin() + sources.begin, flags.begin() + sources.end));
+  return any;
 }
 
 void Feed::find_chunk_layers(const plan::SourceLayout& stored) {
@@ -190,27 +207,31 @@ std::vector<Range> Feed::runs_for(Range columns) const {
 
 double Feed::reader_bytes(Index tile_bytes) const {
   // A tile, a second to reorder it, and the chunk being decoded.
-  if (reduction_ == nullptr) return 2 * real(tile_bytes) + decoding_bytes(source_->files);
+  const double decoding =
+      decoding_bytes(source_->files) + Screen::bytes_per_file * real(std::ssize(source_->files));
+  if (reduction_ == nullptr) return 2 * real(tile_bytes) + decoding;
   const double run = real(std::max(values_per_read, longest_chunk_ * read_points_));
   const double map = 8 * real(read_points_);
-  double bytes = 2 * run * real(layout_.value_size) + map + decoding_bytes(source_->files);
+  double bytes = 2 * run * real(layout_.value_size) + map + decoding;
   for (const dataset::Factor* factor : factors_of(*reduction_)) {
     bytes += factor->varying ? 16 * run + map + decoding_bytes(factor->varying->files)
                              : 3 * map + 17 * real(volume(source_->schema.find(factor->constant)->chunks));
   }
-  if (reduction_->layers) bytes += 16 * run / real(block_[reduction_->layers->axis]);
+  if (reduction_->layers) bytes += 2 * map + 24 * run / real(block_[reduction_->layers->axis]);
   if (reduction_->regridding) bytes += 8 * run;
   // The tile; its sums in float64; and the sum and the count of the periods that are under way.
   const double brick = real(volume(without(layout_.files[0].chunk, 0)));
   const double values = real(tile_bytes / layout_.value_size);
   const double periods =
-      reduction_->steps.size() == source_->columns() ? 0 : real(std::ssize(source_->timeline.members) + 1);
+      steps_->size() == source_->columns() ? 0 : real(std::ssize(source_->timeline.members) + 1);
   return bytes + real(tile_bytes) + (parts_->are_pooled() ? 8 * values : 0) + (8 + 16 * periods) * brick;
 }
 
 double Feed::open_bytes() const {
   double bytes = open_files_bytes(std::ssize(source_->files));
   if (reduction_ == nullptr) return bytes;
+  if (reduction_->columns)
+    bytes += LayerCensus::bytes_per_column * real(volume(reduction_->columns->grid.shape()) + 2 * mebibyte);
   for (const dataset::Factor* factor : factors_of(*reduction_))
     bytes += open_files_bytes(factor->varying ? std::ssize(factor->varying->files) : 1);
   return bytes;

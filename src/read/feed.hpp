@@ -11,11 +11,13 @@ namespace eofkit::read {
 /// alike. The same for all variables of an analysis.
 struct Parts {
   Parts() = default;
+  explicit Parts(Index steps) : count(steps), of_step(offsets_of({0, steps})) {}
   Parts(const dataset::Sampling& sampling, bool may_pool);
 
   Index count = 0;
   Index width = 1;             ///< Columns for each: 1 for a step, or else as `cf::pool` lays them out.
   std::vector<Index> of_step;  ///< Parts are numbered in the order of their first steps.
+  std::vector<double> whole;   ///< For each pool, the steps that it needs for its mean to hold no cycle.
 
   [[nodiscard]] bool are_pooled() const { return width > 1; }
 };
@@ -24,8 +26,8 @@ struct Parts {
 class Feed {
  public:
   explicit Feed(const dataset::Field& field);
-  /// Values are held in `value_size` bytes.
-  Feed(const dataset::Subject& subject, const Parts& parts, Index value_size);
+  /// `steps` are the subject's, or those of its source. Values are held in `value_size` bytes.
+  Feed(const dataset::Subject& subject, const dataset::Steps& steps, const Parts& parts, Index value_size);
 
   [[nodiscard]] const dataset::Field& source() const { return *source_; }
   /// Null if the columns are the source's own, and are not yet unpacked.
@@ -34,6 +36,9 @@ class Feed {
   [[nodiscard]] Index points() const { return points_; }
   [[nodiscard]] Index columns() const { return layout_.columns(); }
   [[nodiscard]] Index first_column_of(Index part) const;
+  [[nodiscard]] const dataset::Subject& subject() const { return *subject_; }
+  /// From a flag for each of the feed's steps, whether any is set within each of the subject's.
+  [[nodiscard]] std::vector<Index> by_step(std::vector<Index> flags) const;
 
   /// What one thread holds to read tiles of up to this size.
   [[nodiscard]] double reader_bytes(Index tile_bytes) const;
@@ -41,6 +46,7 @@ class Feed {
   [[nodiscard]] double open_bytes() const;
 
   // For a reduction.
+  [[nodiscard]] const dataset::Steps& steps() const { return *steps_; }
   [[nodiscard]] const Parts& parts() const { return *parts_; }
   /// The most of the source's grid that is read at once.
   [[nodiscard]] const Shape& block() const { return block_; }
@@ -56,7 +62,9 @@ class Feed {
   [[nodiscard]] bool continues_run(Range run) const;
 
   const dataset::Field* source_;
+  const dataset::Subject* subject_ = nullptr;
   const dataset::Subject* reduction_ = nullptr;
+  const dataset::Steps* steps_ = nullptr;
   const Parts* parts_ = nullptr;
   plan::SourceLayout layout_;
   Index points_;

@@ -62,18 +62,32 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
   }();
   journal.end_phase("plan");
 
-  const auto store =
-      comm.agree([&] { return std::make_unique<AllowedStore<Value>>(feed, tiling, allowance); });
-  const Delivery delivery = distribute<Value>(comm, pool, end_collective_reads ? 1 : allowance.threads, files,
-                                              tiling, ownership, *store, journal, end_collective_reads);
+  std::unique_ptr<AllowedStore<Value>> store;
+  const auto read_all = [&] {
+    files.forget();
+    store.reset();
+    comm.agree([&] { store = std::make_unique<AllowedStore<Value>>(feed, tiling, allowance); });
+    return distribute<Value>(comm, pool, end_collective_reads ? 1 : allowance.threads, files, tiling,
+                             ownership, *store, journal, end_collective_reads);
+  };
+  Delivery delivery = read_all();
+  files.check_values(comm);
+  if (files.lacked_layers(comm)) {
+    journal.notice(fmt::format(
+        "Some columns of {} lack layers that they have at other times. There the column is a gap.",
+        feed.source().variable.name));
+    const storage::ReadCounts first = delivery.counts;
+    delivery = read_all();
+    delivery.counts += first;
+  }
   comm.agree([&] { std::move(*store).finish(loaded); });
-  loaded.magnitudes = files.magnitudes();
   if (feed.reduction() == nullptr) {
     for (const dataset::Sample& step : feed.source().timeline.samples)
       loaded.step_has_value.push_back(delivery.column_has_value[step.column]);
   } else {
     loaded.step_has_value = files.step_has_value();
     comm.all_reduce(loaded.step_has_value, parallel::Reduce::max);
+    loaded.has_partial_means = comm.sum<Index>(files.has_partial_means() ? 1 : 0) > 0;
   }
   loaded.report.tiles = tiling.tile_count();
   loaded.report.counts = delivery.counts;
@@ -113,7 +127,6 @@ Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& poo
   if (!input.io_hints.empty() && loaded.report.driver == "posix")
     journal.notice(
         "--io-hint applies only to a single HDF5 matrix that is read through MPI-IO, so it had no effect.");
-  note_absent_chunks(comm, field, loaded.report.counts, journal);
   journal.end_phase("read");
   return loaded;
 }

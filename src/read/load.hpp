@@ -37,7 +37,7 @@ struct Loaded {
   Rows<Value> rows;
   std::unique_ptr<Overflow<Value>> overflow;  ///< Null if all rows are in memory.
   std::vector<Index> step_has_value;          ///< 1 or 0, over all ranks.
-  Magnitudes magnitudes;                      ///< Of the values that this rank reduced.
+  bool has_partial_means = false;             ///< On any rank, as in `Findings`.
   ReadReport report;
 };
 
@@ -50,7 +50,8 @@ struct Allowance {
   std::string scratch;       ///< The overflow's folder. Empty leaves its rows in the source.
 };
 
-/// Collective. Throws an input error if a rank gets more rows than it is allowed.
+/// Collective. Throws an input error for values that `Screen` refuses, and if a rank gets more rows than it
+/// is allowed.
 template <class Value>
 [[nodiscard]] Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                                  const Feed& feed, const plan::Tiling& tiling, const Allowance& allowance,

@@ -7,36 +7,26 @@
 namespace eofkit::read {
 namespace {
 
-/// Returns the largest magnitude.
 template <class Value>
-EOFKIT_VECTORISED double unpack_map(const Value* stored, Index stride, cf::Packing packing,
-                                    std::span<double> map) {
-  double largest = 0;
+EOFKIT_VECTORISED void unpack_map(const Value* stored, Index stride, cf::Packing packing,
+                                  std::span<double> map) {
   if (stride == 1) {
 #pragma omp simd
     for (std::size_t i = 0; i < map.size(); ++i) map[i] = packing.unpack(stored[i]);
   } else {
     for (Index i = 0; i < std::ssize(map); ++i) map[i] = packing.unpack(stored[i * stride]);
   }
-#pragma omp simd simdlen(16) reduction(max : largest)
-  for (std::size_t i = 0; i < map.size(); ++i) {  // NOLINT(modernize-loop-convert)
-    const double magnitude = std::abs(map[i]);
-    largest = magnitude > largest ? magnitude : largest;
-  }
-  return largest;
 }
 
 template <class Value>
 class StoredMaps final : public Maps {
  public:
   /// `columns` gives the field's own for each that is asked for. If it is empty they are the same.
-  StoredMaps(OpenArrays& arrays, std::span<const Index> columns, storage::ReadCounts& counts,
-             Magnitudes* magnitudes)
+  StoredMaps(OpenArrays& arrays, std::span<const Index> columns, Findings& findings)
       : field_(arrays.field()),
-        reader_(arrays),
+        reader_(arrays, findings.screen_of(field_)),
         columns_(columns),
-        counts_(counts),
-        magnitudes_(magnitudes) {}
+        counts_(findings.counts) {}
 
   void load(Range columns, const Box& box) override {
     first_ = columns.begin;
@@ -48,14 +38,7 @@ class StoredMaps final : public Maps {
   }
 
   std::span<double> map(Index column) override {
-    const double largest =
-        unpack_map(tile_.values + (column - first_) * tile_.step_stride, tile_.point_stride, packing_, map_);
-    if (magnitudes_ == nullptr) return map_;
-    if (largest < Magnitudes::harmless) {
-      magnitudes_->note_bound(largest);
-    } else {
-      for (const double value : map_) magnitudes_->note(value, column);
-    }
+    unpack_map(tile_.values + (column - first_) * tile_.step_stride, tile_.point_stride, packing_, map_);
     return map_;
   }
 
@@ -64,7 +47,6 @@ class StoredMaps final : public Maps {
   TileReader<Value> reader_;
   std::span<const Index> columns_;
   storage::ReadCounts& counts_;
-  Magnitudes* magnitudes_;
   Index first_ = 0;
   Piece<Value> tile_;
   cf::Packing packing_;
@@ -79,16 +61,7 @@ class ConstantMaps final : public Maps {
   void load(Range /*columns*/, const Box& box) override {
     if (box == box_ && !map_.empty()) return;
     box_ = box;
-    Box cells = box;
-    for (std::size_t d = 0; d < box.size(); ++d) {
-      if (values_.footprint[d] == 1) cells[d] = {0, 1};
-    }
-    const Shape strides = strides_of(shape_of(cells));
-    Offsets offsets;
-    for (std::size_t d = 0; d < box.size(); ++d)
-      offsets.push_back(offsets_of({0, box[d].size()}, values_.footprint[d] == 1 ? 0 : strides[d]));
-    map_.resize(volume(box));
-    dataset::take(values_.read(cells), offsets, map_);
+    map_ = dataset::spread_over(values_, box);
   }
 
   std::span<double> map(Index /*column*/) override { return map_; }
@@ -123,15 +96,74 @@ class ProductMaps final : public Maps {
   std::vector<std::unique_ptr<Maps>> factors_;
 };
 
-/// Adds one level to the sums of some columns. `cells` holds a further factor of the thickness, or is null.
-EOFKIT_VECTORISED void add_level(std::span<const double> values, double thickness, const double* cells,
-                                 double* sums, double* depths) {
+/// The thickness of each cell, from the product of some variables or from a formula's surfaces.
+class ThicknessMaps final : public Maps {
+ public:
+  ThicknessMaps(std::vector<std::unique_ptr<Maps>> terms, const dataset::Subject& subject)
+      : terms_(std::move(terms)), subject_(subject), layers_(subject.layers.value()) {}
+
+  void load(Range columns, const Box& box) override {
+    levels_ = box[layers_.axis];
+    line_ = strides_of(shape_of(box))[layers_.axis];
+    map_.resize(volume(box));
+    if (layers_.formula && columns == loaded_ && without(box, layers_.axis) == surface_) return;
+    loaded_ = columns;
+    surface_ = without(box, layers_.axis);
+    for (std::size_t i = 0; i < terms_.size(); ++i)
+      terms_[i]->load(columns, !layers_.formula                ? box
+                               : subject_.thickness[i].varying ? surface_
+                                                               : with(surface_, layers_.axis, Range{0, 1}));
+  }
+
+  std::span<double> map(Index column) override {
+    if (!layers_.formula) {
+      std::ranges::copy(terms_[0]->map(column), map_.begin());
+      for (std::size_t i = 1; i < terms_.size(); ++i)
+        std::ranges::transform(map_, terms_[i]->map(column), map_.begin(), std::multiplies());
+      return map_;
+    }
+    const double* first = terms_.empty() ? nullptr : terms_[0]->map(column).data();
+    const double* second = terms_.size() < 2 ? nullptr : terms_[1]->map(column).data();
+    for (Index l = 0; l < std::ssize(map_) / line_; ++l) {
+      for (Index i = 0, at = l / levels_.size() * line_; i < line_; ++i, ++at)
+        map_[l * line_ + i] =
+            layers_.formula->thickness(levels_.begin + l % levels_.size(), first == nullptr ? 0 : first[at],
+                                       second == nullptr ? 0 : second[at], layers_.range);
+    }
+    return map_;
+  }
+
+ private:
+  std::vector<std::unique_ptr<Maps>> terms_;
+  const dataset::Subject& subject_;
+  const dataset::Layers& layers_;
+  Range loaded_;
+  Box surface_;
+  Range levels_;
+  Index line_ = 1;
+  std::vector<double> map_;
+};
+
+/// What one level adds to its columns.
+struct Level {
+  double thickness;
+  cf::Interval part;  ///< Of a cell's own thickness.
+  double mark;
+};
+
+/// `cells` holds a factor of the thickness, or is null. A layer without thickness is not lacked.
+EOFKIT_VECTORISED void add_level(std::span<const double> values, Level level, const double* cells,
+                                 double* sums, double* depths, double* marks) {
 #pragma omp simd
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const double own = cells == nullptr ? thickness : thickness * cells[i];
+    const double own =
+        cells == nullptr
+            ? level.thickness
+            : std::max(std::min(level.thickness * cells[i], level.part.high) - level.part.low, 0.0);
     const double term = own * values[i];
     sums[i] += std::isnan(term) ? 0.0 : term;
     depths[i] += std::isnan(term) ? 0.0 : own;
+    marks[i] += std::isnan(term) && own != 0 ? 0.0 : level.mark;
   }
 }
 
@@ -139,19 +171,22 @@ EOFKIT_VECTORISED void add_level(std::span<const double> values, double thicknes
 class ColumnMaps final : public Maps {
  public:
   ColumnMaps(std::unique_ptr<Maps> base, std::unique_ptr<Maps> thickness, const dataset::Subject& subject,
-             const Shape& block)
+             const Shape& block, LayerCensus& census)
       : base_(std::move(base)),
         thickness_(std::move(thickness)),
         source_(subject.source),
         layers_(subject.layers.value()),
+        census_(census),
         averages_(subject.averages_layers),
-        levels_at_once_(block[layers_.axis]) {}
+        levels_at_once_(block[layers_.axis]),
+        strides_(strides_of(subject.columns.value().grid.shape())) {}
 
   void load(Range columns, const Box& box) override {
     first_ = columns.begin;
     points_ = volume(box);
-    sums_.assign(columns.size() * points_, 0);
-    depths_.assign(sums_.size(), 0);
+    offsets_.clear();
+    for (std::size_t d = 0; d < box.size(); ++d) offsets_.push_back(offsets_of(box[d], strides_[d]));
+    for (std::vector<double>* sums : {&sums_, &depths_, &marks_}) sums->assign(columns.size() * points_, 0);
     const Index count = std::ssize(layers_.thicknesses);
     for (Index first = 0; first < count; first += levels_at_once_) {
       const Box slice = with(box, layers_.axis, intersect({first, first + levels_at_once_}, {0, count}));
@@ -162,8 +197,13 @@ class ColumnMaps final : public Maps {
 
   std::span<double> map(Index column) override {
     const Index start = (column - first_) * points_;
-    for (Index i = start; i < start + points_; ++i)
-      sums_[i] = depths_[i] > 0 ? sums_[i] / (averages_ ? depths_[i] : 1) : NAN;
+    Index i = start;
+    for_each_offset(offsets_, [&](Index point) {
+      sums_[i] = depths_[i] > 0 && census_.is_whole(point, marks_[i])
+                     ? sums_[i] / (averages_ ? depths_[i] : 1)
+                     : NAN;
+      ++i;
+    });
     return std::span(sums_).subspan(start, points_);
   }
 
@@ -178,22 +218,27 @@ class ColumnMaps final : public Maps {
       const double* cells = thickness_ ? thickness_->map(column).data() : nullptr;
       for (Index i = 0, lines = std::ssize(values) / line; i < lines; ++i) {
         const Index to = (column - first_) * points_ + i / levels.size() * line;
-        add_level(values.subspan(i * line, line), layers_.thicknesses[levels.begin + i % levels.size()],
-                  cells == nullptr ? nullptr : cells + i * line, &sums_[to], &depths_[to]);
+        const Index k = levels.begin + i % levels.size();
+        add_level(values.subspan(i * line, line), {layers_.thicknesses[k], layers_.parts[k], census_.mark(k)},
+                  cells == nullptr ? nullptr : cells + i * line, &sums_[to], &depths_[to], &marks_[to]);
       }
     }
   }
 
   std::unique_ptr<Maps> base_;
-  std::unique_ptr<Maps> thickness_;  ///< Null unless it is stated.
+  std::unique_ptr<Maps> thickness_;  ///< Null unless it varies by cell.
   const dataset::Field& source_;
   const dataset::Layers& layers_;
+  LayerCensus& census_;
   bool averages_;
   Index levels_at_once_;
+  Shape strides_;    ///< Of the grid of columns.
+  Offsets offsets_;  ///< Of the box in that.
   Index first_ = 0;
   Index points_ = 0;
   std::vector<double> sums_;
   std::vector<double> depths_;
+  std::vector<double> marks_;
 };
 
 }  // namespace
@@ -201,12 +246,14 @@ class ColumnMaps final : public Maps {
 std::vector<const dataset::Factor*> factors_of(const dataset::Subject& subject) {
   std::vector<const dataset::Factor*> all;
   for (const dataset::Factor& factor : subject.factors) all.push_back(&factor);
-  if (subject.thickness) all.push_back(&*subject.thickness);
+  for (const dataset::Factor& factor : subject.thickness) all.push_back(&factor);
   return all;
 }
 
 OpenSubject::OpenSubject(const dataset::Subject& subject, OpenArrays& source)
     : subject_(subject), source_(source) {
+  if (subject.layers)
+    census_.emplace(volume(subject.columns.value().grid.shape()), std::ssize(subject.layers->thicknesses));
   for (const dataset::Factor* factor : factors_of(subject)) {
     if (factor->varying) {
       varying_.try_emplace(factor, *factor->varying);
@@ -219,22 +266,26 @@ OpenSubject::OpenSubject(const dataset::Subject& subject, OpenArrays& source)
 
 std::unique_ptr<Maps> OpenSubject::maps_of(const dataset::Factor& factor, Findings& findings) {
   if (!factor.varying) return std::make_unique<ConstantMaps>(constant_.at(&factor));
-  return std::make_unique<StoredMaps<double>>(varying_.at(&factor), factor.columns, findings.counts, nullptr);
+  return std::make_unique<StoredMaps<double>>(varying_.at(&factor), factor.columns, findings);
 }
 
 template <class Value>
 std::unique_ptr<Maps> OpenSubject::maps(const Shape& block, Findings& findings) {
-  std::unique_ptr<Maps> chain = std::make_unique<StoredMaps<Value>>(source_, std::span<const Index>(),
-                                                                    findings.counts, &findings.magnitudes);
+  std::unique_ptr<Maps> chain =
+      std::make_unique<StoredMaps<Value>>(source_, std::span<const Index>(), findings);
   if (subject_.multiplier != 1 || !subject_.factors.empty()) {
     std::vector<std::unique_ptr<Maps>> factors;
     for (const dataset::Factor& factor : subject_.factors) factors.push_back(maps_of(factor, findings));
     chain = std::make_unique<ProductMaps>(std::move(chain), subject_.multiplier, std::move(factors));
   }
   if (subject_.layers) {
-    chain = std::make_unique<ColumnMaps>(
-        std::move(chain), subject_.thickness ? maps_of(*subject_.thickness, findings) : nullptr, subject_,
-        block);
+    std::vector<std::unique_ptr<Maps>> terms;
+    for (const dataset::Factor& factor : subject_.thickness) terms.push_back(maps_of(factor, findings));
+    auto thickness = subject_.layers->vary_by_cell()
+                         ? std::make_unique<ThicknessMaps>(std::move(terms), subject_)
+                         : nullptr;
+    chain = std::make_unique<ColumnMaps>(std::move(chain), std::move(thickness), subject_, block,
+                                         census_.value());
   }
   return subject_.regridding ? regridded(std::move(chain), *subject_.regridding) : std::move(chain);
 }

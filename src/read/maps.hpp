@@ -3,10 +3,11 @@
 
 #include <map>
 
-#include "core/magnitudes.hpp"
 #include "dataset/cell_values.hpp"
 #include "dataset/subject.hpp"
+#include "read/layer_census.hpp"
 #include "read/open_arrays.hpp"
+#include "read/screen.hpp"
 
 namespace eofkit::read {
 
@@ -24,7 +25,12 @@ class Maps {
 /// What the stages of one thread have met.
 struct Findings {
   storage::ReadCounts counts;
-  Magnitudes magnitudes;  ///< Of the source's own values.
+  std::map<const dataset::Field*, Screen> screens;
+  bool has_partial_means = false;  ///< Over time, at some point, such that a cycle may be in them.
+
+  [[nodiscard]] Screen& screen_of(const dataset::Field& field) {
+    return screens.try_emplace(&field, field.files).first->second;
+  }
 };
 
 /// The files of a subject, shared by a rank's threads.
@@ -37,16 +43,23 @@ class OpenSubject {
   template <class Value>
   [[nodiscard]] std::unique_ptr<Maps> maps(const Shape& block, Findings& findings);
 
+  /// Collective, once all is read. Whether some column lacked a layer that it has at other times, so that all
+  /// has to be read again. Such steps are then gaps.
+  [[nodiscard]] bool lacked_layers(const parallel::Communicator& comm) {
+    return census_ && census_->settle(comm);
+  }
+
  private:
   [[nodiscard]] std::unique_ptr<Maps> maps_of(const dataset::Factor& factor, Findings& findings);
 
   const dataset::Subject& subject_;
   OpenArrays& source_;
+  std::optional<LayerCensus> census_;
   std::map<const dataset::Factor*, OpenArrays> varying_;
   std::map<const dataset::Factor*, dataset::CellValues> constant_;
 };
 
-/// The subject's factors, and its thickness if that is one.
+/// The subject's factors, and those of its layers' thickness.
 [[nodiscard]] std::vector<const dataset::Factor*> factors_of(const dataset::Subject& subject);
 
 }  // namespace eofkit::read

@@ -63,34 +63,135 @@ std::vector<Index> settle(Survey& survey, std::vector<Search> searches, std::spa
   return open;
 }
 
+/// Which cells have a value at any time and layer, learnt block by block, so that none is read twice.
+class Census {
+ public:
+  explicit Census(Survey& survey)
+      : survey_(survey),
+        blocks_(blocks_of(survey.cutout())),
+        is_counted_(blocks_.count()),
+        strides_(survey.grid().size()) {
+    const std::vector<bool> is_horizontal = dataset::Surface::horizontal_axes(survey.cutout().field());
+    Index cells = 1;
+    for (Index d = std::ssize(strides_) - 1; d >= 0; --d) {
+      if (is_horizontal[d]) strides_[d] = std::exchange(cells, cells * survey.grid()[d]);
+    }
+    has_value_.resize(cells);
+    is_wanted_.resize(cells);
+  }
+
+  [[nodiscard]] bool has_value(const Cell& cell) const { return has_value_[number_of(cell)] != 0; }
+  /// On rank 0.
+  void ask_for(const Cell& cell) { is_wanted_[number_of(cell)] = true; }
+
+  /// Collective. Reads the blocks of the cells that were asked for.
+  void count() {
+    const std::vector<Index> blocks = survey_.comm().from_root([&] {
+      std::vector<Index> wanted;
+      for (Index block = 0; block < blocks_.count(); ++block) {
+        if (is_counted_[block]) continue;
+        for_each_offset(cells_in(blocks_.box(block)), [&](Index cell) {
+          if (is_wanted_[cell]) is_counted_[block] = true;
+        });
+        if (is_counted_[block]) wanted.push_back(block);
+      }
+      return wanted;
+    });
+    const std::vector<Range> times = survey_.stretches({0, survey_.samples()});
+    const Range share =
+        even_share(std::ssize(times) * std::ssize(blocks), survey_.comm().size(), survey_.comm().rank());
+    const auto read_part = [&](Index task, int worker, parallel::Mailbox& /*unused*/) {
+      const Box block = blocks_.box(blocks[(share.begin + task) % std::ssize(blocks)]);
+      std::vector<bool> seen(volume(block));
+      survey_.read(worker, block, times[(share.begin + task) / std::ssize(blocks)],
+                   [&](Index /*sample*/, Index first, std::span<const double> values) {
+                     for (Index i = 0; i < std::ssize(values); ++i) {
+                       if (!std::isnan(values[i])) seen[first + i] = true;
+                     }
+                   });
+      Index point = 0;
+      for_each_offset(cells_in(block), [&](Index cell) {
+        if (seen[point++]) std::atomic_ref(has_value_[cell]).store(1, std::memory_order_relaxed);
+      });
+    };
+    survey_.run({.count = share.size(), .activity = "searching", .run = read_part});
+    survey_.comm().all_reduce(has_value_, parallel::Reduce::max);
+  }
+
+ private:
+  [[nodiscard]] Index number_of(const Cell& cell) const {
+    Index number = 0;
+    for (Index d = std::ssize(strides_) - 1, place = cell.place; d >= 0; place /= survey_.grid()[d--])
+      number += place % survey_.grid()[d] * strides_[d];
+    return number;
+  }
+
+  /// The number of each point's cell.
+  [[nodiscard]] Offsets cells_in(const Box& block) const {
+    Offsets offsets;
+    for (std::size_t d = 0; d < block.size(); ++d) offsets.push_back(offsets_of(block[d], strides_[d]));
+    return offsets;
+  }
+
+  Survey& survey_;
+  Cuts blocks_;
+  std::vector<bool> is_counted_;  ///< By block.
+  Shape strides_;                 ///< Of the cells' numbers; 0 along layers.
+  std::vector<Index> has_value_;
+  std::vector<bool> is_wanted_;
+};
+
 }  // namespace
 
 std::vector<Cell> nearest_valid_cells(Survey& survey, std::span<const dataset::Site> sites) {
   const parallel::Communicator& comm = survey.comm();
   const std::vector<Index> layers = dataset::Surface::layer_offsets(survey.cutout());
   std::unique_ptr<dataset::Surface> surface;
-  const Index cells =
-      comm.from_root([&] { return (surface = std::make_unique<dataset::Surface>(survey.cutout()))->size(); });
-  const Index most_cells = std::max<Index>(1, most_candidates / std::ssize(layers));
+  const Index cells = comm.from_root([&] {
+    surface = std::make_unique<dataset::Surface>(survey.cutout());
+    about(survey.cutout().field().subject(), [&] {
+      for (const dataset::Site& site : sites) surface->require_near(site);
+    });
+    return surface->size();
+  });
 
+  // A few sites look at their neighbours alone, which spares most of a large map.
   std::vector<Cell> found(sites.size());
   std::vector<Index> open = offsets_of({0, std::ssize(sites)});
-  for (Range ranks = {0, std::min<Index>(16, most_cells)}; !open.empty();
-       ranks = {ranks.end, ranks.end + std::min(63 * ranks.end, most_cells)}) {
-    if (ranks.begin >= cells)
+  Range ranks = {0, 16};
+  if (std::ssize(sites) * ranks.end * std::ssize(layers) <= most_candidates) {
+    std::vector<Search> searches;
+    for (Index i = 0; i < std::ssize(sites) && surface; ++i)
+      searches.push_back({i, surface->nearest(sites[i], ranks)});
+    open = settle(survey, std::move(searches), layers, found);
+    comm.broadcast(open);
+    ranks = {ranks.end, 8 * ranks.end};
+  }
+  std::optional<Census> census;
+  for (; !open.empty(); ranks = {ranks.end, 8 * ranks.end}) {
+    if (ranks.begin >= cells) {
+      survey.check_values();  // A valid range may be the cause.
       throw parallel::SharedError(input_error(
           "{}: every selected value is missing, so no point is valid. Check the data and the selection.",
           survey.cutout().field().subject()));
-    std::vector<Index> still_open;
-    const Index batch = most_cells / ranks.size();
-    for (Index first = 0; first < std::ssize(open); first += batch) {
-      std::vector<Search> searches;
-      for (Index i = first; i < std::min(first + batch, std::ssize(open)) && surface; ++i)
-        searches.push_back({open[i], surface->nearest(sites[open[i]], ranks)});
-      std::ranges::copy(settle(survey, std::move(searches), layers, found), std::back_inserter(still_open));
     }
-    open = std::move(still_open);
-    comm.broadcast(open);
+    comm.agree([&] {
+      if (!census) census.emplace(survey);
+      for (const Index site : surface ? open : std::vector<Index>()) {
+        for (const Cell* cell : surface->nearest(sites[site], ranks)) census->ask_for(*cell);
+      }
+    });
+    census->count();
+    open = comm.from_root([&] {
+      std::erase_if(open, [&](Index site) {
+        const std::vector<const Cell*> near = surface->nearest(sites[site], ranks);
+        const auto first =
+            std::ranges::find_if(near, [&](const Cell* cell) { return census->has_value(*cell); });
+        if (first != near.end()) found[site] = **first;
+        return first != near.end();
+      });
+      return open;
+    });
   }
   comm.broadcast(found);
   return found;

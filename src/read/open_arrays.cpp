@@ -24,18 +24,6 @@ std::shared_ptr<const storage::Array> OpenArrays::of(Index file) {
   return recent_.back().array;
 }
 
-void note_absent_chunks(const parallel::Communicator& comm, const dataset::Field& field,
-                        const storage::ReadCounts& counts, Journal& journal) {
-  // In netCDF such chunks hold a missing marker. In plain HDF5, and in some Zarr stores, they pass for data.
-  if (const Index absent =
-          comm.sum(field.variable.has_named_dimensions() ? counts.absent_as_data : counts.absent_chunks);
-      absent > 0) {
-    journal.notice(fmt::format(
-        "{} lacks {}, which read as its fill value (usually 0). If that is not data, mask it with --missing.",
-        field.subject(), counted(absent, "chunk")));
-  }
-}
-
 double open_files_bytes(Index files) {
   return 1.5 * real(mebibyte * std::min(files, plan::files_per_slab + 3));
 }

@@ -35,10 +35,6 @@ class OpenArrays {
   Index opens_ = 0;
 };
 
-/// Collective. Gives a notice if chunks that were never written have passed for data.
-void note_absent_chunks(const parallel::Communicator& comm, const dataset::Field& field,
-                        const storage::ReadCounts& counts, Journal& journal);
-
 /// What the libraries hold for the open files of a field with this many.
 [[nodiscard]] double open_files_bytes(Index files);
 

@@ -27,7 +27,7 @@ class ReducingReader final : public TileSource<Value> {
   ReducingReader(const Feed& feed, std::unique_ptr<Maps> maps, Findings& findings,
                  std::span<std::atomic<std::uint8_t>> has_value)
       : feed_(feed),
-        steps_(feed.reduction()->steps),
+        steps_(feed.steps()),
         parts_(feed.parts()),
         maps_(std::move(maps)),
         findings_(findings),
@@ -40,6 +40,7 @@ class ReducingReader final : public TileSource<Value> {
     if (std::ssize(tile_) < size) tile_ = {};  // Frees the old buffer first, and keeps it from doubling.
     tile_.resize(size);
     if (parts_.are_pooled()) sums_.assign(size, 0);
+    pools_.resize(parts_.are_pooled() ? tile.columns.size() / parts_.width : 0);
     for (const Range run : feed_.runs_for(tile.columns)) {
       maps_->load(run, tile.brick);
       for (Index column = run.begin; column < run.end; ++column)
@@ -60,6 +61,11 @@ class ReducingReader final : public TileSource<Value> {
     Index sources = 0;
   };
 
+  void note_partial(std::span<const double> counts, double whole) {
+    findings_.has_partial_means |=
+        std::ranges::any_of(counts, [&](double count) { return count > 0 && count < whole; });
+  }
+
   void add_source(Index step, std::span<const double> map) {
     const Index sources = steps_.sources[step].size();
     if (sources == 1) return add_step(step, map);
@@ -68,6 +74,7 @@ class ReducingReader final : public TileSource<Value> {
     period.counts.resize(points_);
     add_valid(map, 1, period.sums.data(), period.counts.data());
     if (++period.sources < sources) return;
+    note_partial(period.counts, (1 - dataset::negligible_gaps) * real(sources));
     std::ranges::transform(period.sums, period.counts, period.sums.begin(), std::divides());  // 0 / 0 is NaN.
     add_step(step, period.sums);
     periods_.erase(step);
@@ -82,6 +89,7 @@ class ReducingReader final : public TileSource<Value> {
       std::ranges::transform(map, &tile_[start], [](double value) { return static_cast<Value>(value); });
       return;
     }
+    pools_[start / (parts_.width * points_)] = parts_.of_step[step];
     const auto sums_of = [&](Index number) { return &sums_[start + number * points_]; };
     add_valid(map, 1, sums_of(pool::mean), sums_of(pool::count));
     if (parts_.width == pool::plain_width) return;
@@ -95,6 +103,8 @@ class ReducingReader final : public TileSource<Value> {
 
   /// A pool without values is NaN throughout, so that land gets no row.
   void finish_pool(Index start) {
+    note_partial(std::span(sums_).subspan(start + pool::count * points_, points_),
+                 parts_.whole[pools_[start / (parts_.width * points_)]]);
     const auto sum = [&](Index number, Index point) { return sums_[start + number * points_ + point]; };
     for (Index number = 0; number < parts_.width; ++number) {
       const bool is_covariance = number >= pool::covariances && number < pool::waves;
@@ -119,6 +129,7 @@ class ReducingReader final : public TileSource<Value> {
   Index first_column_ = 0;
   Index points_ = 0;
   std::map<Index, Period> periods_;
+  std::vector<Index> pools_;  ///< The parts in the tile.
   std::vector<double> sums_;  ///< Laid out like the tile.
   std::vector<Value> tile_;
 };
@@ -128,22 +139,34 @@ class ReducingReader final : public TileSource<Value> {
 OpenFeed::OpenFeed(const Feed& feed, std::shared_ptr<const storage::Array> first)
     : feed_(feed),
       arrays_(feed.source(), std::move(first)),
-      has_value_(feed.reduction() == nullptr ? 0 : feed.reduction()->steps.size()) {
+      has_value_(feed.reduction() == nullptr ? 0 : feed.steps().size()) {
   if (feed.reduction() != nullptr) subject_.emplace(*feed.reduction(), arrays_);
 }
 
 template <class Value>
 std::unique_ptr<TileSource<Value>> OpenFeed::reader() {
-  if (!subject_) return std::make_unique<TileReader<Value>>(arrays_);
   Findings& findings = findings_.emplace_back();
+  if (!subject_) return std::make_unique<TileReader<Value>>(arrays_, findings.screen_of(feed_.source()));
   return std::make_unique<ReducingReader<Value>>(feed_, subject_->maps<Value>(feed_.block(), findings),
                                                  findings, has_value_);
 }
 
-Magnitudes OpenFeed::magnitudes() const {
-  Magnitudes all;
-  for (const Findings& findings : findings_) all.merge(findings.magnitudes);
-  return all;
+void OpenFeed::forget() {
+  findings_.clear();
+  for (auto& flag : has_value_) flag = 0;
+}
+
+void OpenFeed::check_values(const parallel::Communicator& comm) {
+  std::vector<const dataset::Field*> fields = {&feed_.source()};
+  for (const dataset::Factor* factor :
+       subject_ ? factors_of(*feed_.reduction()) : std::vector<const dataset::Factor*>()) {
+    if (factor->varying) fields.push_back(factor->varying.get());
+  }
+  for (const dataset::Field* field : fields) {
+    Screen all(field->files);
+    for (Findings& findings : findings_) all.merge(findings.screen_of(*field));
+    all.check(comm, field->variable.name, field->input);
+  }
 }
 
 template std::unique_ptr<TileSource<float>> OpenFeed::reader();

@@ -20,9 +20,20 @@ class OpenFeed {
   [[nodiscard]] std::unique_ptr<TileSource<Value>> reader();
 
   [[nodiscard]] Index opens() const { return arrays_.opens(); }
-  /// In this rank's reads for a reduction: the magnitudes of the source's values, and 1 for each step that
-  /// had any.
-  [[nodiscard]] Magnitudes magnitudes() const;
+  /// Forgets what the readers so far have found, so that values that are read again count once. They must be
+  /// gone.
+  void forget();
+  /// Collective, as in `OpenSubject`.
+  [[nodiscard]] bool lacked_layers(const parallel::Communicator& comm) {
+    return subject_ && subject_->lacked_layers(comm);
+  }
+  /// In this rank's reads.
+  [[nodiscard]] bool has_partial_means() const {
+    return std::ranges::any_of(findings_, &Findings::has_partial_means);
+  }
+  /// Collective. Judges the values of the source and of its factors, as `Screen::check` does.
+  void check_values(const parallel::Communicator& comm);
+  /// In this rank's reads for a reduction, 1 for each step that had any value.
   [[nodiscard]] std::vector<Index> step_has_value() const { return {has_value_.begin(), has_value_.end()}; }
 
  private:

@@ -12,7 +12,7 @@ template <class Value>
 class SourceOverflow final : public Overflow<Value> {
  public:
   explicit SourceOverflow(const dataset::Field& field)
-      : arrays_(field), reader_(arrays_), columns_(field.columns()) {}
+      : arrays_(field), screen_(field.files), reader_(arrays_, screen_), columns_(field.columns()) {}
 
   void fetch(Range slots, Value* rows) override {
     for (auto entry = std::prev(groups_.upper_bound(slots.begin));
@@ -50,6 +50,7 @@ class SourceOverflow final : public Overflow<Value> {
   }
 
   OpenArrays arrays_;
+  Screen screen_;  ///< The first read has judged these values.
   TileReader<Value> reader_;
   Index columns_;
   std::mutex groups_mutex_;

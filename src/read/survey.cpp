@@ -62,6 +62,12 @@ storage::ReadCounts Survey::counts() const {
   return counts;
 }
 
+bool Survey::check_values() const {
+  Screen all(cutout_.files());
+  for (const PartReader<double>& reader : readers_) all.merge(reader.screen());
+  return all.check(comm_, cutout_.stored().name, cutout_.field().input);
+}
+
 Cuts blocks_of(const dataset::Cutout& cutout) {
   const Index time = cutout.field().sample_axis.position;
   Box first_step = whole(cutout.shape());

@@ -34,6 +34,9 @@ class Survey {
     PartLayout(part, time_).for_each_line(std::span<const double>(readers_[worker].read(part)), visit);
   }
 
+  /// Collective. Judges the values read so far, as `Screen::check` does.
+  bool check_values() const;
+
   /// Collective. Runs this rank's tasks on its threads.
   void run(parallel::Tasks tasks) const;
 

@@ -86,7 +86,7 @@ Piece<Value> TileReader<Value>::read_solid(const plan::Tile& tile, std::span<Val
     const Index unit = file.chunks.empty() ? 1 : file.chunks[field.sample_axis.position];
     for (Range part = {0, own.front()}; part.end <= own.back(); rest = rest.subspan(part.size() * points)) {
       part = {part.end, std::min(round_up(part.end + batch, unit), own.back() + 1)};
-      read_box(file, part, tile.brick, rest.first(part.size() * points));
+      read_box(file, part, tile.brick, rest.first(part.size() * points), true);
     }
   }
 
@@ -111,6 +111,10 @@ Piece<Value> TileReader<Value>::read_sparse(const plan::Tile& tile, std::span<Va
     const BlockGrid parts(grid, unit.empty() ? grid : without(unit, field.sample_axis.position));
     for (const Index part : parts.blocks_in(tile.brick))
       pick_from_part(file, tile, field.selection.points.hull(intersect(parts.box(part), tile.brick)), values);
+    const Range own = intersect(tile.columns, file.columns);
+    screen_.note<Value>(&file - field.files.data(),
+                        values.subspan((own.begin - tile.columns.begin) * volume(tile.brick),
+                                       own.size() * volume(tile.brick)));
   }
   return {tile.columns, tile.brick, {0, volume(tile.brick)}, values.data(), 1, volume(tile.brick)};
 }
@@ -145,7 +149,7 @@ void TileReader<Value>::pick_from_part(const dataset::SourceFile& file, const pl
     });
     const Range run = {*step, (last == steps.end() ? steps.back() : *last) + 1};
     const std::span<Value> stored = room_for(run.size() * volume(part), spare_);
-    read_box(file, run, part, stored);
+    read_box(file, run, part, stored, false);
     for (; step != steps.end() && run.contains(*step); ++step, to += points) {
       for (const Pick& pick : picks)
         to[pick.in_tile] = stored[(pick.line * run.size() + *step - run.begin) * line + pick.along_line];
@@ -155,13 +159,15 @@ void TileReader<Value>::pick_from_part(const dataset::SourceFile& file, const pl
 
 template <class Value>
 void TileReader<Value>::read_box(const dataset::SourceFile& file, Range steps, const Box& points,
-                                 std::span<Value> values) {
+                                 std::span<Value> values, bool is_all_selected) {
   const dataset::Field& field = arrays_.field();
-  about(file.path + ": " + field.variable.name, [&] {
-    arrays_.of(&file - field.files.data())
-        ->read(with(points, field.sample_axis.position, steps), values, workspace_);
-  });
-  cf::mask(file.encoding, values);
+  const Index number = &file - field.files.data();
+  const Index axis = field.sample_axis.position;
+  workspace_.counts.absent_zeros = 0;
+  about(file.path + ": " + field.variable.name,
+        [&] { arrays_.of(number)->read(with(points, axis, steps), values, workspace_); });
+  screen_.mask({number, steps, lines_in(points, axis), workspace_.counts.absent_zeros, is_all_selected},
+               values);
 }
 
 template class TileReader<float>;

@@ -5,6 +5,7 @@
 #include "plan/tiling.hpp"
 #include "read/open_arrays.hpp"
 #include "read/piece.hpp"
+#include "read/screen.hpp"
 
 namespace eofkit::read {
 
@@ -28,7 +29,7 @@ class TileSource {
 template <class Value>
 class TileReader final : public TileSource<Value> {
  public:
-  explicit TileReader(OpenArrays& arrays) : arrays_(arrays) {}
+  TileReader(OpenArrays& arrays, Screen& screen) : arrays_(arrays), screen_(screen) {}
 
   [[nodiscard]] Piece<Value> read(const plan::Tile& tile) override;
   [[nodiscard]] storage::ReadCounts take_counts() override { return std::exchange(workspace_.counts, {}); }
@@ -41,9 +42,11 @@ class TileReader final : public TileSource<Value> {
   void pick_from_part(const dataset::SourceFile& file, const plan::Tile& tile, const Box& part,
                       std::span<Value> by_step);
   /// `steps` count within the file.
-  void read_box(const dataset::SourceFile& file, Range steps, const Box& points, std::span<Value> values);
+  void read_box(const dataset::SourceFile& file, Range steps, const Box& points, std::span<Value> values,
+                bool is_all_selected);
 
   OpenArrays& arrays_;
+  Screen& screen_;
   storage::Workspace workspace_;
   std::vector<Value> values_;
   std::vector<Value> spare_;

@@ -31,7 +31,8 @@ bool can_round(const Problem& problem, const KrylovBasis::Ritz& ritz) {
   return error * std::min(1.0, 10 * ritz.residual) <= problem.tolerance;
 }
 
-/// Empty if the space holds rounding errors from float32 passes that keep it from the tolerance.
+/// Empty if the space is kept from the tolerance by the rounding errors of float32 passes, or by saved
+/// vectors of values that have changed since.
 std::optional<Outcome> iterate(const Problem& problem, const BlockBudget& budget) {
   const Index block = budget.block;
   const Index capacity = std::min(block_capacity(problem.count, block), problem.free_dimension() - block);
@@ -41,7 +42,8 @@ std::optional<Outcome> iterate(const Problem& problem, const BlockBudget& budget
   Outcome outcome;
   Index unchecked = 0;
   bool has_stalled = false;
-  bool has_rounded = problem.may_round && basis.size() > 0;  // As the run that saved it may have.
+  const bool is_resumed = basis.size() > 0;
+  bool has_rounded = is_resumed;  // As the run that saved it may have.
   const Index first_pass = problem.op.passes();
   Index halved_at = first_pass;
   double halved_to = std::numeric_limits<double>::infinity();
@@ -72,8 +74,9 @@ std::optional<Outcome> iterate(const Problem& problem, const BlockBudget& budget
       halved_to = ritz.residual;
       halved_at = problem.op.passes();
     }
-    if (has_rounded && ritz.residual < 1e-6 &&
-        problem.op.passes() - halved_at > std::max<Index>(30, halved_at - first_pass))
+    const bool is_near = ritz.residual < 1e-6;
+    if ((is_near ? has_rounded : is_resumed) &&
+        problem.op.passes() - halved_at > std::max<Index>(is_near ? 30 : 100, halved_at - first_pass))
       return std::nullopt;
 
     bool is_too_slow =

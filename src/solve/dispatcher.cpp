@@ -21,8 +21,8 @@ struct SavedRun {
 
 }  // namespace
 
-Dispatcher::Dispatcher(matrix::Operator& op, const SvdOptions& options, Index spare_bytes,
-                       parallel::Progress& progress)
+Dispatcher::Dispatcher(matrix::Operator& op, double squared_norm, const SvdOptions& options,
+                       Index spare_bytes, parallel::Progress& progress)
     : op_(op),
       options_(options),
       progress_(progress),
@@ -37,6 +37,14 @@ Dispatcher::Dispatcher(matrix::Operator& op, const SvdOptions& options, Index sp
       last_pass_((options.max_passes > 0 ? options.max_passes : default_max_passes) - 1) {
   rate_processor(job_);
   op.comm().broadcast(job_);  // Processors may differ, and choices must not.
+  // Only the order of the sum depends on the ranks.
+  if (std::abs(progress.recall<double>("norm").value_or(squared_norm) / squared_norm - 1) > 1e-11)
+    forget_runs_from(0);
+  progress.keep("norm", squared_norm);
+}
+
+void Dispatcher::forget_runs_from(Index first) {
+  while (progress_.forget(fmt::format("solve {}", first))) ++first;
 }
 
 Job Dispatcher::job(Index locked, Index count) const {
@@ -81,13 +89,13 @@ Problem Dispatcher::problem(const linalg::Dense& locked, double scale, Index cou
 Outcome Dispatcher::run(Problem problem) {
   const std::string name = fmt::format("solve {}", runs_++);
   SavedRun run = progress_.recall<SavedRun>(name).value_or(SavedRun());
-  follows_saved_ = follows_saved_ && run.locked == problem.locked.cols && run.count == problem.count &&
-                   run.tolerance == problem.tolerance;
-  if (!follows_saved_) {
-    run = {problem.locked.cols, problem.count, problem.tolerance};
-    for (Index later = runs_ - 1; progress_.forget(fmt::format("solve {}", later));) ++later;
+  if (run.locked != problem.locked.cols || run.count != problem.count ||
+      (run.outcome.converged() && run.tolerance > problem.tolerance)) {
+    run = {problem.locked.cols, problem.count};
+    forget_runs_from(runs_ - 1);
   }
   if (!run.outcome.converged()) {
+    run.tolerance = problem.tolerance;
     problem.resume = std::exchange(run.interim, {});
     problem.offer = [&](const std::function<Interim()>& interim) {
       progress_.offer([&] {

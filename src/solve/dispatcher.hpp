@@ -11,8 +11,9 @@ inline constexpr Index default_max_passes = 100'000;
 /// passes. It keeps each outcome for a restart, in which the driver poses the same problems again.
 class Dispatcher {
  public:
-  /// Collective. `spare_bytes` is this rank's free memory besides the matrix.
-  Dispatcher(matrix::Operator& op, const SvdOptions& options, Index spare_bytes,
+  /// Collective. `spare_bytes` is this rank's free memory besides the matrix. Saved work is dropped if it was
+  /// for a matrix of another norm.
+  Dispatcher(matrix::Operator& op, double squared_norm, const SvdOptions& options, Index spare_bytes,
              parallel::Progress& progress);
 
   [[nodiscard]] Solver choice(Index locked, Index count) const;
@@ -38,6 +39,7 @@ class Dispatcher {
   /// Collective. It sets the `solver` that gave the outcome.
   [[nodiscard]] Outcome solve(const Problem& problem, Solver& solver) const;
   void require_room(Solver solver, const Job& shape) const;
+  void forget_runs_from(Index first);
   [[nodiscard]] Job job(Index locked, Index count) const;
   [[noreturn]] void give_up(double residual) const;
 
@@ -45,7 +47,7 @@ class Dispatcher {
   SvdOptions options_;
   parallel::Progress& progress_;
   Index runs_ = 0;
-  bool follows_saved_ = true;  ///< Whether all problems so far were those of the run before.
+
   Job job_;
   Index last_pass_;
   std::uint64_t seed_ = 0;

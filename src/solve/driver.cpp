@@ -39,7 +39,7 @@ class Driver {
         scratch_(facts.scratch),
         knows_enough_(facts.knows_enough),
         rank_(std::min(op.rows(), op.columns() - (facts.centred ? 1 : 0))),
-        dispatcher_(op, options, facts.spare_bytes, progress),
+        dispatcher_(op, facts.squared_norm, options, facts.spare_bytes, progress),
         squared_norm_(facts.squared_norm),
         most_(std::min(most_modes(options), rank_)),
         goal_(options.variance > 0 && options.variance < 1 ? options.variance * facts.squared_norm

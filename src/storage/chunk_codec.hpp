@@ -10,8 +10,8 @@
 
 namespace eofkit::storage {
 
-/// `deflate` has zlib's wrapper, and `lz4` is one block after its decoded size.
-enum class Codec : std::uint8_t { deflate, gzip, zstd, blosc, lz4, shuffle, fletcher32, crc32c };
+/// `deflate` has zlib's wrapper, `lz4` is one block after its decoded size, and `lzf` is h5py's bare stream.
+enum class Codec : std::uint8_t { deflate, gzip, zstd, blosc, lz4, lzf, shuffle, fletcher32, crc32c };
 
 [[nodiscard]] constexpr bool is_compression(Codec codec) { return codec < Codec::shuffle; }
 

@@ -24,6 +24,14 @@ class HeaderCursor {
 
   Index tag() { return integer(4); }
   Index count() { return integer(version_ == 5 ? 8 : 4); }
+  /// Empty for a file that was written as a stream, which has all bits of the count set.
+  std::optional<Index> record_count() {
+    const Index width = version_ == 5 ? 8 : 4;
+    const std::byte* bytes = take(width);
+    if (std::count(bytes, bytes + width, std::byte{0xff}) == width) return std::nullopt;
+    position_ -= width;
+    return count();
+  }
   Index offset() { return integer(version_ == 1 ? 4 : 8); }
 
   std::string name() {
@@ -100,29 +108,40 @@ class HeaderCursor {
   int version_ = 1;
 };
 
-struct Dimension {
-  std::string name;
-  Index length;  ///< 0 for the record dimension.
-};
-
 /// Each record holds one slice of every record variable, padded to four bytes unless there is only one.
-void interleave_records(const std::vector<FlatLayout*>& record_variables) {
+/// Returns the size of a record.
+Index interleave_records(const std::vector<FlatLayout*>& record_variables) {
   Index stride = 0;
   for (const FlatLayout* layout : record_variables) {
     const Index slice = volume(with(without(layout->shape, 0), 0, layout->stored.size()));
     if (slice > (Index{1} << 60) - stride) damaged("a record is impossibly large");
+    if (record_variables.size() == 1) return slice;
     stride += round_up(slice, 4);
   }
-  if (record_variables.size() == 1) return;
   for (FlatLayout* layout : record_variables) layout->record_stride = stride;
+  return stride;
+}
+
+/// Each range holds the bytes of a variable, or of its slice in the first record.
+void check_apart(std::vector<Range> fixed, std::vector<Range> slices, Index record_size) {
+  std::ranges::sort(slices, {}, &Range::begin);
+  if (!slices.empty()) {
+    fixed.push_back({slices[0].begin, std::numeric_limits<Index>::max()});
+    slices.push_back({slices[0].begin + record_size, std::numeric_limits<Index>::max()});
+  }
+  std::ranges::sort(fixed, {}, &Range::begin);
+  for (const std::vector<Range>& ranges : {fixed, slices}) {
+    if (std::ranges::adjacent_find(ranges, [](Range a, Range b) { return a.end > b.begin; }) != ranges.end())
+      damaged("two variables overlap");
+  }
 }
 
 }  // namespace
 
 ClassicFile::ClassicFile(const std::string& path) : file_(std::make_shared<PosixFile>(path)) {
   HeaderCursor header(*file_);
-  const Index records = header.count();
-  std::vector<Dimension> dimensions;
+  const std::optional<Index> records = header.record_count();
+  std::vector<Dimension>& dimensions = schema_.dimensions;  // The record dimension has the length 0.
   for (Index remaining = header.list(dimension_tag, most_variables, "dimension"); remaining > 0;
        --remaining) {
     dimensions.push_back({header.name(), header.count()});
@@ -131,6 +150,8 @@ ClassicFile::ClassicFile(const std::string& path) : file_(std::make_shared<Posix
   schema_.attributes = header.attributes();
 
   std::vector<std::size_t> with_records;
+  std::vector<Range> fixed;
+  std::vector<Range> slices;
   for (Index remaining = header.list(variable_tag, most_variables, "variable"); remaining > 0; --remaining) {
     Variable variable{.name = header.name()};
     const Index rank = header.count();
@@ -141,7 +162,7 @@ ClassicFile::ClassicFile(const std::string& path) : file_(std::make_shared<Posix
         damaged("a wrong dimension");
       if (dimensions[id].length == 0) with_records.push_back(layouts_.size());
       variable.dimensions.push_back(dimensions[id].name);
-      variable.shape.push_back(dimensions[id].length == 0 ? records : dimensions[id].length);
+      variable.shape.push_back(dimensions[id].length == 0 ? records.value_or(0) : dimensions[id].length);
     }
     variable.attributes = header.attributes();
     variable.type = header.type();
@@ -155,12 +176,22 @@ ClassicFile::ClassicFile(const std::string& path) : file_(std::make_shared<Posix
     if (size < 0xfffffffc && declared_size != size && declared_size != round_up(size, 4)) {
       damaged("a variable's size does not match its shape");
     }
+    if (layout.offset > (Index{1} << 60)) damaged("a variable starts impossibly far in");
+    (has_records ? slices : fixed).push_back({layout.offset, layout.offset + size});
     layouts_.push_back(std::move(layout));
     schema_.variables.push_back(std::move(variable));
   }
   std::vector<FlatLayout*> record_variables;
   for (const std::size_t i : with_records) record_variables.push_back(&layouts_[i]);
-  interleave_records(record_variables);
+  const Index record_size = interleave_records(record_variables);
+  check_apart(fixed, slices, record_size);
+  if (!records && !slices.empty()) {
+    // The last record may lack its padding. One that is cut shorter counts, and so shows as truncation.
+    const Index bytes = file_->size() - std::ranges::min(slices, {}, &Range::begin).begin;
+    for (const std::size_t i : with_records)
+      schema_.variables[i].shape[0] = layouts_[i].shape[0] =
+          std::max<Index>(0, ceil_div(bytes - (record_size < 4 ? 0 : 3), record_size));
+  }
 
   Index needed = 0;
   for (const FlatLayout& layout : layouts_) {

@@ -1,5 +1,6 @@
 #include "storage/decompress.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <new>
 
@@ -19,6 +20,7 @@ using Stream = std::span<const std::byte>;
 constexpr Index deflate_ratio = 1032;
 constexpr Index zstd_ratio = 32768;
 constexpr Index lz4_ratio = 255;
+constexpr Index lzf_ratio = 88;
 
 void check_valid(bool is_valid, const char* format) {
   if (!is_valid) throw input_error("its compressed data ({}) is not valid", format);
@@ -83,6 +85,32 @@ Index decompress_lz4(Stream stream, Index limit, std::vector<std::byte>& result)
   return size;
 }
 
+/// A control byte below 32 starts that many literals and one more. Any other holds the length of a repeat in
+/// its top three bits, which at 7 go on in a second byte, and in the rest the high bits of its distance.
+Index decompress_lzf(Stream stream, Index limit, std::vector<std::byte>& result) {
+  const auto room = room_for(std::min(limit, lzf_ratio * std::ssize(stream)), result);
+  const auto take = [&](Index count) {
+    check_valid(count <= std::ssize(stream), "lzf");
+    return std::exchange(stream, stream.subspan(count)).first(count);
+  };
+  const auto next = [&] { return std::to_integer<Index>(take(1)[0]); };
+  Index size = 0;
+  while (!stream.empty()) {
+    const Index control = next();
+    const Index length = control < 32 ? control + 1 : control / 32 + (control / 32 == 7 ? next() : 0) + 2;
+    if (length > std::ssize(room) - size) throw input_error("it holds too many bytes");
+    if (control < 32) {
+      std::ranges::copy(take(length), &room[size]);
+    } else {
+      const Index distance = control % 32 * 256 + next() + 1;
+      check_valid(distance <= size, "lzf");
+      for (Index i = size; i < size + length; ++i) room[i] = room[i - distance];  // They may overlap.
+    }
+    size += length;
+  }
+  return size;
+}
+
 }  // namespace
 
 Index decompress(Codec codec, Stream stream, Index limit, std::vector<std::byte>& result) {
@@ -92,6 +120,7 @@ Index decompress(Codec codec, Stream stream, Index limit, std::vector<std::byte>
     case Codec::zstd: return decompress_zstd(stream, limit, result);
     case Codec::blosc: return decompress_blosc(stream, limit, result);
     case Codec::lz4: return decompress_lz4(stream, limit, result);
+    case Codec::lzf: return decompress_lzf(stream, limit, result);
     default: return inflate(codec, stream, limit, result);
   }
 }

@@ -23,15 +23,15 @@ struct ReadCounts {
   Index bytes_read = 0;     ///< From the file.
   Index bytes_decoded = 0;  ///< After decompression, in the stored type.
   Index chunks = 0;
-  Index absent_chunks = 0;   ///< Never written, or lost from a damaged index.
-  Index absent_as_data = 0;  ///< Those of them, in Zarr, whose fill value is not marked as missing.
+  Index absent_chunks = 0;  ///< Never written, or lost from a store or a damaged index.
+  Index absent_zeros = 0;   ///< The values in those that read as 0.
 
   ReadCounts& operator+=(const ReadCounts& other) {
     bytes_read += other.bytes_read;
     bytes_decoded += other.bytes_decoded;
     chunks += other.chunks;
     absent_chunks += other.absent_chunks;
-    absent_as_data += other.absent_as_data;
+    absent_zeros += other.absent_zeros;
     return *this;
   }
 };

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <limits>
+#include <map>
 
 #include "core/text.hpp"
 #include "parallel/library_lock.hpp"
@@ -16,9 +17,17 @@ using hdf5::own;
 /// MPI-IO fails at 2 GiB in one call.
 constexpr Index elements_per_call = 1024 * mebibyte / bytes_of<double>;
 
-/// Empty if a filter has to be left to HDF5. Throws if HDF5 lacks it too.
-std::optional<std::vector<Filter>> own_filters(hid_t creation, Index value_size) {
+/// Empty if a filter, or a type that is not `stored` plainly, has to be left to HDF5. Throws if HDF5 then
+/// lacks a filter.
+std::optional<std::vector<Filter>> own_filters(hid_t creation, std::optional<StoredType> stored) {
+  static const std::map<H5Z_filter_t, Codec> codecs = {{H5Z_FILTER_DEFLATE, Codec::deflate},
+                                                       {H5Z_FILTER_FLETCHER32, Codec::fletcher32},
+                                                       {H5Z_FILTER_SHUFFLE, Codec::shuffle},
+                                                       {32000, Codec::lzf},
+                                                       {32001, Codec::blosc},
+                                                       {32015, Codec::zstd}};
   std::vector<Filter> filters;
+  std::string lacking;
   const int count = check_read(H5Pget_nfilters(creation));
   for (int i = 0; i < count; ++i) {
     std::array<unsigned, 1> parameters{};
@@ -26,19 +35,17 @@ std::optional<std::vector<Filter>> own_filters(hid_t creation, Index value_size)
     std::array<char, 64> name{};
     const H5Z_filter_t id = check_read(H5Pget_filter2(creation, i, nullptr, &parameter_count,
                                                       parameters.data(), name.size(), name.data(), nullptr));
-    if (id == H5Z_FILTER_DEFLATE) filters.push_back({Codec::deflate});
-    if (id == H5Z_FILTER_FLETCHER32) filters.push_back({Codec::fletcher32});
-    if (id == H5Z_FILTER_SHUFFLE && parameters[0] == value_size)
-      filters.push_back({Codec::shuffle, value_size});
-    if (H5Zfilter_avail(id) <= 0) {
-      throw input_error(
-          "it is compressed with HDF5 filter {} ({}), which is not installed. Point HDF5_PLUGIN_PATH at a "
-          "folder "
-          "with that plugin.",
-          id, name[0] == '\0' ? "unnamed" : name.data());
-    }
+    if (const auto known = codecs.find(id); known != codecs.end())
+      filters.push_back({known->second, id == H5Z_FILTER_SHUFFLE ? Index{parameters[0]} : 1});
+    if (H5Zfilter_avail(id) <= 0 && (lacking.empty() || !codecs.contains(id)))
+      lacking = fmt::format("{} ({})", id, name[0] == '\0' ? "unnamed" : name.data());
   }
-  return std::ssize(filters) == count ? std::optional(filters) : std::nullopt;
+  if (stored && std::ssize(filters) == count) return filters;
+  if (lacking.empty()) return std::nullopt;
+  throw input_error(
+      "it is compressed with HDF5 filter {}, which is not installed. Point HDF5_PLUGIN_PATH at a folder with "
+      "that plugin.",
+      lacking);
 }
 
 /// `inner` in coordinates that start at the corner of `outer`.
@@ -98,8 +105,8 @@ Hdf5Array::Hdf5Array(Handle dataset)
 
   const Index value_size = stored_.value_or(StoredType{}).size();
   const Index chunk_bytes = volume(with(chunk, 0, value_size));
-  const auto filters = own_filters(creation.get(), value_size);
-  if (!stored_ || !filters) {
+  const auto filters = own_filters(creation.get(), stored_);
+  if (!filters) {
     compression_ = real(static_cast<Index>(H5Dget_storage_size(dataset_.get()))) /
                    std::max(1.0, real(volume(extent_)) * real(value_size));
   } else if (!filters->empty() || chunk_bytes <= largest_plain_chunk) {
@@ -140,6 +147,7 @@ void Hdf5Array::read(const Box& box, Destination destination, Workspace& workspa
       const Box corner(present.size(), Range{0, 1});
       const auto first = values.subspan(position_in(box, present, 0), 1);
       read_through_library(corner, corner, first, workspace);
+      workspace.counts.absent_zeros += first[0] == 0 ? volume(present) : 0;
       return fill_part(present, box, values, first[0]);
     }
     if (raw_chunks_) {
@@ -167,7 +175,9 @@ void Hdf5Array::read_chunk(const Box& part, const Box& box, std::span<Value> val
   const std::span<const std::byte> bytes = fetch(chunk, workspace);
   if (bytes.empty()) {
     ++workspace.counts.absent_chunks;
-    return read_through_library(part, box, values, workspace);
+    read_through_library(part, box, values, workspace);
+    workspace.counts.absent_zeros += values[position_in(box, part, 0)] == 0 ? volume(part) : 0;
+    return;
   }
 
   const Index run = std::min(run_length(chunk, part), run_length(box, part));

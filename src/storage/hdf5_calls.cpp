@@ -30,6 +30,13 @@ void throw_unreadable() {
         "set "
         "HDF5_USE_FILE_LOCKING=FALSE.");
   }
+  if (cause.find("version") != std::string::npos) {
+    throw input_error(
+        "the file was written by a newer HDF5 than this one, {}.{}.{} ({}). Write it again without "
+        "libver='latest', convert it with the newer h5repack --low=0 --high=2, or build eofkit with that "
+        "HDF5.",
+        H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE, cause);
+  }
   throw input_error("the file is truncated or damaged (HDF5: {}). {}", cause, replace_the_file);
 }
 
@@ -44,8 +51,14 @@ Handle frugal_access() {
   return access;
 }
 
+bool is_boolean(hid_t type) {
+  return H5Tget_class(type) == H5T_ENUM && H5Tget_nmembers(type) == 2 &&
+         H5Tget_member_index(type, "TRUE") >= 0;
+}
+
 std::optional<StoredType> stored_type_of(hid_t type) {
   using enum ValueType;
+  if (is_boolean(type)) return stored_type_of(own(H5Tget_super(type)).get());
   if (H5Tget_class(type) == H5T_STRING) {
     const bool is_char = H5Tis_variable_str(type) == 0 && H5Tget_size(type) == 1;
     return is_char ? std::optional(StoredType{character}) : std::nullopt;

@@ -28,7 +28,7 @@ void initialise();
 /// The innermost cause of the last failed call.
 [[nodiscard]] std::string last_error();
 
-/// Throws an input error that calls the file damaged.
+/// Throws an input error that calls the file locked, too new or damaged, by the last failed call.
 [[noreturn]] void throw_unreadable();
 
 template <class Status>
@@ -43,7 +43,9 @@ Status check_read(Status status) {
 /// megabytes.
 [[nodiscard]] Handle frugal_access();
 
-/// Empty unless the type is a plain integer, an IEEE float or double, or netCDF's `char`.
+/// As h5py stores NumPy's: an enumeration of FALSE and TRUE.
+[[nodiscard]] bool is_boolean(hid_t type);
+/// Empty unless the type is a plain integer, a boolean, an IEEE float or double, or netCDF's `char`.
 [[nodiscard]] std::optional<StoredType> stored_type_of(hid_t type);
 [[nodiscard]] hid_t native_type(ValueType type);
 

@@ -10,4 +10,8 @@ namespace eofkit::storage {
 /// the environment, are not followed.
 [[nodiscard]] std::set<std::string> files_linked_from(const std::string& path);
 
+/// Throws an input error if a source of a virtual dataset cannot be opened, which HDF5 would read as fill
+/// values.
+void check_virtual_sources(const std::string& path, const std::string& variable);
+
 }  // namespace eofkit::storage

@@ -68,6 +68,7 @@ Dataset describe(hid_t file, hid_t object, const std::string& path, MetadataBudg
   }
 
   Attributes& attributes = variable.attributes;
+  if (is_boolean(type.get())) attributes.set("dtype", "bool");  // As xarray marks them.
   dataset.dimension_ids = attributes.numbers("_Netcdf4Coordinates");
   if (attributes.text("CLASS") == "DIMENSION_SCALE" && variable.rank() > 0) {
     check_read(H5Rcreate(&dataset.as_scale.emplace(), file, path.c_str(), H5R_OBJECT, -1));
@@ -153,7 +154,11 @@ Schema read_schema(hid_t file) {
   for (Dataset& dataset : datasets) {
     if (dataset.longest_string)
       present_as_characters(dataset.variable, *dataset.longest_string, dataset.is_utf8);
-    if (!dataset.is_placeholder) schema.variables.push_back(std::move(dataset.variable));
+    if (dataset.is_placeholder) {
+      schema.dimensions.push_back({dataset.variable.name, dataset.variable.shape[0]});
+    } else {
+      schema.variables.push_back(std::move(dataset.variable));
+    }
   }
   return schema;
 }

@@ -49,6 +49,16 @@ void remove_tree(int parent, const char* name) noexcept {
   }
 }
 
+/// Swaps two folders: at once where the file system can, which NFS and Lustre cannot.
+bool exchange(const char* staging, const char* target) {
+  if (renameat2(AT_FDCWD, staging, AT_FDCWD, target, RENAME_EXCHANGE) == 0) return true;
+  const std::string aside = fs::path(staging).replace_extension(".older");
+  if (std::rename(target, aside.c_str()) != 0) return false;
+  const bool is_placed = std::rename(staging, target) == 0;
+  (void)std::rename(aside.c_str(), is_placed ? staging : target);
+  return is_placed;
+}
+
 bool create_new(const std::string& path, storage::StagedFile::Kind kind) {
   // The umask narrows the permissions.
   if (kind == storage::StagedFile::Kind::store) return mkdir(path.c_str(), 0777) == 0;
@@ -121,15 +131,13 @@ void StagedFile::write_text(std::string_view text) const {
 }
 
 void StagedFile::commit() {
-  std::error_code error;
-  // A folder cannot be renamed over another, so the older store steps aside, and comes back on failure.
-  const std::string aside = fs::path(staging_path_).replace_extension(".older");
+  // A folder cannot be renamed over another, so the two change places. The older store then goes as a
+  // partial one would, on a signal too.
+  const char* staging = staging_path_.c_str();
   const bool replaces_store = kind_ == Kind::store && fs::exists(target_);
-  if (replaces_store) fs::rename(target_, aside, error);
-  if (!error) fs::rename(staging_path_, target_, error);
-  if (error && replaces_store) (void)std::rename(aside.c_str(), target_.c_str());
-  if (error) throw failure("{}: the finished file could not be put in place: {}.", path_, error.message());
-  remove_tree(AT_FDCWD, aside.c_str());
+  if (!(replaces_store ? exchange(staging, target_.c_str()) : std::rename(staging, target_.c_str()) == 0))
+    throw failure("{}: the finished file could not be put in place: {}.", path_, system_error_text());
+  remove_tree(AT_FDCWD, staging);
 }
 
 }  // namespace storage

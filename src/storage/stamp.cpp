@@ -18,7 +18,7 @@ std::uint64_t stamp_of(const std::string& path, bool deep) {
   if (!deep || !S_ISDIR(status.st_mode)) return stamp;
   std::error_code gone;
   for (std::filesystem::directory_iterator entry(path, gone); entry != end(entry); entry.increment(gone)) {
-    if (!entry->is_symlink(gone) && entry->is_directory(gone)) stamp += stamp_of(entry->path(), deep);
+    stamp += stamp_of(entry->path(), !entry->is_symlink(gone));
   }
   return stamp;
 }

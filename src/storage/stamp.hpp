@@ -6,7 +6,7 @@
 namespace eofkit::storage {
 
 /// A number that changes when a file is written, replaced or deleted; 0 if there is none. For a folder, it
-/// follows the entries, and with `deep` those of the folders within.
+/// follows the names in it, and with `deep` every file and folder within.
 [[nodiscard]] std::uint64_t stamp_of(const std::string& path, bool deep = false);
 
 /// The size and the time of a file, or of the newest entry of a folder and of those within: what stays the

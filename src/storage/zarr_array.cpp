@@ -32,7 +32,7 @@ void NumberArray::read(const Box& box, Destination destination, Workspace& works
   if (box.size() != all.size() || intersect(box, all) != box)
     throw input_error("its shape has changed since the run began. Run again.");
   chunks_.for_each(box, workspace, [&](const ChunkPart& found) {
-    if (!found.bytes && !fill_is_missing_) ++workspace.counts.absent_as_data;
+    if (!found.bytes && fill_ == 0) workspace.counts.absent_zeros += volume(found.part);
     std::visit([&](auto values) { place(found, box, values, workspace); }, destination);
   });
 }

@@ -8,8 +8,8 @@ namespace eofkit::storage::zarr {
 class NumberArray final : public Array {
  public:
   /// Absent chunks hold `fill`.
-  NumberArray(std::shared_ptr<const KeyValueStore> store, Layout layout, double fill, bool fill_is_missing)
-      : chunks_(std::move(store), std::move(layout)), fill_(fill), fill_is_missing_(fill_is_missing) {}
+  NumberArray(std::shared_ptr<const KeyValueStore> store, Layout layout, double fill)
+      : chunks_(std::move(store), std::move(layout)), fill_(fill) {}
 
   void read(const Box& box, Destination destination, Workspace& workspace) const override;
 
@@ -20,7 +20,6 @@ class NumberArray final : public Array {
 
   ChunkReader chunks_;
   double fill_;
-  bool fill_is_missing_;
 };
 
 }  // namespace eofkit::storage::zarr

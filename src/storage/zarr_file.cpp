@@ -21,11 +21,17 @@ bool is_same(const Variable& a, const Variable& b) {
          std::ranges::equal(a.attributes, b.attributes, same_attribute);
 }
 
-bool marks_missing(const Variable& variable, double number) {
-  const auto declares = [&](const char* name) {
-    return std::ranges::count(variable.attributes.numbers(name), number) > 0;
-  };
-  return !std::isfinite(number) || declares("_FillValue") || declares("missing_value");
+/// What an absent chunk holds. xarray gives packed integers the fill value 0, which for signed ones stands
+/// for `add_offset`, in the middle of the range: no chunk is that throughout.
+double value_of_absent(const Variable& variable, double fill) {
+  const std::vector<double> offset = variable.attributes.numbers("add_offset");
+  const bool is_centred = (variable.type == ValueType::int16 || variable.type == ValueType::int32) &&
+                          offset.size() == 1 && offset[0] != 0;
+  for (const char* name : {"_FillValue", "missing_value"}) {
+    const std::vector<double> markers = variable.attributes.numbers(name);
+    if (fill == 0 && is_centred && !markers.empty()) return markers[0];
+  }
+  return fill;
 }
 
 }  // namespace
@@ -77,8 +83,7 @@ std::unique_ptr<Array> ZarrFile::open(const std::string& name) const {
     const double fill = layout.type.is_text()
                             ? static_cast<unsigned char>(zarr::fill_text(*array, layout.type)[0])
                             : zarr::fill_number(*array, layout.type);
-    return std::make_unique<zarr::NumberArray>(store_, std::move(layout), fill,
-                                               marks_missing(variable, fill));
+    return std::make_unique<zarr::NumberArray>(store_, std::move(layout), value_of_absent(variable, fill));
   });
 }
 

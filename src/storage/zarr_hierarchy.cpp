@@ -21,6 +21,20 @@ bool is_plain_path(const std::string& path) {
 
 }  // namespace
 
+Json Node::nczarr() const {
+  for (const Json& found :
+       {metadata["_NCZARR_ARRAY"], metadata["_nczarr_array"], attributes["_nczarr_array"]}) {
+    if (!found.is_null()) return found;
+  }
+  return {};
+}
+
+Shape Node::shape() const {
+  const Shape stored = metadata["shape"].integers(0);
+  const bool is_scalar = nczarr()["storage"].text_or("") == "scalar" || !nczarr()["scalar"].is_null();
+  return is_scalar && stored == Shape{1} ? Shape() : stored;
+}
+
 Hierarchy::Hierarchy(const KeyValueStore& store) : store_(store) {
   MetadataBudget budget;
   if (const Json top = document("zarr.json", budget); !top.is_null()) {

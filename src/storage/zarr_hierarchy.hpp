@@ -23,6 +23,10 @@ struct Node {
 
   /// What its keys start with.
   [[nodiscard]] std::string prefix() const { return path.empty() ? path : path + '/'; }
+  /// What netCDF's NCZarr records of an array, wherever its release puts that. Null for other writers.
+  [[nodiscard]] Json nczarr() const;
+  /// Of an array. NCZarr stores a scalar with the shape [1], which this undoes.
+  [[nodiscard]] Shape shape() const;
 };
 
 class Hierarchy {

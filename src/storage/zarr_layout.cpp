@@ -87,7 +87,8 @@ std::string Layout::key(const Shape& indices) const {
 }
 
 Shape chunk_shape_of(const Node& array) {
-  if (array.version == 2) return block_shape(array.metadata["chunks"], array);
+  if (array.version == 2)
+    return array.shape().empty() ? Shape() : block_shape(array.metadata["chunks"], array);
   const Extension grid(array.metadata["chunk_grid"]);
   if (grid.name != "regular") return {};
   return block_shape(sharding_settings(array).value_or(grid.configuration)["chunk_shape"], array);
@@ -97,7 +98,7 @@ Layout layout_of(const Node& array) {
   if (const Json version = array.metadata["zarr_format"]; version.integer(0) != array.version)
     throw unsupported("version", version.spelling());
   Layout layout{.type = data_type_of(array),
-                .shape = array.metadata["shape"].integers(0),
+                .shape = array.shape(),
                 .chunk = chunk_shape_of(array),
                 .prefix = array.prefix()};
   if (layout.type.kind == DataType::Kind::unknown) throw unsupported("data type", layout.type.name);

@@ -38,7 +38,10 @@ Attribute attribute_of(const Json& value) {
 /// Null if the array names none.
 Json dimension_list(const Node& array) {
   const Json own = array.version == 3 ? array.metadata["dimension_names"] : Json();
-  return own.is_null() ? array.attributes[dimensions_attribute] : own;
+  for (const Json& names : {own, array.nczarr()["dimrefs"], array.nczarr()["dimension_references"]}) {
+    if (!names.is_null()) return names;
+  }
+  return array.attributes[dimensions_attribute];
 }
 
 /// In version 2 xarray keeps _FillValue as the array's fill value. In version 3 it is an attribute, which
@@ -74,6 +77,9 @@ Attributes attributes_of(const Node& node) {
     const bool is_internal = member.name() == dimensions_attribute || lower(member.name()).starts_with("_nc");
     if (is_internal || member.is_null()) continue;
     Attribute attribute = attribute_of(member);
+    // NCZarr writes the text "1" as a number.
+    if (member.name() == "units" && member.is_number())
+      attribute = {.name = "units", .text = member.spelling()};
     check_size(real(held_size(attribute)), largest_attribute, "an attribute");
     if (attribute.type == ValueType::character || !attribute.numbers.empty())
       attributes.set(std::move(attribute));
@@ -82,14 +88,15 @@ Attributes attributes_of(const Node& node) {
 }
 
 Variable describe(const Node& array) {
-  Variable variable{.name = array.path.empty() ? root_array_name : array.path, .filtered = true};
+  Variable variable{
+      .name = array.path.empty() ? root_array_name : array.path, .filtered = true, .is_in_store = true};
   about(variable.name, [&] {
     check_count(std::ranges::count(array.path, '/'), deepest_nesting, "nested group");
-    variable.shape = array.metadata["shape"].integers(0);
+    variable.shape = array.shape();
     variable.chunks = chunk_shape_of(array);
     variable.attributes = attributes_of(array);
     const Json names = dimension_list(array);
-    for (const Json& name : names.items()) variable.dimensions.push_back(name.text_or(""));
+    for (const Json& name : names.items()) variable.dimensions.push_back(base_name(name.text_or("")));
     if (names.is_null()) variable.dimensions.resize(variable.rank());
     if (std::ssize(variable.dimensions) != variable.rank()) names.refuse("one name for each dimension");
 

@@ -122,7 +122,8 @@ DataType data_type_of(const Node& array) {
   }
   const Json dtype = array.metadata["dtype"];
   if (dtype.kind() == Json::Kind::list) return {.name = "structured"};
-  const std::string& code = dtype.text();
+  // Before netCDF 4.9.1, NCZarr's name for a character of one byte.
+  const std::string code = dtype.text() == "<U1" && !array.nczarr().is_null() ? "|S1" : dtype.text();
   DataType type = code.find_first_of("<>|") == 0 ? type_v2(std::string_view(code).substr(1)) : DataType();
   type.name = code;
   type.stored.big_endian = code.starts_with('>');

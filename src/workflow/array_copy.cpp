@@ -34,7 +34,7 @@ double thread_bytes(const Copy& copy, storage::Compression compression, int rank
   const Index chunk = volume(copy.target.chunks) * size_of(copy.target.type);
   const bool is_converted = copy.target.type != ValueType::float32 && copy.target.type != ValueType::float64;
   const double reading = !copy.source ? 0
-                                      : read::part_reader_bytes(*copy.source) +
+                                      : read::part_reader_bytes(*copy.source, copy.decodes) +
                                             (is_converted ? 8 * real(copy.source->part_size()) : 0);
   const double forms = 1 + (compression.codec ? 2.1 : 0) + (ranks > 1 ? 2 : 0);
   return reading + forms * real(chunk) + storage::encoder_state_bytes(compression, chunk) +
@@ -113,8 +113,13 @@ class Copier {
               [&](std::span<const std::byte> message) { file_.receive(message); });
 
     storage::ReadCounts counts;
-    for (const Worker& worker : workers_)
-      counts += worker.reader ? worker.reader->counts() : storage::ReadCounts();
+    if (!copy_.source) return counts;
+    read::Screen screen(copy_.source->files());
+    for (const Worker& worker : workers_) {
+      counts += worker.reader->counts();
+      screen.merge(worker.reader->screen());
+    }
+    if (copy_.is_field) screen.check(comm_, copy_.source->stored().name, copy_.source->field().input);
     return counts;
   }
 

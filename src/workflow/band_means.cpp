@@ -103,7 +103,7 @@ class LevelMeans {
 };
 
 template <class Value>
-output::Band band_of(Machine& machine, const Study& study, Index variable, read::ReadReport& report,
+output::Band band_of(Machine& machine, Study& study, Index variable, read::ReadReport& report,
                      Journal& journal) {
   const parallel::Communicator& comm = machine.comm();
   const dataset::Subject& subject = study.bands()[variable];
@@ -113,11 +113,8 @@ output::Band band_of(Machine& machine, const Study& study, Index variable, read:
     return recipe;
   });
   const Workload workload = band_workload(machine, study, variable);
-  const Index spare = machine.spare();
-  const EofPlan plan =
-      comm.from_root([&] { return plan_eof(workload, comm.size(), machine.threads(), spare); });
-  machine.require_memory(plan.least, spare);
-  read::Loaded<Value> loaded = std::move(load_all<Value>(machine, workload.feeds, plan, journal)[0]);
+  EofPlan plan = plan_within(machine, workload);
+  read::Loaded<Value> loaded = std::move(load_all<Value>(machine, study, workload, plan, journal)[0]);
   report += loaded.report;
 
   Journal silent;
@@ -176,7 +173,7 @@ double least_band_bytes(const Machine& machine, const Study& study, Index spare)
   return least;
 }
 
-std::vector<output::Band> band_means(Machine& machine, const Study& study, read::ReadReport& report,
+std::vector<output::Band> band_means(Machine& machine, Study& study, read::ReadReport& report,
                                      Journal& journal) {
   std::vector<output::Band> bands;
   for (Index variable = 0; variable < std::ssize(study.bands()); ++variable) {

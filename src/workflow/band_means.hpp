@@ -13,8 +13,8 @@ namespace eofkit::workflow {
 
 /// Collective. One for each variable, or none without a band. Their levels are those that are kept of the
 /// variable's own grid. What was read is added to `report`.
-[[nodiscard]] std::vector<output::Band> band_means(Machine& machine, const Study& study,
-                                                   read::ReadReport& report, Journal& journal);
+[[nodiscard]] std::vector<output::Band> band_means(Machine& machine, Study& study, read::ReadReport& report,
+                                                   Journal& journal);
 
 /// The column of a band that goes with each level of the subject's rows. The result has no values.
 [[nodiscard]] prepare::BandMeans band_levels(const dataset::Subject& subject);

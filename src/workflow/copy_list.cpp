@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "cf/units.hpp"
 #include "core/text.hpp"
 #include "output/sample_axes.hpp"
 #include "read/part_reader.hpp"
@@ -37,21 +38,30 @@ FieldNames field_names(const std::string& path, const Input& input) {
 struct Stored {
   SourceFile file;
   std::string units;
+  std::string calendar;
   std::string problem;
 
-  void serialize(auto& archive) { archive(file, units, problem); }
+  void serialize(auto& archive) { archive(file, units, calendar, problem); }
 };
 
 SourceFile storage_of(const std::string& path, const dataset::View& view, const Variable& variable,
-                      std::optional<double> missing) {
+                      const Input& input) {
   return {.path = path,
           .encoding = is_numeric(variable.type)
-                          ? about(variable.name, [&] { return cf::encoding_of(variable, missing); })
+                          ? about(variable.name, [&] { return cf::encoding_of(variable, input); })
                           : cf::Encoding(),
           .type = variable.type,
           .chunks = variable.chunks,
           .filtered = variable.filtered,
           .is_as_stored = view.is_as_stored(variable.name)};
+}
+
+/// Another file may call them otherwise, but not by each other's names.
+bool are_same_axes(const Variable& own, const Variable& first, Index time) {
+  for (Index d = 0; d < own.rank(); ++d) {
+    if (d != time && first.axis_of(own.dimensions[d]).value_or(d) != d) return false;
+  }
+  return true;
 }
 
 bool are_encoded_alike(const SourceFile& a, const SourceFile& b) {
@@ -88,6 +98,9 @@ class Lister {
     names_ = comm_.from_root([&] { return about(first, [&] { return field_names(first, input_); }); });
     for (const std::string& name : names_.wanted) add_field(name);
     for (const Field& field : list_.fields) add_companions(field);
+    comm_.agree([&] {
+      for (const Entry& entry : entries_) frame_.watch(*entry.field, *entry.variable);
+    });
     for (const Field& field : list_.fields) add_timed(field);
     comm_.agree([&] { add_untimed(); });
     return std::move(list_);
@@ -133,7 +146,7 @@ class Lister {
     std::vector<const Variable*> near;
     for (const Variable& variable : field.schema.variables) {
       if (group_of(field.variable).starts_with(group_of(variable)) && !variable.name.starts_with("--") &&
-          std::ranges::count(names_.all, variable.name) == 0)
+          !variable.is_derived && std::ranges::count(names_.all, variable.name) == 0)
         near.push_back(&variable);
     }
     std::ranges::stable_sort(near, std::greater(),
@@ -185,12 +198,16 @@ class Lister {
     const Variable* own = view.schema().find(entry.variable->name);
     if (own == nullptr || own->type == ValueType::other) return {.problem = "it is not in " + file.path};
     const Index time = time_axis_of(entry).value_or(0);
-    if (own->dimensions != entry.variable->dimensions ||
+    if (own->rank() != entry.variable->rank() ||
+        (!entry.is_field && without(own->dimensions, time) != without(entry.variable->dimensions, time)) ||
+        (entry.is_field && !are_same_axes(*own, *entry.variable, time)) ||
         without(own->shape, time) != without(entry.variable->shape, time) ||
         own->shape[time] <= file.steps.back() || is_numeric(own->type) != is_numeric(entry.variable->type))
       return {.problem = "it has another shape in " + file.path};
-    return {storage_of(file.path, view, *own, entry.is_field ? input_.missing : std::nullopt),
-            own->attributes.text("units")};
+    return {storage_of(file.path, view, *own, entry.is_field ? input_ : Input()),
+            own->attributes.text("units"),
+            std::string(cf::name_of(
+                cf::parse_calendar(own->attributes.text("calendar")).value_or(cf::Calendar::standard)))};
   }
 
   /// Collective. For each entry, how each of the field's files stores it.
@@ -223,7 +240,8 @@ class Lister {
     const auto problem_of = [&](std::size_t i) -> std::string {
       for (const Stored& one : stored[i]) {
         if (!one.problem.empty()) return one.problem;
-        if (one.units != stored[i][0].units) return "it has other units in " + one.file.path;
+        if (!cf::are_same_units(one.units, stored[i][0].units) || one.calendar != stored[i][0].calendar)
+          return "it has other units in " + one.file.path;
       }
       return {};
     };
@@ -233,18 +251,23 @@ class Lister {
     const Variable* bounds = time == nullptr ? nullptr : cf::bounds_of(field.schema, *time);
     bool holds_times = !input_.time_axis.empty();
     for (std::size_t i = 0; i < entries.size(); ++i)
-      holds_times |= entries[i].variable == time && !problem_of(i).empty();
+      holds_times |=
+          (entries[i].variable == time || (entries[i].variable == bounds && field.timeline.has_bounds)) &&
+          !problem_of(i).empty();
+    std::set<std::string> held_names;
     if (holds_times && times_held_.insert(field.variable.dimensions[field.sample_axis.position]).second) {
       const output::SampleAxes axes(field, field.timeline, output::Naming({}));
-      for (const auto& [variable, values] : axes.coordinates())
+      for (const auto& [variable, values] : axes.coordinates()) {
         list_.copies.push_back({.target = variable, .is_time = true, .held = values});
+        held_names.insert(variable.name);
+      }
     }
 
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const Variable& variable = *entries[i].variable;
       const bool is_time = &variable == time || &variable == bounds;
       const std::string problem = problem_of(i);
-      if (is_time && holds_times) continue;
+      if ((is_time && holds_times) || held_names.contains(base_name(variable.name))) continue;
       if (!problem.empty() && entries[i].is_field)
         throw parallel::SharedError(input_error(
             "{} cannot be joined: {}. Leave it out by naming the others with -v.", variable.name, problem));
@@ -276,9 +299,8 @@ class Lister {
     const Variable& variable = *entry.variable;
     // The attributes are those of the first input, which may not be among the files that are read.
     const SourceFile described = {
-        .encoding = is_numeric(variable.type)
-                        ? cf::encoding_of(variable, entry.is_field ? input_.missing : std::nullopt)
-                        : cf::Encoding(),
+        .encoding = is_numeric(variable.type) ? cf::encoding_of(variable, entry.is_field ? input_ : Input())
+                                              : cf::Encoding(),
         .type = variable.type};
     const bool are_alike = std::ranges::all_of(
         files, [&](const SourceFile& file) { return are_encoded_alike(file, described); });
@@ -289,7 +311,7 @@ class Lister {
     const Cutout& source =
         copy.source.emplace(*entry.field, variable, governors_for(*entry.field, variable), std::move(files));
     copy.decodes = is_numeric(variable.type) &&
-                   (!are_alike || (entry.is_field && (source.has_holes() || input_.missing)));
+                   (!are_alike || (entry.is_field && (source.has_holes() || !input_.missing.empty())));
 
     Variable& target = copy.target = {.name = base_name(variable.name),
                                       .type = variable.type,
@@ -297,6 +319,10 @@ class Lister {
                                       .attributes = variable.attributes};
     for (Index d = 0; d < variable.rank(); ++d) target.dimensions.push_back(dimension_name(entry, d));
     target.attributes.erase("_ChunkSizes");  // Servers add it, and it would now be wrong.
+    // Zarr would lose the type that shows a range to be stale.
+    for (const char* name : {"valid_range", "valid_min", "valid_max"}) {
+      if (entry.is_field && !described.encoding.has_range()) target.attributes.erase(name);
+    }
     if (copy.decodes) {
       cf::erase_encoding(target.attributes);
       target.type = is_plain_float ? ValueType::float32 : ValueType::float64;

@@ -115,6 +115,12 @@ class EofJob {
         [&] { return workflow::plan_eof(workload(), comm_.size(), machine_.threads(), spare); });
     const double least_for_report = workflow::prepare_for_report(frame_, request_, study_);
     machine_.require_memory(std::max({plan_.least, least_for_bands, least_for_report}), spare);
+    // Maps cover the selection. How many rows a matrix has is known only once they are read.
+    if (!storage::has_hdf5_suffix(request_.output)) {
+      Index points = 0;
+      for (const dataset::Subject& subject : study_.subjects()) points += subject.field().selected_points;
+      check_room(points);
+    }
     announce();
     const auto work = [&](parallel::Progress& progress, const storage::CheckpointFolder* /*folder*/) {
       bands_ = workflow::band_means(machine_, study_, report_.reading, journal_);
@@ -154,9 +160,13 @@ class EofJob {
             study_.subjects()[0].source.columns() > 1 ? " once it is averaged" : "");
       }
       if (!request_.sign.empty()) dataset::require_places(study_.subjects()[0].field(), "--sign");
+      const bool follows_recipe = !request_.index.empty() && request_.weights == Weights::automatic;
       std::vector<dataset::WeightRecipe> recipes;
-      for (const dataset::Subject& subject : study_.subjects())
-        recipes.push_back(dataset::choose_weights(subject.field(), request_.weights, journal_));
+      for (const dataset::Subject& subject : study_.subjects()) {
+        const dataset::Field& field = subject.field();
+        recipes.push_back(dataset::choose_weights(
+            field, follows_recipe ? dataset::weights_of_an_index(field) : request_.weights, journal_));
+      }
       return recipes;
     });
   }
@@ -189,8 +199,19 @@ class EofJob {
   /// That which repeats the run, or for an index as CSV, gives its modes.
   [[nodiscard]] std::string command() const {
     EofRequest request = request_;
+    if (!request.index.empty()) request.weights = weights_[0].kind;
     if (output::has_csv_suffix(request.output)) request.output.replace(request.output.size() - 3, 3, "nc");
     return workflow::command_line("eof", eof_options(), request);
+  }
+
+  /// For the least that the output will hold: the mean, the weights and the modes that are sure to be wanted.
+  void check_room(Index points) const {
+    if (request_.output.empty() || output::has_csv_suffix(request_.output)) return;
+    const Index samples = study_.sampling().sample_count();
+    const Index modes =
+        request_.svd.variance > 0 ? 1 : std::min({solve::most_modes(request_.svd), samples - 1, points});
+    comm_.from_root(
+        [&] { frame_.output()->check_room(bytes_of<double> * ((modes + 2) * points + modes * samples)); });
   }
 
   void announce() {
@@ -208,10 +229,11 @@ class EofJob {
   /// The matrix lives only within this step, so that writing does not add to the peak of memory.
   template <class Value>
   void analyse(parallel::Progress& progress) {
-    workflow::EofMatrix<Value> data(machine_, study_, weights_, bands_, request_.balance, plan_, report_,
-                                    progress, journal_);
+    workflow::EofMatrix<Value> data(machine_, study_, weights_, bands_, request_.balance, workload(), plan_,
+                                    report_, progress, journal_);
     frame_.check_sources();
     matrix::Operator op(comm_, machine_.pool(), data.rows(), journal_);
+    check_room(op.rows());
     const workflow::SamplingErrors errors(study_.sampling().samples(), request_.effective_samples);
     const solve::Facts facts = {data.squared_norm(),
                                 request_.preparation.anomaly != Anomaly::none || request_.preparation.detrend,
@@ -345,6 +367,15 @@ EofResult run_eof(const parallel::Communicator& comm, const EofRequest& request,
 EofResult eof(MPI_Comm comm, const EofRequest& request, const Observer& observer) {
   EofRequest full = request;
   if (!request.index.empty() && request.svd.modes == 0 && request.svd.variance == 0) full.svd.modes = 1;
+  // A climatology is removed before seasons are averaged, and a year is a season.
+  if (Preparation& steps = full.preparation;
+      steps.resample == Resample::year && (steps.season + steps.months).empty() &&
+      (steps.anomaly == Anomaly::monthly || steps.anomaly == Anomaly::daily)) {
+    steps.season = "ANN";
+    steps.resample = request.input.variables.size() < 2  ? Resample::none
+                     : steps.anomaly == Anomaly::monthly ? Resample::month
+                                                         : Resample::day;
+  }
   return workflow::run_command(comm, full, observer, check_request, run_eof);
 }
 

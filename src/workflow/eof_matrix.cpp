@@ -28,9 +28,12 @@ void judge(const prepare::Record& record, Index kept_points, const StepRecipe& r
         subject.field().grid.describe_point(record.first_gap_point),
         has_date ? " on " + subject.steps.timeline.describe(step) : "");
   }
-  const std::string enough = preparation.gaps == Gaps::mean || preparation.gaps == Gaps::iterate
-                                 ? fmt::format("at least {:g}% of the samples", 100 * preparation.min_valid)
-                                 : "every sample";
+  const std::string enough = preparation.gaps == Gaps::drop || preparation.gaps == Gaps::error
+                                 ? "every sample"
+                             : preparation.gaps == Gaps::iterate && !preparation.min_valid
+                                 ? "at least " + counted(recipe.least_valid, "sample")
+                                 : fmt::format("at least {:g}% of the samples",
+                                               100 * preparation.min_valid.value_or(usual_min_valid));
   if (kept_points == 0)
     throw input_error("{}: no point is valid in {}. Use --gaps mean with a lower --min-valid.",
                       source.subject(), enough);
@@ -124,10 +127,11 @@ void add_row_moments(parallel::ThreadPool& pool, const matrix::PanelSource& sour
 
 template <class Value>
 EofMatrix<Value>::EofMatrix(Machine& machine, Study& study, std::span<const dataset::WeightRecipe> weights,
-                            std::span<const output::Band> bands, Balance balance, const EofPlan& plan,
-                            MatrixReport& report, parallel::Progress& progress, Journal& journal)
+                            std::span<const output::Band> bands, Balance balance, const Workload& workload,
+                            EofPlan& plan, MatrixReport& report, parallel::Progress& progress,
+                            Journal& journal)
     : machine_(machine), comm_(machine.comm()), study_(study), balance_(balance), journal_(journal) {
-  std::vector<read::Loaded<Value>> loaded = load_all<Value>(machine, study.feeds(), plan, journal);
+  std::vector<read::Loaded<Value>> loaded = load_all<Value>(machine, study, workload, plan, journal);
   study.drop_empty_steps(comm_, steps_with_values(loaded), journal);
   if (const dataset::Timeline& timeline = study.sampling().samples(); timeline.samples.size() == 1) {
     throw parallel::SharedError(
@@ -200,7 +204,7 @@ prepare::GapFilling EofMatrix<Value>::fill_gaps(parallel::Progress& progress) {
   prepare::GapFilling filling = prepare::settle_gaps(
       comm_, machine_.pool(), *rows_,
       joined_labels(study_, [&](Index variable) { return std::span(fields_[variable].points()); }),
-      preparation.fill_modes, progress, journal_);
+      study_.sampling().samples().adjacency(), preparation.fill_modes, progress, journal_);
   report_filling(filling, journal_);
   const output::TermLayout layout = study_.terms();
   comm_.agree([&] {

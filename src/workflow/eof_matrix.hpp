@@ -23,8 +23,8 @@ class EofMatrix {
   /// Reads, prepares and weights. Throws an input error for a field that has no EOFs, or whose EOFs would
   /// mislead.
   EofMatrix(Machine& machine, Study& study, std::span<const dataset::WeightRecipe> weights,
-            std::span<const output::Band> bands, Balance balance, const EofPlan& plan, MatrixReport& report,
-            parallel::Progress& progress, Journal& journal);
+            std::span<const output::Band> bands, Balance balance, const Workload& workload, EofPlan& plan,
+            MatrixReport& report, parallel::Progress& progress, Journal& journal);
 
   [[nodiscard]] const matrix::PanelSource& rows() const { return *rows_; }
   /// ‖A‖², over all ranks.

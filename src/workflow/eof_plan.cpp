@@ -57,7 +57,7 @@ class Planner {
         plan_{.job = job_for(workload, ranks, threads)},
         points_(real(plan_.job.rows)),
         own_rows_(real(ceil_div(plan_.job.rows, ranks))),
-        row_bytes_(real(workload.feeds[0].columns() * plan_.job.value_size)),
+        row_bytes_(real(most_columns(workload) * plan_.job.value_size)),
         per_row_(plain_bytes_per_row + (workload.has_more_per_row ? more_bytes_per_row : 0)),
         terms_(own_rows_ * 8 * real(workload.terms)),
         panels_(real(2 * std::ssize(workload.feeds) + (workload.rewrites_rows ? 1 : 0))) {
@@ -194,13 +194,19 @@ class Planner {
 
 }  // namespace
 
+Index most_columns(const Workload& workload) {
+  return std::ranges::max_element(workload.feeds, {}, &read::Feed::columns)->columns();
+}
+
 EofPlan plan_eof(const Workload& workload, int ranks, int threads, Index spare) {
-  const Index columns = workload.feeds[0].columns();
+  const Index columns = most_columns(workload);
   // A recipe lists the parts, with their waves for a harmonic cycle, and each thread has a row in several
-  // forms.
-  const double recipes = workload.terms == 0 ? 0 : real(columns * (160 + 32 * threads));
+  // forms. Means over time have as much again, to guard them against the cycles.
+  const Index cycles = (workload.terms > 0 ? 1 : 0) + (columns > workload.samples ? 1 : 0);
+  const double recipes = real(cycles * columns * (176 + 32 * threads));
   const double samples = bookkeeping_per_sample * real(columns) + recipes;
   EofPlan plan = Planner(workload, ranks, threads).run(real(spare) - samples);
+  plan.columns = columns;
   plan.least += samples;
   plan.resident += samples;
   return plan;

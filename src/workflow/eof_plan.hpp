@@ -28,6 +28,7 @@ struct EofPlan {
   Solver solver = Solver::automatic;
   solve::Estimate cost;
 
+  Index columns = 0;  ///< Of the longest rows.
   double matrix = 0;
   double overflow = 0;            ///< The part of the matrix that is streamed.
   double patterns = 0;            ///< With the terms.
@@ -43,6 +44,8 @@ struct EofPlan {
   Index band_rows = 1;
   Index panel_rows = 1;
 };
+
+[[nodiscard]] Index most_columns(const Workload& workload);
 
 /// `spare` is what a rank may allocate.
 [[nodiscard]] EofPlan plan_eof(const Workload& workload, int ranks, int threads, Index spare);

@@ -110,7 +110,7 @@ std::string explain(const Machine& machine, Index spare, const Workload& workloa
   const Index cap = is_elsewhere ? rank_cap(scenario, ranks, threads) : machine.cap();
   const EofPlan plan = plan_eof(workload, ranks, threads, cap - base);
   const solve::Job& job = plan.job;
-  const Index columns = workload.feeds[0].columns();
+  const Index columns = plan.columns;
 
   std::string text;
   for (const read::Feed& feed : workload.feeds) text += line("Input", describe_source(feed.source()));

@@ -80,7 +80,6 @@ class ExtractJob {
     const double room = real(spare) - per_rank - threads * per_thread;
     read::Survey survey(comm_, machine.pool(), threads, cutout_, journal_);
     const std::string description = request_.mean ? write_mean(survey, room) : write_stations(survey, room);
-    read::note_absent_chunks(comm_, field_, survey.counts(), journal_);
     journal_.end_phase("read");
     on_file([&] { file_->close(); });
     output::Stats stats;
@@ -99,14 +98,14 @@ class ExtractJob {
 
   /// The fewest samples that can be written at once without reading a chunk twice.
   [[nodiscard]] Index least_batch() const {
-    return field_.member_dimension.empty() ? std::min(samples_, cutout_.grain()[field_.sample_axis.position])
-                                           : samples_;
+    return field_.member_dimensions.empty() ? std::min(samples_, cutout_.grain()[field_.sample_axis.position])
+                                            : samples_;
   }
 
   [[nodiscard]] double least_work_bytes() const {
     if (request_.mean)
       return read::bytes_per_weight * real(volume(read::blocks_of(cutout_).largest())) + 16.0 * mebibyte;
-    const Index batch = field_.member_dimension.empty() ? 1 : samples_;
+    const Index batch = field_.member_dimensions.empty() ? 1 : samples_;
     return std::max(dataset::Surface::bytes(cutout_) + read::search_bytes,
                     real(series_count()) * (bytes_per_series + bytes_per_value * real(batch))) +
            bytes_per_series * real(std::ssize(sites_));
@@ -117,6 +116,7 @@ class ExtractJob {
     const double most_points = std::min(room - 16.0 * mebibyte, 128.0 * mebibyte) / read::bytes_per_weight;
     const std::vector<double> means =
         read::region_mean(survey, weights_, static_cast<Index>(most_points), journal_);
+    survey.check_values();
     if (std::ranges::all_of(means, [](double mean) { return std::isnan(mean); }))
       throw parallel::SharedError(input_error(
           "{}: every selected value is missing or has no weight. Check the data and the selection.",
@@ -149,9 +149,9 @@ class ExtractJob {
     const Index width = series_count();
     const auto affordable =
         static_cast<Index>(std::max(1.0, (room / real(width) - bytes_per_series) / bytes_per_value));
-    const Index batch = !field_.member_dimension.empty() ? samples_
-                        : affordable < least_batch()     ? affordable
-                                                         : affordable - affordable % least_batch();
+    const Index batch = !field_.member_dimensions.empty() ? samples_
+                        : affordable < least_batch()      ? affordable
+                                                          : affordable - affordable % least_batch();
     for (Index first = 0; first < samples_; first += batch) {
       const Range samples = intersect({first, first + batch}, {0, samples_});
       std::vector<double> rows(samples.size() * width);
@@ -161,6 +161,7 @@ class ExtractJob {
       comm_.sum_to_root(rows);  // Each value was read by one rank, and is 0 on the others.
       on_file([&] { file_->write(samples, rows); });
     }
+    survey.check_values();
     return description;
   }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "storage/hdf5_links.hpp"
 #include "storage/stamp.hpp"
 #include "storage/writer.hpp"
 
@@ -85,16 +86,29 @@ dataset::Field Frame::open(const std::vector<std::string>& paths, const Input& i
                            const dataset::Purpose& purpose, Journal& journal) {
   dataset::Field field = dataset::open_field(comm_, paths, input, purpose, journal);
   if (comm_.is_root() && paths != inputs_.data) other_sources_.insert(paths.begin(), paths.end());
+  watch(field, field.variable);
+  return field;
+}
+
+void Frame::watch(const dataset::Field& field, const Variable& variable) {
+  const auto add = [&](const std::string& path, bool deep) {
+    if (!watched_.contains({path, deep})) watched_[{path, deep}] = storage::stamp_of(path, deep);
+  };
   for (const dataset::SourceFile& file : field.files) {
     const auto first = first_stamps_.find(file.path);
     if (first == first_stamps_.end()) continue;
-    watched_.push_back({file.path, false, first->second});
-    // A chunk that is deleted from a Zarr store would read as missing values, with no error.
-    const std::string chunks = file.path + "/" + field.variable.name;
-    if (const std::uint64_t stamp = storage::stamp_of(chunks, true); stamp != 0)
-      watched_.push_back({chunks, true, stamp});
+    watched_.insert({{file.path, false}, first->second});
+    if (variable.is_virtual) {
+      for (const std::string& source : storage::files_linked_from(file.path)) add(source, false);
+    }
+    // A store's own stamp does not follow its chunks. Without the variable's folder, it is one array.
+    const std::string chunks = file.path + "/" + variable.name;
+    if (storage::stamp_of(chunks) != 0) {
+      add(chunks, true);
+    } else if (variable.is_in_store) {
+      add(file.path, true);
+    }
   }
-  return field;
 }
 
 std::vector<std::string> Frame::sources() const {
@@ -113,11 +127,11 @@ std::vector<std::string> Frame::staging_paths() const {
 
 void Frame::check_sources() const {
   comm_.agree([&] {
-    for (const Watched& source : watched_) {
-      const std::uint64_t stamp = storage::stamp_of(source.path, source.deep);
-      if (stamp == source.stamp) continue;
+    for (const auto& [source, first_stamp] : watched_) {
+      const std::uint64_t stamp = storage::stamp_of(source.first, source.second);
+      if (stamp == first_stamp) continue;
       throw input_error("{}: it {} while it was being read. Run again when nothing is writing to it.",
-                        source.path, stamp == 0 ? "vanished" : "changed");
+                        source.first, stamp == 0 ? "vanished" : "changed");
     }
   });
 }

@@ -48,6 +48,9 @@ class Frame {
   [[nodiscard]] dataset::Field open(const std::vector<std::string>& paths, const Input& input,
                                     const dataset::Purpose& purpose, Journal& journal);
 
+  /// Adds the chunks or sources of one more of the variables in a field's files to those that must not
+  /// change.
+  void watch(const dataset::Field& field, const Variable& variable);
   /// Throws an input error if a file of an opened field has changed or gone since.
   void check_sources() const;
 
@@ -55,12 +58,6 @@ class Frame {
   void finish(output::Stats stats);
 
  private:
-  struct Watched {
-    std::string path;
-    bool deep;
-    std::uint64_t stamp;
-  };
-
   const parallel::Communicator& comm_;
   Setup setup_;
   Journal& journal_;
@@ -69,8 +66,8 @@ class Frame {
   dataset::InputFiles inputs_;
   std::unique_ptr<storage::StagedFile> output_;  ///< On rank 0, as is the next.
   std::unique_ptr<storage::StagedFile> stats_;
-  std::map<std::string, std::uint64_t> first_stamps_;  ///< Of this rank's share of the inputs.
-  std::vector<Watched> watched_;
+  std::map<std::string, std::uint64_t> first_stamps_;              ///< Of this rank's share of the inputs.
+  std::map<std::pair<std::string, bool>, std::uint64_t> watched_;  ///< Stamps, by path and depth.
   std::set<std::string> other_sources_;  ///< On rank 0, those of fields that are not in all the inputs.
 };
 

@@ -25,7 +25,6 @@ EofRequest index_request(std::string_view name) {
     throw input_error("there is no index '{}'. Name nao, ao, sam or pdo before the inputs.", name);
   return {.input = {.latitude = recipe->latitude, .longitude = recipe->longitude},
           .preparation = {.anomaly = Anomaly::monthly, .remove_mean = recipe->band},
-          .weights = Weights::coslat,
 
           .sign = recipe->sign,
           .index = recipe->name};

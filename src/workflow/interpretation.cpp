@@ -62,10 +62,7 @@ bool contradicts(const parallel::Communicator& comm, const dataset::Field& field
 }  // namespace
 
 SamplingErrors::SamplingErrors(const dataset::Timeline& samples, double effective_samples)
-    : follows_(samples.samples.size()), given_(effective_samples) {
-  for (std::size_t t = 1; t < follows_.size(); ++t)
-    follows_[t] = samples.are_adjacent(samples.samples[t - 1], samples.samples[t]);
-}
+    : follows_(samples.adjacency()), given_(effective_samples) {}
 
 double SamplingErrors::samples_of(std::span<const double> series) const {
   return given_ > 0       ? given_

@@ -7,6 +7,8 @@ namespace workflow {
 
 // clang-format off
 template <> std::vector<std::string> words_for<Overlap>() { return {"error", "first", "last"}; }
+template <> std::vector<std::string> words_for<ValidRange>() { return {"auto", "apply", "ignore"}; }
+template <> std::vector<std::string> words_for<TimeStamp>() { return {"auto", "start", "end"}; }
 template <> std::vector<std::string> words_for<Gaps>() { return {"mean", "drop", "error", "iterate"}; }
 template <> std::vector<std::string> words_for<Anomaly>() { return {"mean", "none", "monthly", "daily"}; }
 template <> std::vector<std::string> words_for<Io>() { return {"independent", "collective", "posix"}; }
@@ -102,6 +104,21 @@ std::vector<Option<R>> with_running_options(std::vector<Option<R>> table, Thread
   return table;
 }
 
+/// Each use adds to one list of names.
+template <class R>
+Option<R> sample_option() {
+  Option<R> option = workflow::option<R>(
+      {"sample-dim", 0, "NAME", "Reading", "Another axis that counts as samples, such as member; repeatable"},
+      MEMBER(input.sample_dimension));
+  option.repeatable = true;
+  option.set = [set_one = option.set](R& request, std::string_view text) {
+    const std::string earlier = request.input.sample_dimension;
+    set_one(request, text);
+    if (!earlier.empty()) request.input.sample_dimension.insert(0, earlier + ",");
+  };
+  return option;
+}
+
 /// The options that fill `request.input`, and then `own`.
 template <class R>
 std::vector<Option<R>> with_input_options(std::initializer_list<Option<R>> own) {
@@ -114,17 +131,23 @@ std::vector<Option<R>> with_input_options(std::initializer_list<Option<R>> own) 
                 MEMBER(input.time_dimension)),
       option<R>({"time-axis", 0, "START,STEP", "Reading", "Dates for samples that have none: 1979-01-01,6h"},
                 MEMBER(input.time_axis)),
-      option<R>({"sample-dim", 0, "NAME", "Reading",
-                 "Another axis that counts as samples, such as ensemble member"},
-                MEMBER(input.sample_dimension)),
+      option<R>({"time-stamp", 0, "", "Reading", "Where in its period a step without bounds is stamped"},
+                MEMBER(input.time_stamp)),
+      sample_option<R>(),
       option<R>(
           {"grid", 0, "FILE", "Reading", "Coordinates and cell measures kept in another file; repeatable"},
           MEMBER(input.grids)),
       option<R>({"row-coords", 0, "FILE", "Reading", "For a bare matrix: text with row,lat on each line"},
                 MEMBER(input.row_coordinates)),
-      option<R>({"missing", 0, "VALUE", "Reading", "One more missing marker, as stored"},
+      option<R>({"missing", 0, "VALUE", "Reading", "One more missing marker, as stored; repeatable"},
                 MEMBER(input.missing)),
-      option<R>({"overlap", 0, "", "Reading", "Which file wins when two hold the same time"},
+      option<R>(
+          {"valid-range", 0, "", "Reading", "Whether values outside the file's valid range are missing"},
+          MEMBER(input.valid_range)),
+      option<R>({"trust-values", 0, "", "Reading",
+                 "Take as data what looks like an undeclared marker, or lost data"},
+                MEMBER(input.trusts_values)),
+      option<R>({"overlap", 0, "", "Reading", "Which step wins when two have the same time"},
                 MEMBER(input.overlap)),
       option<R>({"time", 0, "A:B", "Selecting", "Inclusive: 1979:2020, 1979-03: or :2020-06-30"},
                 MEMBER(input.time)),
@@ -181,9 +204,9 @@ std::span<const Option<EofRequest>> eof_options() {
           option<R>(
               {"report", 0, "FILE.html", "Output", "Also write a page of maps, series and the spectrum"},
               MEMBER(report)),
-          option<R>(
-              {"multiply", 0, "NUMBER|[FILE:]VAR", "Preparing", "Multiply by a number or another field"},
-              MEMBER(preparation.multiply)),
+          option<R>({"multiply", 0, "NUMBER|[FILE:]VAR", "Preparing",
+                     "By another field, or a number with any units: '4.1e6 J m-3 K-1'"},
+                    MEMBER(preparation.multiply)),
           option<R>({"vertical", 0, "", "Preparing", "Collapse each column by the thickness of its layers"},
                     MEMBER(preparation.vertical)),
           option<R>({"resample", 0, "", "Preparing", "The mean of the valid steps in each period"},
@@ -192,7 +215,7 @@ std::span<const Option<EofRequest>> eof_options() {
                      "Fill with zero anomaly, drop the point, stop, or fill from the modes"},
                     MEMBER(preparation.gaps)),
           option<R>({"min-valid", 0, "F", "Preparing",
-                     "Keep points that are valid in this fraction of the samples"},
+                     "Keep points valid in this fraction of samples; 0.5, less with --gaps iterate"},
                     MEMBER(preparation.min_valid)),
           option<R, ModeCount>({"fill-modes", 0, "N", "Preparing",
                                 "For --gaps iterate; by default as many as best predict held-out values"},

@@ -61,14 +61,22 @@ struct Description {
   const char* help;
 };
 
+/// The type of each value in a member.
+template <class Held>
+struct ItemOf : std::type_identity<Held> {};
+template <class Value>
+struct ItemOf<std::vector<Value>> : std::type_identity<Value> {};
+template <class Value>
+struct ItemOf<std::optional<Value>> : std::type_identity<Value> {};
+
 /// An option for the member that `member(request)` refers to: a plain value, an optional one, or a list.
 /// `Format` stands in for `Text` where a value has a form of its own.
 template <class Request, class Format = void, class Member>
 [[nodiscard]] Option<Request> option(const Description& description, Member member) {
   using Held = std::remove_cvref_t<decltype(member(std::declval<Request&>()))>;
-  constexpr bool is_list = std::is_same_v<Held, std::vector<std::string>>;
-  constexpr bool is_optional = std::is_same_v<Held, std::optional<double>>;
-  using Value = std::conditional_t<is_list, std::string, std::conditional_t<is_optional, double, Held>>;
+  using Value = typename ItemOf<Held>::type;
+  constexpr bool is_list = std::is_same_v<Held, std::vector<Value>>;
+  constexpr bool is_optional = std::is_same_v<Held, std::optional<Value>>;
   using Form = std::conditional_t<std::is_void_v<Format>, Text<Value>, Format>;
 
   Option<Request> result{description.name,  description.letter, description.value_name,
@@ -87,7 +95,9 @@ template <class Request, class Format = void, class Member>
   };
   result.get = [member](const Request& request) -> std::vector<std::string> {
     if constexpr (is_list) {
-      return member(request);
+      std::vector<std::string> texts;
+      for (const Value& value : member(request)) texts.push_back(Form::format(value));
+      return texts;
     } else if constexpr (is_optional) {
       return member(request) ? std::vector{Form::format(*member(request))} : std::vector<std::string>();
     } else {

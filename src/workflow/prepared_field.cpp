@@ -34,22 +34,9 @@ std::vector<Value*> rows_at(Value* first, Index count, Index stride) {
   return rows;
 }
 
-/// `column` is one of the source's.
-void refuse_fill_value(const Magnitudes& magnitudes, const dataset::Field& source, Index column) {
-  const std::string value = source.fits_float32()
-                                ? fmt::format("{}", static_cast<float>(magnitudes.least_suspect))
-                                : fmt::format("{}", magnitudes.least_suspect);
-  throw parallel::SharedError(input_error(
-      "{}: {} holds {} among ordinary values, which looks like a fill value that is not declared. Mask it "
-      "with --missing={}",
-      source.file_at(column).path, source.variable.name, value, value));
-}
-
-}  // namespace
-
 template <class Value>
-std::vector<read::Loaded<Value>> load_all(Machine& machine, std::span<const read::Feed> feeds,
-                                          const EofPlan& plan, Journal& journal) {
+std::vector<read::Loaded<Value>> load_feeds(Machine& machine, std::span<const read::Feed> feeds,
+                                            const EofPlan& plan, Journal& journal) {
   std::vector<plan::Tiling> tilings;
   for (const read::Feed& feed : feeds) tilings.emplace_back(feed.layout(), plan.job.cores, plan.tile_limit);
   read::Allowance allowance = {static_cast<int>(plan.reading_threads), plan.resident_rows_bytes,
@@ -66,6 +53,37 @@ std::vector<read::Loaded<Value>> load_all(Machine& machine, std::span<const read
         0, allowance.resident_bytes - static_cast<Index>(real(std::ssize(loaded.rows.series)) * row_bytes));
     allowance.most_rows -= std::ssize(loaded.rows.points);
   }
+  return all;
+}
+
+}  // namespace
+
+EofPlan plan_within(const Machine& machine, const Workload& workload) {
+  const Index spare = machine.spare();
+  const parallel::Communicator& comm = machine.comm();
+  const EofPlan plan =
+      comm.from_root([&] { return plan_eof(workload, comm.size(), machine.threads(), spare); });
+  machine.require_memory(plan.least, spare);
+  return plan;
+}
+
+template <class Value>
+std::vector<read::Loaded<Value>> load_all(Machine& machine, Study& study, const Workload& workload,
+                                          EofPlan& plan, Journal& journal) {
+  if (plan.columns != most_columns(workload)) plan = plan_within(machine, workload);
+  std::vector<read::Loaded<Value>> all = load_feeds<Value>(machine, workload.feeds, plan, journal);
+  if (std::ranges::any_of(all, &read::Loaded<Value>::has_partial_means)) {
+    journal.info(
+        "Some means over time have gaps. Their steps are read again, to keep the cycles of the year and the "
+        "day out of them.");
+    all.clear();
+    parallel::release_free_memory();
+    study.hold_source_steps(machine.comm());
+    plan = plan_within(machine, workload);
+    all = load_feeds<Value>(machine, workload.feeds, plan, journal);
+  }
+  for (std::size_t i = 0; i < all.size(); ++i)
+    all[i].step_has_value = workload.feeds[i].by_step(all[i].step_has_value);
   return all;
 }
 
@@ -87,15 +105,7 @@ PreparedField<Value>::PreparedField(Machine& machine, const dataset::Subject& su
         linalg::TallMatrix(std::ssize(means), recipe_.terms(), plan.patterns_fit ? "" : machine.scratch());
     return prepare_all(machine.pool(), plan.band_rows, given, journal);
   });
-  // A reduction has mixed the values, so what its readers saw counts.
-  if (feed.reduction() != nullptr) own.magnitudes = loaded.magnitudes;
   for (const prepare::Record& part : comm.all_gather(own)) record_.merge(part);
-  if (const Magnitudes& magnitudes = record_.magnitudes; magnitudes.suggest_a_fill_value()) {
-    const Index column = magnitudes.suspect_column;
-    refuse_fill_value(
-        magnitudes, subject.source,
-        feed.reduction() != nullptr ? column : feed.first_column_of(recipe_.step_of_part[column]));
-  }
   keep_points(comm, subject.field(), journal);
   total_points_ = comm.sum(std::ssize(means));
 }
@@ -200,10 +210,8 @@ void PreparedField<Value>::rewrite(const std::function<void(Index, std::span<Val
   }
 }
 
-template std::vector<read::Loaded<float>> load_all(Machine&, std::span<const read::Feed>, const EofPlan&,
-                                                   Journal&);
-template std::vector<read::Loaded<double>> load_all(Machine&, std::span<const read::Feed>, const EofPlan&,
-                                                    Journal&);
+template std::vector<read::Loaded<float>> load_all(Machine&, Study&, const Workload&, EofPlan&, Journal&);
+template std::vector<read::Loaded<double>> load_all(Machine&, Study&, const Workload&, EofPlan&, Journal&);
 template class PreparedField<float>;
 template class PreparedField<double>;
 

@@ -9,10 +9,15 @@
 
 namespace eofkit::workflow {
 
-/// Collective. Reads each feed of a workload, within its plan.
+/// Collective. A plan for what is spare now. Throws an input error if that is too little.
+[[nodiscard]] EofPlan plan_within(const Machine& machine, const Workload& workload);
+
+/// Collective. Reads each feed of a workload, which are the study's, within its plan. If means over time turn
+/// out to have gaps, the study holds its source steps, and all is planned and read again.
 template <class Value>
-[[nodiscard]] std::vector<read::Loaded<Value>> load_all(Machine& machine, std::span<const read::Feed> feeds,
-                                                        const EofPlan& plan, Journal& journal);
+[[nodiscard]] std::vector<read::Loaded<Value>> load_all(Machine& machine, Study& study,
+                                                        const Workload& workload, EofPlan& plan,
+                                                        Journal& journal);
 
 /// 1 for each step at which any of them has a value.
 template <class Value>
@@ -31,7 +36,7 @@ using GivenTerms =
 template <class Value>
 class PreparedField {
  public:
-  /// Collective. Throws an input error if the values look like a fill value that is not declared.
+  /// Collective.
   PreparedField(Machine& machine, const dataset::Subject& subject, const read::Feed& feed,
                 read::Loaded<Value> loaded, StepRecipe recipe, const EofPlan& plan, Journal& journal,
                 const GivenTerms& given = {});

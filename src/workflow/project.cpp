@@ -81,14 +81,16 @@ class ProjectJob {
     std::vector<output::Band> bands = workflow::band_means(machine_, study, reading_, journal_);
     for (Index i = 0; i < std::ssize(bands) && !analysis_.is_own(); ++i)
       analysis_.refer_to_saved_climatology(study, i, bands[i]);
-    return finish(study, study.fits_float32() ? fit<float>(study, bands) : fit<double>(study, bands));
+    return finish(study, study.fits_float32() ? fit<float>(study, workload, bands)
+                                              : fit<double>(study, workload, bands));
   }
 
  private:
   template <class Value>
-  solve::Projection fit(workflow::Study& study, std::span<const output::Band> bands) {
+  solve::Projection fit(workflow::Study& study, const workflow::Workload& workload,
+                        std::span<const output::Band> bands) {
     std::vector<read::Loaded<Value>> loaded =
-        workflow::load_all<Value>(machine_, study.feeds(), plan_, journal_);
+        workflow::load_all<Value>(machine_, study, workload, plan_, journal_);
     study.drop_empty_steps(comm_, workflow::steps_with_values(loaded), journal_);
     if (analysis_.is_own() && study.sampling().sample_count() < 2)
       throw parallel::SharedError(

@@ -182,11 +182,7 @@ storage::ReadCounts copy_all(workflow::Machine& machine, std::span<const Copy> c
   storage::ReadCounts counts;
   try {
     for (const auto& [i, plan] : plans) {
-      const Copy& copy = copies[i];
-      const storage::ReadCounts own = copy_array(machine, copy, plan, file, logs, i, journal);
-      if (copy.is_field && copy.source)
-        read::note_absent_chunks(machine.comm(), copy.source->field(), own, journal);
-      counts += own;
+      counts += copy_array(machine, copies[i], plan, file, logs, i, journal);
       parallel::release_free_memory();
     }
   } catch (const parallel::SharedError& error) {

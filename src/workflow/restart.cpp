@@ -14,6 +14,7 @@ std::string first_difference(const Traits& saved, const Traits& own) {
   std::map<std::string, std::array<std::string, 2>> values;
   for (const auto& [name, value] : saved) values[name][0] = value;
   for (const auto& [name, value] : own) values[name][1] = value;
+  values.erase("--tol");  // The solver sees for itself how far the saved work goes.
   for (const auto& [name, both] : values) {
     const auto& [then, now] = both;
     if (then == now) continue;

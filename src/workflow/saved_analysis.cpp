@@ -89,12 +89,14 @@ bool SavedAnalysis::still_applies(const std::string& dimension) const {
   };
   return std::ranges::none_of(saved_.variables(), is_placed) &&
          std::ranges::none_of(request_.input.slices, is_along_it) &&
-         dimension != request_.input.sample_dimension;
+         std::ranges::count(split(request_.input.sample_dimension, ","), dimension) == 0;
 }
 
 void SavedAnalysis::check_layers(const Subject& subject, const SavedVariable& saved) const {
   const std::vector<double> range = saved.attributes().numbers("layer_range");
-  if (!subject.layers || range.size() != 2 || !subject.layers->stated_thickness.empty()) return;
+  if (!subject.layers || range.size() != 2 ||
+      !std::isfinite(subject.layers->range.high - subject.layers->range.low))
+    return;
   const cf::Interval own = subject.layers->range;
   const double difference =
       (std::abs(own.low - range[0]) + std::abs(own.high - range[1])) / (range[1] - range[0]);
@@ -159,6 +161,7 @@ void SavedAnalysis::keep_to_months_of_climatology(const dataset::Timeline& steps
 Preparation SavedAnalysis::preparation_for(const Subject& subject) const {
   const dataset::Timeline& steps = subject.steps.timeline;
   Preparation preparation = recorded_.preparation;
+  if (preparation.gaps == Gaps::iterate) preparation.min_valid = preparation.min_valid.value_or(0);
   preparation.gaps = Gaps::mean;
   keep_to_months_of_climatology(steps, preparation);
   const bool has_cycle = saved_.terms().cycle.terms() > 0 || !preparation.remove_mean.empty();

@@ -178,7 +178,9 @@ QueryResult run_stats(const parallel::Communicator& comm, const StatsRequest& re
         workflow::provenance(workflow::command_line("stats", stats_options(), request), field, journal);
     output::StatisticsFile file(comm, frame.output(), field, request.by, groups, provenance);
     summation.run(file);
-    read::note_absent_chunks(comm, field, survey.counts(), journal);
+    if (!survey.check_values())
+      throw parallel::SharedError(input_error(
+          "{}: every selected value is missing. Check the data and the selection.", field.subject()));
     journal.end_phase("read");
     file.close();
     output::Stats stats;

@@ -3,11 +3,27 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "dataset/periods.hpp"
 
 namespace eofkit::workflow {
 
 using dataset::StepRole;
 using dataset::Subject;
+
+namespace {
+
+prepare::CycleGuard guard_for(const dataset::Timeline& timeline, std::span<const dataset::Sample> steps,
+                              const dataset::PeriodStart& start_of) {
+  if (!start_of || steps.empty()) return {};
+  dataset::Periods periods = dataset::periods_of(timeline, steps, start_of);
+  const cf::Calendar calendar = timeline.calendar.value();
+  std::vector<prepare::Cycle::Part> slots;
+  for (const cf::Instant middle : periods.middles)
+    slots.push_back({periods.cycle.group_at(calendar, middle).value(), true, cf::years_at(calendar, middle)});
+  return {std::move(periods.cycle), std::move(slots), std::move(periods.of_slot)};
+}
+
+}  // namespace
 
 Study::Study(const parallel::Communicator& comm, Subjects subjects, Preparation preparation,
              const std::optional<cf::AnnualCycle>& given, Journal& journal)
@@ -33,10 +49,37 @@ Study::Study(const parallel::Communicator& comm, Subjects subjects, Preparation 
   for (auto [group, feeds] : {std::pair(&subjects_.boxes, &feeds_), {&subjects_.bands, &band_feeds_}}) {
     for (Subject& subject : *group) {
       align_factors(comm, subject);
-      feeds->push_back(comm.agree(
-          [&] { return read::Feed(subject, parts_, is_float32 ? bytes_of<float> : bytes_of<double>); }));
+      feeds->push_back(comm.agree([&] {
+        return read::Feed(subject, subject.steps, parts_, is_float32 ? bytes_of<float> : bytes_of<double>);
+      }));
     }
   }
+  if (have_holes()) hold_source_steps(comm);
+}
+
+bool Study::have_holes() const {
+  const auto are_in = [](const dataset::Timeline& timeline, const dataset::PeriodStart& start_of) {
+    return start_of && dataset::periods_of(timeline, timeline.samples, start_of).have_holes;
+  };
+  return (parts_.are_pooled() && are_in(sampling_.steps(), sampling_.guarded_periods())) ||
+         std::ranges::any_of(subjects(), [&](const Subject& subject) {
+           return are_in(subject.source.timeline, dataset::period_starts(preparation_.resample));
+         });
+}
+
+void Study::hold_source_steps(const parallel::Communicator& comm) {
+  comm.agree([&] {
+    Journal silent;
+    for (auto [group, feeds] : {std::pair(&subjects_.boxes, &feeds_), {&subjects_.bands, &band_feeds_}}) {
+      for (std::size_t i = 0; i < group->size(); ++i) {
+        Subject& subject = (*group)[i];
+        const auto& [steps, parts] = source_steps_.emplace_back(
+            dataset::steps_of(subject.source, Resample::none, silent), read::Parts(subject.source.columns()));
+        (*feeds)[i] = read::Feed(subject, steps, parts, (*feeds)[i].layout().value_size);
+      }
+    }
+  });
+  parts_ = read::Parts(std::ssize(sampling_.roles()));
 }
 
 void Study::keep_steps(Index variable, const std::vector<bool>& is_kept) {
@@ -100,6 +143,15 @@ void Study::drop_empty_steps(const parallel::Communicator& comm, std::span<const
           field.selected_points < volume(field.grid.shape()) || subject.regridding ? "selected " : "");
     }
     if (empty == 0) return;
+    if (preparation_.gaps == Gaps::iterate && !sampling_.has_seasons() && bands().empty() &&
+        std::ssize(step_has_value) - empty >= 2) {
+      for (std::size_t step = 0; step < step_has_value.size(); ++step)
+        empty_steps_ +=
+            step_has_value[step] == 0 && sampling_.roles()[step].sample != StepRole::unused ? 1 : 0;
+      return journal.notice(
+          fmt::format("{} no valid point, and will be filled from the samples before and after.",
+                      counted(empty, "sample") + (empty > 1 ? " have" : " has")));
+    }
     const dataset::Sample& first =
         subject.steps.timeline.samples[std::ranges::find(step_has_value, 0) - step_has_value.begin()];
     journal.notice(fmt::format("Dropped {} with no valid point{} {} in {}.", counted(empty, "sample"),
@@ -117,6 +169,16 @@ StepRecipe Study::parts_of(const read::Feed& feed, const dataset::Sampling& samp
   StepRecipe recipe{{.width = parts_.width, .samples = sampling.sample_count()}};
   std::vector<prepare::Cycle::Part> cycle_parts;
   std::vector<bool> is_added(parts_.count);
+  const Subject& subject = feed.subject();
+  const dataset::Timeline& source = subject.source.timeline;
+  const bool resamples = !source_steps_.empty() && preparation_.resample != Resample::none;
+  const auto add_column = [&](Index column) {
+    recipe.add_columns(
+        column, feed.reduction() == nullptr ? feed.source().file_at(column).encoding.packing : cf::Packing());
+  };
+  std::vector<dataset::Sample> sources;
+  std::vector<dataset::Sample> guarded;
+  const dataset::PeriodStart seasons = parts_.are_pooled() ? nullptr : sampling.guarded_periods();
   const dataset::Timeline& steps = sampling.steps();
   for (Index step = 0; step < std::ssize(sampling.roles()); ++step) {
     const StepRole& role = sampling.roles()[step];
@@ -124,20 +186,38 @@ StepRecipe Study::parts_of(const read::Feed& feed, const dataset::Sampling& samp
     recipe.sampled_steps += role.sample == StepRole::unused ? 0 : 1;
     if (is_added[part] || (role.sample == StepRole::unused && !(role.in_base && cycle.terms() > 0))) continue;
     is_added[part] = true;
-    const Index column = feed.first_column_of(part);
-    recipe.add_part(
-        column, feed.reduction() == nullptr ? feed.source().file_at(column).encoding.packing : cf::Packing(),
-        role.sample);
+    if (resamples) {
+      for (Index i = subject.steps.sources[step].begin; i < subject.steps.sources[step].end; ++i) {
+        add_column(feed.first_column_of(i));
+        sources.push_back(source.samples[i]);
+      }
+      recipe.source_ends.push_back(std::ssize(sources));
+    } else {
+      add_column(feed.first_column_of(part));
+    }
+    recipe.sample_of_part.push_back(role.sample);
+    if (seasons) guarded.push_back(steps.samples[step]);
     recipe.step_of_part.push_back(step);
     cycle_parts.push_back(
         {role.group, role.in_base,
          cycle.is_harmonic() ? cf::years_at(steps.calendar.value(), steps.samples[step].middle) : 0});
   }
-  const bool allows_gaps = preparation_.gaps == Gaps::mean || preparation_.gaps == Gaps::iterate;
-  recipe.least_valid = static_cast<Index>(
-      std::ceil((allows_gaps ? preparation_.min_valid : 1) * real(recipe.sampled_steps) - 1e-9));
+  recipe.source_guard = guard_for(source, sources, dataset::period_starts(preparation_.resample));
+  recipe.season_guard = guard_for(steps, guarded, seasons);
+  recipe.guards_months = cycle.kind == cf::AnnualCycle::Kind::monthly;
   recipe.cycle = prepare::Cycle(std::move(cycle), std::move(cycle_parts));
+  recipe.least_valid = least_valid(recipe);
   return recipe;
+}
+
+Index Study::least_valid(const StepRecipe& recipe) const {
+  const bool allows_gaps = preparation_.gaps == Gaps::mean || preparation_.gaps == Gaps::iterate;
+  const double share = allows_gaps ? preparation_.min_valid.value_or(usual_min_valid) : 1;
+  const auto least = static_cast<Index>(std::ceil(share * real(recipe.sampled_steps - empty_steps_) - 1e-9));
+  if (preparation_.gaps != Gaps::iterate || preparation_.min_valid) return least;
+  // The modes reach any point whose own mean, climatology, trend and scale leave some of it to fit.
+  return std::min(least, 2 * std::max<Index>(1, recipe.cycle.terms()) +
+                             (preparation_.detrend || preparation_.standardize ? 8 : 0));
 }
 
 StepRecipe Study::recipe(Index variable, double trend_origin) const {

@@ -1,12 +1,17 @@
 // All that is settled about an analysis before any field data is read.
 #pragma once
 
+#include <deque>
+
 #include "output/modes_file.hpp"
 #include "prepare/series.hpp"
 #include "read/feed.hpp"
 #include "workflow/subjects.hpp"
 
 namespace eofkit::workflow {
+
+/// Of the samples, for a point to be kept when its gaps get zero anomaly.
+inline constexpr double usual_min_valid = 0.5;
 
 /// A recipe, with the way back from its parts to the steps.
 struct StepRecipe : prepare::Recipe {
@@ -36,7 +41,12 @@ class Study {
   /// What is kept for each point. The trend's origin is final once the empty steps are dropped.
   [[nodiscard]] output::TermLayout terms() const;
 
-  /// Collective. Takes the steps that no variable has a value in out of use.
+  /// Collective. Makes the feeds deliver each step of the source, and the recipes take the means over time.
+  /// That takes more memory, and lets the means allow for gaps. The feeds stay where they are.
+  void hold_source_steps(const parallel::Communicator& comm);
+
+  /// Collective. Takes the steps that no variable has a value in out of use, unless they are to be filled
+  /// from the modes.
   void drop_empty_steps(const parallel::Communicator& comm, std::span<const Index> step_has_value,
                         Journal& journal);
 
@@ -48,6 +58,8 @@ class Study {
  private:
   void keep_common_steps(Journal& journal);
   void keep_steps(Index variable, const std::vector<bool>& is_kept);
+  [[nodiscard]] bool have_holes() const;
+  [[nodiscard]] Index least_valid(const StepRecipe& recipe) const;
   [[nodiscard]] StepRecipe parts_of(const read::Feed& feed, const dataset::Sampling& sampling,
                                     cf::AnnualCycle cycle) const;
 
@@ -55,6 +67,8 @@ class Study {
   Subjects subjects_;
   dataset::Sampling sampling_;
   read::Parts parts_;
+  std::deque<std::pair<dataset::Steps, read::Parts>> source_steps_;  ///< For each feed, once those are held.
+  Index empty_steps_ = 0;                                            ///< That stay in use.
   std::vector<read::Feed> feeds_;
   std::vector<read::Feed> band_feeds_;
 };

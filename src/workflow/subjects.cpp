@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cf/months.hpp"
+#include "cf/units.hpp"
 #include "core/text.hpp"
 #include "dataset/holdings.hpp"
 
@@ -20,14 +21,10 @@ struct FactorSource {
   [[nodiscard]] bool varies() const { return holding.steps > 1; }
 };
 
-std::string product_of(const std::string& units, const std::string& more) {
-  return units.empty() || more.empty() ? "" : units == "1" ? more : more == "1" ? units : units + " " + more;
-}
-
-/// Whether two fields have the same axes in the same order, to within round-off.
-bool have_same_axes(const Field& a, const Field& b) {
+/// Whether they are the same in the same order, to within round-off.
+bool are_same_axes(std::span<const dataset::Axis> a, std::span<const dataset::Axis> b) {
   const auto are_near = [](double x, double y) { return !(std::abs(x - y) > 1e-4 + 1.2e-7 * std::abs(x)); };
-  return std::ranges::equal(a.grid.axes, b.grid.axes, [&](const dataset::Axis& x, const dataset::Axis& y) {
+  return std::ranges::equal(a, b, [&](const dataset::Axis& x, const dataset::Axis& y) {
     return x.length == y.length && x.role == y.role && std::ranges::equal(x.centres, y.centres, are_near);
   });
 }
@@ -66,7 +63,7 @@ class Opener {
       const std::vector<std::string> files =
           comm_.from_root([&] { return dataset::expand_inputs({named.path}, journal_).data; });
       factor_ = {named.variable, dataset::find_holdings(comm_, files, std::array{named.variable})[0]};
-    } else if (!multiply.empty() && !parse_number(multiply)) {
+    } else if (!multiply.empty() && !cf::parse_quantity(multiply)) {
       names.push_back(multiply);
     }
     const bool seeks_factor = names.size() > input_.variables.size();
@@ -129,7 +126,8 @@ class Opener {
     for (const std::string& text : input_.slices) {
       const std::string dimension = cf::parse_slice(text).dimension;
       const auto has_it = [&](const Subject& subject) {
-        return dimension == "time" || dimension == base_name(subject.source.member_dimension) ||
+        return dimension == "time" ||
+               std::ranges::count(subject.source.member_dimensions, dimension, base_name) > 0 ||
                std::ranges::count(subject.source.variable.dimensions, dimension, base_name) > 0;
       };
       if (std::ranges::none_of(subjects, has_it))
@@ -175,14 +173,16 @@ class Opener {
                            : dataset::Factor{dataset::factor_alias});
       const Variable& variable =
           factor.varying ? factor.varying->variable : *source.schema.find(factor.constant);
-      subject.units = product_of(subject.units, variable.attributes.text("units"));
+      subject.units = cf::product_of(subject.units, variable.attributes.text("units"));
     }
     if (preparation_.vertical != Vertical::none &&
         (input_.variables.size() < 2 || dataset::level_axis(source)))
       collapse(subject, paths, levels, journal);
-    subject.multiplier = parse_number(preparation_.multiply).value_or(1);
-    if (subject.multiplier != 1 && !subject.units.empty())
-      subject.units = fmt::format("({})/{}", subject.units, subject.multiplier);
+    if (const auto quantity = cf::parse_quantity(preparation_.multiply)) {
+      subject.multiplier = quantity->number;
+      subject.units = quantity->units.empty() ? cf::rescaled(subject.units, quantity->number)
+                                              : cf::product_of(subject.units, quantity->units);
+    }
     subject.steps = comm_.agree([&] { return dataset::steps_of(source, preparation_.resample, journal); });
     return subject;
   }
@@ -199,15 +199,17 @@ class Opener {
     }
   }
 
+  /// It has the source's axes, except for any `level_axis`.
   dataset::Factor varying_factor(const Field& source, const std::vector<std::string>& paths,
-                                 const std::string& name) {
+                                 const std::string& name, std::optional<Index> level_axis = {}) {
     Input input = source.input;
     input.variables = {name};
-    input.missing.reset();
+    if (level_axis) input.mask.clear();
     Journal silent;
     auto field =
         std::make_shared<const Field>(frame_.open(paths, input, {.is_one_of_several = true}, silent));
-    if (!have_same_axes(source, *field)) {
+    if (!are_same_axes(level_axis ? without(source.grid.axes, *level_axis) : source.grid.axes,
+                       field->grid.axes)) {
       throw parallel::SharedError(input_error(
           "{}{} varies in time, and is not on the axes of {}{}. Regrid it first.", field->subject(),
           describe_shape(field->variable), source.variable.name, describe_shape(source.variable)));
@@ -224,12 +226,20 @@ class Opener {
     subject.averages_layers = preparation_.vertical == Vertical::mean;
     journal.info(fmt::format("Taking the {} of {} over {}.", subject.averages_layers ? "mean" : "integral",
                              subject.name(), layers.description));
-    if (!subject.averages_layers) subject.units = product_of(subject.units, layers.units);
-    if (const Variable* stated = source.schema.find(layers.stated_thickness)) {
-      const bool varies =
-          stated->axis_of(source.variable.dimensions[source.sample_axis.position]).has_value();
-      subject.thickness =
-          varies ? varying_factor(source, paths, stated->name) : dataset::Factor{stated->name};
+    if (!subject.averages_layers) subject.units = cf::product_of(subject.units, layers.units);
+    for (const std::string& name : layers.variables) {
+      const bool varies = source.schema.find(name)
+                              ->axis_of(source.variable.dimensions[source.sample_axis.position])
+                              .has_value();
+      // A file of --grid is averaged over time, unless it has a step for each of the data's.
+      const dataset::Holding lent =
+          varies ? dataset::Holding() : dataset::find_holdings(comm_, input_.grids, std::array{name})[0];
+      const bool is_lent =
+          lent.steps > 1 && lent.steps * std::ssize(source.timeline.members) >= source.columns();
+      subject.thickness.push_back(
+          varies || is_lent ? varying_factor(source, varies ? paths : lent.paths, name,
+                                             layers.formula ? std::optional(layers.axis) : std::nullopt)
+                            : dataset::Factor{name});
     }
     subject.columns = comm_.agree(
         [&] { return about(source.subject(), [&] { return dataset::collapse(source, layers); }); });
@@ -262,12 +272,12 @@ void align(const Field& source, dataset::Factor& factor) {
 }  // namespace
 
 void check_preparation(const Preparation& preparation) {
-  if (!(preparation.min_valid >= 0 && preparation.min_valid <= 1))
-    throw input_error("--min-valid must be from 0 to 1, not {:g}.", preparation.min_valid);
+  if (const double share = preparation.min_valid.value_or(0); !(share >= 0 && share <= 1))
+    throw input_error("--min-valid must be from 0 to 1, not {:g}.", share);
   if (preparation.fill_modes < 0 || (preparation.fill_modes > 0 && preparation.gaps != Gaps::iterate))
     throw input_error("--fill-modes takes a positive number, and goes with --gaps iterate.");
-  if (const auto number = parse_number(preparation.multiply);
-      number && !(std::abs(*number) >= 1e-100 && std::abs(*number) <= 1e100))
+  if (const auto quantity = cf::parse_quantity(preparation.multiply);
+      quantity && !(std::abs(quantity->number) >= 1e-100 && std::abs(quantity->number) <= 1e100))
     throw input_error(
         "--multiply takes a variable, or a number other than 0 of a size from 1e-100 to 1e100, and not {}.",
         preparation.multiply);
@@ -302,7 +312,7 @@ Subjects open_subjects(Frame& frame, const Input& input, const Preparation& prep
 void align_factors(const parallel::Communicator& comm, Subject& subject) {
   comm.agree([&] {
     for (dataset::Factor& factor : subject.factors) align(subject.source, factor);
-    if (subject.thickness) align(subject.source, *subject.thickness);
+    for (dataset::Factor& factor : subject.thickness) align(subject.source, factor);
   });
 }
 

@@ -12,15 +12,15 @@ namespace {
 
 using cf::Role;
 
-struct Dimension {
+struct GridDimension {
   std::string name;
   Index length = 0;
   Role role = Role::other;
   std::vector<double> centres;  ///< With a role. Levels are in metres or hPa.
 };
 
-Dimension dimension_of(const View& view, const Variable& variable, Index axis) {
-  Dimension dimension{variable.dimensions[axis], variable.shape[axis]};
+GridDimension dimension_of(const View& view, const Variable& variable, Index axis) {
+  GridDimension dimension{variable.dimensions[axis], variable.shape[axis]};
   const Variable* coordinate = view.schema().coordinate(dimension.name);
   if (coordinate == nullptr || coordinate->shape[0] != dimension.length) return dimension;
   dimension.role = cf::role_of(*coordinate).role;
@@ -32,7 +32,7 @@ Dimension dimension_of(const View& view, const Variable& variable, Index axis) {
 }
 
 /// For each of the field's entries along an axis, the other file's with the same coordinate.
-std::vector<Index> match_by_value(const Dimension& own, const Dimension& other) {
+std::vector<Index> match_by_value(const GridDimension& own, const GridDimension& other) {
   const auto key = [&](double centre) {
     return own.role == Role::longitude ? cf::Sector{-0.01234}.offset_of(centre) : centre;
   };
@@ -70,14 +70,14 @@ class Lender {
 
  private:
   struct Match {
-    Dimension own;
+    GridDimension own;
     std::vector<Index> picks;  ///< Empty if the entries correspond one to one.
   };
 
   /// Averages every variable along those of its dimensions that pass the test.
   void collapse_where(const std::function<bool(const Variable&, Index)>& is_spare);
-  [[nodiscard]] std::vector<Dimension> dimensions(const std::string& wanted) const;
-  void match(const Dimension& own, const Dimension& other);
+  [[nodiscard]] std::vector<GridDimension> dimensions(const std::string& wanted) const;
+  void match(const GridDimension& own, const GridDimension& other);
 
   View view_;
   std::map<std::string, Match> matches_;
@@ -90,18 +90,19 @@ Lender::Lender(Presented& file, const std::string& path, const std::string& want
   collapse_where(
       [&](const Variable& variable, Index axis) { return cf::is_time(view_.schema(), variable, axis); });
   const Variable& field = file.variable();
-  std::vector<Dimension> open;
+  std::vector<GridDimension> open;
   for (Index axis = 0; axis < field.rank(); ++axis) {
     if (axis != file.axis.position && field.has_named_dimensions())
       open.push_back(dimension_of(file.view, field, axis));
   }
-  std::vector<Dimension> others = dimensions(wanted);
+  std::vector<GridDimension> others = dimensions(wanted);
 
   // Horizontal axes come last in most files, and matter most, so they choose first.
   const auto match_where = [&](const auto& corresponds) {
     for (Index a = std::ssize(open) - 1; a >= 0; --a) {
-      const auto found = std::find_if(others.rbegin(), others.rend(),
-                                      [&](const Dimension& other) { return corresponds(open[a], other); });
+      const auto found = std::find_if(others.rbegin(), others.rend(), [&](const GridDimension& other) {
+        return corresponds(open[a], other);
+      });
       if (found == others.rend()) continue;
       const bool is_optional =
           wanted.empty() && open[a].role == Role::vertical && open[a].length != found->length;
@@ -110,13 +111,13 @@ Lender::Lender(Presented& file, const std::string& path, const std::string& want
       open.erase(open.begin() + a);
     }
   };
-  match_where([](const Dimension& own, const Dimension& other) {
+  match_where([](const GridDimension& own, const GridDimension& other) {
     return own.role != Role::other && own.role == other.role;
   });
-  match_where([](const Dimension& own, const Dimension& other) {
+  match_where([](const GridDimension& own, const GridDimension& other) {
     return base_name(own.name) == base_name(other.name);
   });
-  match_where([&](const Dimension& own, const Dimension& other) {
+  match_where([&](const GridDimension& own, const GridDimension& other) {
     if (own.length != other.length || (own.role != Role::other && other.role != Role::other)) return false;
     file.remarks.push_back(fmt::format("{}: {} is taken to be the field's {}, since both have the length {}.",
                                        path, other.name, base_name(own.name), own.length));
@@ -137,7 +138,7 @@ void Lender::collapse_where(const std::function<bool(const Variable&, Index)>& i
 }
 
 /// In the order of the variables with the most dimensions, leaving out those that count a cell's corners.
-std::vector<Dimension> Lender::dimensions(const std::string& wanted) const {
+std::vector<GridDimension> Lender::dimensions(const std::string& wanted) const {
   const Schema& schema = view_.schema();
   std::vector<const Variable*> variables;
   std::set<std::string> seen;
@@ -147,7 +148,7 @@ std::vector<Dimension> Lender::dimensions(const std::string& wanted) const {
   }
   if (!wanted.empty()) variables = {&view_[wanted]};
   std::ranges::stable_sort(variables, std::greater(), &Variable::rank);
-  std::vector<Dimension> found;
+  std::vector<GridDimension> found;
   for (const Variable* variable : variables) {
     for (Index axis = 0; axis < variable->rank() && variable->has_named_dimensions(); ++axis) {
       if (seen.insert(variable->dimensions[axis]).second)
@@ -157,7 +158,7 @@ std::vector<Dimension> Lender::dimensions(const std::string& wanted) const {
   return found;
 }
 
-void Lender::match(const Dimension& own, const Dimension& other) {
+void Lender::match(const GridDimension& own, const GridDimension& other) {
   const bool by_value = !own.centres.empty() && !other.centres.empty();
   if (!by_value && own.length != other.length) {
     throw input_error("its {} has the length {} and the field's has {}, so it is on another grid.",
@@ -231,7 +232,12 @@ void borrow_all(Presented& file, const std::string& path) {
     auto [target, open] = lender.lend(source);
     const bool is_axis = schema.coordinate(source.name) != nullptr && lender.is_matched(source.name);
     if (is_axis) target.name = lender.name_for(source.name);
-    if (kept.contains(target.name) || source.type == ValueType::other) continue;
+    // The data's own thickness or surface pressure, step by step, comes before a lender's mean.
+    const Variable* present = own.find(target.name);
+    if (kept.contains(target.name) || source.type == ValueType::other ||
+        (present != nullptr && present->rank() > 1 && cf::has_time(own, *present) &&
+         present->rank() > target.rank()))
+      continue;
     is_of_use = is_of_use ||
                 std::ranges::any_of(source.dimensions, [&](auto& name) { return lender.is_matched(name); });
     file.view.put(std::move(target), std::move(open));

@@ -68,29 +68,28 @@ struct Folding {
 
 }  // namespace
 
-void merge_versions(View& view, const std::string& field, Index axis, std::optional<double> extra_marker,
-                    Remarks& remarks) {
+void merge_versions(View& view, const std::string& field, Index axis, const Input& input, Remarks& remarks) {
   const Variable variable = view[field];
   const Index versions = variable.shape[axis];
   if (versions < 1 || versions > 1000)
     throw input_error("{} has {}. Is the file damaged?", field, counted(versions, "version"));
-  const auto rule =
-      [axis, versions, order = version_order(view, variable.dimensions[axis], versions),
-       encoding = about(field, [&] { return cf::encoding_of(variable, extra_marker); })]<class Value>(
-          const storage::Array& source, const Box& box, std::span<Value> values, auto& workspace) {
-        std::vector<Value> stored(values.size() * versions);
-        source.read(with(box, axis, Range{0, versions}), std::span(stored), workspace);
-        cf::mask(encoding, std::span(stored));
-        std::ranges::fill(values, NAN);
-        const Index line = volume(Box(box.begin() + axis, box.end()));
-        for (Index first = 0; first < std::ssize(values); first += line) {
-          for (const Index version : order) {
-            const Value* from = &stored[first * versions + version * line];
-            for (Index i = 0; i < line; ++i)
-              values[first + i] = std::isnan(values[first + i]) ? from[i] : values[first + i];
-          }
-        }
-      };
+  const auto rule = [axis, versions, order = version_order(view, variable.dimensions[axis], versions),
+                     encoding = about(field, [&] { return cf::encoding_of(variable, input); })]<class Value>(
+                        const storage::Array& source, const Box& box, std::span<Value> values,
+                        auto& workspace) {
+    std::vector<Value> stored(values.size() * versions);
+    source.read(with(box, axis, Range{0, versions}), std::span(stored), workspace);
+    cf::mask(encoding, std::span(stored));
+    std::ranges::fill(values, NAN);
+    const Index line = volume(Box(box.begin() + axis, box.end()));
+    for (Index first = 0; first < std::ssize(values); first += line) {
+      for (const Index version : order) {
+        const Value* from = &stored[first * versions + version * line];
+        for (Index i = 0; i < line; ++i)
+          values[first + i] = std::isnan(values[first + i]) ? from[i] : values[first + i];
+      }
+    }
+  };
   view.put(without_axis(variable, axis), derived(view.opener(field), rule));
   if (versions > 1)
     remarks.emplace_back("The versions along expver are merged: the lowest with a value wins.");

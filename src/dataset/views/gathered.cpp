@@ -35,17 +35,34 @@ struct Gathering {
   }
 };
 
+/// By its coordinate, any other variable along it, or its declaration.
+std::optional<Dimension> dimension_named(const Schema& schema, const std::string& name,
+                                         const Variable& list) {
+  if (const Variable* axis = schema.resolve(name, list); axis != nullptr && axis->rank() == 1)
+    return Dimension{axis->dimensions[0], axis->shape[0]};
+  for (const Variable& variable : schema.variables) {
+    if (const auto axis = variable.axis_of(name)) return Dimension{name, variable.shape[*axis]};
+  }
+  const auto declared =
+      std::ranges::find(schema.dimensions, name, [](const Dimension& one) { return base_name(one.name); });
+  return declared == schema.dimensions.end() ? std::nullopt : std::optional(*declared);
+}
+
+/// It has no dimensions if the file has lost them all, as xarray drops those that no variable uses.
 Gathering read_gathering(const View& view, const Variable& list) {
   Gathering gathering{.list = list.dimensions[0]};
+  std::string lost;
   for (const std::string& name : split(list.attributes.text("compress"))) {
-    const Variable* axis = view.schema().resolve(name, list);
-    if (axis == nullptr || axis->rank() != 1) {
-      throw input_error("{} lists points along {}, which has no coordinate variable. Add one.", list.name,
-                        name);
-    }
-    gathering.dimensions.push_back(axis->dimensions[0]);
-    gathering.shape.push_back(axis->shape[0]);
+    const auto dimension = dimension_named(view.schema(), name, list);
+    if (!dimension) lost = name;
+    if (!dimension) continue;
+    gathering.dimensions.push_back(dimension->name);
+    gathering.shape.push_back(dimension->length);
   }
+  if (gathering.dimensions.empty()) return gathering;
+  if (!lost.empty())
+    throw input_error("{} lists points along {}, which the file lacks. Add a coordinate variable for it.",
+                      list.name, lost);
   const Index cells = volume(gathering.shape);
   for (const double cell : view.values(list)) {
     if (!(cell >= 0 && cell < real(cells))) {
@@ -119,6 +136,7 @@ void spread_gathered(View& view, Remarks& remarks) {
   });
   for (const Variable& list : lists) {
     const auto gathering = std::make_shared<const Gathering>(read_gathering(view, list));
+    if (gathering->dimensions.empty()) continue;
     view.remove_if([&](const Variable& variable) { return variable.name == list.name; });
     for (const Variable& variable : std::vector(view.schema().variables)) {
       if (const auto axis = variable.axis_of(gathering->list); axis && is_numeric(variable.type))

@@ -1,6 +1,8 @@
 // Coordinates and measures as constants of the grid.
 
+#include <cmath>
 #include <numbers>
+#include <set>
 
 #include "cf/axes.hpp"
 #include "dataset/values.hpp"
@@ -8,6 +10,24 @@
 
 namespace eofkit::dataset {
 namespace {
+
+/// Joining files with xarray gives every variable that is no coordinate a time axis.
+void drop_repeated_steps(View& view) {
+  const Schema& schema = view.schema();
+  std::set<std::string> repeated;
+  for (const Variable& coordinate : schema.variables) {
+    const Variable* bounds = schema.resolve(coordinate.attributes.text("bounds"), coordinate);
+    if (bounds != nullptr && bounds->rank() == coordinate.rank() + 2) repeated.insert(bounds->name);
+    for (const Variable* term : cf::referenced(schema, coordinate, "formula_terms")) {
+      if (term->rank() == 1 || (term->rank() > 1 && coordinate.axis_of(term->dimensions[1])))
+        repeated.insert(term->name);
+    }
+  }
+  for (const std::string& name : repeated) {
+    if (is_numeric(view[name].type) && cf::is_time(view.schema(), view[name], 0))
+      collapse_steps(view, name, 0, true);
+  }
+}
 
 void convert_to_degrees(View& view, const Variable& source, const char* units) {
   Variable target = decoded(source);
@@ -37,7 +57,59 @@ void collapse_steps(View& view, const std::string& name, Index axis, bool first_
       }));
 }
 
+void check_grid_stays(const View& view, const std::string& field) {
+  constexpr Index most_steps = 64;
+  const Schema& schema = view.schema();
+  const Variable& points = view[field];
+  for (const Variable& coordinate : schema.variables) {
+    if (coordinate.rank() < 2 || !is_numeric(coordinate.type) || volume(coordinate.shape) == 0 ||
+        coordinate.name == field ||
+        !std::ranges::all_of(coordinate.dimensions,
+                             [&](const std::string& name) { return points.axis_of(name).has_value(); }) ||
+        !cf::is_geographic(cf::role_of(coordinate).role) || !cf::is_time(schema, coordinate, 0))
+      continue;
+    const auto array = view.open(coordinate.name);
+    const auto corner_at = [&](Index step) {
+      return read_values(*array, coordinate,
+                         with(Box(coordinate.rank() - 1, {0, 1}), 0, Range{step, step + 1}))[0];
+    };
+    const double first = corner_at(0);
+    const Index steps = coordinate.shape[0];
+    for (Index step = steps - 1; step > 0; step -= ceil_div(steps, most_steps)) {
+      // A mooring swings a little about its place.
+      if (!(std::abs(std::remainder(corner_at(step) - first, 360.0)) > (coordinate.rank() > 2 ? 1e-4 : 0.5)))
+        continue;
+      throw input_error(
+          "{} changes in time, as in a moving nest, and EOFs need series at fixed places. Regrid the data "
+          "onto a fixed grid first.",
+          coordinate.name);
+    }
+  }
+}
+
+void simplify_mesh(View& view, const std::string& field) {
+  const Variable variable = view[field];
+  const Variable* areas = view.schema().find("nod_area");
+  if (areas != nullptr && areas->rank() == 2 && is_numeric(areas->type) &&
+      !variable.axis_of(areas->dimensions[0]))
+    collapse_steps(view, "nod_area", 0, true);
+
+  for (const char* name : {"siglay", "siglev"}) {
+    const Variable* sigma = view.schema().find(name);
+    if (sigma == nullptr || sigma->rank() != 2 || sigma->dimensions[0] != name || !is_numeric(sigma->type) ||
+        volume(sigma->shape) == 0)
+      continue;
+    const std::vector<double> values = view.values(*sigma);
+    const Index nodes = sigma->shape[1];
+    Index i = 0;
+    if (std::ranges::all_of(
+            values, [&](double value) { return std::abs(value - values[i++ / nodes * nodes]) < 1e-6; }))
+      collapse_steps(view, name, 1, true);
+  }
+}
+
 void simplify_geography(View& view, Remarks& remarks) {
+  drop_repeated_steps(view);
   std::vector<Variable> coordinates;
   std::ranges::copy_if(view.schema().variables, std::back_inserter(coordinates),
                        [](const Variable& variable) {

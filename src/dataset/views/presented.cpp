@@ -9,6 +9,8 @@
 namespace eofkit::dataset {
 namespace {
 
+constexpr Index most_members = 1'000'000;
+
 /// An index counts the dimensions as they are stored, and adaptors move them, so it becomes a name if it can.
 std::string by_name(const Variable& field, const std::string& choice, std::string_view option) {
   if (!parse_integer(choice) || !field.has_named_dimensions()) return choice;
@@ -37,6 +39,22 @@ bool is_one_map(const Schema& schema, const Variable& field) {
   });
 }
 
+/// The one index that --isel keeps along each dimension of which it keeps only one.
+std::map<std::string, Index> single_indices(const Variable& field, const Input& input) {
+  std::map<std::string, Index> indices;
+  for (const std::string& text : input.slices) {
+    const cf::Slice slice = cf::parse_slice(text);
+    const auto axis = std::ranges::find(field.dimensions, slice.dimension, base_name);
+    if (axis == field.dimensions.end()) continue;
+    const Index length = field.shape[axis - field.dimensions.begin()];
+    const Index first = slice.begin < 0 ? slice.begin + length : slice.begin;
+    if (Range{0, length}.contains(first) &&
+        !(first + slice.step < length && slice.contains(first + slice.step, length)))
+      indices[*axis] = first;
+  }
+  return indices;
+}
+
 std::optional<Index> version_axis(const Variable& field, const Input& input,
                                   const std::vector<std::string>& chosen) {
   const auto is_sliced = [](const std::string& text) { return cf::parse_slice(text).dimension == "expver"; };
@@ -46,34 +64,47 @@ std::optional<Index> version_axis(const Variable& field, const Input& input,
   return found == field.dimensions.end() ? std::nullopt : std::optional(found - field.dimensions.begin());
 }
 
+void add_axis(Ensemble& ensemble, std::string dimension, std::span<const double> labels) {
+  if (const Index count = volume(Shape{std::ssize(ensemble.members), std::ssize(labels)});
+      count > most_members)
+    throw input_error("--sample-dim gives {} members, and the limit is {}.", count, most_members);
+  ensemble.dimensions.push_back(std::move(dimension));
+  for (const Member& member : std::exchange(ensemble.members, {})) {
+    for (const double label : labels) ensemble.members.push_back(with(member, std::ssize(member), label));
+  }
+}
+
 /// A file that holds one member may name it in a scalar coordinate.
 void take_members(Presented& file, const std::string& choice) {
   const Variable field = file.variable();
   const Variable* labels = file.view.schema().resolve(choice, field);
   const bool is_scalar = labels != nullptr && labels->rank() == 0 && is_numeric(labels->type);
-  if (is_scalar) {
-    file.ensemble = {labels->name, file.view.values(*labels)};
-    return;
-  }
+  if (std::ranges::count(file.ensemble.dimensions, choice, base_name) > 0)
+    throw input_error("--sample-dim names {} twice. Give each axis once.", choice);
+  if (is_scalar) return add_axis(file.ensemble, labels->name, file.view.values(*labels));
   const Index axis = cf::chosen_axis(field, choice, "--sample-dim");
   if (axis == file.axis.position) {
     throw input_error(
         "--sample-dim {} is the sample axis already. Leave the option out, or name another axis.", choice);
   }
   const Index members = field.shape[axis];
-  if (members > 1'000'000)
-    throw input_error("--sample-dim {} has {} members, and the limit is 1000000.", choice, members);
+  if (members > most_members)
+    throw input_error("--sample-dim {} has {} members, and the limit is {}.", choice, members, most_members);
   const std::string& dimension = field.dimensions[axis];
   labels = file.view.schema().coordinate(dimension);
-  file.ensemble = {dimension.empty() ? "member" : dimension,
-                   labels == nullptr ? std::vector<double>() : file.view.values(*labels)};
-  std::vector<double> sorted = file.ensemble.members;
+  std::vector<double> values = labels == nullptr ? std::vector<double>() : file.view.values(*labels);
+  std::vector<double> sorted = values;
   std::erase_if(sorted, [](double label) { return std::isnan(label); });
   std::ranges::sort(sorted);
   if (std::unique(sorted.begin(), sorted.end()) - sorted.begin() != members) {
-    file.ensemble.members.resize(members);
-    std::ranges::transform(offsets_of({0, members}), file.ensemble.members.begin(), real);
+    values.resize(members);
+    std::ranges::transform(offsets_of({0, members}), values.begin(), real);
   }
+  add_axis(file.ensemble,
+           !dimension.empty()                 ? dimension
+           : file.ensemble.dimensions.empty() ? "member"
+                                              : "member_" + choice,
+           values);
   fold_members(file.view, file.field, file.axis.position, axis);
   file.axis.position -= axis < file.axis.position ? 1 : 0;
 }
@@ -85,24 +116,29 @@ Presented present(View view, std::string_view name, const Input& input) {
   spread_gathered(file.view, file.remarks);
   file.field = cf::choose_field(file.view.schema(), name).name;
   std::string time = by_name(file.variable(), input.time_dimension, "--time-dim");
-  std::string members = by_name(file.variable(), input.sample_dimension, "--sample-dim");
+  std::vector<std::string> members = split(input.sample_dimension, ",");
+  for (std::string& choice : members) choice = by_name(file.variable(), choice, "--sample-dim");
+  // Axes that have only an index keep it if the later ones are taken out first.
+  if (!file.variable().has_named_dimensions()) std::ranges::sort(members, std::greater());
   align_stations(file.view, file.field, file.remarks);
   decode_text_dates(file.view, file.field, file.remarks);
+  find_valid_times(file.view, file.field, single_indices(file.variable(), input), file.remarks);
   simplify_geography(file.view, file.remarks);
-  if (const auto axis = version_axis(file.variable(), input, {time, members}))
-    merge_versions(file.view, file.field, *axis, input.missing, file.remarks);
+  if (const auto axis = version_axis(file.variable(), input, with(members, 0, time)))
+    merge_versions(file.view, file.field, *axis, input, file.remarks);
 
   const Schema& schema = file.view.schema();
   if (time.empty() && file.variable().has_named_dimensions() && !cf::has_time(schema, file.variable())) {
     if (const Variable* scalar = scalar_time(schema, file.variable());
         scalar != nullptr || is_one_map(schema, file.variable())) {
       add_time_axis(file.view, file.field, scalar);
-    } else {
-      std::swap(time, members);  // Members are the only samples.
+    } else if (!members.empty()) {  // Members are the only samples.
+      time = members[0];
+      members.erase(members.begin());
     }
   }
   file.axis = cf::choose_sample_axis(schema, file.variable(), time);
-  if (!members.empty()) take_members(file, members);
+  for (const std::string& choice : members) take_members(file, choice);
   return file;
 }
 

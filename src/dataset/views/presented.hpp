@@ -6,12 +6,15 @@
 
 namespace eofkit::dataset {
 
-/// An axis besides time that counts as samples. Without one there is a single member.
-struct Ensemble {
-  std::string dimension;
-  std::vector<double> members = {0};  ///< The coordinate's values, or else the indices.
+/// A label along each axis of an ensemble: the coordinate's value, or else the index.
+using Member = std::vector<double>;
 
-  void serialize(auto& archive) { archive(dimension, members); }
+/// The axes besides time that count as samples. Without any there is a single member.
+struct Ensemble {
+  std::vector<std::string> dimensions;
+  std::vector<Member> members = {Member()};  ///< Row-major over those.
+
+  void serialize(auto& archive) { archive(dimensions, members); }
 };
 
 /// A file whose field has one sample axis, and whose other dimensions are a grid.

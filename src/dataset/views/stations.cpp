@@ -17,6 +17,7 @@ namespace {
 
 constexpr Index most_observations = 4'000'000'000;
 constexpr Index block_observations = 64 * kibibyte;
+constexpr Index most_levels = 2000;
 constexpr Index largest_tile_values = 2 * mebibyte;
 
 /// Where and when each observation was made.
@@ -30,9 +31,10 @@ class Observations {
   /// The extents, as stations × times, of a tile that makes good use of the blocks that it reads.
   [[nodiscard]] Shape tile() const;
 
+  /// A third range of `box` is along the source's dimension `level_axis`, which the observations share.
   template <class Value>
-  void read(const storage::Array& source, const Box& box, std::span<Value> values,
-            storage::Workspace& workspace) const;
+  void read(std::optional<Index> level_axis, const storage::Array& source, const Box& box,
+            std::span<Value> values, storage::Workspace& workspace) const;
 
  private:
   struct Extent {
@@ -131,99 +133,155 @@ Shape Observations::tile() const {
 }
 
 template <class Value>
-void Observations::read(const storage::Array& source, const Box& box, std::span<Value> values,
-                        storage::Workspace& workspace) const {
+void Observations::read(std::optional<Index> level_axis, const storage::Array& source, const Box& box,
+                        std::span<Value> values, storage::Workspace& workspace) const {
   std::ranges::fill(values, NAN);
   std::vector<Value> stored;
   for (Index block = 0; block < std::ssize(extents_); ++block) {
-    if (volume(intersect(box, box_of(extents_[block]))) == 0) continue;
-    stored.resize(volume(blocks_.box(block)));
-    source.read(blocks_.box(block), std::span(stored), workspace);
+    if (volume(intersect({box[0], box[1]}, box_of(extents_[block]))) == 0) continue;
+    const Box part = level_axis ? with(blocks_.box(block), *level_axis, box[2]) : blocks_.box(block);
+    const Index levels = level_axis ? box[2].size() : 1;
+    const Index line = level_axis ? strides_of(shape_of(part))[*level_axis] : 1;
+    stored.resize(volume(part));
+    source.read(part, std::span(stored), workspace);
     for_each(block, [&](Index position, Index station, double time) {
       const Index step = box[0].contains(station) ? step_of(time) : -1;
-      if (!box[1].contains(step) || std::isnan(stored[position])) return;
-      Value& value = values[(station - box[0].begin) * box[1].size() + step - box[1].begin];
-      if (!std::isnan(value) && value != stored[position]) {
-        throw input_error(
-            "station {} (from 0) has two different values at {} = {}. Keep one of them, or one depth.",
-            station, time_.name, time);
+      for (Index level = 0; level < levels && box[1].contains(step); ++level) {
+        const Value found = stored[(position / line * levels + level) * line + position % line];
+        Value& value =
+            values[((station - box[0].begin) * box[1].size() + step - box[1].begin) * levels + level];
+        if (std::isnan(found)) continue;
+        if (!std::isnan(value) && value != found) {
+          throw input_error(
+              "station {} (from 0) has two different values at {} = {}. Keep one of them, or one depth.",
+              station, time_.name, time);
+        }
+        value = found;
       }
-      value = stored[position];
     });
   }
 }
 
-/// The times of the field's values one by one: those that it names, or else any.
-const Variable* observation_times(const Schema& schema, const Variable& field) {
+/// The coordinate of the field's observations one by one: that which it names, or else any that passes. It
+/// has `rank` of the field's dimensions, in their order.
+const Variable* of_observations(const Schema& schema, const Variable& field, Index rank,
+                                bool (*passes)(const Variable&)) {
   std::vector<const Variable*> candidates = cf::referenced(schema, field, "coordinates");
   if (const Variable* usual = schema.resolve("time", field)) candidates.push_back(usual);
-  if (field.rank() == 1) {
-    for (const Variable& variable : schema.variables) candidates.push_back(&variable);
-  }
-  const auto found = std::ranges::find_if(candidates, [&](const Variable* time) {
-    return time != &field && time->dimensions == field.dimensions && time->shape == field.shape &&
-           is_numeric(time->type) &&
-           (cf::TimeUnits::resembles(time->attributes.text("units")) || base_name(time->name) == "time");
+  for (std::size_t i = 0; i < schema.variables.size() && rank == 1; ++i)
+    candidates.push_back(&schema.variables[i]);
+  const auto found = std::ranges::find_if(candidates, [&](const Variable* other) {
+    Variable shared = field;
+    for (Index d = field.rank() - 1; d >= 0; --d) {
+      if (!other->axis_of(field.dimensions[d])) shared = without_axis(shared, d);
+    }
+    return other != &field && other->rank() == rank && other->dimensions == shared.dimensions &&
+           other->shape == shared.shape && is_numeric(other->type) && passes(*other);
   });
   return found == candidates.end() ? nullptr : *found;
 }
 
+bool is_time(const Variable& variable) {
+  return cf::TimeUnits::resembles(variable.attributes.text("units")) || base_name(variable.name) == "time";
+}
+
 /// A variable whose first dimension is the stations.
-const Variable* along_stations(const Schema& schema, const Variable& field, const Variable* link) {
-  if (link != nullptr && link->dimensions != field.dimensions) return link;
+const Variable* along_stations(const Schema& schema, const Variable& times, const Variable* link) {
+  if (link != nullptr && link->dimensions != times.dimensions) return link;
   const auto found = std::ranges::find_if(schema.variables, [&](const Variable& variable) {
     if (variable.rank() == 0) return false;
     if (link != nullptr)
       return base_name(variable.dimensions[0]) == link->attributes.text("instance_dimension");
-    return field.axis_of(variable.dimensions[0]) &&
+    return times.axis_of(variable.dimensions[0]) &&
            (variable.attributes.text("cf_role") == "timeseries_id" ||
             (variable.rank() == 1 && cf::role_of(variable).role == cf::Role::latitude));
   });
   return found == schema.variables.end() ? nullptr : &*found;
 }
 
+/// Presents the field as `owners` × the distinct values of `along` × any levels that it has. Returns the
+/// second length.
+Index lay_out(View& view, Variable variable, const Variable& along, const Variable* link,
+              const Variable& owners) {
+  const Index owner_axis = along.axis_of(owners.dimensions[0]).value_or(0);
+  const std::string observation_dimension = along.dimensions[link == nullptr ? 1 - owner_axis : 0];
+  const auto observations =
+      std::make_shared<const Observations>(view, along, link, owner_axis, owners.shape[0]);
+  Variable axis = decoded(along);
+  axis.dimensions = {axis.name};
+  axis.shape = {std::ssize(observations->times())};
+  axis.chunks = {};
+  std::optional<Index> level_axis;
+  for (Index d = 0; d < variable.rank(); ++d) {
+    if (!along.axis_of(variable.dimensions[d])) level_axis = d;
+  }
+  const Variable stored = variable;
+  variable.dimensions = {owners.dimensions[0], axis.name};
+  variable.shape = {owners.shape[0], axis.shape[0]};
+  variable.chunks = observations->tile();
+  variable.filtered = true;
+  if (level_axis) {
+    variable.dimensions.push_back(stored.dimensions[*level_axis]);
+    variable.shape.push_back(stored.shape[*level_axis]);
+    variable.chunks.push_back(1);
+  }
+  const Opener open = derived(view.opener(variable.name), [observations, level_axis](auto&&... arguments) {
+    observations->read(level_axis, arguments...);
+  });
+  view.remove_if([&](const Variable& other) { return other.axis_of(observation_dimension).has_value(); });
+  view.hold(std::move(axis), observations->times());
+  view.put(std::move(variable), open);
+  return std::ssize(observations->times());
+}
+
+/// Soundings, whose values have a level each and share a time, become profiles × distinct levels.
+void align_profiles(View& view, const std::string& field) {
+  const Schema& schema = view.schema();
+  const Variable& variable = view[field];
+  const Variable* link = variable.rank() == 1 ? cf::ragged_link(schema, variable.dimensions[0]) : nullptr;
+  if (link == nullptr || lower(schema.attributes.text("featureType")) != "timeseriesprofile") return;
+  const Variable* levels = of_observations(schema, variable, 1, [](const Variable& other) {
+    return cf::role_of(other).role == cf::Role::vertical;
+  });
+  const Variable* profiles = levels == nullptr ? nullptr : along_stations(schema, *levels, link);
+  if (profiles == nullptr)
+    throw input_error("{} is a ragged array of profiles with no level for each value. Add that variable.",
+                      field);
+  if (const Index count = lay_out(view, variable, *levels, link, *profiles); count > most_levels)
+    throw input_error(
+        "its profiles have {} different levels, and the limit is {}. Interpolate them to common levels "
+        "first.",
+        count, most_levels);
+}
+
 }  // namespace
 
 void align_stations(View& view, const std::string& field, Remarks& remarks) {
+  align_profiles(view, field);
   const Schema& schema = view.schema();
-  Variable variable = view[field];
-  const Variable* link = variable.rank() == 1 ? cf::ragged_link(schema, variable.dimensions[0]) : nullptr;
-  if (link == nullptr && !(variable.rank() == 2 && cf::holds_stations(schema, variable))) return;
-  const Variable* times = observation_times(schema, variable);
-  const Variable* stations = along_stations(schema, variable, link);
-  if (link == nullptr && (times == nullptr || stations == nullptr)) return;
+  const Variable variable = view[field];
+  const Variable* link = nullptr;
+  for (Index d = 0; d < variable.rank() && variable.rank() <= 2 && link == nullptr; ++d)
+    link = cf::ragged_link(schema, variable.dimensions[d]);
+  if (link == nullptr &&
+      !((variable.rank() == 2 || variable.rank() == 3) && cf::holds_stations(schema, variable)))
+    return;
+  const Variable* times = of_observations(schema, variable, link == nullptr ? 2 : 1, is_time);
+  const Variable* stations = times == nullptr ? nullptr : along_stations(schema, *times, link);
+  if (link == nullptr && stations == nullptr) return;
   const std::string feature = schema.attributes.text("featureType");
-  if (!is_one_of(lower(feature), {"", "timeseries"})) {
+  if (!is_one_of(lower(feature), {"", "timeseries", "timeseriesprofile"})) {
     throw input_error("it holds {} data, and EOFs need series at fixed places. Grid the data first.",
                       feature);
   }
-  if (times == nullptr || stations == nullptr) {
+  if (stations == nullptr) {
     throw input_error("{} is a ragged array with no {}. Add that variable.", field,
                       times == nullptr ? "time for each observation" : "variable along its stations");
   }
-
-  const std::string station_dimension = stations->dimensions[0];
-  const Index station_axis = variable.axis_of(station_dimension).value_or(0);
-  const std::string observation_dimension = variable.dimensions[link == nullptr ? 1 - station_axis : 0];
-  const auto observations =
-      std::make_shared<const Observations>(view, *times, link, station_axis, stations->shape[0]);
-  Variable time = decoded(*times);
-  time.dimensions = {time.name};
-  time.shape = {std::ssize(observations->times())};
-  time.chunks = {};
-  variable.dimensions = {station_dimension, time.name};
-  variable.shape = {stations->shape[0], time.shape[0]};
-  variable.chunks = observations->tile();
-  variable.filtered = true;
+  const Index count = stations->shape[0];
+  const Index steps = lay_out(view, variable, *times, link, *stations);
   remarks.push_back(fmt::format("The observations of {} are laid out as {} by {}.", field,
-                                counted(variable.shape[0], "station"),
-                                counted(time.shape[0], "distinct time")));
-
-  const Opener open =
-      derived(view.opener(field), [observations](auto&&... arguments) { observations->read(arguments...); });
-  view.remove_if([&](const Variable& other) { return other.axis_of(observation_dimension).has_value(); });
-  view.hold(std::move(time), observations->times());
-  view.put(std::move(variable), open);
+                                counted(count, "station"), counted(steps, "distinct time")));
 }
 
 }  // namespace eofkit::dataset

@@ -72,6 +72,19 @@ bool decode(View& view, const Variable& starts, const Variable& ends) {
   return true;
 }
 
+/// A variable's values along `dimension`, or its one value, if no other dimension leaves a choice.
+std::vector<double> along(const View& view, const Variable& variable, const std::string& dimension,
+                          const std::map<std::string, Index>& single_indices) {
+  Box box = whole(variable.shape);
+  for (Index d = 0; d < variable.rank(); ++d) {
+    if (variable.dimensions[d] == dimension || variable.shape[d] == 1) continue;
+    const auto chosen = single_indices.find(variable.dimensions[d]);
+    if (chosen == single_indices.end()) return {};
+    box[d] = {chosen->second, chosen->second + 1};
+  }
+  return read_values(*view.open(variable.name), variable, box);
+}
+
 void add_leading_axis(View& view, Variable variable, const std::string& dimension) {
   variable.dimensions = with(variable.dimensions, 0, dimension);
   variable.shape = with<Index>(variable.shape, 0, 1);
@@ -105,6 +118,52 @@ void decode_text_dates(View& view, const std::string& field, Remarks& remarks) {
     if (starts == nullptr || (has_dates && numeric->type != ValueType::float32)) continue;  // Text is exact.
     const std::string remark = fmt::format("Dates are read from the text in {}.", starts->name);
     if (decode(view, Variable(*starts), Variable(*ends))) remarks.push_back(remark);
+  }
+}
+
+void find_valid_times(View& view, const std::string& field,
+                      const std::map<std::string, Index>& single_indices, Remarks& remarks) {
+  const Schema& schema = view.schema();
+  for (Index axis = 0; axis < view[field].rank(); ++axis) {
+    const Variable* start = cf::time_coordinate(schema, view[field], axis);
+    if (start == nullptr || !cf::is_reference_time(*start)) continue;
+    const std::string dimension = start->dimensions[0];
+    Variable valid = decoded(*start);
+    std::vector<double> values;
+    if (const Variable* stated = schema.resolve("valid_time", view[field]);
+        stated != nullptr && is_numeric(stated->type) && stated->axis_of(dimension)) {
+      valid.attributes = decoded(*stated).attributes;
+      values = along(view, *stated, dimension, single_indices);
+    }
+    for (const Variable& lead : schema.variables) {
+      if (!values.empty() || !is_numeric(lead.type) ||
+          lead.attributes.text("standard_name") != "forecast_period")
+        continue;
+      const auto calendar =
+          cf::parse_calendar(start->attributes.text("calendar")).value_or(cf::Calendar::standard);
+      const auto units = cf::TimeUnits::parse(start->attributes.text("units"), calendar);
+      const std::vector<double> leads = along(view, lead, dimension, single_indices);
+      if (!units || leads.empty()) continue;
+      valid.attributes = decoded(*start).attributes;
+      values = view.values(*start);
+      for (std::size_t t = 0; t < values.size(); ++t) {
+        // Leads in months step through the calendar from each start.
+        const auto origin = units->decode(values[t]);
+        const auto from_start = cf::TimeUnits::parse(
+            lead.attributes.text("units") + " since " + cf::format_instant(calendar, origin.value_or(0)),
+            calendar);
+        const auto instant =
+            origin && from_start ? from_start->decode(leads[t % leads.size()]) : std::nullopt;
+        values[t] = instant ? units->encode(*instant) : NAN;
+      }
+    }
+    if (std::ssize(values) != valid.shape[0]) continue;
+    valid.name = field.substr(0, field.rfind('/') + 1) + "valid_time";
+    valid.chunks = {};
+    for (const char* stale : {"bounds", "long_name"}) valid.attributes.erase(stale);
+    valid.attributes.set("standard_name", "time");
+    remarks.emplace_back("Each forecast is dated by the time that it is valid for.");
+    return view.hold(std::move(valid), std::move(values));
   }
 }
 

@@ -34,16 +34,20 @@ function nearestOf(positions, position) {
   return distances.indexOf(extent(distances)[0]);
 }
 
-/** North's rule is for the modes before any rotation, so those are drawn, with the rotated ones beside them. */
+/**
+ * North's rule is for the modes before any rotation, so those are drawn, with the rotated ones beside them. A bar
+ * reaches towards each neighbour by half the larger error of the two, so bars overlap just where the rule fails.
+ */
 function drawSpectrum(spectrum) {
   const percent = (value) => (100 * value) / spectrum.total_variance;
   const isRotated = Boolean(spectrum.unrotated_eigenvalue);
   const shares = (spectrum.unrotated_eigenvalue ?? spectrum.eigenvalue).map(percent);
   const errors = spectrum.eigenvalue_error.map(percent);
+  const reach = (i, neighbour) => Math.max(errors[i], errors[neighbour] ?? 0) / 2;
   const figure = newChart("variance", "Variance explained, with North's error bars", NARROW, 240);
   const { left, right, top, bottom, width } = figure.plot;
   const x = scaleFrom([0.4, shares.length + 0.6], [left, right]);
-  const y = scaleFrom([0, 1.05 * extent(shares.map((share, i) => share + errors[i]))[1] || 1], [bottom, top]);
+  const y = scaleFrom([0, 1.05 * extent(shares.map((share, i) => share + reach(i, i - 1)))[1] || 1], [bottom, top]);
   figure.drawXAxis(x, roundTicks(x.range, 13, { leastStep: 1 }), "mode");
   figure.drawYAxis(y, roundTicks(y.range, 6), "share of the variance (%)", FAINT);
 
@@ -52,7 +56,7 @@ function drawSpectrum(spectrum) {
   const crossAt = (cx, cy) =>
     svg("path", { d: `M${cx - 3},${cy - 3}l6,6m0,-6l-6,6`, stroke: RED, "stroke-width": 1.4 });
   shares.forEach((share, i) => {
-    const [at, high, low] = [x(i + 1), y(share + errors[i]), y(Math.max(0, share - errors[i]))];
+    const [at, high, low] = [x(i + 1), y(share + reach(i, i - 1)), y(Math.max(0, share - reach(i, i + 1)))];
     const d = `M${at},${high}V${low}M${at - size},${high}h${2 * size}M${at - size},${low}h${2 * size}`;
     figure.add("path", { class: "error-bar", d, stroke: BLUE });
     figure.root.append(dotAt(at, y(share), spectrum.separated[i] ? BLUE : "#fff"));

@@ -136,7 +136,8 @@ function showSpectrum({ spectrum, series, modes }) {
   const notes = [
     listed < modes && `These are the first ${listed} modes.`,
     spectrum.units && spectrum.units !== "1" && `Eigenvalues are in ${spectrum.units}.`,
-    "A mode that is not separated may be mixed with its neighbour by sampling.",
+    "Bars are about one error long, and overlap where sampling may mix two modes, which are then not separated.",
+    "The last mode is also judged against the next.",
     spectrum.unrotated_eigenvalue && "The columns from Unrotated on describe the modes before rotation.",
   ];
   const table = html("div", { class: "scroller" }, spectrumTable(spectrum, series.curves.length));

@@ -33,6 +33,7 @@ class Eofkit(CMakePackage):  # type: ignore[misc]
     depends_on("isa-l")
     depends_on("libdeflate")
     depends_on("lz4")
+    depends_on("udunits@2")
     depends_on("zstd")
 
     depends_on("boost@1.70:")
