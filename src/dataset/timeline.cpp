@@ -92,7 +92,8 @@ void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, const
     if (later.file == earlier.file)
       return !choice.keeps_repeats && later.instant - earlier.instant < same_time;
     return later.instant - earlier.instant < std::max(same_time, step / 20) ||
-           (std::abs(step / cf::seconds_per_day - 30) < 2.5 && month_of(later) == month_of(earlier));
+           (std::abs(step / cf::seconds_per_day - 30) < 2.5 &&
+            later.instant - earlier.instant < 0.75 * step && month_of(later) == month_of(earlier));
   };
   Index kept = 0;
   for (const Sample& sample : samples) {

@@ -20,8 +20,7 @@ CycleGuard::CycleGuard(cf::AnnualCycle cycle, std::vector<Cycle::Part> slots,
 
 void CycleGuard::apply(std::span<double> values, bool is_strict, Workspace& workspace) const {
   const auto is_gap = [](double value) { return std::isnan(value); };
-  if (periods_ == 0 || (values.size() == period_of_slot_.size() && std::ranges::none_of(values, is_gap)))
-    return;
+  if (values.size() == period_of_slot_.size() && std::ranges::none_of(values, is_gap)) return;
   const auto origin = std::ranges::find_if_not(values, is_gap);
   if (origin == values.end()) return;
 

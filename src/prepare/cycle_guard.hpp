@@ -33,8 +33,6 @@ class CycleGuard {
     Cycle::Workspace cycle;
   };
 
-  /// It does nothing.
-  CycleGuard() = default;
   /// A slot is a step, with those that the record lacks last.
   CycleGuard(cf::AnnualCycle cycle, std::vector<Cycle::Part> slots, std::vector<Index> period_of_slot);
 

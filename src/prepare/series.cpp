@@ -169,12 +169,12 @@ class RowPreparer {
   };
 
   /// Saved terms hold for whole periods only.
-  void guard(const CycleGuard& cycles, std::span<double> values) {
-    cycles.apply(values, recipe_.given == Given::all, guard_workspace_);
+  void guard(std::span<const CycleGuard> guards, std::span<double> values) {
+    for (const CycleGuard& one : guards) one.apply(values, recipe_.given == Given::all, guard_workspace_);
   }
 
   void resample() {
-    guard(recipe_.source_guard, sources_);
+    guard(recipe_.source_guards, sources_);
     for (Index part = 0, first = 0; part < recipe_.parts(); first = recipe_.source_ends[part++]) {
       const std::span<const double> own =
           std::span(sources_).subspan(first, recipe_.source_ends[part] - first);
@@ -210,7 +210,7 @@ class RowPreparer {
 
   /// Removes the climatology and the band mean, and averages the parts into samples.
   std::span<double> anomalies(Index point, const PartValues& parts) {
-    if (recipe_.guards_months) guard(recipe_.season_guard, parts.means);
+    if (recipe_.guards_months) guard(recipe_.season_guards, parts.means);
     if (const std::span<double> coefficients = terms().first(recipe_.cycle.terms()); !coefficients.empty()) {
       if (recipe_.given != Given::all) recipe_.cycle.fit(parts, coefficients, workspace_);
       recipe_.cycle.remove(parts, coefficients, workspace_);
@@ -218,7 +218,7 @@ class RowPreparer {
     if (recipe_.band.values.cols() > 0)
       linalg::add_multiple(-1, recipe_.band.values.col(recipe_.band.column_at(point)), parts.means);
     if (!averages_) return parts.means;
-    if (!recipe_.guards_months) guard(recipe_.season_guard, parts.means);
+    if (!recipe_.guards_months) guard(recipe_.season_guards, parts.means);
 
     const double origin = origin_of(parts.means);
     std::ranges::fill(samples_, 0.0);

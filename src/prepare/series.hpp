@@ -44,8 +44,8 @@ struct Recipe {
 
   /// If parts are the means of several columns, where those of each end. Otherwise empty.
   std::vector<Index> source_ends;
-  CycleGuard source_guard;
-  CycleGuard season_guard;     ///< For parts that are steps.
+  std::vector<CycleGuard> source_guards;
+  std::vector<CycleGuard> season_guards;  ///< For parts that are steps.
   bool guards_months = false;  ///< That guard is for the months of a climatology, and not for whole seasons.
 
   Cycle cycle;

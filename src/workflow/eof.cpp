@@ -204,14 +204,17 @@ class EofJob {
     return workflow::command_line("eof", eof_options(), request);
   }
 
-  /// For the least that the output will hold: the mean, the weights and the modes that are sure to be wanted.
+  /// For the least that the output will hold: the mean, the weights, the terms and the modes that are sure to
+  /// be wanted.
   void check_room(Index points) const {
     if (request_.output.empty() || output::has_csv_suffix(request_.output)) return;
     const Index samples = study_.sampling().sample_count();
     const Index modes =
         request_.svd.variance > 0 ? 1 : std::min({solve::most_modes(request_.svd), samples - 1, points});
+    const Index maps =
+        modes * (1 + (maps_.unit ? 1 : 0) + (maps_.correlation ? 1 : 0)) + 2 + study_.terms().size();
     comm_.from_root(
-        [&] { frame_.output()->check_room(bytes_of<double> * ((modes + 2) * points + modes * samples)); });
+        [&] { frame_.output()->check_room(bytes_of<double> * (maps * points + modes * samples)); });
   }
 
   void announce() {

@@ -1,6 +1,7 @@
 #include "workflow/study.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "core/text.hpp"
 #include "dataset/periods.hpp"
@@ -12,15 +13,32 @@ using dataset::Subject;
 
 namespace {
 
-prepare::CycleGuard guard_for(const dataset::Timeline& timeline, std::span<const dataset::Sample> steps,
-                              const dataset::PeriodStart& start_of) {
+/// The cycle for the steps that are sampled is fitted to those alone, since `project` reads no others.
+std::vector<prepare::CycleGuard> guards_for(const dataset::Timeline& timeline,
+                                            std::span<const dataset::Sample> steps,
+                                            const std::vector<bool>& is_sampled,
+                                            const dataset::PeriodStart& start_of) {
   if (!start_of || steps.empty()) return {};
-  dataset::Periods periods = dataset::periods_of(timeline, steps, start_of);
+  const dataset::Periods periods = dataset::periods_of(timeline, steps, start_of);
   const cf::Calendar calendar = timeline.calendar.value();
-  std::vector<prepare::Cycle::Part> slots;
-  for (const cf::Instant middle : periods.middles)
-    slots.push_back({periods.cycle.group_at(calendar, middle).value(), true, cf::years_at(calendar, middle)});
-  return {std::move(periods.cycle), std::move(slots), std::move(periods.of_slot)};
+  std::vector<prepare::CycleGuard> guards;
+  for (const bool for_samples : {false, true}) {
+    std::set<Index> own;
+    for (std::size_t step = 0; step < steps.size(); ++step) {
+      if (is_sampled[step] == for_samples && periods.of_slot[step] >= 0) own.insert(periods.of_slot[step]);
+    }
+    std::vector<prepare::Cycle::Part> slots;
+    std::vector<Index> period_of_slot;
+    for (std::size_t slot = 0; slot < periods.middles.size() && !own.empty(); ++slot) {
+      const bool is_own = own.contains(periods.of_slot[slot]);
+      const cf::Instant middle = periods.middles[slot];
+      slots.push_back({periods.cycle.group_at(calendar, middle).value(), is_own || !for_samples,
+                       cf::years_at(calendar, middle)});
+      period_of_slot.push_back(is_own ? periods.of_slot[slot] : prepare::CycleGuard::no_period);
+    }
+    if (!own.empty()) guards.emplace_back(periods.cycle, std::move(slots), std::move(period_of_slot));
+  }
+  return guards;
 }
 
 }  // namespace
@@ -178,6 +196,8 @@ StepRecipe Study::parts_of(const read::Feed& feed, const dataset::Sampling& samp
   };
   std::vector<dataset::Sample> sources;
   std::vector<dataset::Sample> guarded;
+  std::vector<bool> is_source_sampled;
+  std::vector<bool> is_sampled;
   const dataset::PeriodStart seasons = parts_.are_pooled() ? nullptr : sampling.guarded_periods();
   const dataset::Timeline& steps = sampling.steps();
   for (Index step = 0; step < std::ssize(sampling.roles()); ++step) {
@@ -192,18 +212,21 @@ StepRecipe Study::parts_of(const read::Feed& feed, const dataset::Sampling& samp
         sources.push_back(source.samples[i]);
       }
       recipe.source_ends.push_back(std::ssize(sources));
+      is_source_sampled.resize(sources.size(), role.sample != StepRole::unused);
     } else {
       add_column(feed.first_column_of(part));
     }
     recipe.sample_of_part.push_back(role.sample);
     if (seasons) guarded.push_back(steps.samples[step]);
+    is_sampled.push_back(role.sample != StepRole::unused);
     recipe.step_of_part.push_back(step);
     cycle_parts.push_back(
         {role.group, role.in_base,
          cycle.is_harmonic() ? cf::years_at(steps.calendar.value(), steps.samples[step].middle) : 0});
   }
-  recipe.source_guard = guard_for(source, sources, dataset::period_starts(preparation_.resample));
-  recipe.season_guard = guard_for(steps, guarded, seasons);
+  recipe.source_guards =
+      guards_for(source, sources, is_source_sampled, dataset::period_starts(preparation_.resample));
+  recipe.season_guards = guards_for(steps, guarded, is_sampled, seasons);
   recipe.guards_months = cycle.kind == cf::AnnualCycle::Kind::monthly;
   recipe.cycle = prepare::Cycle(std::move(cycle), std::move(cycle_parts));
   recipe.least_valid = least_valid(recipe);

@@ -73,35 +73,61 @@ class Series:
         means = [mean_of_valid(self.x[(self.time >= low) & (self.time < high)]) for low, high in edges]
         return Series(np.stack(means), np.mean(edges, axis=1), self.calendar)
 
-    def resampled(self, period):
-        if period == "day":
-            return self.means_over([(day, day + 1) for day in np.unique(np.floor(self.time))])
-        length = 1 if period == "month" else 12
-        starts = sorted({(date.year, date.month if length == 1 else 1) for date in self.dates})
-        return self.means_over(
-            [(days(self.calendar, y, m), days(self.calendar, y, m + length)) for y, m in starts]
-        )
+    def within(self, edges):
+        return np.any([(self.time >= low) & (self.time < high) for low, high in edges], axis=0)
 
-    def seasons(self, initials):
-        """The edges of those that the record covers."""
-        first, step = INITIALS.index(initials) + 1, np.median(np.diff(self.time))
-        edges = [
-            (days(self.calendar, year, first), days(self.calendar, year, first + len(initials)))
-            for year in range(self.dates[0].year - 1, self.dates[-1].year + 1)
-        ]
+    def cycles(self, fitted):
+        """Each point's own, as means over gaps use it: monthly means, or damped harmonics for each hour."""
+        if np.median(np.diff(self.time)) > 20:
+            groups, terms = self.part("month"), np.ones((len(self.time), 1))
+        else:
+            groups, terms = self.part("hour"), self.harmonics()
+        damping = 0.05 * np.diag(np.arange(terms.shape[1]) > 0)
+        x = self.x.reshape(len(self.time), -1)
+        cycles = np.full(x.shape, np.nan)
+        for group, point in np.ndindex(groups.max() + 1, x.shape[1]):
+            if (own := (groups == group) & fitted & ~np.isnan(x[:, point])).any():
+                fit = np.linalg.solve(terms[own].T @ terms[own] + damping, terms[own].T @ x[own, point])
+                cycles[groups == group, point] = terms[groups == group] @ fit
+        return cycles.reshape(self.x.shape)
+
+    def guarded(self, edges, sampled, read):
+        """Shifted in each period by what its gaps would take from the mean of the cycle."""
+        x, fits = self.x.copy(), [self.cycles(read), self.cycles(sampled)]
+        for own in (self.within([period]) for period in edges):
+            cycles = fits[int(sampled[own][0])][own]
+            x[own] += mean_of_valid(cycles) - mean_of_valid(cycles + 0 * x[own])
+        return Series(x, self.time, self.calendar)
+
+    def whole(self, edges):
+        """Those that the record covers."""
+        step = np.median(np.diff(self.time))
         return [
             (low, high) for low, high in edges if low > self.time[0] - step and high <= self.time[-1] + step
         ]
 
+    def periods(self, period):
+        if period == "day":
+            return self.whole([(day, day + 1) for day in np.unique(np.floor(self.time))])
+        length = 1 if period == "month" else 12
+        starts = sorted({(date.year, date.month if length == 1 else 1) for date in self.dates})
+        return self.whole([(days(self.calendar, y, m), days(self.calendar, y, m + length)) for y, m in starts])
+
+    def harmonics(self):
+        angle = 2 * np.pi * self.time / YEAR[self.calendar]
+        return np.column_stack([angle**0, *(wave(k * angle) for k in (1, 2, 3) for wave in (np.cos, np.sin))])
+
+    def seasons(self, initials):
+        first = INITIALS.index(initials) + 1
+        return self.whole(
+            (days(self.calendar, year, first), days(self.calendar, year, first + len(initials)))
+            for year in range(self.dates[0].year - 1, self.dates[-1].year + 1)
+        )
+
     def anomalies(self, kind, base=None):
         years = self.part("year")
         in_base = np.ones(len(years), bool) if base is None else (years >= base[0]) & (years <= base[1])
-        angle = 2 * np.pi * self.time / YEAR[self.calendar]
-        terms = np.ones((len(years), 1))
-        if kind == "daily":
-            terms = np.column_stack(
-                [terms, *(wave(k * angle) for k in (1, 2, 3) for wave in (np.cos, np.sin))]
-            )
+        terms = self.harmonics() if kind == "daily" else np.ones((len(years), 1))
         groups = {"mean": 0 * years, "monthly": self.part("month"), "daily": self.part("hour")}[kind]
         x = self.x.reshape(len(years), -1).copy()
         for group in np.unique(groups):
@@ -131,7 +157,18 @@ def prepared(
     standardize=False,
 ):
     """The centred samples, with NaN in their gaps. `band` has the weight of each point in the band's mean."""
-    series = series.resampled(resample) if resample else series
+    def guarded(edges):
+        sampled = series.within(series.seasons(season) if season else edges)
+        in_base = np.isin(series.part("year"), range(base[0], base[1] + 1) if base else series.part("year"))
+        in_base &= series.within(edges) & (anomaly != "mean")
+        if anomaly == "monthly":
+            in_base &= np.isin(series.part("month"), series.part("month")[sampled])
+        return series.guarded(edges, sampled, sampled | in_base)
+
+    if resample:
+        series = guarded(series.periods(resample)).means_over(series.periods(resample))
+    elif season and anomaly != "daily":
+        series = guarded(series.seasons(season) if anomaly == "mean" else series.periods("month"))
     series = series.anomalies(anomaly, base)
     if band is not None:
         weights = np.where(np.isnan(series.x), 0, band)

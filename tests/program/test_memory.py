@@ -154,7 +154,7 @@ def test_scratch_that_cannot_serve_is_refused_before_reading(maps, ranks):
     words = [maps, "--memory", "110MiB"]
     assert "no/such: scratch files cannot be made" in refusal(*words, "--scratch", "no/such", ranks=ranks)
     assert "/dev/shm: this folder is in memory" in refusal(*words, "--scratch", "/dev/shm", ranks=ranks)
-    assert "needs a scratch file of" in refusal(*words, ranks=ranks, preexec_fn=limit_file_size)
+    assert "needs a scratch file of" in refusal(*words, "-k", 2, ranks=ranks, preexec_fn=limit_file_size)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

@@ -254,7 +254,7 @@ def test_only_the_months_of_a_season_are_read():
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["--resample", "year", "--anomaly", "monthly"], "1 year apart"),
+        (["--isel", "time=::12", "--anomaly", "monthly"], "1 year apart"),
         (["--anomaly", "daily"], "Use --anomaly monthly"),
         (["--anomaly", "monthly", "--base", "1961:1990"], "outside the record, which runs from 2001-01-15"),
         (["--anomaly", "monthly", "--base", "2001-01:2001-06"], "no step in July"),

@@ -163,7 +163,7 @@ def test_files_are_joined_by_date_whatever_their_units_and_packing():
 def test_a_bare_matrix_stays_one():
     with h5py.File("in.h5", "w") as file:
         file["rows"] = X.reshape(12, 20).T
-    eofkit("rechunk", "in.h5", "--chunks", "row=6", "-o", "out.h5", ranks=2)
+    eofkit("rechunk", "in.h5", "--chunks", "row=6", "--trust-values", "-o", "out.h5", ranks=2)
     with h5py.File("out.h5") as file:
         assert list(file) == ["rows"]
         assert file["rows"].chunks == (6, 12)

@@ -50,7 +50,9 @@ def test_the_page_tells_how_to_repeat_the_run(browser):
     ends = browser.each(
         "#variance .error-bar", "[node.getBBox().y, node.getBBox().y + node.getBBox().height]"
     )
-    expected = output("eigenvalue")[:, None] + np.outer(output("eigenvalue_error"), [1, -1])
+    errors = np.r_[0, output("eigenvalue_error"), 0]
+    reach = np.maximum(errors[1:], errors[:-1]) / 2
+    expected = output("eigenvalue")[:, None] + np.c_[reach[:-1], -reach[1:]]
     assert to_percent(np.array(ends)) == pytest.approx(100 * expected / output("total_variance"), abs=0.01)
 
     eofkit("report", "out.nc", "-o", "again.html", ranks=2)

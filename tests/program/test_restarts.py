@@ -127,7 +127,8 @@ def test_an_iteration_goes_on_from_where_it_was(noisy, solver, ranks, later_rank
 
 
 def failing_at_the_end(*words):
-    """Runs until the output is to be written, which a limit on file sizes prevents."""
+    """Runs until the output is to be written, which a limit on file sizes prevents. With --variance, its
+    size is not known before."""
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
@@ -139,8 +140,8 @@ def failing_at_the_end(*words):
 @pytest.mark.parametrize(
     "words",
     [
-        ["-k", 30, "--solver", "gram"],
-        ["-k", 20, "--solver", "randomized"],
+        ["-k", 30, "--variance", 1, "--solver", "gram"],
+        ["-k", 20, "--variance", 1, "--solver", "randomized"],
         ["--variance", 0.3, "--solver", "block"],
     ],
 )

@@ -94,8 +94,9 @@ def test_plain_hdf5_matrices(storage):
 
 def test_a_filter_that_is_not_installed_is_named():
     with h5py.File("in.h5", "w") as file:
-        file.create_dataset("a", data=X.reshape(30, -1), compression="lzf")
-    assert "lzf" in refusal("in.h5")
+        rows = file.create_dataset("a", (30, 20), "f8", compression=32013, allow_unknown_filter=True)
+        rows.id.write_direct_chunk((0, 0), b"zfp")
+    assert "32013" in refusal("in.h5")
 
 
 def test_the_sample_axis_can_be_named():
@@ -120,12 +121,13 @@ def test_more_modes_than_exist_is_a_notice():
     assert output("variance_fraction").sum() == pytest.approx(1, abs=1e-12)
 
 
-def test_absent_chunks_of_plain_hdf5_get_a_notice():
+def test_absent_chunks_of_plain_hdf5_are_not_taken_for_zeros():
     x = X.reshape(30, -1).copy()
     x[25:] = 0
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("a", (20, 30), "f8", chunks=(20, 5))[:, :25] = x.T[:, :25]
-    assert "lacks 1 chunk" in check_modes(["in.h5"], x)
+    assert "--missing=0" in refusal("in.h5")
+    check_modes(["in.h5", "--trust-values"], x)
     check_modes(["in.h5", "--missing", 0], x[:25])
 
 

@@ -76,7 +76,7 @@ def test_heat_content_with_a_density_in_other_files():
     for words in (["rho_a.nc", "rho_b.nc", "--multiply", "rho"], ["--multiply", "rho_*.nc:rho"]):
         eofkit("eof", "theta.nc", *words, "--vertical", "integral", *K3, ranks=2)
         check_against(centred(heat), band_areas())
-    assert xarray.load_dataset("out.nc")["eof"].units == "degC kg m-3 m"
+    assert xarray.load_dataset("out.nc")["eof"].units == "degC kg m-2"
     assert "no step on 2001-09-15" in refusal("theta.nc", "--multiply", "rho_b.nc:rho")
 
 

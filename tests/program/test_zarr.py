@@ -49,6 +49,10 @@ FIELDS = {
         np.where(PACKED > 300, np.nan, PACKED / 100 + 50),
     ),
 }
+# What settles those that are ambiguous: the only zeros are chunks that are absent, or a range cuts a third.
+DOUBTS = {"zeros": ["--trust-values"]} | dict.fromkeys(
+    ["stored_range", "unpacked_range"], ("--valid-range", "apply")
+)
 VARIABLES = gridded(X) | {
     name: ("time lat lon", x, attributes) for name, (x, attributes, _) in FIELDS.items()
 }
@@ -85,7 +89,7 @@ def test_any_layout_reads_as_in_zarr_python(stores, seed):
     expected = np.load(stores / f"random{seed}.npy").astype(float)
     rng = np.random.default_rng(seed)
     axis, ranks, threads = rng.integers(expected.ndim), rng.choice([1, 1, 2, 3]), rng.integers(1, 4)
-    plain = ["-k", "all", "--anomaly", "none", "--weights", "none", "--threads", threads]
+    plain = ["-k", "all", "--anomaly", "none", "--weights", "none", "--threads", threads, "--trust-values"]
     eofkit("eof", stores / f"random{seed}", "--time-dim", axis, *plain, "-o", "x.h5", ranks=ranks)
     with h5py.File("x.h5") as svd:
         matrix = svd["U"][...] * svd["S"][...] @ svd["V"][...].T
@@ -96,7 +100,10 @@ def test_any_layout_reads_as_in_zarr_python(stores, seed):
 @both_versions
 @pytest.mark.parametrize("name", FIELDS)
 def test_missing_values_and_packing_mean_what_they_do_in_netcdf(stores, version, name):
-    check_modes([stores / f"fields.v{version}", "-v", name, "--min-valid", 0.01], FIELDS[name][2], rtol=2e-6)
+    words = [stores / f"fields.v{version}", "-v", name, "--min-valid", 0.01]
+    if name in DOUBTS:
+        assert " ".join(DOUBTS[name]) in refusal(*words)
+    check_modes([*words, *DOUBTS.get(name, [])], FIELDS[name][2], rtol=2e-6)
 
 
 @pytest.mark.parametrize(
@@ -220,7 +227,9 @@ def test_the_fill_value_of_version_3_only_fills(store, fill, value):
     (path / "t/c/0/0/0").unlink()
     x = X.copy()
     x[:6, :2, :3] = value
-    check_modes([path, "-v", "t"], x)
+    if value == 0:
+        assert "lacks chunks" in refusal(path, "-v", "t")
+    check_modes([path, "-v", "t", *(["--trust-values"] if value == 0 else [])], x)
 
 
 def test_an_unknown_extension_stops_the_run_unless_it_is_optional(store):

@@ -68,7 +68,7 @@ TEST_F(Reading, OnlyTheIndexAndTheWantedChunksOfAShardAreRead) {
   array->read({{5, 8}}, std::span(values), workspace);
   EXPECT_EQ(values, (std::vector<double>{6, 9, 9}));
   EXPECT_EQ(workspace.counts.bytes_read, 64 + 2);
-  EXPECT_EQ(workspace.counts.absent_as_data, 1);
+  EXPECT_EQ(workspace.counts.absent_chunks, 1);
   array->read({{0, 3}}, std::span(values), workspace);
   EXPECT_EQ(values, (std::vector<double>{1, 2, 3}));
   EXPECT_EQ(workspace.counts.bytes_read, 64 + 2 + 4);
