@@ -56,6 +56,7 @@ add_library(eofkit SHARED
   storage/loan.cpp
   storage/netcdf_writer.cpp
   storage/posix_file.cpp
+  storage/recent_files.cpp
   storage/record_file.cpp
   storage/staged_file.cpp
   storage/stamp.cpp

@@ -25,7 +25,12 @@ constexpr std::array pressures = {Unit{"hpa hectopascal hectopascals mb mbar mba
                                   Unit{"atm", 1013.25}};
 
 bool is_among(const std::string& word, std::string_view words) {
-  return !word.empty() && fmt::format(" {} ", words).find(" " + word + " ") != std::string::npos;
+  for (auto at = words.find(word); !word.empty() && at != std::string_view::npos;
+       at = words.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
+  }
+  return false;
 }
 
 /// 0 if the units are none of these.

@@ -75,6 +75,7 @@ Index cell_of(const Shape& shape, const Shape& footprint, Index position) {
 
 std::vector<Index> offsets_of(Range range, Index stride) {
   std::vector<Index> offsets;
+  offsets.reserve(std::max<Index>(0, range.size()));
   for (Index i = range.begin; i < range.end; ++i) offsets.push_back(i * stride);
   return offsets;
 }

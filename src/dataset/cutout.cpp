@@ -89,13 +89,13 @@ Index Cutout::point_at(Index place) const {
 }
 
 std::shared_ptr<const storage::Array> Cutout::open(Index file) const {
-  if (files_[file].is_as_stored) return storage::open_file(files_[file].path)->open(stored_.name);
+  if (files_[file].is_as_stored) return storage::RecentFiles::open(files_[file].path)->open(stored_.name);
   return (time_axis_ ? field_->open(files_[file]).view : field_->open_grid()).open(stored_.name);
 }
 
 std::vector<Range> Cutout::cut(Index dimension, Range range, Index unit) const {
   std::vector<Range> ranges;
-  const std::vector<Sample>& samples = field_->timeline.samples;
+  const std::span<const Sample> samples = field_->timeline.samples;
   const Index grain = grain_[dimension];
   for (Index entry = range.begin, before = 0; entry < range.end; ++entry) {
     const Index index = stored_index(dimension, entry);

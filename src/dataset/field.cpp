@@ -143,7 +143,7 @@ void keep_what_is_sampled(Field& field) {
     columns = file.columns.end;
     numbers.push_back(file.steps.empty() ? -1 : kept++);
   }
-  for (Sample& sample : field.timeline.samples) {
+  for (Sample& sample : field.timeline.samples.edit()) {
     const SourceFile& file = field.files[sample.file];
     sample.column =
         file.columns.begin + (std::ranges::lower_bound(file.steps, sample.step) - file.steps.begin());
@@ -169,7 +169,7 @@ std::string Field::subject() const {
 }
 
 void Field::keep_samples(const std::vector<bool>& is_kept) {
-  keep_flagged(timeline.samples, is_kept);
+  timeline.samples.keep(is_kept);
   keep_what_is_sampled(*this);
 }
 
@@ -179,7 +179,7 @@ const SourceFile& Field::file_at(Index column) const {
 }
 
 std::shared_ptr<const storage::Array> Field::open_array(const SourceFile& file) const {
-  if (file.is_as_stored) return storage::open_file(file.path)->open(variable.name);
+  if (file.is_as_stored) return storage::RecentFiles::open(file.path)->open(variable.name);
   return open(file).view.open(variable.name);
 }
 

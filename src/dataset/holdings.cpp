@@ -1,7 +1,7 @@
 #include "dataset/holdings.hpp"
 
 #include "cf/axes.hpp"
-#include "storage/file.hpp"
+#include "dataset/views/view.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -22,7 +22,8 @@ std::vector<Holding> find_holdings(const parallel::Communicator& comm, std::span
   comm.agree([&] {
     const Range share = even_share(std::ssize(paths), comm.size(), comm.rank());
     for (Index file = share.begin; file < share.end; ++file) {
-      const Schema schema = about(paths[file], [&] { return storage::open_file(paths[file])->schema(); });
+      const View view = about(paths[file], [&] { return View(paths[file]); });
+      const Schema& schema = view.schema();
       for (Index i = 0; i < count; ++i) {
         if (const Variable* variable = cf::named_variable(schema, names[i]))
           steps[file * count + i] = steps_in(schema, *variable);

@@ -23,7 +23,7 @@ void keep_members(Timeline& timeline, const SampleChoice& choice) {
     std::set<double> distinct;
     for (const Member& member : timeline.members) distinct.insert(member[axis]);
     const std::vector<double> labels(distinct.begin(), distinct.end());
-    std::erase_if(timeline.samples, [&](const Sample& sample) {
+    std::erase_if(timeline.samples.edit(), [&](const Sample& sample) {
       return !slice.contains(
           std::ranges::lower_bound(labels, timeline.members[sample.member][axis]) - labels.begin(),
           std::ssize(labels));
@@ -42,7 +42,7 @@ void keep_steps(Timeline& timeline, const SampleChoice& choice) {
     if (is_in_all(choice.steps, positions[sample.member]++, lengths[sample.member])) kept.push_back(sample);
   }
   if (kept.empty()) throw nothing_along(choice.steps, std::ranges::max(lengths));
-  timeline.samples = std::move(kept);
+  timeline.samples = SharedVector(std::move(kept));
 }
 
 void keep_period(Timeline& timeline, const SampleChoice& choice) {
@@ -50,7 +50,8 @@ void keep_period(Timeline& timeline, const SampleChoice& choice) {
   if (!timeline.doubt.empty()) throw input_error("{}", timeline.doubt);
   const cf::Period period = cf::parse_period(choice.period, timeline.calendar.value());
   const auto [first, last] = std::ranges::minmax(timeline.samples, {}, &Sample::middle);
-  std::erase_if(timeline.samples, [&](const Sample& sample) { return !period.contains(sample.middle); });
+  std::erase_if(timeline.samples.edit(),
+                [&](const Sample& sample) { return !period.contains(sample.middle); });
   if (timeline.samples.empty())
     throw input_error("--time {} selects nothing: the data runs from {} to {}. Choose a period within that.",
                       choice.period, cf::format_instant(*timeline.calendar, first.middle),

@@ -162,7 +162,7 @@ void Sampling::take_seasons(const Timeline& source, std::span<const Range> sourc
         "its steps are {} apart, and --season needs each of its months. Choose steps with --months.",
         describe_duration(steps_.usual_step));
   }
-  samples_.samples.clear();
+  samples_.samples = {};
   samples_.has_bounds = true;
   samples_.usual_step = 366 * day;
   std::map<std::pair<Index, cf::Date>, Index> numbers;  // By member and start.
@@ -177,7 +177,8 @@ void Sampling::take_seasons(const Timeline& source, std::span<const Range> sourc
     if (!start) continue;
     const auto [entry, is_new] = numbers.try_emplace({step.member, *start}, sample_count());
     if (is_new)
-      samples_.samples.push_back(spanning(steps_, step, *start, cf::month_after(*start, season.length)));
+      samples_.samples.edit().push_back(
+          spanning(steps_, step, *start, cf::month_after(*start, season.length)));
     roles_[i].sample = entry->second;
   }
   std::vector<bool> is_complete = covered_seasons();
@@ -239,14 +240,14 @@ void Sampling::keep_samples(const std::vector<bool>& is_kept) {
   for (StepRole& role : roles_) {
     if (role.sample != StepRole::unused) role.sample = numbers[role.sample];
   }
-  keep_flagged(samples_.samples, is_kept);
+  samples_.samples.keep(is_kept);
 }
 
 std::vector<bool> Sampling::keep_needed_steps() {
   std::vector<bool> is_needed;
   for (const StepRole& role : roles_) is_needed.push_back(role.is_needed());
   keep_flagged(roles_, is_needed);
-  keep_flagged(steps_.samples, is_needed);
+  steps_.samples.keep(is_needed);
   return is_needed;
 }
 

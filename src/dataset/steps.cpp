@@ -32,7 +32,7 @@ cf::Date period_end(cf::Calendar calendar, cf::Date start, Resample period) {
 /// days, lacks much. What no period has, such as the nights or the weekends, none lacks.
 std::vector<bool> whole_periods(const Timeline& source, std::span<const Range> runs, const Cadence& cadence) {
   const cf::Calendar calendar = source.calendar.value();
-  const std::vector<Sample>& samples = source.samples;
+  const std::span<const Sample> samples = source.samples;
   const double step = source.usual_step;
   const Resample unit = cadence.period == Resample::day ? Resample::day : Resample::month;
   const auto date_of = [&](Index i) { return cf::date_at(calendar, samples[i].middle); };
@@ -82,7 +82,7 @@ Steps resampled(Field& field, const Cadence& cadence, Journal& journal) {
   };
   Steps steps{.timeline = source};
   Timeline& timeline = steps.timeline;
-  timeline.samples.clear();
+  timeline.samples = {};
   timeline.has_bounds = true;
   timeline.usual_step = length;
   timeline.is_regular = true;
@@ -94,7 +94,7 @@ Steps resampled(Field& field, const Cadence& cadence, Journal& journal) {
            start_of(run.end) == start)
       ++run.end;
     const cf::Date end = period_end(calendar, start, cadence.period);
-    timeline.samples.push_back(spanning(source, first, start, end));
+    timeline.samples.edit().push_back(spanning(source, first, start, end));
   }
   const std::vector<bool> is_whole = whole_periods(source, steps.sources, cadence);
   const Index partial = std::count(is_whole.begin(), is_whole.end(), false);
@@ -144,7 +144,7 @@ cf::Calendar require_dates(const Timeline& timeline, std::string_view option) {
 
 void Steps::keep(const std::vector<bool>& is_kept, Field& field) {
   if (std::ranges::find(is_kept, false) == is_kept.end()) return;
-  keep_flagged(timeline.samples, is_kept);
+  timeline.samples.keep(is_kept);
   keep_flagged(sources, is_kept);
   std::vector<bool> is_source(field.timeline.samples.size());
   Index kept = 0;
@@ -156,8 +156,8 @@ void Steps::keep(const std::vector<bool>& is_kept, Field& field) {
   field.keep_samples(is_source);
   for (Index step = 0; step < size(); ++step) {
     const Sample& first = field.timeline.samples[sources[step].begin];
-    timeline.samples[step].file = first.file;
-    timeline.samples[step].column = first.column;
+    timeline.samples.edit()[step].file = first.file;
+    timeline.samples.edit()[step].column = first.column;
   }
 }
 

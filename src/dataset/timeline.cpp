@@ -21,7 +21,7 @@ Timeline concatenate(std::span<const FileTimes> files) {
   for (const FileTimes& file : files) labels.insert(file.members.begin(), file.members.end());
   timeline.members.assign(labels.begin(), labels.end());
   std::vector<double> positions(labels.size());
-  timeline.samples.reserve(
+  timeline.samples.edit().reserve(
       std::transform_reduce(files.begin(), files.end(), Index{0}, std::plus(),
                             [](const FileTimes& file) { return file.count * std::ssize(file.members); }));
   for (Index f = 0; f < std::ssize(files); ++f) {
@@ -39,17 +39,17 @@ Timeline concatenate(std::span<const FileTimes> files) {
       if (!file.values.empty()) sample.value = file.values[t];
       if (!file.bounds.empty()) sample.lower_bound = file.bounds[2 * t];
       if (!file.bounds.empty()) sample.upper_bound = file.bounds[2 * t + 1];
-      timeline.samples.push_back(sample);
+      timeline.samples.edit().push_back(sample);
     }
   }
-  if (labels.size() > 1) std::ranges::stable_sort(timeline.samples, {}, &Sample::member);
+  if (labels.size() > 1) std::ranges::stable_sort(timeline.samples.edit(), {}, &Sample::member);
   return timeline;
 }
 
 void order_by_date(Timeline& timeline, std::span<const FileTimes> files,
                    std::span<const cf::TimeUnits> units) {
   std::vector<cf::Instant> starts(units.size(), HUGE_VAL);
-  for (Sample& sample : timeline.samples) {
+  for (Sample& sample : timeline.samples.edit()) {
     const cf::TimeUnits& own = units[sample.file];
     sample.instant = own.decode(sample.value).value();
     starts[sample.file] = std::min(starts[sample.file], sample.instant);
@@ -60,7 +60,7 @@ void order_by_date(Timeline& timeline, std::span<const FileTimes> files,
     timeline.has_bounds = timeline.has_bounds && has_bounds;
   }
   // Among equal times, the file that starts earlier comes first.
-  std::ranges::sort(timeline.samples, {}, [&](const Sample& sample) {
+  std::ranges::sort(timeline.samples.edit(), {}, [&](const Sample& sample) {
     return std::tuple(sample.member, std::round(sample.instant / same_time), starts[sample.file], sample.file,
                       sample.step);
   });
@@ -80,7 +80,7 @@ double median_step(std::span<const Sample> samples) {
 void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, const SampleChoice& choice,
                      Journal& journal) {
   Overlap overlap = choice.overlap;
-  std::vector<Sample>& samples = timeline.samples;
+  std::vector<Sample>& samples = timeline.samples.edit();
   const double step = median_step(samples);
   const auto month_of = [&](const Sample& sample) {
     return cf::month_after(cf::date_at(timeline.calendar.value(), sample.middle), 0);
@@ -141,7 +141,7 @@ void note_interleaving(const Timeline& timeline, std::span<const FileTimes> file
 }
 
 void find_holes(Timeline& timeline, Journal& journal) {
-  const std::vector<Sample>& samples = timeline.samples;
+  const std::span<const Sample> samples = timeline.samples;
   std::vector<double> steps;
   for (std::size_t i = 1; i < samples.size(); ++i) {
     if (samples[i].member == samples[i - 1].member)
@@ -166,7 +166,7 @@ void find_holes(Timeline& timeline, Journal& journal) {
 /// Puts every sample's numbers in one set of units that other programs can read.
 void unify_units(Timeline& timeline, std::span<const FileTimes> files, std::span<const cf::TimeUnits> units,
                  Journal& journal) {
-  const Sample& first = timeline.samples.front();
+  const Sample& first = timeline.samples[0];
   const cf::Calendar calendar = *timeline.calendar;
   const auto date_at = [&](cf::Instant instant) { return cf::date_at(calendar, instant); };
   // Readers refuse a year 0 in the two historical calendars, where it marks a climatology.
@@ -193,7 +193,7 @@ void unify_units(Timeline& timeline, std::span<const FileTimes> files, std::span
   if (!target)
     throw input_error("{}: its dates are too far from the present. Correct the time units.",
                       files[first.file].path);
-  for (Sample& sample : timeline.samples) {
+  for (Sample& sample : timeline.samples.edit()) {
     if (keeps_units && files[sample.file].units == timeline.units) continue;
     for (double* number : {&sample.value, &sample.lower_bound, &sample.upper_bound}) {
       *number = target->encode(same_date(units[sample.file].decode(*number).value_or(0), calendar, written));
@@ -229,7 +229,7 @@ std::vector<bool> Timeline::adjacency() const {
 void Timeline::adopt_written_calendar() {
   if (!calendar || cf::parse_calendar(calendar_name) == calendar) return;
   const cf::Calendar written = cf::parse_calendar(calendar_name).value();
-  for (Sample& sample : samples) {
+  for (Sample& sample : samples.edit()) {
     for (cf::Instant* instant : {&sample.instant, &sample.middle})
       *instant = same_date(*instant, *calendar, written);
   }

@@ -4,6 +4,7 @@
 #include "cf/annual_cycle.hpp"
 #include "cf/ranges.hpp"
 #include "core/journal.hpp"
+#include "core/shared_vector.hpp"
 #include "dataset/file_times.hpp"
 
 namespace eofkit::dataset {
@@ -21,7 +22,7 @@ struct Sample {
 };
 
 struct Timeline {
-  std::vector<Sample> samples;           ///< Member by member.
+  SharedVector<Sample> samples;          ///< Member by member.
   std::vector<Member> members;           ///< Ascending.
   std::optional<cf::Calendar> calendar;  ///< Empty if the samples have no dates.
   bool has_values = false;

@@ -35,6 +35,16 @@ ChunkedFile::ChunkedFile(const parallel::Communicator& comm, const storage::Stag
         [&] { writer_ = about(name_, [&] { return storage::open_zarr_chunks(path, zarr_version()); }); });
 }
 
+Index ChunkedFile::library_bytes(const Schema& schema, Container container) {
+  Index bytes = 0;
+  for (const Variable& variable : schema.variables) {
+    bytes += (is_zarr(container) ? 4 : 80) * kibibyte;
+    for (const Attribute& attribute : variable.attributes)
+      bytes += 2 * kibibyte + 4 * std::ssize(attribute.text);
+  }
+  return bytes;
+}
+
 storage::ChunkEncoder ChunkedFile::encoder_for(Index variable) const {
   const Variable& target = schema_.variables[variable];
   return {target.filtered ? compression_ : storage::Compression(), size_of(target.type)};

@@ -26,6 +26,9 @@ class ChunkedFile {
               Container container, storage::Compression compression);
 
   [[nodiscard]] const Schema& schema() const { return schema_; }
+  /// What netCDF and HDF5 take to define the variables, and may keep.
+  [[nodiscard]] static Index library_bytes(const Schema& schema, Container container);
+
   [[nodiscard]] storage::ChunkEncoder encoder_for(Index variable) const;
 
   /// Threads may call these at once. `chunk` is the row-major number among the variable's.

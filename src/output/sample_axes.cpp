@@ -10,7 +10,7 @@ namespace eofkit::output {
 using dataset::Sample;
 
 SampleAxes::SampleAxes(const dataset::Field& field, const dataset::Timeline& timeline, const Naming& naming) {
-  const std::vector<Sample>& samples = timeline.samples;
+  const std::span<const Sample> samples = timeline.samples;
   // A time is told by its milliseconds, and by how often a member has had it before.
   using Time = std::pair<double, Index>;
   std::vector<Time> keys;

@@ -183,7 +183,7 @@ void RowStore<Value>::add_rows(Page& page, std::uint64_t points, bool will_be_fi
 template <class Value>
 Value* RowStore<Value>::allocate_row() {
   if (free_rows_.empty()) {
-    const Index rows = std::max<Index>(1, buffer_bytes / (stride_ * bytes_of<Value>));
+    const Index rows = std::clamp<Index>(buffer_bytes / (stride_ * bytes_of<Value>), 1, volume(grid_));
     memory_.emplace_back(rows * stride_ * bytes_of<Value>);
     free_rows_ = {0, rows};
   }

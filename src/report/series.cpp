@@ -62,7 +62,7 @@ Json describe_curve(std::span<const Summary> summaries, bool has_range) {
 Json describe_series(const dataset::Field& series, Index modes, std::vector<std::string>& reductions) {
   const dataset::Timeline& timeline = series.timeline;
   const Index members = series.files[0].members;
-  const std::span<const dataset::Sample> times(timeline.samples.data(), timeline.samples.size() / members);
+  const std::span<const dataset::Sample> times(timeline.samples.begin(), timeline.samples.size() / members);
   const Index run =
       ceil_div(std::ssize(times), std::min(most_curve_points, most_points_in_all_curves / modes));
   const Index points = ceil_div(std::ssize(times), run);

@@ -238,9 +238,10 @@ class EofJob {
     matrix::Operator op(comm_, machine_.pool(), data.rows(), journal_);
     check_room(op.rows());
     const workflow::SamplingErrors errors(study_.sampling().samples(), request_.effective_samples);
+    const Index for_writing = 3 * bytes_of<Index> * op.local_rows();  // The rows' places, and their order.
     const solve::Facts facts = {data.squared_norm(),
                                 request_.preparation.anomaly != Anomaly::none || request_.preparation.detrend,
-                                machine_.spare_after_reading(), machine_.scratch(),
+                                machine_.spare_after_reading() - for_writing, machine_.scratch(),
                                 [&](const solve::Factors& factors, const solve::NextPair& next) {
                                   return comm_.from_root([&] { return errors.is_decided(factors, next); });
                                 }};

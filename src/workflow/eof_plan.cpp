@@ -19,7 +19,7 @@ namespace {
 
 constexpr double plain_bytes_per_row = 60;  ///< Its point, address, mean and weight, and work on those.
 constexpr double more_bytes_per_row = 32;
-constexpr double bookkeeping_per_sample = 160;
+constexpr double bookkeeping_per_sample = 96;  ///< Its entries in the recipe, and in one copy of that.
 constexpr Index smallest_tile_limit = mebibyte;
 constexpr double smallest_buffer = 2.0 * mebibyte;  ///< For a band or a panel.
 constexpr double largest_panel = 16.0 * mebibyte;
@@ -71,6 +71,9 @@ class Planner {
         1.1 * own_rows_ + std::min(points_, 64.0 * kibibyte * real(std::ssize(work_.feeds)));
     const double least_buffer = std::max(smallest_buffer, row_bytes_);
     plan_.least = expected_rows * per_row_ + least_beside_bookkeeping(spare, least_buffer);
+    // A few long rows would be swept again for every slice of their columns, to save little.
+    if (plan_.job.columns > 256 * plan_.job.rows && plan_.matrix < plan_.least)
+      plan_.least += 1.1 * plan_.matrix;
     if (spare < plan_.least) return plan_;
 
     const double most_rows = std::min(expected_rows + (spare - plan_.least) / 16 / per_row_,
@@ -144,7 +147,7 @@ class Planner {
   double least_beside_bookkeeping(double spare, double least_buffer) {
     // A stretch of some maps with its mail, and the series in three forms with their dates.
     const double writing = real(12 * mebibyte + (plan_.job.ranks > 1 ? parallel::exchange_bytes : 0)) +
-                           real(plan_.job.columns) * (32 * real(plan_.job.count) + 300);
+                           real(plan_.job.columns) * (32 * real(plan_.job.count) + 100);
     choose_solver(0, plan_.matrix);
     const double rest = std::max(writing, panels_ * least_buffer + solving_bytes(false));
     if (own_rows_ > 1e9 && own_rows_ * per_row_ > spare)
@@ -203,8 +206,8 @@ EofPlan plan_eof(const Workload& workload, int ranks, int threads, Index spare) 
   // A recipe lists the parts, with their waves for a harmonic cycle, and each thread has a row in several
   // forms. Means over time have as much again, to guard them against the cycles.
   const Index cycles = (workload.terms > 0 ? 1 : 0) + (columns > workload.samples ? 1 : 0);
-  const double recipes = real(cycles * columns * (176 + 32 * threads));
-  const double samples = bookkeeping_per_sample * real(columns) + recipes;
+  const double recipes = real(cycles * columns * (176 + 8 * threads));
+  const double samples = (bookkeeping_per_sample + 24 * threads) * real(columns) + recipes;
   EofPlan plan = Planner(workload, ranks, threads).run(real(spare) - samples);
   plan.columns = columns;
   plan.least += samples;

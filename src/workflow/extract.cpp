@@ -69,7 +69,7 @@ class ExtractJob {
     workflow::Machine& machine = frame_.machine();
     const double per_thread = read::part_reader_bytes(cutout_) + 16 * real(samples_);
     const double per_rank =
-        read::open_files_bytes(std::ssize(field_.files)) + 300 * real(samples_);  // With the output's dates.
+        read::open_files_bytes(std::ssize(field_.files)) + 100 * real(samples_);  // With the output's dates.
     const double work = least_work_bytes();
     const Index spare = machine.spare();
     machine.require_memory(per_rank + per_thread + work, spare);

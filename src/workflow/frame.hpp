@@ -62,6 +62,7 @@ class Frame {
   Setup setup_;
   Journal& journal_;
   Index earlier_peak_ = parallel::peak_memory();  ///< The caller's own, which no cap can undo.
+  storage::RecentFiles recent_files_;
   Machine machine_;
   dataset::InputFiles inputs_;
   std::unique_ptr<storage::StagedFile> output_;  ///< On rank 0, as is the next.

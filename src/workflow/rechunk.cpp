@@ -223,7 +223,8 @@ RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkReque
   journal.end_phase("open");
 
   const auto has_values = [](const Copy& copy) { return volume(copy.target.shape) > 0; };
-  const Index spare = machine.spare();
+  const Index spare =
+      machine.spare() - output::ChunkedFile::library_bytes(schema, container_for(request, first));
   double least = 0;
   for (const Copy& copy : list.copies)
     least = std::max(least, has_values(copy) ? least_copy_bytes(copy, compression, comm.size()) : 0);

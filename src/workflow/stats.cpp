@@ -153,7 +153,7 @@ QueryResult run_stats(const parallel::Communicator& comm, const StatsRequest& re
   dataset::Field field = frame.open();
   field.rows.longitudes.clear();  // Blocks of rows are written as they are read, so the rows form no grid.
   // The order of time does not matter here, and that of the files reads each chunk once.
-  std::ranges::sort(field.timeline.samples, {}, &dataset::Sample::column);
+  std::ranges::sort(field.timeline.samples.edit(), {}, &dataset::Sample::column);
   const dataset::SampleGroups groups = comm.agree([&] { return dataset::SampleGroups(field, request.by); });
   const dataset::Cutout cutout(field);
   journal.end_phase("open");

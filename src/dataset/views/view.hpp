@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "storage/file.hpp"
+#include "storage/recent_files.hpp"
 
 namespace eofkit::dataset {
 
@@ -15,7 +15,8 @@ using Opener = std::function<std::shared_ptr<const storage::Array>()>;
 /// Changing it invalidates references into its schema.
 class View {
  public:
-  explicit View(const std::string& path) : file_(storage::open_file(path)), schema_(file_->schema()) {}
+  explicit View(const std::string& path)
+      : file_(storage::RecentFiles::open(path)), schema_(*storage::RecentFiles::schema_of(file_)) {}
 
   [[nodiscard]] const Schema& schema() const { return schema_; }
   /// Throws an input error if there is none.
