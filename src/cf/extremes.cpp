@@ -73,7 +73,13 @@ class End {
                              gap > 3 * (own_[i + 1].number - own_.back().number);
       return ends_tail || gap > (extremes_.are_many() ? 1 : 3) * spread;
     }
-    return is_repeated && extremes_.are_many() && gap > 5 * spread && !is_natural_limit(value);
+    // A marker that was unpacked or put in other units keeps few digits. A lake's own temperature has them
+    // all.
+    const bool is_short =
+        is_integer(type_) ||
+        std::abs(parse_number(fmt::format("{:.4e}", value)).value_or(0) - value) <= 1e-6 * std::abs(value);
+    return is_repeated && extremes_.are_many() && gap > (is_short ? 5 : 30) * spread &&
+           !is_natural_limit(value);
   }
 
   /// The other end of the data, without any markers there.

@@ -1,7 +1,9 @@
 #include "cf/map_projection.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <complex>
 #include <numbers>
 
 namespace eofkit::cf {
@@ -93,6 +95,50 @@ Unprojection azimuthal(const Ellipsoid& earth, double origin, double meridian) {
   };
 }
 
+Unprojection equal_area_cone(const Ellipsoid& earth, double first, double second, double origin,
+                             double meridian) {
+  const auto squared_ring = [&](double latitude) { return std::pow(earth.ring(latitude), 2); };
+  const double n = std::abs(second - first) < 1e-8 ? std::sin(first)
+                                                   : (squared_ring(first) - squared_ring(second)) /
+                                                         (earth.zone(second) - earth.zone(first));
+  const double constant = squared_ring(first) + n * earth.zone(first);
+  const double apex = earth.a * std::sqrt(constant - n * earth.zone(origin)) / n;
+  if (std::isnan(apex + meridian)) return {};
+  return [=](double x, double y) {
+    const double sign = std::copysign(1.0, n);
+    const double zone = (constant - std::pow(std::hypot(x, apex - y) * n / earth.a, 2)) / n;
+    return Place{earth.from_authalic(zone / earth.zone(90 * radians)) / radians,
+                 meridian + std::atan2(sign * x, sign * (apex - y)) / n / radians};
+  };
+}
+
+/// By Krüger's series in the third flattening n, which hold to a millimetre within 3,000 km of the meridian.
+Unprojection transverse_mercator(const Ellipsoid& earth, double origin, double meridian, double scale) {
+  if (std::isnan(origin + meridian + scale)) return {};
+  const double n = 2 / (1 + std::sqrt(1 - earth.e * earth.e)) - 1;
+  const double radius = scale * earth.a / (1 + n) * (1 + n * n / 4);
+  const std::array forward = {n * (1.0 / 2 - n * (2.0 / 3 - n * 5 / 16)), n * n * (13.0 / 48 - n * 3 / 5),
+                              n * n * n * 61 / 240};
+  const std::array back = {n * (1.0 / 2 - n * (2.0 / 3 - n * 37 / 96)), n * n * (1.0 / 48 + n / 15),
+                           n * n * n * 17 / 480};
+  const double conformal = std::atan(std::sinh(earth.isometric(origin)));
+  double start = conformal;
+  for (int j = 1; j <= 3; ++j) start += forward.at(j - 1) * std::sin(2 * j * conformal);
+  return [=](double x, double y) {
+    const std::complex<double> on_map(start + y / radius, x / radius);
+    std::complex<double> on_sphere = on_map;
+    std::complex<double> slope = 1;
+    for (int j = 1; j <= 3; ++j) {
+      on_sphere -= back.at(j - 1) * std::sin(2.0 * j * on_map);
+      slope -= 2 * j * back.at(j - 1) * std::cos(2.0 * j * on_map);
+    }
+    const std::complex<double> mercator = std::atanh(std::sin(on_sphere));
+    const double latitude = earth.from_isometric(mercator.real());
+    return Place{latitude / radians, meridian + mercator.imag() / radians,
+                 std::norm(earth.a * earth.ring(latitude) / radius * slope / std::cos(on_sphere))};
+  };
+}
+
 Unprojection rotated_pole(const Attributes& mapping) {
   const double tilt = parameter(mapping, {"grid_north_pole_latitude"}) * radians;
   const double meridian = parameter(mapping, {"grid_north_pole_longitude"}) + 180;
@@ -118,13 +164,18 @@ Unprojection unprojection_of(const Attributes& mapping) {
                           "longitude_of_projection_origin"});
   const double origin = parameter(mapping, {"latitude_of_projection_origin"}) * radians;
   const double parallel = parameter(mapping, {"standard_parallel"}) * radians;
-  const double stated_scale = parameter(mapping, {"scale_factor_at_projection_origin"});
+  const double second =
+      std::isnan(parallel) ? parallel : mapping.numbers("standard_parallel").back() * radians;
+  const double stated_scale =
+      parameter(mapping, {"scale_factor_at_projection_origin", "scale_factor_at_central_meridian"});
   const auto size_of_cone = [&](double n, double true_at) {
     return earth.a * earth.ring(true_at) * std::exp(n * earth.isometric(true_at)) / n;
   };
 
   if (name == "rotated_latitude_longitude") return rotated_pole(mapping);
   if (name == "lambert_azimuthal_equal_area") return azimuthal(earth, origin, meridian);
+  if (name == "albers_conical_equal_area") return equal_area_cone(earth, parallel, second, origin, meridian);
+  if (name == "transverse_mercator") return transverse_mercator(earth, origin, meridian, stated_scale);
   if (name == "polar_stereographic") {
     const double n = or_else(origin, parallel) < 0 ? -1 : 1;
     constexpr double pole = 90 * radians - 1e-6;
@@ -132,14 +183,14 @@ Unprojection unprojection_of(const Attributes& mapping) {
     return conformal_cone(earth, n, size_of_cone(n, true_at) * (std::isnan(parallel) ? stated_scale : 1), 0,
                           meridian);
   }
-  if (name == "lambert_conformal_conic" && !std::isnan(parallel)) {
-    const double second = mapping.numbers("standard_parallel").back() * radians;
+  if (name == "lambert_conformal_conic") {
     const double n = std::abs(second - parallel) < 1e-8
                          ? std::sin(parallel)
                          : std::log(earth.ring(parallel) / earth.ring(second)) /
                                (earth.isometric(second) - earth.isometric(parallel));
-    const double size = size_of_cone(n, parallel);
-    return conformal_cone(earth, n, size, size * std::exp(-n * earth.isometric(origin)), meridian);
+    const double size = size_of_cone(n, parallel) * or_else(stated_scale, 1);
+    const double origin_or_tangent = second == parallel ? or_else(origin, parallel) : origin;
+    return conformal_cone(earth, n, size, size * std::exp(-n * earth.isometric(origin_or_tangent)), meridian);
   }
   const double scale = or_else(earth.ring(parallel), stated_scale);  // Of a cylinder, at the equator.
   if (std::isnan(scale + meridian) || (name != "mercator" && name != "lambert_cylindrical_equal_area"))

@@ -17,9 +17,9 @@ struct Place {
 /// Takes x and y in metres from the false origin, or for a rotated pole in degrees.
 using Unprojection = std::function<Place(double x, double y)>;
 
-/// For the attributes of a grid mapping: polar stereographic, Mercator, Lambert's conformal, azimuthal and
-/// cylindrical ones, and a rotated pole. Empty for others, and if a parameter is lacking. The Earth is WGS 84
-/// unless they give its size.
+/// For the attributes of a grid mapping: polar stereographic, Mercator's two, Lambert's conformal, azimuthal
+/// and cylindrical ones, Albers's, and a rotated pole. Empty for others, and if a parameter is lacking. The
+/// Earth is WGS 84 unless they give its size.
 [[nodiscard]] Unprojection unprojection_of(const Attributes& mapping);
 
 }  // namespace eofkit::cf

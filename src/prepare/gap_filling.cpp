@@ -329,8 +329,9 @@ GapFilling settle_gaps(const parallel::Communicator& comm, parallel::ThreadPool&
   return Settler(comm, pool, rows, labels, follows, progress, journal).run(modes);
 }
 
-double gap_filling_bytes(Index samples, Index modes, int threads) {
-  const Index vectors = std::min(samples, modes > 0 ? modes : most_chosen_modes) + spare_vectors;
+double gap_filling_bytes(Index rows, Index samples, Index modes, int threads) {
+  const Index vectors =
+      std::min({rows, samples, (modes > 0 ? modes : most_chosen_modes) + spare_vectors}) + 2;
   return 8 * real(samples) * real((threads + 1) * (3 * vectors + 2 * block_rows) + 10 * vectors);
 }
 

@@ -43,7 +43,7 @@ struct GapFilling {
                                      parallel::Progress& progress, const Journal& journal);
 
 /// What `settle_gaps` holds on a rank.
-[[nodiscard]] double gap_filling_bytes(Index samples, Index modes, int threads);
+[[nodiscard]] double gap_filling_bytes(Index rows, Index samples, Index modes, int threads);
 
 /// Fills some rows for good, and if it `centres` them again, gives the mean that each had then. It also gives
 /// their sums of squares.

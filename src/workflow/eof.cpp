@@ -116,11 +116,7 @@ class EofJob {
     const double least_for_report = workflow::prepare_for_report(frame_, request_, study_);
     machine_.require_memory(std::max({plan_.least, least_for_bands, least_for_report}), spare);
     // Maps cover the selection. How many rows a matrix has is known only once they are read.
-    if (!storage::has_hdf5_suffix(request_.output)) {
-      Index points = 0;
-      for (const dataset::Subject& subject : study_.subjects()) points += subject.field().selected_points;
-      check_room(points);
-    }
+    if (!storage::has_hdf5_suffix(request_.output)) check_room(selected_points());
     announce();
     const auto work = [&](parallel::Progress& progress, const storage::CheckpointFolder* /*folder*/) {
       bands_ = workflow::band_means(machine_, study_, report_.reading, journal_);
@@ -183,17 +179,17 @@ class EofJob {
     const Preparation& preparation = request_.preparation;
     const Index samples = study_.sampling().sample_count();
     const bool iterates = preparation.gaps == Gaps::iterate;
-    return {
-        .feeds = study_.feeds(),
-        .samples = samples,
-        .svd = request_.svd,
-        .terms = study_.terms().size(),
-        .other_bytes =
-            iterates ? prepare::gap_filling_bytes(samples, preparation.fill_modes, machine_.threads()) : 0,
-        .rewrites_rows = iterates || !study_.bands().empty(),
-        .has_more_per_row = iterates || study_.size() > 1 || maps_.correlation ||
-                            request_.rotation != Rotation::none || !request_.sign.empty(),
-        .keeps_progress = !request_.checkpoints.folder.empty()};
+    return {.feeds = study_.feeds(),
+            .samples = samples,
+            .svd = request_.svd,
+            .terms = study_.terms().size(),
+            .other_bytes = iterates ? prepare::gap_filling_bytes(selected_points(), samples,
+                                                                 preparation.fill_modes, machine_.threads())
+                                    : 0,
+            .rewrites_rows = iterates || !study_.bands().empty(),
+            .has_more_per_row = iterates || study_.size() > 1 || maps_.correlation ||
+                                request_.rotation != Rotation::none || !request_.sign.empty(),
+            .keeps_progress = !request_.checkpoints.folder.empty()};
   }
 
   /// That which repeats the run, or for an index as CSV, gives its modes.
@@ -202,6 +198,12 @@ class EofJob {
     if (!request.index.empty()) request.weights = weights_[0].kind;
     if (output::has_csv_suffix(request.output)) request.output.replace(request.output.size() - 3, 3, "nc");
     return workflow::command_line("eof", eof_options(), request);
+  }
+
+  [[nodiscard]] Index selected_points() const {
+    Index points = 0;
+    for (const dataset::Subject& subject : study_.subjects()) points += subject.field().selected_points;
+    return points;
   }
 
   /// For the least that the output will hold: the mean, the weights, the terms and the modes that are sure to
