@@ -159,8 +159,9 @@ class Settler {
       search_.misses = is_better ? 0 : search_.misses + 1;
       if (is_better)
         std::tie(search_.best, search_.best_modes, search_.least_error) = std::tie(subspace_, modes, error);
-      search_.modes = std::min(most, modes + 1 + modes / 8);
-      if (modes < most && search_.misses < 3) continue;
+      // Under large gaps, the first few modes can do worse than fewer, before more do far better.
+      search_.modes = std::min(most, modes + 1 + modes / 8 + (search_.misses < 3 ? 0 : 3));
+      if (modes < most && (search_.misses < 3 || modes < search_.best_modes + 10)) continue;
       subspace_ = std::exchange(search_.best, {});
       search_.modes = search_.best_modes;
       search_.stage = Stage::settling;

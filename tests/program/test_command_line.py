@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import h5py
+import pexpect
 import pytest
 from kit import PROGRAM, command, eofkit, gridded, output, refusal, save, signal
 
@@ -154,3 +155,22 @@ def test_rounding_errors_do_not_stall_the_block_solver():
     )
     eofkit("eof", "in.h5", "-k", 200, "--solver", "block", "--max-passes", 300, "-o", "out.nc")
     assert output("residual").max() <= 1e-8
+
+
+def test_a_result_that_cannot_be_printed_is_an_error():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command("info", save("in.nc", gridded(X))), stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1
+    assert b"standard output" in done.stderr
+
+
+@pytest.mark.parametrize("tasks", [1, 4])
+def test_a_run_that_is_typed_into_the_shell_of_srun(tasks):
+    step = {"JOB_ID": 1, "STEP_ID": 0, "PROCID": 0, "NODELIST": "localhost", "PTY_PORT": 1}
+    step |= {"NTASKS": tasks, "STEP_NUM_TASKS": tasks}
+    env = os.environ | {f"SLURM_{name}": str(value) for name, value in step.items()}
+    words = ["-c", '"$@"; exit', "sh", *command("eof", save("in.nc", gridded(X)), "-o", "out.nc")]
+    shell = pexpect.spawn("sh", words, env=env)
+    printed = shell.read()
+    assert shell.wait() == 0, printed
+    assert len(output("eigenvalue")) == 10

@@ -170,3 +170,53 @@ def test_a_field_in_a_group_with_coordinates_above_it():
 
 def test_dates_are_not_given_to_samples_that_have_some():
     assert "--time-axis" in refusal(save("in.nc", gridded(X)), "--time-axis", "1979-01-01,6h")
+
+
+def test_gathering_without_coordinates():
+    land = np.random.default_rng(7).permutation(20)[:13].astype("i4")
+    x = X.reshape(24, 20)
+    variables = {
+        "time": gridded(X)["time"],
+        "land": ("land", land, {"compress": "y x"}),
+        "t": ("time land", x[:, land], {}),
+    }
+    with netCDF4.Dataset(save("in.nc", variables), "a") as file:
+        file.createDimension("y", 5)
+        file.createDimension("x", 4)
+    check_modes(["in.nc"], np.where(np.isin(range(20), land), x, np.nan))
+
+
+def test_two_axes_of_members():
+    variables = gridded(X[:4]) | {"t": ("start time member lat lon", X.reshape(2, 4, 3, 5, 4), {})}
+    words = ["--sample-dim", "member", "--sample-dim", "start", "--weights", "none", "-k", 3]
+    eofkit("eof", save("in.nc", variables), *words, "-o", "out.nc", ranks=2)
+    values = np.linalg.svd((X - X.mean(axis=0)).reshape(24, -1), compute_uv=False)
+    np.testing.assert_allclose(output("eigenvalue"), values[:3] ** 2 / 23)
+    rebuilt = np.einsum("tmk,kyx->tmyx", output("pc"), output("eof")) + output("mean")
+    chosen = X.reshape(2, 4, 3, 5, 4)[output("start").astype(int), :, output("member").astype(int)]
+    np.testing.assert_allclose(rebuilt, chosen.swapaxes(0, 1), atol=0.5)
+
+
+@pytest.mark.parametrize("layout", ["shared levels", "soundings"])
+def test_ragged_stations_on_pressure_levels(layout):
+    x, levels = signal(24, 5, 3), np.array([250.0, 500, 850])
+    x[4:7, 2] = np.nan
+    station, day = np.nonzero(~np.isnan(x[..., 0].T))
+    variables = {
+        "lat": ("station", LAT, {"units": "degrees_north"}),
+        "lon": ("station", LAT, {"units": "degrees_east"}),
+        "index": ("profile", station.astype("i4"), {"instance_dimension": "station"}),
+        "when": ("profile", day * 1.0, DAYS),
+        "p": ("p", levels, {"units": "hPa", "axis": "Z"}),
+        "t": ("profile p", x[day, station], {"coordinates": "when lat lon p"}),
+    }
+    if layout == "soundings":
+        variables |= {
+            "count": ("profile", np.full(len(day), 3, "i4"), {"sample_dimension": "obs"}),
+            "p": ("obs", np.tile(levels, len(day)), variables["p"][2]),
+            "t": ("obs", x[day, station].ravel(), variables["t"][2]),
+        }
+    with netCDF4.Dataset(save("in.nc", variables), "a") as file:
+        file.featureType = "timeSeriesProfile"
+    check_modes(["in.nc"], x, ranks=2)
+    check_modes(["in.nc", "--level", "400:900"], x[..., 1:])

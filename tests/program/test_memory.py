@@ -13,7 +13,8 @@ import h5py
 import netCDF4
 import numpy as np
 import pytest
-from kit import capped, command, eofkit, output, refusal, statistics, with_a_fixed_cap
+from kit import capped, command, eofkit, gridded, output, refusal, save, statistics, with_a_fixed_cap
+from kit import signal as planted
 
 SHAPE = "time=160,depth=4,lat=200,lon=400"  # 200 MB as float32
 
@@ -202,3 +203,48 @@ def test_a_store_that_was_interrupted_never_looks_complete(maps, signal):
     process.communicate()
     assert not list(Path().rglob("zarr.json"))
     assert len(os.listdir()) == (signal == signals.SIGKILL)
+
+
+def test_a_chunk_that_is_overwritten_in_mid_run_is_noticed(maps):
+    eofkit("rechunk", maps, "--isel", "time=0:40", "--chunks", "time=1", "--codec", "none", "-o", "in.zarr")
+    process = started("rechunk", "in.zarr", *SLOW_COPY)
+    with open("in.zarr/field/c/0/0/0/0", "r+b") as chunk:
+        chunk.write(bytes(4))
+    assert "changed while it was being read" in process.communicate()[1]
+    assert os.listdir() == ["in.zarr"]
+
+
+def test_a_signal_while_a_store_is_replaced_leaves_one_whole_store():
+    save("in.nc", gridded(planted(300, 5, 4)))
+    eofkit("rechunk", "in.nc", "--chunks", "time=1,lat=1,lon=1", "-o", "out.zarr")
+    older = os.stat("out.zarr").st_ino
+    with subprocess.Popen(command("rechunk", "in.nc", "--chunks", "eof", "-o", "out.zarr")) as process:
+        while process.poll() is None and os.path.exists("out.zarr") and os.stat("out.zarr").st_ino == older:
+            time.sleep(0.001)
+        process.terminate()
+    assert sorted(os.listdir()) == ["in.nc", "out.zarr"]
+    eofkit("stats", "out.zarr", "-o", "out.nc")
+    np.testing.assert_allclose(output("mean"), planted(300, 5, 4).mean(axis=0))
+
+
+@with_a_fixed_cap
+def test_the_cap_holds_with_millions_of_points():
+    x = np.random.default_rng(0).integers(-99, 99, (4, 3_000_000), dtype="i1")
+    capped("eof", save("in.nc", {"t": ("time cell", x, {})}), "-k", 3, "--threads", 1, "-o", "out.nc")
+
+
+@with_a_fixed_cap
+def test_the_cap_holds_with_a_long_series():
+    x = np.float32(planted(300_000, 5, 4))
+    save("in.nc", gridded(x, time=np.arange(len(x)) / 24), "NETCDF3_64BIT_OFFSET")
+    assert capped("eof", "in.nc", "-k", 3, "--threads", 2, "-o", "out.nc")["memory_cap_bytes"] < 250 << 20
+    capped("eof", "in.nc", "-k", 3, "--season", "DJF", "--anomaly", "daily", "-o", "out.nc")
+    capped("extract", "in.nc", "--mean", "-o", "out.csv")
+
+
+@with_a_fixed_cap
+def test_the_cap_holds_with_many_variables():
+    variables = gridded(np.float32(planted(6, 5, 4)))
+    save("in.nc", variables | {f"t{i}": variables["t"] for i in range(700)}, "NETCDF3_CLASSIC")
+    capped("rechunk", "in.nc", "--chunks", "eof", "-o", "out.nc")
+    capped("eof", "in.nc", *(f"--var=t{i}" for i in range(100)), "-k", 2, "-o", "out.nc")

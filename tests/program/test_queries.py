@@ -224,3 +224,41 @@ def test_an_impossible_length_is_refused(words):
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("rows", (10**11, 5), "f8", chunks=(1000, 5))
     assert "the limit for this command" in refusal("in.h5", *words[1:], run=words[0], ranks=2)
+
+
+def test_a_place_far_outside_the_grid_is_refused():
+    axes = {"lat": ("lat", 45.0 + np.arange(5), {"units": "degrees_north"})}
+    axes["lon"] = ("lon", 5.0 + np.arange(4), {"units": "degrees_east"})
+    save("in.nc", gridded(X) | axes)
+    assert "7N_47E lies outside the grid" in refusal("in.nc", "--at", "7,47", run="extract", ranks=2)
+    eofkit("extract", "in.nc", "--at", "49.6,4.5", "-o", "out.csv")
+    np.testing.assert_array_equal(table()[2][:, 0], X[:, 4, 0])
+
+
+@pytest.mark.parametrize("last", ["Total,72,55", "TOTAL:,,", "Average,36,27.5"])
+def test_a_row_of_totals_is_no_station(last):
+    Path("stations.csv").write_text(f"name,lat,lon\nNuuk,62,10\nAden,10,45\n{last}\n")
+    eofkit("extract", save("in.nc", gridded(X)), "--stations", "stations.csv", "-o", "out.csv")
+    assert table()[0][1:] == ["Nuuk", "Aden"]
+
+
+@pytest.mark.parametrize(("levels", "ranks"), [(1, 1), (30, 3)])
+def test_inland_stations_share_one_pass(levels, ranks):
+    lat, lon = np.arange(-30, 30.0), np.arange(80.0)
+    x = np.broadcast_to(np.float32(np.arange(4800).reshape(60, 80)), (6, levels, 60, 80)).copy()
+    x[..., 5:55, 5:75] = np.nan
+    x[0, -1, 40, 33] = 40 * 80 + 33  # A lake that thaws once.
+    variables = gridded(x) | {"t": ("time z lat lon", x, {}), "z": ("z", np.arange(levels), {"axis": "Z"})}
+    variables |= {"lat": ("lat", lat, {"units": "degrees_north"}), "lon": ("lon", lon, {"units": "degrees_east"})}
+    places = np.random.default_rng(0).uniform([-24, 6], [24, 73], (200, 2))
+    np.savetxt("stations.csv", places, delimiter=",")
+    words = [save("in.nc", variables), "--stations", "stations.csv", "-o", "out.nc"]
+    assert statistics("extract", *words, ranks=ranks)["bytes_decoded"] < 4 * x.nbytes
+
+    def directions(north, east):
+        north, east = np.radians(north), np.radians(east)
+        return np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+
+    rows, columns = np.nonzero(~np.isnan(x[0, -1]))
+    nearest = (directions(*places.T) @ directions(lat[rows], lon[columns]).T).argmax(axis=1)
+    np.testing.assert_array_equal([output("lat"), output("lon")], [lat[rows[nearest]], lon[columns[nearest]]])

@@ -338,3 +338,38 @@ def test_rechunking_goes_on_after_stops_kills_and_damage(tmp_path_factory, name,
     assert os.listdir("kept") == []
     eofkit("rechunk", name, "--chunks", "eof", "--codec", "none", "-o", "back.nc")
     xarray.testing.assert_equal(xarray.open_dataset("back.nc"), xarray.open_dataset(noisy))
+
+
+@pytest.mark.parametrize(("first", "then"), [(1e-10, 1e-4), (1e-4, 1e-10)])
+def test_a_resumed_solve_meets_the_tolerance_that_it_is_given(noisy, first, then):
+    words = ["eof", noisy, "-k", 30, "--solver", "block"]
+    whole = statistics(*words, "--tol", then, "-o", "whole.nc")["passes"]
+    eofkit(*words, *KEEP, "--tol", first, "--max-passes", 20, "-o", "out.nc", status=3)
+    assert statistics(*words, *KEEP, "--tol", then, "-o", "out.nc")["passes"] < whole - 8
+    assert output("residual").max() <= then
+
+
+@pytest.mark.parametrize("change", ["a value", "the order"])
+def test_a_resumed_solve_converges_on_values_that_changed_unnoticed(noisy, change):
+    words = ["eof", "in.nc", "-k", 20, "--solver", "block"]
+    field = xarray.load_dataset(noisy)
+    field.to_netcdf("in.nc", format="NETCDF3_64BIT")
+    eofkit(*words, *KEEP, "--max-passes", 20, "-o", "out.nc", status=3)
+    then = os.stat("in.nc")
+    (x,) = (variable.values for variable in field.data_vars.values() if variable.ndim == 3)
+    x[[3, 200]] = x[[200, 3]] if change == "the order" else 1.5 * x[[3, 200]]
+    field.to_netcdf("in.nc", format="NETCDF3_64BIT")
+    os.utime("in.nc", ns=(then.st_atime_ns, then.st_mtime_ns))
+    eofkit(*words, *KEEP, "--max-passes", 400, "-o", "out.nc")
+    eofkit(*words, "-o", "whole.nc")
+    same_modes()
+
+
+def test_the_room_for_the_output_is_checked_before_reading(noisy):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
+
+    words = ["eof", noisy, "-k", 30, "-o", "out.nc"]
+    messages = eofkit(*words, status=1, env=os.environ | SMALL_MPI_FILES, preexec_fn=limit).stderr
+    assert "out.nc: it needs" in messages
+    assert "Reading" not in messages

@@ -1,10 +1,12 @@
 """Masks, packing, gaps and storage, as other programs write them."""
 
+import subprocess
+
 import h5py
 import netCDF4
 import numpy as np
 import pytest
-from kit import check_modes, eofkit, gridded, output, refusal, save, signal
+from kit import ROOT, check_modes, eofkit, gridded, output, refusal, save, signal
 
 X = signal(30, 5, 4)
 
@@ -138,3 +140,39 @@ def test_a_virtual_dataset():
         layout[:] = h5py.VirtualSource(parts["a"])
         file.create_virtual_dataset("view", layout)
     check_modes(["in.h5"], X.reshape(30, -1), ranks=2)
+
+
+def test_lzf_and_a_boolean_mask_as_h5py_writes_them():
+    x, kept = np.round(X.reshape(30, -1)), np.arange(20) % 4 > 0
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("a", data=x.T, compression="lzf", shuffle=True, chunks=(10, 30))
+        file["kept"] = kept
+    eofkit("eof", "in.h5", "--mask", "in.h5:kept", "-o", "out.nc", ranks=2)
+    np.testing.assert_allclose(output("total_variance"), x[:, kept].var(axis=0, ddof=1).sum())
+
+
+@pytest.mark.parametrize(("number", "codec"), [(32015, "Zstd"), (32001, "Blosc")])
+def test_filters_that_need_no_plugin(number, codec):
+    x = np.ascontiguousarray(X.reshape(30, -1).T)
+    script = f"import sys, numcodecs as c; sys.stdout.buffer.write(c.{codec}().encode(sys.stdin.buffer.read()))"
+    chunk = subprocess.check_output([ROOT / "scripts/zarr-python", "-c", script], input=x.tobytes())
+    with h5py.File("in.h5", "w") as file:
+        rows = file.create_dataset("a", x.shape, "f8", chunks=x.shape, compression=number, allow_unknown_filter=True)
+        rows.id.write_direct_chunk((0, 0), chunk)
+    check_modes(["in.h5"], x.T)
+
+
+def test_a_file_of_a_newer_hdf5_is_not_called_damaged():
+    h5py.File("in.h5", "w", libver="latest").close()
+    with open("in.h5", "r+b") as file:
+        file.seek(8)
+        file.write(b"\x09")
+    assert "newer" in refusal("in.h5")
+
+
+@pytest.mark.parametrize(("format", "width"), [("NETCDF3_CLASSIC", 4), ("NETCDF3_64BIT_DATA", 8)])
+def test_a_classic_file_that_was_written_as_a_stream(format, width):
+    with open(save("in.nc", gridded(X), format), "r+b") as file:
+        file.seek(4)
+        file.write(b"\xff" * width)
+    check_modes(["in.nc"], X)

@@ -238,3 +238,31 @@ def test_an_unknown_extension_stops_the_run_unless_it_is_optional(store):
     check_modes([path, "-v", "t"], X)
     edit(path / "t/zarr.json", lambda array: array.update(offsets={}))
     assert "extension 'offsets'" in refusal(path, "-v", "t")
+
+
+def test_a_store_that_lost_a_chunk_of_a_coordinate():
+    words = ["--chunks", "time=6", "--zarr-format", 2, "-o", "in.zarr"]
+    eofkit("rechunk", save("in.nc", gridded(X)), *words)
+    Path("in.zarr/lat/0").unlink()
+    assert "lat" in refusal("in.zarr", ranks=2).split("in.zarr")[1]
+
+
+def test_an_absent_chunk_of_packed_values_is_missing():
+    eofkit("rechunk", save("in.nc", gridded(PACKED, PACKING)), "--chunks", "time=6,lat=2", "-o", "in.zarr")
+    edit(Path("in.zarr/zarr.json"), lambda root: root.pop("consolidated_metadata"))
+    edit(Path("in.zarr/t/zarr.json"), lambda array: array.update(fill_value=0))
+    Path("in.zarr/t/c/1/0/0").unlink()
+    x = PACKED / 100 + 50
+    x[6:12, :2] = np.nan
+    check_modes(["in.zarr"], x, rtol=2e-6)
+
+
+def test_the_metadata_of_nczarr():
+    eofkit("rechunk", save("in.nc", gridded(X)), "--chunks", "time=6", "--zarr-format", 2, "-o", "in.zarr")
+    Path("in.zarr/.zmetadata").unlink()
+    for path in Path("in.zarr").glob("*/.zattrs"):
+        attributes = json.loads(path.read_text())
+        own = {"dimrefs": [f"/{name}" for name in attributes.pop("_ARRAY_DIMENSIONS")], "storage": "chunked"}
+        path.write_text(json.dumps(attributes | {"_NCZARR_ATTR": {"types": {"units": "<U1"}}}))
+        edit(path.with_name(".zarray"), lambda array, own=own: array.update(_NCZARR_ARRAY=own))
+    check_modes(["in.zarr", "--lat", "0:90", "--time", "2001-01-05:"], X[4:, 3:])
