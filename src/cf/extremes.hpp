@@ -57,7 +57,7 @@ struct Suspects {
   double most = 0;
 };
 
-/// The numbers that stand so far from all others that they are likely to mean "missing". docs/inputs.md gives
+/// The numbers that stand so far from all others that they are likely to mean "missing". docs/values.md gives
 /// the rule.
 [[nodiscard]] Suspects undeclared_markers(const Extremes& extremes, ValueType type, const Packing& packing);
 

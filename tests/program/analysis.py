@@ -111,7 +111,9 @@ class Series:
             return self.whole([(day, day + 1) for day in np.unique(np.floor(self.time))])
         length = 1 if period == "month" else 12
         starts = sorted({(date.year, date.month if length == 1 else 1) for date in self.dates})
-        return self.whole([(days(self.calendar, y, m), days(self.calendar, y, m + length)) for y, m in starts])
+        return self.whole(
+            [(days(self.calendar, y, m), days(self.calendar, y, m + length)) for y, m in starts]
+        )
 
     def harmonics(self):
         angle = 2 * np.pi * self.time / YEAR[self.calendar]
@@ -157,6 +159,7 @@ def prepared(
     standardize=False,
 ):
     """The centred samples, with NaN in their gaps. `band` has the weight of each point in the band's mean."""
+
     def guarded(edges):
         sampled = series.within(series.seasons(season) if season else edges)
         in_base = np.isin(series.part("year"), range(base[0], base[1] + 1) if base else series.part("year"))

@@ -98,4 +98,3 @@ def test_one_period_with_other_stamps_is_not_quietly_counted_twice():
     assert "--overlap" in refusal("a.nc", save("b.nc", gridded(X[16:], time=np.arange(12, 20) * 30 + 0.5)))
     save("b.nc", gridded(X[16:], time=np.arange(12, 20) * 30 + 14.0))
     assert "--overlap" in refusal("a.nc", "b.nc")
-    

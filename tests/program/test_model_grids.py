@@ -164,13 +164,77 @@ def test_pressures_select_as_they_are_meant(levels, units, kept):
 
 # With the place of the grid's first cell, and its area over that of the last, from PROJ.
 MAPPINGS = [
-    ({'grid_mapping_name': 'polar_stereographic', 'straight_vertical_longitude_from_pole': -45.0, 'standard_parallel': 70.0, 'latitude_of_projection_origin': 90.0}, 80.383982, 118.300756, 1.01591981),
-    ({'grid_mapping_name': 'lambert_conformal_conic', 'standard_parallel': 25.0, 'longitude_of_central_meridian': 265.0, 'earth_radius': 6371229.0}, 33.923942, -91.788760, 1.02391853),
-    ({'grid_mapping_name': 'lambert_conformal_conic', 'standard_parallel': [-30.0, -60.0], 'longitude_of_central_meridian': 135.0, 'latitude_of_projection_origin': -40.0}, -30.764249, 138.144483, 1.03507065),
-    ({'grid_mapping_name': 'mercator', 'standard_parallel': 20.0, 'longitude_of_projection_origin': 110.0}, 9.574852, 112.866778, 1.02686838),
-    ({'grid_mapping_name': 'transverse_mercator', 'scale_factor_at_central_meridian': 0.9996, 'longitude_of_central_meridian': 15.0, 'latitude_of_projection_origin': 49.0}, 57.887799, 20.062403, 1.00662621),
-    ({'grid_mapping_name': 'albers_conical_equal_area', 'standard_parallel': [29.5, 45.5], 'longitude_of_central_meridian': -96.0, 'latitude_of_projection_origin': 23.0}, 32.028541, -92.808216, 1.00000000),
-    ({'grid_mapping_name': 'lambert_azimuthal_equal_area', 'longitude_of_projection_origin': 10.0, 'latitude_of_projection_origin': 52.0}, 60.885341, 15.513656, 1.00000000),
+    (
+        {
+            "grid_mapping_name": "polar_stereographic",
+            "straight_vertical_longitude_from_pole": -45.0,
+            "standard_parallel": 70.0,
+            "latitude_of_projection_origin": 90.0,
+        },
+        80.383982,
+        118.300756,
+        1.01591981,
+    ),
+    (
+        {
+            "grid_mapping_name": "lambert_conformal_conic",
+            "standard_parallel": 25.0,
+            "longitude_of_central_meridian": 265.0,
+            "earth_radius": 6371229.0,
+        },
+        33.923942,
+        -91.788760,
+        1.02391853,
+    ),
+    (
+        {
+            "grid_mapping_name": "lambert_conformal_conic",
+            "standard_parallel": [-30.0, -60.0],
+            "longitude_of_central_meridian": 135.0,
+            "latitude_of_projection_origin": -40.0,
+        },
+        -30.764249,
+        138.144483,
+        1.03507065,
+    ),
+    (
+        {"grid_mapping_name": "mercator", "standard_parallel": 20.0, "longitude_of_projection_origin": 110.0},
+        9.574852,
+        112.866778,
+        1.02686838,
+    ),
+    (
+        {
+            "grid_mapping_name": "transverse_mercator",
+            "scale_factor_at_central_meridian": 0.9996,
+            "longitude_of_central_meridian": 15.0,
+            "latitude_of_projection_origin": 49.0,
+        },
+        57.887799,
+        20.062403,
+        1.00662621,
+    ),
+    (
+        {
+            "grid_mapping_name": "albers_conical_equal_area",
+            "standard_parallel": [29.5, 45.5],
+            "longitude_of_central_meridian": -96.0,
+            "latitude_of_projection_origin": 23.0,
+        },
+        32.028541,
+        -92.808216,
+        1.00000000,
+    ),
+    (
+        {
+            "grid_mapping_name": "lambert_azimuthal_equal_area",
+            "longitude_of_projection_origin": 10.0,
+            "latitude_of_projection_origin": 52.0,
+        },
+        60.885341,
+        15.513656,
+        1.00000000,
+    ),
 ]
 
 

@@ -69,7 +69,9 @@ def test_clouds_are_filled_everywhere_with_the_error_that_is_reported():
 
     def smooth(length):
         waves = np.hypot(*np.meshgrid(*map(np.fft.fftfreq, shape), indexing="ij"))
-        maps = np.fft.ifft2(np.fft.fft2(rng.normal(size=(steps, *shape))) * np.exp(-((length * waves) ** 2))).real
+        maps = np.fft.ifft2(
+            np.fft.fft2(rng.normal(size=(steps, *shape))) * np.exp(-((length * waves) ** 2))
+        ).real
         return maps / maps.std()
 
     x = smooth(9)

@@ -249,7 +249,10 @@ def test_inland_stations_share_one_pass(levels, ranks):
     x[..., 5:55, 5:75] = np.nan
     x[0, -1, 40, 33] = 40 * 80 + 33  # A lake that thaws once.
     variables = gridded(x) | {"t": ("time z lat lon", x, {}), "z": ("z", np.arange(levels), {"axis": "Z"})}
-    variables |= {"lat": ("lat", lat, {"units": "degrees_north"}), "lon": ("lon", lon, {"units": "degrees_east"})}
+    variables |= {
+        "lat": ("lat", lat, {"units": "degrees_north"}),
+        "lon": ("lon", lon, {"units": "degrees_east"}),
+    }
     places = np.random.default_rng(0).uniform([-24, 6], [24, 73], (200, 2))
     np.savetxt("stations.csv", places, delimiter=",")
     words = [save("in.nc", variables), "--stations", "stations.csv", "-o", "out.nc"]

@@ -81,7 +81,10 @@ def test_a_restart_that_repeats_times_within_a_file():
 
 def test_old_and_new_files_of_era5_join():
     hours = np.arange(72.0)
-    save("old.nc", gridded(X[:30], time=hours[:30] + 885360, units="hours since 1900-01-01", calendar="gregorian"))
+    save(
+        "old.nc",
+        gridded(X[:30], time=hours[:30] + 885360, units="hours since 1900-01-01", calendar="gregorian"),
+    )
     when = {"units": "seconds since 1970-01-01", "calendar": "proleptic_gregorian"}
     new = gridded(X) | {"t": ("valid_time lat lon", X[30:], {})}
     new["valid_time"] = ("valid_time", np.int64(978307200 + 3600 * hours[30:]), when)

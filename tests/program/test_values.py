@@ -154,10 +154,14 @@ def test_lzf_and_a_boolean_mask_as_h5py_writes_them():
 @pytest.mark.parametrize(("number", "codec"), [(32015, "Zstd"), (32001, "Blosc")])
 def test_filters_that_need_no_plugin(number, codec):
     x = np.ascontiguousarray(X.reshape(30, -1).T)
-    script = f"import sys, numcodecs as c; sys.stdout.buffer.write(c.{codec}().encode(sys.stdin.buffer.read()))"
+    script = (
+        f"import sys, numcodecs as c; sys.stdout.buffer.write(c.{codec}().encode(sys.stdin.buffer.read()))"
+    )
     chunk = subprocess.check_output([ROOT / "scripts/zarr-python", "-c", script], input=x.tobytes())
     with h5py.File("in.h5", "w") as file:
-        rows = file.create_dataset("a", x.shape, "f8", chunks=x.shape, compression=number, allow_unknown_filter=True)
+        rows = file.create_dataset(
+            "a", x.shape, "f8", chunks=x.shape, compression=number, allow_unknown_filter=True
+        )
         rows.id.write_direct_chunk((0, 0), chunk)
     check_modes(["in.h5"], x.T)
 
