@@ -60,7 +60,7 @@ def _is_decoded(attributes: Mapping[Any, Any]) -> bool:
 
 
 def _unpacked_flags(variable: xr.Variable) -> dict[str, Any]:
-    """Flags for land or cloud that xarray has unpacked like data, as missing values with the same rounding."""
+    """Flags for land or cloud that xarray has unpacked like data, as missing values, rounded alike."""
     is_unpacked = variable.dtype.kind == "f" and variable.encoding.keys() & {"scale_factor", "add_offset"}
     stored = np.ravel(variable.attrs.get("flag_values", []))
     if not is_unpacked or stored.dtype.kind not in "iuf" or not stored.any():

@@ -1,6 +1,7 @@
 #include "dataset/field.hpp"
 
 #include <filesystem>
+#include <map>
 
 #include "cf/units.hpp"
 #include "core/text.hpp"
@@ -152,6 +153,101 @@ void keep_what_is_sampled(Field& field) {
   std::erase_if(field.files, [](const SourceFile& file) { return file.steps.empty(); });
 }
 
+/// A field between the reading of its first file and that of the others.
+struct Opening {
+  Field field;
+  Landmarks landmarks;
+  Slices slices;                               ///< On rank 0.
+  std::vector<std::optional<Header>> headers;  ///< For each path.
+};
+
+/// Collective.
+Opening open_first_file(const parallel::Communicator& comm, const FieldRequest& request, Journal& journal) {
+  Field field{.input = request.input, .purpose = request.purpose};
+  Slices slices;
+  Landmarks landmarks = comm.from_root([&] {
+    if (request.input.variables.size() > 1)
+      throw input_error("-v is given more than once, and this command takes one variable at a time.");
+    field.grid_path = first_data_file(request.paths, request.input);
+    return about(field.grid_path, [&] {
+      Presented file = present_first(field);
+      Landmarks own(file);
+      const Input choices = field.purpose.is_one_of_several ? applicable_to(file, field.input) : field.input;
+      slices = sort_slices(file, choices);
+      read_pattern(file, choices, field, journal);
+      return own;
+    });
+  });
+  comm.broadcast<Pattern>(field);
+  return {std::move(field), std::move(landmarks), std::move(slices),
+          std::vector<std::optional<Header>>(request.paths.size())};
+}
+
+/// Collective. It goes file by file, since one may hold a thousand of the fields.
+void read_headers(const parallel::Communicator& comm, std::span<const FieldRequest> requests,
+                  std::span<Opening> openings, const Journal& journal) {
+  std::map<std::string_view, std::size_t> numbers;
+  std::vector<std::vector<std::array<std::size_t, 2>>> uses;  // Of each file: a field, and its place there.
+  for (std::size_t field = 0; field < requests.size(); ++field) {
+    for (std::size_t place = 0; place < requests[field].paths.size(); ++place) {
+      const auto [entry, is_new] = numbers.emplace(requests[field].paths[place], uses.size());
+      (is_new ? uses.emplace_back() : uses[entry->second]).push_back({field, place});
+    }
+  }
+  const std::vector<std::optional<Header>> own = comm.agree([&] {
+    std::vector<std::optional<Header>> headers;
+    const Range share = even_share(std::ssize(uses), comm.size(), comm.rank());
+    for (Index i = share.begin; i < share.end; ++i) {
+      journal.progress("opening", real(i - share.begin) / real(share.size()));
+      for (const auto [field, place] : uses[i]) {
+        const std::string& path = requests[field].paths[place];
+        const Opening& opening = openings[field];
+        headers.push_back(about(path, [&] { return read_header(path, opening.field, opening.landmarks); }));
+      }
+    }
+    return headers;
+  });
+  std::vector<std::vector<std::optional<Header>>> all = comm.all_gather(own);
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    auto next = all[rank].begin();
+    const Range share = even_share(std::ssize(uses), comm.size(), rank);
+    for (Index i = share.begin; i < share.end; ++i) {
+      for (const auto [field, place] : uses[i]) openings[field].headers[place] = std::move(*next++);
+    }
+  }
+}
+
+/// Collective.
+Field join_files(const parallel::Communicator& comm, Opening opening, Journal& journal) {
+  Field& field = opening.field;
+  const Input& input = field.input;
+  const Purpose& purpose = field.purpose;
+  std::vector<FileTimes> times;
+  Index steps = 0;
+  for (std::optional<Header>& header : opening.headers) {
+    if (header && header->times.count == 0)
+      journal.notice(fmt::format("{}: it has no time steps.", header->source.path));
+    if (!header || header->times.count == 0) continue;
+    header->source.first_step = std::exchange(steps, steps + header->times.count * header->source.members);
+    field.files.push_back(std::move(header->source));
+    times.push_back(std::move(header->times));
+  }
+  field.timeline = comm.from_root([&] {
+    if (steps == 0 || steps > most_samples) {
+      throw input_error(
+          "{}: {} has {}, and eofkit takes from 1 to {}. Check the inputs, and the sample axis (--time-dim).",
+          field.grid_path, field.variable.name, counted(steps, "sample"), most_samples);
+    }
+    const std::string doubt = purpose.is_saved ? "" : repair_times(times, input, journal);
+    return merge_times(times,
+                       {input.overlap, purpose.tolerates_overlap, purpose.is_saved, input.time,
+                        opening.slices.steps, opening.slices.members, field.member_dimensions, doubt},
+                       journal);
+  });
+  keep_what_is_sampled(field);
+  return std::move(field);
+}
+
 }  // namespace
 
 bool Field::fits_float32() const {
@@ -195,63 +291,14 @@ const std::string& first_data_file(const std::vector<std::string>& paths, const 
   return found == paths.end() ? paths.front() : *found;
 }
 
-Field open_field(const parallel::Communicator& comm, const std::vector<std::string>& paths,
-                 const Input& input, const Purpose& purpose, Journal& journal) {
-  Field field{.input = input, .purpose = purpose};
-  Slices slices;  // On rank 0.
-  const Landmarks landmarks = comm.from_root([&] {
-    if (input.variables.size() > 1)
-      throw input_error("-v is given more than once, and this command takes one variable at a time.");
-    field.grid_path = first_data_file(paths, input);
-    return about(field.grid_path, [&] {
-      Presented file = present_first(field);
-      Landmarks own(file);
-      const Input choices = purpose.is_one_of_several ? applicable_to(file, input) : input;
-      slices = sort_slices(file, choices);
-      read_pattern(file, choices, field, journal);
-      return own;
-    });
-  });
-  comm.broadcast<Pattern>(field);
-
-  const std::vector<Header> own = comm.agree([&] {
-    std::vector<Header> headers;
-    const Range share = even_share(std::ssize(paths), comm.size(), comm.rank());
-    for (Index i = share.begin; i < share.end; ++i) {
-      journal.progress("opening", real(i - share.begin) / real(share.size()));
-      if (auto header = about(paths[i], [&] { return read_header(paths[i], field, landmarks); }))
-        headers.push_back(std::move(*header));
-    }
-    return headers;
-  });
-
-  std::vector<FileTimes> times;
-  Index steps = 0;
-  for (std::vector<Header>& headers : comm.all_gather(own)) {
-    for (Header& header : headers) {
-      if (header.times.count == 0) {
-        journal.notice(fmt::format("{}: it has no time steps.", header.source.path));
-        continue;
-      }
-      header.source.first_step = std::exchange(steps, steps + header.times.count * header.source.members);
-      field.files.push_back(std::move(header.source));
-      times.push_back(std::move(header.times));
-    }
-  }
-  field.timeline = comm.from_root([&] {
-    if (steps == 0 || steps > most_samples) {
-      throw input_error(
-          "{}: {} has {}, and eofkit takes from 1 to {}. Check the inputs, and the sample axis (--time-dim).",
-          field.grid_path, field.variable.name, counted(steps, "sample"), most_samples);
-    }
-    const std::string doubt = purpose.is_saved ? "" : repair_times(times, input, journal);
-    return merge_times(times,
-                       {input.overlap, purpose.tolerates_overlap, purpose.is_saved, input.time, slices.steps,
-                        slices.members, field.member_dimensions, doubt},
-                       journal);
-  });
-  keep_what_is_sampled(field);
-  return field;
+std::vector<Field> open_fields(const parallel::Communicator& comm, std::span<const FieldRequest> requests,
+                               Journal& journal) {
+  std::vector<Opening> openings;
+  for (const FieldRequest& request : requests) openings.push_back(open_first_file(comm, request, journal));
+  read_headers(comm, requests, openings, journal);
+  std::vector<Field> fields;
+  for (Opening& opening : openings) fields.push_back(join_files(comm, std::move(opening), journal));
+  return fields;
 }
 
 }  // namespace eofkit::dataset

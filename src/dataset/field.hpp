@@ -87,10 +87,23 @@ struct Field : Pattern {
   [[nodiscard]] View open_grid() const;
 };
 
-/// Collective. Each file's header is read by one rank, checked against the first file's, and shared. A file
-/// of --grid may be among `paths` without holding the field.
-[[nodiscard]] Field open_field(const parallel::Communicator& comm, const std::vector<std::string>& paths,
-                               const Input& input, const Purpose& purpose, Journal& journal);
+/// A file of --grid may be among `paths` without holding the field.
+struct FieldRequest {
+  std::vector<std::string> paths;
+  Input input;
+  Purpose purpose;
+};
+
+/// Collective. Each file's header is read once, by one rank, checked against that of each field's first file,
+/// and shared.
+[[nodiscard]] std::vector<Field> open_fields(const parallel::Communicator& comm,
+                                             std::span<const FieldRequest> requests, Journal& journal);
+
+[[nodiscard]] inline Field open_field(const parallel::Communicator& comm,
+                                      const std::vector<std::string>& paths, const Input& input,
+                                      const Purpose& purpose, Journal& journal) {
+  return std::move(open_fields(comm, std::vector<FieldRequest>{{paths, input, purpose}}, journal)[0]);
+}
 
 /// The first of `paths` that is not a file of --grid, or else the first.
 [[nodiscard]] const std::string& first_data_file(const std::vector<std::string>& paths, const Input& input);

@@ -79,15 +79,17 @@ Frame::Frame(const parallel::Communicator& comm, Setup setup, Journal& journal)
 dataset::Field Frame::open(const std::string& weight_variable, const std::string& variable) {
   Input input = setup_.input;
   if (!variable.empty()) input.variables = {variable};
-  return open(paths(), input, {weight_variable}, journal_);
+  return open(dataset::FieldRequest{paths(), input, {weight_variable}}, journal_);
 }
 
-dataset::Field Frame::open(const std::vector<std::string>& paths, const Input& input,
-                           const dataset::Purpose& purpose, Journal& journal) {
-  dataset::Field field = dataset::open_field(comm_, paths, input, purpose, journal);
-  if (comm_.is_root() && paths != inputs_.data) other_sources_.insert(paths.begin(), paths.end());
-  watch(field, field.variable);
-  return field;
+std::vector<dataset::Field> Frame::open(std::span<const dataset::FieldRequest> requests, Journal& journal) {
+  for (const dataset::FieldRequest& request : requests) {
+    if (comm_.is_root() && request.paths != inputs_.data)
+      other_sources_.insert(request.paths.begin(), request.paths.end());
+  }
+  std::vector<dataset::Field> fields = dataset::open_fields(comm_, requests, journal);
+  for (const dataset::Field& field : fields) watch(field, field.variable);
+  return fields;
 }
 
 void Frame::watch(const dataset::Field& field, const Variable& variable) {

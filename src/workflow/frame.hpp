@@ -44,9 +44,12 @@ class Frame {
   [[nodiscard]] dataset::Field open(const std::string& weight_variable = {},
                                     const std::string& variable = {});
 
-  /// Opens a variable in some of the files.
-  [[nodiscard]] dataset::Field open(const std::vector<std::string>& paths, const Input& input,
-                                    const dataset::Purpose& purpose, Journal& journal);
+  /// Opens variables, each in some of the files.
+  [[nodiscard]] std::vector<dataset::Field> open(std::span<const dataset::FieldRequest> requests,
+                                                 Journal& journal);
+  [[nodiscard]] dataset::Field open(const dataset::FieldRequest& request, Journal& journal) {
+    return std::move(open(std::span(&request, 1), journal)[0]);
+  }
 
   /// Adds the chunks or sources of one more of the variables in a field's files to those that must not
   /// change.

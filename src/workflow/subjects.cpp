@@ -38,15 +38,24 @@ class Opener {
     const std::vector<dataset::Holding> holdings = find_files();
     if (!factor_.name.empty() && !factor_.varies())
       purpose.factor_variable = factor_.holding.paths[0] + ":" + factor_.name;
-    Subjects subjects;
+    std::vector<dataset::FieldRequest> requests;
     for (std::size_t i = 0; i < holdings.size(); ++i) {
-      Input input = input_;
-      if (!input.variables.empty()) input.variables = {input_.variables[i]};
-      subjects.boxes.push_back(open(holdings[i].paths, input, purpose, journal_));
-      if (preparation_.remove_mean.empty()) continue;
+      Input& input = requests.emplace_back(dataset::FieldRequest{holdings[i].paths, input_, purpose}).input;
+      if (!input.variables.empty()) input.variables = std::vector{input_.variables[i]};
+      // A layer that the range cuts counts in part, wherever its centre is.
+      if (preparation_.vertical != Vertical::none) input.level.clear();
+    }
+    Subjects subjects;
+    for (Field& source : frame_.open(requests, journal_))
+      subjects.boxes.push_back(
+          subject_of(std::move(source), holdings[subjects.boxes.size()].paths, journal_));
+    if (!preparation_.remove_mean.empty()) {
+      for (std::size_t i = 0; i < requests.size(); ++i)
+        requests[i].input = in_band(requests[i].input, subjects.boxes[i].source);
       Journal silent;
-      subjects.bands.push_back(
-          open(holdings[i].paths, in_band(input, subjects.boxes.back().source), purpose, silent));
+      for (Field& source : open_bands(requests, silent))
+        subjects.bands.push_back(
+            subject_of(std::move(source), holdings[subjects.bands.size()].paths, silent));
     }
     if (holdings.size() > 1) comm_.agree([&] { check_together(subjects.boxes); });
     return subjects;
@@ -158,12 +167,8 @@ class Opener {
     return input;
   }
 
-  Subject open(const std::vector<std::string>& paths, Input input, const dataset::Purpose& purpose,
-               Journal& journal) {
-    // A layer that the range cuts counts in part, wherever its centre is.
-    const std::string levels = preparation_.vertical == Vertical::none ? "" : std::exchange(input.level, {});
-    const auto open_source = [&] { return frame_.open(paths, input, purpose, journal); };
-    Subject subject{.source = &journal == &journal_ ? open_source() : as_band(open_source)};
+  Subject subject_of(Field field, const std::vector<std::string>& paths, Journal& journal) {
+    Subject subject{.source = std::move(field)};
     Field& source = subject.source;
     source.timeline.adopt_written_calendar();
     subject.units = source.variable.attributes.text("units");
@@ -177,7 +182,7 @@ class Opener {
     }
     if (preparation_.vertical != Vertical::none &&
         (input_.variables.size() < 2 || dataset::level_axis(source)))
-      collapse(subject, paths, levels, journal);
+      collapse(subject, paths, input_.level, journal);
     if (const auto quantity = cf::parse_quantity(preparation_.multiply)) {
       subject.multiplier = quantity->number;
       subject.units = quantity->units.empty() ? cf::rescaled(subject.units, quantity->number)
@@ -188,9 +193,9 @@ class Opener {
   }
 
   /// The band is opened through --lat, which an error would blame.
-  static Field as_band(const std::function<Field()>& open_source) {
+  std::vector<Field> open_bands(std::span<const dataset::FieldRequest> requests, Journal& journal) {
     try {
-      return open_source();
+      return frame_.open(requests, journal);
     } catch (const parallel::SharedError& error) {
       std::string message = error.what();
       if (const std::size_t at = message.find("--lat "); at != std::string::npos)
@@ -206,8 +211,8 @@ class Opener {
     input.variables = {name};
     if (level_axis) input.mask.clear();
     Journal silent;
-    auto field =
-        std::make_shared<const Field>(frame_.open(paths, input, {.is_one_of_several = true}, silent));
+    auto field = std::make_shared<const Field>(
+        frame_.open(dataset::FieldRequest{paths, input, {.is_one_of_several = true}}, silent));
     if (!are_same_axes(level_axis ? without(source.grid.axes, *level_axis) : source.grid.axes,
                        field->grid.axes)) {
       throw parallel::SharedError(input_error(
