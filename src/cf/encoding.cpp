@@ -63,7 +63,11 @@ double stored_extra_marker(double marker, const Variable& variable, const Encodi
 /// The `flag_values` of a physical quantity mark land, clouds and the like. Those of a variable of classes,
 /// which are numbered from near 0, are its data.
 std::vector<double> flags_for_missing(const Variable& variable, const Packing& packing) {
-  const std::vector<double> flags = variable.attributes.numbers("flag_values");
+  std::vector<double> flags = variable.attributes.numbers("flag_values");
+  for (const std::string& word : split(variable.attributes.text("flag_values"), " ,")) {
+    if (const auto flag = parse_number(word); flag && std::ranges::count(flags, *flag) == 0)
+      flags.push_back(*flag);
+  }
   if (flags.empty() || variable.attributes.find("flag_masks") != nullptr) return {};
   const bool is_physical = packing != Packing() || is_physical_unit(variable.attributes.text("units")) ||
                            std::ranges::none_of(flags, [](double flag) { return flag >= 0 && flag <= 11; });
@@ -76,7 +80,8 @@ std::vector<double> flags_for_missing(const Variable& variable, const Packing& p
     };
     // A 0 that is called "no_rain" or "open_water" is a measurement too.
     if (flags[i] != 0 ||
-        std::ranges::any_of(std::array{"miss", "fill", "invalid", "data", "land", "cloud"}, says))
+        (std::ranges::any_of(std::array{"miss", "fill", "invalid", "data", "land", "cloud"}, says) &&
+         !says("free") && !says("clear")))
       markers.push_back(flags[i]);
   }
   return markers;
@@ -121,7 +126,7 @@ void read_markers(const Variable& variable, std::span<const double> extra_marker
 /// in the NCEP reanalyses. Whole numbers that make sense only as stored are taken as stored, unless the scale
 /// was fitted to the data by a tool such as ncpdq, which leaves the range as it was.
 bool is_unpacked_range(const Attribute& range, const Variable& variable, const Packing& packing) {
-  if (!is_integer(variable.type) || is_integer(range.type) || packing == Packing{}) return false;
+  if (!is_integer(variable.type) || range.type == variable.type || packing == Packing{}) return false;
   const double span = std::ldexp(1.0, static_cast<int>(8 * size_of(variable.type)));
   const auto is_storable = [&](double number) {
     return number == std::floor(number) && number >= -span / 2 && number < span;
@@ -132,7 +137,12 @@ bool is_unpacked_range(const Attribute& range, const Variable& variable, const P
   const double rounded = parse_number(fmt::format("{:.3g}", packing.scale)).value_or(0);
   const bool is_fitted = std::abs(rounded / packing.scale - 1) > 1e-6 &&
                          std::exp2(std::round(std::log2(packing.scale))) != packing.scale;
-  const auto is_near_an_end = [&](double number) { return std::abs(number) > 0.45 * span; };
+  const auto is_near_an_end = [&](double number) {
+    return std::abs(std::abs(number) / span - 0.475) <= 0.025 || number > 0.9 * span;
+  };
+  if (is_integer(range.type))
+    return is_fitted && size_of(range.type) > size_of(variable.type) &&
+           std::ranges::none_of(range.numbers, is_near_an_end);
   return !std::ranges::all_of(range.numbers, is_storable) || std::ranges::all_of(range.numbers, packs) ||
          (is_fitted && std::ranges::none_of(range.numbers, is_near_an_end));
 }

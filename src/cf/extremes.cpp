@@ -69,7 +69,9 @@ class End {
     if (gap > 1e6 * spread && (value != 0 || extremes_.are_many())) return true;
     if (looks_chosen(entry, sign_)) {
       // -99.9 is within reach of temperatures and of rain, but far beyond where their tails thin out.
-      const bool ends_tail = extremes_.are_many() && (is_repeated || value < 0) && gap > spread / 100 &&
+      const bool is_only_negative = value < 0 && packing_.unpack(sign_ * own_[i + 1].number) >= 0;
+      const bool ends_tail = extremes_.are_many() && (is_repeated || value < 0) &&
+                             (gap > spread / 100 || (is_only_negative && is_repeated)) &&
                              gap > 3 * (own_[i + 1].number - own_.back().number);
       return ends_tail || gap > (extremes_.are_many() ? 1 : 3) * spread;
     }
@@ -78,7 +80,7 @@ class End {
     const bool is_short =
         is_integer(type_) ||
         std::abs(parse_number(fmt::format("{:.4e}", value)).value_or(0) - value) <= 1e-6 * std::abs(value);
-    return is_repeated && extremes_.are_many() && gap > (is_short ? 5 : 30) * spread &&
+    return is_repeated && extremes_.are_many() && gap > (is_short ? 1 : 30) * spread &&
            !is_natural_limit(value);
   }
 
@@ -95,8 +97,12 @@ class End {
   [[nodiscard]] bool looks_chosen(const Tail::Entry& entry, double sign) const {
     const double stored = sign * entry.number;
     const bool is_likely = entry.count > 1;
+    constexpr double freezing = 273.15;
+    const bool was_converted = std::abs(stored) > 500 && (is_customary(stored + freezing, false) ||
+                                                          is_customary(stored - freezing, false));
     if (!is_integer(type_))
-      return is_customary(stored, is_likely) || is_customary(packing_.unpack(stored), is_likely);
+      return was_converted || is_customary(stored, is_likely) ||
+             is_customary(packing_.unpack(stored), is_likely);
     const auto [least, most] = visit_type(type_, []<class Number>(Number) {
       using Limits = std::numeric_limits<Number>;
       return std::pair(static_cast<double>(Limits::lowest()), static_cast<double>(Limits::max()));
@@ -114,13 +120,16 @@ class End {
            is_customary(rounded, is_likely);
   }
 
-  /// The 0 of a field that is mostly that, as rain is, and either end of a fraction or a percentage.
+  /// The 0 of a field that is mostly that, as rain is, either end of a fraction or a percentage, and the
+  /// power of ten at which models cap the snow on glaciers.
   [[nodiscard]] bool is_natural_limit(double value) const {
     const auto [least, most] =
         std::minmax({packing_.unpack(sign_ * own_[0].number), packing_.unpack(-sign_ * other_[0].number)});
     const auto reaches = [top = most](double full) { return top > 0.95 * full && top < 1.001 * full; };
     return (value == 0 && 3 * extremes_.zeros > 2 * extremes_.values) ||
-           (least >= 0 && (reaches(1) || reaches(100)));
+           (least >= 0 && (reaches(1) || reaches(100))) ||
+           (std::abs(least) <= 1e-3 * value && value <= 1e4 &&
+            std::abs(std::remainder(std::log10(value), 1.0)) < 1e-4);
   }
 
   const Extremes& extremes_;

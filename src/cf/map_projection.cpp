@@ -159,13 +159,16 @@ Unprojection rotated_pole(const Attributes& mapping) {
 Unprojection unprojection_of(const Attributes& mapping) {
   const std::string name = mapping.text("grid_mapping_name");
   const Ellipsoid earth(mapping);
+  const double stated =
+      parameter(mapping, {"straight_vertical_longitude_from_pole", "longitude_of_central_meridian"});
+  const double central = parameter(mapping, {"longitude_of_projection_origin"});
+  // NSIDC states the meridian that runs up from the pole, with the one that CF means as the origin's.
   const double meridian =
-      parameter(mapping, {"straight_vertical_longitude_from_pole", "longitude_of_central_meridian",
-                          "longitude_of_projection_origin"});
+      std::abs(std::remainder(stated - central, 360.0)) == 180 ? central : or_else(stated, central);
   const double origin = parameter(mapping, {"latitude_of_projection_origin"}) * radians;
-  const double parallel = parameter(mapping, {"standard_parallel"}) * radians;
-  const double second =
-      std::isnan(parallel) ? parallel : mapping.numbers("standard_parallel").back() * radians;
+  const double parallel = parameter(mapping, {"standard_parallel", "latitude_of_true_scale"}) * radians;
+  const std::vector<double> parallels = mapping.numbers("standard_parallel");
+  const double second = parallels.size() < 2 ? parallel : parallels[1] * radians;
   const double stated_scale =
       parameter(mapping, {"scale_factor_at_projection_origin", "scale_factor_at_central_meridian"});
   const auto size_of_cone = [&](double n, double true_at) {

@@ -137,7 +137,10 @@ bool measures_levels(const Variable& variable) {
   return metres_in(variable) > 0 || size_among(pressures, plain_units(variable)) > 0;
 }
 
-double metres_in(const Variable& variable) { return size_among(lengths, plain_units(variable)); }
+double metres_in(const Variable& variable) {
+  const std::string units = plain_units(variable);
+  return units == "100km" ? 1e5 : size_among(lengths, units);  // TOPAZ counts in those.
+}
 
 LevelScale level_scale(const Variable& coordinate, std::span<const double> centres) {
   if (!measures_levels(coordinate)) return {1, coordinate.attributes.text("units")};

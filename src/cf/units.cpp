@@ -25,7 +25,9 @@ std::string as_meant(std::string_view units) {
     return std::pair(std::regex(spelling, std::regex::icase), name);
   };
   static const std::array rules = {
+      rule(R"(\b10(?:\*\*|\^)([-+]?[0-9]+))", "1e$1"),
       rule(R"(\*\*|\^)", ""),
+      rule(R"(^m/s$)", "m/s"),
       rule(R"((\bdeg(rees?|\.)?|°)[ _]?(c(elsius|entigrade)?)\b|\bcelsius\b|^c$)", "degC"),
       rule(R"((\bdeg(rees?|\.)?|°)[ _]?f(ahrenheit)?\b)", "degF"),
       rule(R"((\bdeg(rees?|\.)?|°)[ _]?k(elvin)?\b|\bkelvins?\b|^k$)", "K"),
@@ -33,7 +35,7 @@ std::string as_meant(std::string_view units) {
       rule(R"(^pa$)", "Pa"),
       rule(R"(\bgpm\b)", "m"),
       rule(R"(\b(psu|pss(-?78)?)\b)", "psu"),
-      rule(R"(^(dimensionless|unitless|fraction|\(0 ?- ?1\))$)", "1"),
+      rule(R"(^(dimensionless|unitless|fraction|~|\(0 ?- ?1\))$)", "1"),
       rule(R"( per )", "/")};
   std::string text(trim(units));
   for (const auto& [spelling, name] : rules) text = std::regex_replace(text, spelling, name);
@@ -61,7 +63,7 @@ std::optional<double> conversion(const std::string& from, const std::string& to)
 }
 
 bool is_near(std::optional<double> number, double wanted) {
-  return number && std::abs(std::abs(*number) / wanted - 1) < 1e-7;
+  return number && std::abs(*number / wanted - 1) < 1e-7;
 }
 
 struct Term {
@@ -101,18 +103,25 @@ std::string spelt(std::vector<Term> terms) {
 bool are_same_units(std::string_view a, std::string_view b) {
   if (a == b) return true;
   if (a.empty() || b.empty() || std::max(a.size(), b.size()) > longest_units) return false;
-  const std::array texts = {as_meant(a), as_meant(b)};
+  std::array texts = {as_meant(a), as_meant(b)};
+  std::ranges::replace(texts, std::string("psu"), std::string("1e-3"));  // As CF spells it.
+  // To UDUNITS, a fraction by moles and one by mass are both 1.
+  const auto says = [&](int i, const char* word) { return texts.at(i).find(word) != std::string::npos; };
+  if (says(0, "mol") != says(1, "mol") && says(says(0, "mol") ? 1 : 0, "kg")) return false;
   if (conversion(texts[0], texts[0]) && conversion(texts[1], texts[1])) {
     // UDUNITS also converts between reciprocals, for which 0 gives no number.
     return is_near(conversion(texts[0], texts[1]), 1);
   }
-  // No prefix is at stake in words that it does not know, so their case is not.
+  // Case does not matter in words that it does not know, unless they are like mgC.
+  static const std::regex prefixed(".[a-z]+[A-Z].*");
   std::array terms = {terms_of(texts[0]), terms_of(texts[1])};
   for (auto& own : terms) {
     if (!own) return lower(texts[0]) == lower(texts[1]);
     for (Term& term : *own)
-      term.symbol =
-          conversion(term.symbol, term.symbol) && term.symbol.size() < 3 ? term.symbol : lower(term.symbol);
+      term.symbol = (conversion(term.symbol, term.symbol) && term.symbol.size() < 3) ||
+                            std::regex_match(term.symbol, prefixed)
+                        ? term.symbol
+                        : lower(term.symbol);
     std::ranges::sort(*own);
   }
   return terms[0] == terms[1];

@@ -33,6 +33,7 @@ bool is_grid_file(const std::string& path, const Input& input) {
 void borrow_companions(Presented& file, const Input& input, const Purpose& purpose) {
   for (const std::string& path : input.grids) borrow_grid(file, path);
   simplify_mesh(file.view, file.field);
+  stagger_depth(file.view, file.field);
   place_projected_grid(file.view, file.field, file.remarks);
   if (!input.mask.empty()) borrow_variable(file, input.mask, "--mask", mask_alias);
   if (!purpose.weight_variable.empty())
@@ -121,14 +122,16 @@ std::optional<Header> read_header(const std::string& path, const Field& field, c
     throw input_error("{} has {} steps, and the limit is {}. Is the file damaged?", variable.name, steps,
                       most_samples);
   if (variable.is_virtual) storage::check_virtual_sources(path, variable.name);
-  return Header{{.path = path,
-                 .encoding = about(variable.name, [&] { return cf::encoding_of(variable, field.input); }),
-                 .type = variable.type,
-                 .chunks = variable.chunks,
-                 .filtered = variable.filtered,
-                 .is_as_stored = file.view.is_as_stored(variable.name),
-                 .members = std::ssize(file.ensemble.members)},
-                read_times(file, path)};
+  Header header{
+      .times = read_times(file, path)};  // GCC 12 destroys a nested aggregate twice if a later member throws.
+  header.source = {.path = path,
+                   .encoding = about(variable.name, [&] { return cf::encoding_of(variable, field.input); }),
+                   .type = variable.type,
+                   .chunks = variable.chunks,
+                   .filtered = variable.filtered,
+                   .is_as_stored = file.view.is_as_stored(variable.name),
+                   .members = std::ssize(file.ensemble.members)};
+  return header;
 }
 
 /// Leaves only the files and steps that the samples come from, and numbers them.

@@ -21,6 +21,29 @@ void note_guess(const Variable& coordinate, Journal& journal) {
   }
 }
 
+/// Bounds from the faces between the cells: those that `edges` names, as in MOM, or else a vertical
+/// coordinate that alternates with the levels, as in FESOM and MITgcm. Empty if there are none.
+std::vector<double> bounds_from_faces(const View& view, const Variable& coordinate, const Axis& axis) {
+  for (const Variable& other : view.schema().variables) {
+    const bool is_named = base_name(other.name) == coordinate.attributes.text("edges") ||
+                          (other.name == "zbar" && axis.role == Role::vertical);
+    if (other.shape != Shape{axis.length + 1} || !is_numeric(other.type) ||
+        !(is_named || (axis.role == Role::vertical && cf::measures_levels(coordinate) &&
+                       other.attributes.text("units") == coordinate.attributes.text("units"))))
+      continue;
+    const std::vector<double> faces = view.values(other);
+    std::vector<double> bounds;
+    for (Index i = 0; i < axis.length; ++i) {
+      const double sign =
+          axis.role == Role::vertical && (faces[i] + faces[i + 1]) * axis.centres[i] < 0 ? -1 : 1;
+      if ((sign * faces[i] - axis.centres[i]) * (sign * faces[i + 1] - axis.centres[i]) < 0)
+        bounds.insert(bounds.end(), {sign * faces[i], sign * faces[i + 1]});
+    }
+    if (std::ssize(bounds) == 2 * axis.length) return bounds;
+  }
+  return {};
+}
+
 void read_axis(const View& view, const Variable& coordinate, Axis& axis) {
   if (axis.length > longest_axis)
     throw input_error("the axis {} has {} values, and the limit is {}.", coordinate.name, axis.length,
@@ -34,6 +57,7 @@ void read_axis(const View& view, const Variable& coordinate, Axis& axis) {
   if (const Variable* bounds = cf::bounds_of(view.schema(), coordinate);
       bounds != nullptr && bounds->shape[1] == 2)
     axis.bounds = view.values(*bounds);
+  if (axis.bounds.empty() && axis.length > 1) axis.bounds = bounds_from_faces(view, coordinate, axis);
 }
 
 /// One that the field names, or else one that lies on its points. A model's grid file may have several, for

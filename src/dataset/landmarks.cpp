@@ -26,7 +26,8 @@ Variable points_of(const Presented& file) { return without_axis(file.variable(),
 const Variable* counterpart(const std::string& name, const Variable& points, const Presented& other) {
   const Schema& schema = other.view.schema();
   const auto axis = points.axis_of(name);
-  const Variable* found = axis ? schema.coordinate(points_of(other).dimensions[*axis]) : schema.find(name);
+  const Variable* found = axis ? schema.coordinate(points_of(other).dimensions[*axis]) : nullptr;
+  if (found == nullptr) found = schema.find(name);
   return found != nullptr && (found->name == name || cf::role_of(*found).role != cf::Role::other) ? found
                                                                                                   : nullptr;
 }

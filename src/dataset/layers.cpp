@@ -1,6 +1,7 @@
 #include "dataset/layers.hpp"
 
 #include "cf/cell_geometry.hpp"
+#include "cf/units.hpp"
 #include "core/text.hpp"
 #include "dataset/cell_sizes.hpp"
 
@@ -10,6 +11,16 @@ namespace {
 const Variable* thickness_variable(const Field& field) {
   const Sizes stated = stated_thicknesses(field);
   return stated.is_found() ? field.schema.find(stated.factors[0].variables[0]) : nullptr;
+}
+
+/// As CMIP gives them, in cubic and square metres.
+bool has_volumes_and_areas(const Field& field) {
+  const auto is_in = [&](const Sizes& sizes, const char* units) {
+    return sizes.factors.size() == 1 &&
+           cf::are_same_units(field.schema.find(sizes.factors[0].variables[0])->attributes.text("units"),
+                              units);
+  };
+  return is_in(stated_volumes(field), "m3") && is_in(stated_areas(field), "m2");
 }
 
 /// If cells have a thickness of their own, a layer's is the share of it that counts, and `parts` is the same
@@ -98,12 +109,20 @@ Layers layers_within(const Field& field, const std::string& range, Journal& jour
   }
   const Axis& axis = field.grid.axes[*position];
   const bool has_coordinate = axis.role == cf::Role::vertical;
-  const Sizes stated = stated_thicknesses(field);
+  Sizes stated = stated_thicknesses(field);
+  const bool is_volume_over_area = !stated.is_found() && has_volumes_and_areas(field);
+  if (is_volume_over_area) (stated = stated_volumes(field)).multiply(stated_areas(field));
   const std::optional<LevelFormula> formula = stated.is_found() ? std::nullopt : level_formula(field);
   if (!stated.is_found() && (formula ? !formula->lacking.empty() : numbers_levels(field, axis)))
     throw input_error("{} Give that with --grid.", unknown_thickness(axis, formula));
   if (!stated.is_found() && !formula) return from_axis(field, *position, range, false, journal);
-  if (!range.empty() &&
+  // Without bounds in metres or hPa, the levels' own values say little of where their faces are.
+  const bool is_measured = has_coordinate && is_one_of(axis.levels.units, {"m", "hPa", "dbar"});
+  const bool cuts_by_sum = !range.empty() && !formula && !(is_measured && !axis.bounds.empty()) &&
+                           axis.length > 1 &&
+                           field.selection.cropped_length(*position, axis.length) == axis.length &&
+                           (!has_coordinate || std::abs(axis.centres[0]) < std::abs(axis.centres[1]));
+  if (!range.empty() && !cuts_by_sum &&
       (!has_coordinate || (!formula && (is_physical_range(range, axis) || numbers_levels(field, axis)))))
     throw input_error("--level needs depths or pressures, and {} has none. Select with --isel.",
                       axis.dimension);
@@ -115,7 +134,8 @@ Layers layers_within(const Field& field, const std::string& range, Journal& jour
   Layers layers{*position, std::vector<double>(axis.length, 1.0)};
   layers.parts.assign(axis.length, {0});
   layers.description = counted(field.selection.cropped_length(*position, axis.length), "layer");
-  if (has_coordinate && !cuts_columns) layers = from_axis(field, *position, range, true, journal);
+  if (has_coordinate && !cuts_columns && !cuts_by_sum)
+    layers = from_axis(field, *position, range, true, journal);
   if (formula) {
     layers.range = cuts_columns && !range.empty() ? cf::parse_levels(range, 0) : cf::Interval();
     layers.variables = formula->surfaces;
@@ -127,7 +147,19 @@ Layers layers_within(const Field& field, const std::string& range, Journal& jour
   }
   for (const CellFactor& factor : stated.factors) layers.variables.push_back(factor.variables[0]);
   const Variable& thickness = *field.schema.find(layers.variables[0]);
-  const cf::LevelScale scale = cf::level_scale(thickness, std::array{1.0});
+  const cf::LevelScale scale =
+      is_volume_over_area ? cf::LevelScale{1, "m"} : cf::level_scale(thickness, std::array{1.0});
+  layers.is_volume_over_area = is_volume_over_area;
+  layers.cuts_by_sum = cuts_by_sum;
+  if (cuts_by_sum) {
+    layers.range = cf::parse_levels(range, 0);
+    if (is_measured) layers.units = axis.levels.units;
+    // No layer strays this far from its level, so the rest need not be read.
+    for (Index k = 1; k < axis.length && is_measured; ++k)
+      layers.thicknesses[k] =
+          std::abs(axis.levels.factor * axis.centres[k - 1]) < 4 * layers.range.high ? 1 : 0;
+    layers.description = fmt::format("{:g} to {:g}", std::max(0.0, layers.range.low), layers.range.high);
+  }
   // A partial cell is the top of its layer.
   const bool is_comparable = has_coordinate && (scale.units == layers.units || scale.units.empty());
   if (!is_comparable) layers.parts.assign(axis.length, {0});

@@ -18,7 +18,7 @@ struct Layers {
   std::vector<double> thicknesses;
   std::string units;
   std::string description;
-  cf::Interval range;  ///< That those which count span, or for a formula are cut to. Otherwise open.
+  cf::Interval range;  ///< That those which count span, or that columns are cut to. Otherwise open.
 
   /// The variables whose product is each cell's thickness, or the surfaces of the formula that gives it.
   std::vector<std::string> variables;
@@ -26,9 +26,14 @@ struct Layers {
   /// For each level, the part of that thickness that counts, from the face that is nearer to zero.
   std::vector<cf::Interval> parts;
 
+  bool is_volume_over_area = false;  ///< Then the first of the variables is divided by the second.
+  /// Whether each column is cut to the range by the running sum of its thicknesses, from the first level.
+  bool cuts_by_sum = false;
+
   [[nodiscard]] bool vary_by_cell() const { return formula || !variables.empty(); }
   void serialize(auto& archive) {
-    archive(axis, thicknesses, units, description, range, variables, formula, parts);
+    archive(axis, thicknesses, units, description, range, variables, formula, parts, is_volume_over_area,
+            cuts_by_sum);
   }
 };
 

@@ -48,6 +48,7 @@ class Terms {
         names_(terms_of(&coordinate_)) {}
 
   [[nodiscard]] bool has(const char* key) const { return names_.contains(key); }
+  [[nodiscard]] bool holds(const char* key) const { return find(key) != nullptr; }
   [[nodiscard]] const std::string& lacking() const { return lacking_; }
   [[nodiscard]] std::string standard_name() const { return coordinate_.attributes.text("standard_name"); }
 
@@ -70,6 +71,9 @@ class Terms {
   /// Adds a map, which may vary in time.
   void add_surface(const char* key, LevelFormula& formula, bool is_needed = true) {
     const Variable* term = find(key);
+    if (const Variable* staggered = view_.schema().find(staggered_depth);
+        staggered != nullptr && term != nullptr && term->name == "h")
+      term = staggered;
     const auto time = term == nullptr
                           ? std::nullopt
                           : term->axis_of(field_.variable.dimensions[field_.sample_axis.position]);
@@ -133,7 +137,9 @@ class Terms {
         return found;
     }
     const Variable* interfaces =
-        schema.find(term.name.substr(0, term.name.size() - 1) + (term.name.ends_with('m') ? "i" : "w"));
+        schema.find(term.name == "siglay"
+                        ? "siglev"
+                        : term.name.substr(0, term.name.size() - 1) + (term.name.ends_with('m') ? "i" : "w"));
     if (interfaces == nullptr || interfaces->shape != Shape{volume(term.shape) + 1}) return {};
     std::vector<double> edges(interfaces->shape[0]);
     std::iota(edges.begin(), edges.end(), 0.5);
@@ -176,9 +182,9 @@ void read_pressures(Terms& terms, LevelFormula& formula) {
   } else {
     const std::vector<double> a = terms.faces(terms.has("ap") ? "ap" : "a");
     const std::vector<double> b = terms.faces("b");
-    const double reference = terms.has("ap")   ? terms.unit("ap", pascal)
-                             : terms.has("p0") ? terms.constant("p0", pascal)
-                                               : terms.unit("a", 1e3);
+    const double reference = terms.has("ap")     ? terms.unit("ap", pascal)
+                             : terms.holds("p0") ? terms.constant("p0", pascal)
+                                                 : terms.unit("a", 1e3);
     set_faces(formula, a.size(), [&](auto i) { return Face{reference * a[i], unit * b[i]}; });
   }
 }

@@ -21,6 +21,16 @@ std::vector<double> times_of_day(const Timeline& timeline) {
   return times;
 }
 
+Margins widest_margins(std::span<const Margins> periods, double step) {
+  const auto widest = [&](double Margins::*side) {
+    std::vector<double> margins;
+    for (const Margins& period : periods) margins.push_back(period.*side);
+    std::ranges::sort(margins);
+    return margins.size() < 2 ? 0 : 1.02 * margins[(margins.size() - 1) / 2] + step / 2;  // With a leap day.
+  };
+  return {std::max(step - 1, widest(&Margins::before)), std::max(step + 1, widest(&Margins::after))};
+}
+
 Periods periods_of(const Timeline& timeline, std::span<const Sample> steps, const PeriodStart& start_of) {
   const cf::Calendar calendar = timeline.calendar.value();
   const double step = timeline.usual_step;
@@ -47,7 +57,8 @@ Periods periods_of(const Timeline& timeline, std::span<const Sample> steps, cons
       const double room = has_next ? std::abs(steps[i + way].middle - steps[i].middle) - step / 2 : HUGE_VAL;
       for (Index k = 1; real(k) * step < room && holes[period] < 3 * sizes[period]; ++k) {
         const cf::Instant hole = steps[i].middle + way * real(k) * step;
-        if (start_at(hole) != start_at(steps[i].middle)) break;
+        // Ten days after the 21st, no dekad is missing.
+        if (start_at(hole + (way > 0 ? 0.4 * step : 0)) != start_at(steps[i].middle)) break;
         periods.middles.push_back(hole);
         periods.of_slot.push_back(period);
         periods.have_holes |= real(++holes[period]) > negligible_gaps * real(sizes[period]);

@@ -34,4 +34,14 @@ inline constexpr double negligible_gaps = 0.002;
 /// Evenly spaced, in seconds, or none if the steps are a day or more apart.
 [[nodiscard]] std::vector<double> times_of_day(const Timeline& timeline);
 
+/// The seconds from the start of a period to its first step, and from its last step to its end.
+struct Margins {
+  double before = 0;
+  double after = 0;
+};
+
+/// Those beyond which a period is cut short, for it lacks a step that most have. All of them may lack the
+/// night, the winter or the 31st.
+[[nodiscard]] Margins widest_margins(std::span<const Margins> periods, double step);
+
 }  // namespace eofkit::dataset

@@ -8,8 +8,10 @@
 namespace eofkit::dataset {
 namespace {
 
+using HasData = std::function<bool(Index)>;
+
 void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> points,
-                 std::span<double> weights, bool have_data) {
+                 std::span<double> weights, const HasData& has_data) {
   const Shape grid = field.grid.shape();
   const Shape strides = strides_of(grid);
   for (const auto& [axis, factors] : sizes.along_axes) {
@@ -23,7 +25,7 @@ void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> 
     for_each_point(evaluate(factor, field, view), grid, points, [&](Index i, double size) {
       const bool is_usable = size >= 0 && std::isfinite(size);
       weights[i] *= is_usable ? size : NAN;
-      if (is_usable || !have_data) return;
+      if (is_usable || !has_data(i)) return;
       throw input_error(
           "{}{} is {} at {}, where {} has data. Correct it, give the cells' sizes with --grid, or choose "
           "other --weights.",
@@ -37,12 +39,12 @@ void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> 
 
 std::vector<double> unscaled_weights(const parallel::Communicator& comm, const Field& field,
                                      const WeightRecipe& recipe, std::span<const Index> points,
-                                     bool have_data) {
+                                     const HasData& has_data) {
   std::vector<double> weights(points.size(), 1.0);
   if (recipe.kind == Weights::none) return weights;
   if (recipe.sizes.is_found()) {
     comm.agree([&] {
-      about(field.grid_path, [&] { apply_sizes(field, recipe.sizes, points, weights, have_data); });
+      about(field.grid_path, [&] { apply_sizes(field, recipe.sizes, points, weights, has_data); });
     });
   } else {
     for_each_own_row(comm, field.input.row_coordinates, field.grid.axes[0].length, points,
@@ -58,12 +60,16 @@ std::vector<double> unscaled_weights(const parallel::Communicator& comm, const F
 
 std::vector<double> sizes_at(const parallel::Communicator& comm, const Field& field,
                              const WeightRecipe& recipe, std::span<const Index> points) {
-  return unscaled_weights(comm, field, recipe, points, false);
+  return unscaled_weights(comm, field, recipe, points, [](Index /*i*/) { return false; });
 }
 
 std::vector<double> weights_at(const parallel::Communicator& comm, const Field& field,
-                               const WeightRecipe& recipe, std::span<const Index> points) {
-  std::vector<double> weights = unscaled_weights(comm, field, recipe, points, true);
+                               const WeightRecipe& recipe, std::span<const Index> points,
+                               std::span<const double> squares) {
+  std::vector<double> weights = unscaled_weights(comm, field, recipe, points,
+                                                 [&](Index i) { return squares.empty() || squares[i] > 0; });
+  std::ranges::replace_if(
+      weights, [](double weight) { return std::isnan(weight); }, 0.0);
   if (recipe.kind == Weights::none) return weights;
   const double total = comm.sum(std::reduce(weights.begin(), weights.end()));
   comm.agree([&] {

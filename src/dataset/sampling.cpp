@@ -166,27 +166,30 @@ void Sampling::take_seasons(const Timeline& source, std::span<const Range> sourc
   samples_.has_bounds = true;
   samples_.usual_step = 366 * day;
   std::map<std::pair<Index, cf::Date>, Index> numbers;  // By member and start.
-  std::map<Index, cf::Period> records;                  // By member.
+  std::vector<Margins> margins;                         // By season, as is the next.
+  std::vector<std::array<bool, 2>> ends_record;
   for (std::size_t i = 0; i < roles_.size(); ++i) {
     const Sample& step = steps_.samples[i];
-    const auto [record, is_first] = records.try_emplace(step.member);
-    if (is_first) record->second.begin = source.samples[sources[i].begin].middle - source_step_ + 1;
-    record->second.end = source.samples[sources[i].end - 1].middle + source_step_ + 1;
     roles_[i].sample = StepRole::unused;
     const auto start = season.start_of_run(date_of(step));
     if (!start) continue;
     const auto [entry, is_new] = numbers.try_emplace({step.member, *start}, sample_count());
-    if (is_new)
-      samples_.samples.edit().push_back(
-          spanning(steps_, step, *start, cf::month_after(*start, season.length)));
+    const cf::Date end = cf::month_after(*start, season.length);
+    if (is_new) {
+      samples_.samples.edit().push_back(spanning(steps_, step, *start, end));
+      margins.push_back({source.samples[sources[i].begin].middle - start_of(calendar, *start)});
+      ends_record.push_back({i == 0 || steps_.samples[i - 1].member != step.member});
+    }
+    margins[entry->second].after = start_of(calendar, end) - source.samples[sources[i].end - 1].middle;
+    ends_record[entry->second][1] = i + 1 == roles_.size() || steps_.samples[i + 1].member != step.member;
     roles_[i].sample = entry->second;
   }
   std::vector<bool> is_complete = covered_seasons();
-  for (const auto& [key, number] : numbers) {
-    const cf::Period record = records[key.first];
-    const bool is_cut_short = start_of(calendar, key.second) < record.begin ||
-                              start_of(calendar, cf::month_after(key.second, season.length)) > record.end;
-    if (is_cut_short && source_step_ < 20 * day) is_complete[number] = false;
+  const Margins widest = widest_margins(margins, source_step_);
+  for (std::size_t i = 0; i < margins.size() && source_step_ < 20 * day; ++i) {
+    if ((ends_record[i][0] && margins[i].before > widest.before) ||
+        (ends_record[i][1] && margins[i].after > widest.after))
+      is_complete[i] = false;
   }
   keep_seasons(is_complete, journal);
 }

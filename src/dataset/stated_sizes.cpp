@@ -115,7 +115,8 @@ Sizes stated_thicknesses(const Field& field) {
   const auto is_of_layers = [&](const Variable* variable) {
     return fits(field, variable) && (levels == field.grid.axes.end() || variable->axis_of(levels->dimension));
   };
-  const char stagger = stagger_of(field);
+  const char stagger =
+      std::ranges::count(field.variable.dimensions, "depthw", base_name) > 0 ? 'w' : stagger_of(field);
   std::vector<std::string> names = {cf::measure_name(field.variable, "thickness"),
                                     "timeMonthly_avg_layerThickness",
                                     "layerThickness",
@@ -127,7 +128,7 @@ Sizes stated_thicknesses(const Field& field) {
     if (variable.attributes.text("standard_name") == "cell_thickness") names.push_back(variable.name);
   }
   // These names are too common to go by without units, or without levels that are known.
-  for (const char* name : {"dzt", "dht", "DZT", "hnode", "h", "DELP", "delp", "dz", "drF"}) {
+  for (const char* name : {"dzt", "dht", "DZT", "hnode", "h", "DELP", "delp", "dpres", "dz", "drF"}) {
     const Variable* variable = field.schema.resolve(name, field.variable);
     if (variable != nullptr && levels != field.grid.axes.end() && cf::measures_levels(*variable))
       names.emplace_back(name);
@@ -135,7 +136,7 @@ Sizes stated_thicknesses(const Field& field) {
   for (const std::string& name : names) {
     if (!is_of_layers(field.schema.resolve(name, field.variable))) continue;
     Sizes sizes = product_of(field, {name});
-    if (name == "drF") sizes.multiply(product_of(field, {"hFacC"}));  // MITgcm's open fraction of each cell.
+    if (name == "drF") sizes.multiply(first_of(field, {"hFacC", "hFacW", "hFacS"}, "cell_vertical_fraction"));
     return sizes;
   }
   return {};

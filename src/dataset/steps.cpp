@@ -37,10 +37,21 @@ std::vector<bool> whole_periods(const Timeline& source, std::span<const Range> r
   const Resample unit = cadence.period == Resample::day ? Resample::day : Resample::month;
   const auto date_of = [&](Index i) { return cf::date_at(calendar, samples[i].middle); };
   std::vector<std::map<cf::Date, double>> counts(runs.size());
+  std::vector<Margins> margins;
   double most = 0;
   for (std::size_t r = 0; r < runs.size(); ++r) {
-    for (Index i = runs[r].begin; i < runs[r].end; ++i)
-      most = std::max(most, ++counts[r][period_start(date_of(i), unit)]);
+    for (Index i = runs[r].begin; i < runs[r].end; ++i) {
+      // A step or two that are missing here and there leave no part uncovered.
+      const double reach =
+          i + 1 < runs[r].end ? std::round((samples[i + 1].middle - samples[i].middle) / step) : 1;
+      most =
+          std::max(most, counts[r][period_start(date_of(i), unit)] += reach <= 3 ? std::max(1.0, reach) : 1);
+    }
+    const cf::Date start = period_start(date_of(runs[r].begin), cadence.period);
+    margins.push_back(
+        {samples[runs[r].begin].middle - cf::seconds_per_day * real(cf::day_number(calendar, start)),
+         cf::seconds_per_day * real(cf::day_number(calendar, period_end(calendar, start, cadence.period))) -
+             samples[runs[r].end - 1].middle});
   }
   std::vector<Index> covered;
   for (const auto& own : counts) {
@@ -52,20 +63,19 @@ std::vector<bool> whole_periods(const Timeline& source, std::span<const Range> r
                  least_coverage * std::min(most, std::floor(real(days) * cf::seconds_per_day / step));
     }));
   }
-  const auto is_cut_at = [&](Index i, int way) {
-    if (Range{0, std::ssize(samples)}.contains(i + way) && samples[i + way].member == samples[i].member)
-      return false;
-    const Index months = std::llround(step / (30.44 * cf::seconds_per_day));
-    const cf::Date beyond = step > 20 * cf::seconds_per_day
-                                ? cf::month_after(date_of(i), way * months)
-                                : cf::date_at(calendar, samples[i].middle + way * step + 1);
-    return period_start(beyond, cadence.period) == period_start(date_of(i), cadence.period);
+  // Months differ in length.
+  const Margins widest =
+      widest_margins(margins, step > 20 * cf::seconds_per_day ? step + 2 * cf::seconds_per_day : step);
+  const auto ends_record = [&](Index i, int way) {
+    return !Range{0, std::ssize(samples)}.contains(i + way) || samples[i + way].member != samples[i].member;
   };
   const Index most_covered = source.is_regular ? std::ranges::max(covered) : 0;
   std::vector<bool> is_whole;
-  for (std::size_t r = 0; r < runs.size(); ++r)
-    is_whole.push_back(samples.size() == 1 || (covered[r] >= most_covered && !is_cut_at(runs[r].begin, -1) &&
-                                               !is_cut_at(runs[r].end - 1, 1)));
+  for (std::size_t r = 0; r < runs.size(); ++r) {
+    const bool is_cut = (ends_record(runs[r].begin, -1) && margins[r].before > widest.before) ||
+                        (ends_record(runs[r].end - 1, 1) && margins[r].after > widest.after);
+    is_whole.push_back(samples.size() == 1 || (covered[r] >= most_covered && !is_cut));
+  }
   return is_whole;
 }
 
@@ -159,6 +169,23 @@ void Steps::keep(const std::vector<bool>& is_kept, Field& field) {
     timeline.samples.edit()[step].file = first.file;
     timeline.samples.edit()[step].column = first.column;
   }
+}
+
+std::vector<Index> Steps::with_values(std::span<const Index> source_has_value) const {
+  std::vector<double> shares;
+  for (const Range own : sources)
+    shares.push_back(real(std::ranges::count(source_has_value.subspan(own.begin, own.size()), 1)) /
+                     real(own.size()));
+  std::vector<double> sorted = shares;
+  std::erase(sorted, 0.0);
+  std::ranges::sort(sorted);
+  const double usual = sorted.empty() ? 1 : sorted[sorted.size() / 2];
+  std::vector<Index> flags;
+  for (Index step = 0; step < size(); ++step) {
+    const bool is_end = step == 0 || step + 1 == size() || shares[step - 1] == 0 || shares[step + 1] == 0;
+    flags.push_back(shares[step] >= (is_end ? least_coverage : 0.5) * usual ? 1 : 0);
+  }
+  return flags;
 }
 
 PeriodStart period_starts(Resample resample) {

@@ -14,6 +14,9 @@ struct Steps {
   [[nodiscard]] Index size() const { return std::ssize(sources); }
   /// Keeps the steps whose flags are set, at least one, and in `field` their sources.
   void keep(const std::vector<bool>& is_kept, Field& field);
+  /// From 0 or 1 for each source, the same for each step. A period that is mostly empty maps has no value,
+  /// nor has one that they pad at an end of the record.
+  [[nodiscard]] std::vector<Index> with_values(std::span<const Index> source_has_value) const;
 };
 
 /// Of a month's steps, for its mean to count, so that a few missing days do not cost a year.

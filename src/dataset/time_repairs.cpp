@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
+#include <set>
 
 #include "core/text.hpp"
 
@@ -47,9 +49,12 @@ Instant advanced(cf::Calendar calendar, Instant instant, double step, Index coun
   return instant + real(cf::day_number(calendar, later) - cf::day_number(calendar, date)) * day;
 }
 
-/// 19790131, 197901, 1979013106 and 1979.042 are dates, if all files have only such.
-void name_plain_dates(std::span<FileTimes> files, Journal& journal) {
-  const std::string stated = lower(files[0].units);
+/// 19790131, 197901, 1979013106 and 1979.042 are dates, if all files with these units have only such.
+void name_plain_dates(std::span<FileTimes> all, const std::string& spelt, Journal& journal) {
+  std::vector<std::reference_wrapper<FileTimes>> files;
+  std::ranges::copy_if(all, std::back_inserter(files),
+                       [&](const FileTimes& file) { return file.units == spelt; });
+  const std::string stated = lower(spelt);
   const bool says_years = stated.starts_with("year") || stated.starts_with("yr") ||
                           stated.ends_with(" year") || stated.ends_with(" years");
   if (TimeUnits::resembles(stated) ||
@@ -67,18 +72,18 @@ void name_plain_dates(std::span<FileTimes> files, Journal& journal) {
                (units && units->decode(value) &&
                 (is_recent || (says_years && scale == 1 && value >= 500 && value < 3000)));
       };
-      return file.units == files[0].units && !file.values.empty() &&
-             std::ranges::all_of(file.values, is_date);
+      return !file.values.empty() && std::ranges::all_of(file.values, is_date);
     };
     if (!std::ranges::all_of(files, fits)) continue;
-    journal.info(fmt::format("Times such as {} are read as dates: {}.", files[0].values[0], name));
+    journal.info(fmt::format("Times such as {} are read as dates: {}.", files[0].get().values[0], name));
     for (FileTimes& file : files) file.units = name;
     return;
   }
 }
 
 /// Twelfths of a year are months, to whatever digits they were rounded. Elsewhere, a stamp that rounding has
-/// moved off midnight goes back, since a second early is another day.
+/// moved off midnight goes back, since a second early is another day, and so do float32 stamps that all lie
+/// on the hour or the like.
 void undo_round_off(const TimeUnits& units, bool is_float32, std::span<double> numbers) {
   const double rounding = is_float32 ? 1.2e-7 : 0;
   if (const double per_month = units.per_month(); per_month > 0) {
@@ -94,13 +99,24 @@ void undo_round_off(const TimeUnits& units, bool is_float32, std::span<double> n
     }
   }
   const double step = std::abs(usual_difference(decoded(units, {numbers.begin(), numbers.end()})));
+  const auto miss = [&](double number, double tick) {
+    return std::remainder(units.decode(number).value_or(0), tick);
+  };
+  const auto reach = [&](double number) {
+    const Instant instant = units.decode(number).value_or(0);
+    return std::max(0.5, std::abs(units.decode(number * (1 + rounding)).value_or(instant) - instant));
+  };
+  const auto fits_all = [&](double tick) {
+    return std::ranges::all_of(numbers, [&](double number) {
+      return std::abs(miss(number, tick)) <= std::min(reach(number), tick / 4) && reach(number) < tick / 2;
+    });
+  };
+  constexpr std::array ticks = {3600.0, 1800.0, 600.0};
+  const auto* const tick = is_float32 ? std::ranges::find_if(ticks, fits_all) : ticks.end();
   for (double& number : numbers) {
-    const Instant instant = units.decode(number).value_or(NAN);
-    const Instant midnight = day * std::round(instant / day);
-    const double reach =
-        std::max(0.5, std::abs(units.decode(number * (1 + rounding)).value_or(instant) - instant));
-    if (instant != midnight && std::abs(instant - midnight) <= std::min(reach, step > 0 ? step / 10 : 3600))
-      number = units.encode(midnight);
+    const double off = miss(number, tick == ticks.end() ? day : *tick);
+    if (off != 0 && std::abs(off) <= std::min(reach(number), step > 0 ? step / 4 : 3600))
+      number = units.encode(units.decode(number).value_or(0) - off);
   }
 }
 
@@ -238,14 +254,16 @@ TimeStamp likely_stamp(std::span<const FileTimes> files, std::span<const Instant
   const bool lost_bounds =
       std::ranges::any_of(files, [](const FileTimes& file) { return !file.lost_bounds.empty(); });
   if (!(lost_bounds || files[0].is_mean) || (step > 0 && step < 27 * day) ||
-      !std::ranges::all_of(stamps, starts_month) ||
-      std::ranges::any_of(files, [](const FileTimes& file) { return file.values[0] == 0; }))
+      !std::ranges::all_of(stamps, starts_month))
     return TimeStamp::start;
-  const bool starts_in_february = step < 32 * day && cf::date_at(calendar, stamps.front()).month == 2;
-  if (starts_in_february && cf::date_at(calendar, stamps.back()).month == 1)
-    return lost_bounds ? TimeStamp::end : TimeStamp::automatic;
-  return lost_bounds && (starts_in_february || calendar == cf::Calendar::no_leap) ? TimeStamp::automatic
-                                                                                  : TimeStamp::start;
+  const bool is_like_cesm = calendar == cf::Calendar::no_leap;
+  const bool starts_at_zero =
+      std::ranges::any_of(files, [](const FileTimes& file) { return file.values[0] == 0; });
+  if (step >= 32 * day || cf::date_at(calendar, stamps.front()).month != 2)
+    return lost_bounds && is_like_cesm && !starts_at_zero ? TimeStamp::automatic : TimeStamp::start;
+  const bool ends_in_january = cf::date_at(calendar, stamps.back()).month == 1;
+  if (ends_in_january && lost_bounds && is_like_cesm && !starts_at_zero) return TimeStamp::end;
+  return ends_in_january || lost_bounds || is_like_cesm ? TimeStamp::automatic : TimeStamp::start;
 }
 
 std::string settle_stamps(std::span<FileTimes> files, TimeStamp chosen, Journal& journal) {
@@ -302,7 +320,9 @@ void check_end(const FileTimes& file) {
 
 std::string repair_times(std::span<FileTimes> files, const Input& input, Journal& journal) {
   if (input.time_axis.empty()) {
-    name_plain_dates(files, journal);
+    std::set<std::string> spellings;
+    for (const FileTimes& file : files) spellings.insert(file.units);
+    for (const std::string& units : spellings) name_plain_dates(files, units, journal);
   } else {
     impose_time_axis(files, input.time_axis);
   }
@@ -314,9 +334,13 @@ std::string repair_times(std::span<FileTimes> files, const Input& input, Journal
       restore_missing(*units, file, journal);
       if (!file.bounds.empty()) repair_bounds(*units, file);
     }
-    if (file.bounds.empty() || enclose(file.bounds, file.values)) continue;
+    if (file.bounds.empty()) continue;
+    const bool is_instant =
+        file.is_mean && file.bounds[0] == file.bounds[1] && file.bounds.back() == file.bounds.end()[-2];
+    if (!is_instant && enclose(file.bounds, file.values)) continue;
     file.bounds.clear();
-    if (!std::exchange(has_stray_bounds, true))
+    file.lost_bounds = "usable bounds of time";
+    if (!is_instant && !std::exchange(has_stray_bounds, true))
       journal.notice(
           fmt::format("{}: the bounds of time do not enclose its values, and are ignored.", file.path));
   }

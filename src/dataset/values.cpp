@@ -27,7 +27,10 @@ void check_absent_chunks(const Variable& variable, std::span<const double> value
                             variable.name.ends_with("bnds") || variable.name.ends_with("bounds");
   const bool is_all_missing =
       std::ssize(values) == volume(variable.shape) && std::ranges::all_of(values, is_nan);
-  if (is_axis ? !is_ordered || is_all_missing : places_cells && (counts.absent_zeros > 1 || is_all_missing))
+  const bool is_bounds = variable.rank() == 2 && variable.shape[1] == 2;
+  if (is_bounds ? counts.absent_zeros > 1 || std::ranges::any_of(values, is_nan)
+      : is_axis ? !is_ordered || is_all_missing
+                : places_cells && (counts.absent_zeros > 1 || is_all_missing))
     throw input_error("the store lacks a chunk of this coordinate. Copy or download the store again.");
 }
 

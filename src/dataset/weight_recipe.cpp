@@ -145,7 +145,8 @@ class GeometricRecipe {
     if (formula && formula->lacking.empty())
       return {.factors = {{CellFactor::Rule::formula, formula->surfaces, *formula}},
               .sources = {"the formula of " + base_name(axis.coordinate)}};
-    if (is_default && (formula || numbers_levels(field_, axis))) {
+    if (is_default && field_.selection.cropped_length(*vertical, axis.length) > 1 &&
+        (formula || numbers_levels(field_, axis))) {
       throw input_error("{} Give that with --grid, or weigh by the values of {} with --weights volume.",
                         unknown_thickness(axis, formula), axis.coordinate);
     }

@@ -79,11 +79,7 @@ Index Feed::first_column_of(Index part) const {
 }
 
 std::vector<Index> Feed::by_step(std::vector<Index> flags) const {
-  if (std::ssize(flags) == subject_->steps.size()) return flags;
-  std::vector<Index> any;
-  for (const Range sources : subject_->steps.sources)
-    any.push_back(*std::max_element(flags.begin() + sources.begin, flags.begin() + sources.end));
-  return any;
+  return std::ssize(flags) == subject_->steps.size() ? flags : subject_->steps.with_values(flags);
 }
 
 void Feed::find_chunk_layers(const plan::SourceLayout& stored) {

@@ -119,7 +119,9 @@ class ThicknessMaps final : public Maps {
     if (!layers_.formula) {
       std::ranges::copy(terms_[0]->map(column), map_.begin());
       for (std::size_t i = 1; i < terms_.size(); ++i)
-        std::ranges::transform(map_, terms_[i]->map(column), map_.begin(), std::multiplies());
+        std::ranges::transform(map_, terms_[i]->map(column), map_.begin(), [&](double a, double b) {
+          return layers_.is_volume_over_area ? a / b : a * b;
+        });
       return map_;
     }
     const double* first = terms_.empty() ? nullptr : terms_[0]->map(column).data();
@@ -187,6 +189,7 @@ class ColumnMaps final : public Maps {
     offsets_.clear();
     for (std::size_t d = 0; d < box.size(); ++d) offsets_.push_back(offsets_of(box[d], strides_[d]));
     for (std::vector<double>* sums : {&sums_, &depths_, &marks_}) sums->assign(columns.size() * points_, 0);
+    if (layers_.cuts_by_sum) tops_.assign(sums_.size(), 0);
     const Index count = std::ssize(layers_.thicknesses);
     for (Index first = 0; first < count; first += levels_at_once_) {
       const Box slice = with(box, layers_.axis, intersect({first, first + levels_at_once_}, {0, count}));
@@ -208,6 +211,18 @@ class ColumnMaps final : public Maps {
   }
 
  private:
+  /// Leaves of each cell's thickness, in its own units, the part within the range, and moves `tops` below it.
+  void cut(std::span<double> cells, double unit, double* tops) const {
+    const auto within = [&](double depth) {
+      return std::clamp(depth, layers_.range.low, layers_.range.high);
+    };
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (std::isnan(cells[i])) continue;
+      const double top = std::exchange(tops[i], tops[i] + unit * cells[i]);
+      cells[i] = (within(tops[i]) - within(top)) / unit;
+    }
+  }
+
   void add_levels(Range columns, const Box& box) {
     const Range levels = box[layers_.axis];
     const Index line = strides_of(shape_of(box))[layers_.axis];
@@ -215,10 +230,12 @@ class ColumnMaps final : public Maps {
     if (thickness_) thickness_->load(columns, box);
     for (Index column = columns.begin; column < columns.end; ++column) {
       const std::span<const double> values = base_->map(column);
-      const double* cells = thickness_ ? thickness_->map(column).data() : nullptr;
+      double* cells = thickness_ ? thickness_->map(column).data() : nullptr;
       for (Index i = 0, lines = std::ssize(values) / line; i < lines; ++i) {
         const Index to = (column - first_) * points_ + i / levels.size() * line;
         const Index k = levels.begin + i % levels.size();
+        if (layers_.cuts_by_sum && layers_.thicknesses[k] > 0)
+          cut(std::span(cells + i * line, line), layers_.thicknesses[k], &tops_[to]);
         add_level(values.subspan(i * line, line), {layers_.thicknesses[k], layers_.parts[k], census_.mark(k)},
                   cells == nullptr ? nullptr : cells + i * line, &sums_[to], &depths_[to], &marks_[to]);
       }
@@ -239,6 +256,7 @@ class ColumnMaps final : public Maps {
   std::vector<double> sums_;
   std::vector<double> depths_;
   std::vector<double> marks_;
+  std::vector<double> tops_;  ///< Of the next level.
 };
 
 }  // namespace

@@ -77,6 +77,12 @@ bool has_zero_within(const cf::Extremes& extremes, ValueType type) {
          extremes.low.threshold() > 0;
 }
 
+/// Whether the values other than 0 are several, and further above it than they spread.
+bool is_far_from_zero(const cf::Extremes& extremes) {
+  const std::span<const cf::Tail::Entry> low = extremes.low.entries();
+  return low.size() > 6 && low[0].number == 0 && -2 * low[1].number > extremes.high.entries()[0].number;
+}
+
 }  // namespace
 
 Screen::Kind Screen::kind_of(const dataset::SourceFile& file) {
@@ -152,7 +158,8 @@ void Screen::check_tally(const Tally& tally, Index file, const std::string& vari
   const dataset::SourceFile& like = files_[file];
   const cf::Extremes& valid = tally.valid;
   const cf::Packing& packing = like.encoding.packing;
-  const double cut = real(tally.cut_values) / real(tally.cut_values + valid.values);
+  const double cut =
+      real(tally.cut_values) / real(tally.cut_values + valid.values - valid.zeros);  // Rain is mostly 0.
   if (input.valid_range == ValidRange::automatic && tally.cut.is_full() && cut > most_cut) {
     throw input_error(
         "{}: {:.0f}% of the values of {} lie outside its valid_range, valid_min or valid_max, which may be "
@@ -161,7 +168,7 @@ void Screen::check_tally(const Tally& tally, Index file, const std::string& vari
   }
   if (input.trusts_values) return;
   if (tally.absent_zeros > 0 && valid.zeros > 0 && valid.zeros < valid.values &&
-      (valid.zeros <= tally.absent_zeros || has_zero_within(valid, like.type))) {
+      (valid.zeros <= tally.absent_zeros || packing.offset != 0 || has_zero_within(valid, like.type))) {
     throw input_error(
         "{}: {} lacks chunks, which read as {:g} throughout, unlike the rest of it. Copy it again, or mask "
         "them with --missing=0, or if they are data, add --trust-values.",
@@ -186,6 +193,31 @@ void Screen::check_tally(const Tally& tally, Index file, const std::string& vari
       join(options, " "));
 }
 
+/// A file that holds nothing but a marker has a packing of its own, if a tool fitted that to its values.
+void Screen::check_constant_files(const std::map<Kind, Tally>& tallies, const std::string& variable) const {
+  cf::Extremes all;
+  for (const auto& [kind, tally] : tallies) {
+    const cf::Packing packing = {std::get<1>(kind), std::get<2>(kind)};
+    for (const auto& [tail, sign] : {std::pair(&tally.valid.high, 1), {&tally.valid.low, -1}}) {
+      for (const cf::Tail::Entry& entry : tail->entries()) {
+        const double value = packing.unpack(sign * entry.number);
+        const bool is_high = sign * packing.scale > 0 || (sign > 0 && packing.scale == 0);
+        (is_high ? all.high : all.low).add({is_high ? value : -value, entry.count, entry.file});
+      }
+    }
+    all.values += tally.valid.values;
+    all.zeros += packing.offset == 0 ? tally.valid.zeros : 0;
+  }
+  for (const cf::Tail::Entry& marker : cf::undeclared_markers(all, ValueType::float64, {}).markers) {
+    const dataset::SourceFile& file = files_[marker.file];
+    if (tallies.at(kind_of(file)).valid.high.entries().size() > 1) continue;
+    throw input_error(
+        "{}: {} is {:g} throughout, far from the values of the other files, which looks like a fill value "
+        "that is not declared. Leave the file out, or if it is data, add --trust-values.",
+        file.path, variable, marker.number);
+  }
+}
+
 /// A download that breaks off leaves zeros from some place in a step to the end of the file.
 void Screen::check_ends(std::span<const Zeros> zeros, const std::map<Kind, Tally>& tallies,
                         const std::string& variable) const {
@@ -198,7 +230,7 @@ void Screen::check_ends(std::span<const Zeros> zeros, const std::map<Kind, Tally
     if (!ends_in_zeros(zeros[file])) continue;
     const Tally& tally = tallies.at(kind_of(files_[file]));
     const bool has_maps = tally.valid.values >= 16 * tally.steps;
-    if (is_never_zero ? tally.valid.zeros < 3 || !tally.valid.are_many()
+    if (is_never_zero ? (tally.valid.zeros < 3 || !tally.valid.are_many()) && !is_far_from_zero(tally.valid)
                       : !(has_maps && has_zero_within(tally.valid, files_[file].type)))
       continue;
     throw input_error(
@@ -226,6 +258,7 @@ bool Screen::check(const parallel::Communicator& comm, const std::string& variab
   comm.from_root([&] {
     if (!input.trusts_values) check_ends(zeros, tallies, variable);
     for (const auto& [kind, tally] : tallies) check_tally(tally, first_files.at(kind), variable, input);
+    if (!input.trusts_values && tallies.size() > 1) check_constant_files(tallies, variable);
   });
   return std::ranges::any_of(merged, [](const Tally& tally) { return !tally.valid.high.entries().empty(); });
 }

@@ -67,6 +67,7 @@ class Screen {
 
   [[nodiscard]] static Kind kind_of(const dataset::SourceFile& file);
   void check_tally(const Tally& tally, Index file, const std::string& variable, const Input& input) const;
+  void check_constant_files(const std::map<Kind, Tally>& tallies, const std::string& variable) const;
   void check_ends(std::span<const Zeros> zeros, const std::map<Kind, Tally>& tallies,
                   const std::string& variable) const;
 

@@ -30,7 +30,7 @@ class Chain {
   [[nodiscard]] const Codecs& codecs() const { return codecs_; }
 
  private:
-  static std::optional<Filter> filter_named(std::string_view name, const Json& settings) {
+  [[nodiscard]] std::optional<Filter> filter_named(std::string_view name, const Json& settings) const {
     static const std::map<std::string_view, Codec> codecs = {
         {"blosc", Codec::blosc},   {"zstd", Codec::zstd},
         {"gzip", Codec::gzip},     {"zlib", Codec::deflate},
@@ -42,7 +42,8 @@ class Chain {
       throw unsupported("checksum location", settings["location"].text());
     if (found->second != Codec::shuffle) return Filter{found->second};
     const Json width = settings["elementsize"];
-    return Filter{Codec::shuffle, width.is_null() ? 4 : width.integer(0)};
+    const Index stated = width.is_null() ? 4 : width.integer(0);
+    return Filter{Codec::shuffle, stated == 0 ? type_.size : stated};  // NCZarr writes 0 for that.
   }
 
   bool add_array_codec(std::string_view name, const Json& settings) {

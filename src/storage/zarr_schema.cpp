@@ -54,6 +54,10 @@ void set_missing_marker(const Node& array, const DataType& type, Variable& varia
     marker = {std::bit_cast<double>(read_integer<std::uint64_t>(std::as_bytes(std::span(bits)).data()))};
   if (array.version == 2 && !array.metadata["fill_value"].is_null() && !dimension_list(array).is_null())
     marker = {fill_number(array, type)};
+  // Packed numbers are given a fill value other than 0 only to mark them as missing.
+  if (marker.empty() && is_integer(variable.type) && variable.attributes.find("scale_factor") != nullptr &&
+      !array.metadata["fill_value"].is_null() && fill_number(array, type) != 0)
+    marker = {fill_number(array, type)};
   if (marker.size() != 1) return;
   variable.attributes.set("_FillValue",
                           can_hold(variable.type, marker[0]) ? variable.type : ValueType::float64, marker);

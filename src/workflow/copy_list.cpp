@@ -4,6 +4,7 @@
 
 #include "cf/units.hpp"
 #include "core/text.hpp"
+#include "dataset/cell_sizes.hpp"
 #include "output/sample_axes.hpp"
 #include "read/part_reader.hpp"
 #include "storage/stored_type.hpp"
@@ -143,10 +144,13 @@ class Lister {
       return variable.name.substr(0, variable.name.rfind('/') + 1);
     };
     const bool is_whole = field.files.size() == 1 && Cutout(field).shape() == field.variable.shape;
+    std::set<std::string> other_fields(names_.all.begin(), names_.all.end());
+    for (const dataset::CellFactor& thickness : dataset::stated_thicknesses(field).factors)
+      other_fields.erase(thickness.variables[0]);
     std::vector<const Variable*> near;
     for (const Variable& variable : field.schema.variables) {
       if (group_of(field.variable).starts_with(group_of(variable)) && !variable.name.starts_with("--") &&
-          !variable.is_derived && std::ranges::count(names_.all, variable.name) == 0)
+          !variable.is_derived && !other_fields.contains(variable.name))
         near.push_back(&variable);
     }
     std::ranges::stable_sort(near, std::greater(),

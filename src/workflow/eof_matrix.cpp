@@ -173,7 +173,7 @@ void EofMatrix<Value>::add_variable(Index variable, read::Loaded<Value> loaded,
       fields_.emplace_back(machine_, subject, feed, std::move(loaded), std::move(recipe), plan, journal_);
   comm_.from_root(
       [&] { judge(field.record(), field.total_points(), field.recipe(), subject, study_, journal_); });
-  field.weights = dataset::weights_at(comm_, subject.field(), weights, field.points());
+  field.weights = dataset::weights_at(comm_, subject.field(), weights, field.points(), field.squares);
   require_workable(comm_.sum(linalg::dot(field.weights, field.squares)), subject,
                    weights.kind != Weights::none);
   journal_.info(fmt::format("Using {} of {}{} and {}, held as float{} ({}).", field.total_points(),

@@ -172,9 +172,11 @@ void Study::drop_empty_steps(const parallel::Communicator& comm, std::span<const
     }
     const dataset::Sample& first =
         subject.steps.timeline.samples[std::ranges::find(step_has_value, 0) - step_has_value.begin()];
-    journal.notice(fmt::format("Dropped {} with no valid point{} {} in {}.", counted(empty, "sample"),
-                               empty > 1 ? ", the first" : ":", subject.steps.timeline.describe(first),
-                               field.files[first.file].path));
+    journal.notice(
+        fmt::format("Dropped {} with {}{} {} in {}.", counted(empty, "sample"),
+                    preparation_.resample == Resample::none ? "no valid point" : "too many empty maps",
+                    empty > 1 ? ", the first" : ":", subject.steps.timeline.describe(first),
+                    field.files[first.file].path));
     about(field.subject(), [&] { sampling_.drop_empty_steps(step_has_value, journal); });
     if (sampling_.sample_count() == 0)
       throw input_error("{}: every value in the chosen months is missing. Choose other months.",

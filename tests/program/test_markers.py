@@ -24,6 +24,9 @@ GAPS = np.where(SPOTS, np.nan, X)
         (3.4028235e38, 1, "f4"),
         (-32768, 100, "i2"),
         (65535, 100, "i4"),
+        (0, 1, "f4"),
+        (-1272.15, 1, "f8"),
+        (255, 3, "i2"),
     ],
 )
 def test_an_undeclared_marker_is_named(marker, scale, dtype):
@@ -57,6 +60,11 @@ def test_every_command_screens_what_it_reads(words):
     eofkit(*words, "in.nc", "--trust-values", "-o", "out.nc")
 
 
+def test_a_file_of_nothing_but_a_marker():
+    save("b.nc", gridded(np.zeros((1, 5, 4), "i2"), {"add_offset": -999.0}, time=[60.0]))
+    assert "b.nc: t is -999 throughout" in refusal(save("a.nc", gridded(X)), "b.nc")
+
+
 def test_a_marker_outside_the_selection_does_not_matter():
     x = X.copy()
     x[:, 0] = -999
@@ -75,6 +83,7 @@ def fields():
         "ice": np.clip(80 * (X - 4.5), 0, 100),
         "ice in summer": np.where(SPOTS, 0, np.clip(100 - (X - 5) ** 2, 90, 100)),
         "events": (X > 6) * 1.0,
+        "snow with glaciers": np.where(np.arange(4) == 0, 10, np.maximum(0, X - 5) / 10),
     }
 
 
@@ -92,7 +101,15 @@ def test_flags_beside_a_quantity_are_missing_and_classes_are_data():
     check_modes([save("in.nc", gridded(classes, flags))], classes, rtol=1e-5)
 
 
+def test_a_flag_of_zero_that_is_a_measurement():
+    stored = np.where(SPOTS, 250, np.round(30 * (X - 5)).clip(0, 100)).astype("u1")
+    flags = {"flag_values": "0, 250", "flag_meanings": "snow_free_land cloud", "units": "%"}
+    check_modes([save("in.nc", gridded(stored, flags))], np.where(SPOTS, np.nan, stored), rtol=1e-5)
+
+
 def test_a_valid_range_in_other_units():
+    rain = fields()["rain"]
+    assert "--valid-range" in refusal(save("in.nc", gridded(rain, {"valid_range": [0.0, 1]})))
     save("in.nc", gridded(100 * X, {"units": "Pa", "valid_range": [0.0, 450]}))
     assert "--valid-range ignore" in refusal("in.nc")
     check_modes(["in.nc", "--valid-range", "ignore"], 100 * X)

@@ -108,6 +108,43 @@ def test_thickness_from_a_grid_file():
     check_layers(ocean(), thickness, "--grid", "grid.nc")
 
 
+def test_a_range_is_cut_by_the_sum_of_the_thicknesses():
+    thickness = NOMINAL * DEPTH / 1500
+    levels = (middles(FACES), {"units": "m", "positive": "down"})
+    save("in.nc", layered(levels, e3t=("z lat lon", thickness, {"units": "m"})))
+    within = np.diff(np.cumsum(np.r_[0 * thickness[:1], thickness], axis=0).clip(10, 100), axis=0)
+    words = ["in.nc", "--vertical", "integral", "--level", "10:100"]
+    check_modes(words, (X * within).sum(axis=1), band_areas(), ranks=2)
+
+
+def test_thickness_from_volumes_and_areas():
+    thickness = NOMINAL * DEPTH / 3000
+    volumes = ("z lat lon", thickness * band_areas(), {"units": "m3"})
+    check_layers(ocean(volcello=volumes, areacello=("lat lon", band_areas(), {"units": "m2"})), thickness)
+
+
+def test_faces_that_lie_on_an_axis_of_their_own():
+    levels = (middles(FACES), {"units": "m", "positive": "down", "edges": "z_i"})
+    check_layers(layered(levels, z_i=("z_i", FACES, {})), NOMINAL)
+
+
+def test_rechunk_keeps_a_thickness_that_varies():
+    thickness = NOMINAL * np.random.default_rng(0).uniform(0.2, 1, X.shape)
+    save("in.nc", ocean(e3t=("time z lat lon", thickness, {"units": "m"})))
+    eofkit("rechunk", "in.nc", "-v", "t", "--chunks", "eof", "-o", "copy.nc")
+    check_modes(["copy.nc", "-v", "t"], X, thickness.mean(axis=0) * band_areas())
+
+
+def test_a_static_file_with_staggered_axes():
+    static = {name: gridded(X)[name] for name in ("lat", "lon")} | {
+        "areacello": ("lat lon", DEPTH, {}),
+        "yq": ("yq", LAT + 2, NORTH),
+        "xq": ("xq", LON + 2, EAST),
+        "areacello_bu": ("yq xq", 1 / DEPTH, {}),
+    }
+    check_modes([save("in.nc", gridded(X[:, 0])), "--grid", save("static.nc", static)], X[:, 0], DEPTH)
+
+
 def test_bounds_that_gained_a_time_axis():
     check_layers(ocean(z_bnds=("time z nv", np.tile(pairs(FACES), (24, 1, 1)), {})), NOMINAL)
 
@@ -154,6 +191,13 @@ def test_s_levels_as_roms_writes_them():
     stretch = (50 * s[:, None, None] + DEPTH * c[:, None, None]) / (50 + DEPTH)
     check_layers(variables, np.diff(stretch, axis=0) * (zeta + DEPTH)[:, None])
 
+    variables["u"] = ("time z lat between", X[..., 1:], {})
+    variables["between"] = ("between", middles(LON), EAST)
+    depth = middles(DEPTH.T).T
+    faces = depth * (50 * s[:, None, None] + depth * c[:, None, None]) / (50 + depth)
+    weights = np.diff(faces, axis=0) * band_areas(LAT, middles(LON))
+    check_modes([save("in.nc", variables), "-v", "u"], X[..., 1:], weights)
+
 
 @pytest.mark.parametrize(
     ("levels", "units", "kept"), [([5, 300, 1500], "dbar", "0:400"), ([-1000, -850, -200], "hPa", "800:1000")]
@@ -164,6 +208,17 @@ def test_pressures_select_as_they_are_meant(levels, units, kept):
 
 # With the place of the grid's first cell, and its area over that of the last, from PROJ.
 MAPPINGS = [
+    (
+        {  # As NSIDC writes it.
+            "grid_mapping_name": "polar_stereographic",
+            "straight_vertical_longitude_from_pole": 135.0,
+            "longitude_of_projection_origin": -45.0,
+            "standard_parallel": 70.0,
+        },
+        80.383982,
+        118.300756,
+        1.01591981,
+    ),
     (
         {
             "grid_mapping_name": "polar_stereographic",
@@ -268,6 +323,25 @@ def test_a_mesh_as_fvcom_writes_it(on_nodes):
         "t": ("time node" if on_nodes else "time nele", values, {}),
     }
     check_modes([save("in.nc", variables)], values, areas)
+
+    depths = np.array([10.0, 30, 50, 20, 80])
+    for powers in (np.ones(5), np.linspace(1, 2, 5))[: 1 + on_nodes]:
+        sigma = -(np.array([[0], [0.1], [0.4], [1]]) ** powers)
+        terms = {"positive": "up", "formula_terms": "sigma: siglay eta: zeta depth: h"}
+        values = signal(24, 3, len(areas))
+        variables |= {
+            "h": ("node", depths, {"units": "m"}),
+            "siglay": ("siglay node", middles(sigma), terms),
+            "siglev": ("siglev node", sigma, terms),
+            "t": (
+                variables["t"][0].replace("siglay ", "").replace(" ", " siglay "),
+                values,
+                {"coordinates": "siglay"},
+            ),
+        }
+        thickness = -np.diff(sigma, axis=0) * depths
+        thickness = thickness if on_nodes else thickness[:, faces - 1].mean(axis=2)
+        check_modes([save("in.nc", variables)], values, thickness * areas)
 
 
 def test_the_areas_of_fesom_are_those_at_the_surface():

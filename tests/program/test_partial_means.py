@@ -63,6 +63,37 @@ def test_a_period_that_the_record_cuts_is_dropped():
     assert "covers no year whole" in refusal("in.nc", "--resample", "year", "--time", ":2002-10")
 
 
+@pytest.mark.parametrize("words", [["--resample", "year"], ["--season", "ANN"]])
+def test_years_of_dekads_are_whole(words):
+    time = np.array([days("standard", 2001, month, day) for month in range(1, 97) for day in (1, 11, 21)])
+    x = signal(288, 5, 4) + 100 * np.cos(2 * np.pi * time / 365.25)[:, None, None]
+    save("in.nc", gridded(x, time=time, units=UNITS))
+    check_modes(["in.nc", *words], x.reshape(8, 36, 5, 4).mean(axis=1))
+
+
+def test_what_no_year_has_none_lacks():
+    time = np.array([days("standard", year, 5) + day for year in range(2000, 2008) for day in range(153)])
+    x = signal(len(time), 5, 4)
+    save("in.nc", gridded(x, time=time, units=UNITS))
+    assert "Dropped" not in eofkit("eof", "in.nc", "--resample", "year", "-k", 3, "-o", "out.nc").stderr
+    assert len(output("pc")) == 8
+
+
+def test_a_year_that_is_padded_with_empty_maps_is_dropped():
+    x = signal(96, 5, 4)
+    x[-9:] = np.nan
+    save("in.nc", gridded(x, time=monthly_times(96), units=UNITS))
+    check_modes(["in.nc", "--resample", "year"], x[:84].reshape(7, 12, 5, 4).mean(axis=1))
+
+
+def test_hours_in_float32_keep_their_time_of_day():
+    hours = np.arange(960)
+    x = signal(40, 5, 4).repeat(24, axis=0) + 100 * np.cos(2 * np.pi * hours / 24)[:, None, None]
+    x[(hours % 120 < 9), 2:] = np.nan
+    whole = eigenvalues(x, 36524 + hours / 24, "--resample", "day")
+    assert eigenvalues(x, np.float32(36524 + hours / 24), "--resample", "day") == pytest.approx(whole)
+
+
 def test_clouds_are_filled_everywhere_with_the_error_that_is_reported():
     rng = np.random.default_rng(0)
     steps, shape = 120, (24, 32)

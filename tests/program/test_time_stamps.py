@@ -40,6 +40,9 @@ WRITTEN = {
     "end stamps that lost their bounds": stamped(STARTS[1:], field={"cell_methods": "time: mean"})
     | {"time": ("time", STARTS[1:], {"units": UNITS, "calendar": "noleap", "bounds": "time_bound"})},
     "bounds in their own units": stamped(STARTS[1:], 24 * (BOUNDS - 365), "hours since 2001-01-01"),
+    "end stamps with bounds of no width": stamped(
+        STARTS[1:], np.c_[STARTS[1:], STARTS[1:]], field={"cell_methods": "time: mean"}
+    ),
     "years in float32": stamped(np.float32(151 + np.arange(72) / 12), units="years since 1850-01-01"),
     "months with round-off": stamped(np.arange(72) - 1e-7, units="months since 2001-01-01"),
     "forecasts": forecasts(),

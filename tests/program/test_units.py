@@ -20,14 +20,25 @@ def halves(first, second):
         ("degC", "degrees Celsius"),
         ("mb", "hPa"),
         ("W m-2", "J s-1 m-2"),
-        ("PSU", "psu"),
+        ("PSU", "1e-3"),
+        ("10^6 km^2", "1e6 km2"),
     ],
 )
 def test_one_unit_spelt_two_ways(spellings):
     check_modes(halves(*spellings), X)
 
 
-@pytest.mark.parametrize("units", [("mW m-2", "MW m-2"), ("K", "degC"), ("Pa", "hPa"), ("m/s", "s/m")])
+@pytest.mark.parametrize(
+    "units",
+    [
+        ("mW m-2", "MW m-2"),
+        ("K", "degC"),
+        ("Pa", "hPa"),
+        ("m/s", "s/m"),
+        ("mgC", "MgC"),
+        ("mol/mol", "kg/kg"),
+    ],
+)
 def test_other_units_neither_join_nor_project(units):
     assert all(one in refusal(*halves(*units)) for one in units)
     eofkit("eof", "a.nc", "-k", 2, "-o", "modes.nc")

@@ -240,11 +240,12 @@ def test_an_unknown_extension_stops_the_run_unless_it_is_optional(store):
     assert "extension 'offsets'" in refusal(path, "-v", "t")
 
 
-def test_a_store_that_lost_a_chunk_of_a_coordinate():
+@pytest.mark.parametrize("name", ["lat", "time"])
+def test_a_store_that_lost_a_chunk_of_a_coordinate(name):
     words = ["--chunks", "time=6", "--zarr-format", 2, "-o", "in.zarr"]
     eofkit("rechunk", save("in.nc", gridded(X)), *words)
-    Path("in.zarr/lat/0").unlink()
-    assert "lat" in refusal("in.zarr", ranks=2).split("in.zarr")[1]
+    Path(f"in.zarr/{name}/0").unlink()
+    assert f"{name}: the store lacks a chunk" in refusal("in.zarr", ranks=2)
 
 
 def test_an_absent_chunk_of_packed_values_is_missing():
@@ -258,8 +259,20 @@ def test_an_absent_chunk_of_packed_values_is_missing():
 
 
 def test_the_metadata_of_nczarr():
-    eofkit("rechunk", save("in.nc", gridded(X)), "--chunks", "time=6", "--zarr-format", 2, "-o", "in.zarr")
+    eofkit(
+        "rechunk",
+        save("in.nc", gridded(X)),
+        "--chunks",
+        "time=6",
+        "--zarr-format",
+        2,
+        "--codec",
+        "deflate",
+        "-o",
+        "in.zarr",
+    )
     Path("in.zarr/.zmetadata").unlink()
+    edit(Path("in.zarr/t/.zarray"), lambda array: array["filters"][0].update(elementsize=0))
     for path in Path("in.zarr").glob("*/.zattrs"):
         attributes = json.loads(path.read_text())
         own = {"dimrefs": [f"/{name}" for name in attributes.pop("_ARRAY_DIMENSIONS")], "storage": "chunked"}

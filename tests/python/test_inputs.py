@@ -218,3 +218,13 @@ def test_a_dask_array_is_never_held_whole():
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
     """)
     assert int(growth) << 10 < 800e6 / 2
+
+
+def test_flags_that_xarray_has_unpacked_are_missing():
+    field = sst().clip(0, 2).round(2)
+    flagged = field.copy()
+    field[::3, 2, 2], flagged[::3, 2, 2] = np.nan, 2.51
+    flagged.attrs = {"flag_values": np.uint8([251, 252]), "flag_meanings": "pole coast"}
+    packing = {"dtype": "uint8", "scale_factor": 0.01, "_FillValue": 255}
+    flagged.to_netcdf("ice.nc", encoding={"sst": packing})
+    assert_same(eofkit.eof(xr.load_dataarray("ice.nc"), modes=3), eofkit.eof(field, modes=3))

@@ -48,6 +48,10 @@ void simplify_geography(View& view, Remarks& remarks);
 /// it is the same at all.
 void simplify_mesh(View& view, const std::string& field);
 
+inline constexpr const char* staggered_depth = "h_at_points";
+/// For a velocity of ROMS or FVCOM, the sea's depth `h` appears on its points too, under the name above.
+void stagger_depth(View& view, const std::string& field);
+
 /// A grid with a mapping and no latitudes gains `lat`, `lon` and its cells' areas.
 void place_projected_grid(View& view, const std::string& field, Remarks& remarks);
 

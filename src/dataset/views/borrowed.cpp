@@ -111,6 +111,13 @@ Lender::Lender(Presented& file, const std::string& path, const std::string& want
       open.erase(open.begin() + a);
     }
   };
+  // A staggered grid has several axes in each role.
+  match_where([](const GridDimension& own, const GridDimension& other) {
+    return own.role != Role::other && own.role == other.role &&
+           std::ranges::any_of(other.centres, [&](double centre) {
+             return std::abs(centre - own.centres[own.length / 2]) < 1e-4 + 1e-6 * std::abs(centre);
+           });
+  });
   match_where([](const GridDimension& own, const GridDimension& other) {
     return own.role != Role::other && own.role == other.role;
   });

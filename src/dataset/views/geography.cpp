@@ -42,6 +42,26 @@ void convert_to_degrees(View& view, const Variable& source, const char* units) {
            }));
 }
 
+/// For sigma `faces` that differ from node to node.
+void add_sigma_thickness(View& view, std::span<const double> faces, Index nodes) {
+  const Variable* layers = view.schema().find("siglay");
+  const Variable* depth = view.schema().find("h");
+  if (layers == nullptr || depth == nullptr || volume(layers->shape) + nodes != std::ssize(faces) ||
+      depth->shape != Shape{nodes})
+    return;
+  Variable thickness{.name = "sigma_thickness",
+                     .dimensions = layers->dimensions,
+                     .shape = layers->shape,
+                     .is_derived = true};
+  thickness.attributes.set("standard_name", "cell_thickness");
+  thickness.attributes.set("units", "m");
+  const std::vector<double> depths = view.values(*depth);
+  std::vector<double> values(faces.size() - nodes);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = std::abs((faces[i] - faces[i + nodes]) * depths[i % nodes]);
+  view.hold(std::move(thickness), std::move(values));
+}
+
 }  // namespace
 
 void collapse_steps(View& view, const std::string& name, Index axis, bool first_only) {
@@ -87,6 +107,40 @@ void check_grid_stays(const View& view, const std::string& field) {
   }
 }
 
+void stagger_depth(View& view, const std::string& field) {
+  const Variable* found = view.schema().find("h");
+  const Variable* faces = view.schema().find("nv");
+  const Variable& points = view[field];
+  if (found == nullptr || !is_numeric(found->type) || found->rank() == 0 || found->rank() >= points.rank())
+    return;
+  const Variable depth = *found;
+  Variable target = decoded(depth);
+  target.name = staggered_depth;
+  target.is_derived = true;
+  target.chunks.clear();
+  std::ranges::copy(std::span(points.dimensions).last(depth.rank()), target.dimensions.begin());
+  std::ranges::copy(std::span(points.shape).last(depth.rank()), target.shape.begin());
+  const bool is_on_faces = depth.rank() == 1 && faces != nullptr && faces->rank() == 2 &&
+                           faces->dimensions[1] == target.dimensions[0];
+  const bool is_on_sides = depth.rank() == 2 && (target.shape == Shape{depth.shape[0] - 1, depth.shape[1]} ||
+                                                 target.shape == Shape{depth.shape[0], depth.shape[1] - 1});
+  if (!is_on_faces && !is_on_sides) return;
+
+  const std::vector<double> depths = view.values(depth);
+  const std::vector<double> nodes = is_on_faces ? view.values(*faces) : std::vector<double>();
+  std::vector<double> means(volume(target.shape));
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const bool is_node = nodes[i] >= 1 && nodes[i] <= real(std::ssize(depths));
+    means[i % means.size()] +=
+        is_node ? depths[static_cast<Index>(nodes[i]) - 1] / real(faces->shape[0]) : NAN;
+  }
+  for (Index i = 0; i < std::ssize(means) && is_on_sides; ++i) {
+    const Index first = i / target.shape[1] * depth.shape[1] + i % target.shape[1];
+    means[i] = (depths[first] + depths[first + (target.shape[1] < depth.shape[1] ? 1 : depth.shape[1])]) / 2;
+  }
+  view.hold(std::move(target), std::move(means));
+}
+
 void simplify_mesh(View& view, const std::string& field) {
   const Variable variable = view[field];
   const Variable* areas = view.schema().find("nod_area");
@@ -105,6 +159,8 @@ void simplify_mesh(View& view, const std::string& field) {
     if (std::ranges::all_of(
             values, [&](double value) { return std::abs(value - values[i++ / nodes * nodes]) < 1e-6; }))
       collapse_steps(view, name, 1, true);
+    else if (name == std::string_view("siglev"))
+      add_sigma_thickness(view, values, nodes);
   }
 }
 

@@ -33,7 +33,11 @@ MapAxis read_map_axis(const View& view, const Variable& coordinate, const std::v
 void place_projected_grid(View& view, const std::string& field, Remarks& remarks) {
   const Schema& schema = view.schema();
   const Variable& variable = view[field];
-  const std::vector<const Variable*> mapping = cf::referenced(schema, variable, "grid_mapping");
+  std::vector<const Variable*> mapping = cf::referenced(schema, variable, "grid_mapping");
+  // Arithmetic in xarray keeps it only among the coordinates.
+  for (const Variable* other : cf::referenced(schema, variable, "coordinates")) {
+    if (other->attributes.find("grid_mapping_name") != nullptr) mapping.push_back(other);
+  }
   const cf::Unprojection unproject = mapping.empty() ? nullptr : cf::unprojection_of(mapping[0]->attributes);
   if (!unproject) return;
   const bool is_rotated = mapping[0]->attributes.find("grid_north_pole_latitude") != nullptr;
