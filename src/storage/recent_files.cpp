@@ -39,9 +39,15 @@ RecentFiles::RecentFiles() {
 }
 
 RecentFiles::~RecentFiles() {
+  std::unique_lock lock(shelf().mutex);
+  --shelf().keepers;
+  lock.unlock();
+  close_all();
+}
+
+void RecentFiles::close_all() {
   std::list<Entry> closing;
   const std::scoped_lock lock(shelf().mutex);
-  --shelf().keepers;
   closing.swap(shelf().entries);
 }
 

@@ -14,6 +14,9 @@ class RecentFiles {
   RecentFiles& operator=(const RecentFiles&) = delete;
   ~RecentFiles();
 
+  /// Closes those that nothing else holds, so that other processes may write to them.
+  static void close_all();
+
   [[nodiscard]] static std::shared_ptr<const File> open(const std::string& path);
   [[nodiscard]] static std::shared_ptr<const Schema> schema_of(const std::shared_ptr<const File>& file);
 };

@@ -139,6 +139,7 @@ void Frame::check_sources() const {
 }
 
 void Frame::finish(output::Stats stats) {
+  storage::RecentFiles::close_all();  // On every rank, before any returns.
   check_sources();
   journal_.end_phase("write");
   const Index own_peak = parallel::peak_memory();
