@@ -50,7 +50,7 @@ void run(std::string_view input) {
   if (layout.type.is_text()) return require(zarr::read_strings(store, node).size() == 16, "all the strings");
   std::array<double, 12> values{};
   storage::Workspace workspace;
-  zarr::NumberArray(store, layout, 0, false).read({{0, 4}, {1, 4}}, std::span(values), workspace);
+  zarr::NumberArray(store, layout, 0).read({{0, 4}, {1, 4}}, std::span(values), workspace);
 }
 
 }  // namespace eofkit::fuzz
