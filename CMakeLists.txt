@@ -5,6 +5,7 @@ option(EOFKIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EOFKIT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(EOFKIT_SANITIZE "Use the address and undefined-behaviour sanitizers" OFF)
 option(EOFKIT_FUZZ "Build the fuzzers, with Clang, and nothing else" OFF)
+option(EOFKIT_UNITY_BUILD "Compile each folder as one unit" ON)
 option(EOFKIT_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

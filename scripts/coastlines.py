@@ -1,6 +1,6 @@
 """Writes the report's coastlines from Natural Earth's land polygons, which Debian's libmagics++-data has.
 
-python3 scripts/coastlines.py > src/report/page/coastlines.txt
+python3 scripts/coastlines.py > src/results/report/page/coastlines.txt
 """
 
 import math

@@ -10,7 +10,7 @@
 
 #include "core/page_buffer.hpp"
 #include "core/text.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/kernels/kernels.hpp"
 #include "parallel/communicator.hpp"
 
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
@@ -19,7 +19,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "linalg/simd-inl.hpp"
+#include "linalg/kernels/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace eofkit::linalg::HWY_NAMESPACE {

@@ -13,9 +13,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "eofkit/options.hpp"
+#include "io/loan.hpp"
 #include "listener.hpp"
 #include "lone_mpi.hpp"
-#include "storage/loan.hpp"
 
 namespace eofkit::python {
 namespace {
@@ -63,7 +63,7 @@ Request make_request(std::string_view command, std::span<const nb::bytes> operan
   return request;
 }
 
-storage::LentValues lent(const Values& values) {
+io::LentValues lent(const Values& values) {
   for (auto type = ValueType{}; is_numeric(type); type = ValueType(static_cast<int>(type) + 1)) {
     if (visit_type(type, []<class Value>(Value) { return nb::dtype<Value>(); }) == values.dtype())
       return {values.data(), type, {values.stride_ptr(), values.stride_ptr() + values.ndim()}};
@@ -73,7 +73,7 @@ storage::LentValues lent(const Values& values) {
 
 nb::bytes run(std::string_view command, const std::vector<nb::bytes>& operands, const Settings& settings,
               const Loans& loans, std::optional<MPI_Fint> handle, const nb::callable& hear) {
-  std::deque<storage::Loan> held;
+  std::deque<io::Loan> held;
   for (const auto& [path, variable, values] : loans) held.emplace_back(text_of(path), variable, lent(values));
 
   return visit_command(command, [&](auto options, auto function) {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <set>
 
-#include "cf/time_units.hpp"
+#include "cf/time/time_units.hpp"
 #include "core/text.hpp"
 
 namespace eofkit::cf {

@@ -1,7 +1,7 @@
 #include "cf/ranges.hpp"
 
-#include "cf/scanner.hpp"
-#include "cf/time_units.hpp"
+#include "cf/time/scanner.hpp"
+#include "cf/time/time_units.hpp"
 
 namespace eofkit::cf {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "cf/calendar.hpp"
+#include "cf/time/calendar.hpp"
 
 namespace eofkit::cf {
 

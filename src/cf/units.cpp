@@ -53,9 +53,9 @@ std::optional<double> conversion(const std::string& from, const std::string& to)
   }();
   if (system == nullptr)
     throw failure("the database of UDUNITS-2 cannot be read. Name its udunits2.xml in UDUNITS2_XML_PATH.");
-  using Unit = std::unique_ptr<ut_unit, decltype(&ut_free)>;
-  const Unit source(ut_parse(system, from.c_str(), UT_UTF8), ut_free);
-  const Unit target(ut_parse(system, to.c_str(), UT_UTF8), ut_free);
+  using Parsed = std::unique_ptr<ut_unit, decltype(&ut_free)>;
+  const Parsed source(ut_parse(system, from.c_str(), UT_UTF8), ut_free);
+  const Parsed target(ut_parse(system, to.c_str(), UT_UTF8), ut_free);
   const std::unique_ptr<cv_converter, decltype(&cv_free)> converter(
       ut_get_converter(source.get(), target.get()), cv_free);
   if (!converter || !(std::abs(cv_convert_double(converter.get(), 0)) < 1e-9)) return std::nullopt;

@@ -7,7 +7,7 @@
 #include "core/text.hpp"
 #include "core/vectorised.hpp"
 #include "linalg/fortran.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/kernels/kernels.hpp"
 
 namespace eofkit::linalg {
 namespace {

@@ -22,12 +22,12 @@ void pdsyevd_(const char* jobz, const char* uplo, const int* n, double* a, const
 namespace eofkit::linalg {
 namespace {
 
-constexpr int block = 64;
+constexpr int block_order = 64;
 
 std::vector<Index> indices_of(Index order, int places, int place) {
   std::vector<Index> indices;
   for (Index i = 0; i < order; ++i) {
-    if (i / block % places == place) indices.push_back(i);
+    if (i / block_order % places == place) indices.push_back(i);
   }
   return indices;
 }
@@ -43,16 +43,16 @@ Dense picked_rows(ConstView matrix, const std::vector<Index>& rows) {
 /// The same on every rank. pdsyevd's own query overflows for large orders, and for small ones asks for too
 /// little, after which it hangs or returns wrong vectors with no error. So this is its formula with a margin.
 Index workspace_size(Index order, std::array<int, 2> grid) {
-  const Index rows = ceil_div(ceil_div(order, block), grid[0]) * block;
-  const Index columns = ceil_div(ceil_div(order, block), grid[1]) * block;
-  return 2 * rows * columns + 12 * order + (4 * (rows + columns) + 8 * Index{block}) * block;
+  const Index rows = ceil_div(ceil_div(order, block_order), grid[0]) * block_order;
+  const Index columns = ceil_div(ceil_div(order, block_order), grid[1]) * block_order;
+  return 2 * rows * columns + 12 * order + (4 * (rows + columns) + 8 * Index{block_order}) * block_order;
 }
 
 }  // namespace
 
 BlockCyclicSymmetric::BlockCyclicSymmetric(const parallel::Communicator& comm, Index order)
     : comm_(comm), order_(order) {
-  const auto blocks = narrow<int>(ceil_div(order, block));
+  const auto blocks = narrow<int>(ceil_div(order, block_order));
   grid_[0] = std::min(blocks, static_cast<int>(std::sqrt(comm.size())));
   grid_[1] = std::min(blocks, comm.size() / grid_[0]);
   comm.agree([&] {
@@ -74,7 +74,7 @@ BlockCyclicSymmetric::BlockCyclicSymmetric(const parallel::Communicator& comm, I
 void BlockCyclicSymmetric::add_outer_products(parallel::ThreadPool& pool, ConstView slice) {
   const Dense left = picked_rows(slice, rows_);
   const Dense right = picked_rows(slice, columns_);
-  constexpr Index strip = 4 * Index{block};
+  constexpr Index strip = 4 * Index{block_order};
   pool.run([&](int worker) {
     for (Index first = worker * strip; first < local_.cols(); first += pool.size() * strip) {
       const Range columns = intersect({first, first + strip}, {0, local_.cols()});
@@ -88,7 +88,7 @@ void BlockCyclicSymmetric::add_outer_products(parallel::ThreadPool& pool, ConstV
 Eigenpairs BlockCyclicSymmetric::decompose(int context) {
   const auto order = narrow<int>(order_);
   const std::array<int, 9> layout = {
-      1, context, order, order, block, block, 0, 0, narrow<int>(local_.view().stride)};
+      1, context, order, order, block_order, block_order, 0, 0, narrow<int>(local_.view().stride)};
   std::vector<double> values(order_);
   std::vector<int> integers(8 * order_ + 8 * Index{grid_[1]} + 2);
   int info = 0;

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "linalg/kernels.hpp"
+#include "linalg/kernels/kernels.hpp"
 
 namespace eofkit::matrix {
 

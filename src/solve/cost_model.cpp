@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "linalg/blas.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/kernels/kernels.hpp"
 
 namespace eofkit::solve {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "cf/time_units.hpp"
+#include "cf/time/time_units.hpp"
 
 namespace eofkit::cf {
 namespace {

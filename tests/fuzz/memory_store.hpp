@@ -3,12 +3,12 @@
 #include <map>
 #include <set>
 
-#include "storage/key_value_store.hpp"
+#include "io/bytes/key_value_store.hpp"
 
 namespace eofkit::fuzz {
 
 /// Gives each buffer the exact size of what was read, so that the sanitizer sees any read past that.
-class MemoryStore final : public storage::KeyValueStore {
+class MemoryStore final : public io::KeyValueStore {
  public:
   using Values = std::map<std::string, std::string_view>;
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "storage/file.hpp"
+#include "io/file.hpp"
 
 namespace eofkit::fuzz {
 
 /// Reads a few values at both ends of every variable, so that the cost does not follow what the file claims.
-inline void read_all(const storage::File& file) {
-  storage::Workspace workspace;
+inline void read_all(const io::File& file) {
+  io::Workspace workspace;
   for (const Variable& variable : file.schema().variables) {
     require(std::ssize(variable.dimensions) == variable.rank(), "a name for each dimension");
     if (variable.type == ValueType::other || volume(variable.shape) == 0) continue;

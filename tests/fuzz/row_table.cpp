@@ -1,6 +1,6 @@
 // The table of --row-coords, for a matrix of three rows.
 
-#include "dataset/row_table.hpp"
+#include "dataset/tables/row_table.hpp"
 
 #include <cmath>
 

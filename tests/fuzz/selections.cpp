@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cf/months.hpp"
 #include "cf/ranges.hpp"
+#include "cf/time/months.hpp"
 #include "core/error.hpp"
 #include "harness.hpp"
 

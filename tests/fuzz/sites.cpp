@@ -1,6 +1,6 @@
 // The table of --stations.
 
-#include "dataset/sites.hpp"
+#include "dataset/tables/sites.hpp"
 
 #include <cmath>
 

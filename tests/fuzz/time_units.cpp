@@ -1,6 +1,6 @@
 // Three lines: a calendar, time units and a value.
 
-#include "cf/time_units.hpp"
+#include "cf/time/time_units.hpp"
 
 #include <cmath>
 

@@ -3,23 +3,23 @@
 #include <array>
 
 #include "harness.hpp"
+#include "io/formats/zarr/array.hpp"
+#include "io/formats/zarr/text.hpp"
 #include "memory_store.hpp"
-#include "storage/zarr_array.hpp"
-#include "storage/zarr_text.hpp"
 
 namespace eofkit::fuzz {
 namespace {
 
-namespace zarr = storage::zarr;
+namespace zarr = io::zarr;
 
 /// Parsed once, since that takes far longer than decoding a chunk.
 struct Described {
   Described(std::string_view type, std::string_view codecs)
       : node{.is_array = true,
-             .metadata = storage::Json::parse(fmt::format(R"({{"zarr_format":3, "shape":[4,4],
+             .metadata = io::Json::parse(fmt::format(R"({{"zarr_format":3, "shape":[4,4],
             "data_type":{}, "fill_value":0, "chunk_key_encoding":"v2", "codecs":[{}],
             "chunk_grid":{{"name":"regular", "configuration":{{"chunk_shape":[4,4]}}}}}})",
-                                                          type, codecs))},
+                                                     type, codecs))},
         layout(zarr::layout_of(node)) {}
 
   zarr::Node node;
@@ -49,7 +49,7 @@ void run(std::string_view input) {
   const auto store = std::make_shared<MemoryStore>(MemoryStore::Values{{"0.0", input}});
   if (layout.type.is_text()) return require(zarr::read_strings(store, node).size() == 16, "all the strings");
   std::array<double, 12> values{};
-  storage::Workspace workspace;
+  io::Workspace workspace;
   zarr::NumberArray(store, layout, 0).read({{0, 4}, {1, 4}}, std::span(values), workspace);
 }
 

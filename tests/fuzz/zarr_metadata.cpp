@@ -1,9 +1,9 @@
 // A whole store. Each entry is a line with its key, then its value, then a blank line.
 
 #include "harness.hpp"
+#include "io/formats/zarr/file.hpp"
 #include "memory_store.hpp"
 #include "read_all.hpp"
-#include "storage/zarr_file.hpp"
 
 void eofkit::fuzz::run(std::string_view input) {
   MemoryStore::Values values;
@@ -11,5 +11,5 @@ void eofkit::fuzz::run(std::string_view input) {
     const std::string key(take_until(input, "\n"));
     values[key] = take_until(input, "\n\n");
   }
-  read_all(storage::ZarrFile(std::make_shared<MemoryStore>(std::move(values))));
+  read_all(io::ZarrFile(std::make_shared<MemoryStore>(std::move(values))));
 }

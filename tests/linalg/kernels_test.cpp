@@ -1,4 +1,4 @@
-#include "linalg/kernels.hpp"
+#include "linalg/kernels/kernels.hpp"
 
 #include <cmath>
 #include <set>

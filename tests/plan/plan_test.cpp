@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "plan/schedule.hpp"
+#include "load/plan/schedule.hpp"
 #include "support/dice.hpp"
 
 namespace eofkit::plan {

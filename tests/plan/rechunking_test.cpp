@@ -1,4 +1,4 @@
-#include "plan/rechunking.hpp"
+#include "load/plan/rechunking.hpp"
 
 #include <map>
 #include <set>

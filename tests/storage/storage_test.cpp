@@ -3,11 +3,11 @@
 
 #include <netcdf.h>
 
-#include "storage/file.hpp"
-#include "storage/staged_file.hpp"
+#include "io/bytes/staged_file.hpp"
+#include "io/file.hpp"
 #include "support/fixtures.hpp"
 
-namespace eofkit::storage {
+namespace eofkit::io {
 namespace {
 
 using test::fails_with;
@@ -125,4 +125,4 @@ TEST_F(Staging, RefusesWhatCannotBecomeAFile) {
 }
 
 }  // namespace
-}  // namespace eofkit::storage
+}  // namespace eofkit::io

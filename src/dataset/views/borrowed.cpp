@@ -5,7 +5,7 @@
 
 #include "cf/ranges.hpp"
 #include "core/text.hpp"
-#include "dataset/values.hpp"
+#include "dataset/views/values.hpp"
 
 namespace eofkit::dataset {
 namespace {

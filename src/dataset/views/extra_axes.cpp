@@ -4,8 +4,8 @@
 
 #include "cf/encoding.hpp"
 #include "core/text.hpp"
-#include "dataset/values.hpp"
 #include "dataset/views/adaptors.hpp"
+#include "dataset/views/values.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -33,8 +33,8 @@ struct Folding {
 
   /// Steps that begin or end within a time are read apart from the whole times between them.
   template <class Value>
-  void operator()(const storage::Array& source, const Box& box, std::span<Value> values,
-                  storage::Workspace& workspace) const {
+  void operator()(const io::Array& source, const Box& box, std::span<Value> values,
+                  io::Workspace& workspace) const {
     const Index axis = time_axis - (member_axis < time_axis ? 1 : 0);
     const Index line = volume(Box(box.begin() + axis + 1, box.end()));
     std::vector<Value> stored;
@@ -75,8 +75,7 @@ void merge_versions(View& view, const std::string& field, Index axis, const Inpu
     throw input_error("{} has {}. Is the file damaged?", field, counted(versions, "version"));
   const auto rule = [axis, versions, order = version_order(view, variable.dimensions[axis], versions),
                      encoding = about(field, [&] { return cf::encoding_of(variable, input); })]<class Value>(
-                        const storage::Array& source, const Box& box, std::span<Value> values,
-                        auto& workspace) {
+                        const io::Array& source, const Box& box, std::span<Value> values, auto& workspace) {
     std::vector<Value> stored(values.size() * versions);
     source.read(with(box, axis, Range{0, versions}), std::span(stored), workspace);
     cf::mask(encoding, std::span(stored));

@@ -87,8 +87,8 @@ std::vector<Item> spliced(std::vector<Item> items, Index position, const std::ve
 
 /// Reads the stretch of the list that holds the box's points, and scatters it.
 template <class Value>
-void read_spread(const Gathering& gathering, Index axis, const storage::Array& source, const Box& box,
-                 std::span<Value> values, storage::Workspace& workspace) {
+void read_spread(const Gathering& gathering, Index axis, const io::Array& source, const Box& box,
+                 std::span<Value> values, io::Workspace& workspace) {
   const auto first = box.begin() + axis;
   const auto last = first + std::ssize(gathering.shape);
   const std::vector<Gathering::Entry> entries = gathering.within({first, last});

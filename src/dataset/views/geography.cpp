@@ -5,8 +5,8 @@
 #include <set>
 
 #include "cf/axes.hpp"
-#include "dataset/values.hpp"
 #include "dataset/views/adaptors.hpp"
+#include "dataset/views/values.hpp"
 
 namespace eofkit::dataset {
 namespace {

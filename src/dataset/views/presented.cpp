@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "cf/ranges.hpp"
-#include "cf/time_units.hpp"
+#include "cf/time/time_units.hpp"
 #include "core/text.hpp"
 
 namespace eofkit::dataset {

@@ -6,11 +6,11 @@
 #include <numeric>
 
 #include "cf/axes.hpp"
-#include "cf/time_units.hpp"
+#include "cf/time/time_units.hpp"
 #include "core/text.hpp"
-#include "dataset/values.hpp"
 #include "dataset/views/adaptors.hpp"
-#include "storage/limits.hpp"
+#include "dataset/views/values.hpp"
+#include "io/limits.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -33,8 +33,8 @@ class Observations {
 
   /// A third range of `box` is along the source's dimension `level_axis`, which the observations share.
   template <class Value>
-  void read(std::optional<Index> level_axis, const storage::Array& source, const Box& box,
-            std::span<Value> values, storage::Workspace& workspace) const;
+  void read(std::optional<Index> level_axis, const io::Array& source, const Box& box, std::span<Value> values,
+            io::Workspace& workspace) const;
 
  private:
   struct Extent {
@@ -53,9 +53,9 @@ class Observations {
   }
 
   Variable time_;
-  std::shared_ptr<const storage::Array> time_array_;
+  std::shared_ptr<const io::Array> time_array_;
   Variable index_;  ///< If indexed.
-  std::shared_ptr<const storage::Array> index_array_;
+  std::shared_ptr<const io::Array> index_array_;
   std::vector<double> ends_;  ///< If contiguous: where each station's observations end.
   Index station_axis_;
   Index stations_;
@@ -72,7 +72,7 @@ Observations::Observations(const View& view, const Variable& time, const Variabl
       stations_(stations),
       blocks_(BlockGrid::of_size(time.shape, time.filtered ? time.chunks : Shape(time.rank(), 1),
                                  block_observations)) {
-  about(time.name, [&] { storage::check_count(volume(time.shape), most_observations, "observation"); });
+  about(time.name, [&] { io::check_count(volume(time.shape), most_observations, "observation"); });
   if (link != nullptr && link->dimensions == time.dimensions) {
     index_ = *link;
     index_array_ = view.open(link->name);
@@ -133,8 +133,8 @@ Shape Observations::tile() const {
 }
 
 template <class Value>
-void Observations::read(std::optional<Index> level_axis, const storage::Array& source, const Box& box,
-                        std::span<Value> values, storage::Workspace& workspace) const {
+void Observations::read(std::optional<Index> level_axis, const io::Array& source, const Box& box,
+                        std::span<Value> values, io::Workspace& workspace) const {
   std::ranges::fill(values, NAN);
   std::vector<Value> stored;
   for (Index block = 0; block < std::ssize(extents_); ++block) {

@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "cf/axes.hpp"
-#include "cf/time_units.hpp"
+#include "cf/time/time_units.hpp"
 #include "core/text.hpp"
-#include "dataset/values.hpp"
 #include "dataset/views/adaptors.hpp"
+#include "dataset/views/values.hpp"
 
 namespace eofkit::dataset {
 namespace {

@@ -1,7 +1,7 @@
 #include "dataset/views/view.hpp"
 
 #include "cf/encoding.hpp"
-#include "dataset/values.hpp"
+#include "dataset/views/values.hpp"
 
 namespace eofkit::dataset {
 
@@ -14,7 +14,7 @@ const Variable& View::operator[](std::string_view name) const {
 
 Opener View::opener(const std::string& name) const {
   if (const auto found = replaced_.find(name); found != replaced_.end()) return found->second;
-  return [file = file_, name] { return std::shared_ptr<const storage::Array>(file->open(name)); };
+  return [file = file_, name] { return std::shared_ptr<const io::Array>(file->open(name)); };
 }
 
 std::vector<double> View::values(const Variable& variable) const {
@@ -29,7 +29,7 @@ void View::put(Variable variable, Opener open) {
 
 void View::hold(Variable variable, std::vector<double> values) {
   auto array = make_array([strides = strides_of(variable.shape), held = std::move(values)](
-                              const Box& box, auto destination, storage::Workspace& /*workspace*/) {
+                              const Box& box, auto destination, io::Workspace& /*workspace*/) {
     Offsets offsets;
     for (std::size_t d = 0; d < box.size(); ++d) offsets.push_back(offsets_of(box[d], strides[d]));
     take(held, offsets, destination);
@@ -37,7 +37,7 @@ void View::hold(Variable variable, std::vector<double> values) {
   put(std::move(variable), [array = std::move(array)] { return array; });
 }
 
-std::vector<double> read_picked(const storage::Array& array, Offsets indices, storage::Workspace& workspace) {
+std::vector<double> read_picked(const io::Array& array, Offsets indices, io::Workspace& workspace) {
   Box hull;
   Shape counts;
   for (const std::vector<Index>& along : indices) {

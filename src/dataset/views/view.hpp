@@ -4,19 +4,19 @@
 #include <map>
 #include <memory>
 
-#include "storage/recent_files.hpp"
+#include "io/recent_files.hpp"
 
 namespace eofkit::dataset {
 
 /// Opens an array. It keeps alive whatever that needs.
-using Opener = std::function<std::shared_ptr<const storage::Array>()>;
+using Opener = std::function<std::shared_ptr<const io::Array>()>;
 
 /// A file in which variables can be replaced by others that are worked out from them when they are read.
 /// Changing it invalidates references into its schema.
 class View {
  public:
   explicit View(const std::string& path)
-      : file_(storage::RecentFiles::open(path)), schema_(*storage::RecentFiles::schema_of(file_)) {}
+      : file_(io::RecentFiles::open(path)), schema_(*io::RecentFiles::schema_of(file_)) {}
 
   [[nodiscard]] const Schema& schema() const { return schema_; }
   /// Throws an input error if there is none.
@@ -24,7 +24,7 @@ class View {
 
   /// For the variable as it is now, whatever replaces it later.
   [[nodiscard]] Opener opener(const std::string& name) const;
-  [[nodiscard]] std::shared_ptr<const storage::Array> open(const std::string& name) const {
+  [[nodiscard]] std::shared_ptr<const io::Array> open(const std::string& name) const {
     return opener(name)();
   }
   /// All of a supporting variable: unpacked, with NaN for missing.
@@ -41,18 +41,17 @@ class View {
   }
 
  private:
-  std::shared_ptr<const storage::File> file_;
+  std::shared_ptr<const io::File> file_;
   Schema schema_;
   std::map<std::string, Opener> replaced_;
 };
 
 /// An array whose `read` is `rule(box, values, workspace)`, for values of either type.
 template <class Rule>
-[[nodiscard]] std::shared_ptr<const storage::Array> make_array(Rule rule) {
-  struct RuleArray final : storage::Array {
+[[nodiscard]] std::shared_ptr<const io::Array> make_array(Rule rule) {
+  struct RuleArray final : io::Array {
     explicit RuleArray(Rule given) : apply(std::move(given)) {}
-    void read(const Box& box, storage::Destination destination,
-              storage::Workspace& workspace) const override {
+    void read(const Box& box, io::Destination destination, io::Workspace& workspace) const override {
       std::visit([&](auto values) { apply(box, values, workspace); }, destination);
     }
     Rule apply;
@@ -64,7 +63,7 @@ template <class Rule>
 template <class Rule>
 [[nodiscard]] Opener derived(Opener open, Rule rule) {
   return [open = std::move(open), rule = std::move(rule)] {
-    return make_array([source = open(), rule](const Box& box, auto values, storage::Workspace& workspace) {
+    return make_array([source = open(), rule](const Box& box, auto values, io::Workspace& workspace) {
       rule(*source, box, values, workspace);
     });
   };
@@ -80,8 +79,8 @@ void take(const From& from, const Offsets& offsets, To&& to) {
 
 /// The stored numbers at these indices along each dimension, of which there is at least one. The box around
 /// them is read.
-[[nodiscard]] std::vector<double> read_picked(const storage::Array& array, Offsets indices,
-                                              storage::Workspace& workspace);
+[[nodiscard]] std::vector<double> read_picked(const io::Array& array, Offsets indices,
+                                              io::Workspace& workspace);
 
 /// The description of a variable without one of its dimensions.
 [[nodiscard]] Variable without_axis(Variable variable, Index axis);

@@ -1,0 +1,228 @@
+#include "analysis/band_means.hpp"
+
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "analysis/prepared_field.hpp"
+#include "cf/cell_geometry.hpp"
+#include "dataset/weights/point_weights.hpp"
+#include "linalg/blas.hpp"
+
+namespace eofkit::analysis {
+namespace {
+
+using linalg::Dense;
+
+Index level_count(const dataset::Field& field) {
+  const auto axis = dataset::level_axis(field);
+  return axis ? field.selection.cropped_length(*axis, field.grid.axes[*axis].length) : 1;
+}
+
+Workload band_workload(const runtime::Machine& machine, const Pipeline& pipeline, Index variable) {
+  const Index steps = std::ssize(pipeline.sampling().roles());
+  return {.column_sources = pipeline.band_sources().subspan(variable, 1),
+          .samples = steps,
+          .svd = {.modes = 1},
+          .terms = pipeline.sampling().cycle().terms(),
+          .other_bytes =
+              8 * real(steps * level_count(pipeline.bands()[variable].field()) * (2 * machine.threads() + 3)),
+          .rewrites_rows = true};
+}
+
+/// Areas, or where the grid has none, the cosines of its latitudes. Stations weigh the same.
+dataset::WeightRecipe band_weights(const dataset::Field& field, Journal& journal) {
+  if (cf::holds_stations(field.schema, field.variable))
+    return dataset::choose_weights(field, Weights::none, journal);
+  try {
+    return dataset::choose_weights(field, Weights::area, journal);
+  } catch (const Error&) {
+    journal.notice(fmt::format("{} has no cell areas, so --remove-mean weights by the cosine of latitude.",
+                               field.subject()));
+    return dataset::choose_weights(field, Weights::coslat, journal);
+  }
+}
+
+/// Gives a notice if the axes of a grid leave out much of the band. Other grids are not judged.
+void note_coverage(const dataset::Field& field, const std::string& band, Journal& journal) {
+  const auto cells_along = [&](cf::Role role) {
+    const auto position = field.grid.axis_for(role);
+    return position
+               ? cf::cell_sizes(role, field.grid.axes[*position].centres, field.grid.axes[*position].bounds)
+               : cf::CellSizes();
+  };
+  const cf::Interval wanted = cf::parse_latitudes(band);
+  const auto area_within = [&](cf::Cell cell) {
+    const auto sine = [&](double latitude) {
+      return std::sin(std::clamp(std::clamp(latitude, wanted.low, wanted.high), -90.0, 90.0) *
+                      std::numbers::pi / 180);
+    };
+    return sine(cell.high) - sine(cell.low);
+  };
+  const std::vector<cf::Cell> rows = cells_along(cf::Role::latitude).cells;
+  const std::vector<double> widths = cells_along(cf::Role::longitude).sizes;
+  const double share = std::transform_reduce(rows.begin(), rows.end(), 0.0, std::plus(), area_within) /
+                       area_within({-90, 90}) *
+                       (widths.empty() ? 1 : std::reduce(widths.begin(), widths.end()) / 360);
+  if (!rows.empty() && share < 0.9)
+    journal.notice(fmt::format(
+        "{} covers only {:.0f}% of the band of --remove-mean {}, so the mean is that of this part.",
+        field.subject(), 100 * share, band));
+}
+
+/// Weighted means of what is present, for each of some rows at each level.
+class LevelMeans {
+ public:
+  LevelMeans(Index rows, Index levels) : sums_(rows, levels), weights_(rows, levels) {}
+
+  template <class Value>
+  void add(Index level, double weight, const Value* values, Index stride = 1) {
+    for (Index i = 0; i < sums_.rows(); ++i) {
+      const double value = values[i * stride];
+      sums_(i, level) += std::isnan(value) ? 0 : weight * value;
+      weights_(i, level) += std::isnan(value) ? 0 : weight;
+    }
+  }
+
+  void merge(LevelMeans& other) {
+    linalg::add_multiple(1, other.sums_.storage(), sums_.storage());
+    linalg::add_multiple(1, other.weights_.storage(), weights_.storage());
+  }
+
+  /// Collective. NaN where nothing was present.
+  [[nodiscard]] Dense result(const parallel::Communicator& comm) && {
+    comm.all_reduce(sums_.storage(), parallel::Reduce::sum);
+    comm.all_reduce(weights_.storage(), parallel::Reduce::sum);
+    std::ranges::transform(sums_.storage(), weights_.storage(), sums_.storage().begin(), std::divides());
+    return std::move(sums_);
+  }
+
+ private:
+  Dense sums_;
+  Dense weights_;
+};
+
+template <class Value>
+results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index variable, load::ReadReport& report,
+                      Journal& journal) {
+  const parallel::Communicator& comm = machine.comm();
+  const transform::TransformedField& transformed = pipeline.bands()[variable];
+  const dataset::WeightRecipe weights = comm.from_root([&] {
+    dataset::WeightRecipe recipe = band_weights(transformed.field(), journal);
+    note_coverage(transformed.field(), pipeline.preparation().remove_mean, journal);
+    return recipe;
+  });
+  const Workload workload = band_workload(machine, pipeline, variable);
+  EofPlan plan = plan_within(machine, workload);
+  load::Loaded<Value> loaded = std::move(load_all<Value>(machine, pipeline, workload, plan, journal)[0]);
+  report += loaded.report;
+
+  Journal silent;
+  transform::Sampling sampling = pipeline.sampling().step_by_step();
+  sampling.drop_empty_steps(loaded.step_has_value, silent);
+  const Index levels = level_count(transformed.field());
+  results::Band band{Dense(std::ssize(sampling.roles()), levels), Dense(sampling.cycle().terms(), levels),
+                     Dense(sampling.cycle().terms(), levels)};
+  std::ranges::fill(band.anomalies.storage(), NAN);
+  if (sampling.sample_count() == 0) return band;
+  PreparedField<Value> field(machine, transformed, workload.column_sources[0], std::move(loaded),
+                             pipeline.band_recipe(variable, sampling), plan, silent);
+  if (field.total_points() == 0) return band;
+  field.weights = dataset::weights_at(comm, transformed.field(), weights, field.points());
+
+  const transform::BandMeans columns = band_levels(transformed);
+  const auto level_of = [&](Index row) { return columns.column_at(field.points()[row]); };
+  std::vector<LevelMeans> anomalies(machine.pool().size(), LevelMeans(sampling.sample_count(), levels));
+  LevelMeans climatology(band.climatology.rows(), levels);
+  comm.agree([&] {
+    field.source().sweep([&](const linalg::Panel& panel, Index first_row) {
+      const auto rows = std::get<std::span<const Value* const>>(panel.rows);
+      machine.pool().share(panel.size(), [&](Range share, int worker) {
+        for (Index i = share.begin; i < share.end; ++i)
+          anomalies[worker].add(level_of(first_row + i), panel.weights[i], rows[i]);
+      });
+    });
+    field.terms.read([&](Range rows, linalg::ConstView terms) {
+      for (Index i = 0; i < terms.rows && terms.cols > 0; ++i) {
+        const Index level = level_of(rows.begin + i);
+        climatology.add(level, field.weights[rows.begin + i], &terms(i, 0), terms.stride);
+        for (Index j = 0; j < terms.cols; ++j) band.points(j, level) += std::isnan(terms(i, j)) ? 0 : 1;
+      }
+    });
+  });
+  for (std::size_t worker = 1; worker < anomalies.size(); ++worker) anomalies[0].merge(anomalies[worker]);
+  const Dense by_sample = std::move(anomalies[0]).result(comm);
+  for (Index step = 0; step < band.anomalies.rows(); ++step) {
+    const Index sample = sampling.roles()[step].sample;
+    for (Index level = 0; level < levels && sample != transform::StepRole::unused; ++level)
+      band.anomalies(step, level) = by_sample(sample, level);
+  }
+  band.climatology = std::move(climatology).result(comm);
+  comm.all_reduce(band.points.storage(), parallel::Reduce::sum);
+  return band;
+}
+
+}  // namespace
+
+double least_band_bytes(const runtime::Machine& machine, const Pipeline& pipeline, Index spare) {
+  double least = 0;
+  for (Index variable = 0; variable < std::ssize(pipeline.bands()); ++variable)
+    least = std::max(least, plan_eof(band_workload(machine, pipeline, variable), machine.comm().size(),
+                                     machine.threads(), spare)
+                                .least);
+  return least;
+}
+
+std::vector<results::Band> band_means(runtime::Machine& machine, Pipeline& pipeline, load::ReadReport& report,
+                                      Journal& journal) {
+  std::vector<results::Band> bands;
+  for (Index variable = 0; variable < std::ssize(pipeline.bands()); ++variable) {
+    bands.push_back((pipeline.fits_float32() ? band_of<float> : band_of<double>)(machine, pipeline, variable,
+                                                                                 report, journal));
+    parallel::release_free_memory();
+    journal.end_phase("prepare");
+  }
+  return bands;
+}
+
+transform::BandMeans band_levels(const transform::TransformedField& transformed) {
+  const dataset::Field& own = transformed.before_regridding();
+  const auto axis = dataset::level_axis(own);
+  if (!axis) return {};
+  const auto column_of = [&](Index index) { return own.selection.points.places(*axis, {0, index}).size(); };
+  const Shape strides = strides_of(transformed.field().grid.shape());
+  transform::BandMeans levels{.column_of_level = {}};
+  if (!transformed.regridding) {
+    levels.level_stride = strides[*axis];
+    for (Index index = 0; index < own.grid.axes[*axis].length; ++index)
+      levels.column_of_level.push_back(column_of(index));
+    return levels;
+  }
+  const std::vector<dataset::Regridding::TargetAxis>& axes = transformed.regridding->axes;
+  const auto target = std::ranges::find(axes, *axis, &dataset::Regridding::TargetAxis::source);
+  if (target == axes.end()) return {};
+  levels.level_stride = strides[target - axes.begin()];
+  for (const dataset::Stencil& stencil : target->stencils)
+    levels.column_of_level.push_back(column_of(std::max<Index>(0, stencil.first)));
+  return levels;
+}
+
+void add_band(const results::Band& band, const transform::TransformedField& transformed, StepRecipe& recipe) {
+  recipe.band = band_levels(transformed);
+  recipe.band.values = Dense(recipe.parts(), band.anomalies.cols());
+  for (Index part = 0; part < recipe.parts(); ++part) {
+    const Index step = recipe.step_of_part[part];
+    bool has_value = recipe.sample_of_part[part] == transform::Recipe::no_sample;
+    for (Index level = 0; level < band.anomalies.cols(); ++level) {
+      recipe.band.values(part, level) = band.anomalies(step, level);
+      has_value = has_value || !std::isnan(band.anomalies(step, level));
+    }
+    if (!has_value) {
+      throw input_error("{} has no valid point in the band of --remove-mean on {}. Widen the band.",
+                        transformed.source.subject(),
+                        transformed.steps.timeline.describe(transformed.steps.timeline.samples[step]));
+    }
+  }
+}
+
+}  // namespace eofkit::analysis

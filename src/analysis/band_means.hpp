@@ -1,0 +1,25 @@
+// The mean anomaly of a band of latitudes, for --remove-mean. It is a pass of its own over that band, since
+// each point's anomaly needs its own climatology wherever the mask changes.
+#pragma once
+
+#include "analysis/eof_plan.hpp"
+#include "analysis/pipeline.hpp"
+#include "runtime/machine.hpp"
+
+namespace eofkit::analysis {
+
+/// The least that `band_means` needs to have spare. Not collective.
+[[nodiscard]] double least_band_bytes(const runtime::Machine& machine, const Pipeline& pipeline, Index spare);
+
+/// Collective. One for each variable, or none without a band. Their levels are those that are kept of the
+/// variable's own grid. What was read is added to `report`.
+[[nodiscard]] std::vector<results::Band> band_means(runtime::Machine& machine, Pipeline& pipeline,
+                                                    load::ReadReport& report, Journal& journal);
+
+/// The column of a band that goes with each level of the field's rows. The result has no values.
+[[nodiscard]] transform::BandMeans band_levels(const transform::TransformedField& transformed);
+
+/// Gives a variable's recipe its band. Throws an input error if that has no value at a step that is used.
+void add_band(const results::Band& band, const transform::TransformedField& transformed, StepRecipe& recipe);
+
+}  // namespace eofkit::analysis

@@ -1,0 +1,53 @@
+// How an analysis divides a rank's memory, from metadata alone.
+#pragma once
+
+#include "eofkit/svd.hpp"
+#include "load/rows/load.hpp"
+#include "solve/cost_model.hpp"
+
+namespace eofkit::analysis {
+
+/// What is to be held and done.
+struct Workload {
+  std::span<const load::ColumnSource> column_sources;  ///< All are held at once.
+  Index samples = 0;
+  SvdOptions svd;
+  Index terms = 0;                ///< Numbers that are kept for each point, besides its mean and patterns.
+  double other_bytes = 0;         ///< For work on the rows other than solving.
+  bool rewrites_rows = false;     ///< Or prepares them in a way that cannot be repeated in each pass.
+  bool has_more_per_row = false;  ///< Whether a few more numbers for each row are held in memory.
+  bool keeps_progress = false;
+};
+
+/// Sizes are bytes on one rank, for the case that every selected point is valid.
+struct EofPlan {
+  double least = 0;     ///< The memory with which it works at all. With less, the rest means nothing.
+  double resident = 0;  ///< That with which it needs no disk.
+
+  solve::Job job;
+  Solver solver = Solver::automatic;
+  solve::Estimate cost;
+
+  Index columns = 0;  ///< Of the longest rows.
+  double matrix = 0;
+  double overflow = 0;            ///< The part of the matrix that is streamed.
+  double patterns = 0;            ///< With the terms.
+  bool patterns_fit = true;       ///< Otherwise they go to scratch too.
+  bool has_whole_series = false;  ///< In each tile, so that the overflow can stay in the source.
+  /// Whether it had better. Filtered chunks are better decoded once, into scratch.
+  bool streams_from_source = false;
+
+  Index tile_limit = 0;
+  Index reading_threads = 1;
+  Index resident_rows_bytes = 0;
+  Index most_rows = 0;
+  Index band_rows = 1;
+  Index panel_rows = 1;
+};
+
+[[nodiscard]] Index most_columns(const Workload& workload);
+
+/// `spare` is what a rank may allocate.
+[[nodiscard]] EofPlan plan_eof(const Workload& workload, int ranks, int threads, Index spare);
+
+}  // namespace eofkit::analysis

@@ -1,0 +1,145 @@
+#include "analysis/explain.hpp"
+
+#include "load/plan/schedule.hpp"
+#include "spec/option_table.hpp"
+
+namespace eofkit::analysis {
+namespace {
+
+std::string line(std::string_view label, const std::string& text) {
+  return fmt::format("{:<9} {}\n", label, text);
+}
+
+/// `counts` remembers how many chunks of a layer hold selected points, for each chunking.
+Index chunks_touched(const dataset::Field& field, const dataset::SourceFile& file,
+                     std::map<Shape, Index>& counts) {
+  const Index axis = field.sample_axis.position;
+  const auto [entry, is_new] = counts.emplace(without(file.chunks, axis), 0);
+  const BlockGrid layer(field.grid.shape(), entry->first);
+  for (Index chunk = 0; is_new && chunk < layer.count(); ++chunk)
+    entry->second += field.selection.points.count_in(layer.box(chunk)) > 0 ? 1 : 0;
+  Index layers = 0;
+  for (std::size_t i = 0; i < file.steps.size(); ++i)
+    layers += i == 0 || file.steps[i] / file.chunks[axis] != file.steps[i - 1] / file.chunks[axis] ? 1 : 0;
+  return layers * entry->second;
+}
+
+std::string describe_source(const dataset::Field& field) {
+  double bytes = 0;
+  Index chunks = 0;
+  bool filtered = false;
+  std::map<Shape, Index> counts;
+  for (const dataset::SourceFile& file : field.files) {
+    bytes += real(field.selected_points) * real(file.columns.size() * size_of(file.type));
+    if (!file.chunks.empty()) chunks += chunks_touched(field, file, counts);
+    filtered = filtered || file.filtered;
+  }
+  const std::string layout =
+      chunks == 0 ? "not chunked" : "in " + counted(chunks, filtered ? "filtered chunk" : "chunk");
+  return fmt::format("{} in {}: {} once decoded, {}", field.variable.name,
+                     counted(std::ssize(field.files), "file"), byte_size(bytes), layout);
+}
+
+std::string describe_reading(const dataset::Field& field, const plan::Tiling& tiling, int ranks) {
+  const std::string ownership =
+      ranks == 1                                    ? "no exchange"
+      : plan::Ownership::should_deal(tiling, ranks) ? "bricks of the grid are dealt to ranks"
+      : !plan::Ownership::should_probe(tiling)
+          ? "ranks get equal numbers of points"
+          : fmt::format("ranks are balanced by probing {} of {}", plan::probe_count(tiling),
+                        counted(tiling.layers(), "layer"));
+  return fmt::format("{} of up to {} through {}; {}", counted(tiling.tile_count(), "tile"),
+                     byte_size(real(tiling.largest_tile_bytes())),
+                     field.is_hdf5_matrix() && field.input.io != Io::posix ? "mpi-io" : "posix", ownership);
+}
+
+/// How far the busiest rank is above the mean, if all selected points are valid.
+std::string describe_balance(const plan::Tiling& tiling, int ranks) {
+  const double mean = real(tiling.points()) / ranks;
+  const plan::Bricks& bricks = tiling.brick_grids().front();
+  const Index most =
+      ranks > 1 && plan::Ownership::should_deal(tiling, ranks)
+          ? std::min(tiling.points(), ceil_div(bricks.count(), ranks) * volume(bricks.blocks().block()))
+          : ceil_div(tiling.points(), ranks);
+  return fmt::format("a rank gets up to {}, {:.1f}% above the mean", counted(most, "point"),
+                     100 * (real(most) / mean - 1));
+}
+
+std::string describe_memory(const EofPlan& plan, Index cap_bytes, Index spare) {
+  const double base = real(cap_bytes - spare);
+  const std::string cap = byte_size(real(cap_bytes));
+  if (real(spare) < plan.least)
+    return fmt::format("the job would be refused: it needs at least {} on each rank, which has {}",
+                       byte_size(plan.least + base), cap);
+  if (plan.overflow > 0) {
+    return fmt::format("{} on each rank, holding {} of its {} of the matrix; {} would hold it all", cap,
+                       byte_size(plan.matrix - plan.overflow), byte_size(plan.matrix),
+                       byte_size(plan.resident + base));
+  }
+  return fmt::format("at most about {} on each rank: matrix {}, result {}, solver {}; a rank has {}",
+                     byte_size(plan.resident + base), byte_size(plan.matrix), byte_size(plan.patterns),
+                     byte_size(plan.cost.bytes), cap);
+}
+
+std::string describe_scratch(const EofPlan& plan, const runtime::Machine& machine) {
+  const double ranks = real(plan.job.ranks);
+  const bool in_source = plan.overflow > 0 && plan.streams_from_source;
+  const double bytes = (in_source ? 0 : plan.overflow) + (plan.patterns_fit ? 0 : plan.patterns);
+  return (bytes > 0 ? fmt::format("at most {} in {}", byte_size(bytes * ranks), machine.scratch()) : "none") +
+         (in_source ? "; rows that do not fit are read from the source in each pass" : "");
+}
+
+}  // namespace
+
+std::string explain_query(const runtime::Machine& machine, const dataset::Field& field, double least,
+                          Index spare) {
+  return line("Input", describe_source(field)) +
+         line("Ranks",
+              fmt::format("{}, with {} each", machine.comm().size(), counted(machine.threads(), "thread"))) +
+         line("Memory",
+              fmt::format("at least {} on each rank, which has {}",
+                          byte_size(least + real(machine.cap() - spare)), byte_size(real(machine.cap()))));
+}
+
+std::string explain(const runtime::Machine& machine, Index spare, const Workload& workload,
+                    const Scenario& scenario, std::span<const std::string> weights) {
+  const Index base = machine.cap() - spare;
+  const JobSize size = size_job(workload, scenario, base);
+  const bool is_elsewhere = scenario.ranks > 0 || !scenario.node.empty();
+  const int ranks = is_elsewhere ? static_cast<int>(size.tasks) : machine.comm().size();
+  const int threads = is_elsewhere ? size.threads : machine.threads();
+  const Index cap = is_elsewhere ? rank_cap(scenario, ranks, threads) : machine.cap();
+  const EofPlan plan = plan_eof(workload, ranks, threads, cap - base);
+  const solve::Job& job = plan.job;
+  const Index columns = plan.columns;
+
+  std::string text;
+  for (const load::ColumnSource& column_source : workload.column_sources)
+    text += line("Input", describe_source(column_source.source()));
+  text += line(
+      "Matrix",
+      fmt::format("at most {} by {}{}, {} as float{}", counted(job.rows, "point"),
+                  counted(job.columns, "sample"),
+                  columns > job.columns ? fmt::format(", made from {} numbers for each point", columns) : "",
+                  byte_size(real(job.rows) * real(columns * job.value_size)), 8 * job.value_size));
+  for (const std::string& description : weights) text += line("Weights", description);
+  text += line("Ranks", fmt::format("{}, with {} each", ranks, counted(threads, "thread")));
+  for (const load::ColumnSource& column_source : workload.column_sources) {
+    const plan::Tiling tiling(column_source.layout(), job.cores,
+                              plan.tile_limit > 0 ? plan.tile_limit : plan::largest_useful_tile);
+    text += line("Reading", describe_reading(column_source.source(), tiling, ranks));
+    if (ranks > 1) text += line("Balance", describe_balance(tiling, ranks));
+  }
+  if (!weights.empty()) {
+    const std::string blocks =
+        plan.solver == Solver::block ? fmt::format(" of {} vectors", solve::block_size(job)) : "";
+    text +=
+        line("Solver", fmt::format("{} for {}{}, in about {:.0f} passes{}", spec::word_for(plan.solver),
+                                   counted(job.count, "mode"), workload.svd.variance > 0 ? " at first" : "",
+                                   plan.cost.passes + 1, blocks));
+  }
+  return text + line("Memory", describe_memory(plan, cap, cap - base)) +
+         line("Scratch", describe_scratch(plan, machine)) + sbatch_lines(size);
+}
+
+}  // namespace eofkit::analysis

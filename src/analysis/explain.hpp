@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/job_size.hpp"
+#include "runtime/machine.hpp"
+
+namespace eofkit::analysis {
+
+/// The plan of an analysis, on the machine unless the scenario gives ranks or nodes, and the job to ask for.
+/// With no `weights` it has no solver.
+[[nodiscard]] std::string explain(const runtime::Machine& machine, Index spare, const Workload& workload,
+                                  const Scenario& scenario, std::span<const std::string> weights);
+
+/// The same for a command that makes a streaming pass, and needs at least `least` bytes.
+[[nodiscard]] std::string explain_query(const runtime::Machine& machine, const dataset::Field& field,
+                                        double least, Index spare);
+
+}  // namespace eofkit::analysis

@@ -1,0 +1,141 @@
+#include "analysis/interpretation.hpp"
+
+#include "analysis/eof_matrix.hpp"
+#include "dataset/grid/nearest_point.hpp"
+#include "linalg/blas.hpp"
+#include "linalg/normal_equations.hpp"
+#include "methods/sampling_error.hpp"
+#include "methods/sign.hpp"
+
+namespace eofkit::analysis {
+namespace {
+
+/// The share of a series' variance that is a sinusoid with the period of a year.
+double annual_share(const dataset::Timeline& timeline, std::span<const double> series) {
+  constexpr Index terms = 3;
+  linalg::NormalEquations equations(terms);
+  std::array<double, terms> products{};
+  for (std::size_t t = 0; t < series.size(); ++t) {
+    const cf::Waves waves = cf::waves_at(cf::years_at(timeline.calendar.value(), timeline.samples[t].middle));
+    for (Index j = 0; j < terms; ++j) {
+      products.at(j) += waves[j] * series[t];
+      for (Index i = j; i < terms; ++i) equations.matrix()(i, j) += waves[i] * waves[j];
+    }
+  }
+  const double of_mean = products[0] * products[0] / real(std::ssize(series));
+  equations.factorise(1e-6 * real(std::ssize(series)));
+  std::array<double, terms> coefficients = products;
+  equations.solve(coefficients);
+  return (linalg::dot(coefficients, products) - of_mean) / (linalg::dot(series, series) - of_mean + 1e-12);
+}
+
+/// Collective. Whether mode 1 has to change its sign. Points where it is zero say nothing.
+bool contradicts(const parallel::Communicator& comm, const dataset::Field& field, const SignRequest& request,
+                 const methods::Modes& modes, Journal& journal) {
+  const std::vector<Index>& points = modes.parts[0].points;
+  std::vector<Index> candidates;
+  std::vector<bool> is_positive;
+  comm.agree([&] {
+    modes.projections.read({0, std::ssize(points)}, [&](Range rows, linalg::ConstView block) {
+      for (Index i = 0; i < block.rows; ++i) {
+        if (block(i, 0) == 0) continue;
+        candidates.push_back(points[rows.begin + i]);
+        is_positive.push_back(block(i, 0) > 0);
+      }
+    });
+  });
+  const dataset::NearestPoint nearest = dataset::nearest_point(comm, field, candidates, request.site);
+  if (nearest.point < 0)
+    throw parallel::SharedError(
+        input_error("{}: no point of mode 1 has a place, which --sign needs.", field.subject()));
+  if (nearest.kilometres > 1000) {
+    journal.notice(fmt::format(
+        "The sign of mode 1 is set at {}, since that is the used point nearest to {}, {:.0f} km away.",
+        dataset::place_name(nearest.latitude, nearest.longitude), request.site.name, nearest.kilometres));
+  }
+  const auto own = std::ranges::find(candidates, nearest.point);
+  return comm.sum<Index>(
+             own != candidates.end() && is_positive[own - candidates.begin()] != request.is_positive ? 1
+                                                                                                     : 0) > 0;
+}
+
+}  // namespace
+
+SamplingErrors::SamplingErrors(const dataset::Timeline& samples, double effective_samples)
+    : follows_(samples.adjacency()), given_(effective_samples) {}
+
+double SamplingErrors::samples_of(std::span<const double> series) const {
+  return given_ > 0       ? given_
+         : series.empty() ? real(std::ssize(follows_))
+                          : methods::effective_samples(series, follows_);
+}
+
+double SamplingErrors::samples_of(const solve::NextPair& next) const {
+  return samples_of(next.vector.cols() == 0 ? std::span<const double>() : next.vector.col(0));
+}
+
+bool SamplingErrors::is_decided(const solve::Factors& factors, const solve::NextPair& next) const {
+  const double last = std::pow(factors.singular_values.back(), 2);
+  const double own_samples = samples_of(factors.right.col(factors.size() - 1));
+  if (!next.is_known()) return false;
+  // An inexact vector also leaves the next mode's autocorrelation in doubt.
+  const double doubt = given_ > 0 ? 1 : 1 + std::min(100 * next.residual, 3.0);
+  return methods::are_separated(last, own_samples, next.value, samples_of(next) * doubt) ==
+         methods::are_separated(last, own_samples, next.value * (1 + next.residual),
+                                samples_of(next) / doubt);
+}
+
+methods::Spectrum SamplingErrors::spectrum(const solve::Factors& factors, const solve::NextPair& next) const {
+  const double degrees_of_freedom = real(factors.right.rows() - 1);
+  methods::Spectrum spectrum{.residuals = factors.residuals};
+  for (Index j = 0; j < factors.size(); ++j) {
+    spectrum.eigenvalues.push_back(std::pow(factors.singular_values[j], 2) / degrees_of_freedom);
+    spectrum.effective_samples.push_back(samples_of(factors.right.col(j)));
+    spectrum.errors.push_back(methods::north_error(spectrum.eigenvalues[j], spectrum.effective_samples[j]));
+  }
+  bool is_clear_above = true;
+  for (Index j = 0; j < factors.size(); ++j) {
+    const bool is_last = j + 1 == factors.size();
+    const bool is_clear_below =
+        (!is_last || next.is_known()) &&
+        methods::are_separated(spectrum.eigenvalues[j], spectrum.effective_samples[j],
+                               is_last ? next.value / degrees_of_freedom : spectrum.eigenvalues[j + 1],
+                               is_last ? samples_of(next) : spectrum.effective_samples[j + 1]);
+    spectrum.separated.push_back(std::exchange(is_clear_above, is_clear_below) && is_clear_below);
+  }
+  return spectrum;
+}
+
+void note_annual_cycle(const Pipeline& pipeline, std::span<const double> series, Journal& journal) {
+  constexpr double day = cf::seconds_per_day;
+  const dataset::Timeline& timeline = pipeline.sampling().samples();
+  if (!timeline.calendar || pipeline.terms().cycle.terms() > 0 || timeline.usual_step > 100 * day ||
+      series.size() < 8)
+    return;
+  const auto [first, last] = std::ranges::minmax(timeline.samples, {}, &dataset::Sample::middle);
+  const double share = annual_share(timeline, series);
+  if (last.middle - first.middle < 540 * day || share < 0.7) return;
+  journal.notice(fmt::format(
+      "Mode 1 is the annual cycle, which is {:.0f}% of its series' variance. --anomaly {} removes that.",
+      100 * share, timeline.usual_step > 20 * day ? "monthly" : "daily (or --anomaly monthly)"));
+}
+
+SignRequest parse_sign(const std::string& text) {
+  if (!text.ends_with(":+") && !text.ends_with(":-"))
+    throw input_error("--sign takes LAT,LON:+ or LAT,LON:-, such as 70N,10W:-, and not '{}'.", text);
+  return {dataset::parse_site(text.substr(0, text.size() - 2), "--sign"), text.back() == '+'};
+}
+
+void choose_signs(const parallel::Communicator& comm, const Pipeline& pipeline, const std::string& sign,
+                  std::span<const double> weights, methods::Modes& modes, Journal& journal) {
+  const auto points_of = [&](Index variable) { return std::span<const Index>(modes.parts[variable].points); };
+  const std::vector<Index> labels =
+      pipeline.size() > 1 ? joined_labels(pipeline, points_of) : std::vector<Index>();
+  std::vector<bool> flips =
+      methods::modes_to_flip(comm, pipeline.size() > 1 ? labels : points_of(0), weights, modes.projections);
+  if (!sign.empty())
+    flips[0] = contradicts(comm, pipeline.fields()[0].field(), parse_sign(sign), modes, journal);
+  comm.agree([&] { modes.flip(flips); });
+}
+
+}  // namespace eofkit::analysis

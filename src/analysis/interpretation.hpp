@@ -1,0 +1,45 @@
+// Judging the modes, and giving them their signs.
+#pragma once
+
+#include "analysis/pipeline.hpp"
+#include "dataset/tables/sites.hpp"
+#include "solve/driver.hpp"
+
+namespace eofkit::analysis {
+
+/// North's rule for the samples of one analysis.
+class SamplingErrors {
+ public:
+  /// With 0 `effective_samples`, each mode's follow from its series.
+  SamplingErrors(const dataset::Timeline& samples, double effective_samples);
+
+  /// Whether the last mode's separation is the same wherever within these limits the next one lies.
+  [[nodiscard]] bool is_decided(const solve::Factors& factors, const solve::NextPair& next) const;
+  [[nodiscard]] methods::Spectrum spectrum(const solve::Factors& factors, const solve::NextPair& next) const;
+
+ private:
+  /// An empty series counts as independent samples.
+  [[nodiscard]] double samples_of(std::span<const double> series) const;
+  [[nodiscard]] double samples_of(const solve::NextPair& next) const;
+
+  std::vector<bool> follows_;
+  double given_;
+};
+
+/// Gives a notice if mode 1 is plainly the annual cycle, and an option could remove that.
+void note_annual_cycle(const Pipeline& pipeline, std::span<const double> series, Journal& journal);
+
+/// "LAT,LON:+" or "LAT,LON:-".
+struct SignRequest {
+  dataset::Site site;
+  bool is_positive = true;
+};
+
+[[nodiscard]] SignRequest parse_sign(const std::string& text);
+
+/// Collective. Applies the sign rule, and then any `sign` of mode 1 in the first variable. `weights` are
+/// those of this rank's rows.
+void choose_signs(const parallel::Communicator& comm, const Pipeline& pipeline, const std::string& sign,
+                  std::span<const double> weights, methods::Modes& modes, Journal& journal);
+
+}  // namespace eofkit::analysis

@@ -1,0 +1,80 @@
+// All that is settled about an analysis before any field data is read.
+#pragma once
+
+#include <deque>
+
+#include "analysis/open_transformed.hpp"
+#include "load/reduce/column_source.hpp"
+#include "results/modes/modes_file.hpp"
+#include "transform/series.hpp"
+
+namespace eofkit::analysis {
+
+/// Of the samples, for a point to be kept when its gaps get zero anomaly.
+inline constexpr double usual_min_valid = 0.5;
+
+/// A recipe, with the way back from its parts to the steps.
+struct StepRecipe : transform::Recipe {
+  std::vector<Index> step_of_part;  ///< The first.
+};
+
+/// The same on every rank. Its members refer to each other, so it stays where it is made.
+class Pipeline {
+ public:
+  /// Collective. It keeps the steps that all variables have, and of those the ones that are needed. The
+  /// climatology is fitted unless the cycle of one is `given`.
+  Pipeline(const parallel::Communicator& comm, TransformedFields fields, Preparation preparation,
+           const std::optional<cf::AnnualCycle>& given, Journal& journal);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline() = default;
+
+  [[nodiscard]] const Preparation& preparation() const { return preparation_; }
+  [[nodiscard]] Index size() const { return std::ssize(column_sources_); }
+  [[nodiscard]] std::span<const transform::TransformedField> fields() const { return fields_.boxes; }
+  [[nodiscard]] std::span<const transform::TransformedField> bands() const { return fields_.bands; }
+  [[nodiscard]] std::span<const load::ColumnSource> column_sources() const { return column_sources_; }
+  [[nodiscard]] std::span<const load::ColumnSource> band_sources() const { return band_sources_; }
+  [[nodiscard]] const transform::Sampling& sampling() const { return sampling_; }
+  [[nodiscard]] std::vector<const dataset::Field*> sources() const;
+  [[nodiscard]] bool fits_float32() const {
+    return column_sources_[0].layout().value_size == bytes_of<float>;
+  }
+  /// What is kept for each point. The trend's origin is final once the empty steps are dropped.
+  [[nodiscard]] results::TermLayout terms() const;
+
+  /// Collective. Makes the column sources deliver each step of the source, and the recipes take the means
+  /// over time. That takes more memory, and lets the means allow for gaps. The column sources stay where they
+  /// are.
+  void hold_source_steps(const parallel::Communicator& comm);
+
+  /// Collective. Takes the steps that no variable has a value in out of use, unless they are to be filled
+  /// from the modes.
+  void drop_empty_steps(const parallel::Communicator& comm, std::span<const Index> step_has_value,
+                        Journal& journal);
+
+  /// For a variable in its box. It has no band means yet.
+  [[nodiscard]] StepRecipe recipe(Index variable, double trend_origin) const;
+  /// For the anomalies of a variable in the band, step by step. `sampling` is that of the band.
+  [[nodiscard]] StepRecipe band_recipe(Index variable, const transform::Sampling& sampling) const;
+
+ private:
+  void keep_common_steps(Journal& journal);
+  void keep_steps(Index variable, const std::vector<bool>& is_kept);
+  [[nodiscard]] bool have_holes() const;
+  [[nodiscard]] Index least_valid(const StepRecipe& recipe) const;
+  [[nodiscard]] StepRecipe parts_of(const load::ColumnSource& column_source,
+                                    const transform::Sampling& sampling, cf::AnnualCycle cycle) const;
+
+  Preparation preparation_;
+  TransformedFields fields_;
+  transform::Sampling sampling_;
+  load::Parts parts_;
+  std::deque<std::pair<transform::Steps, load::Parts>>
+      source_steps_;       ///< For each column source, once those are held.
+  Index empty_steps_ = 0;  ///< That stay in use.
+  std::vector<load::ColumnSource> column_sources_;
+  std::vector<load::ColumnSource> band_sources_;
+};
+
+}  // namespace eofkit::analysis

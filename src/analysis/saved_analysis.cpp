@@ -1,0 +1,221 @@
+#include "analysis/saved_analysis.hpp"
+
+#include "analysis/saved_options.hpp"
+#include "cf/units.hpp"
+#include "core/text.hpp"
+#include "dataset/catalog/variable_files.hpp"
+
+namespace eofkit::analysis {
+namespace {
+
+using results::SavedVariable;
+using transform::TransformedField;
+
+/// Throws an input error unless the rows of a matrix form the saved grid.
+void check_row_grid(const dataset::RowPlaces& rows, const dataset::Grid& saved) {
+  std::vector<std::vector<double>> own = {rows.levels, rows.latitudes, rows.longitudes};
+  std::erase_if(own, [](const std::vector<double>& axis) { return axis.empty(); });
+  if (!std::ranges::equal(own, saved.axes, {}, {}, &dataset::Axis::centres))
+    throw input_error(
+        "its rows do not form the grid of the modes. Give the table that those were made with.");
+}
+
+}  // namespace
+
+SavedAnalysis::SavedAnalysis(const parallel::Communicator& comm, const ProjectRequest& request,
+                             const results::SavedModes& saved, Journal& journal)
+    : comm_(comm),
+      request_(request),
+      saved_(saved),
+      journal_(journal),
+      recorded_(comm.agree([&] { return read_options(); })) {}
+
+EofRequest SavedAnalysis::read_options() const {
+  return about(request_.modes, [&] {
+    EofRequest options = saved_options(saved_.schema().attributes);
+    check_preparation(options.preparation);
+    // Otherwise the mask only chose points, which the saved weights tell.
+    if (request_.regrid ||
+        (options.preparation.vertical == Vertical::none && options.preparation.remove_mean.empty()))
+      options.input.mask.clear();
+    return options;
+  });
+}
+
+std::string SavedAnalysis::mask_file() const {
+  return comm_.agree([&] {
+    return recorded_.input.mask.empty() ? ""
+                                        : cf::parse_variable_in_file(recorded_.input.mask, "--mask").path;
+  });
+}
+
+Input SavedAnalysis::input(const runtime::RunContext& context) const {
+  Input input = request_.input;
+  const std::vector<SavedVariable>& variables = saved_.variables();
+  std::vector<std::string> names;
+  for (const SavedVariable& variable : variables) names.push_back(variable.name);
+  if (input.variables.empty()) {
+    const std::array first = {dataset::first_data_file(context.paths(), input)};
+    if (names.size() > 1 || !dataset::find_variables(comm_, first, names)[0].paths.empty())
+      input.variables = names;
+  } else if (std::ranges::is_permutation(input.variables, names)) {
+    input.variables = names;
+  } else if (input.variables.size() != names.size()) {
+    throw parallel::SharedError(input_error("{} holds the modes of {}. Give -v once for each, in that order.",
+                                            request_.modes, join(names)));
+  }
+  const auto inherit = [&](std::string Input::*member) {
+    if ((input.*member).empty()) input.*member = recorded_.input.*member;
+  };
+  inherit(&Input::mask);
+  if (recorded_.preparation.vertical != Vertical::none) inherit(&Input::level);
+  for (const auto member : {&Input::latitude, &Input::longitude, &Input::level}) {
+    if (!input.row_coordinates.empty()) inherit(member);
+  }
+  for (const std::string& slice : recorded_.input.slices) {
+    if (comm_.agree([&] { return still_applies(cf::parse_slice(slice).dimension); }))
+      input.slices.push_back(slice);
+  }
+  return input;
+}
+
+bool SavedAnalysis::still_applies(const std::string& dimension) const {
+  const auto is_placed = [&](const SavedVariable& variable) {
+    const auto axis = variable.patterns->grid.axis_of(dimension);
+    return axis && variable.patterns->grid.axes[*axis].role != cf::Role::other;
+  };
+  const auto is_along_it = [&](const std::string& slice) {
+    return cf::parse_slice(slice).dimension == dimension;
+  };
+  return std::ranges::none_of(saved_.variables(), is_placed) &&
+         std::ranges::none_of(request_.input.slices, is_along_it) &&
+         std::ranges::count(split(request_.input.sample_dimension, ","), dimension) == 0;
+}
+
+void SavedAnalysis::check_layers(const TransformedField& transformed, const SavedVariable& saved) const {
+  const std::vector<double> range = saved.attributes().numbers("layer_range");
+  if (!transformed.layers || range.size() != 2 ||
+      !std::isfinite(transformed.layers->range.high - transformed.layers->range.low))
+    return;
+  const cf::Interval own = transformed.layers->range;
+  const double difference =
+      (std::abs(own.low - range[0]) + std::abs(own.high - range[1])) / (range[1] - range[0]);
+  const std::string text =
+      fmt::format("layers run from {:g} to {:g} {}, and those of the modes from {:g} to {:g}.", own.low,
+                  own.high, transformed.layers->units, range[0], range[1]);
+  // Bottoms differ a little from model to model.
+  if (difference > 0.2) throw input_error("its {} Use data, or --level, with the same range.", text);
+  if (difference > 0.01) journal_.notice("The data's " + text);
+}
+
+void SavedAnalysis::match(TransformedField& transformed, const SavedVariable& saved) const {
+  const std::string who = fmt::format("{} does not fit {}", transformed.source.subject(), request_.modes);
+  const dataset::Field& field = transformed.before_regridding();
+  const auto regridding = comm_.from_root([&] {
+    return about(who, [&]() -> std::optional<dataset::Regridding> {
+      if (transformed.units.empty() != saved.units.empty()) {
+        journal_.notice(
+            fmt::format("Only one of {} and the modes states its units, '{}'. They are taken to be the same.",
+                        transformed.name(), transformed.units + saved.units));
+      } else if (!cf::are_same_units(transformed.units, saved.units)) {
+        throw input_error(
+            "it has the units '{}', and the modes have '{}'. Convert it, or correct the attribute.",
+            transformed.units, saved.units);
+      }
+      check_layers(transformed, saved);
+      if (!field.rows.form_a_grid())
+        return dataset::match_grids(field, *saved.patterns,
+                                    {request_.regrid, !recorded_.input.slices.empty()});
+      check_row_grid(field.rows, saved.patterns->grid);
+      return std::nullopt;
+    });
+  });
+  if (!regridding) return;
+  if (regridding->interpolates)
+    journal_.info(fmt::format("Interpolating {} bilinearly onto the grid of the modes.", transformed.name()));
+  transformed.regridding = regridding;
+  transformed.target = saved.patterns;
+}
+
+void SavedAnalysis::keep_to_months_of_climatology(const dataset::Timeline& steps,
+                                                  Preparation& preparation) const {
+  const std::string months = saved_.schema().attributes.text("climatology_months");
+  if (is_own() || months.empty() || !steps.calendar || !preparation.months.empty() ||
+      !preparation.season.empty())
+    return;
+  const std::array<bool, 12> is_known = cf::parse_months(months);
+  const auto unknown = std::ranges::count_if(steps.samples, [&](const dataset::Sample& step) {
+    return !is_known.at(cf::date_at(*steps.calendar, step.middle).month - 1);
+  });
+  if (unknown == 0) return;
+  if (unknown == std::ssize(steps.samples))
+    throw input_error(
+        "the climatology of {} is for the months {} alone, and the data has none of them. Use "
+        "--climatology own.",
+        request_.modes, months);
+  journal_.notice(fmt::format("Left out {}, since the saved climatology is for the months {} alone.",
+                              counted(unknown, "step"), months));
+  preparation.months = months;
+}
+
+Preparation SavedAnalysis::preparation_for(const TransformedField& transformed) const {
+  const dataset::Timeline& steps = transformed.steps.timeline;
+  Preparation preparation = recorded_.preparation;
+  if (preparation.gaps == Gaps::iterate) preparation.min_valid = preparation.min_valid.value_or(0);
+  preparation.gaps = Gaps::mean;
+  keep_to_months_of_climatology(steps, preparation);
+  const bool has_cycle = saved_.terms().cycle.terms() > 0 || !preparation.remove_mean.empty();
+  if (!preparation.base.empty() && request_.base.empty() &&
+      !(has_cycle && steps.calendar && transform::Sampling::covers(steps, preparation.base))) {
+    if (is_own() && has_cycle)
+      journal_.notice(
+          fmt::format("The data does not cover the saved base period, {}, so its climatology is that of "
+                      "all of it. --base chooses another.",
+                      preparation.base));
+    preparation.base.clear();
+  }
+  if (!request_.base.empty()) preparation.base = request_.base;
+  const Variable* trend = saved_.schema().find("trend" + saved_.variables()[0].suffix);
+  const bool trend_has_dates = trend != nullptr && trend->attributes.text("long_name").ends_with("year");
+  if (trend != nullptr && !is_own() && trend_has_dates != steps.calendar.has_value())
+    throw input_error(
+        "only one of {} and {} has dates, so the saved trend does not apply. Use --climatology own.",
+        transformed.source.subject(), request_.modes);
+  return preparation;
+}
+
+void SavedAnalysis::refer_to_saved_climatology(const Pipeline& pipeline, Index variable,
+                                               results::Band& band) const {
+  const cf::AnnualCycle& cycle = pipeline.sampling().cycle();
+  if (cycle.terms() == 0) return;
+  const std::vector<Index> columns = band_levels(pipeline.fields()[variable]).column_of_level;
+  const auto saved_values = [&](const std::string& name) {
+    return saved_.values(comm_, name + saved_.variables()[variable].suffix,
+                         cycle.terms() * std::ssize(columns));
+  };
+  const std::vector<double> means = saved_values("band_climatology");
+  const std::vector<double> points = saved_values("band_points");
+  const dataset::Timeline& steps = pipeline.sampling().steps();
+  linalg::Dense anomalies = band.anomalies;
+  for (Index step = 0; step < anomalies.rows(); ++step) {
+    std::vector<double> factors(cycle.terms());
+    cycle.add_terms(steps.calendar.value_or(cf::Calendar::standard), steps.samples[step].middle, 1, factors);
+    for (Index i = 0; i < std::ssize(means); ++i) {
+      const Index term = i / std::ssize(columns);
+      const Index column = columns[i % columns.size()];
+      if (factors[term] == 0 || std::isnan(anomalies(step, column))) continue;
+      if (band.points(term, column) != points[i]) {
+        return journal_.notice(
+            fmt::format("The band of --remove-mean has {:.0f} valid points of {}, and had {:.0f} for the "
+                        "modes. So its mean anomaly is taken "
+                        "from the data's own climatology, and any shift of the whole band against the "
+                        "saved one stays in the pcs.",
+                        band.points(term, column), pipeline.fields()[variable].name(), points[i]));
+      }
+      anomalies(step, column) += factors[term] * (band.climatology(term, column) - means[i]);
+    }
+  }
+  band.anomalies = std::move(anomalies);
+}
+
+}  // namespace eofkit::analysis

@@ -1,0 +1,48 @@
+#include "analysis/saved_options.hpp"
+
+#include "spec/option_table.hpp"
+
+namespace eofkit::analysis {
+namespace {
+
+/// Empty for an option that is not saved.
+std::string attribute_for(const Option<EofRequest>& option) {
+  const bool is_saved =
+      is_one_of(option.name, {"lat", "lon", "level", "isel", "mask", "multiply", "vertical", "resample",
+                              "gaps", "min-valid", "anomaly", "base", "remove-mean", "season", "months",
+                              "detrend", "standardize", "rotate", "sign"});
+  // Readers take attributes named lat, lon and level for a place.
+  std::string name = !is_saved ? "" : option.group == "Selecting" ? "selected_" + option.name : option.name;
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+}  // namespace
+
+void save_options(EofRequest request, std::span<const dataset::Field* const> fields, Attributes& attributes) {
+  std::erase_if(request.input.slices, [&](const std::string& text) {
+    const std::string dimension = cf::parse_slice(text).dimension;
+    return std::ranges::none_of(fields, [&](const dataset::Field* field) {
+      return std::ranges::any_of(field->grid.axes, [&](const dataset::Axis& axis) {
+        return dimension == (axis.dimension.empty() ? "row" : base_name(axis.dimension));
+      });
+    });
+  });
+  for (const Option<EofRequest>& option : eof_options()) {
+    const std::string name = attribute_for(option);
+    const std::vector<std::string> values = option.get(request);
+    if (!name.empty() && (values != option.get({}) || name == "anomaly"))
+      attributes.set(name, join(values, "\n"));
+  }
+}
+
+EofRequest saved_options(const Attributes& attributes) {
+  EofRequest request;
+  for (const Option<EofRequest>& option : eof_options()) {
+    for (const std::string& value : split(attributes.text(attribute_for(option)), "\n"))
+      option.set(request, value);
+  }
+  return request;
+}
+
+}  // namespace eofkit::analysis

@@ -1,0 +1,295 @@
+#include "commands/array_copy.hpp"
+
+#include <cmath>
+#include <cstring>
+
+#include "core/page_buffer.hpp"
+#include "core/scratch_file.hpp"
+#include "core/stop.hpp"
+#include "io/stored_type.hpp"
+#include "load/read/part_reader.hpp"
+#include "parallel/tasks.hpp"
+
+namespace eofkit::commands {
+namespace {
+
+using plan::Route;
+
+constexpr Index transfer_bytes = mebibyte;
+constexpr Index rounding = 2 * mebibyte;  ///< Of a buffer in huge pages.
+
+plan::RechunkJob job_for(const Copy& copy, int ranks) {
+  const Variable& target = copy.target;
+  plan::RechunkJob job{.shape = target.shape,
+                       .target_chunk = target.chunks,
+                       .value_size = size_of(target.type),
+                       .ranks = ranks};
+  for (Index d = 0; d < target.rank(); ++d)
+    job.source_chunks.push_back(copy.source ? copy.source->chunks_along(d) : std::vector<Range>());
+  return job;
+}
+
+/// Besides its block: a reader with its values converted, and then a chunk in three forms and in the mail.
+double thread_bytes(const Copy& copy, io::Compression compression, int ranks) {
+  const Index chunk = volume(copy.target.chunks) * size_of(copy.target.type);
+  const bool is_converted = copy.target.type != ValueType::float32 && copy.target.type != ValueType::float64;
+  const double reading = !copy.source ? 0
+                                      : load::part_reader_bytes(*copy.source, copy.decodes) +
+                                            (is_converted ? 8 * real(copy.source->part_size()) : 0);
+  const double forms = 1 + (compression.codec ? 2.1 : 0) + (ranks > 1 ? 2 : 0);
+  return reading + forms * real(chunk) + io::encoder_state_bytes(compression, chunk) +
+         real(transfer_bytes + rounding);
+}
+
+double rank_bytes(const Copy& copy, int ranks) {
+  return real((ranks > 1 ? parallel::exchange_bytes : 0) + rounding) +
+         load::open_files_bytes(copy.source ? std::ssize(copy.source->files()) + 1 : 1);
+}
+
+/// Where a rank keeps the pieces of its blocks between reading and writing.
+class PieceStore {
+ public:
+  PieceStore(const plan::Rechunking& plan, const std::string& scratch) {
+    if (plan.route() == Route::through_memory) memory_ = std::make_unique<PageBuffer>(plan.store_bytes());
+    if (plan.route() == Route::through_scratch) file_ = std::make_unique<ScratchFile>(scratch);
+  }
+
+  void put(Index offset, std::span<const std::byte> bytes) const {
+    if (file_) return file_->write(offset, bytes);
+    std::ranges::copy(bytes, memory_->data<std::byte>() + offset);
+  }
+  [[nodiscard]] const std::byte* get(Index offset, Index size, std::vector<std::byte>& buffer) const {
+    if (memory_) return memory_->data<std::byte>() + offset;
+    file_->read(offset, io::room_for(size, buffer));
+    return buffer.data();
+  }
+
+ private:
+  std::unique_ptr<PageBuffer> memory_;
+  std::unique_ptr<ScratchFile> file_;
+};
+
+/// `Value` holds every stored number exactly.
+template <class Value>
+class Copier {
+ public:
+  Copier(runtime::Machine& machine, const Copy& copy, const CopyPlan& plan, results::ChunkedFile& file,
+         results::ChunkLogs* logs, Index variable)
+      : machine_(machine),
+        comm_(machine.comm()),
+        copy_(copy),
+        plan_(plan.blocks),
+        file_(file),
+        logs_(logs),
+        variable_(variable),
+        size_(size_of(copy.target.type)),
+        chunks_(copy.target.shape, copy.target.chunks) {
+    comm_.agree([&] {
+      store_ = std::make_unique<PieceStore>(plan_, machine.scratch());
+      if (copy.source) arrays_ = std::make_unique<load::OpenArrays>(*copy.source);
+      for (int worker = 0; worker < plan.threads; ++worker) {
+        workers_.push_back(
+            {PageBuffer(plan_.block_bytes()), file.encoder_for(variable),
+             copy.source ? std::make_unique<load::PartReader<Value>>(*copy.source, *arrays_, copy.decodes)
+                         : nullptr});
+      }
+    });
+  }
+
+  io::ReadCounts run(const Journal& journal) {
+    const auto run_dealt = [&](Index count, const char* activity, auto work, auto receive) {
+      const auto task = [&](Index own, int worker, parallel::Mailbox& mailbox) {
+        (this->*work)(parallel::dealt_number(comm_, own), workers_[worker], mailbox);
+      };
+      parallel::run_tasks(comm_, machine_.pool(),
+                          {parallel::dealt_count(comm_, count), static_cast<int>(workers_.size()),
+                           activity + copy_.target.name, task, receive},
+                          journal);
+    };
+    if (plan_.route() != Route::direct)
+      run_dealt(plan_.reads().count(), "reading ", &Copier::scatter,
+                [&](std::span<const std::byte> message) { keep(message); });
+    run_dealt(plan_.writes().count(), "writing ", &Copier::write,
+              [&](std::span<const std::byte> message) { file_.receive(message); });
+
+    io::ReadCounts counts;
+    if (!copy_.source) return counts;
+    load::Screen screen(copy_.source->files());
+    for (const Worker& worker : workers_) {
+      counts += worker.reader->counts();
+      screen.merge(worker.reader->screen());
+    }
+    if (copy_.is_field) screen.check(comm_, copy_.source->stored().name, copy_.source->field().input);
+    return counts;
+  }
+
+ private:
+  struct Worker {
+    PageBuffer block;
+    io::ChunkEncoder encoder;
+    std::unique_ptr<load::PartReader<Value>> reader;
+    std::vector<std::byte> buffer;
+  };
+
+  /// Fills the worker's block with the source's values in the target's type.
+  void read_block(const Box& box, Worker& worker, parallel::Mailbox& mailbox) const {
+    auto* block = worker.block.template data<std::byte>();
+    if (!copy_.source)
+      return copy_region(box, as_target(std::span(copy_.held), worker.buffer), whole(copy_.target.shape),
+                         block, box, size_);
+    const Cuts parts = copy_.source->parts_of(box);
+    // Parts that share their steps go together, so that each file is opened once.
+    const Index time = copy_.source->time_axis().value_or(-1);
+    for (const Range steps : time < 0 ? std::vector{Range()} : parts.along(time)) {
+      for (const Index number : parts.blocks_in(time < 0 ? box : with(without(box, time), time, steps))) {
+        throw_if_stopped();
+        const Box part = parts.box(number);
+        copy_region(part, as_target(std::span<const Value>(worker.reader->read(part)), worker.buffer), part,
+                    block, box, size_);
+        mailbox.serve();
+      }
+    }
+  }
+
+  template <class Number>
+  const std::byte* as_target(std::span<const Number> values, std::vector<std::byte>& buffer) const {
+    const io::StoredType target = {copy_.target.type, std::endian::native == std::endian::big};
+    if (io::is_native<Number>(target)) return std::as_bytes(values).data();
+    if (size_ == 8 && !copy_.is_time) check_exact(values);
+    io::store(target, values, io::room_for(std::ssize(values) * size_, buffer).data());
+    return buffer.data();
+  }
+
+  /// Numbers at the very ends of the range are fill values, and stay so.
+  template <class Number>
+  void check_exact(std::span<const Number> integers) const {
+    if (std::ranges::none_of(integers, [](double x) {
+          return std::abs(x) >= 0x1p53 && x != -0x1p63 && x != 0x1p63 && x != 0x1p64;
+        }))
+      return;
+    throw input_error(
+        "{} holds integers of 2^53 or more, which eofkit cannot copy exactly. Remove it from the input.",
+        copy_.target.name);
+  }
+
+  /// Calls `visit(part, offset)` for the stretches of a piece, each small enough for one transfer.
+  template <class Visit>
+  void for_each_transfer(Index write, const Box& piece, Visit visit) const {
+    const BlockGrid parts = BlockGrid::of_size(shape_of(piece), transfer_bytes / size_);
+    Index offset = plan_.offset_of(write, piece);
+    for (Index number = 0; number < parts.count(); ++number) {
+      Box part = parts.box(number);
+      for (std::size_t d = 0; d < part.size(); ++d)
+        part[d] = {piece[d].begin + part[d].begin, piece[d].begin + part[d].end};
+      visit(part, std::exchange(offset, offset + volume(part) * size_));
+    }
+  }
+
+  [[nodiscard]] bool is_logged(Index chunk) const { return logs_ != nullptr && logs_->has(variable_, chunk); }
+  /// Whether an earlier run has left all of a block.
+  [[nodiscard]] bool is_done(Index write) const {
+    return logs_ != nullptr && std::ranges::all_of(chunks_.blocks_in(plan_.writes().box(write)),
+                                                   [&](Index chunk) { return is_logged(chunk); });
+  }
+
+  /// A message is an offset in the store and the bytes for it.
+  void scatter(Index read, Worker& worker, parallel::Mailbox& mailbox) {
+    const Box box = plan_.reads().box(read);
+    std::vector<Index> writes = plan_.writes().blocks_in(box);
+    std::erase_if(writes, [&](Index write) { return is_done(write); });
+    if (!writes.empty()) read_block(box, worker, mailbox);
+    for (const Index write : writes) {
+      for_each_transfer(write, intersect(box, plan_.writes().box(write)), [&](const Box& part, Index offset) {
+        const auto fill = [&](std::span<std::byte> message) {
+          std::memcpy(message.data(), &offset, sizeof offset);
+          copy_region(part, worker.block.template data<std::byte>(), box, &message[sizeof offset], part,
+                      size_);
+        };
+        const Index bytes = bytes_of<Index> + volume(part) * size_;
+        if (const int owner = static_cast<int>(write % comm_.size()); owner != comm_.rank())
+          return mailbox.post(owner, bytes, fill);
+        const std::span<std::byte> message = io::room_for(bytes, worker.buffer);
+        fill(message);
+        keep(message);
+        mailbox.serve();
+      });
+    }
+  }
+
+  void keep(std::span<const std::byte> message) const {
+    Index offset = 0;
+    std::memcpy(&offset, message.data(), sizeof offset);
+    store_->put(offset, message.subspan(sizeof offset));
+  }
+
+  void write(Index number, Worker& worker, parallel::Mailbox& mailbox) {
+    if (is_done(number)) return;
+    const Box box = plan_.writes().box(number);
+    auto* block = worker.block.template data<std::byte>();
+    if (plan_.route() == Route::direct) {
+      read_block(box, worker, mailbox);
+    } else {
+      for (const Index read : plan_.reads().blocks_in(box)) {
+        for_each_transfer(number, intersect(box, plan_.reads().box(read)),
+                          [&](const Box& part, Index offset) {
+                            copy_region(part, store_->get(offset, volume(part) * size_, worker.buffer), part,
+                                        block, box, size_);
+                          });
+      }
+    }
+    const std::span<std::byte> padded = io::room_for(volume(chunks_.block()) * size_, worker.buffer);
+    for (const Index chunk : chunks_.blocks_in(box)) {
+      throw_if_stopped();
+      if (is_logged(chunk)) continue;
+      const Box part = chunks_.box(chunk);
+      Box full = part;
+      for (std::size_t d = 0; d < full.size(); ++d) full[d].end = full[d].begin + chunks_.block()[d];
+      if (full != part) std::ranges::fill(padded, std::byte{0});
+      copy_region(part, block, box, padded.data(), full, size_);
+      const std::span<const std::byte> encoded = worker.encoder.encode(padded);
+      logs_ == nullptr ? file_.put(mailbox, variable_, chunk, encoded)
+                       : logs_->append(variable_, chunk, encoded);
+    }
+  }
+
+  runtime::Machine& machine_;
+  const parallel::Communicator& comm_;
+  const Copy& copy_;
+  const plan::Rechunking& plan_;
+  results::ChunkedFile& file_;
+  results::ChunkLogs* logs_;
+  Index variable_;
+  Index size_;  ///< Of a value.
+  BlockGrid chunks_;
+  std::unique_ptr<PieceStore> store_;
+  std::unique_ptr<load::OpenArrays> arrays_;
+  std::vector<Worker> workers_;
+};
+
+}  // namespace
+
+double least_copy_bytes(const Copy& copy, io::Compression compression, int ranks) {
+  // With smaller blocks than this, pieces would be too many.
+  const Index block = std::max(plan::Rechunking::least_block_bytes(job_for(copy, ranks)), 4 * mebibyte);
+  return rank_bytes(copy, ranks) + thread_bytes(copy, compression, ranks) + real(block);
+}
+
+CopyPlan plan_copy(const Copy& copy, io::Compression compression, int ranks, int threads, Index spare) {
+  const double room = real(spare) - rank_bytes(copy, ranks);
+  const double each = least_copy_bytes(copy, compression, ranks) - rank_bytes(copy, ranks);
+  plan::RechunkJob job = job_for(copy, ranks);
+  job.threads = static_cast<Index>(std::clamp<double>(room / each, 1, threads));
+  job.memory =
+      static_cast<Index>(std::ceil(room - real(job.threads) * thread_bytes(copy, compression, ranks)));
+  return {plan::Rechunking(job), static_cast<int>(job.threads)};
+}
+
+io::ReadCounts copy_array(runtime::Machine& machine, const Copy& copy, const CopyPlan& plan,
+                          results::ChunkedFile& file, results::ChunkLogs* logs, Index variable,
+                          const Journal& journal) {
+  if (copy.target.type == ValueType::float32 || size_of(copy.target.type) <= 2)
+    return Copier<float>(machine, copy, plan, file, logs, variable).run(journal);
+  return Copier<double>(machine, copy, plan, file, logs, variable).run(journal);
+}
+
+}  // namespace eofkit::commands

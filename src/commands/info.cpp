@@ -1,0 +1,86 @@
+#include "eofkit/info.hpp"
+
+#include <array>
+
+#include "analysis/eof_plan.hpp"
+#include "core/text.hpp"
+#include "dataset/catalog/inputs.hpp"
+#include "dataset/weights/weight_recipe.hpp"
+#include "parallel/collective_call.hpp"
+#include "results/description.hpp"
+#include "runtime/machine.hpp"
+
+namespace eofkit {
+namespace {
+
+/// Lists the first file's variables, and returns the field to describe: the one named, or else the largest. A
+/// file that has none, such as a mesh, is still worth listing.
+std::string survey(const Input& input, results::Description& description, Journal& journal) {
+  constexpr std::array formats = {"classic NetCDF", "NetCDF-4 or HDF5", "Zarr"};
+  const std::string& path = dataset::first_data_file(description.files, input);
+  const dataset::View view = about(path, [&] { return dataset::View(path); });
+  description.format =
+      formats.at(static_cast<std::size_t>(io::detect_format(path).value_or(io::Format::zarr)));
+  description.schema = view.schema();
+  if (!input.variables.empty()) return input.variables.front();
+
+  const std::vector<const Variable*> fields = cf::candidate_fields(view.schema());
+  const auto largest =
+      std::ranges::max_element(fields, {}, [](const Variable* field) { return volume(field->shape); });
+  try {
+    std::string name = dataset::present(view, largest == fields.end() ? "" : (*largest)->name, input).field;
+    if (fields.size() > 1)
+      journal.info(fmt::format("Of {}, {} is described. -v chooses another.",
+                               counted(std::ssize(fields), "field"), name));
+    return name;
+  } catch (const Error& error) {
+    description.problem = error.what();
+    return {};
+  }
+}
+
+void assess(const dataset::Field& field, Index base_memory, results::Description& description,
+            Journal& journal) {
+  description.field = &field;
+  const std::array column_sources = {load::ColumnSource(field)};
+  description.memory = real(base_memory) +
+                       analysis::plan_eof({column_sources, field.columns()}, 1, 1, Index{1} << 60).resident;
+  try {
+    description.weights = dataset::choose_weights(field, Weights::automatic, journal).description;
+    description.has_weights = true;
+  } catch (const Error& error) {
+    description.weights = error.what();
+  }
+}
+
+}  // namespace
+
+InfoResult info(MPI_Comm comm, const InfoRequest& request, const Observer& observer) {
+  InfoResult result;
+  parallel::collective_call(comm, [&](const parallel::Communicator& own) {
+    Journal journal(own.is_root() ? observer : Observer());
+    const runtime::Machine machine(own, 1, request.budget);
+    const Index spare = machine.spare();
+    machine.require_memory(8.0 * mebibyte, spare);  // For the headers.
+    results::Description description;
+    description.files =
+        own.from_root([&] { return dataset::expand_inputs(request.input.paths, journal).data; });
+    const std::string name = own.from_root([&] { return survey(request.input, description, journal); });
+
+    Input input = request.input;
+    if (input.variables.empty()) input.variables = {name};
+
+    const auto field = name.empty()
+                           ? std::nullopt
+                           : std::optional(dataset::open_field(own, description.files, input,
+                                                               {.tolerates_overlap = true}, journal));
+    result.description = own.from_root([&] {
+      if (field) assess(*field, machine.cap() - spare, description, journal);
+      description.notices = journal.notices();
+      return request.json ? results::as_json(description) : results::as_text(description);
+    });
+  });
+  return result;
+}
+
+}  // namespace eofkit

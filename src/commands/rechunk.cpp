@@ -1,0 +1,283 @@
+#include "eofkit/rechunk.hpp"
+
+#include <filesystem>
+
+#include "analysis/job_size.hpp"
+#include "commands/array_copy.hpp"
+#include "io/writer.hpp"
+#include "load/read/open_arrays.hpp"
+#include "parallel/tasks.hpp"
+#include "runtime/command.hpp"
+#include "runtime/restart.hpp"
+#include "spec/option_table.hpp"
+
+namespace eofkit {
+namespace {
+
+using commands::Copy;
+using results::Container;
+
+constexpr Index usual_chunk_bytes = 2 * mebibyte;
+constexpr Index largest_chunk_bytes = 1024 * mebibyte;
+
+/// Chunk lengths by dimension, with 0 for whole. It is empty for the solver's layout.
+using ChunkLengths = std::map<std::string, Index>;
+
+ChunkLengths parse_chunks(const std::string& text) {
+  ChunkLengths lengths;
+  if (text == "eof") return lengths;
+  for (const std::string& item : split(text, ",")) {
+    const std::vector<std::string> sides = split(item, "=");
+    const Index length = sides.size() == 2 ? parse_integer(sides[1]).value_or(0) : 0;
+    if (length == 0 || length < -1 || !lengths.emplace(sides[0], std::max<Index>(length, 0)).second)
+      throw input_error(
+          "--chunks takes eof, or a length for each dimension such as time=-1,lat=30, and not '{}'.", text);
+  }
+  if (lengths.empty())
+    throw input_error("name the new layout with --chunks, as in --chunks time=-1,lat=30 or --chunks eof.");
+  return lengths;
+}
+
+io::Compression parse_codec(const RechunkRequest& request, bool source_is_compressed) {
+  using io::Codec;
+  const bool is_zarr = io::has_zarr_suffix(request.output);
+  const std::string text = request.codec != "auto" ? request.codec
+                           : is_zarr               ? "blosc"
+                           : source_is_compressed  ? "deflate"
+                                                   : "none";
+  if (text == "none") return {};
+  const std::string name = text.substr(0, text.find(':'));
+  if (!is_one_of(name, {"deflate", "zstd", "blosc"}))
+    throw input_error(
+        "--codec takes auto, none, or deflate, zstd or blosc with :LEVEL if wanted, and not '{}'.", text);
+  if (name != "deflate" && !is_zarr)
+    throw input_error("--codec {}: most NetCDF and HDF5 readers lack it. Use deflate, or write .zarr.", name);
+  const int highest = name == "zstd" ? 19 : 9;
+  const Index level =
+      name == text ? (name == "blosc" ? 5 : 1) : parse_integer(text.substr(name.size() + 1)).value_or(0);
+  if (level < 1 || level > highest)
+    throw input_error("--codec {}: the level must be from 1 to {}.", text, highest);
+  // Version 3 of Zarr has gzip in place of zlib, and no shuffle.
+  const bool is_zlib = name == "deflate" && !(is_zarr && request.zarr_format == 3);
+  return {name == "zstd"    ? Codec::zstd
+          : name == "blosc" ? Codec::blosc
+          : is_zlib         ? Codec::deflate
+                            : Codec::gzip,
+          static_cast<int>(level), is_zlib};
+}
+
+void check_request(const RechunkRequest& request) {
+  if (request.output.empty() && !request.explain)
+    throw input_error("there is no output. Name one with -o, as in -o series.zarr.");
+  if (is_one_of(std::filesystem::path(request.output).extension().string(), {".csv", ".html", ".json"}))
+    throw input_error("{}: rechunk writes NetCDF, HDF5 or Zarr. End the name in .nc, .h5 or .zarr.",
+                      request.output);
+  if (request.zarr_format != 2 && request.zarr_format != 3)
+    throw input_error("--zarr-format takes 2 or 3, and not {}.", request.zarr_format);
+  if (!request.input.sample_dimension.empty())
+    throw input_error("rechunk keeps every dimension as it is. Leave --sample-dim out.");
+  runtime::check_checkpoints(request.checkpoints);
+  (void)parse_chunks(request.chunks);
+  (void)parse_codec(request, true);
+}
+
+/// Fields and whatever else varies in both time and space get the user's layout. Small chunks would only slow
+/// the reading of the rest.
+Shape chunks_for(const Copy& copy, const ChunkLengths& lengths,
+                 const std::vector<std::string>& field_dimensions) {
+  const Variable& target = copy.target;
+  Shape shape = target.shape;
+  for (Index& length : shape) length = std::max<Index>(length, 1);
+  const Index time = copy.source ? copy.source->time_axis().value_or(-1) : -1;
+  const auto is_of_a_field = [&](const std::string& name) {
+    return std::ranges::count(field_dimensions, name) > 0;
+  };
+  const bool follows_fields =
+      copy.is_field || (time >= 0 && std::ranges::count_if(target.dimensions, is_of_a_field) > 1);
+  if (!follows_fields || lengths.empty()) {
+    Shape unit(shape.size(), 1);
+    if (follows_fields) unit[time] = shape[time];
+    return BlockGrid::of_size(shape, unit, usual_chunk_bytes / size_of(target.type)).block();
+  }
+  for (Index d = 0; d < target.rank(); ++d) {
+    const auto given = lengths.find(target.dimensions[d]);
+    if (given != lengths.end() && given->second > 0) shape[d] = std::min(shape[d], given->second);
+  }
+  return shape;
+}
+
+/// Gives every target its chunks, and returns them all.
+Schema lay_out(std::vector<Copy>& copies, const RechunkRequest& request, bool compresses) {
+  std::vector<std::string> dimensions;
+  std::map<std::string, Index> extents;
+  for (const Copy& copy : copies) {
+    if (copy.target.name.starts_with('.') || copy.target.name == "zarr.json")
+      throw input_error("the name '{}' cannot be written. Rename the variable.", copy.target.name);
+    for (Index d = 0; d < copy.target.rank(); ++d) {
+      const std::string& name = copy.target.dimensions[d];
+      if (extents.emplace(name, copy.target.shape[d]).first->second != copy.target.shape[d])
+        throw input_error(
+            "{} has another length along {} than the variables before it. Choose fewer with -v.",
+            copy.target.name, name);
+      if (copy.is_field && std::ranges::count(dimensions, name) == 0) dimensions.push_back(name);
+    }
+  }
+  const ChunkLengths lengths = parse_chunks(request.chunks);
+  for (const auto& [name, length] : lengths) {
+    if (std::ranges::count(dimensions, name) == 0)
+      throw input_error("--chunks names {}, but the dimensions are {}.", name, join(dimensions));
+  }
+  Schema schema;
+  for (Copy& copy : copies) {
+    Variable& target = copy.target;
+    target.chunks = chunks_for(copy, lengths, dimensions);
+    target.filtered = compresses && target.rank() > 0;
+    if (const Index bytes = volume(target.chunks) * size_of(target.type); bytes > largest_chunk_bytes) {
+      throw input_error(
+          "a chunk of {} would take {}, and the limit is {}. Dimensions that --chunks does not name are "
+          "whole; shorten some of {}.",
+          target.name, byte_size(real(bytes)), byte_size(real(largest_chunk_bytes)), join(target.dimensions));
+    }
+    schema.variables.push_back(target);
+  }
+  return schema;
+}
+
+std::string describe(const Copy& copy, const plan::Rechunking& plan, int ranks) {
+  Variable chunk = copy.target;
+  chunk.shape = chunk.chunks;
+  const std::string route =
+      plan.route() == plan::Route::direct ? "directly"
+      : plan.route() == plan::Route::through_memory
+          ? "through the ranks' memory"
+          : fmt::format("through {} of scratch", byte_size(real(plan.store_bytes()) * ranks));
+  return fmt::format("{} {}: {} of {}, {} each, copied {}\n", copy.target.name, describe_shape(copy.target),
+                     counted(BlockGrid(copy.target.shape, chunk.shape).count(), "chunk"),
+                     describe_shape(chunk), byte_size(real(volume(chunk.shape) * size_of(chunk.type))),
+                     route);
+}
+
+Container container_for(const RechunkRequest& request, const dataset::Field& field) {
+  if (io::has_zarr_suffix(request.output))
+    return request.zarr_format == 2 ? Container::zarr_2 : Container::zarr_3;
+  // NetCDF-4 is HDF5 that keeps the names of dimensions. A bare matrix has none, and stays bare.
+  const bool is_bare = !field.variable.has_named_dimensions() && request.input.time_axis.empty();
+  return is_bare && io::has_hdf5_suffix(request.output) ? Container::plain_hdf5 : Container::netcdf4;
+}
+
+Attributes global_attributes(const RechunkRequest& request, const dataset::Field& field) {
+  Attributes attributes = field.schema.attributes;
+  const std::string earlier = attributes.text("history");
+  attributes.set("history", spec::command_line("rechunk", rechunk_options(), request) +
+                                (earlier.empty() ? "" : "\n" + earlier));
+  attributes.set("eofkit_version", std::string(version()));
+  attributes.set("eofkit_store_version", ValueType::int32, {results::store_format_version});
+  return attributes;
+}
+
+/// Collective. Returns what this rank read.
+io::ReadCounts copy_all(runtime::Machine& machine, std::span<const Copy> copies,
+                        const std::map<Index, commands::CopyPlan>& plans, results::ChunkedFile& file,
+                        results::ChunkLogs* logs, Journal& journal) {
+  io::ReadCounts counts;
+  try {
+    for (const auto& [i, plan] : plans) {
+      counts += copy_array(machine, copies[i], plan, file, logs, i, journal);
+      parallel::release_free_memory();
+    }
+  } catch (const parallel::SharedError& error) {
+    if (error.kind() == ErrorKind::stopped && logs != nullptr) machine.comm().agree([&] { logs->sync(); });
+    throw;
+  }
+  return counts;
+}
+
+/// Collective. Moves the chunks from the logs to the output.
+void assemble(runtime::Machine& machine, const results::ChunkLogs& logs, results::ChunkedFile& file,
+              const Journal& journal) {
+  const auto replay = [&](Index log, int /*worker*/, parallel::Mailbox& mailbox) {
+    logs.replay(log, [&](Index variable, Index chunk, std::span<const std::byte> encoded) {
+      file.put(mailbox, variable, chunk, encoded);
+    });
+  };
+  parallel::run_tasks(machine.comm(), machine.pool(),
+                      {logs.size(), 1, "assembling", replay,
+                       [&](std::span<const std::byte> message) { file.receive(message); }},
+                      journal);
+}
+
+RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkRequest& request,
+                          Journal& journal) {
+  runtime::RunContext context(
+      comm, {request.input, request.output, request.stats, request.budget, request.threads, request.explain},
+      journal);
+  runtime::Machine& machine = context.machine();
+  commands::CopyList list = commands::list_copies(context, request.input, journal);
+  const dataset::Field& first = list.fields.front();
+  const io::Compression compression = parse_codec(request, first.variable.filtered);
+  Schema schema = comm.agree([&] {
+    return about(first.grid_path,
+                 [&] { return lay_out(list.copies, request, compression.codec.has_value()); });
+  });
+  schema.attributes = global_attributes(request, first);
+  journal.end_phase("open");
+
+  const auto has_values = [](const Copy& copy) { return volume(copy.target.shape) > 0; };
+  const Index spare =
+      machine.spare() - results::ChunkedFile::library_bytes(schema, container_for(request, first));
+  double least = 0;
+  for (const Copy& copy : list.copies)
+    least = std::max(least, has_values(copy) ? least_copy_bytes(copy, compression, comm.size()) : 0);
+  machine.require_memory(least, spare);
+
+  RechunkResult result;
+  std::map<Index, commands::CopyPlan> plans;
+  Index scratch = 0;
+  for (Index i = 0; i < std::ssize(list.copies); ++i) {
+    const Copy& copy = list.copies[i];
+    if (!has_values(copy)) continue;
+    const plan::Rechunking& plan =
+        plans.emplace(i, plan_copy(copy, compression, comm.size(), machine.threads(), spare))
+            .first->second.blocks;
+    if (plan.route() == plan::Route::through_scratch) scratch = std::max(scratch, plan.store_bytes());
+    if (copy.is_field) result.description += describe(copy, plan, comm.size());
+  }
+  result.notices = comm.from_root([&] { return journal.notices(); });
+  if (request.explain) {
+    result.description += analysis::sbatch_lines(machine, real(machine.cap()), real(scratch));
+    return result;
+  }
+  machine.require_scratch(real(scratch));
+  journal.end_phase("plan");
+
+  const auto work = [&](parallel::Progress& progress, const io::CheckpointFolder* folder) {
+    std::optional<results::ChunkLogs> logs;
+    if (progress.is_on()) logs.emplace(comm, request.checkpoints, folder, schema, journal);
+    results::ChunkedFile file(comm, context.output(), std::move(schema), container_for(request, first),
+                              compression);
+    const io::ReadCounts counts =
+        copy_all(machine, list.copies, plans, file, logs ? &*logs : nullptr, journal);
+    if (logs) assemble(machine, *logs, file, journal);
+    journal.end_phase("copy");
+    file.close();
+
+    results::Stats stats;
+    runtime::add_counts(stats, counts);
+    stats.add_count("bytes_written", file.bytes_written());
+    stats.add_count("scratch_bytes", scratch);
+    context.finish(std::move(stats));
+  };
+  runtime::Traits traits = runtime::traits_of("rechunk", rechunk_options(), request);
+  traits.push_back({"the format of the output", io::has_zarr_suffix(request.output) ? "Zarr" : "HDF5"});
+  runtime::run_restartable(context, request.checkpoints, std::move(traits), journal, work);
+  result.notices = comm.from_root([&] { return journal.notices(); });
+  return result;
+}
+
+}  // namespace
+
+RechunkResult rechunk(MPI_Comm comm, const RechunkRequest& request, const Observer& observer) {
+  return runtime::run_command(comm, request, observer, check_request, run_rechunk);
+}
+
+}  // namespace eofkit

@@ -1,0 +1,284 @@
+// Each task holds the maps of one block of the grid, and writes the field there for a share of the times.
+
+#include <filesystem>
+#include <numeric>
+
+#include "dataset/weights/layers.hpp"
+#include "eofkit/modes.hpp"
+#include "linalg/blas.hpp"
+#include "parallel/tasks.hpp"
+#include "results/axes/grid_set.hpp"
+#include "results/axes/sample_axes.hpp"
+#include "results/modes/saved_modes.hpp"
+#include "results/writers/shared_output.hpp"
+#include "runtime/command.hpp"
+#include "runtime/run_context.hpp"
+#include "spec/option_table.hpp"
+
+namespace eofkit {
+namespace {
+
+using linalg::Dense;
+
+constexpr Index values_per_stretch = 128 * kibibyte;
+constexpr Index values_per_block = 512 * kibibyte;  ///< Of all its maps together.
+
+/// What the maps are multiplied by, for each entry of the output's time and member axes.
+class Coefficients {
+ public:
+  /// Collective.
+  Coefficients(const parallel::Communicator& comm, const results::SavedModes& saved,
+               const dataset::Field& series, const results::SampleAxes& axes, Index modes)
+      : comm_(comm),
+        saved_(saved),
+        timeline_(series.timeline),
+        stored_(volume(saved.schema().find("pc")->shape) / saved.modes()) {
+    std::vector<double> numbers(timeline_.samples.size());
+    std::iota(numbers.begin(), numbers.end(), 0.0);
+    for (const double number : axes.arranged(numbers, 1)) samples_.push_back(static_cast<Index>(number));
+    const std::vector<double> all = saved.values(comm, "pc", stored_ * saved.modes());
+    pcs_ = Dense(modes, std::ssize(samples_));
+    for (Index entry = 0; entry < pcs_.cols(); ++entry)
+      std::copy_n(&all[row_of(entry) * saved.modes()], modes, pcs_.col(entry).begin());
+    const Index terms = saved.terms().cycle.terms();
+    if (terms > 0 && saved.schema().attributes.find("season") != nullptr)
+      season_terms_ = saved.values(comm, "season_terms", stored_ * terms);
+    comm.agree([&] {
+      const auto is_in_cycle = [&](const dataset::Sample& sample) {
+        return timeline_.calendar && saved.terms().cycle.group_at(*timeline_.calendar, sample.middle);
+      };
+      if (terms > 0 && season_terms_.empty() && !std::ranges::all_of(timeline_.samples, is_in_cycle))
+        throw input_error("{}: its times do not fit its climatology. Use the file as `eofkit eof` wrote it.",
+                          saved.path());
+    });
+  }
+
+  /// Modes × entries.
+  [[nodiscard]] const Dense& pcs() const { return pcs_; }
+  /// The number of the entry's row in the file's series.
+  [[nodiscard]] Index row_of(Index entry) const { return timeline_.samples[samples_[entry]].step; }
+
+  /// For each term but the scale.
+  [[nodiscard]] std::vector<double> term_factors(Index entry) const {
+    const results::TermLayout& terms = saved_.terms();
+    const dataset::Sample& sample = timeline_.samples[samples_[entry]];
+    std::vector<double> factors(terms.scale_column());
+    if (!season_terms_.empty()) {
+      std::copy_n(&season_terms_[row_of(entry) * terms.cycle.terms()], terms.cycle.terms(), factors.begin());
+    } else if (terms.cycle.terms() > 0) {
+      terms.cycle.add_terms(timeline_.calendar.value(), sample.middle, 1, factors);
+    }
+    if (terms.has_trend) factors[terms.trend_column()] = timeline_.trend_time(sample) - terms.trend_origin;
+    return factors;
+  }
+
+  /// Collective. A row for each of the file's samples, or nothing without a band.
+  [[nodiscard]] std::vector<double> band_means(const results::SavedVariable& variable, Index levels) const {
+    if (saved_.schema().attributes.find("remove_mean") == nullptr) return {};
+    return saved_.values(comm_, "band_mean" + variable.suffix, stored_ * levels);
+  }
+
+ private:
+  const parallel::Communicator& comm_;
+  const results::SavedModes& saved_;
+  const dataset::Timeline& timeline_;
+  Index stored_;                ///< The samples in the file.
+  std::vector<Index> samples_;  ///< For each entry, in the timeline.
+  Dense pcs_;
+  std::vector<double> season_terms_;
+};
+
+/// Rebuilds one variable.
+class Rebuilder {
+ public:
+  /// Collective.
+  Rebuilder(runtime::Machine& machine, const results::SavedModes& saved,
+            const results::SavedVariable& variable, const Coefficients& coefficients, Variable target,
+            bool adds_removed)
+      : machine_(machine),
+        comm_(machine.comm()),
+        terms_(saved.terms()),
+        coefficients_(coefficients),
+        target_(std::move(target)),
+        adds_removed_(adds_removed),
+        maps_(comm_.agree([&] { return results::SavedMaps(saved, variable); })),
+        grid_(variable.patterns->grid.shape()),
+        members_(coefficients.pcs().cols() / target_.shape[0]),
+        blocks_(BlockGrid::of_size(
+            grid_, std::min(ceil_div(values_per_stretch / 4, members_),
+                            ceil_div(values_per_block, coefficients.pcs().rows() + terms_.size() + 1)))) {
+    if (const auto axis = dataset::level_axis(*variable.patterns)) {
+      levels_ = grid_[*axis];
+      level_stride_ = strides_of(grid_)[*axis];
+    }
+    band_ = coefficients.band_means(variable, levels_);
+  }
+
+  /// Collective. The tasks are dealt to the ranks that may write.
+  void run(results::SharedOutput& output, int threads, const Journal& journal) {
+    const Index writers = std::ssize(output.writers());
+    const Index shares = std::min(target_.shape[0], ceil_div(2 * writers * threads, blocks_.count()));
+    const auto own = output.own_place();
+    const auto run_task = [&](Index task, int /*worker*/, parallel::Mailbox& mailbox) {
+      const Index number = task * writers + own.value();
+      rebuild(number / shares, even_share(target_.shape[0], shares, number % shares), output);
+      mailbox.serve();
+    };
+    parallel::run_tasks(
+        comm_, machine_.pool(),
+        {own ? even_share(blocks_.count() * shares, writers, *own).size() : 0, threads, "writing", run_task},
+        journal);
+  }
+
+ private:
+  void rebuild(Index block, Range times, results::SharedOutput& output) const {
+    const Box box = blocks_.box(block);
+    const Index points = volume(box);
+    Dense patterns(points, coefficients_.pcs().rows());
+    Dense terms(points, terms_.size());
+    Dense mean(points, 1);
+    maps_.read("eof", box, patterns);
+    maps_.read_terms(box, terms);
+    maps_.read("mean", box, mean);
+    for (Index j = 0; j < patterns.cols() && terms_.has_scale; ++j)
+      std::ranges::transform(patterns.col(j), terms.col(terms_.scale_column()), patterns.col(j).begin(),
+                             std::multiplies());
+
+    const Index stretch = std::max<Index>(1, values_per_stretch / (points * members_));
+    std::vector<double> values;
+    for (Index first = times.begin; first < times.end; first += stretch) {
+      const Range own = intersect({first, first + stretch}, times);
+      const Range entries = {own.begin * members_, own.end * members_};
+      values.resize(entries.size() * points);
+      const linalg::View field = {values.data(), points, entries.size(), points};
+      linalg::gemm(1, patterns, linalg::Op::plain, coefficients_.pcs().view().columns(entries),
+                   linalg::Op::plain, 0, field);
+      for (Index i = 0; i < entries.size() && adds_removed_; ++i)
+        add_removed(entries.begin + i, position_in(whole(grid_), box, 0), mean, terms, field.col(i));
+      for (double& value : values) value = std::isnan(value) ? cf::default_real_fill : value;
+      output.write(
+          target_.name,
+          with(target_.rank() > std::ssize(box) + 1 ? with(box, 0, Range{0, members_}) : box, 0, own),
+          values);
+    }
+  }
+
+  void add_removed(Index entry, Index first_point, const Dense& mean, const Dense& terms,
+                   std::span<double> map) const {
+    linalg::add_multiple(1, mean.col(0), map);
+    const std::vector<double> factors = coefficients_.term_factors(entry);
+    for (Index j = 0; j < std::ssize(factors); ++j) {
+      if (factors[j] != 0)
+        linalg::add_multiple(factors[j], terms.col(j), map);  // Months that were not used are NaN.
+    }
+    for (Index i = 0; i < std::ssize(map) && !band_.empty(); ++i)
+      map[i] += band_[coefficients_.row_of(entry) * levels_ + (first_point + i) / level_stride_ % levels_];
+  }
+
+  runtime::Machine& machine_;
+  const parallel::Communicator& comm_;
+  results::TermLayout terms_;
+  const Coefficients& coefficients_;
+  Variable target_;
+  bool adds_removed_;
+  results::SavedMaps maps_;
+  Shape grid_;
+  Index members_;
+  BlockGrid blocks_;  ///< Each is one run of points.
+  Index levels_ = 1;
+  Index level_stride_ = 1;
+  std::vector<double> band_;
+};
+
+Variable describe_field(const results::SavedVariable& saved, const Variable& series, Variable map,
+                        bool is_anomaly) {
+  for (Index d = 0; d < series.rank(); ++d)
+    map = results::with_dimension(map, d, series.dimensions[d], series.shape[d]);
+  map.type = saved.attributes().text("input_type") == "float32" ? ValueType::float32 : ValueType::float64;
+  map.attributes.set("_FillValue", map.type, {cf::default_real_fill});
+  if (const std::string time = series.attributes.text("coordinates"); !time.empty())
+    map.attributes.set("coordinates", std::string(trim(time + " " + map.attributes.text("coordinates"))));
+  if (const std::string name = saved.attributes().text("input_standard_name"); !name.empty() && !is_anomaly)
+    map.attributes.set("standard_name", name);
+  const std::string long_name = saved.attributes().text("input_long_name");
+  return results::labelled(
+      map, (is_anomaly ? "anomaly of " : "") + (long_name.empty() ? map.name : long_name), saved.units);
+}
+
+void check_request(const ReconstructRequest& request) {
+  if (request.output.empty()) throw input_error("there is no output. Name one with -o, as in -o field.nc.");
+  if (is_one_of(std::filesystem::path(request.output).extension().string(), {".csv", ".html", ".json"}) ||
+      io::has_zarr_suffix(request.output))
+    throw input_error("{}: the field is written as NetCDF. End the name in .nc.", request.output);
+  if (request.count < 0) throw input_error("--modes cannot be negative, as {} is.", request.count);
+}
+
+ReconstructResult run_reconstruct(const parallel::Communicator& comm, const ReconstructRequest& request,
+                                  Journal& journal) {
+  const results::SavedModes saved(comm, request.modes);
+  runtime::RunContext context(
+      comm, {{.paths = {request.modes}}, request.output, request.stats, request.budget, request.threads},
+      journal);
+  runtime::Machine& machine = context.machine();
+  const Index modes = request.count == 0 ? saved.modes() : std::min(request.count, saved.modes());
+  if (request.count > modes && request.count != all_modes)
+    journal.notice(fmt::format("{} has only {}, and not the {} asked for.", request.modes,
+                               counted(modes, "mode"), request.count));
+  const dataset::Field series = saved.open_series(comm, request.time);
+  journal.end_phase("open");
+
+  const double per_thread = 8.0 * (values_per_block + 4 * values_per_stretch);
+  const double per_rank = 24 * real(volume(series.variable.shape)) + 400 * real(series.columns());
+  const Index spare = machine.spare();
+  machine.require_memory(per_rank + per_thread, spare);
+
+  std::vector<std::string> names;
+  for (const results::SavedVariable& variable : saved.variables()) names.push_back(base_name(variable.name));
+  const results::Naming naming(names);
+  const results::SampleAxes axes(series, series.timeline, naming);
+  results::GridSet grids(naming, axes.names());
+  std::vector<Variable> targets;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const results::SavedVariable& variable = saved.variables()[i];
+    targets.push_back(describe_field(variable, axes.variable(""),
+                                     grids.add(*variable.patterns, names[i]).variable(names[i]),
+                                     request.anomalies));
+  }
+  const Coefficients coefficients(comm, saved, series, axes, modes);
+  const std::string description = fmt::format("{} from {}, at {}", join(names), counted(modes, "mode"),
+                                              counted(series.columns(), "sample"));
+
+  results::RootWriter writer(comm, context.output(), io::create_netcdf4, [&] {
+    Schema schema{grids.coordinates(),
+                  runtime::provenance(spec::command_line("reconstruct", reconstruct_options(), request),
+                                      series, journal)};
+    for (const results::HeldVariable& held : axes.coordinates()) schema.variables.push_back(held.variable);
+    schema.variables.insert(schema.variables.end(), targets.begin(), targets.end());
+    schema.attributes.set("variable", join(names, "\n"));
+    schema.attributes.set("modes_command", saved.schema().attributes.text("command"));
+    schema.attributes.set("Conventions", "CF-1.11");
+    schema.attributes.set("title", description);
+    return schema;
+  });
+  writer.attempt([&] {
+    for (const auto& [variable, values] : axes.coordinates()) writer.write(variable.name, values);
+    grids.write(writer);
+  });
+  results::SharedOutput output(comm, writer, targets);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    Rebuilder(machine, saved, saved.variables()[i], coefficients, targets[i], !request.anomalies)
+        .run(output, machine.affordable_threads(real(spare) - per_rank, per_thread), journal);
+  }
+  results::Stats stats;
+  stats.add("writing_ranks", output.close());
+  context.finish(std::move(stats));
+  return {description + "\n", comm.from_root([&] { return journal.notices(); })};
+}
+
+}  // namespace
+
+ReconstructResult reconstruct(MPI_Comm comm, const ReconstructRequest& request, const Observer& observer) {
+  return runtime::run_command(comm, request, observer, check_request, run_reconstruct);
+}
+
+}  // namespace eofkit

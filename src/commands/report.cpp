@@ -1,0 +1,128 @@
+// Rank 0 makes the page alone: it reads each pattern once, which is little beside the analysis.
+
+#include "commands/report.hpp"
+
+#include <filesystem>
+
+#include "eofkit/modes.hpp"
+#include "io/writer.hpp"
+#include "results/modes/pc_file.hpp"
+#include "results/report/page.hpp"
+#include "runtime/command.hpp"
+#include "spec/option_table.hpp"
+
+namespace eofkit {
+namespace {
+
+void check_page_name(const std::string& path) {
+  if (!is_one_of(lower(std::filesystem::path(path).extension().string()), {".html", ".htm"}))
+    throw input_error("{}: the report is a web page. End the name in .html.", path);
+}
+
+/// Collective. `file` is null except on rank 0. Returns a description of the page.
+std::string draw_page(const parallel::Communicator& comm, const results::SavedModes& saved, Index modes,
+                      const io::StagedFile* file, const Journal& journal) {
+  const dataset::Field series = saved.open_series(comm, "");
+  return comm.from_root([&] {
+    const html::PageSummary page = html::write_page(saved, series, modes, *file, journal);
+    for (const std::string& reduction : page.reductions) journal.info("For the report: " + reduction);
+    return fmt::format("{} in {} ({})", counted(page.modes, "mode"), file->path(),
+                       byte_size(real(page.bytes)));
+  });
+}
+
+void check_report_request(const ReportRequest& request) {
+  if (request.output.empty()) throw input_error("there is no output. Name one with -o, as in -o modes.html.");
+  check_page_name(request.output);
+  if (request.count < 0) throw input_error("--modes cannot be negative, as {} is.", request.count);
+}
+
+ReportResult run_report(const parallel::Communicator& comm, const ReportRequest& request, Journal& journal) {
+  const results::SavedModes saved(comm, request.modes);
+  runtime::RunContext context(comm, {{.paths = {request.modes}}, request.output, "", request.budget, 1},
+                              journal);
+  if (request.count > saved.modes() && request.count != all_modes)
+    journal.notice(fmt::format("{} has only {}, and not the {} asked for.", request.modes,
+                               counted(saved.modes(), "mode"), request.count));
+  if (std::min(request.count, saved.modes()) > html::most_modes)
+    journal.notice(fmt::format("A report draws {} modes at most.", html::most_modes));
+
+  const Index samples = volume(saved.schema().find("pc")->shape) / saved.modes();
+  const double memory = comm.from_root([&] {
+    double most = 0;
+    for (const results::SavedVariable& variable : saved.variables())
+      most = std::max(most, html::page_memory(*variable.patterns, samples));
+    return most;
+  });
+  context.machine().require_memory(memory, context.machine().spare());
+
+  const std::string description = draw_page(comm, saved, request.count, context.output(), journal);
+  context.finish({});
+  return {description + "\n", comm.from_root([&] { return journal.notices(); })};
+}
+
+}  // namespace
+
+bool commands::needs_draft_modes(const EofRequest& request) {
+  return !request.report.empty() && (request.output.empty() || results::has_csv_suffix(request.output) ||
+                                     io::has_hdf5_suffix(request.output));
+}
+
+void commands::check_report_option(const EofRequest& request) {
+  if (!request.report.empty()) check_page_name(request.report);
+}
+
+double commands::prepare_for_report(const runtime::RunContext& context, const EofRequest& request,
+                                    const analysis::Pipeline& pipeline) {
+  namespace fs = std::filesystem;
+  if (request.report.empty()) return 0;
+  return context.comm().from_root([&] {
+    const std::string& page = request.report;
+    std::error_code absent;
+    for (const std::string& source : context.sources()) {
+      if (fs::equivalent(page, source, absent) || io::lies_inside(page, source))
+        throw input_error(
+            "{}: this report would be written over the input {}, or into it. Choose another name.", page,
+            source);
+    }
+    const auto resolved = [&](const std::string& path) {
+      return fs::weakly_canonical(fs::absolute(path), absent);
+    };
+    for (const std::string& other : {request.output, request.stats, request.checkpoints.folder}) {
+      if (!other.empty() && resolved(other) == resolved(page))
+        throw input_error("{}: it is named by --report and by another option. Give each its own file.", page);
+    }
+    const io::StagedFile trial(page);
+    double memory = 0;
+    for (const transform::TransformedField& transformed : pipeline.fields())
+      memory = std::max(memory, html::page_memory(transformed.field(), pipeline.sampling().sample_count()));
+    return memory;
+  });
+}
+
+void commands::report_after_eof(const parallel::Communicator& comm, const EofRequest& request,
+                                const DraftModes& draft, Journal& journal) {
+  if (request.report.empty() || request.explain) return;
+  parallel::release_free_memory();
+  try {
+    std::unique_ptr<io::StagedFile> file;
+    comm.from_root([&] { file = std::make_unique<io::StagedFile>(request.report); });
+    const std::string modes = comm.from_root([&] { return draft ? draft->staging_path() : request.output; });
+    const std::string description = draw_page(comm, results::SavedModes(comm, modes), 0, file.get(), journal);
+    comm.from_root([&] { file->commit(); });
+    journal.info(fmt::format("Drew {}.", description));
+  } catch (const parallel::SharedError& error) {
+    const std::string retry =
+        " To try that again, run: " +
+        spec::command_line("report", report_options(), ReportRequest{request.output, request.report});
+    throw parallel::SharedError(
+        {error.kind(), fmt::format("the modes are saved, but not their report: {}{}", error.what(),
+                                   needs_draft_modes(request) ? "" : retry)});
+  }
+}
+
+ReportResult report(MPI_Comm comm, const ReportRequest& request, const Observer& observer) {
+  return runtime::run_command(comm, request, observer, check_report_request, run_report);
+}
+
+}  // namespace eofkit

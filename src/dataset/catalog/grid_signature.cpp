@@ -1,0 +1,81 @@
+#include "dataset/catalog/grid_signature.hpp"
+
+#include <cmath>
+
+#include "dataset/grid/grid.hpp"
+#include "dataset/views/values.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+/// All of a small coordinate; the start, middle and end of a large one.
+std::vector<double> some_values(const View& view, const Variable& coordinate) {
+  const BlockGrid blocks = BlockGrid::of_size(coordinate.shape, 16 * kibibyte);
+  if (blocks.count() <= 3) return view.values(coordinate);
+  const auto array = view.open(coordinate.name);
+  std::vector<double> values;
+  for (const Index block : {Index{0}, blocks.count() / 2, blocks.count() - 1})
+    std::ranges::copy(read_values(*array, coordinate, blocks.box(block)), std::back_inserter(values));
+  return values;
+}
+
+Variable points_of(const Presented& file) { return without_axis(file.variable(), file.axis.position); }
+
+/// That of the same name, or for an axis that of the same place and role, as ERA5's `pressure_level` is to
+/// its older `level`.
+const Variable* counterpart(const std::string& name, const Variable& points, const Presented& other) {
+  const Schema& schema = other.view.schema();
+  const auto axis = points.axis_of(name);
+  const Variable* found = axis ? schema.coordinate(points_of(other).dimensions[*axis]) : nullptr;
+  if (found == nullptr) found = schema.find(name);
+  return found != nullptr && (found->name == name || cf::role_of(*found).role != cf::Role::other) ? found
+                                                                                                  : nullptr;
+}
+
+/// Allows 1e-4, or the rounding of a large coordinate to float32.
+bool nearly_equal(double a, double b) {
+  return std::abs(a - b) <= 1e-4 + 1.2e-7 * std::abs(a) || (std::isnan(a) && std::isnan(b));
+}
+
+}  // namespace
+
+GridSignature::GridSignature(const Presented& file)
+    : sample_axis_(file.axis.position), points_(points_of(file)) {
+  const Schema& schema = file.view.schema();
+  const Grid grid = bare_grid(file);
+  const std::vector<const Variable*> named = cf::referenced(schema, file.variable(), "coordinates");
+  const bool names_none =
+      std::ranges::none_of(named, [](const Variable* variable) { return variable->rank() > 0; });
+  for (const Variable& variable : schema.variables) {
+    if (!is_numeric(variable.type) || variable.name == file.field || !grid.carries(variable)) continue;
+    const cf::Role role = cf::role_of(variable).role;
+    const bool places_points = std::ranges::count(named, &variable) > 0
+                                   ? role != cf::Role::other
+                                   : names_none && cf::is_geographic(role) && variable.rank() > 0;
+    if (places_points || schema.coordinate(variable.name) != nullptr)
+      coordinates_.push_back({variable.name, some_values(file.view, variable)});
+  }
+}
+
+std::string GridSignature::difference(const Presented& other) const {
+  if (other.axis.position != sample_axis_) return "its dimensions come in another order";
+  const Variable points = points_of(other);
+  const auto is_alike = [&](const std::string& own, const std::string& first) {
+    return base_name(own) == base_name(first) ||
+           (!points_.axis_of(own) && std::ranges::count(coordinates_, first, &Coordinate::name) > 0);
+  };
+  if (points.shape != points_.shape || !std::ranges::equal(points.dimensions, points_.dimensions, is_alike))
+    return fmt::format("its points are {} and not {}", describe_shape(points), describe_shape(points_));
+  for (const auto& [name, expected] : coordinates_) {
+    const Variable* coordinate = counterpart(name, points_, other);
+    if (coordinate == nullptr || !bare_grid(other).carries(*coordinate))
+      return "it lacks the coordinate " + name;
+    const std::vector<double> found = some_values(other.view, *coordinate);
+    if (found.size() != expected.size()) return "its " + name + " has another shape";
+    if (const auto [a, b] = std::ranges::mismatch(found, expected, nearly_equal); a != found.end())
+      return fmt::format("its {} has {:.9g} in place of {:.9g}", name, *a, *b);
+  }
+  return {};
+}
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,29 @@
+// Telling whether two files are on one grid, from a little of their coordinates.
+#pragma once
+
+#include "dataset/views/presented.hpp"
+
+namespace eofkit::dataset {
+
+class GridSignature {
+ public:
+  GridSignature() = default;
+  explicit GridSignature(const Presented& file);
+
+  /// How another file's grid differs, in words; empty if it is the same to within round-off.
+  [[nodiscard]] std::string difference(const Presented& other) const;
+  void serialize(auto& archive) { archive(sample_axis_, points_, coordinates_); }
+
+ private:
+  struct Coordinate {
+    std::string name;
+    std::vector<double> values;
+    void serialize(auto& archive) { archive(name, values); }
+  };
+
+  Index sample_axis_ = 0;
+  Variable points_;  ///< The field without its samples.
+  std::vector<Coordinate> coordinates_;
+};
+
+}  // namespace eofkit::dataset

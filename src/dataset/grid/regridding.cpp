@@ -1,0 +1,236 @@
+#include "dataset/grid/regridding.hpp"
+
+#include <cmath>
+
+#include "core/text.hpp"
+#include "dataset/grid/cell_values.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+using cf::Role;
+
+bool is_cyclic(Role role) { return role == Role::longitude || role == Role::rotated_longitude; }
+
+/// Allows 1e-4, or the rounding of a large coordinate to float32.
+double tolerance_at(double value) { return 1.001e-4 + 1.2e-7 * std::abs(value); }
+
+/// The selected entries of an axis.
+struct Entries {
+  Role role = Role::other;
+  std::string name;
+  std::vector<Index> indices;
+  std::vector<double> values;  ///< Empty if the axis has no coordinate.
+
+  Entries(const Field& field, const View& view, Index position) {
+    const Axis& axis = field.grid.axes[position];
+    role = axis.role;
+    name = axis.dimension.empty() ? "row" : base_name(axis.dimension);
+    const Variable* coordinate = view.schema().coordinate(axis.dimension);
+    const std::vector<double> all =
+        role == Role::other && coordinate != nullptr ? view.values(*coordinate) : axis.centres;
+    for (Index place = 0; place < field.selection.cropped_length(position, axis.length); ++place) {
+      indices.push_back(field.selection.points.index_at(position, place));
+      if (!all.empty()) values.push_back(axis.levels.factor * all[indices.back()] + 0.0);
+    }
+    if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) values.clear();
+  }
+
+  [[nodiscard]] std::string describe() const {
+    const std::string count = counted(std::ssize(indices), "point");
+    return values.empty() ? count : fmt::format("{} from {:g} to {:g}", count, values.front(), values.back());
+  }
+};
+
+/// An axis's entries in ascending order. A cyclic axis is repeated a turn before and after.
+class SortedAxis {
+ public:
+  explicit SortedAxis(const Entries& entries) : is_cyclic_(is_cyclic(entries.role)) {
+    for (std::size_t i = 0; i < entries.values.size(); ++i) {
+      for (int turn = is_cyclic_ ? -1 : 0; turn <= (is_cyclic_ ? 1 : 0); ++turn)
+        points_.emplace_back(wrapped(entries.values[i]) + 360 * turn, entries.indices[i]);
+    }
+    std::ranges::sort(points_);
+    const auto coincide = [](auto a, auto b) { return b.first - a.first <= tolerance_at(a.first); };
+    points_.erase(std::unique(points_.begin(), points_.end(), coincide), points_.end());
+    std::vector<double> steps;
+    for (std::size_t i = 1; i < points_.size(); ++i) steps.push_back(points_[i].first - points_[i - 1].first);
+    std::ranges::sort(steps);
+    // The part of the globe that a regional grid lacks is no cell to interpolate in.
+    if (is_cyclic_) widest_cell_ = entries.values.size() < 2 ? 0 : 2.5 * steps[(steps.size() - 1) / 3];
+  }
+
+  [[nodiscard]] Stencil stencil_at(double value) const {
+    value = wrapped(value);
+    const auto above = std::ranges::lower_bound(points_, value - tolerance_at(value), {}, &Point::first);
+    if (above == points_.end()) return {};
+    if (above->first <= value + tolerance_at(value)) return {above->second, above->second};
+    if (above == points_.begin()) return {};
+    const Point below = *std::prev(above);
+    if (above->first - below.first > widest_cell_) return {};
+    return {below.second, above->second, (value - below.first) / (above->first - below.first)};
+  }
+
+  /// Whether an entry lies between two neighbouring values, on the shorter way.
+  [[nodiscard]] bool has_entry_between(double a, double b) const {
+    const double start = wrapped(a);
+    const auto [low, high] =
+        std::minmax({start, start + (is_cyclic_ ? std::remainder(b - a, 360.0) : b - a)});
+    const auto next = std::ranges::upper_bound(points_, low + tolerance_at(low), {}, &Point::first);
+    return next != points_.end() && next->first < high - tolerance_at(high);
+  }
+
+ private:
+  using Point = std::pair<double, Index>;
+
+  [[nodiscard]] double wrapped(double value) const {
+    return is_cyclic_ ? cf::Sector().offset_of(value) : value;
+  }
+
+  bool is_cyclic_;
+  std::vector<Point> points_;
+  double widest_cell_ = HUGE_VAL;
+};
+
+std::vector<Stencil> stencils_for(const Entries& source, const Entries& target, GridMatching matching) {
+  const bool is_geographic = cf::is_geographic(target.role) && source.role == target.role;
+  const auto refusal = [&](const std::string& detail) {
+    return input_error("its {} has {}, and that of the modes {}{}. {}", source.name, source.describe(),
+                       target.describe(), detail,
+                       is_geographic && !matching.may_interpolate ? "Add --regrid to interpolate."
+                       : target.role == Role::vertical            ? "Levels are not interpolated."
+                                                                  : "Regrid it with another tool.");
+  };
+  std::vector<Stencil> stencils;
+  const auto are_equal = [](double a, double b) { return std::abs(a - b) <= tolerance_at(a); };
+  const bool are_single =
+      target.role == Role::other && source.indices.size() == 1 && target.indices.size() == 1;
+  if (are_single || source.values.empty() || target.values.empty() ||
+      std::ranges::equal(source.values, target.values, are_equal)) {
+    if (source.indices.size() != target.indices.size()) throw refusal("");
+    for (const Index index : source.indices) stencils.push_back({index, index});
+    return stencils;
+  }
+  const SortedAxis sorted(source);
+  const bool interpolates = is_geographic && matching.may_interpolate;
+  const bool must_be_dense =
+      target.role != Role::other && target.role != Role::vertical && !interpolates && !matching.may_skip;
+  for (std::size_t i = 0; i < target.values.size(); ++i) {
+    const double value = target.values[i];
+    const Stencil stencil = stencils.emplace_back(sorted.stencil_at(value));
+    const bool is_lacking = stencil.first == Stencil::nowhere && target.role == Role::vertical;
+    if (is_lacking || (stencil.share > 0 && !interpolates))
+      throw refusal(fmt::format(", of which it lacks {:g}", value));
+    if (must_be_dense && i > 0 && std::abs(value - target.values[i - 1]) < 180 &&
+        sorted.has_entry_between(target.values[i - 1], value))
+      throw refusal(", which is coarser");
+  }
+  if (std::ranges::count(stencils, Stencil::nowhere, &Stencil::first) == std::ssize(stencils))
+    throw refusal(", and they do not overlap");
+  return stencils;
+}
+
+/// By role, then by name, and then in order.
+std::vector<Index> pair_axes(std::span<const Entries> source, std::span<const Entries> target) {
+  std::vector<Index> partners(target.size(), Regridding::absent);
+  const auto pair_where = [&](const auto& correspond) {
+    for (std::size_t d = 0; d < target.size(); ++d) {
+      for (Index s = 0; s < std::ssize(source) && partners[d] == Regridding::absent; ++s) {
+        if (std::ranges::count(partners, s) == 0 && correspond(source[s], target[d])) partners[d] = s;
+      }
+    }
+  };
+  pair_where([](const Entries& a, const Entries& b) { return a.role != Role::other && a.role == b.role; });
+  // Nominal degrees have a role in a cut-out where they are true, and none in the whole grid.
+  pair_where([](const Entries& a, const Entries& b) {
+    return (a.role == Role::other || b.role == Role::other) && a.name == b.name;
+  });
+  pair_where([](const Entries& a, const Entries& b) {
+    return a.role == Role::other && b.role == Role::other && a.indices.size() > 1 && b.indices.size() > 1;
+  });
+  return partners;
+}
+
+/// Where latitude and longitude are no axes, the axes can agree although the places do not.
+void check_places(const Field& source, const View& source_view, const Field& target, const View& target_view,
+                  const Regridding& regridding) {
+  const Shape strides = strides_of(source.grid.shape());
+  for (const auto member : {&Grid::latitude, &Grid::longitude}) {
+    if ((source.grid.*member).empty() || (target.grid.*member).empty()) continue;
+    const CellValues own = cell_values(source.grid, source_view, source_view[source.grid.*member]);
+    const CellValues saved = cell_values(target.grid, target_view, target_view[target.grid.*member]);
+    const BlockGrid blocks = saved.blocks();
+    for (Index block = 0; block < blocks.count(); ++block) {
+      const Box box = blocks.box(block);
+      Offsets offsets;
+      for (std::size_t d = 0; d < box.size(); ++d) {
+        const Regridding::TargetAxis& axis = regridding.axes[d];
+        offsets.push_back(offsets_of(box[d]));
+        for (Index& offset : offsets.back()) {
+          const Index index = axis.source == Regridding::absent ? 0 : axis.stencils[offset].first;
+          offset = index == Stencil::nowhere ? -volume(source.grid.shape())
+                                             : index * strides[std::max<Index>(0, axis.source)];
+        }
+      }
+      std::vector<Index> points;
+      for_each_offset(offsets, [&](Index point) { points.push_back(point); });
+      std::vector<double> expected = saved.read(box);
+      std::vector<bool> is_present;
+      for (const Index point : points) is_present.push_back(point >= 0);
+      keep_flagged(points, is_present);
+      keep_flagged(expected, is_present);
+      for_each_point(own, source.grid.shape(), points, [&](Index i, double value) {
+        if (!(std::abs(std::remainder(value - expected[i], 360.0)) > 10 * tolerance_at(value))) return;
+        throw input_error("its {} is {:g} at {}, where the modes have {:g}. Regrid it with another tool.",
+                          source.grid.*member, value, source.grid.describe_point(points[i]), expected[i]);
+      });
+    }
+  }
+}
+
+std::vector<Entries> entries_of(const Field& field, const View& view) {
+  std::vector<Entries> all;
+  for (Index d = 0; d < std::ssize(field.grid.axes); ++d) all.emplace_back(field, view, d);
+  return all;
+}
+
+}  // namespace
+
+Regridding match_grids(const Field& source, const Field& target, GridMatching matching) {
+  const View source_view = source.open_grid();
+  const View target_view = target.open_grid();
+  const std::vector<Entries> own = entries_of(source, source_view);
+  const std::vector<Entries> saved = entries_of(target, target_view);
+  const std::vector<Index> partners = pair_axes(own, saved);
+  const auto other_axes = [&](const Entries& odd, const char* whose) {
+    const auto points_of = [](const Field& field) {
+      return describe_shape(without_axis(field.variable, field.sample_axis.position));
+    };
+    return input_error("its points are {} and those of the modes {}: only {} the axis {}. {}",
+                       points_of(source), points_of(target), whose, odd.name,
+                       odd.role == Role::vertical
+                           ? "Choose one level with --level, or data with the same levels."
+                           : "--regrid needs axes of latitude and longitude in both.");
+  };
+
+  Regridding regridding;
+  for (std::size_t d = 0; d < saved.size(); ++d) {
+    if (partners[d] == Regridding::absent && saved[d].indices.size() > 1)
+      throw other_axes(saved[d], "they have");
+  }
+  for (Index s = 0; s < std::ssize(own); ++s) {
+    const bool is_paired = std::ranges::count(partners, s) > 0;
+    if (!is_paired && own[s].indices.size() > 1) throw other_axes(own[s], "it has");
+    regridding.fixed.push_back(is_paired ? Regridding::absent : own[s].indices[0]);
+  }
+  for (std::size_t d = 0; d < saved.size(); ++d) {
+    Regridding::TargetAxis& axis = regridding.axes.emplace_back();
+    axis.source = partners[d];
+    if (axis.source != Regridding::absent) axis.stencils = stencils_for(own[axis.source], saved[d], matching);
+    regridding.interpolates |= std::ranges::any_of(axis.stencils, [](Stencil one) { return one.share > 0; });
+  }
+  check_places(source, source_view, target, target_view, regridding);
+  return regridding;
+}
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,50 @@
+// The horizontal cells of a field's selection, and which lie nearest a place.
+#pragma once
+
+#include "cf/sphere.hpp"
+#include "dataset/catalog/selected_variable.hpp"
+#include "dataset/tables/sites.hpp"
+
+namespace eofkit::dataset {
+
+/// Calls `visit(i, degrees)` with the latitude or the longitude of each of the grid's `points`.
+void read_coordinate(const Field& field, cf::Role role, std::span<const Index> points,
+                     const std::function<void(Index, double)>& visit);
+
+/// Places are row-major numbers in the cropped grid. A cell is a place at the first entry of each other axis.
+class Surface {
+ public:
+  struct Cell {
+    cf::Vector direction;
+    double latitude = 0;
+    double longitude = 0;
+    Index place = 0;
+  };
+
+  /// The grid's axes along which latitude or longitude vary. Throws an input error if it lacks either.
+  [[nodiscard]] static std::vector<bool> horizontal_axes(const Field& field);
+  /// What a Surface holds while it is built.
+  [[nodiscard]] static double bytes(const SelectedVariable& selected);
+  /// What to add to a cell's place for each entry of the other axes, such as levels, row-major.
+  [[nodiscard]] static std::vector<Index> layer_offsets(const SelectedVariable& selected);
+
+  /// Cells with a missing coordinate are left out.
+  explicit Surface(const SelectedVariable& selected);
+
+  [[nodiscard]] Index size() const { return std::ssize(cells_); }
+  /// The cells that come at `ranks` in order of distance, as far as there are any.
+  [[nodiscard]] std::vector<const Cell*> nearest(const Site& site, Range ranks) const;
+
+  /// Throws an input error if the site lies well beyond the cells, for their spacing.
+  void require_near(const Site& site) const;
+
+ private:
+  /// The kilometres to the farthest of a cell's eight neighbours.
+  [[nodiscard]] double spacing_at(const Cell& cell) const;
+  std::vector<Cell> cells_;  ///< From south to north.
+  double spacing_ = 0;       ///< The widest among some of them.
+};
+
+[[nodiscard]] double kilometres_between(const Site& site, const Surface::Cell& cell);
+
+}  // namespace eofkit::dataset

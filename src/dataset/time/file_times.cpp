@@ -1,0 +1,58 @@
+#include "dataset/time/file_times.hpp"
+
+#include <cmath>
+
+#include "cf/ranges.hpp"
+
+namespace eofkit::dataset {
+
+FileTimes read_times(const Presented& file, const std::string& path) {
+  const Schema& schema = file.view.schema();
+  FileTimes times{path, file.variable().shape[file.axis.position] / std::ssize(file.ensemble.members),
+                  file.ensemble.members};
+  const Variable* coordinate = cf::time_coordinate(schema, file.variable(), file.axis.position);
+  if (coordinate == nullptr || coordinate->shape[0] != times.count) return times;
+  times.units = coordinate->attributes.text("units");
+  times.calendar = coordinate->attributes.text("calendar");
+  if (times.calendar.empty()) times.calendar = coordinate->attributes.text("calendar_type");
+  if (times.calendar.empty()) times.calendar = schema.attributes.text("config_calendar_type");
+  times.values = file.view.values(*coordinate);
+  times.is_float32 = coordinate->type == ValueType::float32;
+  times.is_climatology = coordinate->attributes.find("climatology") != nullptr;
+  const std::string methods = file.variable().attributes.text("cell_methods");
+  times.is_mean = methods.find("time: mean") != std::string::npos;
+  const Variable* bounds = cf::bounds_of(schema, *coordinate);
+  if (bounds == nullptr) times.lost_bounds = coordinate->attributes.text("bounds");
+  if (bounds == nullptr || bounds->shape[1] != 2) return times;
+  times.bounds = file.view.values(*bounds);
+  times.bounds_units = bounds->attributes.text("units");
+  return times;
+}
+
+Decoding decoding_of(const FileTimes& file) {
+  if (file.values.empty()) return {.obstacle = "there is no time coordinate"};
+  const auto calendar = cf::parse_calendar(file.calendar);
+  if (!calendar) return {.obstacle = fmt::format("the calendar '{}' is not known", file.calendar)};
+  const auto units = cf::TimeUnits::parse(file.units, *calendar);
+  if (!units) return {.obstacle = fmt::format("the time units '{}' give no dates", file.units)};
+  if (!std::ranges::all_of(file.values, [&](double value) { return units->decode(value).has_value(); })) {
+    return {.obstacle = "some time values are missing or are not dates"};
+  }
+  return {.units = units};
+}
+
+void impose_time_axis(std::span<FileTimes> files, std::string_view text) {
+  const cf::TimeAxis axis =
+      cf::parse_time_axis(text, cf::parse_calendar(files[0].calendar) ? files[0].calendar : "");
+  std::map<Member, Index> counts;  // Of each member's times so far.
+  for (FileTimes& file : files) {
+    if (decoding_of(file).units && std::ranges::adjacent_find(file.values) == file.values.end())
+      throw input_error("{} has dates of its own, in '{}'. Leave --time-axis out.", file.path, file.units);
+    file = {file.path, file.count, file.members, axis.units, axis.calendar};
+    for (Index t = 0; t < file.count; ++t)
+      file.values.push_back(axis.step * real(counts[file.members[0]] + t));
+    for (const Member& member : file.members) counts[member] += file.count;
+  }
+}
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,288 @@
+// Cell sizes that are worked out from coordinates.
+
+#include <cmath>
+#include <functional>
+
+#include "cf/cell_geometry.hpp"
+#include "cf/sphere.hpp"
+#include "core/text.hpp"
+#include "dataset/views/values.hpp"
+#include "dataset/weights/cell_sizes.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+using cf::Role;
+using Rule = CellFactor::Rule;
+
+Role unrotated(Role role) {
+  return role == Role::rotated_latitude    ? Role::latitude
+         : role == Role::rotated_longitude ? Role::longitude
+                                           : role;
+}
+
+const Axis& checked_axis(const Field& field, Index position) {
+  const Axis& axis = field.grid.axes[position];
+  for (const double centre : axis.centres) {
+    if (std::isfinite(centre) && (unrotated(axis.role) != Role::latitude || cf::is_latitude(centre)))
+      continue;
+    throw input_error(
+        "the coordinate {} holds {:g}, so cells have no size. Correct it, or use --weights none.",
+        axis.coordinate, centre);
+  }
+  return axis;
+}
+
+void note_stray_bounds(const Field& field, const std::string& coordinate, Journal& journal) {
+  journal.notice(fmt::format("{}: the bounds of {} do not enclose its values, and are ignored.",
+                             field.grid_path, coordinate));
+}
+
+Sizes along_axes(const Field& field, Role northward, Role eastward, Journal& journal) {
+  Sizes sizes;
+  for (const auto axis : {field.grid.axis_for(northward), field.grid.axis_for(eastward)}) {
+    if (axis) sizes.multiply(sizes_along(field, *axis, journal));
+  }
+  return sizes;
+}
+
+/// Judged by the majority of some cells in the middle, since land may have no coordinates.
+Sizes from_corners(const Field& field, const View& view, Journal& journal) {
+  const Variable& latitude = view[field.grid.latitude];
+  const Variable& longitude = view[field.grid.longitude];
+  const Variable* north = cf::bounds_of(view.schema(), latitude);
+  const Variable* east = cf::bounds_of(view.schema(), longitude);
+  if (north == nullptr || east == nullptr || north->shape != east->shape || north->shape.back() < 3)
+    return {};
+  const Index count = north->shape.back();
+  if (count > 1000)
+    throw input_error("{} gives {} corners for a cell, and the limit is 1000.", north->name, count);
+
+  const BlockGrid blocks = BlockGrid::of_size(latitude.shape, 4 * kibibyte);
+  const Box box = blocks.box(blocks.count() / 2);
+  const auto values = [&](const Variable& variable) {
+    return read_values(*view.open(variable.name), variable,
+                       variable.rank() > latitude.rank() ? with(box, latitude.rank(), Range{0, count}) : box);
+  };
+  const std::array found = {values(latitude), values(longitude), values(*north), values(*east)};
+  Index balance = 0;
+  for (Index cell = 0; cell < volume(box); ++cell) {
+    const auto centre = cf::Vector::at(found[0][cell], found[1][cell]);
+    std::vector<cf::Vector> corners;
+    for (Index i = cell * count; i < (cell + 1) * count; ++i)
+      corners.push_back(cf::Vector::at(found[2][i], found[3][i]));
+    if (!centre.is_missing()) balance += cf::surrounds(corners, centre) ? 1 : -1;
+  }
+  if (balance >= 0)
+    return {.factors = {{Rule::corners, {north->name, east->name}}},
+            .sources = {"the corners in " + north->name}};
+  note_stray_bounds(field, latitude.name, journal);
+  return {};
+}
+
+/// The values of a 2-D variable along one of its dimensions, if it is constant along the other.
+std::vector<double> profile_along(const View& view, const Variable& variable, Index axis) {
+  const auto array = view.open(variable.name);
+  std::vector<double> profile =
+      read_values(*array, variable, with<Range>({{0, 1}}, axis, {0, variable.shape[axis]}));
+  for (const Index other :
+       {variable.shape[1 - axis] / 3, variable.shape[1 - axis] / 2, variable.shape[1 - axis] - 1}) {
+    const auto found =
+        read_values(*array, variable, with<Range>({{other, other + 1}}, axis, {0, variable.shape[axis]}));
+    if (!std::ranges::equal(found, profile, [](double a, double b) { return std::abs(a - b) < 1e-5; }))
+      return {};
+  }
+  return profile;
+}
+
+Sizes from_neighbours(const Field& field, const View& view) {
+  const Variable& latitude = view[field.grid.latitude];
+  const Variable& longitude = view[field.grid.longitude];
+  if (latitude.rank() < 2 || std::min(latitude.shape.rbegin()[0], latitude.shape.rbegin()[1]) < 2) return {};
+  Sizes sizes{.sources = {fmt::format("{} and {} midpoints", latitude.name, longitude.name)}};
+  // A rectilinear grid that is stored as a curvilinear one gets the same areas as with axes.
+  for (Index axis = 0; axis < 2 && latitude.rank() == 2; ++axis) {
+    const std::vector<double> north = profile_along(view, latitude, axis);
+    const std::vector<double> east = north.empty() ? north : profile_along(view, longitude, 1 - axis);
+    if (east.empty()) continue;
+    sizes.along_axes = {{field.grid.axis_of(latitude.dimensions[axis]).value(),
+                         cf::cell_sizes(Role::latitude, north, {}).sizes},
+                        {field.grid.axis_of(latitude.dimensions[1 - axis]).value(),
+                         cf::cell_sizes(Role::longitude, east, {}).sizes}};
+    return sizes;
+  }
+  sizes.factors = {{Rule::neighbours, {latitude.name, longitude.name}}};
+  return sizes;
+}
+
+/// A reduced Gaussian grid: rings of equal latitude, in order, each with evenly spaced points all round.
+Sizes from_rings(const Field& field, const View& view) {
+  const Variable& latitude = view[field.grid.latitude];
+  if (latitude.rank() != 1) return {};
+  const std::vector<double> north = view.values(latitude);
+  const std::vector<double> east = view.values(view[field.grid.longitude]);
+  std::vector<Range> rings;
+  std::vector<double> centres;
+  for (Index i = 0; i < std::ssize(north); ++i) {
+    if (i == 0 || north[i] != north[i - 1]) {
+      rings.push_back({i, i});
+      centres.push_back(north[i]);
+    }
+    ++rings.back().end;
+  }
+  const auto is_even = [&](Range ring) {
+    for (Index i = ring.begin + 1; i < ring.end; ++i) {
+      if (!(std::abs(std::remainder(east[i] - east[i - 1] - 360 / real(ring.size()), 360.0)) < 1e-2))
+        return false;
+    }
+    return ring.size() >= 4 && cf::is_latitude(north[ring.begin]);
+  };
+  const bool is_ordered = std::ranges::is_sorted(centres) || std::ranges::is_sorted(centres, std::greater());
+  if (rings.size() < 2 || !std::ranges::all_of(rings, is_even) || !is_ordered) return {};
+  const std::vector<double> bands = cf::cell_sizes(Role::latitude, centres, {}).sizes;
+  std::vector<double> areas;
+  for (std::size_t r = 0; r < rings.size(); ++r)
+    areas.insert(areas.end(), rings[r].size(), bands[r] / real(rings[r].size()));
+  return {.along_axes = {{field.grid.axis_of(latitude.dimensions[0]).value(), std::move(areas)}},
+          .sources = {"the rings of " + latitude.name}};
+}
+
+/// For a field on the faces or the nodes of a mesh. Its nodes lie in degrees, or on a plane.
+Sizes from_faces(const Field& field, const Variable* faces, std::vector<const Variable*> nodes) {
+  std::erase_if(nodes, [](const Variable* node) {
+    return node == nullptr || node->rank() != 1 || !is_numeric(node->type) || node->shape[0] == 0;
+  });
+  const auto is_geographic = [](const Variable* node) { return cf::is_geographic(cf::role_of(*node).role); };
+  if (std::ranges::any_of(nodes, is_geographic)) std::erase_if(nodes, std::not_fn(is_geographic));
+  std::ranges::stable_sort(nodes, {}, [](const Variable* node) { return cf::role_of(*node).role; });
+  if (faces == nullptr || faces->rank() != 2 || !is_numeric(faces->type) || volume(faces->shape) == 0 ||
+      nodes.size() != 2 || nodes[0]->shape != nodes[1]->shape)
+    return {};
+  const bool on_nodes = field.grid.carries(*nodes[0]);
+  const Index face_axis =
+      faces->shape[0] >= faces->shape[1] || field.grid.axis_of(faces->dimensions[0]) ? 0 : 1;
+  if (!on_nodes && !field.grid.carries(without_axis(*faces, 1 - face_axis))) return {};
+  return {.factors = {{on_nodes ? Rule::mesh_nodes : Rule::mesh_faces,
+                       {nodes[0]->name, nodes[1]->name, faces->name}}},
+          .sources = {"the faces in " + faces->name}};
+}
+
+/// As UGRID describes it, or by the names of FVCOM and FESOM.
+Sizes from_mesh(const Field& field) {
+  const Schema& schema = field.schema;
+  const std::string named = field.variable.attributes.text("mesh");
+  for (const Variable& mesh : schema.variables) {
+    if (mesh.attributes.text("cf_role") != "mesh_topology" ||
+        (!named.empty() && named != base_name(mesh.name)))
+      continue;
+    Sizes sizes = from_faces(field, schema.resolve(mesh.attributes.text("face_node_connectivity"), mesh),
+                             cf::referenced(schema, mesh, "node_coordinates"));
+    if (sizes.is_found()) return sizes;
+  }
+  std::vector nodes = {schema.find("lat"), schema.find("lon")};
+  // A Cartesian run of FVCOM leaves its latitudes at 0.
+  if (nodes[0] == nullptr || lower(schema.attributes.text("CoordinateSystem")) == "cartesian")
+    nodes = {schema.find("y"), schema.find("x")};
+  for (const char* name : {"nv", "face_nodes", "elements", "elem"}) {
+    if (Sizes sizes = from_faces(field, schema.find(name), nodes); sizes.is_found()) return sizes;
+  }
+  return {};
+}
+
+/// The steps along x and y, on a map whose projection is not known.
+Sizes from_plane(const Field& field) {
+  Sizes sizes;
+  for (Index d = 0; d < std::ssize(field.grid.axes); ++d) {
+    const Variable* coordinate = field.schema.coordinate(field.grid.axes[d].dimension);
+    if (coordinate == nullptr || cf::projected_axis(*coordinate) == 0 || !field.grid.carries(*coordinate))
+      continue;
+    const View view = field.open_grid();
+    const std::vector<double> centres = view.values(*coordinate);
+    const Variable* bounds = cf::bounds_of(field.schema, *coordinate);
+    if (!std::ranges::all_of(centres, [](double centre) { return std::isfinite(centre); })) return {};
+    sizes.multiply(
+        {.along_axes = {{d, cf::cell_sizes(Role::other, centres,
+                                           bounds == nullptr ? std::vector<double>() : view.values(*bounds))
+                                .sizes}},
+         .sources = {"the steps of " + base_name(coordinate->name)}});
+  }
+  return sizes;
+}
+
+/// MOM's axes are true only south of where its grid turns towards two poles on land.
+void refuse_nominal_axes(const Field& field, const Axis& latitudes) {
+  for (const std::string& name : split(field.variable.attributes.text("coordinates"), " ,")) {
+    if (name.starts_with("geolat") && field.schema.resolve(name, field.variable) == nullptr &&
+        std::ranges::max(latitudes.centres) > 66)
+      throw input_error(
+          "its true latitudes, {}, are not in the file, and {} is only nominal in the Arctic. Give the "
+          "static file with --grid, or choose --weights coslat.",
+          name, latitudes.coordinate);
+  }
+}
+
+}  // namespace
+
+bool numbers_levels(const Field& field, const Axis& axis) {
+  const auto skips = [](double a, double b) { return std::abs(b - a) != 1; };
+  return !cf::measures_levels(*field.schema.find(axis.coordinate)) && axis.length > 1 &&
+         axis.centres[0] == std::floor(axis.centres[0]) &&
+         std::ranges::adjacent_find(axis.centres, skips) == axis.centres.end();
+}
+
+bool is_regular(const Grid& grid) {
+  const auto is_even = [&](Role role) {
+    const auto position = grid.axis_for(role);
+    if (!position) return role == Role::longitude && grid.longitude.empty();
+    const std::vector<double>& centres = grid.axes[*position].centres;
+    const auto step = [](double a, double b) { return std::abs(std::remainder(b - a, 360.0)); };
+    // The steps of a Gaussian grid differ by a hundredth.
+    return std::ranges::adjacent_find(centres, [&](double a, double b) {
+             return !(std::abs(step(a, b) / step(centres[0], centres[1]) - 1) < 0.02);
+           }) == centres.end();
+  };
+  return is_even(Role::latitude) && is_even(Role::longitude);
+}
+
+Sizes cosines_of_latitude(const Field& field) {
+  if (const auto position = field.grid.axis_for(Role::latitude)) {
+    const Axis& axis = checked_axis(field, *position);
+    std::vector<double> cosines(axis.length);
+    std::ranges::transform(axis.centres, cosines.begin(), cf::cos_latitude);
+    return {.along_axes = {{*position, std::move(cosines)}}, .sources = {base_name(axis.coordinate)}};
+  }
+  if (field.grid.latitude.empty()) return {};
+  return {.factors = {{Rule::cosine, {field.grid.latitude}}}, .sources = {field.grid.latitude}};
+}
+
+Sizes sizes_along(const Field& field, Index axis, Journal& journal) {
+  const Axis& along = checked_axis(field, axis);
+  cf::CellSizes cells = cf::cell_sizes(unrotated(along.role), along.centres, along.bounds);
+  if (cells.source == cf::CellSizes::Source::midpoints_despite_bounds)
+    note_stray_bounds(field, along.coordinate, journal);
+  return {.along_axes = {{axis, std::move(cells.sizes)}},
+          .sources = {fmt::format("{} {}", base_name(along.coordinate),
+                                  cells.source == cf::CellSizes::Source::bounds ? "bounds" : "midpoints")}};
+}
+
+Sizes areas_from_coordinates(const Field& field, Journal& journal) {
+  const Grid& grid = field.grid;
+  if (const auto latitudes = grid.axis_for(Role::latitude)) {
+    refuse_nominal_axes(field, grid.axes[*latitudes]);
+    return along_axes(field, Role::latitude, Role::longitude, journal);
+  }
+  const bool has_places =
+      !grid.latitude.empty() && !grid.longitude.empty() &&
+      field.schema.find(grid.latitude)->dimensions == field.schema.find(grid.longitude)->dimensions;
+  const std::optional<View> view = has_places ? std::optional(field.open_grid()) : std::nullopt;
+  Sizes sizes = view ? from_corners(field, *view, journal) : Sizes();
+  if (!sizes.is_found()) sizes = from_mesh(field);
+  if (!sizes.is_found() && grid.axis_for(Role::rotated_latitude))
+    sizes = along_axes(field, Role::rotated_latitude, Role::rotated_longitude, journal);
+  if (!sizes.is_found() && view) sizes = from_neighbours(field, *view);
+  if (!sizes.is_found() && view && !cf::holds_stations(field.schema, field.variable))
+    sizes = from_rings(field, *view);
+  return sizes.is_found() ? sizes : from_plane(field);
+}
+
+}  // namespace eofkit::dataset

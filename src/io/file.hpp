@@ -1,0 +1,83 @@
+// One interface for reading every format.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/schema.hpp"
+
+namespace eofkit::io {
+
+enum class Format : std::uint8_t { classic, hdf5, zarr };
+
+/// A chunk without filters that is larger than this many bytes is read in parts, like a contiguous array.
+inline constexpr Index largest_plain_chunk = 4 * mebibyte;
+
+/// What a reading thread has done.
+struct ReadCounts {
+  Index bytes_read = 0;     ///< From the file.
+  Index bytes_decoded = 0;  ///< After decompression, in the stored type.
+  Index chunks = 0;
+  Index absent_chunks = 0;  ///< Never written, or lost from a store or a damaged index.
+  Index absent_zeros = 0;   ///< The values in those that read as 0.
+
+  ReadCounts& operator+=(const ReadCounts& other) {
+    bytes_read += other.bytes_read;
+    bytes_decoded += other.bytes_decoded;
+    chunks += other.chunks;
+    absent_chunks += other.absent_chunks;
+    absent_zeros += other.absent_zeros;
+    return *this;
+  }
+};
+
+/// A reading thread's scratch space, kept between reads.
+struct Workspace {
+  std::vector<std::byte> bytes;
+  std::vector<std::byte> spare;
+  ReadCounts counts;
+};
+
+/// Where a read puts its numbers, densely and row-major.
+using Destination = std::variant<std::span<float>, std::span<double>>;
+
+/// One variable's stored numbers. It stays usable after its File is gone.
+class Array {
+ public:
+  virtual ~Array() = default;
+
+  /// Converts the numbers in `box` and does not mask or unpack them. Cells that were never written get the
+  /// file's fill value, or if it has none NaN (in Zarr, 0). Threads may read at once, each with its own
+  /// workspace.
+  virtual void read(const Box& box, Destination destination, Workspace& workspace) const = 0;
+};
+
+/// Errors from files and arrays give the cause; the caller adds the file's name.
+class File {
+ public:
+  virtual ~File() = default;
+
+  [[nodiscard]] virtual Schema schema() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Array> open(const std::string& variable) const = 0;
+};
+
+/// By content. Empty for a file that is readable but in no known format, and a folder that is no Zarr store.
+[[nodiscard]] std::optional<Format> detect_format(const std::string& path);
+
+/// If the file is GRIB, throws an input error with a command that converts it.
+void refuse_grib(const std::string& path);
+
+[[nodiscard]] std::unique_ptr<File> open_file(const std::string& path);
+
+/// Whether `path`, which need not exist, lies inside `input`, as it can if that is a Zarr store.
+[[nodiscard]] bool lies_inside(const std::string& path, const std::string& input);
+
+/// The end of every message about a file whose bytes are wrong.
+inline constexpr const char* replace_the_file = "Copy or download the file again.";
+
+}  // namespace eofkit::io

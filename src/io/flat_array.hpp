@@ -1,0 +1,43 @@
+// Arrays that lie in a file as plain row-major numbers: classic NetCDF, and contiguous HDF5.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "io/bytes/posix_file.hpp"
+#include "io/file.hpp"
+#include "io/stored_type.hpp"
+
+namespace eofkit::io {
+
+struct FlatLayout {
+  StoredType stored;
+  Shape shape;
+  Index offset = 0;
+  Index record_stride = 0;  ///< Bytes between indices of the first dimension, if other variables lie between.
+
+  /// Calls `visit(file offset, position in the box, count)` for each run of `box` that is contiguous.
+  void for_each_run(const Box& box, const std::function<void(Index, Index, Index)>& visit) const;
+  /// Converts the values of a box, and puts them in their places.
+  void write(const PosixFile& file, const Box& box, std::span<const double> values) const;
+  /// The offset just past the last value.
+  [[nodiscard]] Index end() const;
+  void serialize(auto& archive) { archive(stored, shape, offset, record_stride); }
+};
+
+class FlatArray final : public Array {
+ public:
+  FlatArray(std::shared_ptr<const PosixFile> file, FlatLayout layout)
+      : file_(std::move(file)), layout_(std::move(layout)) {}
+
+  void read(const Box& box, Destination destination, Workspace& workspace) const override;
+
+ private:
+  template <class Value>
+  void read_run(Index offset, std::span<Value> values, Workspace& workspace) const;
+
+  std::shared_ptr<const PosixFile> file_;
+  FlatLayout layout_;
+};
+
+}  // namespace eofkit::io

@@ -1,0 +1,90 @@
+#include "io/formats/zarr/file.hpp"
+
+#include <cmath>
+
+#include "io/formats/zarr/array.hpp"
+#include "io/formats/zarr/schema.hpp"
+#include "io/formats/zarr/text.hpp"
+#include "io/text_array.hpp"
+
+namespace eofkit::io {
+namespace {
+
+using Kind = zarr::DataType::Kind;
+
+bool is_same(const Variable& a, const Variable& b) {
+  const auto same_number = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+  const auto same_attribute = [&](const Attribute& x, const Attribute& y) {
+    return x.name == y.name && x.text == y.text && std::ranges::equal(x.numbers, y.numbers, same_number);
+  };
+  return a.type == b.type && a.shape == b.shape && a.dimensions == b.dimensions && a.chunks == b.chunks &&
+         std::ranges::equal(a.attributes, b.attributes, same_attribute);
+}
+
+/// What an absent chunk holds. xarray gives packed integers the fill value 0, which for signed ones stands
+/// for `add_offset`, in the middle of the range: no chunk is that throughout.
+double value_of_absent(const Variable& variable, double fill) {
+  const std::vector<double> offset = variable.attributes.numbers("add_offset");
+  const bool is_centred = (variable.type == ValueType::int16 || variable.type == ValueType::int32) &&
+                          offset.size() == 1 && offset[0] != 0;
+  for (const char* name : {"_FillValue", "missing_value"}) {
+    const std::vector<double> markers = variable.attributes.numbers(name);
+    if (fill == 0 && is_centred && !markers.empty()) return markers[0];
+  }
+  return fill;
+}
+
+}  // namespace
+
+Schema ZarrFile::schema() const {
+  const std::vector<zarr::Node> arrays = hierarchy_.arrays();
+  Schema schema;
+  if (!hierarchy_.root().is_array) schema.attributes = zarr::attributes_of(hierarchy_.root());
+  for (const zarr::Node& array : arrays) schema.variables.push_back(zarr::describe(array));
+  zarr::qualify_dimensions(schema.variables);
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (schema.variables[i].type == ValueType::other) present_text(arrays[i], schema.variables[i]);
+  }
+  return schema;
+}
+
+void ZarrFile::present_text(const zarr::Node& array, Variable& variable) const {
+  if (!zarr::has_few_strings(variable.shape, variable.chunks)) return;
+  const zarr::DataType type = zarr::data_type_of(array);
+  if (type.kind == Kind::bytes) return present_as_characters(variable, type.size, false);
+  Index longest = 0;
+  try {
+    for (const std::string& string : zarr::read_strings(store_, array))
+      longest = std::max(longest, std::ssize(string));
+  } catch (const Error&) {
+    // The fault is this array's alone, and `open` meets it again.
+  }
+  present_as_characters(variable, longest, !type.name.ends_with("bytes"));
+}
+
+std::unique_ptr<Array> ZarrFile::open(const std::string& name) const {
+  const std::optional<zarr::Node> array =
+      hierarchy_.root().is_array ? hierarchy_.root() : hierarchy_.read(name);
+  if (!array || !array->is_array)
+    throw input_error("the store lacks the array {}. Copy or download it again, with its hidden files.",
+                      name);
+  const Variable variable = zarr::describe(*array);
+  if (const zarr::Node* copy = hierarchy_.consolidated(name);
+      copy && !is_same(zarr::describe(*copy), variable)) {
+    throw input_error(
+        "the consolidated metadata differs from that of the array {}. Renew it with "
+        "zarr.consolidate_metadata.",
+        name);
+  }
+  return about("the array " + name, [&]() -> std::unique_ptr<Array> {
+    if (variable.type == ValueType::other)
+      return std::make_unique<TextArray>(variable.shape, zarr::read_strings(store_, *array));
+    zarr::Layout layout = zarr::layout_of(*array);
+    const double fill = layout.type.is_text()
+                            ? static_cast<unsigned char>(zarr::fill_text(*array, layout.type)[0])
+                            : zarr::fill_number(*array, layout.type);
+    return std::make_unique<zarr::NumberArray>(store_, std::move(layout), value_of_absent(variable, fill));
+  });
+}
+
+}  // namespace eofkit::io

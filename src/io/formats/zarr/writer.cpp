@@ -1,0 +1,210 @@
+// Zarr stores of version 2 and 3, laid out as xarray lays them out.
+
+#include <cmath>
+#include <filesystem>
+
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
+#include <nlohmann/json.hpp>
+#include <sys/stat.h>
+
+#include "io/bytes/posix_file.hpp"
+#include "io/chunk_writer.hpp"
+#include "io/stored_type.hpp"
+
+namespace eofkit::io {
+namespace {
+
+using Document = nlohmann::ordered_json;
+
+constexpr bool is_big_endian = std::endian::native == std::endian::big;
+
+void write_new(const std::string& path, std::span<const std::byte> bytes) {
+  PosixFile file(path, PosixFile::Access::create);
+  file.write(0, bytes);
+  file.close();
+}
+
+/// Only within `store`, so that a store that was removed after a signal does not come back. If it fails, so
+/// does the write that follows.
+void make_folders(const std::string& store, const std::string& key) {
+  for (auto slash = key.find('/'); slash != std::string::npos; slash = key.find('/', slash + 1))
+    mkdir((store + "/" + key.substr(0, slash)).c_str(), 0777);
+}
+
+void write_document(const std::string& store, const std::string& key, const Document& document) {
+  make_folders(store, key);
+  const std::string text = document.dump(2, ' ', true, Document::error_handler_t::replace);
+  write_new(store + "/" + key, std::as_bytes(std::span(text)));
+}
+
+class ZarrChunkWriter final : public ChunkWriter {
+ public:
+  ZarrChunkWriter(std::string path, int version) : path_(std::move(path)), version_(version) {}
+
+  void write(const Variable& variable, const Shape& origin, std::span<const std::byte> encoded) override {
+    std::string key = variable.name + (version_ == 3 ? "/c" : origin.empty() ? "/0" : "");
+    for (std::size_t d = 0; d < origin.size(); ++d)
+      key += (version_ == 3 || d == 0 ? "/" : ".") + std::to_string(origin[d] / variable.chunks[d]);
+    make_folders(path_, key);
+    write_new(path_ + "/" + key, encoded);
+  }
+
+  void close() override {}
+
+ private:
+  std::string path_;
+  int version_;
+};
+
+/// JSON has no numbers that are not finite, so Zarr spells them.
+Document number_of(ValueType type, double value) {
+  if (!std::isfinite(value)) return std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
+  if (!is_integer(type)) return value;
+  return visit_type(type, [&](auto number) {
+    store({type, is_big_endian}, std::span(&value, 1), reinterpret_cast<std::byte*>(&number));
+    return Document(number);
+  });
+}
+
+Document attributes_document(const Attributes& attributes) {
+  Document document = Document::object();
+  for (const Attribute& attribute : attributes) {
+    // A marker that is not finite marks nothing that is not missing anyway, and xarray would take it for
+    // text.
+    const bool is_idle = attribute.name == "missing_value" &&
+                         std::ranges::none_of(attribute.numbers, [](double x) { return std::isfinite(x); });
+    if (attribute.name == "_FillValue" || is_idle) continue;
+    Document& value = document[attribute.name];
+    for (const double number : attribute.numbers) value.push_back(number_of(attribute.type, number));
+    if (attribute.numbers.size() == 1) value = Document(value[0]);
+    if (attribute.type == ValueType::character) value = attribute.text;
+  }
+  return document;
+}
+
+/// Null if the variable has none.
+Document missing_marker(const Variable& variable) {
+  const std::vector<double> marker = variable.attributes.numbers("_FillValue");
+  return marker.size() == 1 && is_numeric(variable.type) ? number_of(variable.type, marker[0]) : Document();
+}
+
+Document array_version_2(const Variable& variable, Compression compression) {
+  const Index size = size_of(variable.type);
+  const char kind = variable.type == ValueType::character ? 'S' : name_of(variable.type)[0];
+  Document array = {{"zarr_format", 2},
+                    {"shape", variable.shape},
+                    {"chunks", variable.chunks},
+                    {"dtype", fmt::format("{}{}{}",
+                                          size == 1       ? '|'
+                                          : is_big_endian ? '>'
+                                                          : '<',
+                                          kind, size)},
+                    {"fill_value", missing_marker(variable)},
+                    {"order", "C"},
+                    {"filters", nullptr},
+                    {"compressor", nullptr}};
+  if (!variable.filtered) return array;
+  if (compression.shuffles && size > 1)
+    array["filters"].push_back({{"id", "shuffle"}, {"elementsize", size}});
+  if (compression.codec == Codec::blosc) {
+    array["compressor"] = {
+        {"id", "blosc"}, {"cname", "lz4"}, {"clevel", compression.level}, {"shuffle", 1}, {"blocksize", 0}};
+  } else {
+    array["compressor"] = {{"id", compression.codec == Codec::zstd ? "zstd" : "zlib"},
+                           {"level", compression.level}};
+  }
+  return array;
+}
+
+Document named(const char* name, Document configuration) {
+  return {{"name", name}, {"configuration", std::move(configuration)}};
+}
+
+/// xarray keeps a real marker as a little-endian double in base64.
+std::string marker_in_base64(double marker) {
+  namespace iterators = boost::archive::iterators;
+  using Encoder = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
+  std::array<char, sizeof marker> bytes{};
+  store({ValueType::float64, false}, std::span(&marker, 1), std::as_writable_bytes(std::span(bytes)).data());
+  return std::string(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size())) + "=";
+}
+
+Document array_version_3(const Variable& variable, Compression compression) {
+  const bool is_text = variable.type == ValueType::character;
+  const Document marker = missing_marker(variable);
+  Document array = {
+      {"zarr_format", 3},
+      {"node_type", "array"},
+      {"shape", variable.shape},
+      {"data_type",
+       is_text ? named("null_terminated_bytes", {{"length_bytes", 1}}) : Document(name_of(variable.type))},
+      {"chunk_grid", named("regular", {{"chunk_shape", variable.chunks}})},
+      {"chunk_key_encoding", named("default", {{"separator", "/"}})},
+      {"fill_value", is_text             ? ""
+                     : !marker.is_null() ? marker
+                                         : number_of(variable.type, is_integer(variable.type) ? 0 : NAN)},
+      {"dimension_names", variable.dimensions},
+      {"attributes", attributes_document(variable.attributes)}};
+  if (!marker.is_null())
+    array["attributes"]["_FillValue"] =
+        is_integer(variable.type) ? marker
+                                  : Document(marker_in_base64(variable.attributes.numbers("_FillValue")[0]));
+  Document& codecs = array["codecs"];
+  codecs.push_back(named("bytes", {{"endian", is_big_endian ? "big" : "little"}}));
+  if (!variable.filtered) return array;
+  if (compression.codec == Codec::blosc) {
+    codecs.push_back(named("blosc", {{"cname", "lz4"},
+                                     {"clevel", compression.level},
+                                     {"shuffle", "shuffle"},
+                                     {"typesize", size_of(variable.type)},
+                                     {"blocksize", 0}}));
+  } else if (compression.codec == Codec::zstd) {
+    codecs.push_back(named("zstd", {{"level", compression.level}, {"checksum", false}}));
+  } else {
+    codecs.push_back(named("gzip", {{"level", compression.level}}));
+  }
+  return array;
+}
+
+void write_version_2(const std::string& path, const Schema& schema, Compression compression) {
+  Document all = Document::object();
+  for (const Variable& variable : schema.variables) {
+    all[variable.name + "/.zarray"] = array_version_2(variable, compression);
+    (all[variable.name + "/.zattrs"] = attributes_document(variable.attributes))["_ARRAY_DIMENSIONS"] =
+        variable.dimensions;
+  }
+  all[".zattrs"] = attributes_document(schema.attributes);
+  all[".zgroup"] = {{"zarr_format", 2}};
+  for (const auto& entry : all.items()) write_document(path, entry.key(), entry.value());
+  write_document(path, ".zmetadata", {{"zarr_consolidated_format", 1}, {"metadata", all}});
+}
+
+void write_version_3(const std::string& path, const Schema& schema, Compression compression) {
+  Document all = Document::object();
+  for (const Variable& variable : schema.variables)
+    write_document(path, variable.name + "/zarr.json",
+                   all[variable.name] = array_version_3(variable, compression));
+  write_document(
+      path, "zarr.json",
+      {{"zarr_format", 3},
+       {"node_type", "group"},
+       {"attributes", attributes_document(schema.attributes)},
+       {"consolidated_metadata", {{"kind", "inline"}, {"must_understand", false}, {"metadata", all}}}});
+}
+
+}  // namespace
+
+std::unique_ptr<ChunkWriter> open_zarr_chunks(const std::string& path, int version) {
+  if (!std::filesystem::is_directory(path))
+    throw input_error(
+        "not every rank sees its folder. Write the store to a file system that the nodes share.");
+  return std::make_unique<ZarrChunkWriter>(path, version);
+}
+
+void write_zarr_metadata(const std::string& path, const Schema& schema, int version,
+                         Compression compression) {
+  (version == 2 ? write_version_2 : write_version_3)(path, schema, compression);
+}
+
+}  // namespace eofkit::io

@@ -1,0 +1,131 @@
+#include "load/rows/distribute.hpp"
+
+#include <atomic>
+#include <cstring>
+
+#include "load/plan/schedule.hpp"
+#include "parallel/tasks.hpp"
+
+namespace eofkit::load {
+namespace {
+
+constexpr Index message_bytes = mebibyte;
+
+/// The start of a message. The values follow densely, in the order that the tile had.
+struct Envelope {
+  plan::TileId tile;
+  Range positions;
+  Index point_stride = 0;
+  Index step_stride = 0;
+};
+
+template <class Value>
+class Distributor {
+ public:
+  Distributor(const parallel::Communicator& comm, const plan::Tiling& tiling,
+              const plan::Ownership& ownership, Sink<Value>& sink)
+      : comm_(comm),
+        tiling_(tiling),
+        ownership_(ownership),
+        sink_(sink),
+        grid_(whole(tiling.source().grid)),
+        column_has_value_(tiling.source().columns()) {}
+
+  Delivery run(parallel::ThreadPool& pool, int threads, OpenColumns& column_source, const Journal& journal,
+               const std::function<void()>& after_reads) {
+    const std::vector<plan::TileId> tiles = plan::tiles_read_by(tiling_, ownership_, comm_.rank());
+    std::vector<std::unique_ptr<TileSource<Value>>> readers(threads);
+    for (auto& reader : readers) reader = column_source.reader<Value>();
+    const auto read_tile = [&](Index task, int worker, parallel::Mailbox& mailbox) {
+      deliver(mailbox, tiles[task], readers[worker]->read(tiling_.tile(tiles[task])));
+    };
+    parallel::run_tasks(comm_, pool,
+                        {std::ssize(tiles), threads, "reading", read_tile,
+                         [&](auto message) { receive(message); }, after_reads},
+                        journal);
+
+    Delivery delivery{{column_has_value_.begin(), column_has_value_.end()}, {}, bytes_sent_};
+    for (const auto& reader : readers) delivery.counts += reader->take_counts();
+    comm_.all_reduce(delivery.column_has_value, parallel::Reduce::max);
+    return delivery;
+  }
+
+ private:
+  void deliver(parallel::Mailbox& mailbox, plan::TileId id, const Piece<Value>& tile) {
+    note_columns_with_values(tile);
+    const std::vector<plan::Share> shares = ownership_.shares(grid_, tile.brick, id.brick);
+    const Index points_per_message =
+        std::max<Index>(1, message_bytes / bytes_of<Value> / tile.columns.size());
+    for (const auto& [rank, positions] : shares) {
+      if (rank == comm_.rank()) continue;
+      for (Index first = positions.begin; first < positions.end; first += points_per_message) {
+        send(mailbox, rank, id, tile.part(intersect({first, first + points_per_message}, positions)));
+      }
+    }
+    const auto own = std::ranges::find(shares, comm_.rank(), &plan::Share::rank);
+    if (own != shares.end()) sink_.accept(tile.part(own->positions));
+  }
+
+  void note_columns_with_values(const Piece<Value>& tile) {
+    for (Index step = 0; step < tile.columns.size(); ++step) {
+      auto& has_value = column_has_value_[tile.columns.begin + step];
+      for (Index point = 0; point < tile.positions.end && has_value.load(std::memory_order_relaxed) == 0;
+           ++point) {
+        if (!std::isnan(tile.series(point)[step * tile.step_stride])) has_value = 1;
+      }
+    }
+  }
+
+  void send(parallel::Mailbox& mailbox, int rank, plan::TileId id, const Piece<Value>& piece) {
+    const Index points = piece.positions.size();
+    const Index steps = piece.columns.size();
+    const bool by_step = piece.point_stride == 1;
+    const Envelope envelope{id, piece.positions, by_step ? 1 : steps, by_step ? points : 1};
+    const Index run_bytes = (by_step ? points : points * steps) * bytes_of<Value>;
+    const Index runs = by_step ? steps : 1;
+    mailbox.post(rank, bytes_of<Envelope> + runs * run_bytes, [&](std::span<std::byte> message) {
+      std::memcpy(message.data(), &envelope, sizeof envelope);
+      for (Index run = 0; run < runs; ++run) {
+        std::memcpy(&message[sizeof envelope + run * run_bytes], piece.values + run * piece.step_stride,
+                    run_bytes);
+      }
+    });
+    bytes_sent_ += runs * run_bytes;
+  }
+
+  void receive(std::span<const std::byte> message) {
+    Envelope envelope;
+    std::memcpy(&envelope, message.data(), sizeof envelope);
+    const plan::Tile tile = tiling_.tile(envelope.tile);
+    sink_.accept({tile.columns, tile.brick, envelope.positions,
+                  reinterpret_cast<const Value*>(&message[sizeof envelope]), envelope.point_stride,
+                  envelope.step_stride});
+  }
+
+  const parallel::Communicator& comm_;
+  const plan::Tiling& tiling_;
+  const plan::Ownership& ownership_;
+  Sink<Value>& sink_;
+  Box grid_;
+  std::vector<std::atomic<std::uint8_t>> column_has_value_;
+  std::atomic<Index> bytes_sent_ = 0;
+};
+
+}  // namespace
+
+template <class Value>
+Delivery distribute(const parallel::Communicator& comm, parallel::ThreadPool& pool, int threads,
+                    OpenColumns& column_source, const plan::Tiling& tiling, const plan::Ownership& ownership,
+                    Sink<Value>& sink, const Journal& journal, const std::function<void()>& after_reads) {
+  return Distributor<Value>(comm, tiling, ownership, sink)
+      .run(pool, threads, column_source, journal, after_reads);
+}
+
+template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenColumns&,
+                             const plan::Tiling&, const plan::Ownership&, Sink<float>&, const Journal&,
+                             const std::function<void()>&);
+template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenColumns&,
+                             const plan::Tiling&, const plan::Ownership&, Sink<double>&, const Journal&,
+                             const std::function<void()>&);
+
+}  // namespace eofkit::load

@@ -1,0 +1,33 @@
+#include "methods/modes.hpp"
+
+#include <cmath>
+
+#include "methods/sign.hpp"
+
+namespace eofkit::methods {
+
+std::vector<double> Modes::eigenvalues() const {
+  std::vector<double> values = singular_values;
+  for (double& value : values) value = value * value / degrees_of_freedom();
+  return values;
+}
+
+std::vector<double> Modes::variance_fractions() const {
+  std::vector<double> values = singular_values;
+  for (double& value : values) value = value * value / squared_norm;
+  return values;
+}
+
+void Modes::flip(const std::vector<bool>& flips) {
+  flip_columns(flips, right);
+  flip_columns(flips, rotation);
+  projections.change([&](Range /*rows*/, linalg::View block) { flip_columns(flips, block); });
+}
+
+std::vector<double> Modes::pcs() const {
+  std::vector<double> values = linalg::row_major(right);
+  linalg::scale(values, std::sqrt(degrees_of_freedom()));
+  return values;
+}
+
+}  // namespace eofkit::methods

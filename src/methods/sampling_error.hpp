@@ -1,0 +1,25 @@
+// North's rule of thumb for the sampling error of an eigenvalue (North et al. 1982).
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <vector>
+
+namespace eofkit::methods {
+
+/// n (1 − r²) / (1 + r²), and at least 2, where r is the series' lag-1 autocorrelation. `follows[t]` says
+/// that sample t comes one step after sample t − 1; only such pairs count.
+[[nodiscard]] double effective_samples(std::span<const double> series, const std::vector<bool>& follows);
+
+[[nodiscard]] inline double north_error(double eigenvalue, double effective_samples) {
+  return eigenvalue * std::sqrt(2 / effective_samples);
+}
+
+/// Whether the gap between two eigenvalues exceeds both their errors.
+[[nodiscard]] inline bool are_separated(double larger, double its_samples, double smaller,
+                                        double samples_of_that) {
+  return larger - smaller > std::max(north_error(larger, its_samples), north_error(smaller, samples_of_that));
+}
+
+}  // namespace eofkit::methods

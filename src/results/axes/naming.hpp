@@ -1,0 +1,97 @@
+#pragma once
+
+#include "core/schema.hpp"
+
+namespace eofkit::results {
+
+/// How the input's variables are called and described in an output.
+class Naming {
+ public:
+  /// Names of the input's that are among `reserved` get the suffix "_input".
+  explicit Naming(std::vector<std::string> reserved) : reserved_(std::move(reserved)) {}
+
+  /// The same, but names that would then be among `taken` get a suffix too.
+  [[nodiscard]] Naming avoiding(std::vector<std::string> taken, std::string suffix) const {
+    Naming result = *this;
+    result.taken_ = std::move(taken);
+    result.suffix_ = std::move(suffix);
+    return result;
+  }
+
+  [[nodiscard]] std::string operator()(const std::string& name) const {
+    std::string own = base_name(name);
+    if (std::ranges::count(reserved_, own) > 0) own += "_input";
+    return std::ranges::count(taken_, own) > 0 ? own + suffix_ : own;
+  }
+
+  /// Attributes that name other variables are dropped, to be set again for those that are copied.
+  [[nodiscard]] Variable translated(const Variable& source) const {
+    Variable target{.name = (*this)(source.name),
+                    .type = source.type,
+                    .shape = source.shape,
+                    .attributes = source.attributes};
+    for (Index d = 0; d < source.rank(); ++d) {
+      const std::string& dimension = source.dimensions[d];
+      target.dimensions.push_back(dimension.empty() ? fmt::format("size_{}", source.shape[d])
+                                                    : (*this)(dimension));
+    }
+    for (const char* name :
+         {"bounds", "climatology", "edges", "coordinates", "cell_measures", "formula_terms",
+          "ancillary_variables", "grid_mapping", "nodes", "mesh", "actual_range", "_ChunkSizes"}) {
+      target.attributes.erase(name);
+    }
+    return target;
+  }
+
+ private:
+  std::vector<std::string> reserved_;
+  std::vector<std::string> taken_;
+  std::string suffix_;
+};
+
+[[nodiscard]] inline Variable labelled(Variable variable, const std::string& long_name,
+                                       const std::string& units) {
+  variable.attributes.set("long_name", long_name);
+  if (!units.empty()) variable.attributes.set("units", units);
+  return variable;
+}
+
+[[nodiscard]] inline Variable with_dimension(Variable variable, Index position, const std::string& name,
+                                             Index length) {
+  variable.dimensions = with(variable.dimensions, position, name);
+  variable.shape = with(variable.shape, position, length);
+  return variable;
+}
+
+/// A small variable of an output, with its values.
+struct HeldVariable {
+  Variable variable;
+  std::vector<double> values;
+};
+
+/// The coordinate of a dimension, counting from 1.
+[[nodiscard]] inline HeldVariable numbered(const std::string& name, const std::string& long_name,
+                                           Index length) {
+  HeldVariable held{
+      labelled(with_dimension({.name = name, .type = ValueType::int32}, 0, name, length), long_name, "1")};
+  for (Index number = 1; number <= length; ++number) held.values.push_back(real(number));
+  return held;
+}
+
+/// Texts along a dimension, as characters padded with NUL.
+[[nodiscard]] inline HeldVariable held_labels(const std::string& name, const std::string& dimension,
+                                              const std::vector<std::string>& texts) {
+  const Index width = std::ssize(std::ranges::max(texts, {}, &std::string::size));
+  HeldVariable held{{.name = name,
+                     .type = ValueType::character,
+                     .dimensions = {dimension, name + "_length"},
+                     .shape = {std::ssize(texts), width}}};
+  held.variable.attributes.set("_Encoding", "utf-8");
+  for (const std::string& text : texts) {
+    for (Index i = 0; i < width; ++i)
+      held.values.push_back(i < std::ssize(text) ? static_cast<unsigned char>(text[i]) : 0);
+  }
+  return held;
+}
+
+}  // namespace eofkit::results

@@ -1,0 +1,122 @@
+#include <cmath>
+
+#include "core/text.hpp"
+#include "io/bytes/posix_file.hpp"
+#include "results/series_file.hpp"
+
+namespace eofkit::results {
+namespace {
+
+/// A spreadsheet runs a cell that starts like a formula, and turns one that looks like a number or a date
+/// into that. An apostrophe keeps it text.
+std::string as_cell(std::string text) {
+  const bool is_formula = std::string_view("=+-@\t\r").find(text.front()) != std::string_view::npos;
+  if (is_formula || text.find_first_not_of("0123456789 .,:/%+-eE") == std::string::npos)
+    text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::vector<std::string> column_names(const SeriesSet& set) {
+  if (set.stations.empty()) return {base_name(set.field.variable.name)};
+  std::vector<std::string> names;
+  for (const dataset::Site& station : set.stations) names.push_back(station.name);
+  for (const Index axis : set.layer_axes) {
+    const std::vector<double> labels = set.layer_labels(axis);
+    if (labels.size() == 1) continue;
+    for (const std::string& name : std::exchange(names, {})) {
+      for (const double label : labels)
+        names.push_back(
+            fmt::format("{} {}={:.7g}", name, base_name(set.field.grid.axes[axis].dimension), label));
+    }
+  }
+  return names;
+}
+
+class CsvSeries final : public SeriesFile {
+ public:
+  CsvSeries(const io::StagedFile& file, const CsvTable& table)
+      : file_(file.staging_path(), io::PosixFile::Access::write),
+        timeline_(table.timeline),
+        is_float32_(table.is_float32) {
+    has_clock_ = std::ranges::any_of(timeline_.samples, [](const dataset::Sample& sample) {
+      return std::llround(sample.instant) % 86400 != 0;
+    });
+    text_ = timeline_.calendar || timeline_.has_values ? "time" : "sample";
+    for (const std::string& dimension : table.member_dimensions) text_ += "," + as_cell(base_name(dimension));
+    for (const std::string& name : table.header) text_ += "," + as_cell(name);
+    text_ += '\n';
+  }
+
+  void write(Range samples, std::span<const double> rows) override {
+    const Index width = std::ssize(rows) / samples.size();
+    for (Index i = 0; i < samples.size(); ++i) {
+      const dataset::Sample& sample = timeline_.samples[samples.begin + i];
+      text_ += time_of(sample);
+      for (const double label : timeline_.members[sample.member]) text_ += fmt::format(",{}", label);
+      for (const double value : rows.subspan(i * width, width))
+        text_ += std::isnan(value) ? ",NaN"
+                 : is_float32_     ? fmt::format(",{}", static_cast<float>(value))
+                                   : fmt::format(",{}", value);
+      text_ += '\n';
+      if (std::ssize(text_) > 256 * kibibyte) flush();
+    }
+  }
+
+  void close() override {
+    flush();
+    file_.close();
+  }
+
+ private:
+  [[nodiscard]] std::string time_of(const dataset::Sample& sample) const {
+    if (!timeline_.calendar) return fmt::format("{}", timeline_.has_values ? sample.value : sample.instant);
+    const Index seconds = std::llround(sample.instant);
+    const Index clock = seconds - cf::floor_div(seconds, 86400) * 86400;
+    const std::string date = cf::format_instant(*timeline_.calendar, real(seconds - clock));
+    return has_clock_ ? fmt::format("{}T{:02}:{:02}:{:02}", date, clock / 3600, clock / 60 % 60, clock % 60)
+                      : date;
+  }
+
+  void flush() {
+    file_.write(written_, std::as_bytes(std::span(text_)));
+    written_ += std::ssize(text_);
+    text_.clear();
+  }
+
+  io::PosixFile file_;
+  const dataset::Timeline& timeline_;
+  bool is_float32_;
+  bool has_clock_ = false;
+  std::string text_;
+  Index written_ = 0;
+};
+
+}  // namespace
+
+std::vector<double> SeriesSet::layer_labels(Index axis) const {
+  const dataset::Axis& own = field.grid.axes[axis];
+  std::vector<double> labels;
+  for (Index entry = 0; entry < field.selection.cropped_length(axis, own.length); ++entry) {
+    const Index index = field.selection.stored_index(axis, own.length, entry);
+    labels.push_back(own.centres.empty() ? real(index) : own.centres[index]);
+  }
+  return labels;
+}
+
+std::unique_ptr<SeriesFile> create_csv_series(const io::StagedFile& file, const SeriesSet& set) {
+  const bool is_float32 =
+      !set.stations.empty() && std::ranges::all_of(set.field.files, [](const dataset::SourceFile& source) {
+        return source.type == ValueType::float32 && source.encoding.packing == cf::Packing();
+      });
+  return create_csv_table(file,
+                          {set.field.timeline, set.field.member_dimensions, column_names(set), is_float32});
+}
+
+std::unique_ptr<SeriesFile> create_csv_table(const io::StagedFile& file, const CsvTable& table) {
+  return std::make_unique<CsvSeries>(file, table);
+}
+
+}  // namespace eofkit::results

@@ -1,0 +1,59 @@
+// The files that hold modes. docs/output.md describes both formats.
+#pragma once
+
+#include <span>
+
+#include "core/journal.hpp"
+#include "io/bytes/staged_file.hpp"
+#include "methods/modes.hpp"
+#include "transform/sampling.hpp"
+#include "transform/transformed_field.hpp"
+
+namespace eofkit::results {
+
+/// Stored as `eofkit_format_version`. Raise it, and add a migration, when a reader would need to know.
+inline constexpr int modes_format_version = 1;
+
+/// The mean over a band of latitudes, with a column for each kept level.
+struct Band {
+  linalg::Dense anomalies;    ///< At each step.
+  linalg::Dense climatology;  ///< For each term of the cycle.
+  linalg::Dense points;       ///< How many that is the mean of.
+};
+
+/// What a part's terms are.
+struct TermLayout {
+  cf::AnnualCycle cycle;
+  bool has_trend = false;
+  bool has_scale = false;
+  double trend_origin = 0;  ///< As `cf::years_at` counts, or without dates in the units of time.
+
+  [[nodiscard]] Index trend_column() const { return cycle.terms(); }
+  [[nodiscard]] Index scale_column() const { return cycle.terms() + (has_trend ? 1 : 0); }
+  [[nodiscard]] Index size() const { return scale_column() + (has_scale ? 1 : 0); }
+  void serialize(auto& archive) { archive(cycle, has_trend, has_scale, trend_origin); }
+};
+
+struct ExtraMaps {
+  bool unit = false;
+  bool correlation = false;
+};
+
+struct Analysis {
+  std::span<const transform::TransformedField> fields;  ///< One for each part of the modes.
+  const transform::Sampling& sampling;                  ///< With a sample for each row of V.
+  const methods::Modes& modes;
+  TermLayout terms;
+  std::span<const Band> bands;  ///< One for each field, or none.
+  ExtraMaps maps;
+  Attributes provenance;  ///< Needed on rank 0 only.
+};
+
+/// Collective, both. `file` is null except on rank 0, and is left for the caller to commit. They return how
+/// many ranks wrote maps or rows.
+Index write_netcdf(const parallel::Communicator& comm, const io::StagedFile* file, const Analysis& analysis,
+                   const Journal& journal);
+Index write_matrices(const parallel::Communicator& comm, const io::StagedFile* file, const Analysis& analysis,
+                     const Journal& journal);
+
+}  // namespace eofkit::results

@@ -1,0 +1,173 @@
+#include "results/modes/saved_modes.hpp"
+
+#include "core/text.hpp"
+#include "dataset/views/values.hpp"
+#include "results/modes/mode_maps.hpp"
+
+namespace eofkit::results {
+namespace {
+
+std::vector<std::string> names_in(const Schema& schema) {
+  return split(schema.attributes.text("variable"), "\n");
+}
+
+std::string suffix_for(const Schema& schema, const std::string& name) {
+  return names_in(schema).size() > 1 ? "_" + base_name(name) : "";
+}
+
+void check_origin(const Schema& schema) {
+  const std::vector<double> version = schema.attributes.numbers("eofkit_format_version");
+  if (version.size() != 1 || names_in(schema).empty())
+    throw input_error(
+        "this is not a file of modes. Name one that `eofkit eof` wrote, before any other input.");
+  if (version[0] > modes_format_version)
+    throw input_error("it has format version {:g}, and this eofkit reads up to {}. Use a newer eofkit.",
+                      version[0], modes_format_version);
+  if (schema.find("U") != nullptr)
+    throw input_error(
+        "plain matrices do not have the grid. Run `eofkit eof` again with an output that ends in .nc.");
+}
+
+/// Maps are read by position, so a file whose entries were picked or reordered would be misread.
+void check_numbering(const dataset::View& view) {
+  for (const char* name : {"mode", "month", "harmonic_term"}) {
+    const Variable* numbers = view.schema().coordinate(name);
+    const std::vector<double> values = numbers == nullptr ? std::vector<double>() : view.values(*numbers);
+    for (Index i = 0; i < std::ssize(values); ++i) {
+      if (values[i] != real(i + 1))
+        throw input_error(
+            "{} must count 1, 2, 3 and so on, but entry {} is {:g}. Sort it, or number it anew.", name, i + 1,
+            values[i]);
+    }
+  }
+}
+
+dataset::Field open_quietly(const parallel::Communicator& comm, const std::string& path, const Input& input) {
+  Journal silent;
+  return dataset::open_field(comm, {path}, input, {.is_saved = true}, silent);
+}
+
+}  // namespace
+
+Error incomplete(const std::string& name) {
+  return input_error(
+      "{} is missing, or does not fit the other variables. Use the file as `eofkit eof` wrote it.", name);
+}
+
+SavedModes::SavedModes(const parallel::Communicator& comm, std::string path) : path_(std::move(path)) {
+  comm.from_root([&] { about(path_, [&] { read_header(); }); });
+  comm.broadcast(schema_);
+  comm.broadcast(terms_);
+  for (const std::string& name : names_in(schema_)) {
+    const std::string suffix = suffix_for(schema_, name);
+    dataset::Field patterns =
+        open_quietly(comm, path_, {.variables = {"eof" + suffix}, .time_dimension = "mode"});
+    patterns.halos = {};  // Of the copies of a cell, the one that counts is that with a weight.
+    variables_.push_back({name, suffix, schema_.find("mean" + suffix)->attributes.text("units"),
+                          std::make_shared<const dataset::Field>(std::move(patterns))});
+  }
+}
+
+void SavedModes::read_header() {
+  const dataset::View view(path_);
+  schema_ = view.schema();
+  check_origin(schema_);
+  check_numbering(view);
+  const Variable* pc = schema_.find("pc");
+  if (pc == nullptr || pc->rank() < 2 || pc->rank() > 3 || pc->dimensions.back() != "mode" ||
+      volume(pc->shape) == 0)
+    throw incomplete("pc");
+
+  const std::string anomaly = schema_.attributes.text("anomaly");
+  if (anomaly == "monthly") terms_.cycle.kind = cf::AnnualCycle::Kind::monthly;
+  if (anomaly == "daily") terms_.cycle.kind = cf::AnnualCycle::Kind::daily;
+  if (const Variable* times = schema_.coordinate("time_of_day"); times != nullptr && anomaly == "daily")
+    terms_.cycle.times_of_day = view.values(*times);
+  terms_.has_trend = schema_.attributes.text("detrend") == "true";
+  terms_.has_scale = schema_.attributes.text("standardize") == "true";
+
+  for (const std::string& name : names_in(schema_)) {
+    const std::string suffix = suffix_for(schema_, name);
+    const Variable* mean = schema_.find("mean" + suffix);
+    if (mean == nullptr) throw incomplete("mean" + suffix);
+    const auto require_maps = [&](const std::string& stack,
+                                  const std::vector<std::pair<std::string, Index>>& leading) {
+      Variable expected = *mean;
+      for (Index d = 0; d < std::ssize(leading); ++d)
+        expected = with_dimension(expected, d, leading[d].first, leading[d].second);
+      const Variable* found = schema_.find(stack + suffix);
+      if (found == nullptr || found->shape != expected.shape || found->dimensions != expected.dimensions)
+        throw incomplete(stack + suffix);
+      return found;
+    };
+    require_maps("eof", {{"mode", modes()}});
+    require_maps("weight", {});
+    if (terms_.cycle.terms() > 0) require_maps("climatology", cycle_dimensions(terms_.cycle));
+    if (terms_.has_scale) require_maps("scale", {});
+    if (!terms_.has_trend) continue;
+    const std::vector<double> origin = require_maps("trend", {})->attributes.numbers("origin");
+    if (origin.size() != 1) throw incomplete("the origin of trend");
+    terms_.trend_origin = origin[0];
+  }
+}
+
+std::vector<double> SavedModes::values(const parallel::Communicator& comm, const std::string& name,
+                                       Index size) const {
+  return comm.from_root([&] {
+    return about(path_, [&] {
+      const Variable* variable = schema_.find(name);
+      if (variable == nullptr || volume(variable->shape) != size) throw incomplete(name);
+      return dataset::View(path_).values(*variable);
+    });
+  });
+}
+
+dataset::Field SavedModes::open_series(const parallel::Communicator& comm, const std::string& period) const {
+  const Variable& pc = *schema_.find("pc");
+  return open_quietly(comm, path_,
+                      {.variables = {"pc"},
+                       .time_dimension = pc.dimensions[0],
+                       .sample_dimension = pc.rank() == 3 ? pc.dimensions[1] : "",
+                       .time = period});
+}
+
+SavedMaps::SavedMaps(const SavedModes& saved, const SavedVariable& variable)
+    : path_(saved.path()), terms_(saved.terms()), grid_(variable.patterns->grid.shape()) {
+  about(path_, [&] {
+    const dataset::View view(path_);
+    for (const std::string name : {"eof", "mean", "weight", "climatology", "trend", "scale"}) {
+      if (const Variable* stack = view.schema().find(name + variable.suffix))
+        arrays_[name] = {*stack, view.open(stack->name)};
+    }
+  });
+}
+
+void SavedMaps::read(const std::string& name, const Box& box, linalg::View to) const {
+  for (Index map = 0; map < to.cols; ++map) {
+    const std::vector<double> values = about(path_, [&] {
+      const auto& [stack, array] = arrays_.at(name);
+      return dataset::read_values(*array, stack, box_of_map(stack, map, box));
+    });
+    std::ranges::copy(values, to.col(map).begin());
+  }
+}
+
+void SavedMaps::read(const std::string& name, std::span<const Index> points, linalg::View to) const {
+  if (to.cols == 0) return;
+  const BlockGrid slabs = BlockGrid::of_size(grid_, ceil_div(128 * kibibyte, to.cols));
+  const std::vector<Index> order = ascending_order(points);
+  linalg::Dense slab(volume(slabs.block()), to.cols);
+  for (auto next = order.begin(); next != order.end();) {
+    const Box box = slabs.box(slabs.block_at(points[*next]));
+    const Index first = position_in(whole(grid_), box, 0);
+    read(name, box, slab);
+    const auto end = std::ranges::lower_bound(next, order.end(), first + volume(box), {},
+                                              [&](Index i) { return points[i]; });
+    for (Index map = 0; map < to.cols; ++map) {
+      for (auto i = next; i != end; ++i) to(*i, map) = slab(points[*i] - first, map);
+    }
+    next = end;
+  }
+}
+
+}  // namespace eofkit::results

@@ -1,0 +1,73 @@
+// Reading back a NetCDF file of modes.
+#pragma once
+
+#include "results/modes/modes_file.hpp"
+
+namespace eofkit::results {
+
+/// The input error for a variable that a modes file should have, and lacks or has in another shape.
+[[nodiscard]] Error incomplete(const std::string& name);
+
+/// One analysed variable of a modes file.
+struct SavedVariable {
+  std::string name;    ///< As the input had it, with any groups.
+  std::string suffix;  ///< Of its variables in the file.
+  std::string units;
+  std::shared_ptr<const dataset::Field>
+      patterns;  ///< Its `eof`, with the modes for samples. It gives the grid.
+
+  [[nodiscard]] const Attributes& attributes() const { return patterns->variable.attributes; }
+};
+
+/// The same on every rank. It holds metadata and axes, and reads the rest when asked.
+class SavedModes {
+ public:
+  /// Collective. Throws an input error unless this is a whole file of modes in a known format.
+  SavedModes(const parallel::Communicator& comm, std::string path);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  [[nodiscard]] Index modes() const { return schema_.find("pc")->shape.back(); }
+  [[nodiscard]] const std::vector<SavedVariable>& variables() const { return variables_; }
+  [[nodiscard]] const TermLayout& terms() const { return terms_; }
+
+  /// Collective. All of a small variable, which must have this size, with NaN for missing.
+  [[nodiscard]] std::vector<double> values(const parallel::Communicator& comm, const std::string& name,
+                                           Index size) const;
+  /// Collective. Its `pc`, as a field whose timeline has the samples within a period.
+  [[nodiscard]] dataset::Field open_series(const parallel::Communicator& comm,
+                                           const std::string& period) const;
+
+ private:
+  void read_header();
+
+  std::string path_;
+  Schema schema_;
+  TermLayout terms_;
+  std::vector<SavedVariable> variables_;
+};
+
+/// The maps of one variable, as the columns of matrices with a row for each point and NaN for missing.
+/// Threads may read at once. Errors name the file.
+class SavedMaps {
+ public:
+  SavedMaps(const SavedModes& saved, const SavedVariable& variable);
+
+  /// `name` has no suffix. As many maps are read as `to` has columns.
+  void read(const std::string& name, const Box& box, linalg::View to) const;
+  void read(const std::string& name, std::span<const Index> points, linalg::View to) const;
+  /// The same for the terms, as `TermLayout` lays them out. `where` is a box or some points.
+  void read_terms(const auto& where, linalg::View to) const {
+    read("climatology", where, to.columns({0, terms_.trend_column()}));
+    read("trend", where, to.columns({terms_.trend_column(), terms_.scale_column()}));
+    read("scale", where, to.columns({terms_.scale_column(), terms_.size()}));
+  }
+
+ private:
+  std::string path_;
+  TermLayout terms_;
+  Shape grid_;
+  std::map<std::string, std::pair<Variable, std::shared_ptr<const io::Array>>> arrays_;
+};
+
+}  // namespace eofkit::results

@@ -1,0 +1,103 @@
+#include <cmath>
+
+#include "core/text.hpp"
+#include "io/writer.hpp"
+#include "results/axes/sample_axes.hpp"
+#include "results/series_file.hpp"
+
+namespace eofkit::results {
+namespace {
+
+std::vector<HeldVariable> station_variables(const std::vector<dataset::Site>& stations) {
+  std::vector<std::string> names;
+  const auto coordinate = [&](const char* name, const char* standard_name, const char* units) {
+    HeldVariable held{labelled(with_dimension({.name = name}, 0, "station", std::ssize(stations)),
+                               std::string(standard_name) + " of the cell", units)};
+    held.variable.attributes.set("standard_name", standard_name);
+    return held;
+  };
+  HeldVariable latitudes = coordinate("lat", "latitude", "degrees_north");
+  HeldVariable longitudes = coordinate("lon", "longitude", "degrees_east");
+  for (const dataset::Site& station : stations) {
+    names.push_back(station.name);
+    latitudes.values.push_back(station.latitude);
+    longitudes.values.push_back(station.longitude);
+  }
+  HeldVariable labels = held_labels("station_name", "station", names);
+  labels.variable.attributes.set("long_name", "station name");
+  labels.variable.attributes.set("cf_role", "timeseries_id");
+  return {labels, latitudes, longitudes};
+}
+
+class NetcdfSeries final : public SeriesFile {
+ public:
+  NetcdfSeries(const io::StagedFile& file, const SeriesSet& set)
+      : naming_(set.stations.empty() ? std::vector<std::string>()
+                                     : std::vector<std::string>{"station", "station_name", "lat", "lon"}),
+        axes_(set.field, set.field.timeline, naming_),
+        series_(axes_.variable(naming_(set.field.variable.name))),
+        is_ensemble_(series_.rank() > 1) {
+    std::vector<HeldVariable> held = axes_.coordinates();
+    for (const char* name : {"standard_name", "long_name", "units"}) {
+      if (const Attribute* attribute = set.field.variable.attributes.find(name))
+        series_.attributes.set(*attribute);
+    }
+    series_.attributes.set("_FillValue", ValueType::float64, {cf::default_real_fill});
+    if (!set.stations.empty()) add_stations(set, held);
+
+    Schema schema{{series_}, set.provenance};
+    schema.attributes.set("Conventions", "CF-1.11");
+    schema.attributes.set("title",
+                          (set.stations.empty() ? "Weighted mean of " : "Series of ") + series_.name);
+    if (!set.stations.empty() && series_.rank() == 2) schema.attributes.set("featureType", "timeSeries");
+    for (const HeldVariable& one : held) schema.variables.push_back(one.variable);
+    file.check_room(io::data_size(schema));
+    writer_ = io::create_netcdf4(file.staging_path(), schema);
+    for (const auto& [variable, values] : held) writer_->write(variable.name, whole(variable.shape), values);
+  }
+
+  void write(Range samples, std::span<const double> rows) override {
+    std::vector<double> values = is_ensemble_ ? axes_.arranged(rows, std::ssize(rows) / samples.size())
+                                              : std::vector(rows.begin(), rows.end());
+    std::ranges::replace_if(
+        values, [](double value) { return std::isnan(value); }, cf::default_real_fill);
+    Box box = whole(series_.shape);
+    if (!is_ensemble_) box[0] = samples;
+    writer_->write(series_.name, box, values);
+  }
+
+  void close() override { writer_->close(); }
+
+ private:
+  void add_stations(const SeriesSet& set, std::vector<HeldVariable>& held) {
+    series_ = with_dimension(series_, series_.rank(), "station", std::ssize(set.stations));
+    series_.attributes.set(
+        "coordinates", std::string(trim(series_.attributes.text("coordinates") + " lat lon station_name")));
+    std::ranges::move(station_variables(set.stations), std::back_inserter(held));
+    for (const Index axis : set.layer_axes) {
+      const dataset::Axis& own = set.field.grid.axes[axis];
+      const std::string name = naming_(own.dimension);
+      const std::vector<double> labels = set.layer_labels(axis);
+      series_ = with_dimension(series_, series_.rank(), name, std::ssize(labels));
+      const Variable* source = set.field.schema.find(own.coordinate);
+      Variable coordinate = with_dimension({.name = name}, 0, name, std::ssize(labels));
+      coordinate.attributes = source == nullptr ? labelled({}, "index along " + name, "").attributes
+                                                : dataset::decoded(naming_.translated(*source)).attributes;
+      held.push_back({coordinate, labels});
+    }
+  }
+
+  Naming naming_;
+  SampleAxes axes_;
+  Variable series_;
+  bool is_ensemble_;
+  std::unique_ptr<io::Writer> writer_;
+};
+
+}  // namespace
+
+std::unique_ptr<SeriesFile> create_netcdf_series(const io::StagedFile& file, const SeriesSet& set) {
+  return std::make_unique<NetcdfSeries>(file, set);
+}
+
+}  // namespace eofkit::results

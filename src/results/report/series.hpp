@@ -1,0 +1,15 @@
+// The principal components, reduced to fit a page.
+#pragma once
+
+#include "dataset/catalog/field.hpp"
+#include "results/report/json.hpp"
+
+namespace eofkit::html {
+
+/// `series` is the `pc` of a modes file. Each point of a curve is the mean over the members, and over a run
+/// of times if there are too many; their least and greatest values then come too. Adds a sentence to
+/// `reductions` if times are merged.
+[[nodiscard]] Json describe_series(const dataset::Field& series, Index modes,
+                                   std::vector<std::string>& reductions);
+
+}  // namespace eofkit::html

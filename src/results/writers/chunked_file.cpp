@@ -1,0 +1,97 @@
+#include "results/writers/chunked_file.hpp"
+
+#include <array>
+#include <cstring>
+
+#include "io/writer.hpp"
+
+namespace eofkit::results {
+namespace {
+
+using Address = std::array<Index, 2>;  ///< Of a chunk in a message: its variable and its number.
+
+}  // namespace
+
+ChunkedFile::ChunkedFile(const parallel::Communicator& comm, const io::StagedFile* file, Schema schema,
+                         Container container, io::Compression compression)
+    : comm_(comm),
+      file_(file),
+      schema_(std::move(schema)),
+      container_(container),
+      compression_(compression),
+      name_(comm.from_root([&] { return file->path(); })) {
+  const std::string path = comm.from_root([&] {
+    file->check_room(compression.codec ? 0 : io::data_size(schema_));
+    if (is_zarr(container)) return file->staging_path();
+    about(name_, [&] {
+      const auto create = container == Container::netcdf4 ? io::create_netcdf4 : io::create_hdf5;
+      create(file->staging_path(), schema_, {.deflate = compression.level})->close();
+      writer_ = io::open_hdf5_chunks(file->staging_path());
+    });
+    return file->staging_path();
+  });
+  if (is_zarr(container))
+    comm.agree([&] { writer_ = about(name_, [&] { return io::open_zarr_chunks(path, zarr_version()); }); });
+}
+
+Index ChunkedFile::library_bytes(const Schema& schema, Container container) {
+  Index bytes = 0;
+  for (const Variable& variable : schema.variables) {
+    bytes += (is_zarr(container) ? 4 : 80) * kibibyte;
+    for (const Attribute& attribute : variable.attributes)
+      bytes += 2 * kibibyte + 4 * std::ssize(attribute.text);
+  }
+  return bytes;
+}
+
+io::ChunkEncoder ChunkedFile::encoder_for(Index variable) const {
+  const Variable& target = schema_.variables[variable];
+  return {target.filtered ? compression_ : io::Compression(), size_of(target.type)};
+}
+
+void ChunkedFile::put(parallel::Mailbox& mailbox, Index variable, Index chunk,
+                      std::span<const std::byte> encoded) {
+  if (writer_) {
+    write(variable, chunk, encoded);
+  } else {
+    mailbox.post(0, bytes_of<Address> + std::ssize(encoded), [&](std::span<std::byte> message) {
+      const Address address = {variable, chunk};
+      std::memcpy(message.data(), address.data(), sizeof address);
+      std::ranges::copy(encoded, message.begin() + sizeof address);
+    });
+  }
+  mailbox.serve();
+}
+
+void ChunkedFile::receive(std::span<const std::byte> message) {
+  Address address{};
+  std::memcpy(address.data(), message.data(), sizeof address);
+  write(address[0], address[1], message.subspan(sizeof address));
+}
+
+void ChunkedFile::write(Index variable, Index chunk, std::span<const std::byte> encoded) {
+  // HDF5 cannot recover from a failed write, so the room for the next stretch is checked before it.
+  constexpr Index stretch = mebibyte;
+  const Index size = std::ssize(encoded) + 64;  // With its entry in the index.
+  const Index before = written_.fetch_add(size);
+  if (!is_zarr(container_) && (before == 0 || before / stretch != (before + size) / stretch))
+    file_->check_room(size + std::min(2 * stretch, io::data_size(schema_)), before + before / 16);
+
+  const Variable& target = schema_.variables[variable];
+  Shape origin;
+  for (const Range range : BlockGrid(target.shape, target.chunks).box(chunk)) origin.push_back(range.begin);
+  about(name_, [&] { writer_->write(target, origin, encoded); });
+}
+
+void ChunkedFile::close() {
+  comm_.agree([&] {
+    if (writer_) about(name_, [&] { writer_->close(); });
+  });
+  if (is_zarr(container_))
+    comm_.from_root([&] {
+      about(name_,
+            [&] { io::write_zarr_metadata(file_->staging_path(), schema_, zarr_version(), compression_); });
+    });
+}
+
+}  // namespace eofkit::results

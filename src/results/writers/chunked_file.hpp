@@ -1,0 +1,57 @@
+// A NetCDF-4, HDF5 or Zarr output that all ranks fill with encoded chunks. docs/rechunking.md describes it.
+#pragma once
+
+#include <atomic>
+
+#include "io/bytes/staged_file.hpp"
+#include "io/chunk_writer.hpp"
+#include "parallel/mailbox.hpp"
+
+namespace eofkit::results {
+
+/// Stored as `eofkit_store_version`. Raise it, and add a migration, when a reader would need to know.
+inline constexpr int store_format_version = 1;
+
+enum class Container : std::uint8_t { netcdf4, plain_hdf5, zarr_2, zarr_3 };
+
+[[nodiscard]] constexpr bool is_zarr(Container container) { return container >= Container::zarr_2; }
+
+/// Each rank writes its own chunks of a store. Those of a file go by mail to rank 0, since HDF5 can only take
+/// encoded chunks from one process.
+class ChunkedFile {
+ public:
+  /// Collective. `file` is null except on rank 0, and is left for the caller to commit. Every variable with
+  /// dimensions has chunks.
+  ChunkedFile(const parallel::Communicator& comm, const io::StagedFile* file, Schema schema,
+              Container container, io::Compression compression);
+
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  /// What netCDF and HDF5 take to define the variables, and may keep.
+  [[nodiscard]] static Index library_bytes(const Schema& schema, Container container);
+
+  [[nodiscard]] io::ChunkEncoder encoder_for(Index variable) const;
+
+  /// Threads may call these at once. `chunk` is the row-major number among the variable's.
+  void put(parallel::Mailbox& mailbox, Index variable, Index chunk, std::span<const std::byte> encoded);
+  void receive(std::span<const std::byte> message);
+
+  /// Collective.
+  void close();
+  /// By this rank.
+  [[nodiscard]] Index bytes_written() const { return written_; }
+
+ private:
+  void write(Index variable, Index chunk, std::span<const std::byte> encoded);
+  [[nodiscard]] int zarr_version() const { return container_ == Container::zarr_2 ? 2 : 3; }
+
+  const parallel::Communicator& comm_;
+  const io::StagedFile* file_;
+  Schema schema_;
+  Container container_;
+  io::Compression compression_;
+  std::string name_;
+  std::unique_ptr<io::ChunkWriter> writer_;
+  std::atomic<Index> written_ = 0;
+};
+
+}  // namespace eofkit::results

@@ -1,0 +1,116 @@
+#include "runtime/machine.hpp"
+
+#include <cmath>
+#include <filesystem>
+
+#include "core/scratch_file.hpp"
+#include "core/text.hpp"
+#include "io/bytes/disk.hpp"
+
+namespace eofkit::runtime {
+namespace {
+
+using parallel::Reduce;
+
+// What no plan itemises: library code that is first touched later, and small buffers; the stack, heap and
+// BLAS panels of each thread; and the shared memory that MPI touches for each neighbour.
+constexpr Index margin = 14 * mebibyte;
+constexpr Index margin_per_thread = 3 * mebibyte;
+constexpr Index margin_per_neighbour = 256 * kibibyte;
+
+int thread_count(const parallel::Communicator& comm, int threads, const parallel::Resources& share) {
+  comm.agree([&] {
+    if (threads < 0 || threads > 1024)
+      throw input_error("--threads must be from 0 (automatic) to 1024, not {}.", threads);
+  });
+  return threads > 0 ? threads : share.cores;
+}
+
+}  // namespace
+
+Machine::Machine(const parallel::Communicator& communicator, int threads, const Budget& budget,
+                 const std::string& output)
+    : comm_(communicator),
+      share_(parallel::fair_share(comm_)),
+      pool_(thread_count(comm_, threads, share_)),
+      threads_(static_cast<int>(comm_.reduced<Index>(pool_.size(), Reduce::max))),
+      has_own_cap_(budget.memory != 0),
+      cap_(has_own_cap_ ? budget.memory
+                        : comm_.reduced((parallel::resident_memory() + share_.memory) / 5 * 4, Reduce::min)),
+      scratch_(budget.scratch.empty() ? std::filesystem::path(output).parent_path().string()
+                                      : budget.scratch) {
+  if (scratch_.empty()) scratch_ = ".";
+  if (!budget.scratch.empty()) comm_.agree([&] { const ScratchFile trial(scratch_); });
+}
+
+void Machine::warn_of_slowness(const Journal& journal) const {
+  const Index threads = Index{share_.node_ranks} * pool_.size();
+  const std::string crowding =
+      threads <= share_.node_cores
+          ? ""
+          : fmt::format(
+                "a node has {} with {} each, but only {} for them, which slows all ranks. Use fewer ranks or "
+                "--threads{}.",
+                counted(share_.node_ranks, "rank"), counted(pool_.size(), "thread"),
+                counted(share_.node_cores, "core"),
+                pool_.size() > 1 ? ", or give each rank more cores with --cpus-per-task or --bind-to none"
+                                 : "");
+  for (std::string warning : {crowding, linalg::slow_blas_advice()}) {
+    const auto first =
+        static_cast<int>(comm_.reduced<Index>(warning.empty() ? comm_.size() : comm_.rank(), Reduce::min));
+    if (first == comm_.size()) continue;
+    comm_.broadcast(warning, first);
+    journal.info("warning: " + warning);
+  }
+}
+
+Index Machine::spare_within(double margins) const {
+  const Index reserved = static_cast<Index>(margins * margin) + margin_per_thread * pool_.size() +
+                         margin_per_neighbour * share_.node_ranks;
+  return comm_.reduced(cap_ - parallel::resident_memory() - reserved, Reduce::min);
+}
+
+void Machine::require_memory(double needed, Index spare) const {
+  if (needed <= real(spare)) return;
+  constexpr double drift = 3;  // What is resident differs a little from run to run.
+  const double least = std::ceil((needed + real(cap_ - spare)) / real(mebibyte) + drift);
+  throw parallel::SharedError(
+      has_own_cap_
+          ? input_error(
+                "--memory {} is too small for this job. The least that would do is --memory {:.0f}MiB.",
+                byte_size(real(cap_)), least)
+          : input_error("this job needs {} of memory on each rank, even with its data on disk, and a rank "
+                        "has {}. Run it on more nodes, or select less.",
+                        byte_size(least * real(mebibyte)), byte_size(real(cap_))));
+}
+
+std::string Machine::scratch_problem(double bytes) const {
+  if (bytes <= 0) return {};
+  const io::Disk disk = io::disk_of(scratch_);
+  const double total = bytes * (disk.is_shared ? comm_.size() : share_.node_ranks);
+  if (disk.is_in_memory)
+    return fmt::format("this folder is in memory, so the {} that do not fit there cannot go to it",
+                       byte_size(total));
+  if (total > disk.free_bytes)
+    return fmt::format("the job needs {} of scratch space, and the disk has {} free", byte_size(total),
+                       byte_size(disk.free_bytes));
+  if (bytes > disk.largest_file)
+    return fmt::format("the job needs a scratch file of {}, which is over the limit that ulimit -f sets",
+                       byte_size(bytes));
+  return {};
+}
+
+bool Machine::has_scratch_room(double bytes) const {
+  return comm_.sum<Index>(scratch_problem(bytes).empty() ? 0 : 1) == 0;
+}
+
+void Machine::require_scratch(double bytes) const {
+  comm_.agree([&] {
+    if (bytes > 0) const ScratchFile trial(scratch_);
+    if (const std::string problem = scratch_problem(bytes); !problem.empty())
+      throw input_error("{}: {}. Name another folder with --scratch, raise --memory, or select less.",
+                        scratch_, problem);
+  });
+}
+
+}  // namespace eofkit::runtime

@@ -1,0 +1,36 @@
+// Running a command so that it can be stopped, or killed, and resumed.
+#pragma once
+
+#include "core/text.hpp"
+#include "eofkit/options.hpp"
+#include "io/bytes/checkpoint_folder.hpp"
+#include "runtime/run_context.hpp"
+
+namespace eofkit::runtime {
+
+using Traits = std::vector<io::Checkpoint::Trait>;
+
+/// The command, and those of its options that shape the work and differ from their defaults.
+template <class Request>
+[[nodiscard]] Traits traits_of(const char* command, std::span<const Option<Request>> options,
+                               const Request& request) {
+  Traits traits = {{"the command", command}};
+  for (const Option<Request>& option : options) {
+    const std::vector<std::string> values = option.get(request);
+    if (option.group != "Running" && !is_one_of(option.name, {"output", "report", "stats", "max-passes"}) &&
+        values != option.get({}))
+      traits.push_back({"--" + option.name, join(values, " ")});
+  }
+  return traits;
+}
+
+/// Throws an input error for settings that make no sense. Not collective.
+void check_checkpoints(const Checkpoints& checkpoints);
+
+/// Collective. Calls `work` with the progress that an earlier run has left, which is off without a folder,
+/// and with the folder on rank 0. A stop saves the progress. Success empties the folder. Throws an input
+/// error if the folder holds the progress of other inputs or options.
+void run_restartable(RunContext& context, const Checkpoints& checkpoints, Traits traits, Journal& journal,
+                     const std::function<void(parallel::Progress&, const io::CheckpointFolder*)>& work);
+
+}  // namespace eofkit::runtime

@@ -1,0 +1,215 @@
+#include "runtime/run_context.hpp"
+
+#include <filesystem>
+#include <set>
+
+#include "core/text.hpp"
+#include "io/bytes/stamp.hpp"
+#include "io/formats/hdf5/links.hpp"
+#include "io/writer.hpp"
+
+namespace eofkit::runtime {
+namespace {
+
+std::vector<std::string> sources_of(const RunOptions& options, const dataset::InputFiles& inputs) {
+  std::vector<std::string> sources = inputs.data;
+  sources.insert(sources.end(), inputs.lists.begin(), inputs.lists.end());
+  sources.insert(sources.end(), options.input.grids.begin(), options.input.grids.end());
+  sources.push_back(options.input.row_coordinates);
+  if (!options.input.mask.empty())
+    sources.push_back(cf::parse_variable_in_file(options.input.mask, "--mask").path);
+  sources.insert(sources.end(), options.other_inputs.begin(), options.other_inputs.end());
+  std::erase(sources, "");
+  return sources;
+}
+
+/// Compares files and not names, so that links and other spellings are caught.
+void protect_inputs(const RunOptions& options, const std::vector<std::string>& sources) {
+  namespace fs = std::filesystem;
+  std::error_code absent;
+  for (const std::string& output : {options.output, options.stats}) {
+    for (const std::string& input : sources) {
+      if (io::lies_inside(output, input))
+        throw input_error("{}: this output is inside the input {}. Choose another folder.", output, input);
+      if (!output.empty() && io::lies_inside(input, output))
+        throw input_error("{}: this output would replace the input {}. Choose another name.", output, input);
+    }
+    if (!fs::exists(output, absent)) continue;
+    for (const std::string& source : sources) {
+      if (fs::equivalent(output, source, absent)) {
+        throw input_error(
+            "{}: this output is also the input {}, which is never overwritten. Choose another name, or "
+            "another folder if a glob or a folder takes it in.",
+            output, source);
+      }
+    }
+  }
+  const auto resolved = [&](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(path), absent);
+  };
+  if (!options.stats.empty() && !options.output.empty() &&
+      resolved(options.stats) == resolved(options.output)) {
+    throw input_error("{}: it is named by both -o and --stats. Give each its own file.", options.stats);
+  }
+}
+
+}  // namespace
+
+RunContext::RunContext(const parallel::Communicator& comm, RunOptions options, Journal& journal)
+    : comm_(comm),
+      options_(std::move(options)),
+      journal_(journal),
+      machine_(comm, options_.threads, options_.budget,
+               options_.output.substr(0, options_.output.find_last_not_of('/') + 1)) {
+  using Kind = io::StagedFile::Kind;
+  machine_.warn_of_slowness(journal);
+  inputs_ = comm.from_root([&] {
+    dataset::InputFiles found = dataset::expand_inputs(options_.input.paths, journal);
+    if (options_.writes_nothing) return found;
+    protect_inputs(options_, sources_of(options_, found));
+    if (!options_.output.empty())
+      output_ = std::make_unique<io::StagedFile>(
+          options_.output, io::has_zarr_suffix(options_.output) ? Kind::store : Kind::file);
+    if (!options_.stats.empty()) stats_ = std::make_unique<io::StagedFile>(options_.stats);
+    return found;
+  });
+  const Range share = even_share(std::ssize(paths()), comm.size(), comm.rank());
+  for (Index i = share.begin; i < share.end; ++i) first_stamps_[paths()[i]] = io::stamp_of(paths()[i]);
+}
+
+dataset::Field RunContext::open(const std::string& weight_variable, const std::string& variable) {
+  Input input = options_.input;
+  if (!variable.empty()) input.variables = {variable};
+  return open(dataset::FieldRequest{paths(), input, {weight_variable}}, journal_);
+}
+
+std::vector<dataset::Field> RunContext::open(std::span<const dataset::FieldRequest> requests,
+                                             Journal& journal) {
+  for (const dataset::FieldRequest& request : requests) {
+    if (comm_.is_root() && request.paths != inputs_.data)
+      other_sources_.insert(request.paths.begin(), request.paths.end());
+  }
+  std::vector<dataset::Field> fields = dataset::open_fields(comm_, requests, journal);
+  for (const dataset::Field& field : fields) watch(field, field.variable);
+  return fields;
+}
+
+void RunContext::watch(const dataset::Field& field, const Variable& variable) {
+  const auto add = [&](const std::string& path, bool deep) {
+    if (!watched_.contains({path, deep})) watched_[{path, deep}] = io::stamp_of(path, deep);
+  };
+  for (const dataset::SourceFile& file : field.files) {
+    const auto first = first_stamps_.find(file.path);
+    if (first == first_stamps_.end()) continue;
+    watched_.insert({{file.path, false}, first->second});
+    if (variable.is_virtual) {
+      for (const std::string& source : io::files_linked_from(file.path)) add(source, false);
+    }
+    // A store's own stamp does not follow its chunks. Without the variable's folder, it is one array.
+    const std::string chunks = file.path + "/" + variable.name;
+    if (io::stamp_of(chunks) != 0) {
+      add(chunks, true);
+    } else if (variable.is_in_store) {
+      add(file.path, true);
+    }
+  }
+}
+
+std::vector<std::string> RunContext::sources() const {
+  std::vector<std::string> all = sources_of(options_, inputs_);
+  all.insert(all.end(), other_sources_.begin(), other_sources_.end());
+  return all;
+}
+
+std::vector<std::string> RunContext::staging_paths() const {
+  std::vector<std::string> paths;
+  for (const auto* staged : {output_.get(), stats_.get()}) {
+    if (staged != nullptr) paths.push_back(staged->staging_path());
+  }
+  return paths;
+}
+
+void RunContext::check_sources() const {
+  comm_.agree([&] {
+    for (const auto& [source, first_stamp] : watched_) {
+      const std::uint64_t stamp = io::stamp_of(source.first, source.second);
+      if (stamp == first_stamp) continue;
+      throw input_error("{}: it {} while it was being read. Run again when nothing is writing to it.",
+                        source.first, stamp == 0 ? "vanished" : "changed");
+    }
+  });
+}
+
+void RunContext::finish(results::Stats stats) {
+  io::RecentFiles::close_all();  // On every rank, before any returns.
+  check_sources();
+  journal_.end_phase("write");
+  const Index own_peak = parallel::peak_memory();
+  const Index peak = comm_.reduced(own_peak > earlier_peak_ ? own_peak : 0, parallel::Reduce::max);
+  if (options_.budget.memory > 0 && peak > machine_.cap())
+    journal_.notice(fmt::format("A rank's memory peaked at {}, above --memory.", byte_size(real(peak))));
+  stats.add("eofkit_version", std::string(version()));
+  stats.add("ranks", Index{comm_.size()});
+  stats.add("threads", Index{machine_.pool().size()});
+  stats.add("memory_cap_bytes", machine_.cap());
+  stats.add("collectives", comm_.collectives());
+  const std::string json = options_.stats.empty() ? "" : stats.to_json(comm_, journal_);
+  comm_.from_root([&] {
+    if (stats_) stats_->write_text(json);
+    if (output_) output_->commit();
+    if (stats_) stats_->commit();
+  });
+}
+
+Attributes provenance(const std::string& command, std::span<const dataset::Field* const> fields,
+                      const Journal& journal) {
+  std::vector<std::string> paths;
+  std::vector<std::string> names;
+  std::set<std::string_view> listed;
+  for (const dataset::Field* field : fields) {
+    names.push_back(field->variable.name);
+    for (const dataset::SourceFile& file : field->files) {
+      if (listed.insert(file.path).second) paths.push_back(file.path);
+    }
+  }
+  Attributes attributes;
+  attributes.set("history", command);
+  attributes.set("command", command);
+  attributes.set("eofkit_version", std::string(version()));
+  attributes.set("inputs", join(paths, "\n"));
+  attributes.set("variable", join(names, "\n"));
+  if (!journal.notices().empty()) attributes.set("notices", join(journal.notices(), "\n"));
+  return attributes;
+}
+
+void check_weights(Weights weights, const std::string& weight_variable) {
+  if ((weights == Weights::variable) == weight_variable.empty())
+    throw input_error("a weight variable goes with Weights::variable, and with no other weights.");
+  (void)weights_file(weight_variable);
+}
+
+std::string weights_file(const std::string& weight_variable) {
+  return weight_variable.empty() ? "" : cf::parse_variable_in_file(weight_variable, "--weights").path;
+}
+
+void add_counts(results::Stats& stats, const io::ReadCounts& counts) {
+  stats.add_count("bytes_read", counts.bytes_read);
+  stats.add_count("bytes_decoded", counts.bytes_decoded);
+  stats.add_count("chunks_decoded", counts.chunks);
+}
+
+void add_reading(results::Stats& stats, const load::ReadReport& reading) {
+  stats.add("io_driver", reading.driver);
+  if (reading.driver == "mpi-io") {
+    stats.add("io_transfer", reading.is_collective ? "collective" : "independent");
+    stats.add("io_hints", reading.hints);
+  }
+  stats.add("tiles", reading.tiles);
+  stats.add_count("data_file_opens", reading.opens);
+  add_counts(stats, io::ReadCounts(reading.counts) += reading.probed);
+  stats.add_count("bytes_probed", reading.probed.bytes_decoded);
+  stats.add_count("chunks_probed", reading.probed.chunks);
+  stats.add_count("bytes_exchanged", reading.bytes_sent);
+}
+
+}  // namespace eofkit::runtime

@@ -1,0 +1,95 @@
+// What every command that reads a field and writes an output does before and after its own work.
+#pragma once
+
+#include <array>
+#include <map>
+#include <set>
+
+#include "dataset/catalog/field.hpp"
+#include "dataset/catalog/inputs.hpp"
+#include "io/bytes/staged_file.hpp"
+#include "load/rows/load.hpp"
+#include "results/stats_file.hpp"
+#include "runtime/machine.hpp"
+
+namespace eofkit::runtime {
+
+struct RunOptions {
+  Input input;
+  std::string output;  ///< Empty for none, as with the next.
+  std::string stats;
+  Budget budget;
+  int threads = 0;
+  bool writes_nothing = false;
+  std::vector<std::string> other_inputs;  ///< Files that the command reads besides those of `input`.
+};
+
+/// All members but the accessors are collective.
+class RunContext {
+ public:
+  /// Finds the inputs, and makes sure that the outputs can be written and are none of them.
+  RunContext(const parallel::Communicator& comm, RunOptions options, Journal& journal);
+
+  [[nodiscard]] Machine& machine() { return machine_; }
+  [[nodiscard]] const parallel::Communicator& comm() const { return comm_; }
+  [[nodiscard]] const std::vector<std::string>& paths() const { return inputs_.data; }
+  /// Null except on rank 0.
+  [[nodiscard]] const io::StagedFile* output() const { return output_.get(); }
+
+  /// On rank 0: every file that is read, and the hidden files that the outputs are written to.
+  [[nodiscard]] std::vector<std::string> sources() const;
+  [[nodiscard]] std::vector<std::string> staging_paths() const;
+
+  /// Opens one variable, or with an empty name that which the input names.
+  [[nodiscard]] dataset::Field open(const std::string& weight_variable = {},
+                                    const std::string& variable = {});
+
+  /// Opens variables, each in some of the files.
+  [[nodiscard]] std::vector<dataset::Field> open(std::span<const dataset::FieldRequest> requests,
+                                                 Journal& journal);
+  [[nodiscard]] dataset::Field open(const dataset::FieldRequest& request, Journal& journal) {
+    return std::move(open(std::span(&request, 1), journal)[0]);
+  }
+
+  /// Adds the chunks or sources of one more of the variables in a field's files to those that must not
+  /// change.
+  void watch(const dataset::Field& field, const Variable& variable);
+  /// Throws an input error if a file of an opened field has changed or gone since.
+  void check_sources() const;
+
+  /// Checks the sources, writes the statistics with the common ones added, and puts the outputs in place.
+  void finish(results::Stats stats);
+
+ private:
+  const parallel::Communicator& comm_;
+  RunOptions options_;
+  Journal& journal_;
+  Index earlier_peak_ = parallel::peak_memory();  ///< The caller's own, which no cap can undo.
+  io::RecentFiles recent_files_;
+  Machine machine_;
+  dataset::InputFiles inputs_;
+  std::unique_ptr<io::StagedFile> output_;  ///< On rank 0, as is the next.
+  std::unique_ptr<io::StagedFile> stats_;
+  std::map<std::string, std::uint64_t> first_stamps_;              ///< Of this rank's share of the inputs.
+  std::map<std::pair<std::string, bool>, std::uint64_t> watched_;  ///< Stamps, by path and depth.
+  std::set<std::string> other_sources_;  ///< On rank 0, those of fields that are not in all the inputs.
+};
+
+/// The global attributes that say how an output was made.
+[[nodiscard]] Attributes provenance(const std::string& command, std::span<const dataset::Field* const> fields,
+                                    const Journal& journal);
+[[nodiscard]] inline Attributes provenance(const std::string& command, const dataset::Field& field,
+                                           const Journal& journal) {
+  return provenance(command, std::array{&field}, journal);
+}
+
+/// Throws an input error unless a variable is given just when the weights are `Weights::variable`.
+void check_weights(Weights weights, const std::string& weight_variable);
+/// The file in "FILE:VAR"; empty for none.
+[[nodiscard]] std::string weights_file(const std::string& weight_variable);
+
+/// Adds what this rank read.
+void add_counts(results::Stats& stats, const io::ReadCounts& counts);
+void add_reading(results::Stats& stats, const load::ReadReport& reading);
+
+}  // namespace eofkit::runtime

@@ -1,0 +1,75 @@
+// What each step of an analysis is for: the climatology, one of the final samples, or both.
+#pragma once
+
+#include "cf/time/annual_cycle.hpp"
+#include "cf/time/months.hpp"
+#include "dataset/time/periods.hpp"
+#include "transform/steps.hpp"
+
+namespace eofkit::transform {
+
+struct StepRole {
+  static constexpr Index unused = -1;
+
+  Index sample = unused;  ///< The final sample that it is, or that it is averaged into.
+  Index group = 0;        ///< Of the annual cycle.
+  bool in_base = false;   ///< Whether the climatology is fitted to it.
+  double duration = 0;    ///< The seconds that its sources cover.
+
+  [[nodiscard]] bool is_needed() const { return sample != unused || in_base; }
+};
+
+/// The same for all variables of an analysis. Errors give the cause; the caller adds the field's name.
+class Sampling {
+ public:
+  Sampling() = default;
+  /// `source` is the timeline that the steps were made from. The climatology is fitted unless the cycle of
+  /// one is `given`. Throws an input error for a preparation that the steps cannot support.
+  Sampling(const Steps& steps, const dataset::Timeline& source, const Preparation& preparation,
+           const std::optional<cf::AnnualCycle>& given, Journal& journal);
+
+  [[nodiscard]] const dataset::Timeline& steps() const { return steps_; }
+  [[nodiscard]] const std::vector<StepRole>& roles() const { return roles_; }
+  [[nodiscard]] const dataset::Timeline& samples() const { return samples_; }
+  [[nodiscard]] Index sample_count() const { return std::ssize(samples_.samples); }
+  /// It is `constant` only for the sake of a band mean. Elsewhere centring takes care of a plain mean.
+  [[nodiscard]] const cf::AnnualCycle& cycle() const { return cycle_; }
+  [[nodiscard]] bool has_seasons() const { return season_.has_value(); }
+
+  /// The periods within which gaps would bring a cycle into the seasons' means, since the climatology leaves
+  /// it there. Empty if there are none.
+  [[nodiscard]] dataset::PeriodStart guarded_periods() const;
+
+  /// Such as "1,2,12". The steps must have dates.
+  [[nodiscard]] std::string months_in_base() const;
+
+  /// Forgets the steps that are not needed, and returns a flag for each that there was.
+  std::vector<bool> keep_needed_steps();
+  /// Takes the steps with no value out of use, and with them the seasons that they leave incomplete.
+  void drop_empty_steps(std::span<const Index> step_has_value, Journal& journal);
+  /// The same steps, with each that a season averages as a sample of its own.
+  [[nodiscard]] Sampling step_by_step() const;
+  /// Whether a base period lies within the steps, give or take one.
+  [[nodiscard]] static bool covers(const dataset::Timeline& steps, const std::string& base);
+
+ private:
+  void choose_cycle(const Preparation& preparation, const std::optional<cf::AnnualCycle>& given);
+  void choose_base(const std::string& base, Journal& journal);
+  void check_base(const std::string& base) const;
+  void take_months(const std::string& months);
+  void take_seasons(const dataset::Timeline& source, std::span<const Range> sources, Journal& journal);
+  /// For each season, whether its steps cover each of its months.
+  [[nodiscard]] std::vector<bool> covered_seasons() const;
+  void keep_seasons(const std::vector<bool>& is_complete, Journal& journal);
+  void keep_samples(const std::vector<bool>& is_kept);
+  [[nodiscard]] cf::Date date_of(const dataset::Sample& sample) const;
+
+  dataset::Timeline steps_;
+  std::vector<StepRole> roles_;
+  dataset::Timeline samples_;
+  cf::AnnualCycle cycle_;
+  std::optional<cf::Season> season_;
+  double source_step_ = 0;
+};
+
+}  // namespace eofkit::transform
