@@ -11,6 +11,7 @@
 #include "dataset/grid/nearest_point.hpp"
 #include "io/writer.hpp"
 #include "linalg/blas.hpp"
+#include "matrix/cpu_operator.hpp"
 #include "methods/rotation.hpp"
 #include "results/modes/pc_file.hpp"
 #include "runtime/command.hpp"
@@ -238,7 +239,7 @@ class EofJob {
     analysis::EofMatrix<Value> data(machine_, pipeline_, weights_, bands_, request_.balance, workload(),
                                     plan_, report_, progress, journal_);
     context_.check_sources();
-    matrix::Operator op(comm_, machine_.pool(), data.rows(), journal_);
+    matrix::CpuOperator op(comm_, machine_.pool(), data.rows(), journal_);
     check_room(op.rows());
     const analysis::SamplingErrors errors(pipeline_.sampling().samples(), request_.effective_samples);
     const Index for_writing = 3 * bytes_of<Index> * op.local_rows();  // The rows' places, and their order.

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "matrix/cpu_operator.hpp"
 #include "methods/sign.hpp"
 #include "parallel/collective_call.hpp"
 #include "runtime/machine.hpp"
@@ -42,7 +43,7 @@ SvdResult decompose_block(const parallel::Communicator& comm, const RowBlock<Val
   parallel::Progress progress;
   const std::vector<double> weights(rows.size(), 1.0);
   const matrix::ResidentRows source({std::span(rows), weights, columns});
-  matrix::Operator op(comm, machine.pool(), source, journal);
+  matrix::CpuOperator op(comm, machine.pool(), source, journal);
 
   const double squared_norm = op.squared_norm({});
   comm.from_root([&] {

@@ -21,14 +21,14 @@ struct SavedRun {
 
 }  // namespace
 
-Dispatcher::Dispatcher(matrix::Operator& op, double squared_norm, const SvdOptions& options,
+Dispatcher::Dispatcher(matrix::LinearOperator& op, double squared_norm, const SvdOptions& options,
                        Index spare_bytes, parallel::Progress& progress)
     : op_(op),
       options_(options),
       progress_(progress),
       job_{.rows = op.rows(),
            .columns = op.columns(),
-           .value_size = op.source().value_size(),
+           .value_size = op.value_size(),
            .ranks = op.comm().size(),
            .cores = op.comm().sum<Index>(op.pool().size()),
            .spare_bytes = op.comm().reduced(spare_bytes, parallel::Reduce::min),

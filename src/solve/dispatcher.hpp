@@ -13,7 +13,7 @@ class Dispatcher {
  public:
   /// Collective. `spare_bytes` is this rank's free memory besides the matrix. Saved work is dropped if it was
   /// for a matrix of another norm.
-  Dispatcher(matrix::Operator& op, double squared_norm, const SvdOptions& options, Index spare_bytes,
+  Dispatcher(matrix::LinearOperator& op, double squared_norm, const SvdOptions& options, Index spare_bytes,
              parallel::Progress& progress);
 
   [[nodiscard]] Solver choice(Index locked, Index count) const;
@@ -43,7 +43,7 @@ class Dispatcher {
   [[nodiscard]] Job job(Index locked, Index count) const;
   [[noreturn]] void give_up(double residual) const;
 
-  matrix::Operator& op_;
+  matrix::LinearOperator& op_;
   SvdOptions options_;
   parallel::Progress& progress_;
   Index runs_ = 0;

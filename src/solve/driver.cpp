@@ -22,7 +22,7 @@ using linalg::Eigenpairs;
 constexpr double trusted_ratio = 1e-8;
 
 /// Singular values below this fraction of the largest are rounding errors of the values as held.
-double existence_ratio(const matrix::Operator& op) { return op.source().value_size() == 4 ? 1e-6 : 1e-12; }
+double existence_ratio(const matrix::LinearOperator& op) { return op.value_size() == 4 ? 1e-6 : 1e-12; }
 
 /// How many of the values it takes to sum to `goal`, or one more than there are.
 Index count_reaching(std::span<const double> values, double goal) {
@@ -33,7 +33,8 @@ Index count_reaching(std::span<const double> values, double goal) {
 
 class Driver {
  public:
-  Driver(matrix::Operator& op, const Facts& facts, const SvdOptions& options, parallel::Progress& progress)
+  Driver(matrix::LinearOperator& op, const Facts& facts, const SvdOptions& options,
+         parallel::Progress& progress)
       : op_(op),
         options_(options),
         scratch_(facts.scratch),
@@ -49,7 +50,7 @@ class Driver {
     // A method's estimates can be a little low, and more so where it multiplies in float32. The second
     // attempt asks it for more, and in float64 alone.
     double worst = 0;
-    for (const double margin : {op_.source().value_size() == 4 ? 0.7 : 0.9, 1e-2}) {
+    for (const double margin : {op_.value_size() == 4 ? 0.7 : 0.9, 1e-2}) {
       if (worst > 0) dispatcher_.require_passes(1, worst);
       tolerance_ = std::max(margin * options_.tolerance, 1e-15);
       Factors factors = wanted_factors(leading_subspace());
@@ -237,7 +238,7 @@ class Driver {
     });
   }
 
-  matrix::Operator& op_;
+  matrix::LinearOperator& op_;
   SvdOptions options_;
   std::string scratch_;
   std::function<bool(const Factors&, const NextPair&)> knows_enough_;
@@ -267,7 +268,7 @@ void check_options(const SvdOptions& options) {
     throw input_error("--max-passes cannot be negative, as {} is.", options.max_passes);
 }
 
-Solution decompose(matrix::Operator& op, const Facts& facts, const SvdOptions& options,
+Solution decompose(matrix::LinearOperator& op, const Facts& facts, const SvdOptions& options,
                    parallel::Progress& progress, Journal& journal) {
   Solution solution = Driver(op, facts, options, progress).run();
   const Factors& factors = solution.factors;

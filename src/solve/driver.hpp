@@ -1,6 +1,7 @@
 // What every method shares: scaling, small and repeated eigenvalues, the final SVD and the true residuals.
 #pragma once
 
+#include "core/journal.hpp"
 #include "eofkit/svd.hpp"
 #include "parallel/progress.hpp"
 #include "solve/finish.hpp"
@@ -43,7 +44,7 @@ struct Solution {
 
 /// Collective. Returns fewer modes than were asked for if the matrix has no more. Throws a convergence error
 /// unless every residual meets the tolerance, or the method is `randomized`.
-[[nodiscard]] Solution decompose(matrix::Operator& op, const Facts& facts, const SvdOptions& options,
+[[nodiscard]] Solution decompose(matrix::LinearOperator& op, const Facts& facts, const SvdOptions& options,
                                  parallel::Progress& progress, Journal& journal);
 
 }  // namespace eofkit::solve

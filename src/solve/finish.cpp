@@ -14,7 +14,7 @@ void Factors::truncate(Index count) {
   residuals.resize(count);
 }
 
-Factors finish(matrix::Operator& op, linalg::Dense basis, const std::string& scratch) {
+Factors finish(matrix::LinearOperator& op, linalg::Dense basis, const std::string& scratch) {
   const parallel::Communicator& comm = op.comm();
   const Index k = basis.cols();
   Factors factors{.right = std::move(basis),
@@ -22,8 +22,7 @@ Factors finish(matrix::Operator& op, linalg::Dense basis, const std::string& scr
   linalg::Dense& products = factors.products = op.local_product(factors.right, &factors.projections);
   comm.sum_to_root(products.storage());
 
-  const linalg::Dense triangle =
-      linalg::tall_triangle(comm, op.pool(), factors.projections, op.source().weights());
+  const linalg::Dense triangle = linalg::tall_triangle(comm, op.pool(), factors.projections, op.weights());
   const linalg::Eigenpairs rotation = comm.from_root([&] { return linalg::right_singular_pairs(triangle); });
   const auto rotate = [&](linalg::View matrix) {
     op.pool().share(matrix.rows, [&](Range rows, int /*worker*/) {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "linalg/dense.hpp"
-#include "matrix/operator.hpp"
+#include "matrix/linear_operator.hpp"
 
 namespace eofkit::solve {
 
@@ -25,6 +25,6 @@ struct Factors {
 /// The pass gives both B = X V and Z = AᵀA V. A tall QR of diag(√w) B leaves a k × k triangle, whose SVD
 /// gives S without squaring anything, and a rotation for V, B and Z. The residuals come from Z. B goes to
 /// a file if this rank is given a `scratch` folder.
-[[nodiscard]] Factors finish(matrix::Operator& op, linalg::Dense basis, const std::string& scratch);
+[[nodiscard]] Factors finish(matrix::LinearOperator& op, linalg::Dense basis, const std::string& scratch);
 
 }  // namespace eofkit::solve

@@ -25,13 +25,13 @@ linalg::Eigenpairs from_columns(const Problem& problem, GramSum sum) {
 
 /// A Aᵀ, m × m, gives the left vectors U, and a second pass gives V from Aᵀ U.
 linalg::Eigenpairs from_rows(const Problem& problem, GramSum sum) {
-  matrix::Operator& op = problem.op;
+  matrix::LinearOperator& op = problem.op;
   const parallel::Communicator& comm = op.comm();
   linalg::TallMatrix projections(op.local_rows(), problem.locked.cols);
   if (problem.locked.cols > 0) (void)op.local_product(problem.locked, &projections);
   const linalg::View along_locked = projections.held();  // A L.
   for (Index j = 0; j < along_locked.cols; ++j) {
-    for (Index i = 0; i < op.local_rows(); ++i) along_locked(i, j) *= std::sqrt(op.source().weights()[i]);
+    for (Index i = 0; i < op.local_rows(); ++i) along_locked(i, j) *= std::sqrt(op.weights()[i]);
   }
   const auto sweep_deflated = [&](const std::function<void(Range, ConstView)>& visit) {
     const Index width = std::max<Index>(256, std::min(Index{128} * comm.size(), mebibyte / op.rows()));
@@ -65,7 +65,7 @@ linalg::Eigenpairs from_rows(const Problem& problem, GramSum sum) {
 }  // namespace
 
 Outcome solve_by_gram(const Problem& problem, Index largest_local_order) {
-  matrix::Operator& op = problem.op;
+  matrix::LinearOperator& op = problem.op;
   const bool by_rows = op.rows() < op.columns() && problem.count <= op.rows();
   const Index order = by_rows ? op.rows() : op.columns();
   GramSum sum(op.comm(), op.pool(), order, order > largest_local_order && op.comm().size() > 1);

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "linalg/factorise.hpp"
-#include "matrix/operator.hpp"
+#include "matrix/linear_operator.hpp"
 #include "solve/cost_model.hpp"
 
 namespace eofkit::solve {
@@ -25,7 +25,7 @@ struct Interim {
 
 /// The leading eigenpairs of G = P AᵀA P / scale, where P = I − L Lᵀ removes the locked vectors L.
 struct Problem {
-  matrix::Operator& op;
+  matrix::LinearOperator& op;
   linalg::ConstView locked;  ///< n × l, orthonormal, the same on every rank.
   double scale = 1;          ///< Brings G's trace to about 1, since some methods have absolute thresholds.
   Index count = 1;

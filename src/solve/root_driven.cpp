@@ -6,7 +6,7 @@ namespace eofkit::solve {
 
 void run_on_root(const Problem& problem, const std::function<void(const Product&)>& iteration,
                  const std::function<Interim()>& interim) {
-  matrix::Operator& op = problem.op;
+  matrix::LinearOperator& op = problem.op;
   const parallel::Communicator& comm = op.comm();
   const Index n = op.columns();
   // The vector, and below it a number that is zero when the iteration is over: one broadcast for each

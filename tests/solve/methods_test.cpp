@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "linalg/blas.hpp"
+#include "matrix/cpu_operator.hpp"
 #include "solve/krylov_basis.hpp"
 #include "solve/method.hpp"
 #include "support/fixtures.hpp"
@@ -24,7 +25,7 @@ Outcome run_on(const linalg::Dense& matrix, Index count,
   const matrix::ResidentRows source({std::span<const double* const>(rows), weights, matrix.cols()});
   parallel::ThreadPool pool(2);
   const Journal journal;
-  matrix::Operator op(world(), pool, source, journal);
+  matrix::CpuOperator op(world(), pool, source, journal);
   return method({.op = op, .count = count, .last_pass = 1000});
 }
 

@@ -1,4 +1,4 @@
-#include "matrix/operator.hpp"
+#include "matrix/cpu_operator.hpp"
 
 #include "core/stop.hpp"
 #include "linalg/blas.hpp"
@@ -10,30 +10,30 @@ using linalg::Dense;
 using linalg::Panel;
 using linalg::View;
 
-Operator::Operator(const parallel::Communicator& comm, parallel::ThreadPool& pool, const PanelSource& source,
-                   const Journal& journal)
+CpuOperator::CpuOperator(const parallel::Communicator& comm, parallel::ThreadPool& pool,
+                         const PanelSource& source, const Journal& journal)
     : comm_(comm),
       pool_(pool),
       source_(source),
       journal_(journal),
-      rows_(comm.sum(local_rows())),
+      rows_(comm.sum(std::ssize(source.weights()))),
       streamed_bytes_(comm.reduced(source.streamed_bytes(), parallel::Reduce::max)) {}
 
-void Operator::count_pass() {
+void CpuOperator::count_pass() {
   activity_ = fmt::format("solving, pass {}", ++passes_);
   journal_.progress(activity_);
 }
 
-void Operator::reach(Index row) const {
+void CpuOperator::reach(Index row) const {
   if (row > 0) journal_.progress(activity_, real(row) / real(local_rows()));
 }
 
-void Operator::sweep(const PanelSource::Visitor& visit) {
+void CpuOperator::sweep(const PanelSource::Visitor& visit) {
   count_pass();
   visit_panels(visit);
 }
 
-void Operator::visit_panels(const PanelSource::Visitor& visit) {
+void CpuOperator::visit_panels(const PanelSource::Visitor& visit) {
   try {
     source_.sweep(visit);
   } catch (const Error&) {
@@ -41,16 +41,14 @@ void Operator::visit_panels(const PanelSource::Visitor& visit) {
   }
 }
 
-Dense Operator::local_product(ConstView v, linalg::TallMatrix* projections, linalg::Precision precision) {
-  require(v.rows == columns() && (projections == nullptr || projections->rows() == local_rows()),
-          "vectors that fit the matrix");
+Dense CpuOperator::multiply(ConstView v, linalg::TallMatrix* projections, linalg::Precision precision) {
   // Threads take a share of the rows each, and so each needs a sum of its own. Where those would be large,
   // there are vectors enough to share out instead.
   const bool share_vectors =
       v.rows * v.cols * bytes_of<double> > 4 * mebibyte && v.cols >= Index{8} * pool_.size();
   std::vector<Dense> sums(share_vectors ? 1 : pool_.size());
   for (Dense& sum : sums) sum = Dense(v.rows, v.cols);
-  const auto multiply = [&](const Panel& panel, View projected) {
+  const auto add_panel = [&](const Panel& panel, View projected) {
     pool_.share(share_vectors ? v.cols : panel.size(), [&](Range share, int worker) {
       const Range rows = share_vectors ? Range{0, panel.size()} : share;
       const Range vectors = share_vectors ? share : Range{0, v.cols};
@@ -61,24 +59,17 @@ Dense Operator::local_product(ConstView v, linalg::TallMatrix* projections, lina
   };
   sweep([&](const Panel& panel, Index first_row) {
     reach(first_row);
-    if (projections == nullptr) return multiply(panel, {});
+    if (projections == nullptr) return add_panel(panel, {});
     projections->fill({first_row, first_row + panel.size()}, [&](Range rows, View block) {
-      multiply(panel.part({rows.begin - first_row, rows.end - first_row}), block);
+      add_panel(panel.part({rows.begin - first_row, rows.end - first_row}), block);
     });
   });
-  if (streamed_bytes_ > 0 || projections != nullptr) check();
   for (std::size_t worker = 1; worker < sums.size(); ++worker)
     linalg::add_multiple(1, sums[worker].storage(), sums[0].storage());
   return std::move(sums[0]);
 }
 
-Dense Operator::product(ConstView v) {
-  Dense sum = local_product(v);
-  comm_.all_reduce(sum.storage(), parallel::Reduce::sum);
-  return sum;
-}
-
-Dense Operator::local_rounded_gram(double scale) {
+Dense CpuOperator::local_rounded_gram(double scale) {
   Dense sum(columns(), columns());
   std::vector<Dense> terms(pool_.size());
   const auto add = [&](const Panel& band) {
@@ -103,7 +94,7 @@ Dense Operator::local_rounded_gram(double scale) {
   return sum;
 }
 
-void Operator::sweep_deflated(ConstView locked, Index block_rows, const std::function<void(View)>& visit) {
+void CpuOperator::sweep_deflated(ConstView locked, Index block_rows, const std::function<void(View)>& visit) {
   Dense buffer(columns(), std::min(block_rows, local_rows()));
   sweep([&](const Panel& panel, Index first_row) {
     for (Index first = 0; first < panel.size(); first += block_rows) {
@@ -120,7 +111,7 @@ void Operator::sweep_deflated(ConstView locked, Index block_rows, const std::fun
   });
 }
 
-void Operator::sweep_columns(Index width, const std::function<void(Range, View)>& visit) {
+void CpuOperator::sweep_columns(Index width, const std::function<void(Range, View)>& visit) {
   count_pass();
   Dense buffer(width, local_rows());
   for (Index first = 0; first < columns(); first += width) {
@@ -132,15 +123,6 @@ void Operator::sweep_columns(Index width, const std::function<void(Range, View)>
     });
     visit(block, transposed);
   }
-}
-
-double Operator::squared_norm(ConstView locked) {
-  double sum = 0;
-  sweep_deflated(locked, std::max<Index>(16, mebibyte / bytes_of<double> / columns()), [&](View transposed) {
-    for (Index i = 0; i < transposed.cols; ++i) sum += linalg::dot(transposed.col(i), transposed.col(i));
-  });
-  check();
-  return comm_.sum(sum);
 }
 
 }  // namespace eofkit::matrix

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/journal.hpp"
+#include "matrix/linear_operator.hpp"
+#include "matrix/panel_source.hpp"
+
+namespace eofkit::matrix {
+
+/// The back end whose kernels run on a rank's threads, over rows in memory or streamed from disk.
+class CpuOperator final : public LinearOperator {
+ public:
+  /// Collective.
+  CpuOperator(const parallel::Communicator& comm, parallel::ThreadPool& pool, const PanelSource& source,
+              const Journal& journal);
+
+  [[nodiscard]] const parallel::Communicator& comm() const override { return comm_; }
+  [[nodiscard]] parallel::ThreadPool& pool() const override { return pool_; }
+  [[nodiscard]] Index rows() const override { return rows_; }
+  [[nodiscard]] Index columns() const override { return source_.columns(); }
+  [[nodiscard]] std::span<const double> weights() const override { return source_.weights(); }
+  [[nodiscard]] Index value_size() const override { return source_.value_size(); }
+  [[nodiscard]] Index streamed_bytes() const override { return streamed_bytes_; }
+  [[nodiscard]] Index passes() const override { return passes_; }
+
+  [[nodiscard]] linalg::Dense local_rounded_gram(double scale) override;
+  void sweep_deflated(linalg::ConstView locked, Index block_rows,
+                      const std::function<void(linalg::View transposed)>& visit) override;
+  void sweep_columns(Index width,
+                     const std::function<void(Range columns, linalg::View transposed)>& visit) override;
+  void check() const override { comm_.share_fault(fault_); }
+
+ private:
+  [[nodiscard]] linalg::Dense multiply(linalg::ConstView v, linalg::TallMatrix* projections,
+                                       linalg::Precision precision) override;
+
+  void count_pass();
+  /// Tells the observer that the pass has come to this one of the rank's rows.
+  void reach(Index row) const;
+  void sweep(const PanelSource::Visitor& visit);
+  /// Keeps a fault for `local_product`, so that this rank still takes part in the collectives before that.
+  void visit_panels(const PanelSource::Visitor& visit);
+
+  const parallel::Communicator& comm_;
+  parallel::ThreadPool& pool_;
+  const PanelSource& source_;
+  const Journal& journal_;
+  Index rows_;
+  Index streamed_bytes_;
+  Index passes_ = 0;
+  std::string activity_;
+  std::exception_ptr fault_;
+};
+
+}  // namespace eofkit::matrix
