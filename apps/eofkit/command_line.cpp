@@ -6,7 +6,7 @@ namespace {
 constexpr const char* eof_examples = R"(Examples:
   eofkit eof sst.nc -k 5 -o modes.nc --report modes.html
   eofkit eof slp.zarr --lat 20N:80N --lon 90W:40E --anomaly monthly --season DJFM -o modes.nc
-  eofkit eof 'thetao_*.nc' --multiply 4.1e6 --vertical integral --level 0:700 --anomaly monthly -o heat.nc
+  eofkit eof 'thetao_*.nc' --vertical integral --level 0:700 --anomaly monthly -o upper_ocean.nc
   eofkit eof sst.nc slp.nc -v sst -v slp --anomaly monthly --detrend --rotate varimax -o coupled.nc
   mpirun -n 8 eofkit eof 'thetao_*.nc' -k 20 -o modes.nc
   srun eofkit eof ocean.h5 -v rows --row-coords rows.csv -k 100 -o svd.h5
@@ -52,14 +52,39 @@ constexpr const char* synth_examples = R"(Examples:
   eofkit synth -o field.nc --land 0.3 && eofkit eof field.nc -o modes.nc
   srun eofkit synth -o ocean.h5 --shape time=1477,depth=40,lat=360,lon=720 --type float64 --noise 1e-5)";
 
-template <class Request>
+template <class Request, class Result>
+using Command = Result (*)(MPI_Comm, const Request&, const Observer&);
+
+template <class Request, class Result>
+void prepare_to_run(Command<Request, Result> run, const Request& request, Invocation& invocation) {
+  if constexpr (requires { request.checkpoints; })
+    invocation.keeps_checkpoints = !request.checkpoints.folder.empty();
+  // The library returns these results, so it needs no output.
+  if constexpr (requires(Result result) { result.plan; }) {
+    if (request.output.empty() && !request.explain)
+      throw Error(ErrorKind::input, "there is no output. Name one with -o, as in -o out.nc.");
+  }
+  invocation.run = [run, request](MPI_Comm comm, const Observer& observer) -> Printout {
+    if constexpr (requires(Result result) { result.description; }) {
+      return run(comm, request, observer).description;
+    } else {
+      return run(comm, request, observer);
+    }
+  };
+}
+
+Invocation printing(std::string text) {
+  return {[text = std::move(text)](MPI_Comm /*comm*/, const Observer& /*observer*/) { return text; }};
+}
+
+template <class Request, class Result>
 void add_command(CLI::App& app, const char* name, const char* summary, const char* examples,
-                 std::span<const Option<Request>> options, Invocation& invocation,
-                 void (*add_first)(CLI::App&, Request&) = nullptr) {
+                 Command<Request, Result> run, std::span<const Option<Request>> options,
+                 Invocation& invocation, void (*add_first)(CLI::App&, Request&) = nullptr) {
   CLI::App* command = app.add_subcommand(name, summary)->footer(examples);
   const auto held = std::make_shared<Request>();
   Request& request = *held;
-  command->final_callback([held, &invocation] { invocation.command = *held; });
+  command->final_callback([run, held, &invocation] { prepare_to_run(run, *held, invocation); });
   if (add_first != nullptr) add_first(*command, request);
   for (const Option<Request>& option : options) {
     const std::string names =
@@ -117,24 +142,24 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
   app.get_formatter()->column_width(34);
   app.require_subcommand(0, 1);
 
-  add_command(app, "eof", "Compute spatial and temporal EOFs", eof_examples, eof_options(), invocation);
-  add_command(app, "index", "Compute the NAO, AO, SAM or PDO index", index_examples, eof_options(),
+  add_command(app, "eof", "Compute spatial and temporal EOFs", eof_examples, eof, eof_options(), invocation);
+  add_command(app, "index", "Compute the NAO, AO, SAM or PDO index", index_examples, eof, eof_options(),
               invocation, add_index_name);
-  add_command(app, "project", "Project other data on saved modes", project_examples, project_options(),
-              invocation, add_modes_file<ProjectRequest>);
-  add_command(app, "reconstruct", "Rebuild the field from saved modes", reconstruct_examples,
+  add_command(app, "project", "Project other data on saved modes", project_examples, project,
+              project_options(), invocation, add_modes_file<ProjectRequest>);
+  add_command(app, "reconstruct", "Rebuild the field from saved modes", reconstruct_examples, reconstruct,
               reconstruct_options(), invocation, add_modes_file<ReconstructRequest>);
-  add_command(app, "report", "Draw saved modes on one HTML page", report_examples, report_options(),
+  add_command(app, "report", "Draw saved modes on one HTML page", report_examples, report, report_options(),
               invocation, add_modes_file<ReportRequest>);
-  add_command(app, "info", "Describe the files, and what eof would make of them", info_examples,
+  add_command(app, "info", "Describe the files, and what eof would make of them", info_examples, info,
               info_options(), invocation);
-  add_command(app, "rechunk", "Copy the values into another chunk layout", rechunk_examples,
+  add_command(app, "rechunk", "Copy the values into another chunk layout", rechunk_examples, rechunk,
               rechunk_options(), invocation);
-  add_command(app, "extract", "Write series at points, or the mean of a region", extract_examples,
+  add_command(app, "extract", "Write series at points, or the mean of a region", extract_examples, extract,
               extract_options(), invocation);
-  add_command(app, "stats", "Write each point's mean, deviation, extremes and count", stats_examples,
+  add_command(app, "stats", "Write each point's mean, deviation, extremes and count", stats_examples, stats,
               stats_options(), invocation);
-  add_command(app, "synth", "Write a field with planted, known modes", synth_examples, synth_options(),
+  add_command(app, "synth", "Write a field with planted, known modes", synth_examples, synth, synth_options(),
               invocation);
   app.footer(std::string("`eofkit COMMAND --help` lists a command's options.\n\n") + eof_examples);
 }
@@ -146,25 +171,19 @@ Invocation parse_command_line(int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
-    return {PrintText{app.help()}};
+    return printing(app.help());
   } catch (const CLI::CallForVersion& request) {
-    return {PrintText{std::string(request.what()) + "\n"}};
+    return printing(std::string(request.what()) + "\n");
   } catch (const CLI::ParseError& error) {
     const std::string command =
         app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
     throw Error(ErrorKind::input, std::string(error.what()) + ". See `eofkit " + command + "--help`.");
   }
-  if (app.get_subcommands().empty())
-    throw Error(ErrorKind::input,
-                "name a command: eof, index, project, reconstruct, report, info, rechunk, extract, stats or "
-                "synth. See `eofkit --help`.");
-  const auto lacks_output = [](const auto* request) {
-    return request != nullptr && request->output.empty() && !request->explain;
-  };
-  if (lacks_output(std::get_if<EofRequest>(&invocation.command)) ||
-      lacks_output(std::get_if<ProjectRequest>(&invocation.command)))
-    throw Error(ErrorKind::input, "there is no output. Name one with -o, as in -o out.nc.");
-  return invocation;
+  if (invocation.run) return invocation;
+  std::string names;
+  for (const CLI::App* command : app.get_subcommands({}))
+    names += (names.empty() ? "" : ", ") + command->get_name();
+  throw Error(ErrorKind::input, "name a command: " + names + ". See `eofkit --help`.");
 }
 
 }  // namespace eofkit::app

@@ -9,15 +9,13 @@
 
 namespace eofkit::app {
 
-/// The answer to --help or --version.
-struct PrintText {
-  std::string text;
-};
+/// What a command prints: a description, or the table of a result.
+using Printout = std::variant<std::string, EofResult, ProjectResult, SynthResult>;
 
 struct Invocation {
-  std::variant<PrintText, EofRequest, ProjectRequest, ReconstructRequest, ReportRequest, InfoRequest,
-               RechunkRequest, ExtractRequest, StatsRequest, SynthRequest>
-      command;
+  /// Collective. Runs the command, or gives the answer to --help or --version.
+  std::function<Printout(MPI_Comm, const Observer&)> run;
+  bool keeps_checkpoints = false;
   bool quiet = false;
 };
 

@@ -43,12 +43,12 @@ Observer Console::observer(bool quiet) {
 
 void Console::print(std::string_view text) {
   clear_bar();
-  if (speaks_ && !put(stdout, text))
+  if (speaks_ && !put(stdout, printable(text)))
     throw std::system_error(errno, std::generic_category(), "standard output cannot be written");
 }
 
 void Console::print(const EofResult& result) {
-  if (!result.plan.empty()) return describe(result.plan);
+  if (!result.plan.empty()) return print(result.plan);
   const bool is_rotated = !result.unrotated_eigenvalues.empty();
   std::string table = fmt::format("{:>5} {:>13} {:>10} {:>9} {:>11} {:>10} {:>9}", "mode", "eigenvalue",
                                   "error", "variance", "cumulative", "separated", "residual");
@@ -73,15 +73,13 @@ void Console::print(const EofResult& result) {
 }
 
 void Console::print(const ProjectResult& result) {
-  if (!result.plan.empty()) return describe(result.plan);
+  if (!result.plan.empty()) return print(result.plan);
   std::string table = fmt::format("{:>5} {:>13} {:>9}\n", "mode", "variance", "fraction");
   for (std::size_t j = 0; j < result.variances.size(); ++j)
     table += fmt::format("{:>5} {:>#13.7g} {:>8.2f}%\n", j + 1, result.variances[j],
                          100 * result.variance_fractions[j]);
   print(table);
 }
-
-void Console::describe(std::string_view text) { print(printable(text)); }
 
 void Console::print(const SynthResult& result) {
   std::string table = fmt::format("{:>5} {:>13}\n", "mode", "eigenvalue");

@@ -22,8 +22,7 @@ class Console {
   void print(std::string_view text);
   void print(const EofResult& result);
   void print(const ProjectResult& result);
-  /// For a result that holds names from files.
-  void describe(std::string_view text);
+
   void print(const SynthResult& result);
   /// These go to standard error. An empty warning is none.
   void say(std::string_view text) { message("", text); }

@@ -12,14 +12,6 @@
 namespace eofkit::app {
 namespace {
 
-bool keeps_checkpoints(const Invocation& invocation) {
-  const auto has_folder = [](const auto* request) {
-    return request != nullptr && !request->checkpoints.folder.empty();
-  };
-  return has_folder(std::get_if<EofRequest>(&invocation.command)) ||
-         has_folder(std::get_if<RechunkRequest>(&invocation.command));
-}
-
 /// For a job of one rank. Of separate jobs, only the first speaks.
 bool is_launched_properly(const Launch& launch, Console& console) {
   console.warn(launch.warning_of_one_rank());
@@ -35,27 +27,9 @@ bool is_launched_properly(const Launch& launch, Console& console) {
 int run(int argc, const char* const* argv, Console& console) {
   try {
     const Invocation invocation = parse_command_line(argc, argv);
-    handle_signals(keeps_checkpoints(invocation));
-    const Observer observer = console.observer(invocation.quiet);
-    if (const auto* request = std::get_if<EofRequest>(&invocation.command))
-      console.print(eof(MPI_COMM_WORLD, *request, observer));
-    if (const auto* request = std::get_if<ProjectRequest>(&invocation.command))
-      console.print(project(MPI_COMM_WORLD, *request, observer));
-    if (const auto* request = std::get_if<ReconstructRequest>(&invocation.command))
-      console.describe(reconstruct(MPI_COMM_WORLD, *request, observer).description);
-    if (const auto* request = std::get_if<ReportRequest>(&invocation.command))
-      console.describe(report(MPI_COMM_WORLD, *request, observer).description);
-    if (const auto* request = std::get_if<InfoRequest>(&invocation.command))
-      console.describe(info(MPI_COMM_WORLD, *request, observer).description);
-    if (const auto* request = std::get_if<RechunkRequest>(&invocation.command))
-      console.describe(rechunk(MPI_COMM_WORLD, *request, observer).description);
-    if (const auto* request = std::get_if<ExtractRequest>(&invocation.command))
-      console.describe(extract(MPI_COMM_WORLD, *request, observer).description);
-    if (const auto* request = std::get_if<StatsRequest>(&invocation.command))
-      console.describe(stats(MPI_COMM_WORLD, *request, observer).description);
-    if (const auto* request = std::get_if<SynthRequest>(&invocation.command))
-      console.print(synth(MPI_COMM_WORLD, *request, observer));
-    if (const auto* request = std::get_if<PrintText>(&invocation.command)) console.print(request->text);
+    handle_signals(invocation.keeps_checkpoints);
+    const Printout printout = invocation.run(MPI_COMM_WORLD, console.observer(invocation.quiet));
+    std::visit([&](const auto& result) { console.print(result); }, printout);
     return 0;
   } catch (const Error& error) {
     error.kind() == ErrorKind::stopped ? console.say(error.what()) : console.error(error.what());
