@@ -7,14 +7,14 @@ add_executable(eofkit_tests
   core/box_test.cpp
   cf/meaning_test.cpp
   cf/time_test.cpp
-  plan/plan_test.cpp
-  plan/rechunking_test.cpp
+  load/plan_test.cpp
+  load/rechunking_test.cpp
   parallel/parallel_test.cpp
-  storage/storage_test.cpp
+  io/io_test.cpp
   linalg/kernels_test.cpp
   solve/methods_test.cpp
   solve/svd_test.cpp
-  workflow/eof_test.cpp
+  commands/eof_test.cpp
 )
 target_include_directories(eofkit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(eofkit_tests PRIVATE eofkit_internals eofkit::netcdf HDF5::HDF5 LAPACK::LAPACK GTest::gtest)

@@ -91,7 +91,7 @@ std::optional<std::vector<Term>> terms_of(const std::string& units) {
 }
 
 std::string spelt(std::vector<Term> terms) {
-  std::ranges::stable_partition(terms, [](const Term& term) { return term.power > 0; });
+  std::stable_partition(terms.begin(), terms.end(), [](const Term& term) { return term.power > 0; });
   std::vector<std::string> words;
   for (const auto& [symbol, power] : terms)
     words.push_back(power == 1 ? symbol : symbol + std::to_string(power));

@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "dataset/catalog/inputs.hpp"
 #include "dataset/weights/weight_recipe.hpp"
+#include "io/formats/formats.hpp"
 #include "parallel/collective_call.hpp"
 #include "results/description.hpp"
 #include "runtime/machine.hpp"
@@ -16,11 +17,9 @@ namespace {
 /// Lists the first file's variables, and returns the field to describe: the one named, or else the largest. A
 /// file that has none, such as a mesh, is still worth listing.
 std::string survey(const Input& input, results::Description& description, Journal& journal) {
-  constexpr std::array formats = {"classic NetCDF", "NetCDF-4 or HDF5", "Zarr"};
   const std::string& path = dataset::first_data_file(description.files, input);
   const dataset::View view = about(path, [&] { return dataset::View(path); });
-  description.format =
-      formats.at(static_cast<std::size_t>(io::detect_format(path).value_or(io::Format::zarr)));
+  description.format = io::format_of(path)->name;  // It has one, since it opened.
   description.schema = view.schema();
   if (!input.variables.empty()) return input.variables.front();
 

@@ -4,6 +4,7 @@
 
 #include "analysis/job_size.hpp"
 #include "commands/array_copy.hpp"
+#include "io/store_version.hpp"
 #include "io/writer.hpp"
 #include "load/read/open_arrays.hpp"
 #include "parallel/tasks.hpp"
@@ -171,7 +172,7 @@ Attributes global_attributes(const RechunkRequest& request, const dataset::Field
   attributes.set("history", spec::command_line("rechunk", rechunk_options(), request) +
                                 (earlier.empty() ? "" : "\n" + earlier));
   attributes.set("eofkit_version", std::string(version()));
-  attributes.set("eofkit_store_version", ValueType::int32, {results::store_format_version});
+  attributes.set(io::store_version_attribute, ValueType::int32, {io::store_format_version});
   return attributes;
 }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "eofkit/modes.hpp"
+#include "io/bytes/paths.hpp"
 #include "io/writer.hpp"
 #include "results/modes/pc_file.hpp"
 #include "results/report/page.hpp"
@@ -85,11 +86,9 @@ double commands::prepare_for_report(const runtime::RunContext& context, const Eo
             "{}: this report would be written over the input {}, or into it. Choose another name.", page,
             source);
     }
-    const auto resolved = [&](const std::string& path) {
-      return fs::weakly_canonical(fs::absolute(path), absent);
-    };
+
     for (const std::string& other : {request.output, request.stats, request.checkpoints.folder}) {
-      if (!other.empty() && resolved(other) == resolved(page))
+      if (!other.empty() && io::resolved(other) == io::resolved(page))
         throw input_error("{}: it is named by --report and by another option. Give each its own file.", page);
     }
     const io::StagedFile trial(page);

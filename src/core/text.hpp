@@ -32,4 +32,7 @@ namespace eofkit {
 /// "1.5 GiB".
 [[nodiscard]] std::string byte_size(double bytes);
 
+/// One word for a POSIX shell.
+[[nodiscard]] std::string shell_quoted(const std::string& word);
+
 }  // namespace eofkit

@@ -13,8 +13,6 @@
 
 namespace eofkit::io {
 
-enum class Format : std::uint8_t { classic, hdf5, zarr };
-
 /// A chunk without filters that is larger than this many bytes is read in parts, like a contiguous array.
 inline constexpr Index largest_plain_chunk = 4 * mebibyte;
 
@@ -65,17 +63,6 @@ class File {
   [[nodiscard]] virtual Schema schema() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Array> open(const std::string& variable) const = 0;
 };
-
-/// By content. Empty for a file that is readable but in no known format, and a folder that is no Zarr store.
-[[nodiscard]] std::optional<Format> detect_format(const std::string& path);
-
-/// If the file is GRIB, throws an input error with a command that converts it.
-void refuse_grib(const std::string& path);
-
-[[nodiscard]] std::unique_ptr<File> open_file(const std::string& path);
-
-/// Whether `path`, which need not exist, lies inside `input`, as it can if that is a Zarr store.
-[[nodiscard]] bool lies_inside(const std::string& path, const std::string& input);
 
 /// The end of every message about a file whose bytes are wrong.
 inline constexpr const char* replace_the_file = "Copy or download the file again.";

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "io/bytes/stamp.hpp"
+#include "io/formats/formats.hpp"
 
 namespace eofkit::io {
 namespace {

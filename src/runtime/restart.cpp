@@ -1,6 +1,7 @@
 #include "runtime/restart.hpp"
 
 #include "core/stop.hpp"
+#include "io/bytes/paths.hpp"
 #include "io/bytes/stamp.hpp"
 #include "io/formats/hdf5/links.hpp"
 
@@ -29,15 +30,13 @@ std::string first_difference(const Traits& saved, const Traits& own) {
 }
 
 void check_place(const std::string& folder, const RunContext& context) {
-  namespace fs = std::filesystem;
   for (const std::string& path : context.sources()) {
     if (io::lies_inside(folder + "/any", path))
       throw input_error("{}: this folder is inside the input {}. Choose another for --checkpoint.", folder,
                         path);
   }
-  std::error_code absent;
-  const auto resolved = [&](const std::string& path) {
-    return fs::weakly_canonical(fs::absolute(path) / "any", absent).parent_path().string() + "/";
+  const auto resolved = [](const std::string& path) {
+    return io::resolved(path + "/any").parent_path().string() + "/";
   };
   if (context.output() != nullptr && resolved(folder).starts_with(resolved(context.output()->path())))
     throw input_error("{}: the output {} would replace this folder. Choose another for --checkpoint.", folder,

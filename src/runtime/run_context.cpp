@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "io/bytes/paths.hpp"
 #include "io/bytes/stamp.hpp"
 #include "io/formats/hdf5/links.hpp"
 #include "io/writer.hpp"
@@ -44,11 +45,9 @@ void protect_inputs(const RunOptions& options, const std::vector<std::string>& s
       }
     }
   }
-  const auto resolved = [&](const std::string& path) {
-    return fs::weakly_canonical(fs::absolute(path), absent);
-  };
+
   if (!options.stats.empty() && !options.output.empty() &&
-      resolved(options.stats) == resolved(options.output)) {
+      io::resolved(options.stats) == io::resolved(options.output)) {
     throw input_error("{}: it is named by both -o and --stats. Give each its own file.", options.stats);
   }
 }

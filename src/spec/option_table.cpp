@@ -24,15 +24,6 @@ template <> std::vector<std::string> words_for<SynthType>() { return {"float32",
 template <> std::vector<std::string> words_for<Grouping>() { return {"none", "month", "season", "year"}; }
 // clang-format on
 
-std::string shell_quoted(const std::string& word) {
-  constexpr std::string_view plain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-  if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
-}
-
 }  // namespace spec
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a pointer to member cannot reach into a nested struct.

@@ -107,9 +107,6 @@ template <class Request, class Format = void, class Member>
   return result;
 }
 
-/// One word for a POSIX shell.
-[[nodiscard]] std::string shell_quoted(const std::string& word);
-
 /// A command that repeats the request, with only the options that differ from their defaults.
 template <class Request>
 [[nodiscard]] std::string command_line(const char* command, std::span<const Option<Request>> options,

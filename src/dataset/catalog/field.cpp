@@ -9,6 +9,7 @@
 #include "dataset/time/time_repairs.hpp"
 #include "dataset/views/borrowed.hpp"
 #include "io/formats/hdf5/links.hpp"
+#include "io/store_version.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -106,6 +107,7 @@ std::optional<Header> read_header(const std::string& path, const Field& field,
         "with --grid.",
         field.variable.name, field.grid_path);
   }
+  io::check_store_version(view.schema());
   check_grid_stays(view, field.variable.name);
   const Presented file = present(std::move(view), field.variable.name, field.input);
   const Variable& variable = file.variable();

@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 #include "dataset/tables/text_lines.hpp"
-#include "io/file.hpp"
+#include "io/formats/formats.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -81,7 +81,7 @@ class Expansion {
       throw input_error("{}: there is no such file. Check the name, and the folder you are in.", name);
     for (const std::string& path : paths) {
       std::error_code error;
-      if (fs::is_directory(path, error) && !io::detect_format(path)) {
+      if (fs::is_directory(path, error) && io::format_of(path) == nullptr) {
         add_folder(path);
       } else {
         files_.data.push_back(path);
@@ -101,7 +101,7 @@ class Expansion {
       const bool is_data = is_one_of(lower(entry.path().extension().string()),
                                      {".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5", ".zarr"}) ||
                            ((entry.is_regular_file(unreadable) || entry.is_directory(unreadable)) &&
-                            about(path, [&] { return io::detect_format(path); }));
+                            about(path, [&] { return io::format_of(path) != nullptr; }));
       (is_data ? files_.data : ignored).push_back(path);
     }
     if (error)

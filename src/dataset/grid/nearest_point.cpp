@@ -1,25 +1,13 @@
 #include "dataset/grid/nearest_point.hpp"
 
-#include "dataset/grid/cell_values.hpp"
 #include "dataset/grid/surface.hpp"
 
 namespace eofkit::dataset {
 namespace {
 
 std::vector<double> coordinates_at(const Field& field, cf::Role role, std::span<const Index> points) {
-  const Shape grid = field.grid.shape();
   std::vector<double> values(points.size());
-  if (const auto axis = field.grid.axis_for(role)) {
-    const Index stride = strides_of(grid)[*axis];
-    std::ranges::transform(points, values.begin(), [&](Index point) {
-      return field.grid.axes[*axis].centres[point / stride % grid[*axis]];
-    });
-    return values;
-  }
-  const View view = field.open_grid();
-  const Variable& variable = view[role == cf::Role::latitude ? field.grid.latitude : field.grid.longitude];
-  for_each_point(cell_values(field.grid, view, variable), grid, points,
-                 [&](Index i, double value) { values[i] = value; });
+  read_coordinate(field, role, points, [&](Index i, double degrees) { values[i] = degrees; });
   return values;
 }
 

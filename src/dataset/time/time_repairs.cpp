@@ -22,7 +22,7 @@ std::optional<TimeUnits> units_of(const FileTimes& file) {
 }
 
 /// NaN where a number is no date.
-std::vector<Instant> decoded(const TimeUnits& units, std::vector<double> numbers) {
+std::vector<Instant> instants_of(const TimeUnits& units, std::vector<double> numbers) {
   for (double& number : numbers) number = units.decode(number).value_or(NAN);
   return numbers;
 }
@@ -98,7 +98,7 @@ void undo_round_off(const TimeUnits& units, bool is_float32, std::span<double> n
       return;
     }
   }
-  const double step = std::abs(usual_difference(decoded(units, {numbers.begin(), numbers.end()})));
+  const double step = std::abs(usual_difference(instants_of(units, {numbers.begin(), numbers.end()})));
   const auto miss = [&](double number, double tick) {
     return std::remainder(units.decode(number).value_or(0), tick);
   };
@@ -122,7 +122,7 @@ void undo_round_off(const TimeUnits& units, bool is_float32, std::span<double> n
 
 /// A time that is missing from a regular series is that which its neighbours leave room for.
 void restore_missing(const TimeUnits& units, FileTimes& file, Journal& journal) {
-  const std::vector<Instant> instants = decoded(units, file.values);
+  const std::vector<Instant> instants = instants_of(units, file.values);
   const auto is_known = [](Instant instant) { return !std::isnan(instant); };
   const Index missing = file.count - std::ranges::count_if(instants, is_known);
   const double step = usual_difference(instants);
@@ -162,8 +162,8 @@ bool fold_years(const TimeUnits& units, FileTimes& file, double step) {
     if (advanced(calendar, instant, 365 * day, years) > limit) --years;
     return advanced(calendar, instant, 365 * day, years);
   };
-  const std::vector<Instant> stamps = decoded(units, file.values);
-  const std::vector<Instant> edges = decoded(units, file.bounds);
+  const std::vector<Instant> stamps = instants_of(units, file.values);
+  const std::vector<Instant> edges = instants_of(units, file.bounds);
   for (Index t = 0; t < file.count; ++t) {
     if (std::isnan(stamps[t] + edges[2 * t] + edges[2 * t + 1])) return false;
     const Instant lower = latest_up_to(edges[2 * t], stamps[t]);
@@ -178,8 +178,8 @@ bool fold_years(const TimeUnits& units, FileTimes& file, double step) {
 /// Tools put bounds midway between the stamps. Around stamps on the first of each month, the middle of those
 /// falls in one month or the other by chance.
 bool have_misleading_bounds(const TimeUnits& units, const FileTimes& file) {
-  const std::vector<Instant> stamps = decoded(units, file.values);
-  const std::vector<Instant> edges = decoded(units, file.bounds);
+  const std::vector<Instant> stamps = instants_of(units, file.values);
+  const std::vector<Instant> edges = instants_of(units, file.bounds);
   bool are_midway = file.count > 2;
   bool shift_a_month = false;
   for (Index t = 0; t < file.count; ++t) {
@@ -201,15 +201,15 @@ bool have_misleading_bounds(const TimeUnits& units, const FileTimes& file) {
 void repair_bounds(const TimeUnits& units, FileTimes& file) {
   if (const auto own = TimeUnits::parse(file.bounds_units, units.calendar());
       own && file.bounds_units != file.units) {
-    std::vector<double> converted = decoded(*own, file.bounds);
+    std::vector<double> converted = instants_of(*own, file.bounds);
     for (double& number : converted) number = std::isnan(number) ? number : units.encode(number);
     // Tools that change the units of time also leave the old ones on its bounds.
     if (enclose(converted, file.values) || !enclose(file.bounds, file.values))
       file.bounds = std::move(converted);
   }
   undo_round_off(units, file.is_float32, file.bounds);
-  const double step = std::abs(usual_difference(decoded(units, file.values)));
-  const std::vector<Instant> first = decoded(units, {file.bounds[0], file.bounds[1]});
+  const double step = std::abs(usual_difference(instants_of(units, file.values)));
+  const std::vector<Instant> first = instants_of(units, {file.bounds[0], file.bounds[1]});
   const bool spans_years = first[1] - first[0] > 367 * day && step > 0 && step < 100 * day;
   if (file.is_climatology || spans_years ? !fold_years(units, file, step)
                                          : have_misleading_bounds(units, file))
@@ -274,7 +274,7 @@ std::string settle_stamps(std::span<FileTimes> files, TimeStamp chosen, Journal&
     return {};
   std::vector<Instant> stamps;
   for (const FileTimes& file : files)
-    std::ranges::copy(decoded(units_of(file).value(), file.values), std::back_inserter(stamps));
+    std::ranges::copy(instants_of(units_of(file).value(), file.values), std::back_inserter(stamps));
   std::ranges::sort(stamps);
   const double step = usual_difference(stamps);
   const TimeStamp stamp = chosen != TimeStamp::automatic
@@ -296,7 +296,7 @@ std::string settle_stamps(std::span<FileTimes> files, TimeStamp chosen, Journal&
   for (FileTimes& file : files) {
     if (!lacks_bounds(file)) continue;
     const TimeUnits units = units_of(file).value();
-    for (const Instant end : decoded(units, file.values))
+    for (const Instant end : instants_of(units, file.values))
       file.bounds.insert(
           file.bounds.end(),
           {units.encode(advanced(units.calendar(), end, step > 0 ? step : 30 * day, -1)), units.encode(end)});

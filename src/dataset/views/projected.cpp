@@ -70,20 +70,19 @@ void place_projected_grid(View& view, const std::string& field, Remarks& remarks
     derived.name = name;
     derived.attributes.set("standard_name", standard_name);
     if (units != nullptr) derived.attributes.set("units", units);
-    const auto array =
-        make_array([=]<class Value>(const Box& box, std::span<Value> values, auto& /*workspace*/) {
-          const auto& [rows, columns] = *axes;
-          auto next = values.begin();
-          for (Index j = box[0].begin; j < box[0].end; ++j) {
-            for (Index i = box[1].begin; i < box[1].end; ++i) {
-              cf::Place place = unproject(columns.centres[i], rows.centres[j]);
-              place.longitude = std::remainder(place.longitude, 360.0);
-              place.area *= rows.widths[j] * columns.widths[i];
-              *next++ = static_cast<Value>(place.*part);
-            }
-          }
-        });
-    view.put(std::move(derived), [array] { return array; });
+    auto array = make_array([=]<class Value>(const Box& box, std::span<Value> values, auto& /*workspace*/) {
+      const auto& [rows, columns] = *axes;
+      auto next = values.begin();
+      for (Index j = box[0].begin; j < box[0].end; ++j) {
+        for (Index i = box[1].begin; i < box[1].end; ++i) {
+          cf::Place place = unproject(columns.centres[i], rows.centres[j]);
+          place.longitude = std::remainder(place.longitude, 360.0);
+          place.area *= rows.widths[j] * columns.widths[i];
+          *next++ = static_cast<Value>(place.*part);
+        }
+      }
+    });
+    view.put(std::move(derived), [array = std::move(array)] { return array; });
   };
   add("lat", "latitude", "degrees_north", &cf::Place::latitude);
   add("lon", "longitude", "degrees_east", &cf::Place::longitude);

@@ -1,5 +1,6 @@
 #include "io/bytes/posix_file.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -54,6 +55,12 @@ void PosixFile::read(Index offset, std::span<std::byte> bytes) const {
     bytes = bytes.subspan(count);
     offset += count;
   }
+}
+
+std::string PosixFile::text_at(Index offset, Index count) const {
+  std::string text(std::clamp<Index>(size_ - offset, 0, count), '\0');
+  read(offset, std::as_writable_bytes(std::span(text)));
+  return text;
 }
 
 void PosixFile::write(Index offset, std::span<const std::byte> bytes) const {

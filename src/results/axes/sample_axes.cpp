@@ -25,7 +25,8 @@ SampleAxes::SampleAxes(const dataset::Field& field, const dataset::Timeline& tim
   const auto key_of = [&](Index i) { return keys[i]; };
   std::vector<Index> times = offsets_of({0, std::ssize(samples)});  // The first sample of each.
   std::ranges::sort(times, {}, [&](Index i) { return std::pair(keys[i], i); });
-  times.erase(std::ranges::unique(times, {}, key_of).begin(), times.end());
+  times.erase(std::unique(times.begin(), times.end(), [&](Index a, Index b) { return keys[a] == keys[b]; }),
+              times.end());
   places_.reserve(samples.size());
   for (std::size_t i = 0; i < samples.size(); ++i) {
     places_.push_back((std::ranges::lower_bound(times, keys[i], {}, key_of) - times.begin()) *

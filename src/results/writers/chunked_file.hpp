@@ -9,9 +9,6 @@
 
 namespace eofkit::results {
 
-/// Stored as `eofkit_store_version`. Raise it, and add a migration, when a reader would need to know.
-inline constexpr int store_format_version = 1;
-
 enum class Container : std::uint8_t { netcdf4, plain_hdf5, zarr_2, zarr_3 };
 
 [[nodiscard]] constexpr bool is_zarr(Container container) { return container >= Container::zarr_2; }

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "io/flat_array.hpp"
 #include "io/formats/hdf5/array.hpp"
+#include "io/formats/hdf5/format.hpp"
 #include "io/formats/hdf5/schema.hpp"
 #include "io/formats/hdf5/text.hpp"
 #include "parallel/library_lock.hpp"
@@ -112,7 +113,7 @@ FlatLayout Hdf5File::layout(const std::string& variable) const {
 
 void with_mpi_io(const parallel::Communicator& comm, const std::string& path, const std::string& variable,
                  const MpiIoSettings& settings, const std::function<void(const SharedArray&)>& use) {
-  if (comm.from_root([&] { return about(path, [&] { return detect_format(path) != Format::hdf5; }); }))
+  if (comm.from_root([&] { return about(path, [&] { return !is_hdf5(path); }); }))
     return use(comm.agree(
         [&] { return about(path, [&] { return SharedArray{open_file(path)->open(variable)}; }); }));
   // A rank that cannot open the file would leave the others waiting inside H5Fopen.

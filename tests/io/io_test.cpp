@@ -5,6 +5,7 @@
 
 #include "io/bytes/staged_file.hpp"
 #include "io/file.hpp"
+#include "io/formats/formats.hpp"
 #include "support/fixtures.hpp"
 
 namespace eofkit::io {

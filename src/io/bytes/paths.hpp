@@ -1,0 +1,17 @@
+// Questions about paths. One that cannot be looked at is no folder, and inside none.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace eofkit::io {
+
+[[nodiscard]] bool is_folder(const std::string& path);
+
+/// Absolute, and behind any symbolic links. It need not exist.
+[[nodiscard]] std::filesystem::path resolved(const std::filesystem::path& path);
+
+/// Whether `path`, which need not exist, lies inside `input`, as it can if that is a Zarr store.
+[[nodiscard]] bool lies_inside(const std::string& path, const std::string& input);
+
+}  // namespace eofkit::io
