@@ -4,25 +4,26 @@ import re
 
 from kit import ROOT
 
-FILES = {"parallel", "cf", "storage", "dataset"}
+FILES = {"parallel", "cf", "io", "dataset"}
 NUMERICS = {"parallel", "linalg"}
 MAY_USE = {
     "core": set(),
     "parallel": set(),
     "cf": set(),
-    "plan": set(),
-    "storage": {"parallel"},
+    "spec": set(),
+    "io": {"parallel"},
     "dataset": FILES,
-    "read": FILES | {"plan"},
+    "transform": FILES | {"linalg"},
+    "load": FILES | {"transform"},
     "linalg": {"parallel"},
     "matrix": NUMERICS,
-    "prepare": NUMERICS | {"matrix", "cf"},
     "solve": NUMERICS | {"matrix"},
-    "modes": NUMERICS,
-    "output": FILES | NUMERICS | {"modes"},
-    "report": FILES | NUMERICS | {"modes", "output"},
+    "methods": NUMERICS | {"matrix"},
+    "results": FILES | NUMERICS | {"transform", "methods"},
+    "runtime": FILES | NUMERICS | {"load", "results"},
 }
-MAY_USE["workflow"] = set(MAY_USE)
+MAY_USE["analysis"] = set(MAY_USE)
+MAY_USE["commands"] = set(MAY_USE)
 
 
 def included_folders(folder):
@@ -36,6 +37,16 @@ def test_modules_include_only_what_they_may():
     assert set(modules) == set(MAY_USE)
     for name, path in modules.items():
         assert included_folders(path) <= MAY_USE[name] | {name, "core", "eofkit"}, name
+
+
+def test_plans_need_neither_files_nor_mpi():
+    includes = "".join(source.read_text() for source in (ROOT / "src/load/plan").iterdir())
+    assert set(re.findall(r'#include "([\w/]+)/', includes)) == {"core", "load/plan"}
+
+
+def test_no_folder_is_a_hall_of_files():
+    for folder in (path for path in (ROOT / "src").rglob("*") if path.is_dir()):
+        assert sum(path.is_file() for path in folder.iterdir()) <= 25, folder
 
 
 def test_the_program_and_the_public_headers_see_nothing_private():

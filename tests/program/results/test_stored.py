@@ -1,9 +1,10 @@
 """What a release wrote from stored/field.nc. Every later one must read it, so it is never remade."""
 
+import netCDF4
 import numpy as np
 import pytest
 import xarray
-from kit import ROOT, check_modes, eofkit, output, refusal
+from kit import ROOT, check_modes, eofkit, gridded, output, refusal, save, signal
 
 STORED = ROOT / "tests/program/stored"
 FIELD = STORED / "field.nc"
@@ -30,3 +31,9 @@ def test_reordered_modes_are_refused(dimension):
 @pytest.mark.parametrize("name", ["version_2.zarr", "version_3.zarr", "netcdf.nc"])
 def test_stores_of_format_1(name):
     check_modes([STORED / "store_1" / name], output("t", FIELD))
+
+
+def test_a_store_of_a_later_release_is_refused():
+    with netCDF4.Dataset(save("in.nc", gridded(signal(8, 5, 4))), "a") as file:
+        file.eofkit_store_version = 2
+    assert "store of version 2" in refusal("in.nc", ranks=2)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from analysis import UNITS, attribute, band_areas, days, monthly_times
 from kit import check_modes, eofkit, gridded, output, refusal, save, signal
-from test_model_grids import NOMINAL, ocean
+from levels import NOMINAL, ocean
 
 
 def eigenvalues(x, time, *words, ranks=1):

@@ -4,31 +4,12 @@ import numpy as np
 import pytest
 from analysis import band_areas, climate, monthly_times
 from kit import LAT, LON, check_modes, eofkit, gridded, output, refusal, save, signal
+from levels import FACES, NOMINAL, X, layered, middles, ocean, pairs
 
-X = signal(24, 3, 5, 4)
 TIME = {"time": gridded(X)["time"]}
-FACES = np.array([0.0, 20, 120, 620])
-NOMINAL = np.diff(FACES)[:, None, None]
 DEPTH = np.linspace(80, 3000, 20).reshape(5, 4)
 PRESSURE = np.linspace(6e4, 1.02e5, 20).reshape(5, 4)
 NORTH, EAST = {"units": "degrees_north"}, {"units": "degrees_east"}
-
-
-def middles(faces):
-    return (faces[1:] + faces[:-1]) / 2
-
-
-def pairs(faces):
-    return np.c_[faces[:-1], faces[1:]]
-
-
-def layered(levels, x=X, **others):
-    return gridded(x) | {"t": ("time z lat lon", x, {}), "z": ("z", *levels)} | others
-
-
-def ocean(x=X, **others):
-    levels = (middles(FACES), {"units": "m", "positive": "down", "bounds": "z_bnds"})
-    return layered(levels, x, z_bnds=("z nv", pairs(FACES), {})) | others
 
 
 def check_layers(variables, thickness, *words):
