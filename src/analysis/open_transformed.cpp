@@ -2,10 +2,12 @@
 
 #include <set>
 
+#include "cf/extremes.hpp"
 #include "cf/time/months.hpp"
 #include "cf/units.hpp"
 #include "core/text.hpp"
 #include "dataset/catalog/variable_files.hpp"
+#include "dataset/grid/cell_values.hpp"
 
 namespace eofkit::analysis {
 namespace {
@@ -27,6 +29,24 @@ bool are_same_axes(std::span<const dataset::Axis> a, std::span<const dataset::Ax
   return std::ranges::equal(a, b, [&](const dataset::Axis& x, const dataset::Axis& y) {
     return x.length == y.length && x.role == y.role && std::ranges::equal(x.centres, y.centres, are_near);
   });
+}
+
+/// A factor without time passes no reader's screen, so it is looked at here for an undeclared marker.
+void screen_factor(const Field& source, const std::string& name) {
+  const dataset::View view = source.open_grid();
+  cf::Extremes extremes;
+  dataset::for_each_cell(dataset::cell_values(source.grid, view, view[dataset::factor_alias]),
+                         [&](Index /*cell*/, double value) {
+                           extremes.high.add({value, 1});
+                           extremes.low.add({-value, 1});
+                         });
+  for (const cf::Tail::Entry& marker : cf::undeclared_markers(extremes, ValueType::float64, {}).markers) {
+    if (marker.number == 0) continue;  // It leaves the point out, as a marker would.
+    throw input_error(
+        "--multiply: {} holds {:g}, far from its other values, which looks like a fill value that is not "
+        "declared. Give it that _FillValue, or if it is data, add --trust-values.",
+        name, marker.number);
+  }
 }
 
 class Opener {
@@ -181,6 +201,8 @@ class Opener {
       const Variable& variable =
           factor.varying ? factor.varying->variable : *source.schema.find(factor.constant);
       transformed.units = cf::product_of(transformed.units, variable.attributes.text("units"));
+      if (!factor.varying && !input_.trusts_values)
+        comm_.from_root([&] { screen_factor(source, factor_.name); });
     }
     if (preparation_.vertical != Vertical::none &&
         (input_.variables.size() < 2 || dataset::level_axis(source)))

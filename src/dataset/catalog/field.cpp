@@ -35,6 +35,7 @@ void borrow_companions(Presented& file, const Input& input, const Purpose& purpo
   for (const std::string& path : input.grids) borrow_grid(file, path);
   simplify_mesh(file.view, file.field);
   stagger_depth(file.view, file.field);
+  add_eta_thickness(file.view, file.field);
   place_projected_grid(file.view, file.field, file.remarks);
   if (!input.mask.empty()) borrow_variable(file, input.mask, "--mask", mask_alias);
   if (!purpose.weight_variable.empty())

@@ -48,6 +48,9 @@ void simplify_geography(View& view, Remarks& remarks);
 /// it is the same at all.
 void simplify_mesh(View& view, const std::string& field);
 
+/// WRF's layers gain a thickness in pressure: their step in eta times the column's base mass.
+void add_eta_thickness(View& view, const std::string& field);
+
 inline constexpr const char* staggered_depth = "h_at_points";
 /// For a velocity of ROMS or FVCOM, the sea's depth `h` appears on its points too, under the name above.
 void stagger_depth(View& view, const std::string& field);

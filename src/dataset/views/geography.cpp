@@ -107,6 +107,30 @@ void check_grid_stays(const View& view, const std::string& field) {
   }
 }
 
+void add_eta_thickness(View& view, const std::string& field) {
+  const Variable* steps = view.schema().find("DNW");
+  const Variable* mass = view.schema().find("MUB");
+  const Variable& points = view[field];
+  if (steps == nullptr || mass == nullptr || steps->rank() != 2 || mass->rank() != 3 || points.rank() != 4 ||
+      volume(mass->shape) == 0 || points.dimensions != with(mass->dimensions, 1, steps->dimensions[1]))
+    return;
+  Variable thickness{.name = "eta_thickness",
+                     .dimensions = without(points.dimensions, 0),
+                     .shape = without(points.shape, 0),
+                     .is_derived = true};
+  thickness.attributes.set("standard_name", "cell_thickness");
+  thickness.attributes.set("units", "Pa");
+  const auto of_first_step = [etas = read_values(*view.open("DNW"), *steps, {{0, 1}, {0, points.shape[1]}}),
+                              columns = *mass](const io::Array& masses, const Box& box, auto values,
+                                               io::Workspace& /*workspace*/) {
+    const std::vector<double> map = read_values(masses, columns, {{0, 1}, box[1], box[2]});
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = static_cast<typename decltype(values)::value_type>(
+          std::abs(etas[box[0].begin + i / map.size()]) * map[i % map.size()]);
+  };
+  view.put(std::move(thickness), derived(view.opener("MUB"), of_first_step));
+}
+
 void stagger_depth(View& view, const std::string& field) {
   const Variable* found = view.schema().find("h");
   const Variable* faces = view.schema().find("nv");

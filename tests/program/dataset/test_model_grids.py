@@ -152,6 +152,16 @@ def test_hybrid_levels_as_cam_writes_them():
     assert "needs PS" in refusal(save("in.nc", variables))
 
 
+def test_eta_levels_as_wrf_writes_them():
+    steps = np.array([-0.1, -0.3, -0.6])
+    variables = gridded(X) | {
+        "t": ("time bottom_top lat lon", X, {}),
+        "DNW": ("time bottom_top", np.tile(steps, (24, 1)), {}),
+        "MUB": ("time lat lon", np.tile(PRESSURE, (24, 1, 1)), {"units": "Pa"}),
+    }
+    check_layers(variables, -steps[:, None, None] * PRESSURE / 100)
+
+
 def test_s_levels_as_roms_writes_them():
     s, c = np.array([-1, -2 / 3, -1 / 3, 0]), np.array([-1, -0.4, -0.1, 0])
     zeta = np.sin(np.arange(24))[:, None, None] + 0 * DEPTH

@@ -65,6 +65,13 @@ def test_a_file_of_nothing_but_a_marker():
     assert "b.nc: t is -999 throughout" in refusal(save("a.nc", gridded(X)), "b.nc")
 
 
+def test_a_marker_in_a_factor_without_time():
+    density = 1025 + X[0]
+    density[1, 2] = -999
+    save("in.nc", gridded(X) | {"rho": ("lat lon", density, {})})
+    assert "rho holds -999" in refusal("in.nc", "-v", "t", "--multiply", "rho", ranks=2)
+
+
 def test_a_marker_outside_the_selection_does_not_matter():
     x = X.copy()
     x[:, 0] = -999
