@@ -230,8 +230,11 @@ void Screen::check_ends(std::span<const Zeros> zeros, const std::map<Kind, Tally
     if (!ends_in_zeros(zeros[file])) continue;
     const Tally& tally = tallies.at(kind_of(files_[file]));
     const bool has_maps = tally.valid.values >= 16 * tally.steps;
+    // A flux that rests each winter has as many zeros before its end.
+    const double at_end = real(zeros[file].last - zeros[file].last_other) / real(zeros[file].last + 1);
+    const bool are_rare = real(tally.valid.zeros) <= (1.5 * at_end + 0.05) * real(tally.valid.values);
     if (is_never_zero ? (tally.valid.zeros < 3 || !tally.valid.are_many()) && !is_far_from_zero(tally.valid)
-                      : !(has_maps && has_zero_within(tally.valid, files_[file].type)))
+                      : !(has_maps && are_rare && has_zero_within(tally.valid, files_[file].type)))
       continue;
     throw input_error(
         "{}: {} is all zeros from step {} (from 0) on, unlike its other maps, as when a download breaks off. "

@@ -6,7 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from kit import check_modes, eofkit, gridded, refusal, save, signal
+from kit import check_modes, eofkit, gridded, output, refusal, save, signal
 
 X = signal(60, 5, 4) / 10
 SPOTS = np.random.default_rng(2).random(X.shape) < 0.01
@@ -145,6 +145,15 @@ def test_the_zeros_that_a_broken_download_leaves():
     rain = fields()["rain"]
     rain[55:] = 0
     check_modes([save("in.nc", gridded(rain))], rain)
+
+
+def test_a_packed_flux_that_ends_at_rest():
+    flux = np.round(1000 * (X - 5)).astype("i2")
+    flux[-5:] = 0
+    assert "all zeros" in refusal(save("in.nc", gridded(flux)), run="stats")
+    flux[np.arange(60) % 12 > 6] = 0
+    eofkit("stats", save("in.nc", gridded(flux)), "-o", "out.nc")
+    np.testing.assert_allclose(output("mean"), flux.mean(axis=0))
 
 
 def test_a_virtual_dataset_needs_all_its_sources():
