@@ -158,7 +158,7 @@ def test_notices_are_warnings_at_the_callers_line(ranks, capfd):
             eofkit.InputError,
             "add trust_values=True. Otherwise .* missing=-999$",
         ),
-        (sst(), {"fill_modes": 3}, eofkit.InputError, "^fill_modes= goes with gaps='iterate'"),
+        (sst(), {"fill_modes": 3}, eofkit.InputError, "^fill_modes= takes .* goes with gaps='iterate'"),
         (sst(), {"anomaly": "weekly"}, ValueError, "takes one of mean, none, monthly, daily"),
         (sst(), {"n_modes": 3}, TypeError, "unexpected keyword argument 'n_modes'. Did you mean 'modes'"),
         (sst(), {"detrend": "no"}, TypeError, "detrend takes True or False"),

@@ -74,10 +74,12 @@ def test_so_has_a_data_array_without_time_but_not_a_dated_table():
 
 
 @pytest.mark.parametrize(("dtype", "value"), [("u2", 65535), ("i2", -32767), ("i4", -2147483647)])
-def test_no_integer_is_taken_for_missing(dtype, value):
+def test_no_integer_is_quietly_taken_for_missing(dtype, value):
     values = np.random.default_rng(0).integers(0, 30_000, (30, 20)).astype(dtype)
     values[3, 4] = value
-    found = eofkit.eof(values, modes=3, time_dim=0).eigenvalue
+    with pytest.raises(eofkit.InputError, match=f"missing={value}"):
+        eofkit.eof(values, modes=3, time_dim=0)
+    found = eofkit.eof(values, modes=3, time_dim=0, trust_values=True).eigenvalue
     np.testing.assert_allclose(found, eigenvalues_of(values.astype(float)), 1e-6)
 
 
