@@ -12,6 +12,7 @@ namespace {
 
 /// At each end.
 constexpr int most_markers = 4;
+constexpr double freezing = 273.15;
 
 template <class Value>
 EOFKIT_VECTORISED int count_equal(std::span<const Value> values, Value number) {
@@ -34,6 +35,14 @@ bool is_customary(double number, bool is_likely) {
   const bool is_one_digit = digits.find_first_not_of(digits[0]) == std::string::npos;
   return (is_likely || number < 0) && std::abs(number) >= 9 && is_one_digit &&
          (digits[0] == '9' || digits.size() >= 3);
+}
+
+/// 0, also as degrees Celsius from kelvin, and the last values of a byte, also as hundredths.
+bool is_zero_or_flag(double value) {
+  const auto is_flag = [](double number) {
+    return number > 250.5 && number < 255.5 && std::abs(std::remainder(number, 1.0)) < 1e-3;
+  };
+  return value == 0 || std::abs(value + freezing) < 1e-3 || is_flag(value) || is_flag(100 * value);
 }
 
 /// One end of the numbers, as `sign` × the stored ones, so that outward is upward.
@@ -80,7 +89,11 @@ class End {
     const bool is_short =
         is_integer(type_) ||
         std::abs(parse_number(fmt::format("{:.4e}", value)).value_or(0) - value) <= 1e-6 * std::abs(value);
-    return is_repeated && extremes_.are_many() && gap > (is_short ? 1 : 30) * spread &&
+    return is_repeated && extremes_.are_many() &&
+           gap > (is_zero_or_flag(value) ? 1
+                  : is_short             ? 5
+                                         : 30) *
+                     spread &&
            !is_natural_limit(value);
   }
 
@@ -97,7 +110,7 @@ class End {
   [[nodiscard]] bool looks_chosen(const Tail::Entry& entry, double sign) const {
     const double stored = sign * entry.number;
     const bool is_likely = entry.count > 1;
-    constexpr double freezing = 273.15;
+
     const bool was_converted = std::abs(stored) > 500 && (is_customary(stored + freezing, false) ||
                                                           is_customary(stored - freezing, false));
     if (!is_integer(type_))

@@ -111,8 +111,9 @@ void add_eta_thickness(View& view, const std::string& field) {
   const Variable* steps = view.schema().find("DNW");
   const Variable* mass = view.schema().find("MUB");
   const Variable& points = view[field];
-  if (steps == nullptr || mass == nullptr || steps->rank() != 2 || mass->rank() != 3 || points.rank() != 4 ||
-      volume(mass->shape) == 0 || points.dimensions != with(mass->dimensions, 1, steps->dimensions[1]))
+  if (steps == nullptr || mass == nullptr || steps->rank() == 0 || steps->rank() > 2 || mass->rank() != 3 ||
+      points.rank() != 4 || volume(mass->shape) == 0 ||
+      points.dimensions != with(mass->dimensions, 1, steps->dimensions.back()))
     return;
   Variable thickness{.name = "eta_thickness",
                      .dimensions = without(points.dimensions, 0),
@@ -120,9 +121,9 @@ void add_eta_thickness(View& view, const std::string& field) {
                      .is_derived = true};
   thickness.attributes.set("standard_name", "cell_thickness");
   thickness.attributes.set("units", "Pa");
-  const auto of_first_step = [etas = read_values(*view.open("DNW"), *steps, {{0, 1}, {0, points.shape[1]}}),
-                              columns = *mass](const io::Array& masses, const Box& box, auto values,
-                                               io::Workspace& /*workspace*/) {
+  const auto of_first_step = [etas = view.values(*steps), columns = *mass](const io::Array& masses,
+                                                                           const Box& box, auto values,
+                                                                           io::Workspace& /*workspace*/) {
     const std::vector<double> map = read_values(masses, columns, {{0, 1}, box[1], box[2]});
     for (std::size_t i = 0; i < values.size(); ++i)
       values[i] = static_cast<typename decltype(values)::value_type>(

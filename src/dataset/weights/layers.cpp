@@ -93,8 +93,9 @@ std::optional<Index> level_axis(const Field& field) {
   const Variable* thickness = thickness_variable(field);
   const Variable* latitude = field.schema.find(field.grid.latitude);
   for (Index d = 0; d < std::ssize(axes) && thickness != nullptr; ++d) {
-    const bool is_horizontal =
-        axes[d].role != cf::Role::other || latitude == nullptr || latitude->axis_of(axes[d].dimension);
+    const bool is_horizontal = axes[d].role != cf::Role::other ||
+                               (latitude == nullptr ? !field.grid.axis_for(cf::Role::latitude)
+                                                    : latitude->axis_of(axes[d].dimension).has_value());
     if (!is_horizontal && thickness->axis_of(axes[d].dimension)) return d;
   }
   return std::nullopt;

@@ -90,6 +90,7 @@ def fields():
         "ice": np.clip(80 * (X - 4.5), 0, 100),
         "ice in summer": np.where(SPOTS, 0, np.clip(100 - (X - 5) ** 2, 90, 100)),
         "events": (X > 6) * 1.0,
+        "albedo with water": np.where(np.arange(4) == 0, 0.08, 0.17 + X / 300),
         "snow with glaciers": np.where(np.arange(4) == 0, 10, np.maximum(0, X - 5) / 10),
     }
 
