@@ -27,6 +27,10 @@ eofkit_import(lz4 LIBRARIES lz4 HEADER lz4.h)
 find_package(Boost 1.70 REQUIRED CONFIG)  # Headers only.
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
+eofkit_import(csv LIBRARIES csv HEADER csv.h)
+find_path(cereal_INCLUDE_DIR cereal/cereal.hpp REQUIRED)
+find_path(nanoflann_INCLUDE_DIR nanoflann.hpp REQUIRED)
+include_directories(SYSTEM ${cereal_INCLUDE_DIR} ${nanoflann_INCLUDE_DIR})
 if(EOFKIT_FUZZ)
   return()  # The parsers need no more.
 endif()

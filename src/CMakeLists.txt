@@ -10,6 +10,11 @@ foreach(source ${sources})
   string(MAKE_C_IDENTIFIER ${folder} group)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
+if(EOFKIT_UNITY_BUILD)  # Without it, each file shows that it includes what it needs.
+  target_precompile_headers(eofkit PRIVATE
+    <algorithm> <array> <atomic> <chrono> <cmath> <deque> <filesystem> <functional> <map> <memory> <mutex> <numeric>
+    <optional> <set> <span> <string> <thread> <variant> <vector> <fmt/core.h>)
+endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 eofkit_embed(eofkit eofkit::html::page_template results/report/page/page.html)
@@ -26,7 +31,7 @@ target_link_libraries(eofkit
   PUBLIC MPI::MPI_CXX
   PRIVATE
     eofkit::netcdf HDF5::HDF5 eofkit::deflate eofkit::isal eofkit::blosc eofkit::zstd eofkit::lz4
-    eofkit::arpack eofkit::scalapack LAPACK::LAPACK Eigen3::Eigen eofkit::highway eofkit::udunits
+    eofkit::arpack eofkit::scalapack LAPACK::LAPACK Eigen3::Eigen eofkit::highway eofkit::udunits eofkit::csv
     Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
 )
 target_compile_definitions(eofkit PRIVATE EOFKIT_VERSION="${PROJECT_VERSION}")
@@ -34,7 +39,8 @@ target_compile_definitions(eofkit PRIVATE EOFKIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(eofkit PRIVATE -fno-semantic-interposition)
 target_link_options(eofkit PRIVATE LINKER:-Bsymbolic-functions)
 # ISO C++ mode would otherwise keep the kernels' scalar tails from using fused multiply-adds.
-set_source_files_properties(linalg/kernels/kernels.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+set_source_files_properties(linalg/kernels/kernels.cpp PROPERTIES
+  COMPILE_OPTIONS -ffp-contract=fast SKIP_PRECOMPILE_HEADERS ON)
 
 # The private headers too, for tests and benchmarks.
 add_library(eofkit_internals INTERFACE)

@@ -5,6 +5,7 @@ add_executable(eofkit_tests
   support/fixtures.cpp
   support/reference.cpp
   core/box_test.cpp
+  core/phrase_test.cpp
   cf/meaning_test.cpp
   cf/time_test.cpp
   load/plan_test.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <system_error>
 
@@ -33,8 +34,14 @@ bool put(std::FILE* stream, std::string_view text) {
 
 Console::Console(bool speaks) : speaks_(speaks), on_terminal_(isatty(STDERR_FILENO) == 1) {}
 
+Wording Console::wording() {
+  const char* wanted = std::getenv("EOFKIT_WORDING");  // NOLINT(concurrency-mt-unsafe): no thread sets any.
+  return wanted != nullptr && wanted == std::string_view("keywords") ? Wording::keywords : Wording::flags;
+}
+
 Observer Console::observer(bool quiet) {
-  Observer result{.notice = [this](std::string_view text) { message("notice: ", text); }};
+  Observer result{.notice = [this](std::string_view text) { message("notice: ", text); },
+                  .wording = wording()};
   if (quiet) return result;
   result.info = [this](std::string_view text) { message("", text); };
   result.progress = [this](std::string_view activity, double fraction) { progress(activity, fraction); };

@@ -17,6 +17,8 @@ class Console {
 
   /// Valid while the console lives. A quiet one passes on notices alone.
   [[nodiscard]] Observer observer(bool quiet);
+  /// Flags, unless the Python package runs the program and sets EOFKIT_WORDING=keywords.
+  [[nodiscard]] static Wording wording();
 
   /// These throw if standard output takes no more.
   void print(std::string_view text);

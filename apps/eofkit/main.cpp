@@ -32,7 +32,8 @@ int run(int argc, const char* const* argv, Console& console) {
     std::visit([&](const auto& result) { console.print(result); }, printout);
     return 0;
   } catch (const Error& error) {
-    error.kind() == ErrorKind::stopped ? console.say(error.what()) : console.error(error.what());
+    const std::string message = error.worded(Console::wording());
+    error.kind() == ErrorKind::stopped ? console.say(message) : console.error(message);
     return static_cast<int>(error.kind());
   } catch (const std::exception& error) {
     console.error(error.what());

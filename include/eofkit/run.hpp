@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "eofkit/error.hpp"
+
 namespace eofkit {
 
 /// Receives messages on rank 0, on the calling thread. Any member may be empty. None may throw, except that
@@ -18,6 +20,7 @@ struct Observer {
   std::function<void(std::string_view text)> notice;
   /// The current activity, and the fraction of it that is done, or a negative number if that is unknown.
   std::function<void(std::string_view activity, double fraction)> progress;
+  Wording wording = Wording::flags;  ///< Of the options that `info` and `notice` name.
 };
 
 /// What a command may use of the machine.

@@ -25,7 +25,8 @@ Observer Listener::observer() {
   };
   return {.info = pass_on(false),
           .notice = pass_on(true),
-          .progress = [this](std::string_view /*activity*/, double /*fraction*/) { heed_signals(); }};
+          .progress = [this](std::string_view /*activity*/, double /*fraction*/) { heed_signals(); },
+          .wording = Wording::keywords};
 }
 
 void Listener::heed_signals() {

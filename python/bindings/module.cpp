@@ -129,7 +129,8 @@ void raise_failure(const std::exception_ptr& fault, void* failure) {
   try {
     std::rethrow_exception(fault);
   } catch (const Error& error) {
-    const nb::tuple arguments = nb::make_tuple(static_cast<int>(error.kind()), nb::bytes(error.what()));
+    const nb::tuple arguments =
+        nb::make_tuple(static_cast<int>(error.kind()), nb::bytes(error.worded(Wording::keywords).c_str()));
     PyErr_SetObject(static_cast<PyObject*>(failure), arguments.ptr());
   }
 }

@@ -16,7 +16,7 @@ import xarray as xr
 
 from eofkit._errors import Error, InputError, Notice
 from eofkit._inputs import Inputs
-from eofkit._keywords import in_keywords, options_of, settings_for
+from eofkit._keywords import  options_of, settings_for
 from eofkit._runners import Call, check_communicator
 from eofkit._staging import stage
 from eofkit._team import Team
@@ -64,9 +64,9 @@ class _Job:
             return self._shortened(plan) if self._keywords.get("explain") else self._team.agree(self._result)
         except Error as error:
             message = self._shortened(str(error))
-            if message.startswith("DataArray") and "--grid" in message:
+            if message.startswith("DataArray") and "grid=" in message:
                 message += " A DataArray has lost what else its file says, so try the Dataset, with var."
-            error.args = (in_keywords(self._call.command, message),)
+            error.args = (message,)
             raise
         finally:
             if self._team.is_root:
@@ -128,7 +128,7 @@ class _Job:
 
     def _hear(self, is_notice: bool, text: str) -> None:
         if is_notice:
-            self._notices.append(in_keywords(self._call.command, self._shortened(text)))
+            self._notices.append(self._shortened(text))
         elif not self._is_quiet:
             print(f"eofkit: {self._shortened(text)}", file=sys.stderr)
 

@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
@@ -12,11 +11,6 @@ import numpy as np
 from eofkit import _core
 
 Settings = list[tuple[str, str]]
-
-_LETTERS = {"-v": "var", "-k": "modes", "-o": "output"}
-_OPTION = re.compile(
-    r"(?<![^\s(])(?P<name>--[a-z][a-z-]*|-[vko])(?![\w/]|\.\w)(?P<value>[ =][^\s`]*[\w:+-])?"
-)
 
 
 class Option(NamedTuple):
@@ -49,26 +43,6 @@ def settings_for(command: str, keywords: Mapping[str, object]) -> Settings:
             form = options[keyword].form or "True or False"
             raise TypeError(f"{keyword} takes {form}, and not this {type(value).__name__}.") from None
     return settings
-
-
-def in_keywords(command: str, message: str) -> str:
-    """A message of the library's, with the options that it names as they are written in a call."""
-    options = options_of(command)
-
-    def reword(match: re.Match[str]) -> str:
-        keyword = _LETTERS.get(match["name"], match["name"].removeprefix("--").replace("-", "_"))
-        value, option = match["value"] or "", options.get(keyword)
-        if option is None:
-            return match[0]
-        if not option.form:
-            return f"{keyword}=True{value}"
-        word = value[1:]
-        if re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", word):
-            return f"{keyword}={word}"
-        is_value = word in option.form.split("|") or re.search(r"[\d:=]|^[A-Z]+$", word)
-        return f"{keyword}={word!r}" if is_value else f"{keyword}={value}"
-
-    return _OPTION.sub(reword, message)
 
 
 def _texts(option: Option, value: object) -> Iterator[str]:

@@ -63,7 +63,7 @@ class Call:
         others = []
         with subprocess.Popen(
             [*launcher, PROGRAM, *self._arguments()],
-            env=_LOCAL_JOB | environment,
+            env=_LOCAL_JOB | environment | {"EOFKIT_WORDING": "keywords"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

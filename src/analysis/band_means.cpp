@@ -37,8 +37,8 @@ dataset::WeightRecipe band_weights(const dataset::Field& field, Journal& journal
   try {
     return dataset::choose_weights(field, Weights::area, journal);
   } catch (const Error&) {
-    journal.notice(fmt::format("{} has no cell areas, so --remove-mean weights by the cosine of latitude.",
-                               field.subject()));
+    journal.notice("{} has no cell areas, so <remove-mean> weights by the cosine of latitude.",
+                   field.subject());
     return dataset::choose_weights(field, Weights::coslat, journal);
   }
 }
@@ -65,9 +65,9 @@ void note_coverage(const dataset::Field& field, const std::string& band, Journal
                        area_within({-90, 90}) *
                        (widths.empty() ? 1 : std::reduce(widths.begin(), widths.end()) / 360);
   if (!rows.empty() && share < 0.9)
-    journal.notice(fmt::format(
-        "{} covers only {:.0f}% of the band of --remove-mean {}, so the mean is that of this part.",
-        field.subject(), 100 * share, band));
+    journal.notice(
+        "{} covers only {:.0f}% of the band of <remove-mean {}>, so the mean is that of this part.",
+        field.subject(), 100 * share, band);
 }
 
 /// Weighted means of what is present, for each of some rows at each level.
@@ -218,7 +218,7 @@ void add_band(const results::Band& band, const transform::TransformedField& tran
       has_value = has_value || !std::isnan(band.anomalies(step, level));
     }
     if (!has_value) {
-      throw input_error("{} has no valid point in the band of --remove-mean on {}. Widen the band.",
+      throw input_error("{} has no valid point in the band of <remove-mean> on {}. Widen the band.",
                         transformed.source.subject(),
                         transformed.steps.timeline.describe(transformed.steps.timeline.samples[step]));
     }

@@ -23,7 +23,7 @@ void judge(const transform::Record& record, Index kept_points, const StepRecipe&
         transformed.steps.timeline.samples[recipe.step_of_part[std::max<Index>(0, record.first_gap_part)]];
     const bool has_date = record.first_gap_part >= 0;
     throw input_error(
-        "{} has a gap at {}{}, and --gaps error allows none. Use --gaps mean or --gaps drop.",
+        "{} has a gap at {}{}, and <gaps error> allows none. Use <gaps mean> or <gaps drop>.",
         has_date ? source.files[step.file].path + ": " + source.variable.name : source.subject(),
         transformed.field().grid.describe_point(record.first_gap_point),
         has_date ? " on " + transformed.steps.timeline.describe(step) : "");
@@ -35,7 +35,7 @@ void judge(const transform::Record& record, Index kept_points, const StepRecipe&
                                  : fmt::format("at least {:g}% of the samples",
                                                100 * preparation.min_valid.value_or(usual_min_valid));
   if (kept_points == 0)
-    throw input_error("{}: no point is valid in {}. Use --gaps mean with a lower --min-valid.",
+    throw input_error("{}: no point is valid in {}. Use <gaps mean> with a lower <min-valid>.",
                       source.subject(), enough);
   if (record.varying_points == 0 &&
       (recipe.terms() > (recipe.standardizes ? 1 : 0) || recipe.band.values.cols() > 0)) {
@@ -46,22 +46,21 @@ void judge(const transform::Record& record, Index kept_points, const StepRecipe&
   }
   if (record.varying_points == 0) {
     throw input_error(
-        "{} is constant in time at every point, so it has no variance and no EOFs. Check the variable (-v) "
-        "and the sample axis (--time-dim).",
+        "{} is constant in time at every point, so it has no variance and no EOFs. Check the variable "
+        "(<var>) and the sample axis (<time-dim>).",
         source.subject());
   }
   const std::string whose = pipeline.size() > 1 ? " of " + transformed.name() : "";
   if (record.dropped_points > 0)
-    journal.notice(fmt::format("Dropped {}{} with gaps, keeping those valid in {}.",
-                               counted(record.dropped_points, "point"), whose, enough));
+    journal.notice("Dropped {}{} with gaps, keeping those valid in {}.",
+                   counted(record.dropped_points, "point"), whose, enough);
   if (record.filled_values > 0) {
-    journal.notice(fmt::format("Filled {} at {}{} {} ({:.2g}% of the values).",
-                               counted(record.filled_values, "gap"), counted(record.filled_points, "point"),
-                               whose,
-                               preparation.gaps == Gaps::iterate ? "by iteration"
-                               : recipe.terms() > 0              ? "with zero anomaly"
-                                                                 : "with each point's mean",
-                               100 * real(record.filled_values) / real(kept_points) / real(recipe.samples)));
+    journal.notice("Filled {} at {}{} {} ({:.2g}% of the values).", counted(record.filled_values, "gap"),
+                   counted(record.filled_points, "point"), whose,
+                   preparation.gaps == Gaps::iterate ? "by iteration"
+                   : recipe.terms() > 0              ? "with zero anomaly"
+                                                     : "with each point's mean",
+                   100 * real(record.filled_values) / real(kept_points) / real(recipe.samples));
   }
 }
 
@@ -69,7 +68,7 @@ void require_workable(double squared_norm, const TransformedField& transformed, 
   if (solve::is_workable(squared_norm)) return;
   throw parallel::SharedError(
       squared_norm == 0 && is_weighted
-          ? input_error("{} has no variance where its weights are above zero. Try --weights none.",
+          ? input_error("{} has no variance where its weights are above zero. Try <weights none>.",
                         transformed.source.subject())
           : input_error(
                 "{}: its sum of squares, {:g}, is too extreme to work with. Convert it to other units.",
@@ -79,25 +78,24 @@ void require_workable(double squared_norm, const TransformedField& transformed, 
 void report_filling(const methods::GapFilling& filling, Journal& journal) {
   const Index modes = filling.model.modes();
   if (std::isnan(filling.error)) {
-    journal.notice(fmt::format("The gaps are filled from {}. There were too few values to hold any out.",
-                               counted(modes, "mode")));
+    journal.notice("The gaps are filled from {}. There were too few values to hold any out.",
+                   counted(modes, "mode"));
   } else if (modes == 0) {
-    journal.notice(fmt::format(
+    journal.notice(
         "No modes predict held-out values better than each point's mean, which has an error of {:.3g}, "
         "so the gaps are filled with that.",
-        filling.error));
+        filling.error);
   } else {
-    journal.notice(fmt::format(
+    journal.notice(
         "The gaps are filled from {}. On held-out values the root-mean-square error is {:.3g}, or {:.3g}% "
         "of that of each point's mean.",
-        counted(modes, "mode"), filling.error, 100 * filling.relative_error));
+        counted(modes, "mode"), filling.error, 100 * filling.relative_error);
   }
   if (!filling.has_settled())
     journal.notice(
-        fmt::format("The filled values had not settled: the last pass changed the modes by {:.1e}. Try fewer "
-                    "--fill-modes, "
-                    "or a higher --min-valid.",
-                    filling.last_change));
+        "The filled values had not settled: the last pass changed the modes by {:.1e}. Try fewer "
+        "<fill-modes>, or a higher <min-valid>.",
+        filling.last_change);
 }
 
 template <class Value>
@@ -148,9 +146,8 @@ EofMatrix<Value>::EofMatrix(runtime::Machine& machine, Pipeline& pipeline,
   stack();
   report.streamed_bytes = rows_->streamed_bytes();
   if (const Index streamed = comm_.sum(report.streamed_bytes); streamed > 0) {
-    journal.info(fmt::format("{} of that does not fit in memory, and is streamed from {}.",
-                             byte_size(real(streamed)),
-                             comm_.sum(report.scratch_bytes) > 0 ? "scratch" : "the source"));
+    journal.info("{} of that does not fit in memory, and is streamed from {}.", byte_size(real(streamed)),
+                 comm_.sum(report.scratch_bytes) > 0 ? "scratch" : "the source");
   }
   const auto has_gaps = [](const PreparedField<Value>& field) { return field.record().filled_values > 0; };
   if (pipeline.preparation().gaps == Gaps::iterate && std::ranges::any_of(fields_, has_gaps))
@@ -177,11 +174,11 @@ void EofMatrix<Value>::add_variable(Index variable, load::Loaded<Value> loaded,
   field.weights = dataset::weights_at(comm_, transformed.field(), weights, field.points(), field.squares);
   require_workable(comm_.sum(linalg::dot(field.weights, field.squares)), transformed,
                    weights.kind != Weights::none);
-  journal_.info(fmt::format(
-      "Using {} of {}{} and {}, held as float{} ({}).", field.total_points(),
-      counted(column_source.points(), "point"), pipeline_.size() > 1 ? " of " + transformed.name() : "",
-      counted(field.recipe().samples, "sample"), 8 * sizeof(Value),
-      byte_size(real(field.total_points()) * real(column_source.columns() * bytes_of<Value>))));
+  journal_.info("Using {} of {}{} and {}, held as float{} ({}).", field.total_points(),
+                counted(column_source.points(), "point"),
+                pipeline_.size() > 1 ? " of " + transformed.name() : "",
+                counted(field.recipe().samples, "sample"), 8 * sizeof(Value),
+                byte_size(real(field.total_points()) * real(column_source.columns() * bytes_of<Value>)));
 }
 
 template <class Value>

@@ -47,11 +47,11 @@ bool contradicts(const parallel::Communicator& comm, const dataset::Field& field
   const dataset::NearestPoint nearest = dataset::nearest_point(comm, field, candidates, request.site);
   if (nearest.point < 0)
     throw parallel::SharedError(
-        input_error("{}: no point of mode 1 has a place, which --sign needs.", field.subject()));
+        input_error("{}: no point of mode 1 has a place, which <sign> needs.", field.subject()));
   if (nearest.kilometres > 1000) {
-    journal.notice(fmt::format(
+    journal.notice(
         "The sign of mode 1 is set at {}, since that is the used point nearest to {}, {:.0f} km away.",
-        dataset::place_name(nearest.latitude, nearest.longitude), request.site.name, nearest.kilometres));
+        dataset::place_name(nearest.latitude, nearest.longitude), request.site.name, nearest.kilometres);
   }
   const auto own = std::ranges::find(candidates, nearest.point);
   return comm.sum<Index>(
@@ -115,15 +115,15 @@ void note_annual_cycle(const Pipeline& pipeline, std::span<const double> series,
   const auto [first, last] = std::ranges::minmax(timeline.samples, {}, &dataset::Sample::middle);
   const double share = annual_share(timeline, series);
   if (last.middle - first.middle < 540 * day || share < 0.7) return;
-  journal.notice(fmt::format(
-      "Mode 1 is the annual cycle, which is {:.0f}% of its series' variance. --anomaly {} removes that.",
-      100 * share, timeline.usual_step > 20 * day ? "monthly" : "daily (or --anomaly monthly)"));
+  journal.notice(
+      "Mode 1 is the annual cycle, which is {:.0f}% of its series' variance. <anomaly {}> removes that.",
+      100 * share, timeline.usual_step > 20 * day ? "monthly" : phrase("daily (or <anomaly monthly>)"));
 }
 
 SignRequest parse_sign(const std::string& text) {
   if (!text.ends_with(":+") && !text.ends_with(":-"))
-    throw input_error("--sign takes LAT,LON:+ or LAT,LON:-, such as 70N,10W:-, and not '{}'.", text);
-  return {dataset::parse_site(text.substr(0, text.size() - 2), "--sign"), text.back() == '+'};
+    throw input_error("<sign> takes LAT,LON:+ or LAT,LON:-, such as 70N,10W:-, and not '{}'.", text);
+  return {dataset::parse_site(text.substr(0, text.size() - 2), phrase("<sign>")), text.back() == '+'};
 }
 
 void choose_signs(const parallel::Communicator& comm, const Pipeline& pipeline, const std::string& sign,

@@ -27,7 +27,7 @@ Node parse_node(const std::string& text) {
   const Index cores = sides.size() == 2 ? parse_integer(sides[0]).value_or(0) : 0;
   const Index memory = sides.size() == 2 ? parse_byte_size(sides[1]).value_or(0) : 0;
   if (cores < 1 || cores > 100'000 || memory < 100 * mebibyte)
-    throw input_error("--node takes the cores and the memory of a node, such as 128,256G, and not '{}'.",
+    throw input_error("<node> takes the cores and the memory of a node, such as 128,256G, and not '{}'.",
                       text);
   return {static_cast<int>(cores), memory};
 }
@@ -43,7 +43,7 @@ JobSize size_job(const Workload& workload, const Scenario& scenario, Index base)
   const Node node = parse_node(scenario.node);
   const int threads = std::max(1, workload.svd.threads);
   if (!scenario.node.empty() && threads > node.cores)
-    throw input_error("--threads {} is more than the {} of --node.", threads, counted(node.cores, "core"));
+    throw input_error("<threads {}> is more than the {} of <node>.", threads, counted(node.cores, "core"));
   const Index per_node = std::max(1, node.cores / threads);
   const auto plan_for = [&](Index ranks) {
     const auto count = static_cast<int>(ranks);

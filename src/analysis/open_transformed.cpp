@@ -43,8 +43,8 @@ void screen_factor(const Field& source, const std::string& name) {
   for (const cf::Tail::Entry& marker : cf::undeclared_markers(extremes, ValueType::float64, {}).markers) {
     if (marker.number == 0) continue;  // It leaves the point out, as a marker would.
     throw input_error(
-        "--multiply: {} holds {:g}, far from its other values, which looks like a fill value that is not "
-        "declared. Give it that _FillValue, or if it is data, add --trust-values.",
+        "<multiply>: {} holds {:g}, far from its other values, which looks like a fill value that is not "
+        "declared. Give it that _FillValue, or if it is data, add <trust-values true>.",
         name, marker.number);
   }
 }
@@ -90,7 +90,7 @@ class Opener {
     const std::string& multiply = preparation_.multiply;
     std::vector<std::string> names = input_.variables;
     if (!factor_file(preparation_).empty()) {
-      const cf::VariableInFile named = cf::parse_variable_in_file(multiply, "--multiply");
+      const cf::VariableInFile named = cf::parse_variable_in_file(multiply, phrase("<multiply>"));
       const std::vector<std::string> files =
           comm_.from_root([&] { return dataset::expand_inputs({named.path}, journal_).data; });
       factor_ = {named.variable, dataset::find_variables(comm_, files, std::array{named.variable})[0]};
@@ -122,7 +122,7 @@ class Opener {
   void check_files(std::span<const dataset::VariableFiles> locations) const {
     if (!factor_.name.empty() && factor_.location.paths.empty())
       throw input_error(
-          "--multiply {} is no number, and no input holds a variable '{}'. Add its files, or write FILE:VAR.",
+          "<multiply {}> is no number, and no input holds a variable '{}'. Add its files, or write FILE:VAR.",
           preparation_.multiply, factor_.name);
     std::set<std::string> used(factor_.location.paths.begin(), factor_.location.paths.end());
     used.insert(input_.grids.begin(), input_.grids.end());
@@ -136,7 +136,7 @@ class Opener {
     for (const std::string& path : context_.paths()) {
       if (!used.contains(path))
         throw input_error(
-            "{}: it holds none of {}. Leave the file out, or if it holds the grid, give it with --grid.",
+            "{}: it holds none of {}. Leave the file out, or if it holds the grid, give it with <grid>.",
             path, join(input_.variables));
     }
   }
@@ -145,14 +145,14 @@ class Opener {
     std::set<std::string> names;
     for (const TransformedField& transformed : fields) {
       if (!names.insert(transformed.name()).second)
-        throw input_error("-v names {} twice. Give each variable once.", transformed.name());
+        throw input_error("<var> names {} twice. Give each variable once.", transformed.name());
     }
     const auto has_levels = [](const TransformedField& transformed) {
       return dataset::level_axis(transformed.source).has_value();
     };
     if ((!input_.level.empty() || preparation_.vertical != Vertical::none) &&
         std::ranges::none_of(fields, has_levels))
-      throw input_error("--level and --vertical need levels, and none of {} has any. Leave them out.",
+      throw input_error("<level> and <vertical> need levels, and none of {} has any. Leave them out.",
                         join(input_.variables));
     for (const std::string& text : input_.slices) {
       const std::string dimension = cf::parse_slice(text).dimension;
@@ -162,7 +162,7 @@ class Opener {
                std::ranges::count(transformed.source.variable.dimensions, dimension, base_name) > 0;
       };
       if (std::ranges::none_of(fields, has_it))
-        throw input_error("--isel {}: none of {} has that dimension. See `eofkit info` for theirs.", text,
+        throw input_error("<isel {}>: none of {} has that dimension. See `eofkit info` for theirs.", text,
                           join(input_.variables));
     }
   }
@@ -172,10 +172,10 @@ class Opener {
     const dataset::Grid& grid = field.grid;
     if (!grid.axis_for(cf::Role::latitude) && grid.latitude.empty() && input.row_coordinates.empty())
       throw parallel::SharedError(input_error(
-          "{} has no latitudes, which --remove-mean needs. Give them with --grid.", field.subject()));
+          "{} has no latitudes, which <remove-mean> needs. Give them with <grid>.", field.subject()));
     if (field.rows.has_thickness || field.rows.levels.size() > 1)
       throw parallel::SharedError(
-          input_error("{}: --remove-mean works level by level, and needs those on an axis. Leave it out.",
+          input_error("{}: <remove-mean> works level by level, and needs those on an axis. Leave it out.",
                       field.subject()));
     input.latitude = preparation_.remove_mean;
     input.longitude.clear();
@@ -222,9 +222,10 @@ class Opener {
     try {
       return context_.open(requests, journal);
     } catch (const parallel::SharedError& error) {
-      std::string message = error.what();
-      if (const std::size_t at = message.find("--lat "); at != std::string::npos)
-        message.replace(at, 5, "--remove-mean");
+      std::string message = error.draft();
+      const std::string blamed = phrase("<lat {}>", preparation_.remove_mean);
+      if (const std::size_t at = message.find(blamed); at != std::string::npos)
+        message.replace(at, blamed.size(), phrase("<remove-mean {}>", preparation_.remove_mean));
       throw parallel::SharedError({error.kind(), message});
     }
   }
@@ -254,9 +255,8 @@ class Opener {
       return about(source.subject(), [&] { return dataset::layers_within(source, levels, journal); });
     }));
     transformed.averages_layers = preparation_.vertical == Vertical::mean;
-    journal.info(fmt::format("Taking the {} of {} over {}.",
-                             transformed.averages_layers ? "mean" : "integral", transformed.name(),
-                             layers.description));
+    journal.info("Taking the {} of {} over {}.", transformed.averages_layers ? "mean" : "integral",
+                 transformed.name(), layers.description);
     if (!transformed.averages_layers) transformed.units = cf::product_of(transformed.units, layers.units);
     for (const std::string& name : layers.variables) {
       const bool varies = source.schema.find(name)
@@ -295,7 +295,7 @@ void align(const Field& source, transform::Factor& factor) {
   for (std::size_t i = 0; i < matches.size(); ++i) {
     const dataset::Sample& sample = source.timeline.samples[i];
     if (matches[i] < 0)
-      throw input_error("{} has no step on {}, as {} has. Add it, or choose a period with --time.",
+      throw input_error("{} has no step on {}, as {} has. Add it, or choose a period with <time>.",
                         field.subject(), source.timeline.describe(sample), source.variable.name);
     factor.columns[sample.column] = field.timeline.samples[matches[i]].column;
   }
@@ -305,33 +305,34 @@ void align(const Field& source, transform::Factor& factor) {
 
 void check_preparation(const Preparation& preparation) {
   if (const double share = preparation.min_valid.value_or(0); !(share >= 0 && share <= 1))
-    throw input_error("--min-valid must be from 0 to 1, not {:g}.", share);
+    throw input_error("<min-valid> must be from 0 to 1, not {:g}.", share);
   if (preparation.fill_modes < 0 || (preparation.fill_modes > 0 && preparation.gaps != Gaps::iterate))
-    throw input_error("--fill-modes takes a positive number, and goes with --gaps iterate.");
+    throw input_error("<fill-modes> takes a positive number, and goes with <gaps iterate>.");
   if (const auto quantity = cf::parse_quantity(preparation.multiply);
       quantity && !(std::abs(quantity->number) >= 1e-100 && std::abs(quantity->number) <= 1e100))
     throw input_error(
-        "--multiply takes a variable, or a number other than 0 of a size from 1e-100 to 1e100, and not {}.",
+        "<multiply> takes a variable, or a number other than 0 of a size from 1e-100 to 1e100, and not {}.",
         preparation.multiply);
   if (!preparation.base.empty() && preparation.anomaly == Anomaly::none)
     throw input_error(
-        "--base is the period of a climatology, and --anomaly none removes none. Leave one out.");
+        "<base> is the period of a climatology, and <anomaly none> removes none. Leave one out.");
   if (!preparation.season.empty() && !preparation.months.empty())
-    throw input_error("--season averages its months and --months keeps them apart. Choose one.");
+    throw input_error("<season> averages its months and <months> keeps them apart. Choose one.");
   if (preparation.resample == Resample::year && !(preparation.season + preparation.months).empty())
     throw input_error(
-        "--resample year leaves no months to choose. For one mean a year of some months, use --season "
+        "<resample year> leaves no months to choose. For one mean a year of some months, use <season> "
         "alone.");
   if (!preparation.season.empty()) (void)cf::parse_season(preparation.season);
   if (!preparation.months.empty()) (void)cf::parse_months(preparation.months);
-  if (!preparation.remove_mean.empty()) (void)cf::parse_latitudes(preparation.remove_mean, "--remove-mean");
+  if (!preparation.remove_mean.empty())
+    (void)cf::parse_latitudes(preparation.remove_mean, phrase("<remove-mean>"));
   (void)factor_file(preparation);
 }
 
 std::string factor_file(const Preparation& preparation) {
   return preparation.multiply.find(':') == std::string::npos
              ? ""
-             : cf::parse_variable_in_file(preparation.multiply, "--multiply").path;
+             : cf::parse_variable_in_file(preparation.multiply, phrase("<multiply>")).path;
 }
 
 TransformedFields open_transformed(runtime::RunContext& context, const Input& input,

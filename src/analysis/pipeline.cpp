@@ -58,7 +58,7 @@ Pipeline::Pipeline(const parallel::Communicator& comm, TransformedFields fields,
   });
   if (!preparation_.base.empty() && preparation_.anomaly == Anomaly::mean && fields_.bands.empty())
     journal.notice(
-        "--base changes nothing under --anomaly mean, since each point is centred over all samples.");
+        "<base> changes nothing under <anomaly mean>, since each point is centred over all samples.");
 
   parts_ = load::Parts(sampling_, fields_.bands.empty());
   const bool is_float32 = std::ranges::all_of(boxes, [](const TransformedField& transformed) {
@@ -131,8 +131,8 @@ void Pipeline::keep_common_steps(Journal& journal) {
   if (std::ranges::any_of(boxes, [&](const TransformedField& transformed) {
         return transformed.steps.size() > std::ssize(common);
       }))
-    journal.notice(fmt::format("Using the {} that all variables have: {}.",
-                               counted(std::ssize(common), "step"), join(spans, ", and ")));
+    journal.notice("Using the {} that all variables have: {}.", counted(std::ssize(common), "step"),
+                   join(spans, ", and "));
   for (Index variable = 0; variable < std::ssize(boxes); ++variable) {
     std::vector<bool> is_common(boxes[variable].steps.size());
     for (const Index step : common) is_common[matches[variable][step]] = true;
@@ -173,17 +173,15 @@ void Pipeline::drop_empty_steps(const parallel::Communicator& comm, std::span<co
       for (std::size_t step = 0; step < step_has_value.size(); ++step)
         empty_steps_ +=
             step_has_value[step] == 0 && sampling_.roles()[step].sample != StepRole::unused ? 1 : 0;
-      return journal.notice(
-          fmt::format("{} no valid point, and will be filled from the samples before and after.",
-                      counted(empty, "sample") + (empty > 1 ? " have" : " has")));
+      return journal.notice("{} no valid point, and will be filled from the samples before and after.",
+                            counted(empty, "sample") + (empty > 1 ? " have" : " has"));
     }
     const dataset::Sample& first =
         transformed.steps.timeline.samples[std::ranges::find(step_has_value, 0) - step_has_value.begin()];
-    journal.notice(
-        fmt::format("Dropped {} with {}{} {} in {}.", counted(empty, "sample"),
-                    preparation_.resample == Resample::none ? "no valid point" : "too many empty maps",
-                    empty > 1 ? ", the first" : ":", transformed.steps.timeline.describe(first),
-                    field.files[first.file].path));
+    journal.notice("Dropped {} with {}{} {} in {}.", counted(empty, "sample"),
+                   preparation_.resample == Resample::none ? "no valid point" : "too many empty maps",
+                   empty > 1 ? ", the first" : ":", transformed.steps.timeline.describe(first),
+                   field.files[first.file].path);
     about(field.subject(), [&] { sampling_.drop_empty_steps(step_has_value, journal); });
     if (sampling_.sample_count() == 0)
       throw input_error("{}: every value in the chosen months is missing. Choose other months.",

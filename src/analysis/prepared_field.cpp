@@ -157,9 +157,8 @@ void PreparedField<Value>::keep_points(const parallel::Communicator& comm, const
   std::vector<bool> is_first = field.halos.repeats(comm, field.grid.shape(), rows_.points, squares);
   if (const Index repeats = comm.sum<Index>(std::count(is_first.begin(), is_first.end(), true));
       repeats > 0) {
-    journal.notice(
-        fmt::format("Left out {} that the grid repeats, as in a halo, so that each cell counts once.",
-                    counted(repeats, "point")));
+    journal.notice("Left out {} that the grid repeats, as in a halo, so that each cell counts once.",
+                   counted(repeats, "point"));
     is_first.flip();
     keep_flagged(rows_.points, is_first);
     keep_flagged(squares, is_first);

@@ -44,8 +44,9 @@ EofRequest SavedAnalysis::read_options() const {
 
 std::string SavedAnalysis::mask_file() const {
   return comm_.agree([&] {
-    return recorded_.input.mask.empty() ? ""
-                                        : cf::parse_variable_in_file(recorded_.input.mask, "--mask").path;
+    return recorded_.input.mask.empty()
+               ? ""
+               : cf::parse_variable_in_file(recorded_.input.mask, phrase("<mask>")).path;
   });
 }
 
@@ -61,8 +62,8 @@ Input SavedAnalysis::input(const runtime::RunContext& context) const {
   } else if (std::ranges::is_permutation(input.variables, names)) {
     input.variables = names;
   } else if (input.variables.size() != names.size()) {
-    throw parallel::SharedError(input_error("{} holds the modes of {}. Give -v once for each, in that order.",
-                                            request_.modes, join(names)));
+    throw parallel::SharedError(input_error(
+        "{} holds the modes of {}. Give <var> once for each, in that order.", request_.modes, join(names)));
   }
   const auto inherit = [&](std::string Input::*member) {
     if ((input.*member).empty()) input.*member = recorded_.input.*member;
@@ -104,7 +105,7 @@ void SavedAnalysis::check_layers(const TransformedField& transformed, const Save
       fmt::format("layers run from {:g} to {:g} {}, and those of the modes from {:g} to {:g}.", own.low,
                   own.high, transformed.layers->units, range[0], range[1]);
   // Bottoms differ a little from model to model.
-  if (difference > 0.2) throw input_error("its {} Use data, or --level, with the same range.", text);
+  if (difference > 0.2) throw input_error("its {} Use data, or <level>, with the same range.", text);
   if (difference > 0.01) journal_.notice("The data's " + text);
 }
 
@@ -114,9 +115,8 @@ void SavedAnalysis::match(TransformedField& transformed, const SavedVariable& sa
   const auto regridding = comm_.from_root([&] {
     return about(who, [&]() -> std::optional<dataset::Regridding> {
       if (transformed.units.empty() != saved.units.empty()) {
-        journal_.notice(
-            fmt::format("Only one of {} and the modes states its units, '{}'. They are taken to be the same.",
-                        transformed.name(), transformed.units + saved.units));
+        journal_.notice("Only one of {} and the modes states its units, '{}'. They are taken to be the same.",
+                        transformed.name(), transformed.units + saved.units);
       } else if (!cf::are_same_units(transformed.units, saved.units)) {
         throw input_error(
             "it has the units '{}', and the modes have '{}'. Convert it, or correct the attribute.",
@@ -132,7 +132,7 @@ void SavedAnalysis::match(TransformedField& transformed, const SavedVariable& sa
   });
   if (!regridding) return;
   if (regridding->interpolates)
-    journal_.info(fmt::format("Interpolating {} bilinearly onto the grid of the modes.", transformed.name()));
+    journal_.info("Interpolating {} bilinearly onto the grid of the modes.", transformed.name());
   transformed.regridding = regridding;
   transformed.target = saved.patterns;
 }
@@ -150,11 +150,11 @@ void SavedAnalysis::keep_to_months_of_climatology(const dataset::Timeline& steps
   if (unknown == 0) return;
   if (unknown == std::ssize(steps.samples))
     throw input_error(
-        "the climatology of {} is for the months {} alone, and the data has none of them. Use "
-        "--climatology own.",
+        "the climatology of {} is for the months {} alone, and the data has none of them. Use <climatology "
+        "own>.",
         request_.modes, months);
-  journal_.notice(fmt::format("Left out {}, since the saved climatology is for the months {} alone.",
-                              counted(unknown, "step"), months));
+  journal_.notice("Left out {}, since the saved climatology is for the months {} alone.",
+                  counted(unknown, "step"), months);
   preparation.months = months;
 }
 
@@ -169,9 +169,9 @@ Preparation SavedAnalysis::preparation_for(const TransformedField& transformed) 
       !(has_cycle && steps.calendar && transform::Sampling::covers(steps, preparation.base))) {
     if (is_own() && has_cycle)
       journal_.notice(
-          fmt::format("The data does not cover the saved base period, {}, so its climatology is that of "
-                      "all of it. --base chooses another.",
-                      preparation.base));
+          "The data does not cover the saved base period, {}, so its climatology is that of all of it. "
+          "<base> chooses another.",
+          preparation.base);
     preparation.base.clear();
   }
   if (!request_.base.empty()) preparation.base = request_.base;
@@ -179,7 +179,7 @@ Preparation SavedAnalysis::preparation_for(const TransformedField& transformed) 
   const bool trend_has_dates = trend != nullptr && trend->attributes.text("long_name").ends_with("year");
   if (trend != nullptr && !is_own() && trend_has_dates != steps.calendar.has_value())
     throw input_error(
-        "only one of {} and {} has dates, so the saved trend does not apply. Use --climatology own.",
+        "only one of {} and {} has dates, so the saved trend does not apply. Use <climatology own>.",
         transformed.source.subject(), request_.modes);
   return preparation;
 }
@@ -206,11 +206,10 @@ void SavedAnalysis::refer_to_saved_climatology(const Pipeline& pipeline, Index v
       if (factors[term] == 0 || std::isnan(anomalies(step, column))) continue;
       if (band.points(term, column) != points[i]) {
         return journal_.notice(
-            fmt::format("The band of --remove-mean has {:.0f} valid points of {}, and had {:.0f} for the "
-                        "modes. So its mean anomaly is taken "
-                        "from the data's own climatology, and any shift of the whole band against the "
-                        "saved one stays in the pcs.",
-                        band.points(term, column), pipeline.fields()[variable].name(), points[i]));
+            "The band of <remove-mean> has {:.0f} valid points of {}, and had {:.0f} for the modes. So its "
+            "mean anomaly is taken from the data's own climatology, and any shift of the whole band against "
+            "the saved one stays in the pcs.",
+            band.points(term, column), pipeline.fields()[variable].name(), points[i]);
       }
       anomalies(step, column) += factors[term] * (band.climatology(term, column) - means[i]);
     }

@@ -157,7 +157,7 @@ const Variable* named_variable(const Schema& schema, std::string_view name) {
 const Variable& choose_field(const Schema& schema, std::string_view name) {
   if (const Variable* named = named_variable(schema, name)) {
     if (is_numeric(named->type) && named->rank() > 0) return *named;
-    throw input_error("{} is not an array of numbers. Choose another variable with -v.", name);
+    throw input_error("{} is not an array of numbers. Choose another variable with <var>.", name);
   }
   const std::vector<const Variable*> candidates = candidate_fields(schema);
   if (candidates.empty()) {
@@ -166,17 +166,17 @@ const Variable& choose_field(const Schema& schema, std::string_view name) {
         name.empty() ? "" : fmt::format("variable '{}', nor any ", name));
   }
   if (!name.empty()) {
-    throw input_error("there is no variable '{}'. Choose one of these with -v: {}.", name,
+    throw input_error("there is no variable '{}'. Choose one of these with <var>: {}.", name,
                       names_of(candidates));
   }
   if (candidates.size() > 1) {
-    throw input_error("it holds several fields. Choose one with -v: {}.", names_of(candidates));
+    throw input_error("it holds several fields. Choose one with <var>: {}.", names_of(candidates));
   }
   return *candidates.front();
 }
 
 SampleAxis choose_sample_axis(const Schema& schema, const Variable& field, std::string_view choice) {
-  if (!choice.empty()) return {chosen_axis(field, choice, "--time-dim"), "your choice"};
+  if (!choice.empty()) return {chosen_axis(field, choice, phrase("<time-dim>")), "your choice"};
 
   std::vector<Index> best;
   int best_score = 1;
@@ -195,7 +195,7 @@ SampleAxis choose_sample_axis(const Schema& schema, const Variable& field, std::
   if (best.empty() && field.rank() == 2 && !has_space && field.attributes.find("coordinates") == nullptr) {
     return {.position = 1, .evidence = "the columns of a bare matrix", .assumed = true};
   }
-  throw input_error("{} has {}. Name the sample axis with --time-dim. The dimensions are {}.", field.name,
+  throw input_error("{} has {}. Name the sample axis with <time-dim>. The dimensions are {}.", field.name,
                     best.empty() ? "no dimension that is marked as time" : "more than one time dimension",
                     describe_dimensions(field));
 }

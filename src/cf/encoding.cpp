@@ -56,7 +56,7 @@ double stored_extra_marker(double marker, const Variable& variable, const Encodi
   const double stored = (marker - encoding.packing.offset) / encoding.packing.scale;
   if (std::abs(stored - std::round(stored)) < 0.01) return std::round(stored);
   throw input_error(
-      "it stores whole numbers, and none of them stands for --missing {}. Give the number as stored.",
+      "it stores whole numbers, and none of them stands for <missing {}>. Give the number as stored.",
       marker);
 }
 
@@ -93,7 +93,7 @@ void read_markers(const Variable& variable, std::span<const double> extra_marker
     const std::vector<double> numbers = variable.attributes.numbers(name);
     if (const std::string text = variable.attributes.text(name);
         numbers.empty() && extra_markers.empty() && text.find_first_of("0123456789") != std::string::npos) {
-      throw input_error("its {} is the text '{}' and not a number. Give the number with --missing.", name,
+      throw input_error("its {} is the text '{}' and not a number. Give the number with <missing>.", name,
                         text);
     }
     declared.insert(declared.end(), numbers.begin(), numbers.end());

@@ -87,7 +87,7 @@ Interval parse_latitudes(std::string_view text, std::string_view option) {
 Interval parse_levels(std::string_view text, double slack) {
   const auto ends = parse_ends(text, "");
   if (!ends)
-    throw input_error("--level takes metres or hPa without units, such as 0:700 or 500, and not '{}'.", text);
+    throw input_error("<level> takes metres or hPa without units, such as 0:700 or 500, and not '{}'.", text);
   const double low = std::min(ends->low, ends->high);
   const double high = std::max(ends->low, ends->high);
   return {low * (1 - std::copysign(slack, low)), high * (1 + std::copysign(slack, high))};
@@ -101,7 +101,7 @@ double Sector::offset_of(double longitude) const {
 Sector parse_longitudes(std::string_view text) {
   const auto ends = parse_ends(text, "ew");
   if (!ends || std::abs(ends->low) > 720 || std::abs(ends->high) > 720) {
-    throw input_error("--lon takes a western and an eastern edge, such as -90:40 or 90W:40E, and not '{}'.",
+    throw input_error("<lon> takes a western and an eastern edge, such as -90:40 or 90W:40E, and not '{}'.",
                       text);
   }
   const double width = ends->high - ends->low >= 360 ? 360 : Sector{ends->low}.offset_of(ends->high);
@@ -135,7 +135,7 @@ bool Slice::contains(Index index, Index length) const {
 
 Slice parse_slice(std::string_view text) {
   const auto refusal = [&] {
-    return input_error("--isel takes DIM=A:B[:STEP], from 0 and without B, such as depth=0:10, and not '{}'.",
+    return input_error("<isel> takes DIM=A:B[:STEP], from 0 and without B, such as depth=0:10, and not '{}'.",
                        text);
   };
   const std::size_t equals = text.rfind('=');
@@ -166,7 +166,7 @@ TimeAxis parse_time_axis(std::string_view text, const std::string& calendar) {
     if (known && axis.step > 0 && TimeUnits::parse(axis.units, *known)) return axis;
   }
   throw input_error(
-      "--time-axis takes START,STEP[,CALENDAR], such as 1979-01-01,6h or 1950-01,1month,noleap, and not "
+      "<time-axis> takes START,STEP[,CALENDAR], such as 1979-01-01,6h or 1950-01,1month,noleap, and not "
       "'{}'.",
       text);
 }

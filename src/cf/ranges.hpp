@@ -19,7 +19,7 @@ struct Interval {
 };
 
 /// "A:B" in either order, with either end open, or a single value.
-[[nodiscard]] Interval parse_latitudes(std::string_view text, std::string_view option = "--lat");
+[[nodiscard]] Interval parse_latitudes(std::string_view text, std::string_view option = phrase("<lat>"));
 /// It is widened by this fraction of each end.
 [[nodiscard]] Interval parse_levels(std::string_view text, double slack = 1e-6);
 
@@ -46,7 +46,7 @@ struct Period {
 };
 
 [[nodiscard]] Period parse_period(std::string_view text, Calendar calendar,
-                                  std::string_view option = "--time");
+                                  std::string_view option = phrase("<time>"));
 
 /// "DIM=A:B:STEP", as in Python but with a positive step, or "DIM=A" for one index.
 struct Slice {

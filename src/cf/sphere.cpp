@@ -39,10 +39,10 @@ Vector step_to(Vector from, Vector to) {
 }  // namespace
 
 Vector Vector::at(double latitude, double longitude) {
-  constexpr double radians = std::numbers::pi / 180;
-  const double ring = std::abs(latitude) <= 90.001 ? std::cos(latitude * radians) : NAN;
-  return {ring * std::cos(longitude * radians), ring * std::sin(longitude * radians),
-          std::sin(latitude * radians)};
+  constexpr double per_degree = std::numbers::pi / 180;
+  const double ring = std::abs(latitude) <= 90.001 ? std::cos(latitude * per_degree) : NAN;
+  return {ring * std::cos(longitude * per_degree), ring * std::sin(longitude * per_degree),
+          std::sin(latitude * per_degree)};
 }
 
 bool Vector::is_missing() const { return std::isnan(x); }

@@ -120,7 +120,7 @@ class Lister {
       if (std::ranges::count(entries_, name, [](const Entry& entry) { return entry.variable->name; }) > 0)
         return;
       throw parallel::SharedError(
-          input_error("two groups have a field called {}. Choose one with -v.", base_name(name)));
+          input_error("two groups have a field called {}. Choose one with <var>.", base_name(name)));
     }
     for (const Field& field : list_.fields) {
       const Variable* variable = field.schema.find(name);
@@ -176,7 +176,7 @@ class Lister {
   }
 
   void leave_out(const Variable& variable, const std::string& reason) {
-    journal_.notice(fmt::format("Left out {}: {}.", variable.name, reason));
+    journal_.notice("Left out {}: {}.", variable.name, reason);
   }
 
   [[nodiscard]] std::vector<Governor> governors_for(const Field& field, const Variable& variable) const {
@@ -273,8 +273,9 @@ class Lister {
       const std::string problem = problem_of(i);
       if ((is_time && holds_times) || held_names.contains(base_name(variable.name))) continue;
       if (!problem.empty() && entries[i].is_field)
-        throw parallel::SharedError(input_error(
-            "{} cannot be joined: {}. Leave it out by naming the others with -v.", variable.name, problem));
+        throw parallel::SharedError(
+            input_error("{} cannot be joined: {}. Leave it out by naming the others with <var>.",
+                        variable.name, problem));
       if (!problem.empty()) {
         leave_out(variable, problem);
         continue;
@@ -332,9 +333,8 @@ class Lister {
       target.type = is_plain_float ? ValueType::float32 : ValueType::float64;
       target.attributes.set("_FillValue", target.type, {std::numeric_limits<double>::quiet_NaN()});
       if (!are_alike && entry.is_field)
-        journal_.notice(
-            fmt::format("{} is not packed or marked alike in all files, so it is written unpacked, as {}.",
-                        variable.name, name_of(target.type)));
+        journal_.notice("{} is not packed or marked alike in all files, so it is written unpacked, as {}.",
+                        variable.name, name_of(target.type));
     }
     match_types(target);
     return list_.copies.emplace_back(std::move(copy));

@@ -27,7 +27,7 @@ results::ExtraMaps parse_maps(const std::string& text) {
   results::ExtraMaps maps;
   for (const std::string& name : split(text, ",")) {
     if (!is_one_of(name, {"unit", "correlation"}))
-      throw input_error("--maps takes unit, correlation or unit,correlation, and not '{}'.", text);
+      throw input_error("<maps> takes unit, correlation or unit,correlation, and not '{}'.", text);
     (name == "unit" ? maps.unit : maps.correlation) = true;
   }
   return maps;
@@ -44,16 +44,17 @@ void check_request(const EofRequest& request) {
   }
   if (const results::ExtraMaps maps = parse_maps(request.maps);
       (maps.unit || maps.correlation) && (is_csv || io::has_hdf5_suffix(request.output)))
-    throw input_error("{}: only NetCDF has room for --maps. End the name in .nc.", request.output);
+    throw input_error("{}: only NetCDF has room for <maps>. End the name in .nc.", request.output);
   if (request.explain_ranks != 0 && (!request.explain || request.explain_ranks < 0)) {
     throw input_error(
-        "--ranks takes a positive number, and goes with --explain. To run on several ranks, use mpirun -n or "
-        "srun.");
+        "<ranks> takes a positive number, and goes with <explain true>. To run on several ranks, use mpirun "
+        "-n or srun.");
   }
   if (request.effective_samples != 0 &&
       !(request.effective_samples >= 1 && std::isfinite(request.effective_samples)))
-    throw input_error("--effective-samples must be 1 or more, not {:g}.", request.effective_samples);
-  if (!request.explain_node.empty() && !request.explain) throw input_error("--node goes with --explain.");
+    throw input_error("<effective-samples> must be 1 or more, not {:g}.", request.effective_samples);
+  if (!request.explain_node.empty() && !request.explain)
+    throw input_error("<node> goes with <explain true>.");
   if (!request.explain_node.empty()) (void)analysis::parse_node(request.explain_node);
   commands::check_report_option(request);
   runtime::check_checkpoints(request.checkpoints);
@@ -152,11 +153,11 @@ class EofJob {
       if (pipeline_.sampling().sample_count() < 2) {
         throw input_error(
             "{} has only 1 sample{}, and EOFs need 2 or more. Check the inputs, the selection and the sample "
-            "axis (--time-dim).",
+            "axis (<time-dim>).",
             pipeline_.fields()[0].source.subject(),
             pipeline_.fields()[0].source.columns() > 1 ? " once it is averaged" : "");
       }
-      if (!request_.sign.empty()) dataset::require_places(pipeline_.fields()[0].field(), "--sign");
+      if (!request_.sign.empty()) dataset::require_places(pipeline_.fields()[0].field(), phrase("<sign>"));
       const bool follows_recipe = !request_.index.empty() && request_.weights == Weights::automatic;
       std::vector<dataset::WeightRecipe> recipes;
       for (const transform::TransformedField& transformed : pipeline_.fields()) {
@@ -222,14 +223,12 @@ class EofJob {
   }
 
   void announce() {
-    if (!request_.index.empty())
-      journal_.info(fmt::format("The index {} is mode 1 of: {}", request_.index, command()));
+    if (!request_.index.empty()) journal_.info("The index {} is mode 1 of: {}", request_.index, command());
     for (const dataset::Field* field : pipeline_.sources()) {
-      journal_.info(fmt::format("Reading {} from {}{}.", field->variable.name,
-                                counted(std::ssize(field->files), "file"),
-                                field->timeline.calendar ? ", " + field->timeline.describe_span() : ""));
+      journal_.info("Reading {} from {}{}.", field->variable.name, counted(std::ssize(field->files), "file"),
+                    field->timeline.calendar ? ", " + field->timeline.describe_span() : "");
     }
-    journal_.info(fmt::format("Weights: {}.", join(weight_descriptions(), "; ")));
+    journal_.info("Weights: {}.", join(weight_descriptions(), "; "));
     journal_.end_phase("open");
   }
 
@@ -254,7 +253,7 @@ class EofJob {
     solve_collectives_ = comm_.collectives() - earlier_collectives;
     solver_ = solution.solver;
     passes_ = op.passes();
-    journal_.info(fmt::format("Solved by {} in {} passes.", word_for(solver_), passes_));
+    journal_.info("Solved by {} in {} passes.", word_for(solver_), passes_);
 
     solve::Factors& factors = solution.factors;
     modes_.spectrum = errors.spectrum(factors, solution.next);

@@ -19,16 +19,16 @@ using dataset::Site;
 
 void check_request(const ExtractRequest& request) {
   if (request.output.empty() && !request.explain)
-    throw input_error("there is no output. Name one with -o, as in -o series.csv.");
+    throw input_error("there is no output. Name one with <output>, as in <output series.csv>.");
   if (is_one_of(std::filesystem::path(request.output).extension().string(),
                 {".html", ".json", ".txt", ".xlsx"}) ||
       io::has_zarr_suffix(request.output))
     throw input_error("{}: series are written as CSV or NetCDF. End the name in .csv or .nc.",
                       request.output);
   if (request.mean == (!request.places.empty() || !request.stations.empty()))
-    throw input_error("ask either for places, with --at LAT,LON or --stations FILE, or for --mean.");
+    throw input_error("ask either for places, with <at LAT,LON> or <stations FILE>, or for <mean true>.");
   if (!request.mean && request.weights != Weights::automatic)
-    throw input_error("--weights goes with --mean. Leave it out.");
+    throw input_error("<weights> goes with <mean true>. Leave it out.");
   runtime::check_weights(request.weights, request.weight_variable);
 }
 
@@ -113,7 +113,7 @@ class ExtractJob {
   }
 
   std::string write_mean(load::Survey& survey, double room) {
-    journal_.info(fmt::format("Weights: {}.", weights_.description));
+    journal_.info("Weights: {}.", weights_.description);
     const double most_points = std::min(room - 16.0 * mebibyte, 128.0 * mebibyte) / load::bytes_per_weight;
     const std::vector<double> means =
         load::region_mean(survey, weights_, static_cast<Index>(most_points), journal_);

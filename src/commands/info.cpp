@@ -29,8 +29,8 @@ std::string survey(const Input& input, results::Description& description, Journa
   try {
     std::string name = dataset::present(view, largest == fields.end() ? "" : (*largest)->name, input).field;
     if (fields.size() > 1)
-      journal.info(fmt::format("Of {}, {} is described. -v chooses another.",
-                               counted(std::ssize(fields), "field"), name));
+      journal.info("Of {}, {} is described. <var> chooses another.", counted(std::ssize(fields), "field"),
+                   name);
     return name;
   } catch (const Error& error) {
     description.problem = error.what();

@@ -55,7 +55,7 @@ PlantedField::PlantedField(const SynthRequest& request, bool has_geography)
   const Index modes = std::min({request.modes, shape_.time - 1, (wet_points() - 1) / 2});
   if (modes < 1)
     throw input_error(
-        "the field needs at least 2 steps and 3 points that are not land. Enlarge --shape, or lower --land.");
+        "the field needs at least 2 steps and 3 points that are not land. Enlarge <shape>, or lower <land>.");
   for (Index j = 1; j <= modes; ++j) eigenvalues_.push_back(std::pow(real(j), -request.decay));
 }
 

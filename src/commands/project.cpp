@@ -26,7 +26,7 @@ void check_request(const ProjectRequest& request) {
     throw input_error("{}: a projection is written as NetCDF or CSV. End the name in .nc or .csv.",
                       request.output);
   if (!request.base.empty() && request.climatology != Climatology::own)
-    throw input_error("--base goes with --climatology own. The saved climatology has its own.");
+    throw input_error("<base> goes with <climatology own>. The saved climatology has its own.");
 }
 
 class ProjectJob {
@@ -96,7 +96,7 @@ class ProjectJob {
     pipeline.drop_empty_steps(comm_, analysis::steps_with_values(loaded), journal_);
     if (analysis_.is_own() && pipeline.sampling().sample_count() < 2)
       throw parallel::SharedError(
-          input_error("{} has only 1 sample, which is its own mean. Use --climatology saved.",
+          input_error("{} has only 1 sample, which is its own mean. Use <climatology saved>.",
                       pipeline.fields()[0].source.subject()));
     std::vector<analysis::PreparedField<Value>> fields;
     std::deque<results::SavedMaps> maps;
@@ -193,9 +193,9 @@ class ProjectJob {
                       transformed.source.subject(), request_.modes));
     const std::vector<double> total = saved.attributes().numbers("points");
     if (total.empty() || !(real(present) < total[0])) return;
-    journal_.notice(fmt::format(
+    journal_.notice(
         "{} is missing at {:.0f} of the {:.0f} points of the modes ({:.2g}%). They are fitted to the rest.",
-        transformed.name(), total[0] - real(present), total[0], 100 * (1 - real(present) / total[0])));
+        transformed.name(), total[0] - real(present), total[0], 100 * (1 - real(present) / total[0]));
   }
 
   void judge(const methods::Projection& projection, const dataset::Timeline& timeline) const {
@@ -208,14 +208,14 @@ class ProjectJob {
           "covers more.",
           request_.modes, counted(saved_.modes(), "mode"));
     if (projection.gaps > 0)
-      journal_.notice(fmt::format(
+      journal_.notice(
           "The data has {} at points of the modes. Each sample is fitted to the values that it has.",
-          counted(projection.gaps, "missing value")));
+          counted(projection.gaps, "missing value"));
     if (unfit > 0)
-      journal_.notice(fmt::format(
+      journal_.notice(
           "Too few points are present to tell the modes apart in {}, the first {}. Their pcs are missing.",
           counted(unfit, "sample"),
-          timeline.describe(timeline.samples[std::ranges::find_if(first, is_unfit) - first.begin()])));
+          timeline.describe(timeline.samples[std::ranges::find_if(first, is_unfit) - first.begin()]));
     if (analysis_.is_own() || analysis_.preparation().anomaly == Anomaly::none) return;
     for (Index j = 0; j < saved_.modes(); ++j) {
       double mean = 0;
@@ -223,10 +223,9 @@ class ProjectJob {
         mean += is_unfit(value) ? 0 : value / real(std::ssize(first) - unfit);
       if (std::abs(mean) <= 0.5) continue;
       journal_.notice(
-          fmt::format("pc {} has a mean of {:.2f}. If the data is biased against the saved climatology, that "
-                      "shows as an index; "
-                      "--climatology own removes it.",
-                      j + 1, mean));
+          "pc {} has a mean of {:.2f}. If the data is biased against the saved climatology, that shows as an "
+          "index; <climatology own> removes it.",
+          j + 1, mean);
       return;
     }
   }

@@ -32,10 +32,10 @@ ChunkLengths parse_chunks(const std::string& text) {
     const Index length = sides.size() == 2 ? parse_integer(sides[1]).value_or(0) : 0;
     if (length == 0 || length < -1 || !lengths.emplace(sides[0], std::max<Index>(length, 0)).second)
       throw input_error(
-          "--chunks takes eof, or a length for each dimension such as time=-1,lat=30, and not '{}'.", text);
+          "<chunks> takes eof, or a length for each dimension such as time=-1,lat=30, and not '{}'.", text);
   }
   if (lengths.empty())
-    throw input_error("name the new layout with --chunks, as in --chunks time=-1,lat=30 or --chunks eof.");
+    throw input_error("name the new layout with <chunks>, as in <chunks time=-1,lat=30> or <chunks eof>.");
   return lengths;
 }
 
@@ -50,14 +50,14 @@ io::Compression parse_codec(const RechunkRequest& request, bool source_is_compre
   const std::string name = text.substr(0, text.find(':'));
   if (!is_one_of(name, {"deflate", "zstd", "blosc"}))
     throw input_error(
-        "--codec takes auto, none, or deflate, zstd or blosc with :LEVEL if wanted, and not '{}'.", text);
+        "<codec> takes auto, none, or deflate, zstd or blosc with :LEVEL if wanted, and not '{}'.", text);
   if (name != "deflate" && !is_zarr)
-    throw input_error("--codec {}: most NetCDF and HDF5 readers lack it. Use deflate, or write .zarr.", name);
+    throw input_error("<codec {}>: most NetCDF and HDF5 readers lack it. Use deflate, or write .zarr.", name);
   const int highest = name == "zstd" ? 19 : 9;
   const Index level =
       name == text ? (name == "blosc" ? 5 : 1) : parse_integer(text.substr(name.size() + 1)).value_or(0);
   if (level < 1 || level > highest)
-    throw input_error("--codec {}: the level must be from 1 to {}.", text, highest);
+    throw input_error("<codec {}>: the level must be from 1 to {}.", text, highest);
   // Version 3 of Zarr has gzip in place of zlib, and no shuffle.
   const bool is_zlib = name == "deflate" && !(is_zarr && request.zarr_format == 3);
   return {name == "zstd"    ? Codec::zstd
@@ -69,14 +69,14 @@ io::Compression parse_codec(const RechunkRequest& request, bool source_is_compre
 
 void check_request(const RechunkRequest& request) {
   if (request.output.empty() && !request.explain)
-    throw input_error("there is no output. Name one with -o, as in -o series.zarr.");
+    throw input_error("there is no output. Name one with <output>, as in <output series.zarr>.");
   if (is_one_of(std::filesystem::path(request.output).extension().string(), {".csv", ".html", ".json"}))
     throw input_error("{}: rechunk writes NetCDF, HDF5 or Zarr. End the name in .nc, .h5 or .zarr.",
                       request.output);
   if (request.zarr_format != 2 && request.zarr_format != 3)
-    throw input_error("--zarr-format takes 2 or 3, and not {}.", request.zarr_format);
+    throw input_error("<zarr-format> takes 2 or 3, and not {}.", request.zarr_format);
   if (!request.input.sample_dimension.empty())
-    throw input_error("rechunk keeps every dimension as it is. Leave --sample-dim out.");
+    throw input_error("rechunk keeps every dimension as it is. Leave <sample-dim> out.");
   runtime::check_checkpoints(request.checkpoints);
   (void)parse_chunks(request.chunks);
   (void)parse_codec(request, true);
@@ -118,7 +118,7 @@ Schema lay_out(std::vector<Copy>& copies, const RechunkRequest& request, bool co
       const std::string& name = copy.target.dimensions[d];
       if (extents.emplace(name, copy.target.shape[d]).first->second != copy.target.shape[d])
         throw input_error(
-            "{} has another length along {} than the variables before it. Choose fewer with -v.",
+            "{} has another length along {} than the variables before it. Choose fewer with <var>.",
             copy.target.name, name);
       if (copy.is_field && std::ranges::count(dimensions, name) == 0) dimensions.push_back(name);
     }
@@ -126,7 +126,7 @@ Schema lay_out(std::vector<Copy>& copies, const RechunkRequest& request, bool co
   const ChunkLengths lengths = parse_chunks(request.chunks);
   for (const auto& [name, length] : lengths) {
     if (std::ranges::count(dimensions, name) == 0)
-      throw input_error("--chunks names {}, but the dimensions are {}.", name, join(dimensions));
+      throw input_error("<chunks> names {}, but the dimensions are {}.", name, join(dimensions));
   }
   Schema schema;
   for (Copy& copy : copies) {
@@ -135,7 +135,7 @@ Schema lay_out(std::vector<Copy>& copies, const RechunkRequest& request, bool co
     target.filtered = compresses && target.rank() > 0;
     if (const Index bytes = volume(target.chunks) * size_of(target.type); bytes > largest_chunk_bytes) {
       throw input_error(
-          "a chunk of {} would take {}, and the limit is {}. Dimensions that --chunks does not name are "
+          "a chunk of {} would take {}, and the limit is {}. Dimensions that <chunks> does not name are "
           "whole; shorten some of {}.",
           target.name, byte_size(real(bytes)), byte_size(real(largest_chunk_bytes)), join(target.dimensions));
     }

@@ -206,11 +206,12 @@ Variable describe_field(const results::SavedVariable& saved, const Variable& ser
 }
 
 void check_request(const ReconstructRequest& request) {
-  if (request.output.empty()) throw input_error("there is no output. Name one with -o, as in -o field.nc.");
+  if (request.output.empty())
+    throw input_error("there is no output. Name one with <output>, as in <output field.nc>.");
   if (is_one_of(std::filesystem::path(request.output).extension().string(), {".csv", ".html", ".json"}) ||
       io::has_zarr_suffix(request.output))
     throw input_error("{}: the field is written as NetCDF. End the name in .nc.", request.output);
-  if (request.count < 0) throw input_error("--modes cannot be negative, as {} is.", request.count);
+  if (request.count < 0) throw input_error("<modes> cannot be negative, as {} is.", request.count);
 }
 
 ReconstructResult run_reconstruct(const parallel::Communicator& comm, const ReconstructRequest& request,
@@ -222,8 +223,8 @@ ReconstructResult run_reconstruct(const parallel::Communicator& comm, const Reco
   runtime::Machine& machine = context.machine();
   const Index modes = request.count == 0 ? saved.modes() : std::min(request.count, saved.modes());
   if (request.count > modes && request.count != all_modes)
-    journal.notice(fmt::format("{} has only {}, and not the {} asked for.", request.modes,
-                               counted(modes, "mode"), request.count));
+    journal.notice("{} has only {}, and not the {} asked for.", request.modes, counted(modes, "mode"),
+                   request.count);
   const dataset::Field series = saved.open_series(comm, request.time);
   journal.end_phase("open");
 

@@ -33,9 +33,10 @@ std::string draw_page(const parallel::Communicator& comm, const results::SavedMo
 }
 
 void check_report_request(const ReportRequest& request) {
-  if (request.output.empty()) throw input_error("there is no output. Name one with -o, as in -o modes.html.");
+  if (request.output.empty())
+    throw input_error("there is no output. Name one with <output>, as in <output modes.html>.");
   check_page_name(request.output);
-  if (request.count < 0) throw input_error("--modes cannot be negative, as {} is.", request.count);
+  if (request.count < 0) throw input_error("<modes> cannot be negative, as {} is.", request.count);
 }
 
 ReportResult run_report(const parallel::Communicator& comm, const ReportRequest& request, Journal& journal) {
@@ -43,10 +44,10 @@ ReportResult run_report(const parallel::Communicator& comm, const ReportRequest&
   runtime::RunContext context(comm, {{.paths = {request.modes}}, request.output, "", request.budget, 1},
                               journal);
   if (request.count > saved.modes() && request.count != all_modes)
-    journal.notice(fmt::format("{} has only {}, and not the {} asked for.", request.modes,
-                               counted(saved.modes(), "mode"), request.count));
+    journal.notice("{} has only {}, and not the {} asked for.", request.modes, counted(saved.modes(), "mode"),
+                   request.count);
   if (std::min(request.count, saved.modes()) > html::most_modes)
-    journal.notice(fmt::format("A report draws {} modes at most.", html::most_modes));
+    journal.notice("A report draws {} modes at most.", html::most_modes);
 
   const Index samples = volume(saved.schema().find("pc")->shape) / saved.modes();
   const double memory = comm.from_root([&] {
@@ -89,7 +90,7 @@ double commands::prepare_for_report(const runtime::RunContext& context, const Eo
 
     for (const std::string& other : {request.output, request.stats, request.checkpoints.folder}) {
       if (!other.empty() && io::resolved(other) == io::resolved(page))
-        throw input_error("{}: it is named by --report and by another option. Give each its own file.", page);
+        throw input_error("{}: it is named by <report> and by another option. Give each its own file.", page);
     }
     const io::StagedFile trial(page);
     double memory = 0;
@@ -109,13 +110,13 @@ void commands::report_after_eof(const parallel::Communicator& comm, const EofReq
     const std::string modes = comm.from_root([&] { return draft ? draft->staging_path() : request.output; });
     const std::string description = draw_page(comm, results::SavedModes(comm, modes), 0, file.get(), journal);
     comm.from_root([&] { file->commit(); });
-    journal.info(fmt::format("Drew {}.", description));
+    journal.info("Drew {}.", description);
   } catch (const parallel::SharedError& error) {
     const std::string retry =
         " To try that again, run: " +
         spec::command_line("report", report_options(), ReportRequest{request.output, request.report});
     throw parallel::SharedError(
-        {error.kind(), fmt::format("the modes are saved, but not their report: {}{}", error.what(),
+        {error.kind(), fmt::format("the modes are saved, but not their report: {}{}", error.draft(),
                                    needs_draft_modes(request) ? "" : retry)});
   }
 }

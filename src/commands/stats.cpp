@@ -139,7 +139,7 @@ class Summation {
 
 void check_request(const StatsRequest& request) {
   if (request.output.empty() && !request.explain)
-    throw input_error("there is no output. Name one with -o, as in -o stats.nc.");
+    throw input_error("there is no output. Name one with <output>, as in <output stats.nc>.");
   if (is_one_of(std::filesystem::path(request.output).extension().string(), {".csv", ".html", ".json"}) ||
       io::has_zarr_suffix(request.output))
     throw input_error("{}: statistics are written as NetCDF. End the name in .nc.", request.output);

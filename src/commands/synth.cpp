@@ -27,26 +27,26 @@ SynthFormat format_of(const SynthRequest& request) {
 
 void check_request(const SynthRequest& request) {
   const SynthSizes& shape = request.shape;
-  if (request.output.empty()) throw input_error("there is no output. Name one with -o.");
+  if (request.output.empty()) throw input_error("there is no output. Name one with <output>.");
   if (std::min({shape.time, shape.depth, shape.lat, shape.lon}) < 1)
-    throw input_error("every size in --shape must be at least 1.");
+    throw input_error("every size in <shape> must be at least 1.");
   if (std::max({shape.time, shape.lon, volume(Shape{shape.depth, shape.lat})}) > 10'000'000) {
-    throw input_error("in --shape, time, lon, and depth times lat can each be 10000000 at most.");
+    throw input_error("in <shape>, time, lon, and depth times lat can each be 10000000 at most.");
   }
   (void)volume(Shape{shape.time, shape.depth, shape.lat, shape.lon, bytes_of<double>});
   if (std::min({request.chunks.time, request.chunks.depth, request.chunks.lat, request.chunks.lon}) < -1) {
-    throw input_error("every size in --chunks must be positive, or -1 for the whole axis.");
+    throw input_error("every size in <chunks> must be positive, or -1 for the whole axis.");
   }
   if (!(request.land >= 0 && request.land < 1))
-    throw input_error("--land must be from 0 to below 1, not {:g}.", request.land);
+    throw input_error("<land> must be from 0 to below 1, not {:g}.", request.land);
   if (!(request.noise >= 0 && request.noise < 1e10))
-    throw input_error("--noise must be from 0 to 1e10, not {:g}.", request.noise);
+    throw input_error("<noise> must be from 0 to 1e10, not {:g}.", request.noise);
   if (!(request.decay >= 0 && request.decay <= 100))
-    throw input_error("--decay must be from 0 to 100, not {:g}.", request.decay);
+    throw input_error("<decay> must be from 0 to 100, not {:g}.", request.decay);
   if (request.deflate < 0 || request.deflate > 9)
-    throw input_error("--deflate must be from 0 to 9, not {}.", request.deflate);
+    throw input_error("<deflate> must be from 0 to 9, not {}.", request.deflate);
   if (format_of(request) == SynthFormat::classic && (request.deflate > 0 || request.chunks != SynthSizes())) {
-    throw input_error("the classic format has no chunks and no compression. Use --format netcdf4.");
+    throw input_error("the classic format has no chunks and no compression. Use <format netcdf4>.");
   }
 }
 
@@ -56,7 +56,7 @@ class SynthFile {
   SynthFile(const SynthRequest& request, const PlantedField& planted) : request_(request), planted_(planted) {
     Variable field = format_of(request) == SynthFormat::hdf5 ? matrix_variable() : gridded_variable();
     if (volume(field.chunks) > 256 * mebibyte)
-      throw input_error("a chunk can hold 2^28 values at most. Lower --chunks.");
+      throw input_error("a chunk can hold 2^28 values at most. Lower <chunks>.");
     if (request.deflate == 0 && request.chunks == SynthSizes()) field.chunks.clear();
     field.filtered = request.deflate > 0;
     field.type = request.type == SynthType::float32   ? ValueType::float32
@@ -235,8 +235,7 @@ SynthResult synth(MPI_Comm comm, const SynthRequest& request, const Observer& ob
     });
     const SynthFile contents = own.agree([&] { return SynthFile(request, planted); });
     if (request.modes != all_modes && std::ssize(planted.eigenvalues()) < request.modes) {
-      journal.notice(fmt::format("This shape holds only {}.",
-                                 counted(std::ssize(planted.eigenvalues()), "planted mode")));
+      journal.notice("This shape holds only {}.", counted(std::ssize(planted.eigenvalues()), "planted mode"));
     }
 
     // A block's values in two forms, its patterns and series, and the libraries' copies.

@@ -3,22 +3,21 @@
 #include <string>
 #include <utility>
 
-#include <fmt/core.h>
-
-#include "eofkit/error.hpp"
+#include "core/phrase.hpp"
 
 namespace eofkit {
 
-/// A fault in the request or the data. The message names the file, the cause and the way out.
+/// A fault in the request or the data. The message names the file, the cause and the way out. It is a
+/// `phrase`.
 template <class... Args>
 [[nodiscard]] Error input_error(fmt::format_string<Args...> format, Args&&... args) {
-  return {ErrorKind::input, fmt::format(format, std::forward<Args>(args)...)};
+  return {ErrorKind::input, phrase(format, std::forward<Args>(args)...)};
 }
 
 /// A fault of the machine or of a library.
 template <class... Args>
 [[nodiscard]] Error failure(fmt::format_string<Args...> format, Args&&... args) {
-  return {ErrorKind::other, fmt::format(format, std::forward<Args>(args)...)};
+  return {ErrorKind::other, phrase(format, std::forward<Args>(args)...)};
 }
 
 /// Checks a contract between parts of eofkit. It holds in release builds too.
@@ -32,7 +31,7 @@ decltype(auto) about(const std::string& subject, Work&& work) {
   try {
     return work();
   } catch (const Error& error) {
-    throw Error(error.kind(), subject + ": " + error.what());
+    throw Error(error.kind(), subject + ": " + error.draft());
   }
 }
 

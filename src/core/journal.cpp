@@ -5,14 +5,15 @@
 
 namespace eofkit {
 
-void Journal::info(std::string_view text) const {
-  if (observer_.info) observer_.info(text);
+void Journal::tell(const std::function<void(std::string_view)>& listener, const std::string& draft) const {
+  if (listener) listener(worded(draft, observer_.wording));
 }
 
-void Journal::notice(const std::string& text) {
+void Journal::keep(const std::string& draft) {
+  const std::string text = worded(draft, Wording::flags);
   if (std::ranges::find(notices_, text) != notices_.end()) return;
   notices_.push_back(text);
-  if (observer_.notice) observer_.notice(text);
+  tell(observer_.notice, draft);
 }
 
 void Journal::progress(std::string_view activity, double fraction) const {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/phrase.hpp"
 #include "eofkit/run.hpp"
 
 namespace eofkit {
@@ -20,19 +21,31 @@ class Journal {
 
   explicit Journal(Observer observer = {}) : observer_(std::move(observer)) {}
 
-  void info(std::string_view text) const;
-  /// A notice that repeats an earlier one is dropped.
-  void notice(const std::string& text);
+  // Each takes a `phrase`, or what makes one. A notice that repeats an earlier one is dropped.
+  void info(const std::same_as<std::string> auto& draft) const { tell(observer_.info, draft); }
+  void notice(const std::same_as<std::string> auto& draft) { keep(draft); }
+  template <class... Args>
+  void info(fmt::format_string<Args...> format, Args&&... args) const {
+    info(phrase(format, std::forward<Args>(args)...));
+  }
+  template <class... Args>
+  void notice(fmt::format_string<Args...> format, Args&&... args) {
+    keep(phrase(format, std::forward<Args>(args)...));
+  }
   void progress(std::string_view activity, double fraction = -1) const;
 
   /// Adds the time since the previous call, or since construction, to the named phase.
   void end_phase(std::string_view name);
 
+  /// With options as flags.
   [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
   [[nodiscard]] const std::vector<Phase>& phases() const { return phases_; }
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  void tell(const std::function<void(std::string_view)>& listener, const std::string& draft) const;
+  void keep(const std::string& draft);
 
   Observer observer_;
   std::vector<std::string> notices_;

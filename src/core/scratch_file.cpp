@@ -17,7 +17,7 @@ ScratchFile::ScratchFile(std::string folder) : folder_(std::move(folder)) {
   std::string name = folder_ + "/.eofkit-scratch-XXXXXX";
   descriptor_ = UniqueHandle<int, ::close>(mkostemp(name.data(), O_CLOEXEC));
   if (!descriptor_.valid()) {
-    throw input_error("{}: scratch files cannot be made there: {}. Name a writable folder with --scratch.",
+    throw input_error("{}: scratch files cannot be made there: {}. Name a writable folder with <scratch>.",
                       folder_, cause());
   }
   unlink(name.c_str());
@@ -29,7 +29,7 @@ void ScratchFile::write(Index offset, std::span<const std::byte> bytes) const {
     if (done < 0 && errno == EINTR) continue;
     if (done <= 0) {
       throw failure(
-          "{}: writing a scratch file failed: {}. Make room, or name another folder with --scratch.", folder_,
+          "{}: writing a scratch file failed: {}. Make room, or name another folder with <scratch>.", folder_,
           cause());
     }
     offset += done;

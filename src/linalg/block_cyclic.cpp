@@ -58,8 +58,8 @@ BlockCyclicSymmetric::BlockCyclicSymmetric(const parallel::Communicator& comm, I
   comm.agree([&] {
     if (workspace_size(order, grid_) > std::numeric_limits<int>::max()) {
       throw input_error(
-          "a Gram matrix of order {} is too large for ScaLAPACK on {} ranks. Use more ranks, or --solver "
-          "block.",
+          "a Gram matrix of order {} is too large for ScaLAPACK on {} ranks. Use more ranks, or <solver "
+          "block>.",
           order, comm.size());
     }
     if (comm.rank() >= grid_[0] * grid_[1]) return;

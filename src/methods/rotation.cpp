@@ -199,7 +199,7 @@ void solve_symmetric(ConstView symmetric, View columns) {
   double trace = 0;
   for (Index j = 0; j < symmetric.cols; ++j) trace += symmetric(j, j);
   if (equations.factorise(1e-14 * trace) > 0)
-    throw input_error("promax would make some modes the same. Rotate fewer modes, or use --rotate varimax.");
+    throw input_error("promax would make some modes the same. Rotate fewer modes, or use <rotate varimax>.");
   for (Index j = 0; j < columns.cols; ++j) equations.solve(columns.col(j));
 }
 

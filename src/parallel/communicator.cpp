@@ -105,7 +105,7 @@ void Communicator::share_fault(const std::exception_ptr& fault) const {
   if (rank_ == culprit) {
     const Error error = as_error(fault);
     kind = error.kind();
-    message = error.what();
+    message = error.draft();
   }
   broadcast(kind, culprit);
   broadcast(message, culprit);

@@ -7,13 +7,12 @@
 namespace eofkit::results {
 
 std::string Stats::to_json(const parallel::Communicator& comm, const Journal& journal) const {
-  using Json = nlohmann::ordered_json;
   const auto spread = [&](auto value) {
-    return Json{{"min", comm.reduced(value, parallel::Reduce::min)},
-                {"mean", static_cast<double>(comm.sum(value)) / comm.size()},
-                {"max", comm.reduced(value, parallel::Reduce::max)}};
+    return nlohmann::ordered_json{{"min", comm.reduced(value, parallel::Reduce::min)},
+                                  {"mean", static_cast<double>(comm.sum(value)) / comm.size()},
+                                  {"max", comm.reduced(value, parallel::Reduce::max)}};
   };
-  Json json;
+  nlohmann::ordered_json json;
   for (const auto& [name, value] : facts_)
     std::visit([&, &key = name](const auto& held) { json[key] = held; }, value);
   for (const auto& [name, part] : counts_) json[name] = comm.sum(part);
@@ -24,7 +23,7 @@ std::string Stats::to_json(const parallel::Communicator& comm, const Journal& jo
     total += seconds;
   }
   json["seconds"]["total"] = spread(total);
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace eofkit::results

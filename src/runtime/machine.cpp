@@ -21,7 +21,7 @@ constexpr Index margin_per_neighbour = 256 * kibibyte;
 int thread_count(const parallel::Communicator& comm, int threads, const parallel::Resources& share) {
   comm.agree([&] {
     if (threads < 0 || threads > 1024)
-      throw input_error("--threads must be from 0 (automatic) to 1024, not {}.", threads);
+      throw input_error("<threads> must be from 0 (automatic) to 1024, not {}.", threads);
   });
   return threads > 0 ? threads : share.cores;
 }
@@ -48,9 +48,9 @@ void Machine::warn_of_slowness(const Journal& journal) const {
   const std::string crowding =
       threads <= share_.node_cores
           ? ""
-          : fmt::format(
+          : phrase(
                 "a node has {} with {} each, but only {} for them, which slows all ranks. Use fewer ranks or "
-                "--threads{}.",
+                "<threads>{}.",
                 counted(share_.node_ranks, "rank"), counted(pool_.size(), "thread"),
                 counted(share_.node_cores, "core"),
                 pool_.size() > 1 ? ", or give each rank more cores with --cpus-per-task or --bind-to none"
@@ -77,7 +77,7 @@ void Machine::require_memory(double needed, Index spare) const {
   throw parallel::SharedError(
       has_own_cap_
           ? input_error(
-                "--memory {} is too small for this job. The least that would do is --memory {:.0f}MiB.",
+                "<memory {}> is too small for this job. The least that would do is <memory {:.0f}MiB>.",
                 byte_size(real(cap_)), least)
           : input_error("this job needs {} of memory on each rank, even with its data on disk, and a rank "
                         "has {}. Run it on more nodes, or select less.",
@@ -108,7 +108,7 @@ void Machine::require_scratch(double bytes) const {
   comm_.agree([&] {
     if (bytes > 0) const ScratchFile trial(scratch_);
     if (const std::string problem = scratch_problem(bytes); !problem.empty())
-      throw input_error("{}: {}. Name another folder with --scratch, raise --memory, or select less.",
+      throw input_error("{}: {}. Name another folder with <scratch>, raise <memory>, or select less.",
                         scratch_, problem);
   });
 }

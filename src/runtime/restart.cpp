@@ -32,14 +32,14 @@ std::string first_difference(const Traits& saved, const Traits& own) {
 void check_place(const std::string& folder, const RunContext& context) {
   for (const std::string& path : context.sources()) {
     if (io::lies_inside(folder + "/any", path))
-      throw input_error("{}: this folder is inside the input {}. Choose another for --checkpoint.", folder,
+      throw input_error("{}: this folder is inside the input {}. Choose another for <checkpoint>.", folder,
                         path);
   }
   const auto resolved = [](const std::string& path) {
     return io::resolved(path + "/any").parent_path().string() + "/";
   };
   if (context.output() != nullptr && resolved(folder).starts_with(resolved(context.output()->path())))
-    throw input_error("{}: the output {} would replace this folder. Choose another for --checkpoint.", folder,
+    throw input_error("{}: the output {} would replace this folder. Choose another for <checkpoint>.", folder,
                       context.output()->path());
 }
 
@@ -56,9 +56,9 @@ void add_inputs(const RunContext& context, Traits& traits) {
 
 void check_checkpoints(const Checkpoints& checkpoints) {
   if (!(checkpoints.interval >= 0))
-    throw input_error("--checkpoint-interval takes seconds from 0 up, not {:g}.", checkpoints.interval);
+    throw input_error("<checkpoint-interval> takes seconds from 0 up, not {:g}.", checkpoints.interval);
   if (checkpoints.folder.empty() && checkpoints.interval != Checkpoints().interval)
-    throw input_error("--checkpoint-interval goes with --checkpoint DIR.");
+    throw input_error("<checkpoint-interval> goes with <checkpoint DIR>.");
 }
 
 void run_restartable(RunContext& context, const Checkpoints& checkpoints, Traits traits, Journal& journal,
@@ -81,7 +81,7 @@ void run_restartable(RunContext& context, const Checkpoints& checkpoints, Traits
           "empty this one.",
           checkpoints.folder, difference);
     std::ranges::for_each(earlier->staging_paths, io::StagedFile::remove_leftover);
-    journal.info(fmt::format("Resuming from the checkpoint in {}.", checkpoints.folder));
+    journal.info("Resuming from the checkpoint in {}.", checkpoints.folder);
   });
   progress = parallel::Progress(
       comm, earlier ? std::move(earlier->entries) : std::vector<parallel::Progress::Entry>(),

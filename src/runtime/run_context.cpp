@@ -18,7 +18,7 @@ std::vector<std::string> sources_of(const RunOptions& options, const dataset::In
   sources.insert(sources.end(), options.input.grids.begin(), options.input.grids.end());
   sources.push_back(options.input.row_coordinates);
   if (!options.input.mask.empty())
-    sources.push_back(cf::parse_variable_in_file(options.input.mask, "--mask").path);
+    sources.push_back(cf::parse_variable_in_file(options.input.mask, phrase("<mask>")).path);
   sources.insert(sources.end(), options.other_inputs.begin(), options.other_inputs.end());
   std::erase(sources, "");
   return sources;
@@ -48,7 +48,7 @@ void protect_inputs(const RunOptions& options, const std::vector<std::string>& s
 
   if (!options.stats.empty() && !options.output.empty() &&
       io::resolved(options.stats) == io::resolved(options.output)) {
-    throw input_error("{}: it is named by both -o and --stats. Give each its own file.", options.stats);
+    throw input_error("{}: it is named by both <output> and <stats>. Give each its own file.", options.stats);
   }
 }
 
@@ -146,7 +146,7 @@ void RunContext::finish(results::Stats stats) {
   const Index own_peak = parallel::peak_memory();
   const Index peak = comm_.reduced(own_peak > earlier_peak_ ? own_peak : 0, parallel::Reduce::max);
   if (options_.budget.memory > 0 && peak > machine_.cap())
-    journal_.notice(fmt::format("A rank's memory peaked at {}, above --memory.", byte_size(real(peak))));
+    journal_.notice("A rank's memory peaked at {}, above <memory>.", byte_size(real(peak)));
   stats.add("eofkit_version", std::string(version()));
   stats.add("ranks", Index{comm_.size()});
   stats.add("threads", Index{machine_.pool().size()});
@@ -188,7 +188,7 @@ void check_weights(Weights weights, const std::string& weight_variable) {
 }
 
 std::string weights_file(const std::string& weight_variable) {
-  return weight_variable.empty() ? "" : cf::parse_variable_in_file(weight_variable, "--weights").path;
+  return weight_variable.empty() ? "" : cf::parse_variable_in_file(weight_variable, phrase("<weights>")).path;
 }
 
 void add_counts(results::Stats& stats, const io::ReadCounts& counts) {

@@ -49,7 +49,7 @@ class Lanczos {
     }
     if (status != 0 || parameters_[converged] < count_) {
       throw Error(ErrorKind::convergence,
-                  fmt::format("ARPACK stopped with the code {}. Try --solver gram.", status));
+                  phrase("ARPACK stopped with the code {}. Try <solver gram>.", status));
     }
     NextPair next = next_pair();
     return {.pairs = extract(), .sure_multiplicity = 1, .next = std::move(next)};
@@ -130,7 +130,7 @@ class Lanczos {
              positions_.data(), vector_work_.data(), small_work_.data(), narrow<int>(small_work_.size()),
              &status);
     if (status != 0)
-      throw failure("ARPACK failed to form its vectors, with the code {}. Try --solver gram.", status);
+      throw failure("ARPACK failed to form its vectors, with the code {}. Try <solver gram>.", status);
     linalg::Eigenpairs pairs{.vectors = linalg::Dense(n_, count_)};
     for (Index j = 0; j < count_; ++j) {
       const Index ascending = count_ - 1 - j;

@@ -67,11 +67,11 @@ bool Dispatcher::has_room_for_patterns(Index count) const {
 void Dispatcher::require_room(Solver solver, const Job& shape) const {
   const double needed = std::max(estimate(solver, shape).bytes, finish_bytes(shape));
   if (needed <= real(shape.spare_bytes)) return;
-  throw parallel::SharedError(
-      input_error("solving for {} needs {} on each rank, and only {} is left. Raise --memory, use more "
-                  "nodes, or ask for fewer modes{}.",
-                  counted(shape.locked + shape.count, "mode"), byte_size(needed),
-                  byte_size(real(shape.spare_bytes)), solver == Solver::gram ? " with --solver block" : ""));
+  throw parallel::SharedError(input_error(
+      "solving for {} needs {} on each rank, and only {} is left. Raise <memory>, use more nodes, or ask for "
+      "fewer modes{}.",
+      counted(shape.locked + shape.count, "mode"), byte_size(needed), byte_size(real(shape.spare_bytes)),
+      solver == Solver::gram ? phrase(" with <solver block>") : ""));
 }
 
 Problem Dispatcher::problem(const linalg::Dense& locked, double scale, Index count, double tolerance) {
@@ -160,8 +160,8 @@ void Dispatcher::give_up(double residual) const {
                                          residual, options_.tolerance);
   throw parallel::SharedError(
       {ErrorKind::convergence,
-       fmt::format("the solver did not converge with --max-passes {}: {}. Raise that or --tol.",
-                   last_pass_ + 1, progress)});
+       phrase("the solver did not converge with <max-passes {}>: {}. Raise that or <tol>.", last_pass_ + 1,
+              progress)});
 }
 
 }  // namespace eofkit::solve

@@ -71,8 +71,8 @@ class Driver {
     }
     throw parallel::SharedError(
         {ErrorKind::convergence,
-         fmt::format(
-             "rounding errors keep the largest residual at {:.1e}, above the tolerance of {:g}. Raise --tol.",
+         phrase(
+             "rounding errors keep the largest residual at {:.1e}, above the tolerance of {:g}. Raise <tol>.",
              worst, options_.tolerance)});
   }
 
@@ -258,14 +258,14 @@ Index most_modes(const SvdOptions& options) {
 }
 
 void check_options(const SvdOptions& options) {
-  if (options.modes < 0) throw input_error("--modes cannot be negative, as {} is.", options.modes);
+  if (options.modes < 0) throw input_error("<modes> cannot be negative, as {} is.", options.modes);
   if (!(options.variance >= 0 && options.variance <= 1)) {
-    throw input_error("--variance must be a fraction up to 1, such as 0.9, and not {:g}.", options.variance);
+    throw input_error("<variance> must be a fraction up to 1, such as 0.9, and not {:g}.", options.variance);
   }
   if (!(options.tolerance > 0 && options.tolerance < 1))
-    throw input_error("--tol must be above 0 and below 1, not {:g}.", options.tolerance);
+    throw input_error("<tol> must be above 0 and below 1, not {:g}.", options.tolerance);
   if (options.max_passes < 0)
-    throw input_error("--max-passes cannot be negative, as {} is.", options.max_passes);
+    throw input_error("<max-passes> cannot be negative, as {} is.", options.max_passes);
 }
 
 Solution decompose(matrix::LinearOperator& op, const Facts& facts, const SvdOptions& options,
@@ -273,21 +273,19 @@ Solution decompose(matrix::LinearOperator& op, const Facts& facts, const SvdOpti
   Solution solution = Driver(op, facts, options, progress).run();
   const Factors& factors = solution.factors;
   if (options.solver != Solver::automatic && solution.solver != options.solver) {
-    journal.notice(
-        fmt::format("With only {} for these modes there is no room to iterate, so the Gram matrix was used.",
-                    counted(op.columns(), "sample")));
+    journal.notice("With only {} for these modes there is no room to iterate, so the Gram matrix was used.",
+                   counted(op.columns(), "sample"));
   }
   if (const double worst = std::ranges::max(factors.residuals); worst > options.tolerance) {
-    journal.notice(fmt::format("The randomized modes are approximate: their residuals reach {:.1e}.", worst));
+    journal.notice("The randomized modes are approximate: their residuals reach {:.1e}.", worst);
   }
   const double explained = linalg::dot(factors.singular_values, factors.singular_values) / facts.squared_norm;
   if (options.variance > 0 && factors.size() == options.modes && explained < options.variance - 1e-9) {
-    journal.notice(
-        fmt::format("--modes stops at {:.1f}% of the variance, short of --variance.", 100 * explained));
+    journal.notice("<modes> stops at {:.1f}% of the variance, short of <variance>.", 100 * explained);
   }
   if (options.variance == 0 && options.modes != all_modes && factors.size() < most_modes(options)) {
-    journal.notice(fmt::format("The data has only {}, and not the {} asked for.",
-                               counted(factors.size(), "mode"), most_modes(options)));
+    journal.notice("The data has only {}, and not the {} asked for.", counted(factors.size(), "mode"),
+                   most_modes(options));
   }
   return solution;
 }

@@ -90,7 +90,7 @@ template <class Request, class Format = void, class Member>
         member(request) = Form::parse(text);
       }
     } catch (const Error& expected) {
-      throw input_error("--{} takes {}, and not '{}'.", name, expected.what(), text);
+      throw input_error("<{}> takes {}, and not '{}'.", name, expected.what(), text);
     }
   };
   result.get = [member](const Request& request) -> std::vector<std::string> {

@@ -61,10 +61,10 @@ void Sampling::choose_cycle(const Preparation& preparation, const std::optional<
   if (preparation.anomaly == Anomaly::mean && !preparation.remove_mean.empty()) cycle_.kind = Kind::constant;
   const bool is_daily = preparation.anomaly == Anomaly::daily;
   if (!is_daily && preparation.anomaly != Anomaly::monthly) return;
-  const std::string option = is_daily ? "--anomaly daily" : "--anomaly monthly";
+  const std::string option = is_daily ? phrase("<anomaly daily>") : phrase("<anomaly monthly>");
   const cf::Calendar calendar = require_dates(steps_, option);
   if (steps_.usual_step > (is_daily ? 20 : 200) * day) {
-    throw input_error("its steps are {} apart, which is too long for {}. Use --anomaly {}.",
+    throw input_error("its steps are {} apart, which is too long for {}. Use <anomaly {}>.",
                       dataset::describe_duration(steps_.usual_step), option,
                       steps_.usual_step > 200 * day ? "mean" : "monthly");
   }
@@ -72,8 +72,8 @@ void Sampling::choose_cycle(const Preparation& preparation, const std::optional<
   const bool is_short = reach.end - reach.begin - steps_.usual_step < (is_daily ? 355 : 370) * day;
   if (!given && is_short && steps_.members.size() == 1) {
     throw input_error(
-        "it runs only from {}, which is too short to tell a climatology from the anomalies "
-        "for {}. Add more years, or use --anomaly mean.",
+        "it runs only from {}, which is too short to tell a climatology from the anomalies for {}. Add more "
+        "years, or use <anomaly mean>.",
         steps_.describe_span(), option);
   }
   cycle_ = given.value_or(is_daily ? cf::AnnualCycle{Kind::daily, dataset::times_of_day(steps_)}
@@ -83,14 +83,14 @@ void Sampling::choose_cycle(const Preparation& preparation, const std::optional<
     if (!group) {
       throw input_error("{} is at none of the climatology's {} times of day. {}",
                         steps_.describe(steps_.samples[step]), cycle_.groups(),
-                        given ? "Use --climatology own." : "Average it with --resample day.");
+                        given ? phrase("Use <climatology own>.") : phrase("Average it with <resample day>."));
     }
     roles_[step].group = *group;
   }
 }
 
 bool Sampling::covers(const dataset::Timeline& steps, const std::string& base) {
-  const cf::Period period = cf::parse_period(base, require_dates(steps, "--base"), "--base");
+  const cf::Period period = cf::parse_period(base, require_dates(steps, phrase("<base>")), phrase("<base>"));
   // The step of monthly data is only about a month, and its stamps may be at either end.
   const double slack = steps.usual_step > 20 * day ? 4 * day : 0;
   const cf::Period reach = reach_of(steps);
@@ -101,14 +101,14 @@ bool Sampling::covers(const dataset::Timeline& steps, const std::string& base) {
 void Sampling::choose_base(const std::string& base, Journal& journal) {
   cf::Period period;
   if (!base.empty()) {
-    period = cf::parse_period(base, require_dates(steps_, "--base"), "--base");
+    period = cf::parse_period(base, require_dates(steps_, phrase("<base>")), phrase("<base>"));
     if (std::ranges::none_of(steps_.samples,
                              [&](const dataset::Sample& step) { return period.contains(step.middle); }))
-      throw input_error("--base {} is outside the record, which runs from {}. Choose a period within that.",
+      throw input_error("<base {}> is outside the record, which runs from {}. Choose a period within that.",
                         base, steps_.describe_span());
     if (!covers(steps_, base))
-      journal.notice(fmt::format("--base {} reaches beyond the record, {}. Only the part within it counts.",
-                                 base, steps_.describe_span()));
+      journal.notice("<base {}> reaches beyond the record, {}. Only the part within it counts.", base,
+                     steps_.describe_span());
   }
   // A month's mean needs no other month.
   std::vector<bool> is_group_used(std::max<Index>(1, cycle_.groups()));
@@ -137,30 +137,30 @@ void Sampling::check_base(const std::string& base) const {
     const int month = date_of(steps_.samples[step]).month;
     if (roles_[step].sample != StepRole::unused && !is_in_base.at(month - 1))
       throw input_error(
-          "--base {} holds no step in {}, so that month has no climatology. Choose a longer period.", base,
+          "<base {}> holds no step in {}, so that month has no climatology. Choose a longer period.", base,
           cf::month_name(month));
   }
 }
 
 void Sampling::take_months(const std::string& months) {
-  require_dates(steps_, "--months");
+  require_dates(steps_, phrase("<months>"));
   const std::array<bool, 12> is_chosen = cf::parse_months(months);
   std::vector<bool> is_kept;
   for (const dataset::Sample& step : steps_.samples) is_kept.push_back(is_chosen.at(date_of(step).month - 1));
   keep_samples(is_kept);
   if (samples_.samples.empty())
     throw input_error(
-        "--months {} selects none of its steps, which run from {}, every {}. Choose other months.", months,
+        "<months {}> selects none of its steps, which run from {}, every {}. Choose other months.", months,
         steps_.describe_span(), dataset::describe_duration(steps_.usual_step));
 }
 
 void Sampling::take_seasons(const dataset::Timeline& source, std::span<const Range> sources,
                             Journal& journal) {
-  const cf::Calendar calendar = require_dates(steps_, "--season");
+  const cf::Calendar calendar = require_dates(steps_, phrase("<season>"));
   const cf::Season season = season_.value();
   if (steps_.usual_step > 45 * day && season.length > 1) {
     throw input_error(
-        "its steps are {} apart, and --season needs each of its months. Choose steps with --months.",
+        "its steps are {} apart, and <season> needs each of its months. Choose steps with <months>.",
         dataset::describe_duration(steps_.usual_step));
   }
   samples_.samples = {};
@@ -224,7 +224,7 @@ void Sampling::keep_seasons(const std::vector<bool>& is_complete, Journal& journ
   keep_samples(is_complete);
   if (samples_.samples.empty()) {
     throw input_error(
-        "it runs from {}, and has no complete season from {} to {}. Add more data, or use --months.",
+        "it runs from {}, and has no complete season from {} to {}. Add more data, or use <months>.",
         steps_.describe_span(), cf::month_name(season.first_month),
         cf::month_name((season.first_month + season.length - 2) % 12 + 1));
   }
@@ -234,7 +234,7 @@ void Sampling::keep_seasons(const std::vector<bool>& is_complete, Journal& journ
     years.resize(8);
     years.emplace_back("...");
   }
-  journal.notice(fmt::format("Dropped {}, ending in {}.", count, join(years)));
+  journal.notice("Dropped {}, ending in {}.", count, join(years));
 }
 
 void Sampling::keep_samples(const std::vector<bool>& is_kept) {

@@ -82,7 +82,7 @@ std::vector<bool> whole_periods(const dataset::Timeline& source, std::span<const
 
 Steps resampled(dataset::Field& field, const Cadence& cadence, Journal& journal) {
   const dataset::Timeline& source = field.timeline;
-  const cf::Calendar calendar = require_dates(source, "--resample");
+  const cf::Calendar calendar = require_dates(source, phrase("<resample>"));
   const double length = cadence.days * cf::seconds_per_day;
   if (source.usual_step > 1.15 * length) {
     throw input_error("its steps are {} apart, so it has no means for each {}. Resample to a longer period.",
@@ -115,8 +115,8 @@ Steps resampled(dataset::Field& field, const Cadence& cadence, Journal& journal)
         source.describe_span(), cadence.name);
   if (partial == 0) return steps;
   const Range first = steps.sources[std::find(is_whole.begin(), is_whole.end(), false) - is_whole.begin()];
-  journal.notice(fmt::format("Dropped {} that the data covers only in part, the first from {}.",
-                             counted(partial, cadence.name), source.describe(source.samples[first.begin])));
+  journal.notice("Dropped {} that the data covers only in part, the first from {}.",
+                 counted(partial, cadence.name), source.describe(source.samples[first.begin]));
   steps.keep(is_whole, field);
   return steps;
 }
@@ -148,7 +148,7 @@ std::vector<TimeKey> keys_of(const dataset::Timeline& timeline, double step) {
 
 cf::Calendar require_dates(const dataset::Timeline& timeline, std::string_view option) {
   if (!timeline.calendar)
-    throw input_error("it has no dates, which {} needs. Give them with --time-axis.", option);
+    throw input_error("it has no dates, which {} needs. Give them with <time-axis>.", option);
   if (!timeline.doubt.empty()) throw input_error("{}", timeline.doubt);
   return *timeline.calendar;
 }
@@ -221,7 +221,7 @@ dataset::Sample spanning(const dataset::Timeline& timeline, dataset::Sample mode
 
 std::vector<Index> match_times(const dataset::Timeline& own, const dataset::Timeline& other) {
   if (own.calendar.has_value() != other.calendar.has_value())
-    throw input_error("only one of them has dates. Give them to both with --time-axis.");
+    throw input_error("only one of them has dates. Give them to both with <time-axis>.");
   if (own.doubt.empty() != other.doubt.empty()) throw input_error("{}", own.doubt + other.doubt);
   if (!own.calendar && own.samples.size() != other.samples.size()) {
     throw input_error("they have {} and {} samples, and no dates to match them by. Select the same ones.",

@@ -3,7 +3,7 @@
 add_compile_options(-fsanitize=fuzzer-no-link)
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 link_libraries(Boost::headers fmt::fmt nlohmann_json::nlohmann_json
-  eofkit::deflate eofkit::blosc eofkit::zstd eofkit::lz4)
+  eofkit::csv eofkit::deflate eofkit::blosc eofkit::zstd eofkit::lz4)
 add_library(harness OBJECT harness.cpp)
 
 # Builds fuzz_<name> from <name>.cpp and these files of src/, given without their suffix. Its first inputs are in
@@ -12,7 +12,7 @@ function(eofkit_fuzzer name)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE harness)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  foreach(source core/box core/schema core/text ${ARGN})
+  foreach(source core/box core/phrase core/schema core/text ${ARGN})
     string(REPLACE / _ object ${source})
     if(NOT TARGET ${object})
       add_library(${object} OBJECT ${PROJECT_SOURCE_DIR}/src/${source}.cpp)

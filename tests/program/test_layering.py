@@ -53,6 +53,14 @@ def test_the_program_and_the_public_headers_see_nothing_private():
     assert included_folders(ROOT / "apps") == included_folders(ROOT / "include") == {"eofkit"}
 
 
+def test_messages_leave_the_spelling_of_options_to_the_front_end():
+    spelt = re.compile(r'(?:input_error|failure|phrase|notice|info)\((?:\s*"(?:[^"\\]|\\.)*")+')
+    of_other_programs = {"--low", "--high", "--cpus-per-task", "--bind-to"}
+    for source in (ROOT / "src").rglob("*.[ch]pp"):
+        flags = re.findall(r"--[a-z][a-z-]*", "".join(spelt.findall(source.read_text())))
+        assert set(flags) <= of_other_programs, source
+
+
 def test_the_library_leaves_mpi_to_its_caller():
     for source in (ROOT / "src").rglob("*.[ch]pp"):
         assert not re.search(r"\bMPI_COMM_WORLD|MPI_Init(_thread)?\(|MPI_Finalize\(", source.read_text()), (

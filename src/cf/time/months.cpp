@@ -36,7 +36,7 @@ Season parse_season(std::string_view text) {
   const auto is_break = [](int month, int next) { return next != month % 12 + 1; };
   if (months.empty() || months.size() > 12 || std::ranges::adjacent_find(months, is_break) != months.end()) {
     throw input_error(
-        "--season takes consecutive months, as initials that fit only one run (DJFM), as numbers (12,1,2) or "
+        "<season> takes consecutive months, as initials that fit only one run (DJFM), as numbers (12,1,2) or "
         "as ANN, and not '{}'.",
         text);
   }
@@ -46,7 +46,7 @@ Season parse_season(std::string_view text) {
 std::array<bool, 12> parse_months(std::string_view text) {
   const std::vector<int> months = months_in(text);
   if (months.empty())
-    throw input_error("--months takes numbers from 1 to 12, such as 12,1,2, and not '{}'.", text);
+    throw input_error("<months> takes numbers from 1 to 12, such as 12,1,2, and not '{}'.", text);
   std::array<bool, 12> is_chosen{};
   for (const int month : months) is_chosen.at(month - 1) = true;
   return is_chosen;

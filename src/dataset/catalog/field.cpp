@@ -37,11 +37,11 @@ void borrow_companions(Presented& file, const Input& input, const Purpose& purpo
   stagger_depth(file.view, file.field);
   add_eta_thickness(file.view, file.field);
   place_projected_grid(file.view, file.field, file.remarks);
-  if (!input.mask.empty()) borrow_variable(file, input.mask, "--mask", mask_alias);
+  if (!input.mask.empty()) borrow_variable(file, input.mask, phrase("<mask>"), mask_alias);
   if (!purpose.weight_variable.empty())
-    borrow_variable(file, purpose.weight_variable, "--weights", weights_alias);
+    borrow_variable(file, purpose.weight_variable, phrase("<weights>"), weights_alias);
   if (!purpose.factor_variable.empty())
-    borrow_variable(file, purpose.factor_variable, "--multiply", factor_alias);
+    borrow_variable(file, purpose.factor_variable, phrase("<multiply>"), factor_alias);
 }
 
 /// The input without the choices along axes that the field lacks.
@@ -62,9 +62,8 @@ void read_pattern(Presented& file, const Input& input, Field& field, Journal& jo
   for (const std::string& remark : file.remarks) journal.info(remark);
   const Variable& variable = file.variable();
   if (file.axis.assumed) {
-    journal.info(
-        fmt::format("{} is a bare matrix: its {} are points and its {} are samples. --time-dim 0 swaps them.",
-                    variable.name, counted(variable.shape[0], "row"), counted(variable.shape[1], "column")));
+    journal.info("{} is a bare matrix: its {} are points and its {} are samples. <time-dim 0> swaps them.",
+                 variable.name, counted(variable.shape[0], "row"), counted(variable.shape[1], "column"));
   }
   field.schema = file.view.schema();
   field.variable = variable;
@@ -75,7 +74,7 @@ void read_pattern(Presented& file, const Input& input, Field& field, Journal& jo
   field.halos = Halos(field.grid, file.view);
   if (!input.row_coordinates.empty()) {
     if (field.grid.axes.size() != 1 || field.grid.axes[0].role != cf::Role::other) {
-      throw input_error("{} is not a bare matrix, so --row-coords {} does not apply. Leave the option out.",
+      throw input_error("{} is not a bare matrix, so <row-coords {}> does not apply. Leave the option out.",
                         variable.name, input.row_coordinates);
     }
     field.rows = survey_rows(input, field.grid.axes[0].length, field.selection.points, journal);
@@ -105,7 +104,7 @@ std::optional<Header> read_header(const std::string& path, const Field& field,
     if (is_grid_file(path, field.input)) return std::nullopt;
     throw input_error(
         "there is no variable '{}', as there is in {}. Leave the file out, or if it holds the grid, give it "
-        "with --grid.",
+        "with <grid>.",
         field.variable.name, field.grid_path);
   }
   io::check_store_version(view.schema());
@@ -174,7 +173,7 @@ Opening open_first_file(const parallel::Communicator& comm, const FieldRequest& 
   Slices slices;
   GridSignature signature = comm.from_root([&] {
     if (request.input.variables.size() > 1)
-      throw input_error("-v is given more than once, and this command takes one variable at a time.");
+      throw input_error("<var> is given more than once, and this command takes one variable at a time.");
     field.grid_path = first_data_file(request.paths, request.input);
     return about(field.grid_path, [&] {
       Presented file = present_first(field);
@@ -232,8 +231,7 @@ Field join_files(const parallel::Communicator& comm, Opening opening, Journal& j
   std::vector<FileTimes> times;
   Index steps = 0;
   for (std::optional<Header>& header : opening.headers) {
-    if (header && header->times.count == 0)
-      journal.notice(fmt::format("{}: it has no time steps.", header->source.path));
+    if (header && header->times.count == 0) journal.notice("{}: it has no time steps.", header->source.path);
     if (!header || header->times.count == 0) continue;
     header->source.first_step = std::exchange(steps, steps + header->times.count * header->source.members);
     field.files.push_back(std::move(header->source));
@@ -242,7 +240,7 @@ Field join_files(const parallel::Communicator& comm, Opening opening, Journal& j
   field.timeline = comm.from_root([&] {
     if (steps == 0 || steps > most_samples) {
       throw input_error(
-          "{}: {} has {}, and eofkit takes from 1 to {}. Check the inputs, and the sample axis (--time-dim).",
+          "{}: {} has {}, and eofkit takes from 1 to {}. Check the inputs, and the sample axis (<time-dim>).",
           field.grid_path, field.variable.name, counted(steps, "sample"), most_samples);
     }
     const std::string doubt = purpose.is_saved ? "" : repair_times(times, input, journal);

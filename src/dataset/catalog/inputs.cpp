@@ -117,9 +117,9 @@ class Expansion {
           folder);
     }
     if (!ignored.empty()) {
-      journal_.notice(fmt::format("{}: passed over {} that {} not NetCDF, HDF5 or Zarr, such as {}.", folder,
-                                  counted(std::ssize(ignored), "item"), ignored.size() == 1 ? "is" : "are",
-                                  std::ranges::min(ignored)));
+      journal_.notice("{}: passed over {} that {} not NetCDF, HDF5 or Zarr, such as {}.", folder,
+                      counted(std::ssize(ignored), "item"), ignored.size() == 1 ? "is" : "are",
+                      std::ranges::min(ignored));
     }
   }
 

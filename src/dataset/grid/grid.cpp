@@ -14,10 +14,9 @@ constexpr Index longest_axis = 10'000'000;
 
 void note_guess(const Variable& coordinate, Journal& journal) {
   if (const cf::RoleMatch match = cf::role_of(coordinate); match.guessed) {
-    journal.notice(fmt::format("{} is taken to be {} from its name alone.", coordinate.name,
-                               match.role == Role::vertical
-                                   ? "the vertical axis"
-                                   : std::string(cf::name_of(match.role)) + " in degrees"));
+    journal.notice("{} is taken to be {} from its name alone.", coordinate.name,
+                   match.role == Role::vertical ? "the vertical axis"
+                                                : std::string(cf::name_of(match.role)) + " in degrees");
   }
 }
 
@@ -121,7 +120,7 @@ std::optional<Index> Grid::axis_for(Role role) const {
     if (axes[d].role != role || (found && axes[d].length == 1)) continue;
     if (found && axes[*found].length > 1) {
       throw input_error(
-          "the axes {} and {} are of the same kind. Use --weights none, and select with --isel.",
+          "the axes {} and {} are of the same kind. Use <weights none>, and select with <isel>.",
           axes[*found].dimension, axes[d].dimension);
     }
     found = d;

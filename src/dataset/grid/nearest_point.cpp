@@ -25,7 +25,7 @@ void require_places(const Field& field, std::string_view option) {
                                     (grid.axis_for(cf::Role::longitude) || !grid.longitude.empty())))
     return;
   throw input_error(
-      "{} has no latitudes and longitudes, which {} needs. Give them with --grid or --row-coords.",
+      "{} has no latitudes and longitudes, which {} needs. Give them with <grid> or <row-coords>.",
       field.subject(), option);
 }
 

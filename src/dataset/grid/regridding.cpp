@@ -97,9 +97,10 @@ std::vector<Stencil> stencils_for(const Entries& source, const Entries& target, 
   const auto refusal = [&](const std::string& detail) {
     return input_error("its {} has {}, and that of the modes {}{}. {}", source.name, source.describe(),
                        target.describe(), detail,
-                       is_geographic && !matching.may_interpolate ? "Add --regrid to interpolate."
-                       : target.role == Role::vertical            ? "Levels are not interpolated."
-                                                                  : "Regrid it with another tool.");
+                       is_geographic && !matching.may_interpolate
+                           ? phrase("Add <regrid true> to interpolate.")
+                       : target.role == Role::vertical ? "Levels are not interpolated."
+                                                       : "Regrid it with another tool.");
   };
   std::vector<Stencil> stencils;
   const auto are_equal = [](double a, double b) { return std::abs(a - b) <= tolerance_at(a); };
@@ -209,8 +210,8 @@ Regridding match_grids(const Field& source, const Field& target, GridMatching ma
     return input_error("its points are {} and those of the modes {}: only {} the axis {}. {}",
                        points_of(source), points_of(target), whose, odd.name,
                        odd.role == Role::vertical
-                           ? "Choose one level with --level, or data with the same levels."
-                           : "--regrid needs axes of latitude and longitude in both.");
+                           ? phrase("Choose one level with <level>, or data with the same levels.")
+                           : phrase("<regrid true> needs axes of latitude and longitude in both."));
   };
 
   Regridding regridding;

@@ -19,19 +19,19 @@ class Selector {
     const Index length = grid_.axes[position].length;
     selection_.points.keep_along(position, length, [&](Index i) { return slice.contains(i, length); });
     if (selection_.cropped_length(position, length) == 0)
-      throw input_error("--isel selects nothing along {}, which has the indices 0 to {}.", slice.dimension,
+      throw input_error("<isel> selects nothing along {}, which has the indices 0 to {}.", slice.dimension,
                         length - 1);
   }
 
   void by_latitude(const std::string& text) {
     const cf::Interval band = cf::parse_latitudes(text);
-    by_coordinate(Role::latitude, grid_.latitude, "--lat " + text,
+    by_coordinate(Role::latitude, grid_.latitude, phrase("<lat {}>", text),
                   [&](double latitude) { return band.contains(latitude); });
   }
 
   void by_longitude(const std::string& text) {
     const cf::Sector sector = cf::parse_longitudes(text);
-    by_coordinate(Role::longitude, grid_.longitude, "--lon " + text,
+    by_coordinate(Role::longitude, grid_.longitude, phrase("<lon {}>", text),
                   [&](double longitude) { return sector.contains(longitude); });
     if (const auto position = grid_.axis_for(Role::longitude)) turn_to(sector, *position);
   }
@@ -41,11 +41,12 @@ class Selector {
     if (const auto vertical = grid_.axis_for(Role::vertical);
         vertical && is_physical_range(text, grid_.axes[*vertical])) {
       throw input_error(
-          "{} runs only from 0 to 1 in size, so --level {} cannot choose by depth or pressure. Add "
-          "--vertical, which follows each column's own levels, or give a range of its values.",
+          "{} runs only from 0 to 1 in size, so <level {}> cannot choose by depth or pressure. Add "
+          "<vertical>, which follows each column's own levels, or give a range of its values.",
           grid_.axes[*vertical].coordinate, text);
     }
-    by_coordinate(Role::vertical, "", "--level " + text, [&](double level) { return layer.contains(level); });
+    by_coordinate(Role::vertical, "", phrase("<level {}>", text),
+                  [&](double level) { return layer.contains(level); });
     const Index position = grid_.axis_for(Role::vertical).value();
     const Axis& axis = grid_.axes[position];
     std::vector<double> levels(selection_.cropped_length(position, axis.length));
@@ -57,7 +58,7 @@ class Selector {
   void by_mask(const std::string& text) {
     const Extent extent = mask_by(mask_alias, [](double value) { return !std::isnan(value) && value != 0; });
     if (extent.selected == 0)
-      throw input_error("--mask {} selects nothing: it is zero or missing everywhere.", text);
+      throw input_error("<mask {}> selects nothing: it is zero or missing everywhere.", text);
   }
 
  private:
@@ -75,8 +76,8 @@ class Selector {
       mask_by(variable, passes).require_some(option, variable);
     } else {
       throw input_error(
-          "{} needs a {} coordinate, and {}{} has none. Give one with --grid or --row-coords, or select with "
-          "--isel.",
+          "{} needs a {} coordinate, and {}{} has none. Give one with <grid> or <row-coords>, or select with "
+          "<isel>.",
           option, cf::name_of(role), file_.field, describe_shape(file_.variable()));
     }
   }
@@ -131,7 +132,7 @@ Slices sort_slices(const Presented& file, const Input& input) {
     const Index axis = !is_named && slice.dimension == "time" ? samples
                        : !is_named && slice.dimension == "row" && field.rank() == 2
                            ? 1 - samples
-                           : cf::chosen_axis(field, slice.dimension, "--isel");
+                           : cf::chosen_axis(field, slice.dimension, phrase("<isel>"));
     if (axis == samples) {
       slices.steps.push_back(slice);
     } else {

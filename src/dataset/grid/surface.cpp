@@ -62,7 +62,7 @@ std::vector<bool> Surface::horizontal_axes(const Field& field) {
         is_horizontal[d] = is_horizontal[d] || variable->axis_of(grid.axes[d].dimension);
     } else if (!field.rows.has_longitudes) {
       throw input_error(
-          "{} has no {}, so no place can be found in it. Give its coordinates with --grid or --row-coords.",
+          "{} has no {}, so no place can be found in it. Give its coordinates with <grid> or <row-coords>.",
           field.subject(), cf::name_of(role));
     }
   }

@@ -82,11 +82,13 @@ RowPlaces survey_rows(const Input& input, Index rows, PointSet& selected, Journa
                     latitudes.code_of(record.latitude) << code_bits | longitudes.code_of(record.longitude));
   });
   if (!columns.unused.empty())
-    journal.notice(fmt::format("{}: these columns are not used: {}.", path, join(columns.unused)));
+    journal.notice("{}: these columns are not used: {}.", path, join(columns.unused));
   about(path, [&] {
-    if (!input.latitude.empty()) all_latitudes.require_some("--lat " + input.latitude, "the column lat");
-    if (!input.longitude.empty()) all_longitudes.require_some("--lon " + input.longitude, "the column lon");
-    if (!input.level.empty()) all_levels.require_some("--level " + input.level, "the column level");
+    if (!input.latitude.empty())
+      all_latitudes.require_some(phrase("<lat {}>", input.latitude), "the column lat");
+    if (!input.longitude.empty())
+      all_longitudes.require_some(phrase("<lon {}>", input.longitude), "the column lon");
+    if (!input.level.empty()) all_levels.require_some(phrase("<level {}>", input.level), "the column level");
   });
   if (!input.level.empty()) journal.info(describe_levels(levels.values(), ""));
   if (std::ssize(cells) < rows) selected.keep_cells(std::move(mask));
@@ -99,7 +101,7 @@ RowPlaces survey_rows(const Input& input, Index rows, PointSet& selected, Journa
                              ? "they are scattered"
                              : obstacle_to_grid(grid, cells, levels.has_gaps() && !grid.levels.empty());
   if (obstacle == nullptr) return grid;
-  journal.info(fmt::format("{}: the rows form no grid, since {}. Patterns go row by row.", path, obstacle));
+  journal.info("{}: the rows form no grid, since {}. Patterns go row by row.", path, obstacle);
   return scattered;
 }
 

@@ -15,7 +15,7 @@ struct Site {
 };
 
 /// "LAT,LON", as in "-12.5,130.8" or "12.5S,130.8E". The site is named after its place.
-[[nodiscard]] Site parse_site(const std::string& text, std::string_view option = "--at");
+[[nodiscard]] Site parse_site(const std::string& text, std::string_view option = phrase("<at>"));
 
 /// A text table with a header that names the columns lat, lon and, if wanted, name. Without a header, lines
 /// are "name,lat,lon" or "lat,lon".

@@ -40,7 +40,7 @@ void for_each_line(const std::string& path, const std::function<void(std::string
     }
     end_line();
   } catch (const Error& error) {
-    throw Error(error.kind(), fmt::format("{}, line {}: {}", path, number, error.what()));
+    throw Error(error.kind(), fmt::format("{}, line {}: {}", path, number, error.draft()));
   }
 }
 

@@ -47,7 +47,7 @@ void impose_time_axis(std::span<FileTimes> files, std::string_view text) {
   std::map<Member, Index> counts;  // Of each member's times so far.
   for (FileTimes& file : files) {
     if (decoding_of(file).units && std::ranges::adjacent_find(file.values) == file.values.end())
-      throw input_error("{} has dates of its own, in '{}'. Leave --time-axis out.", file.path, file.units);
+      throw input_error("{} has dates of its own, in '{}'. Leave <time-axis> out.", file.path, file.units);
     file = {file.path, file.count, file.members, axis.units, axis.calendar};
     for (Index t = 0; t < file.count; ++t)
       file.values.push_back(axis.step * real(counts[file.members[0]] + t));

@@ -5,7 +5,7 @@ namespace eofkit::dataset {
 SampleGroups::SampleGroups(const Field& field, Grouping by) {
   const Timeline& timeline = field.timeline;
   if (by != Grouping::none && !timeline.calendar)
-    throw input_error("{} has no dates, which --by needs. Give them with --time-axis.", field.subject());
+    throw input_error("{} has no dates, which <by> needs. Give them with <time-axis>.", field.subject());
   if (by != Grouping::none && !timeline.doubt.empty()) throw input_error("{}", timeline.doubt);
   for (const Sample& sample : timeline.samples) {
     const cf::Date date = timeline.calendar ? cf::date_at(*timeline.calendar, sample.middle) : cf::Date();

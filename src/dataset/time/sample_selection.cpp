@@ -10,7 +10,7 @@ bool is_in_all(std::span<const cf::Slice> slices, Index index, Index length) {
 }
 
 Error nothing_along(std::span<const cf::Slice> slices, Index length) {
-  return input_error("--isel selects nothing along {}, which has the indices 0 to {}.", slices[0].dimension,
+  return input_error("<isel> selects nothing along {}, which has the indices 0 to {}.", slices[0].dimension,
                      length - 1);
 }
 
@@ -53,7 +53,7 @@ void keep_period(Timeline& timeline, const SampleChoice& choice) {
   std::erase_if(timeline.samples.edit(),
                 [&](const Sample& sample) { return !period.contains(sample.middle); });
   if (timeline.samples.empty())
-    throw input_error("--time {} selects nothing: the data runs from {} to {}. Choose a period within that.",
+    throw input_error("<time {}> selects nothing: the data runs from {} to {}. Choose a period within that.",
                       choice.period, cf::format_instant(*timeline.calendar, first.middle),
                       cf::format_instant(*timeline.calendar, last.middle));
 }

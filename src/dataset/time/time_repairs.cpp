@@ -75,7 +75,7 @@ void name_plain_dates(std::span<FileTimes> all, const std::string& spelt, Journa
       return !file.values.empty() && std::ranges::all_of(file.values, is_date);
     };
     if (!std::ranges::all_of(files, fits)) continue;
-    journal.info(fmt::format("Times such as {} are read as dates: {}.", files[0].get().values[0], name));
+    journal.info("Times such as {} are read as dates: {}.", files[0].get().values[0], name);
     for (FileTimes& file : files) file.units = name;
     return;
   }
@@ -140,8 +140,8 @@ void restore_missing(const TimeUnits& units, FileTimes& file, Journal& journal) 
     for (Index t = run.begin; t < run.end; ++t) values[t] = units.encode(instant_of(t));
   }
   file.values = std::move(values);
-  journal.notice(fmt::format("{}: {} had no time, and got that which the regular series leaves.", file.path,
-                             counted(missing, "step")));
+  journal.notice("{}: {} had no time, and got that which the regular series leaves.", file.path,
+                 counted(missing, "step"));
 }
 
 bool enclose(std::span<const double> bounds, std::span<const double> times) {
@@ -283,16 +283,16 @@ std::string settle_stamps(std::span<FileTimes> files, TimeStamp chosen, Journal&
   const std::string lack =
       first->lost_bounds.empty() ? "has no bounds of time" : "lacks " + first->lost_bounds;
   if (stamp == TimeStamp::automatic)
-    return fmt::format(
+    return phrase(
         "{} {}, so its stamps on the first of a month may start their periods or, as in CESM, end them. "
-        "Choose --time-stamp start or --time-stamp end.",
+        "Choose <time-stamp start> or <time-stamp end>.",
         first->path, lack);
   if (stamp == TimeStamp::start) return {};
   if (chosen == TimeStamp::automatic)
     journal.notice(
-        fmt::format("{} {}. Its means run from February to January, so each is taken to be stamped at the "
-                    "end of its month. --time-stamp start says otherwise.",
-                    first->path, lack));
+        "{} {}. Its means run from February to January, so each is taken to be stamped at the end of its "
+        "month. <time-stamp start> says otherwise.",
+        first->path, lack);
   for (FileTimes& file : files) {
     if (!lacks_bounds(file)) continue;
     const TimeUnits units = units_of(file).value();
@@ -341,8 +341,7 @@ std::string repair_times(std::span<FileTimes> files, const Input& input, Journal
     file.bounds.clear();
     file.lost_bounds = "usable bounds of time";
     if (!is_instant && !std::exchange(has_stray_bounds, true))
-      journal.notice(
-          fmt::format("{}: the bounds of time do not enclose its values, and are ignored.", file.path));
+      journal.notice("{}: the bounds of time do not enclose its values, and are ignored.", file.path);
   }
   join_gregorian(files);
   return settle_stamps(files, input.time_stamp, journal);

@@ -103,11 +103,11 @@ void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, const
       const std::string& earlier = files[samples[kept - 1].file].path;
       const std::string message =
           sample.file == samples[kept - 1].file
-              ? fmt::format("{} is in {} more than once. Choose with --overlap first or --overlap last.",
-                            timeline.describe(sample), earlier)
-              : fmt::format(
-                    "{} is in both {} and {}. Leave one file out, or choose with --overlap first or "
-                    "--overlap last.",
+              ? phrase("{} is in {} more than once. Choose with <overlap first> or <overlap last>.",
+                       timeline.describe(sample), earlier)
+              : phrase(
+                    "{} is in both {} and {}. Leave one file out, or choose with <overlap first> or <overlap "
+                    "last>.",
                     timeline.describe(sample), earlier, files[sample.file].path);
       if (!choice.tolerates_overlap) throw input_error("{}", message);
       journal.notice(message);
@@ -117,8 +117,8 @@ void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, const
     }
   }
   if (const Index left_out = std::ssize(samples) - kept; left_out > 0) {
-    journal.notice(fmt::format("Left out {} whose time is also that of {} one.", counted(left_out, "step"),
-                               overlap == Overlap::first ? "an earlier" : "a later"));
+    journal.notice("Left out {} whose time is also that of {} one.", counted(left_out, "step"),
+                   overlap == Overlap::first ? "an earlier" : "a later");
   }
   samples.resize(kept);
 }
@@ -130,10 +130,10 @@ void note_interleaving(const Timeline& timeline, std::span<const FileTimes> file
     const Sample& sample = timeline.samples[i];
     if (i > 0 && sample.member != timeline.samples[i - 1].member) has_begun.assign(files.size(), false);
     if (has_begun[sample.file] && timeline.samples[i - 1].file != sample.file) {
-      journal.notice(fmt::format(
+      journal.notice(
           "{} and {} cover the same period at different times, first near {}. All their steps count as "
           "samples.",
-          files[sample.file].path, files[timeline.samples[i - 1].file].path, timeline.describe(sample)));
+          files[sample.file].path, files[timeline.samples[i - 1].file].path, timeline.describe(sample));
       return;
     }
     has_begun[sample.file] = true;
@@ -158,9 +158,9 @@ void find_holes(Timeline& timeline, Journal& journal) {
   if (holes == 0 || !timeline.is_regular) return;
   const auto before = std::ranges::adjacent_find(
       samples, [&](auto& a, auto& b) { return a.member == b.member && !timeline.are_adjacent(a, b); });
-  journal.notice(fmt::format("The series has {}{} between {} and {}. Is a file missing?",
-                             counted(holes, "hole"), holes > 1 ? ", the first" : "",
-                             timeline.describe(*before), timeline.describe(*(before + 1))));
+  journal.notice("The series has {}{} between {} and {}. Is a file missing?", counted(holes, "hole"),
+                 holes > 1 ? ", the first" : "", timeline.describe(*before),
+                 timeline.describe(*(before + 1)));
 }
 
 /// Puts every sample's numbers in one set of units that other programs can read.
@@ -187,7 +187,7 @@ void unify_units(Timeline& timeline, std::span<const FileTimes> files, std::span
     });
     timeline.units = fmt::format("{} since {:04}-01-01 00:00:00", exact_in_days ? "days" : "seconds",
                                  date_at(first.instant).year);
-    journal.info(fmt::format("Time in '{}' is written as '{}'.", files[first.file].units, timeline.units));
+    journal.info("Time in '{}' is written as '{}'.", files[first.file].units, timeline.units);
   }
   const auto target = cf::TimeUnits::parse(timeline.units, written);
   if (!target)
@@ -266,15 +266,15 @@ Timeline merge_times(std::span<const FileTimes> files, const SampleChoice& choic
 
   if (!first.units) {
     if (!choice.period.empty()) {
-      throw input_error("{}: --time needs dates, but {}. Give them with --time-axis, or select with --isel.",
+      throw input_error("{}: <time> needs dates, but {}. Give them with <time-axis>, or select with <isel>.",
                         files[0].path, first.obstacle);
     }
     keep(keep_steps);
     if (!choice.steps.empty()) timeline.usual_step = real(choice.steps.back().step);
     timeline.has_bounds = timeline.has_bounds && timeline.has_values;
     if (files.size() > 1 || !files[0].values.empty()) {
-      journal.notice(fmt::format("{}: {}. Samples keep their stored order{}.", files[0].path, first.obstacle,
-                                 files.size() > 1 ? ", and files are ordered by name" : ""));
+      journal.notice("{}: {}. Samples keep their stored order{}.", files[0].path, first.obstacle,
+                     files.size() > 1 ? ", and files are ordered by name" : "");
     }
     return timeline;
   }

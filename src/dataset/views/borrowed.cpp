@@ -257,7 +257,7 @@ void borrow_all(Presented& file, const std::string& path) {
 }  // namespace
 
 void borrow_grid(Presented& file, const std::string& path) {
-  about("--grid " + path, [&] { borrow_all(file, path); });
+  about(phrase("<grid {}>", path), [&] { borrow_all(file, path); });
 }
 
 void borrow_variable(Presented& file, const std::string& reference, std::string_view option,

@@ -67,7 +67,7 @@ std::optional<Index> version_axis(const Variable& field, const Input& input,
 void add_axis(Ensemble& ensemble, std::string dimension, std::span<const double> labels) {
   if (const Index count = volume(Shape{std::ssize(ensemble.members), std::ssize(labels)});
       count > most_members)
-    throw input_error("--sample-dim gives {} members, and the limit is {}.", count, most_members);
+    throw input_error("<sample-dim> gives {} members, and the limit is {}.", count, most_members);
   ensemble.dimensions.push_back(std::move(dimension));
   for (const Member& member : std::exchange(ensemble.members, {})) {
     for (const double label : labels) ensemble.members.push_back(with(member, std::ssize(member), label));
@@ -80,16 +80,16 @@ void take_members(Presented& file, const std::string& choice) {
   const Variable* labels = file.view.schema().resolve(choice, field);
   const bool is_scalar = labels != nullptr && labels->rank() == 0 && is_numeric(labels->type);
   if (std::ranges::count(file.ensemble.dimensions, choice, base_name) > 0)
-    throw input_error("--sample-dim names {} twice. Give each axis once.", choice);
+    throw input_error("<sample-dim> names {} twice. Give each axis once.", choice);
   if (is_scalar) return add_axis(file.ensemble, labels->name, file.view.values(*labels));
-  const Index axis = cf::chosen_axis(field, choice, "--sample-dim");
+  const Index axis = cf::chosen_axis(field, choice, phrase("<sample-dim>"));
   if (axis == file.axis.position) {
     throw input_error(
-        "--sample-dim {} is the sample axis already. Leave the option out, or name another axis.", choice);
+        "<sample-dim {}> is the sample axis already. Leave the option out, or name another axis.", choice);
   }
   const Index members = field.shape[axis];
   if (members > most_members)
-    throw input_error("--sample-dim {} has {} members, and the limit is {}.", choice, members, most_members);
+    throw input_error("<sample-dim {}> has {} members, and the limit is {}.", choice, members, most_members);
   const std::string& dimension = field.dimensions[axis];
   labels = file.view.schema().coordinate(dimension);
   std::vector<double> values = labels == nullptr ? std::vector<double>() : file.view.values(*labels);
@@ -115,9 +115,9 @@ Presented present(View view, std::string_view name, const Input& input) {
   Presented file{std::move(view)};
   spread_gathered(file.view, file.remarks);
   file.field = cf::choose_field(file.view.schema(), name).name;
-  std::string time = by_name(file.variable(), input.time_dimension, "--time-dim");
+  std::string time = by_name(file.variable(), input.time_dimension, phrase("<time-dim>"));
   std::vector<std::string> members = split(input.sample_dimension, ",");
-  for (std::string& choice : members) choice = by_name(file.variable(), choice, "--sample-dim");
+  for (std::string& choice : members) choice = by_name(file.variable(), choice, phrase("<sample-dim>"));
   // Axes that have only an index keep it if the later ones are taken out first.
   if (!file.variable().has_named_dimensions()) std::ranges::sort(members, std::greater());
   align_stations(file.view, file.field, file.remarks);

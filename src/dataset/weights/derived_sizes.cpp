@@ -27,15 +27,15 @@ const Axis& checked_axis(const Field& field, Index position) {
     if (std::isfinite(centre) && (unrotated(axis.role) != Role::latitude || cf::is_latitude(centre)))
       continue;
     throw input_error(
-        "the coordinate {} holds {:g}, so cells have no size. Correct it, or use --weights none.",
+        "the coordinate {} holds {:g}, so cells have no size. Correct it, or use <weights none>.",
         axis.coordinate, centre);
   }
   return axis;
 }
 
 void note_stray_bounds(const Field& field, const std::string& coordinate, Journal& journal) {
-  journal.notice(fmt::format("{}: the bounds of {} do not enclose its values, and are ignored.",
-                             field.grid_path, coordinate));
+  journal.notice("{}: the bounds of {} do not enclose its values, and are ignored.", field.grid_path,
+                 coordinate);
 }
 
 Sizes along_axes(const Field& field, Role northward, Role eastward, Journal& journal) {
@@ -216,7 +216,7 @@ void refuse_nominal_axes(const Field& field, const Axis& latitudes) {
         std::ranges::max(latitudes.centres) > 66)
       throw input_error(
           "its true latitudes, {}, are not in the file, and {} is only nominal in the Arctic. Give the "
-          "static file with --grid, or choose --weights coslat.",
+          "static file with <grid>, or choose <weights coslat>.",
           name, latitudes.coordinate);
   }
 }

@@ -31,7 +31,7 @@ Layers from_axis(const Field& field, Index position, const std::string& range, b
   (void)sizes_along(field, position, journal);  // Checks the coordinate and its bounds.
   const cf::CellSizes sizes = cf::cell_sizes(cf::Role::vertical, axis.centres, axis.bounds);
   if (axis.length == 1 && !has_own_thickness && sizes.source != cf::CellSizes::Source::bounds)
-    throw input_error("it has one level and no bounds, so that has no thickness. Leave --vertical out.");
+    throw input_error("it has one level and no bounds, so that has no thickness. Leave <vertical> out.");
   const cf::Interval wanted = range.empty() ? cf::Interval() : cf::parse_levels(range, 0);
   Layers layers{position, std::vector<double>(axis.length), axis.levels.units};
   layers.parts.resize(axis.length);
@@ -53,13 +53,13 @@ Layers from_axis(const Field& field, Index position, const std::string& range, b
   }
   if (count == 0) {
     throw input_error(
-        "--level {} holds no part of its layers, which run from {:g} to {:g} {}. Give a range within that.",
+        "<level {}> holds no part of its layers, which run from {:g} to {:g} {}. Give a range within that.",
         range, whole.low, whole.high, layers.units);
   }
   const auto beyond = [](double distance) { return std::isfinite(distance) ? distance : 0; };
   if (beyond(kept.low - wanted.low) + beyond(wanted.high - kept.high) > 0.01 * (kept.high - kept.low))
-    journal.notice(fmt::format("--level {} reaches beyond the layers of {}, which give only {:g} to {:g} {}.",
-                               range, field.variable.name, kept.low, kept.high, layers.units));
+    journal.notice("<level {}> reaches beyond the layers of {}, which give only {:g} to {:g} {}.", range,
+                   field.variable.name, kept.low, kept.high, layers.units);
   layers.range = kept;
   layers.description =
       fmt::format("{}, from {:g} to {:g} {}", counted(count, "layer"), kept.low, kept.high, layers.units);
@@ -105,8 +105,8 @@ Layers layers_within(const Field& field, const std::string& range, Journal& jour
   const auto position = level_axis(field);
   if (!position) {
     throw input_error(
-        "--vertical needs levels along an axis of their own, with a coordinate or with thicknesses, "
-        "and there are none. Give them with --grid, or leave the option out.");
+        "<vertical> needs levels along an axis of their own, with a coordinate or with thicknesses, and "
+        "there are none. Give them with <grid>, or leave the option out.");
   }
   const Axis& axis = field.grid.axes[*position];
   const bool has_coordinate = axis.role == cf::Role::vertical;
@@ -115,7 +115,7 @@ Layers layers_within(const Field& field, const std::string& range, Journal& jour
   if (is_volume_over_area) (stated = stated_volumes(field)).multiply(stated_areas(field));
   const std::optional<LevelFormula> formula = stated.is_found() ? std::nullopt : level_formula(field);
   if (!stated.is_found() && (formula ? !formula->lacking.empty() : numbers_levels(field, axis)))
-    throw input_error("{} Give that with --grid.", unknown_thickness(axis, formula));
+    throw input_error("{} Give that with <grid>.", unknown_thickness(axis, formula));
   if (!stated.is_found() && !formula) return from_axis(field, *position, range, false, journal);
   // Without bounds in metres or hPa, the levels' own values say little of where their faces are.
   const bool is_measured = has_coordinate && is_one_of(axis.levels.units, {"m", "hPa", "dbar"});
@@ -125,7 +125,7 @@ Layers layers_within(const Field& field, const std::string& range, Journal& jour
                            (!has_coordinate || std::abs(axis.centres[0]) < std::abs(axis.centres[1]));
   if (!range.empty() && !cuts_by_sum &&
       (!has_coordinate || (!formula && (is_physical_range(range, axis) || numbers_levels(field, axis)))))
-    throw input_error("--level needs depths or pressures, and {} has none. Select with --isel.",
+    throw input_error("<level> needs depths or pressures, and {} has none. Select with <isel>.",
                       axis.dimension);
 
   // A formula cuts each column at the range itself.
@@ -188,7 +188,7 @@ Field collapse(Field& field, const Layers& layers) {
   columns.variable.attributes.set("cell_measures", "area: " + cf::measure_name(field.variable, "area"));
   if (const Variable* weights = field.schema.find(weights_alias);
       weights != nullptr && !columns.grid.carries(*weights))
-    throw input_error("--weights {} has levels, and under --vertical the field has none. Give areas.",
+    throw input_error("<weights {}> has levels, and under <vertical> the field has none. Give areas.",
                       field.purpose.weight_variable);
   if (field.selected_points == 0)
     throw input_error("the mask has no point in those layers. Widen the selection.");

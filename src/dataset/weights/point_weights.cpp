@@ -27,8 +27,8 @@ void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> 
       weights[i] *= is_usable ? size : NAN;
       if (is_usable || !has_data(i)) return;
       throw input_error(
-          "{}{} is {} at {}, where {} has data. Correct it, give the cells' sizes with --grid, or choose "
-          "other --weights.",
+          "{}{} is {} at {}, where {} has data. Correct it, give the cells' sizes with <grid>, or choose "
+          "other <weights>.",
           factor.rule == CellFactor::Rule::value ? "" : "the weight from ",
           name == weights_alias ? field.purpose.weight_variable : name,
           std::isnan(size) ? "missing" : fmt::format("{:g}", size), field.grid.describe_point(points[i]),
@@ -74,7 +74,7 @@ std::vector<double> weights_at(const parallel::Communicator& comm, const Field& 
   const double total = comm.sum(std::reduce(weights.begin(), weights.end()));
   comm.agree([&] {
     if (total > 0 && std::isfinite(total)) return;
-    throw input_error("{}: the weights ({}) of the valid points sum to {:g}. Use --weights none.",
+    throw input_error("{}: the weights ({}) of the valid points sum to {:g}. Use <weights none>.",
                       field.subject(), recipe.description, total);
   });
   for (double& weight : weights) weight /= total;

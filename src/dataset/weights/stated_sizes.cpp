@@ -50,8 +50,8 @@ Sizes declared(const Field& field, std::string_view measure) {
   if (variable != nullptr && variable->rank() > 0 && variable->name != field.variable.name &&
       !fits(field, variable)) {
     throw input_error(
-        "its cell measure {}{} lies on other points. Give the right one with --grid, or choose other "
-        "--weights.",
+        "its cell measure {}{} lies on other points. Give the right one with <grid>, or choose other "
+        "<weights>.",
         name, describe_shape(*variable));
   }
   return product_of(field, {name});

@@ -12,7 +12,7 @@ WeightRecipe from_row_table(const Field& field, Weights wanted) {
   const std::string& path = field.input.row_coordinates;
   if (wanted == Weights::volume && !field.rows.has_thickness)
     throw input_error(
-        "{}: --weights volume needs a column named thickness. Add one, or use --weights coslat.", path);
+        "{}: <weights volume> needs a column named thickness. Add one, or use <weights coslat>.", path);
   if (wanted == Weights::automatic) wanted = field.rows.has_thickness ? Weights::volume : Weights::coslat;
   const char* name = wanted == Weights::volume ? "volume, as cos(latitude) times thickness"
                      : wanted == Weights::area ? "area, as cos(latitude)"
@@ -55,7 +55,7 @@ class GeometricRecipe {
     if (names_a_grid)
       journal_.notice(
           "The file has no latitudes or cell areas, so all cells weigh the same. If a grid file has them, "
-          "give it with --grid.");
+          "give it with <grid>.");
     if (grid_.axis_for(Role::vertical) && has_several_levels())
       return named(Weights::volume, "thickness", thicknesses(true));
     return {.description = "none, since the points have no latitudes"};
@@ -93,10 +93,9 @@ class GeometricRecipe {
           varies_along(sizes, d))
         continue;
       journal_.notice(
-          fmt::format("{} is not marked as latitude, longitude or a vertical axis, so its {} entries are "
-                      "points that weigh the same. If "
-                      "they are members of an ensemble, --sample-dim {} makes them samples.",
-                      axis.dimension, axis.length, base_name(axis.dimension)));
+          "{} is not marked as latitude, longitude or a vertical axis, so its {} entries are points that "
+          "weigh the same. If they are members of an ensemble, <sample-dim {}> makes them samples.",
+          axis.dimension, axis.length, base_name(axis.dimension));
     }
   }
 
@@ -104,8 +103,8 @@ class GeometricRecipe {
     Sizes sizes = cosines_of_latitude(field_);
     if (sizes.is_found()) return sizes;
     throw input_error(
-        "--weights coslat needs latitudes, and there are none. Give --grid or --row-coords, or use --weights "
-        "none.");
+        "<weights coslat> needs latitudes, and there are none. Give <grid> or <row-coords>, or use <weights "
+        "none>.");
   }
 
   [[nodiscard]] Sizes areas() const {
@@ -115,21 +114,20 @@ class GeometricRecipe {
     if (!grid_.latitude.empty()) {
       throw input_error(
           "the grid is not rectilinear, and there are no cell areas or corners. Give a file that has them "
-          "with --grid, or "
-          "choose --weights coslat or --weights none.");
+          "with <grid>, or choose <weights coslat> or <weights none>.");
     }
     const auto longitude = grid_.axis_for(Role::longitude);
     if (!longitude) {
       throw input_error(
-          "cell areas need latitudes and longitudes, and there are none. Give --grid or --row-coords, or use "
-          "--weights none.");
+          "cell areas need latitudes and longitudes, and there are none. Give <grid> or <row-coords>, or use "
+          "<weights none>.");
     }
     const auto unknown = std::ranges::find_if(
         grid_.axes, [](const Axis& axis) { return axis.role == Role::other && axis.length > 1; });
     if (unknown == grid_.axes.end()) return sizes_along(field_, *longitude, journal_);
     throw input_error(
         "it has longitudes but no latitudes. If {} is latitude, give it values and the units degrees_north; "
-        "or use --weights none.",
+        "or use <weights none>.",
         unknown->dimension);
   }
 
@@ -139,7 +137,7 @@ class GeometricRecipe {
     if (Sizes stated = stated_thicknesses(field_); stated.is_found()) return stated;
     const auto vertical = grid_.axis_for(Role::vertical);
     if (!vertical)
-      throw input_error("--weights volume needs a vertical axis, and there is none. Use --weights area.");
+      throw input_error("<weights volume> needs a vertical axis, and there is none. Use <weights area>.");
     const Axis& axis = grid_.axes[*vertical];
     const std::optional<LevelFormula> formula = level_formula(field_);
     if (formula && formula->lacking.empty())
@@ -147,14 +145,14 @@ class GeometricRecipe {
               .sources = {"the formula of " + base_name(axis.coordinate)}};
     if (is_default && field_.selection.cropped_length(*vertical, axis.length) > 1 &&
         (formula || numbers_levels(field_, axis))) {
-      throw input_error("{} Give that with --grid, or weigh by the values of {} with --weights volume.",
+      throw input_error("{} Give that with <grid>, or weigh by the values of {} with <weights volume>.",
                         unknown_thickness(axis, formula), axis.coordinate);
     }
     if (!cf::measures_levels(*field_.schema.find(axis.coordinate))) {
       journal_.notice(
-          fmt::format("{} is not in units of length or pressure, so thickness is taken from its own values. "
-                      "--weights FILE:VAR takes true volumes.",
-                      axis.coordinate));
+          "{} is not in units of length or pressure, so thickness is taken from its own values. <weights "
+          "FILE:VAR> takes true volumes.",
+          axis.coordinate);
     }
     return sizes_along(field_, *vertical, journal_);
   }

@@ -58,7 +58,7 @@ CheckpointFolder::CheckpointFolder(std::string path) : path_(std::move(path)) {
                       path_.string(), error ? error.message() : system_error_text());
   descriptor_ = UniqueHandle<int, ::close>(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    throw input_error("{}: another run is using this folder. Give each its own --checkpoint.",
+    throw input_error("{}: another run is using this folder. Give each its own <checkpoint>.",
                       path_.string());
 }
 
@@ -84,9 +84,8 @@ std::optional<Checkpoint> CheckpointFolder::load(Journal& journal) {
       for (std::string& staging : checkpoint->staging_paths) staging = path_ / staging;
       return checkpoint;
     }
-    journal.notice(
-        fmt::format("{} is damaged, so {}.", *path,
-                    path + 1 == paths.rend() ? "the run starts afresh" : "the checkpoint before it is used"));
+    journal.notice("{} is damaged, so {}.", *path,
+                   path + 1 == paths.rend() ? "the run starts afresh" : "the checkpoint before it is used");
   }
   return std::nullopt;
 }

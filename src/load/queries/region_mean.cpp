@@ -79,9 +79,8 @@ std::vector<double> region_mean(Survey& survey, const dataset::WeightRecipe& rec
   const dataset::Field& field = survey.selected().field();
   const std::vector<Index> repeats = repeated_points(survey);
   if (!repeats.empty())
-    journal.notice(
-        fmt::format("Left out {} that the grid repeats, as in a halo, so that each cell counts once.",
-                    counted(std::ssize(repeats), "point")));
+    journal.notice("Left out {} that the grid repeats, as in a halo, so that each cell counts once.",
+                   counted(std::ssize(repeats), "point"));
   const Cuts blocks = blocks_of(survey.selected());
   const std::vector<Range> stretches = survey.stretches({0, survey.samples()});
 
@@ -116,7 +115,7 @@ std::vector<double> region_mean(Survey& survey, const dataset::WeightRecipe& rec
                     if (std::isnan(line.weight))
                       throw input_error(
                           "{}: the weights ({}) are missing or negative where it has data on {}. Correct "
-                          "them, or choose other --weights.",
+                          "them, or choose other <weights>.",
                           field.subject(), recipe.description,
                           field.timeline.describe(field.timeline.samples[sample]));
                     sums[worker][2 * sample] += line.weighted;

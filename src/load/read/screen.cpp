@@ -163,7 +163,7 @@ void Screen::check_tally(const Tally& tally, Index file, const std::string& vari
   if (input.valid_range == ValidRange::automatic && tally.cut.is_full() && cut > most_cut) {
     throw input_error(
         "{}: {:.0f}% of the values of {} lie outside its valid_range, valid_min or valid_max, which may be "
-        "in other units than the data. Choose --valid-range ignore or --valid-range apply.",
+        "in other units than the data. Choose <valid-range ignore> or <valid-range apply>.",
         files_[tally.cut.entries()[0].file].path, 100 * cut, variable);
   }
   if (input.trusts_values) return;
@@ -171,7 +171,7 @@ void Screen::check_tally(const Tally& tally, Index file, const std::string& vari
       (valid.zeros <= tally.absent_zeros || packing.offset != 0 || has_zero_within(valid, like.type))) {
     throw input_error(
         "{}: {} lacks chunks, which read as {:g} throughout, unlike the rest of it. Copy it again, or mask "
-        "them with --missing=0, or if they are data, add --trust-values.",
+        "them with <missing=0>, or if they are data, add <trust-values true>.",
         like.path, variable, packing.offset);
   }
   const cf::Suspects suspects = cf::undeclared_markers(valid, like.type, packing);
@@ -183,12 +183,12 @@ void Screen::check_tally(const Tally& tally, Index file, const std::string& vari
     numbers.push_back(packing == cf::Packing()
                           ? stored
                           : fmt::format("{:g} (stored as {})", packing.unpack(marker.number), stored));
-    options.push_back("--missing=" + stored);
+    options.push_back(phrase("<missing={}>", stored));
   }
   const auto [least, most] = std::minmax({packing.unpack(suspects.least), packing.unpack(suspects.most)});
   throw input_error(
       "{}: {} holds {}, far from its other values ({:g} to {:g}), which looks like a fill value that is not "
-      "declared. If it is data, add --trust-values. Otherwise mask it with {}",
+      "declared. If it is data, add <trust-values true>. Otherwise mask it with {}",
       files_[suspects.markers[0].file].path, variable, join(numbers, " and "), least, most,
       join(options, " "));
 }
@@ -213,7 +213,7 @@ void Screen::check_constant_files(const std::map<Kind, Tally>& tallies, const st
     if (tallies.at(kind_of(file)).valid.high.entries().size() > 1) continue;
     throw input_error(
         "{}: {} is {:g} throughout, far from the values of the other files, which looks like a fill value "
-        "that is not declared. Leave the file out, or if it is data, add --trust-values.",
+        "that is not declared. Leave the file out, or if it is data, add <trust-values true>.",
         file.path, variable, marker.number);
   }
 }
@@ -238,8 +238,8 @@ void Screen::check_ends(std::span<const Zeros> zeros, const std::map<Kind, Tally
       continue;
     throw input_error(
         "{}: {} is all zeros from step {} (from 0) on, unlike its other maps, as when a download breaks off. "
-        "Download it again, or leave those steps out with --time or --missing=0, or if they are data, add "
-        "--trust-values.",
+        "Download it again, or leave those steps out with <time> or <missing=0>, or if they are data, add "
+        "<trust-values true>.",
         files_[file].path, variable, zeros[file].last_other + 1);
   }
 }

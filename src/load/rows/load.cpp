@@ -22,7 +22,7 @@ class AllowedStore final : public Sink<Value> {
     if (overflow_->size() <= std::max<Index>(0, most_overflow_)) return;
     throw input_error(
         "{}: one rank has far more valid points than the others, and no memory to keep track of them. Raise "
-        "--memory.",
+        "<memory>.",
         field_.subject());
   }
 
@@ -75,9 +75,8 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
   Delivery delivery = read_all();
   files.check_values(comm);
   if (files.lacked_layers(comm)) {
-    journal.notice(fmt::format(
-        "Some columns of {} lack layers that they have at other times. There the column is a gap.",
-        column_source.source().variable.name));
+    journal.notice("Some columns of {} lack layers that they have at other times. There the column is a gap.",
+                   column_source.source().variable.name);
     const io::ReadCounts first = delivery.counts;
     delivery = read_all();
     delivery.counts += first;
@@ -126,11 +125,11 @@ Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& poo
   }
   if (input.io == Io::collective && !loaded.report.is_collective)
     journal.notice(
-        "--io collective applies only to one contiguous HDF5 matrix with points as rows, so reads were "
+        "<io collective> applies only to one contiguous HDF5 matrix with points as rows, so reads were "
         "independent.");
   if (!input.io_hints.empty() && loaded.report.driver == "posix")
     journal.notice(
-        "--io-hint applies only to a single HDF5 matrix that is read through MPI-IO, so it had no effect.");
+        "<io-hint> applies only to a single HDF5 matrix that is read through MPI-IO, so it had no effect.");
   journal.end_phase("read");
   return loaded;
 }

@@ -41,8 +41,7 @@ ChunkLogs::ChunkLogs(const parallel::Communicator& comm, const Checkpoints& chec
   comm.all_reduce(done_, parallel::Reduce::any_bits);
   Index found = 0;
   for (const Index word : done_) found += std::popcount(static_cast<std::uint64_t>(word));
-  if (found > 0)
-    journal.info(fmt::format("{} of {} are done.", found, counted(first_chunks_.back(), "chunk")));
+  if (found > 0) journal.info("{} of {} are done.", found, counted(first_chunks_.back(), "chunk"));
 
   // Each run has a higher number than any before it.
   const std::string last = paths.empty() ? ""
