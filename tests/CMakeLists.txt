@@ -12,6 +12,7 @@ add_executable(eofkit_tests
   load/rechunking_test.cpp
   parallel/parallel_test.cpp
   io/io_test.cpp
+  runtime/memory_plan_test.cpp
   linalg/kernels_test.cpp
   solve/methods_test.cpp
   solve/svd_test.cpp

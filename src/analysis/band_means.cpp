@@ -44,14 +44,14 @@ dataset::WeightRecipe band_weights(const dataset::Field& field, Journal& journal
 }
 
 /// Gives a notice if the axes of a grid leave out much of the band. Other grids are not judged.
-void note_coverage(const dataset::Field& field, const std::string& band, Journal& journal) {
+void note_coverage(const dataset::Field& field, const spec::Given<cf::Interval>& wanted, Journal& journal) {
   const auto cells_along = [&](cf::Role role) {
     const auto position = field.grid.axis_for(role);
     return position
                ? cf::cell_sizes(role, field.grid.axes[*position].centres, field.grid.axes[*position].bounds)
                : cf::CellSizes();
   };
-  const cf::Interval wanted = cf::parse_latitudes(band);
+
   const auto area_within = [&](cf::Cell cell) {
     const auto sine = [&](double latitude) {
       return std::sin(std::clamp(std::clamp(latitude, wanted.low, wanted.high), -90.0, 90.0) *
@@ -65,9 +65,8 @@ void note_coverage(const dataset::Field& field, const std::string& band, Journal
                        area_within({-90, 90}) *
                        (widths.empty() ? 1 : std::reduce(widths.begin(), widths.end()) / 360);
   if (!rows.empty() && share < 0.9)
-    journal.notice(
-        "{} covers only {:.0f}% of the band of <remove-mean {}>, so the mean is that of this part.",
-        field.subject(), 100 * share, band);
+    journal.notice("{} covers only {:.0f}% of the band of {}, so the mean is that of this part.",
+                   field.subject(), 100 * share, wanted.words);
 }
 
 /// Weighted means of what is present, for each of some rows at each level.
@@ -109,7 +108,7 @@ results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index varia
   const transform::TransformedField& transformed = pipeline.bands()[variable];
   const dataset::WeightRecipe weights = comm.from_root([&] {
     dataset::WeightRecipe recipe = band_weights(transformed.field(), journal);
-    note_coverage(transformed.field(), pipeline.preparation().remove_mean, journal);
+    note_coverage(transformed.field(), pipeline.preparation().remove_mean.value(), journal);
     return recipe;
   });
   const Workload workload = band_workload(machine, pipeline, variable);

@@ -16,7 +16,7 @@ using transform::TransformedField;
 /// Turns what preparation found, over all ranks, into errors and notices.
 void judge(const transform::Record& record, Index kept_points, const StepRecipe& recipe,
            const TransformedField& transformed, const Pipeline& pipeline, Journal& journal) {
-  const Preparation& preparation = pipeline.preparation();
+  const spec::Preparation& preparation = pipeline.preparation();
   const dataset::Field& source = transformed.source;
   if (preparation.gaps == Gaps::error && record.first_gap_point != transform::Record::nowhere) {
     const dataset::Sample& step =
@@ -199,7 +199,7 @@ void EofMatrix<Value>::stack() {
 
 template <class Value>
 methods::GapFilling EofMatrix<Value>::fill_gaps(parallel::Progress& progress) {
-  const Preparation& preparation = pipeline_.preparation();
+  const spec::Preparation& preparation = pipeline_.preparation();
   methods::GapFilling filling = methods::settle_gaps(
       comm_, machine_.pool(), *rows_,
       joined_labels(pipeline_, [&](Index variable) { return std::span(fields_[variable].points()); }),

@@ -101,11 +101,17 @@ std::string explain_query(const runtime::Machine& machine, const dataset::Field&
                           byte_size(least + real(machine.cap() - spare)), byte_size(real(machine.cap()))));
 }
 
+std::string explain_query(const runtime::Machine& machine, const dataset::Field& field,
+                          const runtime::MemoryPlan& memory) {
+  return explain_query(machine, field, memory.least(), static_cast<Index>(memory.spare())) +
+         line("Parts", memory.describe());
+}
+
 std::string explain(const runtime::Machine& machine, Index spare, const Workload& workload,
                     const Scenario& scenario, std::span<const std::string> weights) {
   const Index base = machine.cap() - spare;
   const JobSize size = size_job(workload, scenario, base);
-  const bool is_elsewhere = scenario.ranks > 0 || !scenario.node.empty();
+  const bool is_elsewhere = scenario.ranks > 0 || scenario.node;
   const int ranks = is_elsewhere ? static_cast<int>(size.tasks) : machine.comm().size();
   const int threads = is_elsewhere ? size.threads : machine.threads();
   const Index cap = is_elsewhere ? rank_cap(scenario, ranks, threads) : machine.cap();

@@ -15,5 +15,7 @@ namespace eofkit::analysis {
 /// The same for a command that makes a streaming pass, and needs at least `least` bytes.
 [[nodiscard]] std::string explain_query(const runtime::Machine& machine, const dataset::Field& field,
                                         double least, Index spare);
+[[nodiscard]] std::string explain_query(const runtime::Machine& machine, const dataset::Field& field,
+                                        const runtime::MemoryPlan& memory);
 
 }  // namespace eofkit::analysis

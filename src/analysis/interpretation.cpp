@@ -120,21 +120,15 @@ void note_annual_cycle(const Pipeline& pipeline, std::span<const double> series,
       100 * share, timeline.usual_step > 20 * day ? "monthly" : phrase("daily (or <anomaly monthly>)"));
 }
 
-SignRequest parse_sign(const std::string& text) {
-  if (!text.ends_with(":+") && !text.ends_with(":-"))
-    throw input_error("<sign> takes LAT,LON:+ or LAT,LON:-, such as 70N,10W:-, and not '{}'.", text);
-  return {dataset::parse_site(text.substr(0, text.size() - 2), phrase("<sign>")), text.back() == '+'};
-}
-
-void choose_signs(const parallel::Communicator& comm, const Pipeline& pipeline, const std::string& sign,
-                  std::span<const double> weights, methods::Modes& modes, Journal& journal) {
+void choose_signs(const parallel::Communicator& comm, const Pipeline& pipeline,
+                  const std::optional<SignRequest>& sign, std::span<const double> weights,
+                  methods::Modes& modes, Journal& journal) {
   const auto points_of = [&](Index variable) { return std::span<const Index>(modes.parts[variable].points); };
   const std::vector<Index> labels =
       pipeline.size() > 1 ? joined_labels(pipeline, points_of) : std::vector<Index>();
   std::vector<bool> flips =
       methods::modes_to_flip(comm, pipeline.size() > 1 ? labels : points_of(0), weights, modes.projections);
-  if (!sign.empty())
-    flips[0] = contradicts(comm, pipeline.fields()[0].field(), parse_sign(sign), modes, journal);
+  if (sign) flips[0] = contradicts(comm, pipeline.fields()[0].field(), *sign, modes, journal);
   comm.agree([&] { modes.flip(flips); });
 }
 

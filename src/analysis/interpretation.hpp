@@ -29,17 +29,16 @@ class SamplingErrors {
 /// Gives a notice if mode 1 is plainly the annual cycle, and an option could remove that.
 void note_annual_cycle(const Pipeline& pipeline, std::span<const double> series, Journal& journal);
 
-/// "LAT,LON:+" or "LAT,LON:-".
+/// The sign that mode 1 is to have at a place.
 struct SignRequest {
   dataset::Site site;
   bool is_positive = true;
 };
 
-[[nodiscard]] SignRequest parse_sign(const std::string& text);
-
 /// Collective. Applies the sign rule, and then any `sign` of mode 1 in the first variable. `weights` are
 /// those of this rank's rows.
-void choose_signs(const parallel::Communicator& comm, const Pipeline& pipeline, const std::string& sign,
-                  std::span<const double> weights, methods::Modes& modes, Journal& journal);
+void choose_signs(const parallel::Communicator& comm, const Pipeline& pipeline,
+                  const std::optional<SignRequest>& sign, std::span<const double> weights,
+                  methods::Modes& modes, Journal& journal);
 
 }  // namespace eofkit::analysis

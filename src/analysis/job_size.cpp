@@ -18,32 +18,24 @@ Index nodes_for(const Node& node, Index ranks, int threads) {
   return ceil_div(ranks, std::max(1, node.cores / threads));
 }
 
-}  // namespace
-
-Node parse_node(const std::string& text) {
-  if (text.empty())
-    return {static_cast<int>(std::max(1U, std::thread::hardware_concurrency())), parallel::node_memory()};
-  const std::vector<std::string> sides = split(text, ",");
-  const Index cores = sides.size() == 2 ? parse_integer(sides[0]).value_or(0) : 0;
-  const Index memory = sides.size() == 2 ? parse_byte_size(sides[1]).value_or(0) : 0;
-  if (cores < 1 || cores > 100'000 || memory < 100 * mebibyte)
-    throw input_error("<node> takes the cores and the memory of a node, such as 128,256G, and not '{}'.",
-                      text);
-  return {static_cast<int>(cores), memory};
+Node node_of(const Scenario& scenario) {
+  return scenario.node.value_or(
+      Node{static_cast<int>(std::max(1U, std::thread::hardware_concurrency())), parallel::node_memory()});
 }
 
+}  // namespace
+
 Index rank_cap(const Scenario& scenario, int ranks, int threads) {
-  const Node node = parse_node(scenario.node);
+  const Node node = node_of(scenario);
   return scenario.cap > 0 ? scenario.cap
                           : static_cast<Index>(usable_share * real(node.memory) /
                                                real(ceil_div(ranks, nodes_for(node, ranks, threads))));
 }
 
 JobSize size_job(const Workload& workload, const Scenario& scenario, Index base) {
-  const Node node = parse_node(scenario.node);
+  const Node node = node_of(scenario);
   const int threads = std::max(1, workload.svd.threads);
-  if (!scenario.node.empty() && threads > node.cores)
-    throw input_error("<threads {}> is more than the {} of <node>.", threads, counted(node.cores, "core"));
+
   const Index per_node = std::max(1, node.cores / threads);
   const auto plan_for = [&](Index ranks) {
     const auto count = static_cast<int>(ranks);

@@ -11,14 +11,11 @@ struct Node {
   Index memory = 0;
 };
 
-/// "CORES,MEMORY", or for an empty text this node. Throws an input error.
-[[nodiscard]] Node parse_node(const std::string& text);
-
 /// What a plan is asked for, where that is not the run at hand.
 struct Scenario {
-  int ranks = 0;     ///< 0 is open.
-  std::string node;  ///< For `parse_node`.
-  Index cap = 0;     ///< On each rank's memory; 0 is its share of the node.
+  int ranks = 0;             ///< 0 is open.
+  std::optional<Node> node;  ///< By default, one like this.
+  Index cap = 0;             ///< On each rank's memory; 0 is its share of the node.
 };
 
 struct JobSize {

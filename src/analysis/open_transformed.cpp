@@ -51,7 +51,8 @@ void screen_factor(const Field& source, const std::string& name) {
 
 class Opener {
  public:
-  Opener(runtime::RunContext& context, const Input& input, const Preparation& preparation, Journal& journal)
+  Opener(runtime::RunContext& context, const spec::Input& input, const spec::Preparation& preparation,
+         Journal& journal)
       : context_(context),
         comm_(context.comm()),
         input_(input),
@@ -61,22 +62,23 @@ class Opener {
   TransformedFields run(dataset::Purpose purpose) {
     const std::vector<dataset::VariableFiles> locations = find_files();
     if (!factor_.name.empty() && !factor_.varies())
-      purpose.factor_variable = factor_.location.paths[0] + ":" + factor_.name;
+      (purpose.factor_variable = preparation_.factor).value().path = factor_.location.paths[0];
     std::vector<dataset::FieldRequest> requests;
     for (std::size_t i = 0; i < locations.size(); ++i) {
-      Input& input = requests.emplace_back(dataset::FieldRequest{locations[i].paths, input_, purpose}).input;
+      spec::Input& input =
+          requests.emplace_back(dataset::FieldRequest{locations[i].paths, input_, purpose}).input;
       if (!input.variables.empty()) input.variables = std::vector{input_.variables[i]};
       // A layer that the range cuts counts in part, wherever its centre is.
-      if (preparation_.vertical != Vertical::none) input.level.clear();
+      if (preparation_.vertical != Vertical::none) input.level.reset();
     }
     TransformedFields fields;
     for (Field& source : context_.open(requests, journal_))
       fields.boxes.push_back(transform_of(std::move(source), locations[fields.boxes.size()].paths, journal_));
-    if (!preparation_.remove_mean.empty()) {
+    if (preparation_.remove_mean) {
       for (std::size_t i = 0; i < requests.size(); ++i)
         requests[i].input = in_band(requests[i].input, fields.boxes[i].source);
       Journal silent;
-      for (Field& source : open_bands(requests, silent))
+      for (Field& source : context_.open(requests, silent))
         fields.bands.push_back(transform_of(std::move(source), locations[fields.bands.size()].paths, silent));
     }
     if (locations.size() > 1) comm_.agree([&] { check_together(fields.boxes); });
@@ -87,14 +89,13 @@ class Opener {
   /// Those of each variable. It also finds the factor's.
   std::vector<dataset::VariableFiles> find_files() {
     const std::vector<std::string>& paths = context_.paths();
-    const std::string& multiply = preparation_.multiply;
+    const std::string multiply = preparation_.factor ? preparation_.factor->variable : "";
     std::vector<std::string> names = input_.variables;
-    if (!factor_file(preparation_).empty()) {
-      const cf::VariableInFile named = cf::parse_variable_in_file(multiply, phrase("<multiply>"));
+    if (const std::string file = spec::file_of(preparation_.factor); !file.empty()) {
       const std::vector<std::string> files =
-          comm_.from_root([&] { return dataset::expand_inputs({named.path}, journal_).data; });
-      factor_ = {named.variable, dataset::find_variables(comm_, files, std::array{named.variable})[0]};
-    } else if (!multiply.empty() && !cf::parse_quantity(multiply)) {
+          comm_.from_root([&] { return dataset::expand_inputs({file}, journal_).data; });
+      factor_ = {multiply, dataset::find_variables(comm_, files, std::array{multiply})[0]};
+    } else if (preparation_.factor) {
       names.push_back(multiply);
     }
     const bool seeks_factor = names.size() > input_.variables.size();
@@ -122,8 +123,8 @@ class Opener {
   void check_files(std::span<const dataset::VariableFiles> locations) const {
     if (!factor_.name.empty() && factor_.location.paths.empty())
       throw input_error(
-          "<multiply {}> is no number, and no input holds a variable '{}'. Add its files, or write FILE:VAR.",
-          preparation_.multiply, factor_.name);
+          "{} is no number, and no input holds a variable '{}'. Add its files, or write FILE:VAR.",
+          preparation_.factor.value().words, factor_.name);
     std::set<std::string> used(factor_.location.paths.begin(), factor_.location.paths.end());
     used.insert(input_.grids.begin(), input_.grids.end());
     for (std::size_t i = 0; i < locations.size(); ++i) {
@@ -150,25 +151,24 @@ class Opener {
     const auto has_levels = [](const TransformedField& transformed) {
       return dataset::level_axis(transformed.source).has_value();
     };
-    if ((!input_.level.empty() || preparation_.vertical != Vertical::none) &&
-        std::ranges::none_of(fields, has_levels))
+    if ((input_.level || preparation_.vertical != Vertical::none) && std::ranges::none_of(fields, has_levels))
       throw input_error("<level> and <vertical> need levels, and none of {} has any. Leave them out.",
                         join(input_.variables));
-    for (const std::string& text : input_.slices) {
-      const std::string dimension = cf::parse_slice(text).dimension;
+    for (const spec::Given<cf::Slice>& slice : input_.slices) {
+      const std::string& dimension = slice.dimension;
       const auto has_it = [&](const TransformedField& transformed) {
         return dimension == "time" ||
                std::ranges::count(transformed.source.member_dimensions, dimension, base_name) > 0 ||
                std::ranges::count(transformed.source.variable.dimensions, dimension, base_name) > 0;
       };
       if (std::ranges::none_of(fields, has_it))
-        throw input_error("<isel {}>: none of {} has that dimension. See `eofkit info` for theirs.", text,
+        throw input_error("{}: none of {} has that dimension. See `eofkit info` for theirs.", slice.words,
                           join(input_.variables));
     }
   }
 
   /// The same choices, with the band in place of any box.
-  [[nodiscard]] Input in_band(Input input, const Field& field) const {
+  [[nodiscard]] spec::Input in_band(spec::Input input, const Field& field) const {
     const dataset::Grid& grid = field.grid;
     if (!grid.axis_for(cf::Role::latitude) && grid.latitude.empty() && input.row_coordinates.empty())
       throw parallel::SharedError(input_error(
@@ -178,10 +178,10 @@ class Opener {
           input_error("{}: <remove-mean> works level by level, and needs those on an axis. Leave it out.",
                       field.subject()));
     input.latitude = preparation_.remove_mean;
-    input.longitude.clear();
+    input.longitude.reset();
     const Variable* latitude = field.schema.find(grid.latitude);
-    std::erase_if(input.slices, [&](const std::string& text) {
-      const auto axis = std::ranges::find(grid.axes, cf::parse_slice(text).dimension,
+    std::erase_if(input.slices, [&](const cf::Slice& slice) {
+      const auto axis = std::ranges::find(grid.axes, slice.dimension,
                                           [](const dataset::Axis& own) { return base_name(own.dimension); });
       return axis != grid.axes.end() &&
              (cf::is_geographic(axis->role) || (latitude != nullptr && latitude->axis_of(axis->dimension)));
@@ -207,7 +207,7 @@ class Opener {
     if (preparation_.vertical != Vertical::none &&
         (input_.variables.size() < 2 || dataset::level_axis(source)))
       collapse(transformed, paths, input_.level, journal);
-    if (const auto quantity = cf::parse_quantity(preparation_.multiply)) {
+    if (const std::optional<cf::Quantity>& quantity = preparation_.multiplier) {
       transformed.multiplier = quantity->number;
       transformed.units = quantity->units.empty() ? cf::rescaled(transformed.units, quantity->number)
                                                   : cf::product_of(transformed.units, quantity->units);
@@ -217,25 +217,12 @@ class Opener {
     return transformed;
   }
 
-  /// The band is opened through --lat, which an error would blame.
-  std::vector<Field> open_bands(std::span<const dataset::FieldRequest> requests, Journal& journal) {
-    try {
-      return context_.open(requests, journal);
-    } catch (const parallel::SharedError& error) {
-      std::string message = error.draft();
-      const std::string blamed = phrase("<lat {}>", preparation_.remove_mean);
-      if (const std::size_t at = message.find(blamed); at != std::string::npos)
-        message.replace(at, blamed.size(), phrase("<remove-mean {}>", preparation_.remove_mean));
-      throw parallel::SharedError({error.kind(), message});
-    }
-  }
-
   /// It has the source's axes, except for any `level_axis`.
   transform::Factor varying_factor(const Field& source, const std::vector<std::string>& paths,
                                    const std::string& name, std::optional<Index> level_axis = {}) {
-    Input input = source.input;
+    spec::Input input = source.input;
     input.variables = {name};
-    if (level_axis) input.mask.clear();
+    if (level_axis) input.mask.reset();
     Journal silent;
     auto field = std::make_shared<const Field>(
         context_.open(dataset::FieldRequest{paths, input, {.is_one_of_several = true}}, silent));
@@ -249,7 +236,7 @@ class Opener {
   }
 
   void collapse(TransformedField& transformed, const std::vector<std::string>& paths,
-                const std::string& levels, Journal& journal) {
+                const spec::Levels& levels, Journal& journal) {
     Field& source = transformed.source;
     const dataset::Layers& layers = transformed.layers.emplace(comm_.from_root([&] {
       return about(source.subject(), [&] { return dataset::layers_within(source, levels, journal); });
@@ -279,8 +266,8 @@ class Opener {
 
   runtime::RunContext& context_;
   const parallel::Communicator& comm_;
-  const Input& input_;
-  const Preparation& preparation_;
+  const spec::Input& input_;
+  const spec::Preparation& preparation_;
   Journal& journal_;
   FactorSource factor_;
 };
@@ -303,41 +290,10 @@ void align(const Field& source, transform::Factor& factor) {
 
 }  // namespace
 
-void check_preparation(const Preparation& preparation) {
-  if (const double share = preparation.min_valid.value_or(0); !(share >= 0 && share <= 1))
-    throw input_error("<min-valid> must be from 0 to 1, not {:g}.", share);
-  if (preparation.fill_modes < 0 || (preparation.fill_modes > 0 && preparation.gaps != Gaps::iterate))
-    throw input_error("<fill-modes> takes a positive number, and goes with <gaps iterate>.");
-  if (const auto quantity = cf::parse_quantity(preparation.multiply);
-      quantity && !(std::abs(quantity->number) >= 1e-100 && std::abs(quantity->number) <= 1e100))
-    throw input_error(
-        "<multiply> takes a variable, or a number other than 0 of a size from 1e-100 to 1e100, and not {}.",
-        preparation.multiply);
-  if (!preparation.base.empty() && preparation.anomaly == Anomaly::none)
-    throw input_error(
-        "<base> is the period of a climatology, and <anomaly none> removes none. Leave one out.");
-  if (!preparation.season.empty() && !preparation.months.empty())
-    throw input_error("<season> averages its months and <months> keeps them apart. Choose one.");
-  if (preparation.resample == Resample::year && !(preparation.season + preparation.months).empty())
-    throw input_error(
-        "<resample year> leaves no months to choose. For one mean a year of some months, use <season> "
-        "alone.");
-  if (!preparation.season.empty()) (void)cf::parse_season(preparation.season);
-  if (!preparation.months.empty()) (void)cf::parse_months(preparation.months);
-  if (!preparation.remove_mean.empty())
-    (void)cf::parse_latitudes(preparation.remove_mean, phrase("<remove-mean>"));
-  (void)factor_file(preparation);
-}
-
-std::string factor_file(const Preparation& preparation) {
-  return preparation.multiply.find(':') == std::string::npos
-             ? ""
-             : cf::parse_variable_in_file(preparation.multiply, phrase("<multiply>")).path;
-}
-
-TransformedFields open_transformed(runtime::RunContext& context, const Input& input,
-                                   const Preparation& preparation, const std::string& weight_variable,
-                                   bool is_lenient, Journal& journal) {
+TransformedFields open_transformed(runtime::RunContext& context, const spec::Input& input,
+                                   const spec::Preparation& preparation,
+                                   const spec::NamedVariable& weight_variable, bool is_lenient,
+                                   Journal& journal) {
   return Opener(context, input, preparation, journal)
       .run({.weight_variable = weight_variable,
             .is_one_of_several = is_lenient || input.variables.size() > 1});

@@ -12,17 +12,11 @@ struct TransformedFields {
   std::vector<transform::TransformedField> bands;  ///< The same in the band of --remove-mean, or none.
 };
 
-/// Throws an input error for a preparation that is wrong whatever the data. Not collective.
-void check_preparation(const Preparation& preparation);
-
-/// The file that --multiply names, or nothing.
-[[nodiscard]] std::string factor_file(const Preparation& preparation);
-
 /// Collective. If `is_lenient`, choices along axes that a variable lacks are passed over even if there is
 /// only one.
-[[nodiscard]] TransformedFields open_transformed(runtime::RunContext& context, const Input& input,
-                                                 const Preparation& preparation,
-                                                 const std::string& weight_variable, bool is_lenient,
+[[nodiscard]] TransformedFields open_transformed(runtime::RunContext& context, const spec::Input& input,
+                                                 const spec::Preparation& preparation,
+                                                 const spec::NamedVariable& weight_variable, bool is_lenient,
                                                  Journal& journal);
 
 /// Collective. Matches the steps of each factor that varies in time with the field's, once those are final.

@@ -43,8 +43,9 @@ std::vector<transform::CycleGuard> guards_for(const dataset::Timeline& timeline,
 
 }  // namespace
 
-Pipeline::Pipeline(const parallel::Communicator& comm, TransformedFields fields, Preparation preparation,
-                   const std::optional<cf::AnnualCycle>& given, Journal& journal)
+Pipeline::Pipeline(const parallel::Communicator& comm, TransformedFields fields,
+                   spec::Preparation preparation, const std::optional<cf::AnnualCycle>& given,
+                   Journal& journal)
     : preparation_(std::move(preparation)), fields_(std::move(fields)) {
   std::vector<TransformedField>& boxes = fields_.boxes;
   comm.agree([&] {
@@ -56,7 +57,7 @@ Pipeline::Pipeline(const parallel::Communicator& comm, TransformedFields fields,
     const std::vector<bool> is_needed = sampling_.keep_needed_steps();
     for (Index variable = 0; variable < std::ssize(boxes); ++variable) keep_steps(variable, is_needed);
   });
-  if (!preparation_.base.empty() && preparation_.anomaly == Anomaly::mean && fields_.bands.empty())
+  if (preparation_.base && preparation_.anomaly == Anomaly::mean && fields_.bands.empty())
     journal.notice(
         "<base> changes nothing under <anomaly mean>, since each point is centred over all samples.");
 

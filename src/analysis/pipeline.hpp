@@ -23,13 +23,13 @@ class Pipeline {
  public:
   /// Collective. It keeps the steps that all variables have, and of those the ones that are needed. The
   /// climatology is fitted unless the cycle of one is `given`.
-  Pipeline(const parallel::Communicator& comm, TransformedFields fields, Preparation preparation,
+  Pipeline(const parallel::Communicator& comm, TransformedFields fields, spec::Preparation preparation,
            const std::optional<cf::AnnualCycle>& given, Journal& journal);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline() = default;
 
-  [[nodiscard]] const Preparation& preparation() const { return preparation_; }
+  [[nodiscard]] const spec::Preparation& preparation() const { return preparation_; }
   [[nodiscard]] Index size() const { return std::ssize(column_sources_); }
   [[nodiscard]] std::span<const transform::TransformedField> fields() const { return fields_.boxes; }
   [[nodiscard]] std::span<const transform::TransformedField> bands() const { return fields_.bands; }
@@ -66,7 +66,7 @@ class Pipeline {
   [[nodiscard]] StepRecipe parts_of(const load::ColumnSource& column_source,
                                     const transform::Sampling& sampling, cf::AnnualCycle cycle) const;
 
-  Preparation preparation_;
+  spec::Preparation preparation_;
   TransformedFields fields_;
   transform::Sampling sampling_;
   load::Parts parts_;

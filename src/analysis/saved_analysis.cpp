@@ -22,7 +22,7 @@ void check_row_grid(const dataset::RowPlaces& rows, const dataset::Grid& saved) 
 
 }  // namespace
 
-SavedAnalysis::SavedAnalysis(const parallel::Communicator& comm, const ProjectRequest& request,
+SavedAnalysis::SavedAnalysis(const parallel::Communicator& comm, const ProjectSpec& request,
                              const results::SavedModes& saved, Journal& journal)
     : comm_(comm),
       request_(request),
@@ -30,28 +30,19 @@ SavedAnalysis::SavedAnalysis(const parallel::Communicator& comm, const ProjectRe
       journal_(journal),
       recorded_(comm.agree([&] { return read_options(); })) {}
 
-EofRequest SavedAnalysis::read_options() const {
+SavedOptions SavedAnalysis::read_options() const {
   return about(request_.modes, [&] {
-    EofRequest options = saved_options(saved_.schema().attributes);
-    check_preparation(options.preparation);
+    SavedOptions options = saved_options(saved_.schema().attributes);
     // Otherwise the mask only chose points, which the saved weights tell.
     if (request_.regrid ||
-        (options.preparation.vertical == Vertical::none && options.preparation.remove_mean.empty()))
-      options.input.mask.clear();
+        (options.preparation.vertical == Vertical::none && !options.preparation.remove_mean))
+      options.input.mask.reset();
     return options;
   });
 }
 
-std::string SavedAnalysis::mask_file() const {
-  return comm_.agree([&] {
-    return recorded_.input.mask.empty()
-               ? ""
-               : cf::parse_variable_in_file(recorded_.input.mask, phrase("<mask>")).path;
-  });
-}
-
-Input SavedAnalysis::input(const runtime::RunContext& context) const {
-  Input input = request_.input;
+spec::Input SavedAnalysis::input(const runtime::RunContext& context) const {
+  spec::Input input = request_.run.input;
   const std::vector<SavedVariable>& variables = saved_.variables();
   std::vector<std::string> names;
   for (const SavedVariable& variable : variables) names.push_back(variable.name);
@@ -65,17 +56,15 @@ Input SavedAnalysis::input(const runtime::RunContext& context) const {
     throw parallel::SharedError(input_error(
         "{} holds the modes of {}. Give <var> once for each, in that order.", request_.modes, join(names)));
   }
-  const auto inherit = [&](std::string Input::*member) {
-    if ((input.*member).empty()) input.*member = recorded_.input.*member;
-  };
-  inherit(&Input::mask);
-  if (recorded_.preparation.vertical != Vertical::none) inherit(&Input::level);
-  for (const auto member : {&Input::latitude, &Input::longitude, &Input::level}) {
-    if (!input.row_coordinates.empty()) inherit(member);
-  }
-  for (const std::string& slice : recorded_.input.slices) {
-    if (comm_.agree([&] { return still_applies(cf::parse_slice(slice).dimension); }))
-      input.slices.push_back(slice);
+  const spec::Input& saved = recorded_.input;
+  const bool has_table = !input.row_coordinates.empty();
+  if (!input.mask) input.mask = saved.mask;
+  if (!input.level && (has_table || recorded_.preparation.vertical != Vertical::none))
+    input.level = saved.level;
+  if (!input.latitude && has_table) input.latitude = saved.latitude;
+  if (!input.longitude && has_table) input.longitude = saved.longitude;
+  for (const spec::Given<cf::Slice>& slice : saved.slices) {
+    if (still_applies(slice.dimension)) input.slices.push_back(slice);
   }
   return input;
 }
@@ -85,12 +74,9 @@ bool SavedAnalysis::still_applies(const std::string& dimension) const {
     const auto axis = variable.patterns->grid.axis_of(dimension);
     return axis && variable.patterns->grid.axes[*axis].role != cf::Role::other;
   };
-  const auto is_along_it = [&](const std::string& slice) {
-    return cf::parse_slice(slice).dimension == dimension;
-  };
   return std::ranges::none_of(saved_.variables(), is_placed) &&
-         std::ranges::none_of(request_.input.slices, is_along_it) &&
-         std::ranges::count(split(request_.input.sample_dimension, ","), dimension) == 0;
+         std::ranges::count(request_.run.input.slices, dimension, &cf::Slice::dimension) == 0 &&
+         std::ranges::count(request_.run.input.sample_dimensions, dimension) == 0;
 }
 
 void SavedAnalysis::check_layers(const TransformedField& transformed, const SavedVariable& saved) const {
@@ -138,43 +124,41 @@ void SavedAnalysis::match(TransformedField& transformed, const SavedVariable& sa
 }
 
 void SavedAnalysis::keep_to_months_of_climatology(const dataset::Timeline& steps,
-                                                  Preparation& preparation) const {
-  const std::string months = saved_.schema().attributes.text("climatology_months");
-  if (is_own() || months.empty() || !steps.calendar || !preparation.months.empty() ||
-      !preparation.season.empty())
-    return;
-  const std::array<bool, 12> is_known = cf::parse_months(months);
+                                                  spec::Preparation& preparation) const {
+  const auto months =
+      spec::given("months", saved_.schema().attributes.text("climatology_months"), cf::parse_months);
+  if (is_own() || !months || !steps.calendar || preparation.months || preparation.season) return;
   const auto unknown = std::ranges::count_if(steps.samples, [&](const dataset::Sample& step) {
-    return !is_known.at(cf::date_at(*steps.calendar, step.middle).month - 1);
+    return !months->at(cf::date_at(*steps.calendar, step.middle).month - 1);
   });
   if (unknown == 0) return;
   if (unknown == std::ssize(steps.samples))
     throw input_error(
         "the climatology of {} is for the months {} alone, and the data has none of them. Use <climatology "
         "own>.",
-        request_.modes, months);
+        request_.modes, months->text);
   journal_.notice("Left out {}, since the saved climatology is for the months {} alone.",
-                  counted(unknown, "step"), months);
+                  counted(unknown, "step"), months->text);
   preparation.months = months;
 }
 
-Preparation SavedAnalysis::preparation_for(const TransformedField& transformed) const {
+spec::Preparation SavedAnalysis::preparation_for(const TransformedField& transformed) const {
   const dataset::Timeline& steps = transformed.steps.timeline;
-  Preparation preparation = recorded_.preparation;
+  spec::Preparation preparation = recorded_.preparation;
   if (preparation.gaps == Gaps::iterate) preparation.min_valid = preparation.min_valid.value_or(0);
   preparation.gaps = Gaps::mean;
   keep_to_months_of_climatology(steps, preparation);
-  const bool has_cycle = saved_.terms().cycle.terms() > 0 || !preparation.remove_mean.empty();
-  if (!preparation.base.empty() && request_.base.empty() &&
-      !(has_cycle && steps.calendar && transform::Sampling::covers(steps, preparation.base))) {
+  const bool has_cycle = saved_.terms().cycle.terms() > 0 || preparation.remove_mean;
+  if (preparation.base && !request_.base &&
+      !(has_cycle && steps.calendar && transform::Sampling::covers(steps, *preparation.base))) {
     if (is_own() && has_cycle)
       journal_.notice(
           "The data does not cover the saved base period, {}, so its climatology is that of all of it. "
           "<base> chooses another.",
-          preparation.base);
-    preparation.base.clear();
+          preparation.base->text);
+    preparation.base.reset();
   }
-  if (!request_.base.empty()) preparation.base = request_.base;
+  if (request_.base) preparation.base = request_.base;
   const Variable* trend = saved_.schema().find("trend" + saved_.variables()[0].suffix);
   const bool trend_has_dates = trend != nullptr && trend->attributes.text("long_name").ends_with("year");
   if (trend != nullptr && !is_own() && trend_has_dates != steps.calendar.has_value())

@@ -19,15 +19,17 @@ std::string attribute_for(const Option<EofRequest>& option) {
 
 }  // namespace
 
-void save_options(EofRequest request, std::span<const dataset::Field* const> fields, Attributes& attributes) {
-  std::erase_if(request.input.slices, [&](const std::string& text) {
-    const std::string dimension = cf::parse_slice(text).dimension;
-    return std::ranges::none_of(fields, [&](const dataset::Field* field) {
+void save_options(EofRequest request, const spec::Input& input, std::span<const dataset::Field* const> fields,
+                  Attributes& attributes) {
+  request.input.slices.clear();
+  for (const spec::Given<cf::Slice>& slice : input.slices) {
+    const auto has_it = [&](const dataset::Field* field) {
       return std::ranges::any_of(field->grid.axes, [&](const dataset::Axis& axis) {
-        return dimension == (axis.dimension.empty() ? "row" : base_name(axis.dimension));
+        return slice.dimension == (axis.dimension.empty() ? "row" : base_name(axis.dimension));
       });
-    });
-  });
+    };
+    if (std::ranges::any_of(fields, has_it)) request.input.slices.push_back(slice.text);
+  }
   for (const Option<EofRequest>& option : eof_options()) {
     const std::string name = attribute_for(option);
     const std::vector<std::string> values = option.get(request);
@@ -36,13 +38,14 @@ void save_options(EofRequest request, std::span<const dataset::Field* const> fie
   }
 }
 
-EofRequest saved_options(const Attributes& attributes) {
+SavedOptions saved_options(const Attributes& attributes) {
   EofRequest request;
   for (const Option<EofRequest>& option : eof_options()) {
     for (const std::string& value : split(attributes.text(attribute_for(option)), "\n"))
       option.set(request, value);
   }
-  return request;
+  spec::Preparation preparation = spec::parse(request.preparation);
+  return {spec::parse(request.input), std::move(preparation)};
 }
 
 }  // namespace eofkit::analysis

@@ -201,7 +201,7 @@ void mask(const Encoding& encoding, std::span<Value> stored, bool applies_range)
 template void mask(const Encoding&, std::span<float>, bool);
 template void mask(const Encoding&, std::span<double>, bool);
 
-Encoding encoding_of(const Variable& variable, const Input& input) {
+Encoding encoding_of(const Variable& variable, const Masking& masking) {
   Encoding encoding;
   encoding.packing = {packing_term(variable, "scale_factor", 1), packing_term(variable, "add_offset", 0)};
   if (is_integer(variable.type)) {
@@ -211,9 +211,9 @@ Encoding encoding_of(const Variable& variable, const Input& input) {
       encoding.wrap = std::ldexp(is_signed ? 1.0 : -1.0, static_cast<int>(8 * size_of(variable.type)));
     }
   }
-  read_markers(variable, input.missing, encoding);
+  read_markers(variable, masking.missing, encoding);
   // Packers give a constant the scale 0.
-  if (encoding.packing.scale != 0 && input.valid_range != ValidRange::ignore)
+  if (encoding.packing.scale != 0 && masking.valid_range != ValidRange::ignore)
     read_valid_range(variable, encoding);
 
   const double scale = std::abs(encoding.packing.scale);

@@ -48,9 +48,14 @@ struct Encoding {
   void serialize(auto& archive) { archive(markers, valid_min, valid_max, wrap, packing, fits_float32); }
 };
 
-/// With the markers and the choice of valid range in `input`. Throws an input error if the packing attributes
-/// cannot be used.
-[[nodiscard]] Encoding encoding_of(const Variable& variable, const Input& input = {});
+/// What a user adds to a variable's own account of its missing values.
+struct Masking {
+  std::vector<double> missing;  ///< As stored.
+  ValidRange valid_range = ValidRange::automatic;
+};
+
+/// Throws an input error if the packing attributes cannot be used.
+[[nodiscard]] Encoding encoding_of(const Variable& variable, const Masking& masking = {});
 
 /// Replaces missing and infinite stored numbers by NaN, and does not unpack the rest.
 template <class Value>

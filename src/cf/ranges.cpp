@@ -57,20 +57,18 @@ std::optional<Period> scan_time_of_day(Scanner& text) {
 }
 
 /// The year, month, day or part of a day at the front of the text.
-std::optional<Period> scan_span(Scanner& text, Calendar calendar) {
-  const auto start_of = [&](Date date) { return real(day_number(calendar, date)) * seconds_per_day; };
+std::optional<DateRange::End> scan_span(Scanner& text) {
   const Index sign = text.skip("-") ? -1 : 1;
   if (!text.at_digit() || text.digits_ahead() > 5) return std::nullopt;
   Date date{.year = sign * text.digits(5)};
-  if (!text.skip("-")) return Period{start_of(date), start_of(month_after(date, 12))};
+  if (!text.skip("-")) return DateRange::End{date, 12};
   date.month = text.digits(2);
-  if (!exists(calendar, date)) return std::nullopt;
-  if (!text.skip("-")) return Period{start_of(date), start_of(month_after(date, 1))};
+  if (date.month < 1 || date.month > 12) return std::nullopt;
+  if (!text.skip("-")) return DateRange::End{date, 1};
   date.day = text.digits(2);
-  if (calendar == Calendar::day_360 && date.day == 31) date.day = 30;  // "12-31" means the end of the year.
   const auto clock = scan_time_of_day(text);
-  if (!clock || !exists(calendar, date)) return std::nullopt;
-  return Period{start_of(date) + clock->begin, start_of(date) + clock->end};
+  if (!clock || date.day < 1 || date.day > 31) return std::nullopt;
+  return DateRange::End{date, 0, *clock};
 }
 
 }  // namespace
@@ -79,18 +77,17 @@ Interval parse_latitudes(std::string_view text, std::string_view option) {
   const auto ends = parse_ends(text, "ns");
   const auto is_usable = [](double end) { return std::isinf(end) || std::abs(end) <= 90; };
   if (!ends || !is_usable(ends->low) || !is_usable(ends->high))
-    throw input_error("{} takes latitudes from -90 to 90, such as 20:80 or 30S:30N, and not '{}'.", option,
+    throw input_error("<{}> takes latitudes from -90 to 90, such as 20:80 or 30S:30N, and not '{}'.", option,
                       text);
   return {std::min(ends->low, ends->high) - degree_slack, std::max(ends->low, ends->high) + degree_slack};
 }
 
-Interval parse_levels(std::string_view text, double slack) {
+Interval parse_levels(std::string_view text, std::string_view option) {
   const auto ends = parse_ends(text, "");
   if (!ends)
-    throw input_error("<level> takes metres or hPa without units, such as 0:700 or 500, and not '{}'.", text);
-  const double low = std::min(ends->low, ends->high);
-  const double high = std::max(ends->low, ends->high);
-  return {low * (1 - std::copysign(slack, low)), high * (1 + std::copysign(slack, high))};
+    throw input_error("<{}> takes metres or hPa without units, such as 0:700 or 500, and not '{}'.", option,
+                      text);
+  return {std::min(ends->low, ends->high), std::max(ends->low, ends->high)};
 }
 
 double Sector::offset_of(double longitude) const {
@@ -98,31 +95,46 @@ double Sector::offset_of(double longitude) const {
   return offset < 0 ? offset + 360 : offset;
 }
 
-Sector parse_longitudes(std::string_view text) {
+Sector parse_longitudes(std::string_view text, std::string_view option) {
   const auto ends = parse_ends(text, "ew");
   if (!ends || std::abs(ends->low) > 720 || std::abs(ends->high) > 720) {
-    throw input_error("<lon> takes a western and an eastern edge, such as -90:40 or 90W:40E, and not '{}'.",
-                      text);
+    throw input_error("<{}> takes a western and an eastern edge, such as -90:40 or 90W:40E, and not '{}'.",
+                      option, text);
   }
   const double width = ends->high - ends->low >= 360 ? 360 : Sector{ends->low}.offset_of(ends->high);
   return {ends->low - degree_slack, width + 2 * degree_slack};
 }
 
-Period parse_period(std::string_view text, Calendar calendar, std::string_view option) {
+Period DateRange::in(Calendar calendar, std::string_view subject) const {
+  const auto span_of = [&](End end) {
+    const auto start_of = [&](Date date) { return real(day_number(calendar, date)) * seconds_per_day; };
+    if (calendar == Calendar::day_360) end.date.day = std::min(end.date.day, 30);  // "12-31" ends the year.
+    if (!exists(calendar, end.date))
+      throw input_error("{} has a date that is not in the {} calendar.", subject, name_of(calendar));
+    const Instant start = start_of(end.date);
+    return end.months > 0 ? Period{start, start_of(month_after(end.date, end.months))}
+                          : Period{start + end.seconds.begin, start + end.seconds.end};
+  };
+  const Period period = {first ? span_of(*first).begin : -HUGE_VAL, last ? span_of(*last).end : HUGE_VAL};
+  if (period.begin >= period.end) throw input_error("{} ends before it starts. Swap the dates.", subject);
+  return period;
+}
+
+DateRange parse_dates(std::string_view text, std::string_view option) {
+  const auto refusal = [&] {
+    return input_error("<{}> takes dates such as 1979:2020, 1979-03: or :2020-06-30T12:00, and not '{}'.",
+                       option, text);
+  };
   const std::string lowered = lower(trim(text));
   Scanner scanner(lowered);
-  const bool starts_open = lowered.starts_with(':');
-  const auto first = starts_open ? Period() : scan_span(scanner, calendar);
-  const auto last = !scanner.skip(":") ? first : scanner.done() ? Period() : scan_span(scanner, calendar);
-  if (!first || !last || !scanner.done()) {
-    throw input_error(
-        "{} takes dates of the {} calendar, such as 1979:2020, 1979-03: or :2020-06-30T12:00, and not "
-        "'{}'.",
-        option, name_of(calendar), text);
-  }
-  if (first->begin >= last->end)
-    throw input_error("{} {} ends before it starts. Swap the dates.", option, text);
-  return {first->begin, last->end};
+  const auto scan_end = [&](bool is_open) {
+    const auto end = is_open ? std::nullopt : scan_span(scanner);
+    return end || is_open ? end : throw refusal();
+  };
+  DateRange range{scan_end(lowered.starts_with(':'))};
+  range.last = scanner.skip(":") ? scan_end(scanner.done()) : range.first;
+  if (!scanner.done()) throw refusal();
+  return range;
 }
 
 bool Slice::contains(Index index, Index length) const {
@@ -133,10 +145,10 @@ bool Slice::contains(Index index, Index length) const {
          (index - resolved(begin)) % step == 0;
 }
 
-Slice parse_slice(std::string_view text) {
+Slice parse_slice(std::string_view text, std::string_view option) {
   const auto refusal = [&] {
-    return input_error("<isel> takes DIM=A:B[:STEP], from 0 and without B, such as depth=0:10, and not '{}'.",
-                       text);
+    return input_error("<{}> takes DIM=A:B[:STEP], from 0 and without B, such as depth=0:10, and not '{}'.",
+                       option, text);
   };
   const std::size_t equals = text.rfind('=');
   if (equals == std::string_view::npos) throw refusal();
@@ -155,26 +167,32 @@ Slice parse_slice(std::string_view text) {
   return slice;
 }
 
-TimeAxis parse_time_axis(std::string_view text, const std::string& calendar) {
+TimeAxis parse_time_axis(std::string_view text, std::string_view option) {
   const std::vector<std::string_view> parts = pieces_of(text, ',');
   if (parts.size() == 2 || parts.size() == 3) {
     const std::size_t digits = std::min(parts[1].find_first_not_of("0123456789."), parts[1].size());
     const auto step = digits == 0 ? 1 : parse_number(parts[1].substr(0, digits));
     TimeAxis axis{fmt::format("{} since {}", trim(parts[1].substr(digits)), parts[0]), step.value_or(0),
-                  parts.size() == 3 ? std::string(parts[2]) : calendar};
-    const auto known = parse_calendar(axis.calendar);
-    if (known && axis.step > 0 && TimeUnits::parse(axis.units, *known)) return axis;
+                  std::string(parts.size() == 3 ? parts[2] : "")};
+    const auto has_start = [&](Calendar calendar) {
+      return TimeUnits::parse(axis.units, calendar).has_value();
+    };
+    // Between them, the last two have every date.
+    if (const auto known = parse_calendar(axis.calendar);
+        known && axis.step > 0 &&
+        (has_start(*known) ||
+         (axis.calendar.empty() && (has_start(Calendar::all_leap) || has_start(Calendar::day_360)))))
+      return axis;
   }
   throw input_error(
-      "<time-axis> takes START,STEP[,CALENDAR], such as 1979-01-01,6h or 1950-01,1month,noleap, and not "
-      "'{}'.",
-      text);
+      "<{}> takes START,STEP[,CALENDAR], such as 1979-01-01,6h or 1950-01,1month,noleap, and not '{}'.",
+      option, text);
 }
 
 VariableInFile parse_variable_in_file(std::string_view text, std::string_view option) {
   const std::size_t colon = text.rfind(':');
   if (colon == std::string_view::npos || colon == 0 || colon + 1 == text.size())
-    throw input_error("{} takes FILE:VAR, such as grid.nc:ocean, and not '{}'.", option, text);
+    throw input_error("<{}> takes FILE:VAR, such as grid.nc:ocean, and not '{}'.", option, text);
   return {std::string(text.substr(0, colon)), std::string(text.substr(colon + 1))};
 }
 

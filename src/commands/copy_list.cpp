@@ -24,7 +24,7 @@ struct FieldNames {
   void serialize(auto& archive) { archive(wanted, all); }
 };
 
-FieldNames field_names(const std::string& path, const Input& input) {
+FieldNames field_names(const std::string& path, const spec::Input& input) {
   const dataset::View view(path);
   FieldNames names;
   for (const Variable* field : cf::candidate_fields(view.schema())) names.all.push_back(field->name);
@@ -46,10 +46,10 @@ struct Stored {
 };
 
 SourceFile storage_of(const std::string& path, const dataset::View& view, const Variable& variable,
-                      const Input& input) {
+                      const spec::Input& input) {
   return {.path = path,
           .encoding = is_numeric(variable.type)
-                          ? about(variable.name, [&] { return cf::encoding_of(variable, input); })
+                          ? about(variable.name, [&] { return cf::encoding_of(variable, input.masking); })
                           : cf::Encoding(),
           .type = variable.type,
           .chunks = variable.chunks,
@@ -91,7 +91,7 @@ void match_types(Variable& variable) {
 
 class Lister {
  public:
-  Lister(runtime::RunContext& context, const Input& input, Journal& journal)
+  Lister(runtime::RunContext& context, const spec::Input& input, Journal& journal)
       : context_(context), comm_(context.machine().comm()), input_(input), journal_(journal) {}
 
   CopyList run() && {
@@ -208,7 +208,7 @@ class Lister {
         without(own->shape, time) != without(entry.variable->shape, time) ||
         own->shape[time] <= file.steps.back() || is_numeric(own->type) != is_numeric(entry.variable->type))
       return {.problem = "it has another shape in " + file.path};
-    return {storage_of(file.path, view, *own, entry.is_field ? input_ : Input()),
+    return {storage_of(file.path, view, *own, entry.is_field ? input_ : spec::Input()),
             own->attributes.text("units"),
             std::string(cf::name_of(
                 cf::parse_calendar(own->attributes.text("calendar")).value_or(cf::Calendar::standard)))};
@@ -253,7 +253,7 @@ class Lister {
     // Times are copied as stored if they can be, and otherwise as the timeline has them.
     const Variable* time = cf::time_coordinate(field.schema, field.variable, field.sample_axis.position);
     const Variable* bounds = time == nullptr ? nullptr : cf::bounds_of(field.schema, *time);
-    bool holds_times = !input_.time_axis.empty();
+    bool holds_times = input_.time_axis.has_value();
     for (std::size_t i = 0; i < entries.size(); ++i)
       holds_times |=
           (entries[i].variable == time || (entries[i].variable == bounds && field.timeline.has_bounds)) &&
@@ -304,8 +304,9 @@ class Lister {
     const Variable& variable = *entry.variable;
     // The attributes are those of the first input, which may not be among the files that are read.
     const SourceFile described = {
-        .encoding = is_numeric(variable.type) ? cf::encoding_of(variable, entry.is_field ? input_ : Input())
-                                              : cf::Encoding(),
+        .encoding = is_numeric(variable.type)
+                        ? cf::encoding_of(variable, entry.is_field ? input_.masking : cf::Masking())
+                        : cf::Encoding(),
         .type = variable.type};
     const bool are_alike = std::ranges::all_of(
         files, [&](const SourceFile& file) { return are_encoded_alike(file, described); });
@@ -315,8 +316,9 @@ class Lister {
     Copy copy{.is_field = entry.is_field};
     const SelectedVariable& source =
         copy.source.emplace(*entry.field, variable, governors_for(*entry.field, variable), std::move(files));
-    copy.decodes = is_numeric(variable.type) &&
-                   (!are_alike || (entry.is_field && (source.has_holes() || !input_.missing.empty())));
+    copy.decodes =
+        is_numeric(variable.type) &&
+        (!are_alike || (entry.is_field && (source.has_holes() || !input_.masking.missing.empty())));
 
     Variable& target = copy.target = {.name = base_name(variable.name),
                                       .type = variable.type,
@@ -374,7 +376,7 @@ class Lister {
 
   runtime::RunContext& context_;
   const parallel::Communicator& comm_;
-  const Input& input_;
+  const spec::Input& input_;
   Journal& journal_;
   FieldNames names_;
   std::set<std::string> taken_;       ///< Names in the output.
@@ -386,7 +388,7 @@ class Lister {
 
 }  // namespace
 
-CopyList list_copies(runtime::RunContext& context, const Input& input, Journal& journal) {
+CopyList list_copies(runtime::RunContext& context, const spec::Input& input, Journal& journal) {
   return Lister(context, input, journal).run();
 }
 

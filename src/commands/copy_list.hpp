@@ -25,6 +25,6 @@ struct CopyList {
 
 /// Collective. The fields that `input` names, or else all, and their companions. A companion that cannot be
 /// copied is left out with a notice.
-[[nodiscard]] CopyList list_copies(runtime::RunContext& context, const Input& input, Journal& journal);
+[[nodiscard]] CopyList list_copies(runtime::RunContext& context, const spec::Input& input, Journal& journal);
 
 }  // namespace eofkit::commands

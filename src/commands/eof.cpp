@@ -7,6 +7,7 @@
 #include "analysis/explain.hpp"
 #include "analysis/interpretation.hpp"
 #include "analysis/saved_options.hpp"
+#include "commands/eof_spec.hpp"
 #include "commands/report.hpp"
 #include "dataset/grid/nearest_point.hpp"
 #include "io/writer.hpp"
@@ -22,45 +23,6 @@ namespace eofkit {
 namespace {
 
 using spec::word_for;
-
-results::ExtraMaps parse_maps(const std::string& text) {
-  results::ExtraMaps maps;
-  for (const std::string& name : split(text, ",")) {
-    if (!is_one_of(name, {"unit", "correlation"}))
-      throw input_error("<maps> takes unit, correlation or unit,correlation, and not '{}'.", text);
-    (name == "unit" ? maps.unit : maps.correlation) = true;
-  }
-  return maps;
-}
-
-void check_request(const EofRequest& request) {
-  solve::check_options(request.svd);
-  analysis::check_preparation(request.preparation);
-  const bool is_csv = results::has_csv_suffix(request.output);
-  if (is_one_of(std::filesystem::path(request.output).extension().string(), {".html", ".json"}) ||
-      io::has_zarr_suffix(request.output) || (is_csv && request.index.empty())) {
-    throw input_error("{}: modes are written as NetCDF or HDF5. End the name in .nc or .h5{}.",
-                      request.output, request.index.empty() ? "" : ", or for the index alone in .csv");
-  }
-  if (const results::ExtraMaps maps = parse_maps(request.maps);
-      (maps.unit || maps.correlation) && (is_csv || io::has_hdf5_suffix(request.output)))
-    throw input_error("{}: only NetCDF has room for <maps>. End the name in .nc.", request.output);
-  if (request.explain_ranks != 0 && (!request.explain || request.explain_ranks < 0)) {
-    throw input_error(
-        "<ranks> takes a positive number, and goes with <explain true>. To run on several ranks, use mpirun "
-        "-n or srun.");
-  }
-  if (request.effective_samples != 0 &&
-      !(request.effective_samples >= 1 && std::isfinite(request.effective_samples)))
-    throw input_error("<effective-samples> must be 1 or more, not {:g}.", request.effective_samples);
-  if (!request.explain_node.empty() && !request.explain)
-    throw input_error("<node> goes with <explain true>.");
-  if (!request.explain_node.empty()) (void)analysis::parse_node(request.explain_node);
-  commands::check_report_option(request);
-  runtime::check_checkpoints(request.checkpoints);
-  if (!request.sign.empty()) (void)analysis::parse_sign(request.sign);
-  runtime::check_weights(request.weights, request.weight_variable);
-}
 
 std::string rotation_note(Rotation rotation) {
   return fmt::format(
@@ -79,37 +41,27 @@ std::string rotation_note(Rotation rotation) {
 /// One run of the command. The members are in the order in which the steps fill them.
 class EofJob {
  public:
-  EofJob(const parallel::Communicator& comm, const EofRequest& request, commands::DraftModes& draft,
+  EofJob(const parallel::Communicator& comm, const commands::EofSpec& spec, commands::DraftModes& draft,
          Journal& journal)
       : comm_(comm),
-        request_(request),
+        spec_(spec),
+        request_(spec.request),
         draft_(draft),
         journal_(journal),
-        context_(
-            comm,
-            {request.input,
-             request.output,
-             request.stats,
-             request.budget,
-             request.svd.threads,
-             request.explain,
-             {runtime::weights_file(request.weight_variable), analysis::factor_file(request.preparation)}},
-            journal),
+        context_(comm, spec.run, journal),
         machine_(context_.machine()),
         pipeline_(comm,
-                  analysis::open_transformed(context_, request.input, request.preparation,
-                                             request.weight_variable, false, journal),
-                  request.preparation, std::nullopt, journal),
-        maps_(parse_maps(request.maps)) {}
+                  analysis::open_transformed(context_, spec.run.input, spec.preparation,
+                                             spec.weights.variable, false, journal),
+                  spec.preparation, std::nullopt, journal),
+        maps_(spec.maps) {}
 
   EofResult run() {
     choose_weights();
     const Index spare = machine_.spare();
     if (request_.explain)
       return {.plan = comm_.from_root([&] {
-        return analysis::explain(machine_, spare, workload(),
-                                 {request_.explain_ranks, request_.explain_node, request_.budget.memory},
-                                 weight_descriptions());
+        return analysis::explain(machine_, spare, workload(), spec_.scenario, weight_descriptions());
       })};
     const double least_for_bands =
         comm_.from_root([&] { return analysis::least_band_bytes(machine_, pipeline_, spare); });
@@ -125,8 +77,7 @@ class EofJob {
       pipeline_.fits_float32() ? analyse<float>(progress) : analyse<double>(progress);
       write();
     };
-    runtime::run_restartable(context_, request_.checkpoints,
-                             runtime::traits_of("eof", eof_options(), request_), journal_, work);
+    runtime::run_restartable(context_, runtime::traits_of("eof", eof_options(), request_), work);
     EofResult result{
         .points = modes_.total_points,
         .samples = pipeline_.sampling().sample_count(),
@@ -140,9 +91,7 @@ class EofJob {
         .residuals = modes_.spectrum.residuals,
         .weights = weights_[0].kind,
         .solver = solver_,
-        .passes = passes_,
-        .notices = journal_.notices()};
-    comm_.broadcast(result.notices);
+        .passes = passes_};
     return result;
   }
 
@@ -265,11 +214,11 @@ class EofJob {
     modes_.projections = std::move(factors.projections);
     if (comm_.is_root()) analysis::note_annual_cycle(pipeline_, modes_.right.col(0), journal_);
     if (request_.rotation != Rotation::none) {
-      analysis::choose_signs(comm_, pipeline_, "", data.rows().weights(), modes_, journal_);
+      analysis::choose_signs(comm_, pipeline_, std::nullopt, data.rows().weights(), modes_, journal_);
       methods::rotate(comm_, machine_.pool(), request_.rotation, data.rows().weights(), modes_, progress,
                       journal_);
     }
-    analysis::choose_signs(comm_, pipeline_, request_.sign, data.rows().weights(), modes_, journal_);
+    analysis::choose_signs(comm_, pipeline_, spec_.sign, data.rows().weights(), modes_, journal_);
     journal_.end_phase("solve");
   }
 
@@ -304,10 +253,10 @@ class EofJob {
     Attributes attributes = runtime::provenance(command(), pipeline_.sources(), journal_);
     attributes.set("eofkit_format_version", ValueType::int32, {results::modes_format_version});
     if (!request_.index.empty()) attributes.set("index", request_.index);
-    analysis::save_options(request_, pipeline_.sources(), attributes);
+    analysis::save_options(request_, spec_.run.input, pipeline_.sources(), attributes);
     attributes.set("weights", join(weight_descriptions(), "; "));
     if (pipeline_.terms().cycle.is_harmonic())
-      attributes.set("climatology_months", pipeline_.sampling().months_in_base());
+      attributes.set("climatology_months", cf::format_months(pipeline_.sampling().months_in_base()));
     if (pipeline_.size() > 1) attributes.set("balance", word_for(request_.balance));
     attributes.set("solver", word_for(solver_));
     attributes.set("tolerance", ValueType::float64, {request_.svd.tolerance});
@@ -342,6 +291,7 @@ class EofJob {
   }
 
   const parallel::Communicator& comm_;
+  const commands::EofSpec& spec_;
   const EofRequest& request_;
   commands::DraftModes& draft_;
   Journal& journal_;
@@ -361,29 +311,18 @@ class EofJob {
   Index writers_ = 0;
 };
 
-EofResult run_eof(const parallel::Communicator& comm, const EofRequest& request, Journal& journal) {
+EofResult run_eof(const parallel::Communicator& comm, const commands::EofSpec& spec, Journal& journal) {
   commands::DraftModes draft;
-  EofResult result = EofJob(comm, request, draft, journal).run();
+  EofResult result = EofJob(comm, spec, draft, journal).run();
   // The modes are in place by now, and the job's memory is free.
-  commands::report_after_eof(comm, request, draft, journal);
+  commands::report_after_eof(comm, spec.request, draft, journal);
   return result;
 }
 
 }  // namespace
 
 EofResult eof(MPI_Comm comm, const EofRequest& request, const Observer& observer) {
-  EofRequest full = request;
-  if (!request.index.empty() && request.svd.modes == 0 && request.svd.variance == 0) full.svd.modes = 1;
-  // A climatology is removed before seasons are averaged, and a year is a season.
-  if (Preparation& steps = full.preparation;
-      steps.resample == Resample::year && (steps.season + steps.months).empty() &&
-      (steps.anomaly == Anomaly::monthly || steps.anomaly == Anomaly::daily)) {
-    steps.season = "ANN";
-    steps.resample = request.input.variables.size() < 2  ? Resample::none
-                     : steps.anomaly == Anomaly::monthly ? Resample::month
-                                                         : Resample::day;
-  }
-  return runtime::run_command(comm, full, observer, check_request, run_eof);
+  return runtime::run_command(comm, request, observer, commands::parse_eof, run_eof);
 }
 
 }  // namespace eofkit

@@ -17,24 +17,33 @@ namespace {
 
 using dataset::Site;
 
-void check_request(const ExtractRequest& request) {
-  if (request.output.empty() && !request.explain)
-    throw input_error("there is no output. Name one with <output>, as in <output series.csv>.");
-  if (is_one_of(std::filesystem::path(request.output).extension().string(),
-                {".html", ".json", ".txt", ".xlsx"}) ||
-      io::has_zarr_suffix(request.output))
-    throw input_error("{}: series are written as CSV or NetCDF. End the name in .csv or .nc.",
-                      request.output);
+struct ExtractSpec {
+  spec::Run run;
+  std::vector<Site> places;
+  std::string stations;
+  bool mean = false;
+  spec::Weighting weights;
+};
+
+ExtractSpec parse_extract(const ExtractRequest& request) {
+  ExtractSpec spec{.run = spec::parse_run("extract", extract_options(), request),
+                   .stations = request.stations,
+                   .mean = request.mean};
+  spec.run.require_output("series.csv");
+  spec.run.refuse_output({".html", ".json", ".txt", ".xlsx", ".zarr"},
+                         "series are written as CSV or NetCDF. End the name in .csv or .nc.");
   if (request.mean == (!request.places.empty() || !request.stations.empty()))
     throw input_error("ask either for places, with <at LAT,LON> or <stations FILE>, or for <mean true>.");
   if (!request.mean && request.weights != Weights::automatic)
     throw input_error("<weights> goes with <mean true>. Leave it out.");
-  runtime::check_weights(request.weights, request.weight_variable);
+  spec.weights = spec::parse(request.weights, request.weight_variable);
+  for (const std::string& place : request.places) spec.places.push_back(dataset::parse_site(place));
+  spec.run.other_inputs = {request.stations, spec::file_of(spec.weights.variable)};
+  return spec;
 }
 
-std::vector<Site> sites_of(const ExtractRequest& request) {
-  std::vector<Site> sites;
-  for (const std::string& place : request.places) sites.push_back(dataset::parse_site(place));
+std::vector<Site> sites_of(const ExtractSpec& request) {
+  std::vector<Site> sites = request.places;
   if (!request.stations.empty())
     std::ranges::move(dataset::read_sites(request.stations), std::back_inserter(sites));
   return sites;
@@ -42,27 +51,20 @@ std::vector<Site> sites_of(const ExtractRequest& request) {
 
 class ExtractJob {
  public:
-  ExtractJob(const parallel::Communicator& comm, const ExtractRequest& request, Journal& journal)
+  ExtractJob(const parallel::Communicator& comm, const ExtractSpec& request, Journal& journal)
       : comm_(comm),
         request_(request),
         journal_(journal),
-        context_(comm,
-                 {request.input,
-                  request.output,
-                  request.stats,
-                  request.budget,
-                  request.threads,
-                  request.explain,
-                  {request.stations, runtime::weights_file(request.weight_variable)}},
-                 journal),
+        context_(comm, request.run, journal),
         sites_(comm.from_root([&] { return sites_of(request); })),
-        field_(context_.open(request.weight_variable)),
+        field_(context_.open(request.weights.variable)),
         selected_(field_),
         samples_(std::ssize(field_.timeline.samples)) {}
 
   QueryResult run() {
     if (request_.mean)
-      weights_ = comm_.from_root([&] { return dataset::choose_weights(field_, request_.weights, journal_); });
+      weights_ =
+          comm_.from_root([&] { return dataset::choose_weights(field_, request_.weights.kind, journal_); });
     if (!request_.mean) layers_ = comm_.agree([&] { return dataset::Surface::layer_offsets(selected_); });
     journal_.end_phase("open");
 
@@ -73,8 +75,8 @@ class ExtractJob {
     const double work = least_work_bytes();
     const Index spare = machine.spare();
     machine.require_memory(per_rank + per_thread + work, spare);
-    if (request_.explain)
-      return result(analysis::explain_query(machine, field_, per_rank + per_thread + work, spare));
+    if (request_.run.explain)
+      return {analysis::explain_query(machine, field_, per_rank + per_thread + work, spare)};
 
     const int threads = machine.affordable_threads(real(spare) - per_rank - work, per_thread);
     const double room = real(spare) - per_rank - threads * per_thread;
@@ -85,7 +87,7 @@ class ExtractJob {
     results::Stats stats;
     runtime::add_counts(stats, survey.counts());
     context_.finish(std::move(stats));
-    return result(description);
+    return {description};
   }
 
  private:
@@ -167,24 +169,19 @@ class ExtractJob {
   }
 
   void open_file(results::SeriesSet set) {
-    set.provenance =
-        runtime::provenance(spec::command_line("extract", extract_options(), request_), field_, journal_);
+    set.provenance = runtime::provenance(request_.run.command, field_, journal_);
     if (request_.mean) set.provenance.set("weights", weights_.description);
-    const auto create =
-        results::has_csv_suffix(request_.output) ? results::create_csv_series : results::create_netcdf_series;
+    const auto create = results::has_csv_suffix(request_.run.output) ? results::create_csv_series
+                                                                     : results::create_netcdf_series;
     on_file([&] { file_ = create(*context_.output(), set); });
   }
 
   void on_file(const std::function<void()>& work) const {
-    comm_.from_root([&] { about(request_.output, work); });
-  }
-
-  [[nodiscard]] QueryResult result(std::string description) const {
-    return {std::move(description), comm_.from_root([&] { return journal_.notices(); })};
+    comm_.from_root([&] { about(request_.run.output, work); });
   }
 
   const parallel::Communicator& comm_;
-  const ExtractRequest& request_;
+  const ExtractSpec& request_;
   Journal& journal_;
   runtime::RunContext context_;
   std::vector<Site> sites_;
@@ -196,11 +193,14 @@ class ExtractJob {
   std::unique_ptr<results::SeriesFile> file_;  ///< On rank 0.
 };
 
+QueryResult run_extract(const parallel::Communicator& comm, const ExtractSpec& request, Journal& journal) {
+  return ExtractJob(comm, request, journal).run();
+}
+
 }  // namespace
 
 QueryResult extract(MPI_Comm comm, const ExtractRequest& request, const Observer& observer) {
-  return runtime::run_command(comm, request, observer, check_request,
-                              [](auto&... parts) { return ExtractJob(parts...).run(); });
+  return runtime::run_command(comm, request, observer, parse_extract, run_extract);
 }
 
 }  // namespace eofkit

@@ -7,8 +7,8 @@
 #include "dataset/catalog/inputs.hpp"
 #include "dataset/weights/weight_recipe.hpp"
 #include "io/formats/formats.hpp"
-#include "parallel/collective_call.hpp"
 #include "results/description.hpp"
+#include "runtime/command.hpp"
 #include "runtime/machine.hpp"
 
 namespace eofkit {
@@ -16,7 +16,7 @@ namespace {
 
 /// Lists the first file's variables, and returns the field to describe: the one named, or else the largest. A
 /// file that has none, such as a mesh, is still worth listing.
-std::string survey(const Input& input, results::Description& description, Journal& journal) {
+std::string survey(const spec::Input& input, results::Description& description, Journal& journal) {
   const std::string& path = dataset::first_data_file(description.files, input);
   const dataset::View view = about(path, [&] { return dataset::View(path); });
   description.format = io::format_of(path)->name;  // It has one, since it opened.
@@ -38,12 +38,12 @@ std::string survey(const Input& input, results::Description& description, Journa
   }
 }
 
-void assess(const dataset::Field& field, Index base_memory, results::Description& description,
+void assess(const dataset::Field& field, double base_memory, results::Description& description,
             Journal& journal) {
   description.field = &field;
   const std::array column_sources = {load::ColumnSource(field)};
-  description.memory = real(base_memory) +
-                       analysis::plan_eof({column_sources, field.columns()}, 1, 1, Index{1} << 60).resident;
+  description.memory =
+      base_memory + analysis::plan_eof({column_sources, field.columns()}, 1, 1, Index{1} << 60).resident;
   try {
     description.weights = dataset::choose_weights(field, Weights::automatic, journal).description;
     description.has_weights = true;
@@ -52,34 +52,40 @@ void assess(const dataset::Field& field, Index base_memory, results::Description
   }
 }
 
+struct InfoSpec {
+  spec::Input input;
+  Budget budget;
+  bool json = false;
+};
+
+InfoSpec parse_info(const InfoRequest& request) {
+  return {spec::parse(request.input), request.budget, request.json};
+}
+
+InfoResult run_info(const parallel::Communicator& comm, const InfoSpec& request, Journal& journal) {
+  const runtime::Machine machine(comm, 1, request.budget);
+  const runtime::MemoryPlan memory = machine.plan_memory({{"headers", 8.0 * mebibyte}});
+  results::Description description;
+  description.files =
+      comm.from_root([&] { return dataset::expand_inputs(request.input.paths, journal).data; });
+  const std::string name = comm.from_root([&] { return survey(request.input, description, journal); });
+
+  spec::Input input = request.input;
+  if (input.variables.empty()) input.variables = {name};
+  std::optional<dataset::Field> field;
+  if (!name.empty())
+    field = dataset::open_field(comm, description.files, input, {.tolerates_overlap = true}, journal);
+  return {comm.from_root([&] {
+    if (field) assess(*field, real(machine.cap()) - memory.spare(), description, journal);
+    description.notices = journal.notices();
+    return request.json ? results::as_json(description) : results::as_text(description);
+  })};
+}
+
 }  // namespace
 
 InfoResult info(MPI_Comm comm, const InfoRequest& request, const Observer& observer) {
-  InfoResult result;
-  parallel::collective_call(comm, [&](const parallel::Communicator& own) {
-    Journal journal(own.is_root() ? observer : Observer());
-    const runtime::Machine machine(own, 1, request.budget);
-    const Index spare = machine.spare();
-    machine.require_memory(8.0 * mebibyte, spare);  // For the headers.
-    results::Description description;
-    description.files =
-        own.from_root([&] { return dataset::expand_inputs(request.input.paths, journal).data; });
-    const std::string name = own.from_root([&] { return survey(request.input, description, journal); });
-
-    Input input = request.input;
-    if (input.variables.empty()) input.variables = {name};
-
-    const auto field = name.empty()
-                           ? std::nullopt
-                           : std::optional(dataset::open_field(own, description.files, input,
-                                                               {.tolerates_overlap = true}, journal));
-    result.description = own.from_root([&] {
-      if (field) assess(*field, machine.cap() - spare, description, journal);
-      description.notices = journal.notices();
-      return request.json ? results::as_json(description) : results::as_text(description);
-    });
-  });
-  return result;
+  return runtime::run_command(comm, request, observer, parse_info, run_info);
 }
 
 }  // namespace eofkit

@@ -19,41 +19,45 @@ namespace {
 using results::SavedVariable;
 using transform::TransformedField;
 
-void check_request(const ProjectRequest& request) {
-  if (is_one_of(std::filesystem::path(request.output).extension().string(),
-                {".html", ".json", ".txt", ".xlsx"}) ||
-      io::has_zarr_suffix(request.output) || io::has_hdf5_suffix(request.output))
-    throw input_error("{}: a projection is written as NetCDF or CSV. End the name in .nc or .csv.",
-                      request.output);
+using analysis::ProjectSpec;
+
+ProjectSpec parse_project(const ProjectRequest& request) {
+  ProjectSpec spec{.run = spec::parse_run("project", project_options(), request),
+                   .modes = request.modes,
+                   .climatology = request.climatology,
+                   .regrid = request.regrid};
+  spec.run.refuse_output({".html", ".json", ".txt", ".xlsx", ".zarr", ".h5", ".hdf5"},
+                         "a projection is written as NetCDF or CSV. End the name in .nc or .csv.");
   if (!request.base.empty() && request.climatology != Climatology::own)
     throw input_error("<base> goes with <climatology own>. The saved climatology has its own.");
+  spec.base = spec::given("base", request.base, cf::parse_dates);
+  spec.run.other_inputs = {request.modes};
+  return spec;
+}
+
+spec::Run with_inputs(spec::Run run, const std::vector<std::string>& files) {
+  run.other_inputs.insert(run.other_inputs.end(), files.begin(), files.end());
+  return run;
 }
 
 class ProjectJob {
  public:
-  ProjectJob(const parallel::Communicator& comm, const ProjectRequest& request, Journal& journal)
+  ProjectJob(const parallel::Communicator& comm, const ProjectSpec& request, Journal& journal)
       : comm_(comm),
         request_(request),
         journal_(journal),
         saved_(comm, request.modes),
         analysis_(comm, request, saved_, journal),
-        context_(comm,
-                 {request.input,
-                  request.output,
-                  request.stats,
-                  request.budget,
-                  request.threads,
-                  request.explain,
-                  {request.modes, analysis::factor_file(analysis_.preparation()), analysis_.mask_file()}},
-                 journal),
+        context_(comm, with_inputs(request.run, analysis_.files()), journal),
         machine_(context_.machine()) {}
 
   ProjectResult run() {
     analysis::TransformedFields fields = analysis::open_transformed(
-        context_, analysis_.input(context_), analysis_.preparation(), "", true, journal_);
+        context_, analysis_.input(context_), analysis_.preparation(), std::nullopt, true, journal_);
     for (std::size_t i = 0; i < fields.boxes.size(); ++i)
       analysis_.match(fields.boxes[i], saved_.variables()[i]);
-    const Preparation preparation = comm_.agree([&] { return analysis_.preparation_for(fields.boxes[0]); });
+    const spec::Preparation preparation =
+        comm_.agree([&] { return analysis_.preparation_for(fields.boxes[0]); });
     analysis::Pipeline pipeline(comm_, std::move(fields), preparation,
                                 analysis_.is_own() ? std::nullopt : std::optional(saved_.terms().cycle),
                                 journal_);
@@ -69,9 +73,9 @@ class ProjectJob {
         .rewrites_rows = true,
         .has_more_per_row = true};
     const Index spare = machine_.spare();
-    if (request_.explain)
+    if (request_.run.explain)
       return {.plan = comm_.from_root([&] {
-        return analysis::explain(machine_, spare, workload, {.cap = request_.budget.memory}, {});
+        return analysis::explain(machine_, spare, workload, {.cap = request_.run.budget.memory}, {});
       })};
     const double least_for_bands =
         comm_.from_root([&] { return analysis::least_band_bytes(machine_, pipeline, spare); });
@@ -239,12 +243,11 @@ class ProjectJob {
     for (const double variance : result.variances)
       result.variance_fractions.push_back(result.total_variance > 0 ? variance / result.total_variance : 0);
     comm_.from_root([&] {
-      if (request_.output.empty()) return;
+      if (request_.run.output.empty()) return;
       const results::PcSeries series = {pipeline.fields()[0].source, timeline, result.pcs};
-      if (results::has_csv_suffix(request_.output))
+      if (results::has_csv_suffix(request_.run.output))
         return results::write_pcs_as_csv(*context_.output(), series);
-      Attributes provenance = runtime::provenance(spec::command_line("project", project_options(), request_),
-                                                  pipeline.sources(), journal_);
+      Attributes provenance = runtime::provenance(request_.run.command, pipeline.sources(), journal_);
       provenance.set("modes", request_.modes);
       provenance.set("modes_command", saved_.schema().attributes.text("command"));
       provenance.set("whose_climatology", spec::word_for(request_.climatology));
@@ -255,12 +258,12 @@ class ProjectJob {
     results::Stats stats;
     runtime::add_reading(stats, reading_);
     context_.finish(std::move(stats));
-    result.notices = comm_.from_root([&] { return journal_.notices(); });
+
     return result;
   }
 
   const parallel::Communicator& comm_;
-  const ProjectRequest& request_;
+  const ProjectSpec& request_;
   Journal& journal_;
   results::SavedModes saved_;
   analysis::SavedAnalysis analysis_;
@@ -270,11 +273,14 @@ class ProjectJob {
   load::ReadReport reading_;
 };
 
+ProjectResult run_project(const parallel::Communicator& comm, const ProjectSpec& request, Journal& journal) {
+  return ProjectJob(comm, request, journal).run();
+}
+
 }  // namespace
 
 ProjectResult project(MPI_Comm comm, const ProjectRequest& request, const Observer& observer) {
-  return runtime::run_command(comm, request, observer, check_request,
-                              [](auto&... parts) { return ProjectJob(parts...).run(); });
+  return runtime::run_command(comm, request, observer, parse_project, run_project);
 }
 
 }  // namespace eofkit

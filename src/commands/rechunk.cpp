@@ -67,19 +67,29 @@ io::Compression parse_codec(const RechunkRequest& request, bool source_is_compre
           static_cast<int>(level), is_zlib};
 }
 
-void check_request(const RechunkRequest& request) {
-  if (request.output.empty() && !request.explain)
-    throw input_error("there is no output. Name one with <output>, as in <output series.zarr>.");
-  if (is_one_of(std::filesystem::path(request.output).extension().string(), {".csv", ".html", ".json"}))
-    throw input_error("{}: rechunk writes NetCDF, HDF5 or Zarr. End the name in .nc, .h5 or .zarr.",
-                      request.output);
+struct RechunkSpec {
+  spec::Run run;
+  runtime::Traits traits;
+  ChunkLengths lengths;
+  std::array<io::Compression, 2> compression;  ///< For a source that is not compressed, and one that is.
+  int zarr_format = 3;
+};
+
+RechunkSpec parse_rechunk(const RechunkRequest& request) {
+  RechunkSpec spec{.run = spec::parse_run("rechunk", rechunk_options(), request),
+                   .zarr_format = request.zarr_format};
+  spec.run.require_output("series.zarr");
+  spec.run.refuse_output({".csv", ".html", ".json"},
+                         "rechunk writes NetCDF, HDF5 or Zarr. End the name in .nc, .h5 or .zarr.");
   if (request.zarr_format != 2 && request.zarr_format != 3)
     throw input_error("<zarr-format> takes 2 or 3, and not {}.", request.zarr_format);
   if (!request.input.sample_dimension.empty())
     throw input_error("rechunk keeps every dimension as it is. Leave <sample-dim> out.");
-  runtime::check_checkpoints(request.checkpoints);
-  (void)parse_chunks(request.chunks);
-  (void)parse_codec(request, true);
+  spec.lengths = parse_chunks(request.chunks);
+  spec.compression = {parse_codec(request, false), parse_codec(request, true)};
+  spec.traits = runtime::traits_of("rechunk", rechunk_options(), request);
+  spec.traits.push_back({"the format of the output", io::has_zarr_suffix(request.output) ? "Zarr" : "HDF5"});
+  return spec;
 }
 
 /// Fields and whatever else varies in both time and space get the user's layout. Small chunks would only slow
@@ -108,7 +118,7 @@ Shape chunks_for(const Copy& copy, const ChunkLengths& lengths,
 }
 
 /// Gives every target its chunks, and returns them all.
-Schema lay_out(std::vector<Copy>& copies, const RechunkRequest& request, bool compresses) {
+Schema lay_out(std::vector<Copy>& copies, const ChunkLengths& lengths, bool compresses) {
   std::vector<std::string> dimensions;
   std::map<std::string, Index> extents;
   for (const Copy& copy : copies) {
@@ -123,7 +133,7 @@ Schema lay_out(std::vector<Copy>& copies, const RechunkRequest& request, bool co
       if (copy.is_field && std::ranges::count(dimensions, name) == 0) dimensions.push_back(name);
     }
   }
-  const ChunkLengths lengths = parse_chunks(request.chunks);
+
   for (const auto& [name, length] : lengths) {
     if (std::ranges::count(dimensions, name) == 0)
       throw input_error("<chunks> names {}, but the dimensions are {}.", name, join(dimensions));
@@ -158,19 +168,18 @@ std::string describe(const Copy& copy, const plan::Rechunking& plan, int ranks) 
                      route);
 }
 
-Container container_for(const RechunkRequest& request, const dataset::Field& field) {
-  if (io::has_zarr_suffix(request.output))
+Container container_for(const RechunkSpec& request, const dataset::Field& field) {
+  if (io::has_zarr_suffix(request.run.output))
     return request.zarr_format == 2 ? Container::zarr_2 : Container::zarr_3;
   // NetCDF-4 is HDF5 that keeps the names of dimensions. A bare matrix has none, and stays bare.
-  const bool is_bare = !field.variable.has_named_dimensions() && request.input.time_axis.empty();
-  return is_bare && io::has_hdf5_suffix(request.output) ? Container::plain_hdf5 : Container::netcdf4;
+  const bool is_bare = !field.variable.has_named_dimensions() && !request.run.input.time_axis;
+  return is_bare && io::has_hdf5_suffix(request.run.output) ? Container::plain_hdf5 : Container::netcdf4;
 }
 
-Attributes global_attributes(const RechunkRequest& request, const dataset::Field& field) {
+Attributes global_attributes(const RechunkSpec& request, const dataset::Field& field) {
   Attributes attributes = field.schema.attributes;
   const std::string earlier = attributes.text("history");
-  attributes.set("history", spec::command_line("rechunk", rechunk_options(), request) +
-                                (earlier.empty() ? "" : "\n" + earlier));
+  attributes.set("history", request.run.command + (earlier.empty() ? "" : "\n" + earlier));
   attributes.set("eofkit_version", std::string(version()));
   attributes.set(io::store_version_attribute, ValueType::int32, {io::store_format_version});
   return attributes;
@@ -207,18 +216,15 @@ void assemble(runtime::Machine& machine, const results::ChunkLogs& logs, results
                       journal);
 }
 
-RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkRequest& request,
-                          Journal& journal) {
-  runtime::RunContext context(
-      comm, {request.input, request.output, request.stats, request.budget, request.threads, request.explain},
-      journal);
+RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkSpec& request, Journal& journal) {
+  runtime::RunContext context(comm, request.run, journal);
   runtime::Machine& machine = context.machine();
-  commands::CopyList list = commands::list_copies(context, request.input, journal);
+  commands::CopyList list = commands::list_copies(context, request.run.input, journal);
   const dataset::Field& first = list.fields.front();
-  const io::Compression compression = parse_codec(request, first.variable.filtered);
+  const io::Compression compression = request.compression.at(first.variable.filtered ? 1 : 0);
   Schema schema = comm.agree([&] {
     return about(first.grid_path,
-                 [&] { return lay_out(list.copies, request, compression.codec.has_value()); });
+                 [&] { return lay_out(list.copies, request.lengths, compression.codec.has_value()); });
   });
   schema.attributes = global_attributes(request, first);
   journal.end_phase("open");
@@ -243,8 +249,7 @@ RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkReque
     if (plan.route() == plan::Route::through_scratch) scratch = std::max(scratch, plan.store_bytes());
     if (copy.is_field) result.description += describe(copy, plan, comm.size());
   }
-  result.notices = comm.from_root([&] { return journal.notices(); });
-  if (request.explain) {
+  if (request.run.explain) {
     result.description += analysis::sbatch_lines(machine, real(machine.cap()), real(scratch));
     return result;
   }
@@ -253,7 +258,7 @@ RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkReque
 
   const auto work = [&](parallel::Progress& progress, const io::CheckpointFolder* folder) {
     std::optional<results::ChunkLogs> logs;
-    if (progress.is_on()) logs.emplace(comm, request.checkpoints, folder, schema, journal);
+    if (progress.is_on()) logs.emplace(comm, request.run.checkpoints, folder, schema, journal);
     results::ChunkedFile file(comm, context.output(), std::move(schema), container_for(request, first),
                               compression);
     const io::ReadCounts counts =
@@ -268,17 +273,14 @@ RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkReque
     stats.add_count("scratch_bytes", scratch);
     context.finish(std::move(stats));
   };
-  runtime::Traits traits = runtime::traits_of("rechunk", rechunk_options(), request);
-  traits.push_back({"the format of the output", io::has_zarr_suffix(request.output) ? "Zarr" : "HDF5"});
-  runtime::run_restartable(context, request.checkpoints, std::move(traits), journal, work);
-  result.notices = comm.from_root([&] { return journal.notices(); });
+  runtime::run_restartable(context, request.traits, work);
   return result;
 }
 
 }  // namespace
 
 RechunkResult rechunk(MPI_Comm comm, const RechunkRequest& request, const Observer& observer) {
-  return runtime::run_command(comm, request, observer, check_request, run_rechunk);
+  return runtime::run_command(comm, request, observer, parse_rechunk, run_rechunk);
 }
 
 }  // namespace eofkit

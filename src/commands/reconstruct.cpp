@@ -205,21 +205,29 @@ Variable describe_field(const results::SavedVariable& saved, const Variable& ser
       map, (is_anomaly ? "anomaly of " : "") + (long_name.empty() ? map.name : long_name), saved.units);
 }
 
-void check_request(const ReconstructRequest& request) {
-  if (request.output.empty())
-    throw input_error("there is no output. Name one with <output>, as in <output field.nc>.");
-  if (is_one_of(std::filesystem::path(request.output).extension().string(), {".csv", ".html", ".json"}) ||
-      io::has_zarr_suffix(request.output))
-    throw input_error("{}: the field is written as NetCDF. End the name in .nc.", request.output);
+struct ReconstructSpec {
+  spec::Run run;
+  std::string modes;
+  Index count = 0;
+  bool anomalies = false;
+  spec::Dates time;
+};
+
+ReconstructSpec parse_reconstruct(const ReconstructRequest& request) {
+  ReconstructSpec spec{spec::parse_run("reconstruct", reconstruct_options(), request), request.modes,
+                       request.count, request.anomalies};
+  spec.run.require_output("field.nc");
+  spec.run.refuse_output({".csv", ".html", ".json", ".zarr"},
+                         "the field is written as NetCDF. End the name in .nc.");
   if (request.count < 0) throw input_error("<modes> cannot be negative, as {} is.", request.count);
+  spec.time = spec::given("time", request.time, cf::parse_dates);
+  return spec;
 }
 
-ReconstructResult run_reconstruct(const parallel::Communicator& comm, const ReconstructRequest& request,
+ReconstructResult run_reconstruct(const parallel::Communicator& comm, const ReconstructSpec& request,
                                   Journal& journal) {
   const results::SavedModes saved(comm, request.modes);
-  runtime::RunContext context(
-      comm, {{.paths = {request.modes}}, request.output, request.stats, request.budget, request.threads},
-      journal);
+  runtime::RunContext context(comm, request.run, journal);
   runtime::Machine& machine = context.machine();
   const Index modes = request.count == 0 ? saved.modes() : std::min(request.count, saved.modes());
   if (request.count > modes && request.count != all_modes)
@@ -250,9 +258,7 @@ ReconstructResult run_reconstruct(const parallel::Communicator& comm, const Reco
                                               counted(series.columns(), "sample"));
 
   results::RootWriter writer(comm, context.output(), io::create_netcdf4, [&] {
-    Schema schema{grids.coordinates(),
-                  runtime::provenance(spec::command_line("reconstruct", reconstruct_options(), request),
-                                      series, journal)};
+    Schema schema{grids.coordinates(), runtime::provenance(request.run.command, series, journal)};
     for (const results::HeldVariable& held : axes.coordinates()) schema.variables.push_back(held.variable);
     schema.variables.insert(schema.variables.end(), targets.begin(), targets.end());
     schema.attributes.set("variable", join(names, "\n"));
@@ -273,13 +279,13 @@ ReconstructResult run_reconstruct(const parallel::Communicator& comm, const Reco
   results::Stats stats;
   stats.add("writing_ranks", output.close());
   context.finish(std::move(stats));
-  return {description + "\n", comm.from_root([&] { return journal.notices(); })};
+  return {description + "\n"};
 }
 
 }  // namespace
 
 ReconstructResult reconstruct(MPI_Comm comm, const ReconstructRequest& request, const Observer& observer) {
-  return runtime::run_command(comm, request, observer, check_request, run_reconstruct);
+  return runtime::run_command(comm, request, observer, parse_reconstruct, run_reconstruct);
 }
 
 }  // namespace eofkit

@@ -15,15 +15,10 @@
 namespace eofkit {
 namespace {
 
-void check_page_name(const std::string& path) {
-  if (!is_one_of(lower(std::filesystem::path(path).extension().string()), {".html", ".htm"}))
-    throw input_error("{}: the report is a web page. End the name in .html.", path);
-}
-
 /// Collective. `file` is null except on rank 0. Returns a description of the page.
 std::string draw_page(const parallel::Communicator& comm, const results::SavedModes& saved, Index modes,
                       const io::StagedFile* file, const Journal& journal) {
-  const dataset::Field series = saved.open_series(comm, "");
+  const dataset::Field series = saved.open_series(comm, std::nullopt);
   return comm.from_root([&] {
     const html::PageSummary page = html::write_page(saved, series, modes, *file, journal);
     for (const std::string& reduction : page.reductions) journal.info("For the report: " + reduction);
@@ -32,17 +27,24 @@ std::string draw_page(const parallel::Communicator& comm, const results::SavedMo
   });
 }
 
-void check_report_request(const ReportRequest& request) {
-  if (request.output.empty())
-    throw input_error("there is no output. Name one with <output>, as in <output modes.html>.");
-  check_page_name(request.output);
+struct ReportSpec {
+  spec::Run run;
+  std::string modes;
+  Index count = 0;
+};
+
+ReportSpec parse_report(const ReportRequest& request) {
+  ReportSpec spec{spec::parse_run("report", report_options(), request), request.modes, request.count};
+  spec.run.threads = 1;
+  spec.run.require_output("modes.html");
+  commands::check_page_name(request.output);
   if (request.count < 0) throw input_error("<modes> cannot be negative, as {} is.", request.count);
+  return spec;
 }
 
-ReportResult run_report(const parallel::Communicator& comm, const ReportRequest& request, Journal& journal) {
+ReportResult run_report(const parallel::Communicator& comm, const ReportSpec& request, Journal& journal) {
   const results::SavedModes saved(comm, request.modes);
-  runtime::RunContext context(comm, {{.paths = {request.modes}}, request.output, "", request.budget, 1},
-                              journal);
+  runtime::RunContext context(comm, request.run, journal);
   if (request.count > saved.modes() && request.count != all_modes)
     journal.notice("{} has only {}, and not the {} asked for.", request.modes, counted(saved.modes(), "mode"),
                    request.count);
@@ -60,7 +62,7 @@ ReportResult run_report(const parallel::Communicator& comm, const ReportRequest&
 
   const std::string description = draw_page(comm, saved, request.count, context.output(), journal);
   context.finish({});
-  return {description + "\n", comm.from_root([&] { return journal.notices(); })};
+  return {description + "\n"};
 }
 
 }  // namespace
@@ -70,8 +72,9 @@ bool commands::needs_draft_modes(const EofRequest& request) {
                                      io::has_hdf5_suffix(request.output));
 }
 
-void commands::check_report_option(const EofRequest& request) {
-  if (!request.report.empty()) check_page_name(request.report);
+void commands::check_page_name(const std::string& path) {
+  if (!is_one_of(lower(std::filesystem::path(path).extension().string()), {".html", ".htm"}))
+    throw input_error("{}: the report is a web page. End the name in .html.", path);
 }
 
 double commands::prepare_for_report(const runtime::RunContext& context, const EofRequest& request,
@@ -122,7 +125,7 @@ void commands::report_after_eof(const parallel::Communicator& comm, const EofReq
 }
 
 ReportResult report(MPI_Comm comm, const ReportRequest& request, const Observer& observer) {
-  return runtime::run_command(comm, request, observer, check_report_request, run_report);
+  return runtime::run_command(comm, request, observer, parse_report, run_report);
 }
 
 }  // namespace eofkit

@@ -12,8 +12,8 @@ namespace eofkit::commands {
 using DraftModes = std::unique_ptr<io::StagedFile>;
 [[nodiscard]] bool needs_draft_modes(const EofRequest& request);
 
-/// Throws an input error if the request alone shows that no page can be made. Not collective.
-void check_report_option(const EofRequest& request);
+/// Throws an input error unless the name is that of a page. Not collective.
+void check_page_name(const std::string& path);
 
 /// Collective, and before the long read. Makes sure that the page can be written and replaces no other file
 /// of the run, and returns the memory that it will need.

@@ -137,18 +137,21 @@ class Summation {
   std::map<Address, std::pair<Index, RunningMoments>> waiting_;  ///< With how many shares are in them.
 };
 
-void check_request(const StatsRequest& request) {
-  if (request.output.empty() && !request.explain)
-    throw input_error("there is no output. Name one with <output>, as in <output stats.nc>.");
-  if (is_one_of(std::filesystem::path(request.output).extension().string(), {".csv", ".html", ".json"}) ||
-      io::has_zarr_suffix(request.output))
-    throw input_error("{}: statistics are written as NetCDF. End the name in .nc.", request.output);
+struct StatsSpec {
+  spec::Run run;
+  Grouping by = Grouping::none;
+};
+
+StatsSpec parse_stats(const StatsRequest& request) {
+  StatsSpec spec{spec::parse_run("stats", stats_options(), request), request.by};
+  spec.run.require_output("stats.nc");
+  spec.run.refuse_output({".csv", ".html", ".json", ".zarr"},
+                         "statistics are written as NetCDF. End the name in .nc.");
+  return spec;
 }
 
-QueryResult run_stats(const parallel::Communicator& comm, const StatsRequest& request, Journal& journal) {
-  runtime::RunContext context(
-      comm, {request.input, request.output, request.stats, request.budget, request.threads, request.explain},
-      journal);
+QueryResult run_stats(const parallel::Communicator& comm, const StatsSpec& request, Journal& journal) {
+  runtime::RunContext context(comm, request.run, journal);
   runtime::Machine& machine = context.machine();
   dataset::Field field = context.open();
   field.rows.longitudes.clear();  // Blocks of rows are written as they are read, so the rows form no grid.
@@ -171,11 +174,10 @@ QueryResult run_stats(const parallel::Communicator& comm, const StatsRequest& re
   QueryResult result{
       fmt::format("{}: {} of {} at {}\n", field.variable.name, counted(std::ssize(groups.labels), "group"),
                   counted(survey.samples(), "sample"), counted(field.selected_points, "point"))};
-  if (request.explain) {
+  if (request.run.explain) {
     result.description += analysis::explain_query(machine, field, per_rank + per_thread + sums, spare);
   } else {
-    const Attributes provenance =
-        runtime::provenance(spec::command_line("stats", stats_options(), request), field, journal);
+    const Attributes provenance = runtime::provenance(request.run.command, field, journal);
     results::StatisticsFile file(comm, context.output(), field, request.by, groups, provenance);
     summation.run(file);
     if (!survey.check_values())
@@ -187,14 +189,14 @@ QueryResult run_stats(const parallel::Communicator& comm, const StatsRequest& re
     runtime::add_counts(stats, survey.counts());
     context.finish(std::move(stats));
   }
-  result.notices = comm.from_root([&] { return journal.notices(); });
+
   return result;
 }
 
 }  // namespace
 
 QueryResult stats(MPI_Comm comm, const StatsRequest& request, const Observer& observer) {
-  return runtime::run_command(comm, request, observer, check_request, run_stats);
+  return runtime::run_command(comm, request, observer, parse_stats, run_stats);
 }
 
 }  // namespace eofkit

@@ -3,7 +3,7 @@
 #include <string>
 #include <utility>
 
-#include "core/phrase.hpp"
+#include "core/messages/phrase.hpp"
 
 namespace eofkit {
 

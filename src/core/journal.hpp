@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/phrase.hpp"
+#include "core/messages/phrase.hpp"
 #include "eofkit/run.hpp"
 
 namespace eofkit {

@@ -5,16 +5,18 @@
 
 namespace eofkit::runtime {
 
-/// Collective. The entry of a command: `check(request)` refuses what is wrong in the request alone, and then
-/// `run(comm, request, journal)` gives the result.
-template <class Request, class Run>
-auto run_command(MPI_Comm comm, const Request& request, const Observer& observer,
-                 void (*check)(const Request&), Run run) {
-  std::invoke_result_t<Run, const parallel::Communicator&, const Request&, Journal&> result;
+/// Collective. The door of a command. `parse` turns the request into values, and refuses what is wrong
+/// whatever the data. `run` does the work. The result gets the notices.
+template <class Request, class Spec, class Result>
+Result run_command(MPI_Comm comm, const Request& request, const Observer& observer,
+                   Spec (*parse)(const Request&),
+                   Result (*run)(const parallel::Communicator&, const Spec&, Journal&)) {
+  Result result;
   parallel::collective_call(comm, [&](const parallel::Communicator& own) {
     Journal journal(own.is_root() ? observer : Observer());
-    own.agree([&] { check(request); });
-    result = run(own, request, journal);
+    result = run(own, own.agree([&] { return parse(request); }), journal);
+    if constexpr (requires { result.notices; })
+      result.notices = own.from_root([&] { return journal.notices(); });
   });
   return result;
 }

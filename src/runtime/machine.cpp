@@ -84,6 +84,13 @@ void Machine::require_memory(double needed, Index spare) const {
                         byte_size(least * real(mebibyte)), byte_size(real(cap_))));
 }
 
+MemoryPlan Machine::plan_memory(Footprints parts) const {
+  const Index room = spare();
+  MemoryPlan plan(real(room), std::move(parts));
+  require_memory(plan.least(), room);
+  return plan;
+}
+
 std::string Machine::scratch_problem(double bytes) const {
   if (bytes <= 0) return {};
   const io::Disk disk = io::disk_of(scratch_);

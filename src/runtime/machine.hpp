@@ -4,6 +4,7 @@
 #include "linalg/blas.hpp"
 #include "parallel/resources.hpp"
 #include "parallel/thread_pool.hpp"
+#include "runtime/memory_plan.hpp"
 
 namespace eofkit::runtime {
 
@@ -43,6 +44,9 @@ class Machine {
   [[nodiscard]] Index spare_after_reading() const { return spare_within(0.4); }
   /// Unless `needed` is within `spare`, throws an input error that gives the least cap that would do.
   void require_memory(double needed, Index spare) const;
+
+  /// Divides what is spare now among the parts, or throws the same.
+  [[nodiscard]] MemoryPlan plan_memory(Footprints parts) const;
 
   /// Whether every rank can put this many bytes in the scratch folder.
   [[nodiscard]] bool has_scratch_room(double bytes) const;

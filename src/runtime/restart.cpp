@@ -54,15 +54,10 @@ void add_inputs(const RunContext& context, Traits& traits) {
 
 }  // namespace
 
-void check_checkpoints(const Checkpoints& checkpoints) {
-  if (!(checkpoints.interval >= 0))
-    throw input_error("<checkpoint-interval> takes seconds from 0 up, not {:g}.", checkpoints.interval);
-  if (checkpoints.folder.empty() && checkpoints.interval != Checkpoints().interval)
-    throw input_error("<checkpoint-interval> goes with <checkpoint DIR>.");
-}
-
-void run_restartable(RunContext& context, const Checkpoints& checkpoints, Traits traits, Journal& journal,
+void run_restartable(RunContext& context, Traits traits,
                      const std::function<void(parallel::Progress&, const io::CheckpointFolder*)>& work) {
+  const Checkpoints& checkpoints = context.run().checkpoints;
+  Journal& journal = context.journal();
   parallel::Progress progress;
   if (checkpoints.folder.empty()) return work(progress, nullptr);
 

@@ -24,13 +24,10 @@ template <class Request>
   return traits;
 }
 
-/// Throws an input error for settings that make no sense. Not collective.
-void check_checkpoints(const Checkpoints& checkpoints);
-
 /// Collective. Calls `work` with the progress that an earlier run has left, which is off without a folder,
 /// and with the folder on rank 0. A stop saves the progress. Success empties the folder. Throws an input
 /// error if the folder holds the progress of other inputs or options.
-void run_restartable(RunContext& context, const Checkpoints& checkpoints, Traits traits, Journal& journal,
+void run_restartable(RunContext& context, Traits traits,
                      const std::function<void(parallel::Progress&, const io::CheckpointFolder*)>& work);
 
 }  // namespace eofkit::runtime

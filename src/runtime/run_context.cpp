@@ -12,23 +12,22 @@
 namespace eofkit::runtime {
 namespace {
 
-std::vector<std::string> sources_of(const RunOptions& options, const dataset::InputFiles& inputs) {
+std::vector<std::string> sources_of(const spec::Run& run, const dataset::InputFiles& inputs) {
   std::vector<std::string> sources = inputs.data;
   sources.insert(sources.end(), inputs.lists.begin(), inputs.lists.end());
-  sources.insert(sources.end(), options.input.grids.begin(), options.input.grids.end());
-  sources.push_back(options.input.row_coordinates);
-  if (!options.input.mask.empty())
-    sources.push_back(cf::parse_variable_in_file(options.input.mask, phrase("<mask>")).path);
-  sources.insert(sources.end(), options.other_inputs.begin(), options.other_inputs.end());
+  sources.insert(sources.end(), run.input.grids.begin(), run.input.grids.end());
+  sources.push_back(run.input.row_coordinates);
+  sources.push_back(spec::file_of(run.input.mask));
+  sources.insert(sources.end(), run.other_inputs.begin(), run.other_inputs.end());
   std::erase(sources, "");
   return sources;
 }
 
 /// Compares files and not names, so that links and other spellings are caught.
-void protect_inputs(const RunOptions& options, const std::vector<std::string>& sources) {
+void protect_inputs(const spec::Run& run, const std::vector<std::string>& sources) {
   namespace fs = std::filesystem;
   std::error_code absent;
-  for (const std::string& output : {options.output, options.stats}) {
+  for (const std::string& output : {run.output, run.stats}) {
     for (const std::string& input : sources) {
       if (io::lies_inside(output, input))
         throw input_error("{}: this output is inside the input {}. Choose another folder.", output, input);
@@ -46,38 +45,37 @@ void protect_inputs(const RunOptions& options, const std::vector<std::string>& s
     }
   }
 
-  if (!options.stats.empty() && !options.output.empty() &&
-      io::resolved(options.stats) == io::resolved(options.output)) {
-    throw input_error("{}: it is named by both <output> and <stats>. Give each its own file.", options.stats);
+  if (!run.stats.empty() && !run.output.empty() && io::resolved(run.stats) == io::resolved(run.output)) {
+    throw input_error("{}: it is named by both <output> and <stats>. Give each its own file.", run.stats);
   }
 }
 
 }  // namespace
 
-RunContext::RunContext(const parallel::Communicator& comm, RunOptions options, Journal& journal)
+RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journal& journal)
     : comm_(comm),
-      options_(std::move(options)),
+      run_(std::move(run)),
       journal_(journal),
-      machine_(comm, options_.threads, options_.budget,
-               options_.output.substr(0, options_.output.find_last_not_of('/') + 1)) {
+      machine_(comm, run_.threads, run_.budget,
+               run_.output.substr(0, run_.output.find_last_not_of('/') + 1)) {
   using Kind = io::StagedFile::Kind;
   machine_.warn_of_slowness(journal);
   inputs_ = comm.from_root([&] {
-    dataset::InputFiles found = dataset::expand_inputs(options_.input.paths, journal);
-    if (options_.writes_nothing) return found;
-    protect_inputs(options_, sources_of(options_, found));
-    if (!options_.output.empty())
-      output_ = std::make_unique<io::StagedFile>(
-          options_.output, io::has_zarr_suffix(options_.output) ? Kind::store : Kind::file);
-    if (!options_.stats.empty()) stats_ = std::make_unique<io::StagedFile>(options_.stats);
+    dataset::InputFiles found = dataset::expand_inputs(run_.input.paths, journal);
+    if (run_.explain) return found;
+    protect_inputs(run_, sources_of(run_, found));
+    if (!run_.output.empty())
+      output_ = std::make_unique<io::StagedFile>(run_.output,
+                                                 io::has_zarr_suffix(run_.output) ? Kind::store : Kind::file);
+    if (!run_.stats.empty()) stats_ = std::make_unique<io::StagedFile>(run_.stats);
     return found;
   });
   const Range share = even_share(std::ssize(paths()), comm.size(), comm.rank());
   for (Index i = share.begin; i < share.end; ++i) first_stamps_[paths()[i]] = io::stamp_of(paths()[i]);
 }
 
-dataset::Field RunContext::open(const std::string& weight_variable, const std::string& variable) {
-  Input input = options_.input;
+dataset::Field RunContext::open(const spec::NamedVariable& weight_variable, const std::string& variable) {
+  spec::Input input = run_.input;
   if (!variable.empty()) input.variables = {variable};
   return open(dataset::FieldRequest{paths(), input, {weight_variable}}, journal_);
 }
@@ -115,7 +113,7 @@ void RunContext::watch(const dataset::Field& field, const Variable& variable) {
 }
 
 std::vector<std::string> RunContext::sources() const {
-  std::vector<std::string> all = sources_of(options_, inputs_);
+  std::vector<std::string> all = sources_of(run_, inputs_);
   all.insert(all.end(), other_sources_.begin(), other_sources_.end());
   return all;
 }
@@ -145,14 +143,14 @@ void RunContext::finish(results::Stats stats) {
   journal_.end_phase("write");
   const Index own_peak = parallel::peak_memory();
   const Index peak = comm_.reduced(own_peak > earlier_peak_ ? own_peak : 0, parallel::Reduce::max);
-  if (options_.budget.memory > 0 && peak > machine_.cap())
+  if (run_.budget.memory > 0 && peak > machine_.cap())
     journal_.notice("A rank's memory peaked at {}, above <memory>.", byte_size(real(peak)));
   stats.add("eofkit_version", std::string(version()));
   stats.add("ranks", Index{comm_.size()});
   stats.add("threads", Index{machine_.pool().size()});
   stats.add("memory_cap_bytes", machine_.cap());
   stats.add("collectives", comm_.collectives());
-  const std::string json = options_.stats.empty() ? "" : stats.to_json(comm_, journal_);
+  const std::string json = run_.stats.empty() ? "" : stats.to_json(comm_, journal_);
   comm_.from_root([&] {
     if (stats_) stats_->write_text(json);
     if (output_) output_->commit();
@@ -179,16 +177,6 @@ Attributes provenance(const std::string& command, std::span<const dataset::Field
   attributes.set("variable", join(names, "\n"));
   if (!journal.notices().empty()) attributes.set("notices", join(journal.notices(), "\n"));
   return attributes;
-}
-
-void check_weights(Weights weights, const std::string& weight_variable) {
-  if ((weights == Weights::variable) == weight_variable.empty())
-    throw input_error("a weight variable goes with Weights::variable, and with no other weights.");
-  (void)weights_file(weight_variable);
-}
-
-std::string weights_file(const std::string& weight_variable) {
-  return weight_variable.empty() ? "" : cf::parse_variable_in_file(weight_variable, phrase("<weights>")).path;
 }
 
 void add_counts(results::Stats& stats, const io::ReadCounts& counts) {

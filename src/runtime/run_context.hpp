@@ -11,27 +11,20 @@
 #include "load/rows/load.hpp"
 #include "results/stats_file.hpp"
 #include "runtime/machine.hpp"
+#include "spec/run.hpp"
 
 namespace eofkit::runtime {
-
-struct RunOptions {
-  Input input;
-  std::string output;  ///< Empty for none, as with the next.
-  std::string stats;
-  Budget budget;
-  int threads = 0;
-  bool writes_nothing = false;
-  std::vector<std::string> other_inputs;  ///< Files that the command reads besides those of `input`.
-};
 
 /// All members but the accessors are collective.
 class RunContext {
  public:
   /// Finds the inputs, and makes sure that the outputs can be written and are none of them.
-  RunContext(const parallel::Communicator& comm, RunOptions options, Journal& journal);
+  RunContext(const parallel::Communicator& comm, spec::Run run, Journal& journal);
 
   [[nodiscard]] Machine& machine() { return machine_; }
   [[nodiscard]] const parallel::Communicator& comm() const { return comm_; }
+  [[nodiscard]] Journal& journal() const { return journal_; }
+  [[nodiscard]] const spec::Run& run() const { return run_; }
   [[nodiscard]] const std::vector<std::string>& paths() const { return inputs_.data; }
   /// Null except on rank 0.
   [[nodiscard]] const io::StagedFile* output() const { return output_.get(); }
@@ -41,7 +34,7 @@ class RunContext {
   [[nodiscard]] std::vector<std::string> staging_paths() const;
 
   /// Opens one variable, or with an empty name that which the input names.
-  [[nodiscard]] dataset::Field open(const std::string& weight_variable = {},
+  [[nodiscard]] dataset::Field open(const spec::NamedVariable& weight_variable = {},
                                     const std::string& variable = {});
 
   /// Opens variables, each in some of the files.
@@ -62,7 +55,7 @@ class RunContext {
 
  private:
   const parallel::Communicator& comm_;
-  RunOptions options_;
+  spec::Run run_;
   Journal& journal_;
   Index earlier_peak_ = parallel::peak_memory();  ///< The caller's own, which no cap can undo.
   io::RecentFiles recent_files_;
@@ -82,11 +75,6 @@ class RunContext {
                                            const Journal& journal) {
   return provenance(command, std::array{&field}, journal);
 }
-
-/// Throws an input error unless a variable is given just when the weights are `Weights::variable`.
-void check_weights(Weights weights, const std::string& weight_variable);
-/// The file in "FILE:VAR"; empty for none.
-[[nodiscard]] std::string weights_file(const std::string& weight_variable);
 
 /// Adds what this rank read.
 void add_counts(results::Stats& stats, const io::ReadCounts& counts);

@@ -2,9 +2,6 @@
 
 #include <cmath>
 #include <map>
-#include <set>
-
-#include <fmt/format.h>
 
 #include "core/text.hpp"
 
@@ -25,7 +22,7 @@ cf::Period reach_of(const dataset::Timeline& timeline) {
 
 }  // namespace
 
-Sampling::Sampling(const Steps& steps, const dataset::Timeline& source, const Preparation& preparation,
+Sampling::Sampling(const Steps& steps, const dataset::Timeline& source, const spec::Preparation& preparation,
                    const std::optional<cf::AnnualCycle>& given, Journal& journal)
     : steps_(steps.timeline),
       roles_(steps.size()),
@@ -34,12 +31,12 @@ Sampling::Sampling(const Steps& steps, const dataset::Timeline& source, const Pr
   for (Index step = 0; step < steps.size(); ++step)
     roles_[step] = {.sample = step, .duration = real(steps.sources[step].size()) * source_step_};
   choose_cycle(preparation, given);
-  if (!preparation.months.empty()) take_months(preparation.months);
-  if (!preparation.season.empty()) {
-    season_ = cf::parse_season(preparation.season);
+  if (preparation.months) take_months(*preparation.months);
+  if (preparation.season) {
+    season_ = *preparation.season;
     take_seasons(source, steps.sources, journal);
   }
-  if (!given || !preparation.remove_mean.empty()) choose_base(preparation.base, journal);
+  if (!given || preparation.remove_mean) choose_base(preparation.base, journal);
 }
 
 cf::Date Sampling::date_of(const dataset::Sample& sample) const {
@@ -57,8 +54,9 @@ dataset::PeriodStart Sampling::guarded_periods() const {
   };
 }
 
-void Sampling::choose_cycle(const Preparation& preparation, const std::optional<cf::AnnualCycle>& given) {
-  if (preparation.anomaly == Anomaly::mean && !preparation.remove_mean.empty()) cycle_.kind = Kind::constant;
+void Sampling::choose_cycle(const spec::Preparation& preparation,
+                            const std::optional<cf::AnnualCycle>& given) {
+  if (preparation.anomaly == Anomaly::mean && preparation.remove_mean) cycle_.kind = Kind::constant;
   const bool is_daily = preparation.anomaly == Anomaly::daily;
   if (!is_daily && preparation.anomaly != Anomaly::monthly) return;
   const std::string option = is_daily ? phrase("<anomaly daily>") : phrase("<anomaly monthly>");
@@ -89,8 +87,8 @@ void Sampling::choose_cycle(const Preparation& preparation, const std::optional<
   }
 }
 
-bool Sampling::covers(const dataset::Timeline& steps, const std::string& base) {
-  const cf::Period period = cf::parse_period(base, require_dates(steps, phrase("<base>")), phrase("<base>"));
+bool Sampling::covers(const dataset::Timeline& steps, const spec::Given<cf::DateRange>& base) {
+  const cf::Period period = base.in(require_dates(steps, phrase("<base>")), base.words);
   // The step of monthly data is only about a month, and its stamps may be at either end.
   const double slack = steps.usual_step > 20 * day ? 4 * day : 0;
   const cf::Period reach = reach_of(steps);
@@ -98,16 +96,16 @@ bool Sampling::covers(const dataset::Timeline& steps, const std::string& base) {
          (std::isinf(period.end) || period.end <= reach.end + slack);
 }
 
-void Sampling::choose_base(const std::string& base, Journal& journal) {
+void Sampling::choose_base(const spec::Dates& base, Journal& journal) {
   cf::Period period;
-  if (!base.empty()) {
-    period = cf::parse_period(base, require_dates(steps_, phrase("<base>")), phrase("<base>"));
+  if (base) {
+    period = base->in(require_dates(steps_, phrase("<base>")), base->words);
     if (std::ranges::none_of(steps_.samples,
                              [&](const dataset::Sample& step) { return period.contains(step.middle); }))
-      throw input_error("<base {}> is outside the record, which runs from {}. Choose a period within that.",
-                        base, steps_.describe_span());
-    if (!covers(steps_, base))
-      journal.notice("<base {}> reaches beyond the record, {}. Only the part within it counts.", base,
+      throw input_error("{} is outside the record, which runs from {}. Choose a period within that.",
+                        base->words, steps_.describe_span());
+    if (!covers(steps_, *base))
+      journal.notice("{} reaches beyond the record, {}. Only the part within it counts.", base->words,
                      steps_.describe_span());
   }
   // A month's mean needs no other month.
@@ -119,39 +117,35 @@ void Sampling::choose_base(const std::string& base, Journal& journal) {
     roles_[step].in_base = cycle_.kind != Kind::none && is_group_used[roles_[step].group] &&
                            period.contains(steps_.samples[step].middle);
   }
-  if (cycle_.kind == Kind::monthly || cycle_.kind == Kind::daily) check_base(base);
+  if (base && (cycle_.kind == Kind::monthly || cycle_.kind == Kind::daily)) check_base(base->words);
 }
 
-std::string Sampling::months_in_base() const {
-  std::set<int> months;
+cf::Months Sampling::months_in_base() const {
+  cf::Months months{};
   for (std::size_t step = 0; step < roles_.size(); ++step) {
-    if (roles_[step].in_base) months.insert(date_of(steps_.samples[step]).month);
+    if (roles_[step].in_base) months.at(date_of(steps_.samples[step]).month - 1) = true;
   }
-  return fmt::format("{}", fmt::join(months, ","));
+  return months;
 }
 
-void Sampling::check_base(const std::string& base) const {
-  const std::string months = months_in_base();
-  const std::array<bool, 12> is_in_base = months.empty() ? std::array<bool, 12>() : cf::parse_months(months);
+void Sampling::check_base(const std::string& option) const {
+  const cf::Months is_in_base = months_in_base();
   for (std::size_t step = 0; step < roles_.size(); ++step) {
     const int month = date_of(steps_.samples[step]).month;
     if (roles_[step].sample != StepRole::unused && !is_in_base.at(month - 1))
-      throw input_error(
-          "<base {}> holds no step in {}, so that month has no climatology. Choose a longer period.", base,
-          cf::month_name(month));
+      throw input_error("{} holds no step in {}, so that month has no climatology. Choose a longer period.",
+                        option, cf::month_name(month));
   }
 }
 
-void Sampling::take_months(const std::string& months) {
+void Sampling::take_months(const spec::Given<cf::Months>& months) {
   require_dates(steps_, phrase("<months>"));
-  const std::array<bool, 12> is_chosen = cf::parse_months(months);
   std::vector<bool> is_kept;
-  for (const dataset::Sample& step : steps_.samples) is_kept.push_back(is_chosen.at(date_of(step).month - 1));
+  for (const dataset::Sample& step : steps_.samples) is_kept.push_back(months.at(date_of(step).month - 1));
   keep_samples(is_kept);
   if (samples_.samples.empty())
-    throw input_error(
-        "<months {}> selects none of its steps, which run from {}, every {}. Choose other months.", months,
-        steps_.describe_span(), dataset::describe_duration(steps_.usual_step));
+    throw input_error("{} selects none of its steps, which run from {}, every {}. Choose other months.",
+                      months.words, steps_.describe_span(), dataset::describe_duration(steps_.usual_step));
 }
 
 void Sampling::take_seasons(const dataset::Timeline& source, std::span<const Range> sources,

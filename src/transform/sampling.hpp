@@ -25,7 +25,7 @@ class Sampling {
   Sampling() = default;
   /// `source` is the timeline that the steps were made from. The climatology is fitted unless the cycle of
   /// one is `given`. Throws an input error for a preparation that the steps cannot support.
-  Sampling(const Steps& steps, const dataset::Timeline& source, const Preparation& preparation,
+  Sampling(const Steps& steps, const dataset::Timeline& source, const spec::Preparation& preparation,
            const std::optional<cf::AnnualCycle>& given, Journal& journal);
 
   [[nodiscard]] const dataset::Timeline& steps() const { return steps_; }
@@ -40,8 +40,8 @@ class Sampling {
   /// it there. Empty if there are none.
   [[nodiscard]] dataset::PeriodStart guarded_periods() const;
 
-  /// Such as "1,2,12". The steps must have dates.
-  [[nodiscard]] std::string months_in_base() const;
+  /// The steps must have dates.
+  [[nodiscard]] cf::Months months_in_base() const;
 
   /// Forgets the steps that are not needed, and returns a flag for each that there was.
   std::vector<bool> keep_needed_steps();
@@ -50,13 +50,13 @@ class Sampling {
   /// The same steps, with each that a season averages as a sample of its own.
   [[nodiscard]] Sampling step_by_step() const;
   /// Whether a base period lies within the steps, give or take one.
-  [[nodiscard]] static bool covers(const dataset::Timeline& steps, const std::string& base);
+  [[nodiscard]] static bool covers(const dataset::Timeline& steps, const spec::Given<cf::DateRange>& base);
 
  private:
-  void choose_cycle(const Preparation& preparation, const std::optional<cf::AnnualCycle>& given);
-  void choose_base(const std::string& base, Journal& journal);
-  void check_base(const std::string& base) const;
-  void take_months(const std::string& months);
+  void choose_cycle(const spec::Preparation& preparation, const std::optional<cf::AnnualCycle>& given);
+  void choose_base(const spec::Dates& base, Journal& journal);
+  void check_base(const std::string& option) const;
+  void take_months(const spec::Given<cf::Months>& months);
   void take_seasons(const dataset::Timeline& source, std::span<const Range> sources, Journal& journal);
   /// For each season, whether its steps cover each of its months.
   [[nodiscard]] std::vector<bool> covered_seasons() const;

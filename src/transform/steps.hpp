@@ -3,7 +3,7 @@
 
 #include "dataset/catalog/field.hpp"
 #include "dataset/time/periods.hpp"
-#include "eofkit/eof.hpp"
+#include "spec/preparation.hpp"
 
 namespace eofkit::transform {
 

@@ -12,25 +12,26 @@ void eofkit::fuzz::run(std::string_view input) {
   const auto calendar = static_cast<cf::Calendar>(choice / 8 % 6);
   const auto is_ordered = [](cf::Interval interval) { return interval.low <= interval.high; };
   switch (choice % 8) {
-    case 0: require(is_ordered(cf::parse_latitudes(input)), "a band of latitudes"); break;
-    case 1: require(is_ordered(cf::parse_levels(input)), "a layer of levels"); break;
+    case 0: require(is_ordered(cf::parse_latitudes(input, "option")), "a band of latitudes"); break;
+    case 1: require(is_ordered(cf::parse_levels(input, "option")), "a layer of levels"); break;
     case 2: {
-      const cf::Sector sector = cf::parse_longitudes(input);
+      const cf::Sector sector = cf::parse_longitudes(input, "option");
       require(sector.contains(sector.west) && sector.width < 361, "a sector of at most one turn");
       break;
     }
     case 3: {
-      const cf::Period period = cf::parse_period(input, calendar);
+      const cf::Period period = cf::parse_dates(input, "option").in(calendar, "");
       require(period.begin < period.end, "a period that is not empty");
       break;
     }
-    case 4: require(!cf::parse_slice(input).contains(-1, 100), "no index below 0"); break;
-    case 5: require(cf::parse_time_axis(input, "standard").step > 0, "time that advances"); break;
+    case 4: require(!cf::parse_slice(input, "option").contains(-1, 100), "no index below 0"); break;
+    case 5: require(cf::parse_time_axis(input, "option").step > 0, "time that advances"); break;
     case 7: {
-      const std::array<bool, 12> months = cf::parse_months(input);
-      require(std::ranges::count(months, true) == cf::parse_season(input).length, "a season of those months");
+      const cf::Months months = cf::parse_months(input, "option");
+      require(std::ranges::count(months, true) == cf::parse_season(input, "option").length,
+              "a season of those months");
       break;
     }
-    default: require(!cf::parse_variable_in_file(input, "--mask").path.empty(), "a file's name");
+    default: require(!cf::parse_variable_in_file(input, "option").path.empty(), "a file's name");
   }
 }

@@ -4,13 +4,13 @@ import re
 
 from kit import ROOT
 
-FILES = {"parallel", "cf", "io", "dataset"}
+FILES = {"parallel", "cf", "spec", "io", "dataset"}
 NUMERICS = {"parallel", "linalg"}
 MAY_USE = {
     "core": set(),
     "parallel": set(),
     "cf": set(),
-    "spec": set(),
+    "spec": {"cf"},
     "io": {"parallel"},
     "dataset": FILES,
     "transform": FILES | {"linalg"},

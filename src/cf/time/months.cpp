@@ -31,25 +31,33 @@ std::optional<Date> Season::start_of_run(Date date) const {
   return months_in_run < length ? std::optional(month_after(date, -months_in_run)) : std::nullopt;
 }
 
-Season parse_season(std::string_view text) {
+Season parse_season(std::string_view text, std::string_view option) {
   const std::vector<int> months = months_in(text);
   const auto is_break = [](int month, int next) { return next != month % 12 + 1; };
   if (months.empty() || months.size() > 12 || std::ranges::adjacent_find(months, is_break) != months.end()) {
     throw input_error(
-        "<season> takes consecutive months, as initials that fit only one run (DJFM), as numbers (12,1,2) or "
-        "as ANN, and not '{}'.",
-        text);
+        "<{}> takes consecutive months, as initials that fit only one run (DJFM), as numbers (12,1,2) or as "
+        "ANN, and not '{}'.",
+        option, text);
   }
   return {months[0], static_cast<int>(months.size())};
 }
 
-std::array<bool, 12> parse_months(std::string_view text) {
+Months parse_months(std::string_view text, std::string_view option) {
   const std::vector<int> months = months_in(text);
   if (months.empty())
-    throw input_error("<months> takes numbers from 1 to 12, such as 12,1,2, and not '{}'.", text);
-  std::array<bool, 12> is_chosen{};
+    throw input_error("<{}> takes numbers from 1 to 12, such as 12,1,2, and not '{}'.", option, text);
+  Months is_chosen{};
   for (const int month : months) is_chosen.at(month - 1) = true;
   return is_chosen;
+}
+
+std::string format_months(const Months& months) {
+  std::vector<std::string> numbers;
+  for (int month = 1; month <= 12; ++month) {
+    if (months.at(month - 1)) numbers.push_back(std::to_string(month));
+  }
+  return join(numbers, ",");
 }
 
 std::string_view month_name(int month) {

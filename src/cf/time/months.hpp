@@ -1,4 +1,4 @@
-// The texts of --season and --months. Each parser throws an input error that names its option.
+// The texts of --season and --months. Each parser throws an input error that blames `option`.
 #pragma once
 
 #include <array>
@@ -18,11 +18,16 @@ struct Season {
 };
 
 /// Initials such as "DJFM", numbers such as "12,1,2", or "ANN".
-[[nodiscard]] Season parse_season(std::string_view text);
+[[nodiscard]] Season parse_season(std::string_view text, std::string_view option);
 
-/// A flag for each month, from numbers such as "12,1,2" or from a season's initials.
-[[nodiscard]] std::array<bool, 12> parse_months(std::string_view text);
+/// A flag for each.
+using Months = std::array<bool, 12>;
 
+/// Numbers such as "12,1,2", or a season's initials.
+[[nodiscard]] Months parse_months(std::string_view text, std::string_view option);
+
+/// "1,2,12".
+[[nodiscard]] std::string format_months(const Months& months);
 [[nodiscard]] std::string_view month_name(int month);
 
 }  // namespace eofkit::cf

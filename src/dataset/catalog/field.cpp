@@ -25,31 +25,29 @@ struct Header {
   void serialize(auto& archive) { archive(source, times); }
 };
 
-bool is_grid_file(const std::string& path, const Input& input) {
+bool is_grid_file(const std::string& path, const spec::Input& input) {
   std::error_code absent;
   return std::ranges::any_of(
       input.grids, [&](const std::string& grid) { return std::filesystem::equivalent(grid, path, absent); });
 }
 
-void borrow_companions(Presented& file, const Input& input, const Purpose& purpose) {
+void borrow_companions(Presented& file, const spec::Input& input, const Purpose& purpose) {
   for (const std::string& path : input.grids) borrow_grid(file, path);
   simplify_mesh(file.view, file.field);
   stagger_depth(file.view, file.field);
   add_eta_thickness(file.view, file.field);
   place_projected_grid(file.view, file.field, file.remarks);
-  if (!input.mask.empty()) borrow_variable(file, input.mask, phrase("<mask>"), mask_alias);
-  if (!purpose.weight_variable.empty())
-    borrow_variable(file, purpose.weight_variable, phrase("<weights>"), weights_alias);
-  if (!purpose.factor_variable.empty())
-    borrow_variable(file, purpose.factor_variable, phrase("<multiply>"), factor_alias);
+  if (input.mask) borrow_variable(file, *input.mask, mask_alias);
+  if (purpose.weight_variable) borrow_variable(file, *purpose.weight_variable, weights_alias);
+  if (purpose.factor_variable) borrow_variable(file, *purpose.factor_variable, factor_alias);
 }
 
 /// The input without the choices along axes that the field lacks.
-Input applicable_to(const Presented& file, Input input) {
+spec::Input applicable_to(const Presented& file, spec::Input input) {
   Journal silent;
-  if (!read_grid(file, silent).axis_for(cf::Role::vertical)) input.level.clear();
-  std::erase_if(input.slices, [&](const std::string& text) {
-    const std::string dimension = cf::parse_slice(text).dimension;
+  if (!read_grid(file, silent).axis_for(cf::Role::vertical)) input.level.reset();
+  std::erase_if(input.slices, [&](const cf::Slice& slice) {
+    const std::string& dimension = slice.dimension;
     return dimension != "time" && std::ranges::count(file.ensemble.dimensions, dimension, base_name) == 0 &&
            std::ranges::count(file.variable().dimensions, dimension, base_name) == 0;
   });
@@ -57,7 +55,7 @@ Input applicable_to(const Presented& file, Input input) {
 }
 
 /// Finds the grid and the selection. It runs on one rank.
-void read_pattern(Presented& file, const Input& input, Field& field, Journal& journal) {
+void read_pattern(Presented& file, const spec::Input& input, Field& field, Journal& journal) {
   borrow_companions(file, input, field.purpose);
   for (const std::string& remark : file.remarks) journal.info(remark);
   const Variable& variable = file.variable();
@@ -127,13 +125,14 @@ std::optional<Header> read_header(const std::string& path, const Field& field,
   if (variable.is_virtual) io::check_virtual_sources(path, variable.name);
   Header header{
       .times = read_times(file, path)};  // GCC 12 destroys a nested aggregate twice if a later member throws.
-  header.source = {.path = path,
-                   .encoding = about(variable.name, [&] { return cf::encoding_of(variable, field.input); }),
-                   .type = variable.type,
-                   .chunks = variable.chunks,
-                   .filtered = variable.filtered,
-                   .is_as_stored = file.view.is_as_stored(variable.name),
-                   .members = std::ssize(file.ensemble.members)};
+  header.source = {
+      .path = path,
+      .encoding = about(variable.name, [&] { return cf::encoding_of(variable, field.input.masking); }),
+      .type = variable.type,
+      .chunks = variable.chunks,
+      .filtered = variable.filtered,
+      .is_as_stored = file.view.is_as_stored(variable.name),
+      .members = std::ssize(file.ensemble.members)};
   return header;
 }
 
@@ -178,7 +177,8 @@ Opening open_first_file(const parallel::Communicator& comm, const FieldRequest& 
     return about(field.grid_path, [&] {
       Presented file = present_first(field);
       GridSignature own(file);
-      const Input choices = field.purpose.is_one_of_several ? applicable_to(file, field.input) : field.input;
+      const spec::Input choices =
+          field.purpose.is_one_of_several ? applicable_to(file, field.input) : field.input;
       slices = sort_slices(file, choices);
       read_pattern(file, choices, field, journal);
       return own;
@@ -226,7 +226,7 @@ void read_headers(const parallel::Communicator& comm, std::span<const FieldReque
 /// Collective.
 Field join_files(const parallel::Communicator& comm, Opening opening, Journal& journal) {
   Field& field = opening.field;
-  const Input& input = field.input;
+  const spec::Input& input = field.input;
   const Purpose& purpose = field.purpose;
   std::vector<FileTimes> times;
   Index steps = 0;
@@ -290,7 +290,7 @@ View Field::open_grid() const {
   return std::move(file.view);
 }
 
-const std::string& first_data_file(const std::vector<std::string>& paths, const Input& input) {
+const std::string& first_data_file(const std::vector<std::string>& paths, const spec::Input& input) {
   const auto found =
       std::ranges::find_if(paths, [&](const std::string& path) { return !is_grid_file(path, input); });
   return found == paths.end() ? paths.front() : *found;

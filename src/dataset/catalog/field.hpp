@@ -18,8 +18,8 @@ inline constexpr const char* factor_alias = "--multiply";
 
 /// What a command adds to the input.
 struct Purpose {
-  std::string weight_variable;  ///< "FILE:VAR" or empty, as is the next.
-  std::string factor_variable;
+  spec::NamedVariable weight_variable;
+  spec::NamedVariable factor_variable;
   bool tolerates_overlap = false;  ///< A time in two files is a notice even under `Overlap::error`.
   bool is_one_of_several = false;  ///< Then --level and --isel apply only if the field has their axes.
   bool is_saved = false;           ///< By eofkit, so that its times stand as they are.
@@ -63,7 +63,7 @@ struct Pattern {
 
 /// The same on every rank. It holds metadata and axes, and no field data.
 struct Field : Pattern {
-  Input input;
+  spec::Input input;
   Purpose purpose;
   std::vector<SourceFile> files;  ///< Those with a selected step, in order of name.
   Timeline timeline;
@@ -90,7 +90,7 @@ struct Field : Pattern {
 /// A file of --grid may be among `paths` without holding the field.
 struct FieldRequest {
   std::vector<std::string> paths;
-  Input input;
+  spec::Input input;
   Purpose purpose;
 };
 
@@ -100,12 +100,13 @@ struct FieldRequest {
                                              std::span<const FieldRequest> requests, Journal& journal);
 
 [[nodiscard]] inline Field open_field(const parallel::Communicator& comm,
-                                      const std::vector<std::string>& paths, const Input& input,
+                                      const std::vector<std::string>& paths, const spec::Input& input,
                                       const Purpose& purpose, Journal& journal) {
   return std::move(open_fields(comm, std::vector<FieldRequest>{{paths, input, purpose}}, journal)[0]);
 }
 
 /// The first of `paths` that is not a file of --grid, or else the first.
-[[nodiscard]] const std::string& first_data_file(const std::vector<std::string>& paths, const Input& input);
+[[nodiscard]] const std::string& first_data_file(const std::vector<std::string>& paths,
+                                                 const spec::Input& input);
 
 }  // namespace eofkit::dataset

@@ -23,30 +23,27 @@ class Selector {
                         length - 1);
   }
 
-  void by_latitude(const std::string& text) {
-    const cf::Interval band = cf::parse_latitudes(text);
-    by_coordinate(Role::latitude, grid_.latitude, phrase("<lat {}>", text),
+  void by_latitude(const spec::Given<cf::Interval>& band) {
+    by_coordinate(Role::latitude, grid_.latitude, band.words,
                   [&](double latitude) { return band.contains(latitude); });
   }
 
-  void by_longitude(const std::string& text) {
-    const cf::Sector sector = cf::parse_longitudes(text);
-    by_coordinate(Role::longitude, grid_.longitude, phrase("<lon {}>", text),
+  void by_longitude(const spec::Given<cf::Sector>& sector) {
+    by_coordinate(Role::longitude, grid_.longitude, sector.words,
                   [&](double longitude) { return sector.contains(longitude); });
     if (const auto position = grid_.axis_for(Role::longitude)) turn_to(sector, *position);
   }
 
-  void by_level(const std::string& text, Journal& journal) {
-    const cf::Interval layer = cf::parse_levels(text);
+  void by_level(const spec::Given<cf::Interval>& range, Journal& journal) {
     if (const auto vertical = grid_.axis_for(Role::vertical);
-        vertical && is_physical_range(text, grid_.axes[*vertical])) {
+        vertical && is_physical_range(range, grid_.axes[*vertical])) {
       throw input_error(
-          "{} runs only from 0 to 1 in size, so <level {}> cannot choose by depth or pressure. Add "
-          "<vertical>, which follows each column's own levels, or give a range of its values.",
-          grid_.axes[*vertical].coordinate, text);
+          "{} runs only from 0 to 1 in size, so {} cannot choose by depth or pressure. Add <vertical>, which "
+          "follows each column's own levels, or give a range of its values.",
+          grid_.axes[*vertical].coordinate, range.words);
     }
-    by_coordinate(Role::vertical, "", phrase("<level {}>", text),
-                  [&](double level) { return layer.contains(level); });
+    by_coordinate(Role::vertical, "", range.words,
+                  [&](double level) { return range.widened().contains(level); });
     const Index position = grid_.axis_for(Role::vertical).value();
     const Axis& axis = grid_.axes[position];
     std::vector<double> levels(selection_.cropped_length(position, axis.length));
@@ -55,10 +52,10 @@ class Selector {
     journal.info(describe_levels(levels, axis.levels.units));
   }
 
-  void by_mask(const std::string& text) {
+  void by_mask(const std::string& option) {
     const Extent extent = mask_by(mask_alias, [](double value) { return !std::isnan(value) && value != 0; });
     if (extent.selected == 0)
-      throw input_error("<mask {}> selects nothing: it is zero or missing everywhere.", text);
+      throw input_error("{} selects nothing: it is zero or missing everywhere.", option);
   }
 
  private:
@@ -118,12 +115,11 @@ class Selector {
 
 }  // namespace
 
-Slices sort_slices(const Presented& file, const Input& input) {
+Slices sort_slices(const Presented& file, const spec::Input& input) {
   const Variable& field = file.variable();
   const Index samples = file.axis.position;
   Slices slices;
-  for (const std::string& text : input.slices) {
-    const cf::Slice slice = cf::parse_slice(text);
+  for (const cf::Slice& slice : input.slices) {
     const bool is_named = std::ranges::count(field.dimensions, slice.dimension, base_name) > 0;
     if (!is_named && std::ranges::count(file.ensemble.dimensions, slice.dimension, base_name) > 0) {
       slices.members.push_back(slice);
@@ -168,14 +164,14 @@ Index Selection::cropped_point(const Shape& grid, Index point) const {
   return result;
 }
 
-Selection select_points(const Presented& file, const Grid& grid, const Input& input, Journal& journal) {
+Selection select_points(const Presented& file, const Grid& grid, const spec::Input& input, Journal& journal) {
   Selector selector(file, grid);
   for (const auto& [axis, slice] : sort_slices(file, input).axes) selector.slice(axis, slice);
-  if (!input.mask.empty()) selector.by_mask(input.mask);
+  if (input.mask) selector.by_mask(input.mask->words);
   if (input.row_coordinates.empty()) {
-    if (!input.latitude.empty()) selector.by_latitude(input.latitude);
-    if (!input.longitude.empty()) selector.by_longitude(input.longitude);
-    if (!input.level.empty()) selector.by_level(input.level, journal);
+    if (input.latitude) selector.by_latitude(*input.latitude);
+    if (input.longitude) selector.by_longitude(*input.longitude);
+    if (input.level) selector.by_level(*input.level, journal);
   }
   return std::move(selector.result());
 }

@@ -17,7 +17,7 @@ struct Slices {
   std::vector<std::pair<Index, cf::Slice>> axes;  ///< Of the grid.
 };
 
-[[nodiscard]] Slices sort_slices(const Presented& file, const Input& input);
+[[nodiscard]] Slices sort_slices(const Presented& file, const spec::Input& input);
 
 /// Results are written on the cropped grid, which has only the kept indices of each axis.
 struct Selection {
@@ -41,7 +41,7 @@ struct Selection {
 
 /// Applies --isel and --mask, and unless a row table gives the coordinates, --lat, --lon and --level. An
 /// option that selects nothing is an input error that gives the range of the data.
-[[nodiscard]] Selection select_points(const Presented& file, const Grid& grid, const Input& input,
+[[nodiscard]] Selection select_points(const Presented& file, const Grid& grid, const spec::Input& input,
                                       Journal& journal);
 
 }  // namespace eofkit::dataset

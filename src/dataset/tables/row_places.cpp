@@ -56,11 +56,11 @@ Index RowPlaces::cell_of(const RowRecord& record) const {
          place(longitudes, record.longitude);
 }
 
-RowPlaces survey_rows(const Input& input, Index rows, PointSet& selected, Journal& journal) {
+RowPlaces survey_rows(const spec::Input& input, Index rows, PointSet& selected, Journal& journal) {
   const std::string& path = input.row_coordinates;
-  const auto band = input.latitude.empty() ? cf::Interval() : cf::parse_latitudes(input.latitude);
-  const auto sector = input.longitude.empty() ? cf::Sector() : cf::parse_longitudes(input.longitude);
-  const auto layer = input.level.empty() ? cf::Interval() : cf::parse_levels(input.level);
+  const auto band = input.latitude ? cf::Interval(*input.latitude) : cf::Interval();
+  const auto sector = input.longitude ? cf::Sector(*input.longitude) : cf::Sector();
+  const auto layer = input.level ? input.level->widened() : cf::Interval();
   Extent all_latitudes;
   Extent all_longitudes;
   Extent all_levels;
@@ -73,8 +73,8 @@ RowPlaces survey_rows(const Input& input, Index rows, PointSet& selected, Journa
     all_latitudes.add(record.latitude, band.contains(record.latitude));
     all_longitudes.add(record.longitude, sector.contains(record.longitude));
     all_levels.add(record.level, layer.contains(record.level));
-    if (!band.contains(record.latitude) || !(input.longitude.empty() || sector.contains(record.longitude)) ||
-        !(input.level.empty() || layer.contains(record.level)) ||
+    if (!band.contains(record.latitude) || (input.longitude && !sector.contains(record.longitude)) ||
+        (input.level && !layer.contains(record.level)) ||
         selected.places(0, {record.row, record.row + 1}).empty())
       return;
     mask.add(record.row);
@@ -84,13 +84,11 @@ RowPlaces survey_rows(const Input& input, Index rows, PointSet& selected, Journa
   if (!columns.unused.empty())
     journal.notice("{}: these columns are not used: {}.", path, join(columns.unused));
   about(path, [&] {
-    if (!input.latitude.empty())
-      all_latitudes.require_some(phrase("<lat {}>", input.latitude), "the column lat");
-    if (!input.longitude.empty())
-      all_longitudes.require_some(phrase("<lon {}>", input.longitude), "the column lon");
-    if (!input.level.empty()) all_levels.require_some(phrase("<level {}>", input.level), "the column level");
+    if (input.latitude) all_latitudes.require_some(input.latitude->words, "the column lat");
+    if (input.longitude) all_longitudes.require_some(input.longitude->words, "the column lon");
+    if (input.level) all_levels.require_some(input.level->words, "the column level");
   });
-  if (!input.level.empty()) journal.info(describe_levels(levels.values(), ""));
+  if (input.level) journal.info(describe_levels(levels.values(), ""));
   if (std::ssize(cells) < rows) selected.keep_cells(std::move(mask));
 
   RowPlaces scattered{columns.has_thickness, !longitudes.values().empty()};

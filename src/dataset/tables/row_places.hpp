@@ -6,8 +6,8 @@
 #include "core/journal.hpp"
 #include "core/point_set.hpp"
 #include "dataset/tables/row_table.hpp"
-#include "eofkit/input.hpp"
 #include "parallel/communicator.hpp"
+#include "spec/input.hpp"
 
 namespace eofkit::dataset {
 
@@ -27,7 +27,8 @@ struct RowPlaces {
 };
 
 /// Checks the whole table, and narrows `selected` by the input's latitudes, longitudes and levels.
-[[nodiscard]] RowPlaces survey_rows(const Input& input, Index rows, PointSet& selected, Journal& journal);
+[[nodiscard]] RowPlaces survey_rows(const spec::Input& input, Index rows, PointSet& selected,
+                                    Journal& journal);
 
 /// Collective. Calls `visit(i, record)` for each of this rank's `points`. Rank 0 streams the table.
 void for_each_own_row(const parallel::Communicator& comm, const std::string& path, Index rows,

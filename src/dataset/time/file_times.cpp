@@ -41,9 +41,12 @@ Decoding decoding_of(const FileTimes& file) {
   return {.units = units};
 }
 
-void impose_time_axis(std::span<FileTimes> files, std::string_view text) {
-  const cf::TimeAxis axis =
-      cf::parse_time_axis(text, cf::parse_calendar(files[0].calendar) ? files[0].calendar : "");
+void impose_time_axis(std::span<FileTimes> files, spec::Given<cf::TimeAxis> axis) {
+  if (axis.calendar.empty() && cf::parse_calendar(files[0].calendar)) axis.calendar = files[0].calendar;
+  if (const cf::Calendar calendar = cf::parse_calendar(axis.calendar).value();
+      !cf::TimeUnits::parse(axis.units, calendar))
+    throw input_error("{} starts on a date that is not in the {} calendar.", axis.words,
+                      cf::name_of(calendar));
   std::map<Member, Index> counts;  // Of each member's times so far.
   for (FileTimes& file : files) {
     if (decoding_of(file).units && std::ranges::adjacent_find(file.values) == file.values.end())

@@ -40,8 +40,7 @@ struct Decoding {
 
 [[nodiscard]] Decoding decoding_of(const FileTimes& file);
 
-/// Dates the steps of files that have no dates, or repeat them, in the order given, by the text of
-/// --time-axis.
-void impose_time_axis(std::span<FileTimes> files, std::string_view text);
+/// Dates the steps of files that have no dates, or repeat them, in the order given.
+void impose_time_axis(std::span<FileTimes> files, spec::Given<cf::TimeAxis> axis);
 
 }  // namespace eofkit::dataset

@@ -46,15 +46,15 @@ void keep_steps(Timeline& timeline, const SampleChoice& choice) {
 }
 
 void keep_period(Timeline& timeline, const SampleChoice& choice) {
-  if (choice.period.empty()) return;
+  if (!choice.period) return;
   if (!timeline.doubt.empty()) throw input_error("{}", timeline.doubt);
-  const cf::Period period = cf::parse_period(choice.period, timeline.calendar.value());
+  const cf::Period period = choice.period->in(timeline.calendar.value(), choice.period->words);
   const auto [first, last] = std::ranges::minmax(timeline.samples, {}, &Sample::middle);
   std::erase_if(timeline.samples.edit(),
                 [&](const Sample& sample) { return !period.contains(sample.middle); });
   if (timeline.samples.empty())
-    throw input_error("<time {}> selects nothing: the data runs from {} to {}. Choose a period within that.",
-                      choice.period, cf::format_instant(*timeline.calendar, first.middle),
+    throw input_error("{} selects nothing: the data runs from {} to {}. Choose a period within that.",
+                      choice.period->words, cf::format_instant(*timeline.calendar, first.middle),
                       cf::format_instant(*timeline.calendar, last.middle));
 }
 

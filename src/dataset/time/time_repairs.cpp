@@ -318,13 +318,13 @@ void check_end(const FileTimes& file) {
 
 }  // namespace
 
-std::string repair_times(std::span<FileTimes> files, const Input& input, Journal& journal) {
-  if (input.time_axis.empty()) {
+std::string repair_times(std::span<FileTimes> files, const spec::Input& input, Journal& journal) {
+  if (!input.time_axis) {
     std::set<std::string> spellings;
     for (const FileTimes& file : files) spellings.insert(file.units);
     for (const std::string& units : spellings) name_plain_dates(files, units, journal);
   } else {
-    impose_time_axis(files, input.time_axis);
+    impose_time_axis(files, *input.time_axis);
   }
   bool has_stray_bounds = false;
   for (FileTimes& file : files) {

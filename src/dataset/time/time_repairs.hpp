@@ -12,6 +12,7 @@ namespace eofkit::dataset {
 /// Gives units to dates that are written as plain numbers, applies --time-axis, undoes round-off, restores a
 /// missing time, brings bounds and calendars into line, and gives bounds to steps that are stamped at their
 /// end. Returns why the steps' months are in doubt, or nothing.
-[[nodiscard]] std::string repair_times(std::span<FileTimes> files, const Input& input, Journal& journal);
+[[nodiscard]] std::string repair_times(std::span<FileTimes> files, const spec::Input& input,
+                                       Journal& journal);
 
 }  // namespace eofkit::dataset

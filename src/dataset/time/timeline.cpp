@@ -265,7 +265,7 @@ Timeline merge_times(std::span<const FileTimes> files, const SampleChoice& choic
   keep(keep_members);
 
   if (!first.units) {
-    if (!choice.period.empty()) {
+    if (choice.period) {
       throw input_error("{}: <time> needs dates, but {}. Give them with <time-axis>, or select with <isel>.",
                         files[0].path, first.obstacle);
     }

@@ -6,6 +6,7 @@
 #include "core/journal.hpp"
 #include "core/shared_vector.hpp"
 #include "dataset/time/file_times.hpp"
+#include "spec/input.hpp"
 
 namespace eofkit::dataset {
 
@@ -65,7 +66,7 @@ struct SampleChoice {
   Overlap overlap = Overlap::error;
   bool tolerates_overlap = false;  ///< `Overlap::error` gives a notice, and keeps the first.
   bool keeps_repeats = false;      ///< Within a file.
-  std::string period;
+  spec::Dates period;
   std::vector<cf::Slice> steps;  ///< Counted in the whole series, once it is in order.
   std::vector<cf::Slice> members;
   std::vector<std::string> member_dimensions;

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "dataset/views/view.hpp"
-#include "eofkit/input.hpp"
+#include "spec/input.hpp"
 
 namespace eofkit::dataset {
 
@@ -31,7 +31,8 @@ void find_valid_times(View& view, const std::string& field,
 void add_time_axis(View& view, const std::string& field, const Variable* time);
 
 /// Takes out ERA5's axis of versions: each value is that of the lowest version that has one.
-void merge_versions(View& view, const std::string& field, Index axis, const Input& input, Remarks& remarks);
+void merge_versions(View& view, const std::string& field, Index axis, const spec::Input& input,
+                    Remarks& remarks);
 
 /// Takes out the axis of members, and makes step t × members + m of the sample axis out of time t of member
 /// m.

@@ -260,10 +260,9 @@ void borrow_grid(Presented& file, const std::string& path) {
   about(phrase("<grid {}>", path), [&] { borrow_all(file, path); });
 }
 
-void borrow_variable(Presented& file, const std::string& reference, std::string_view option,
+void borrow_variable(Presented& file, const spec::Given<cf::VariableInFile>& named,
                      const std::string& alias) {
-  const cf::VariableInFile named = cf::parse_variable_in_file(reference, option);
-  about(fmt::format("{} {}", option, reference), [&] {
+  about(named.words, [&] {
     const Lender lender(file, named.path, named.variable);
     const Variable& source = lender.view()[named.variable];
     check_same_places(file, lender);

@@ -12,8 +12,7 @@ namespace eofkit::dataset {
 /// Brings in the coordinates and cell measures of a file. The field keeps its own axes.
 void borrow_grid(Presented& file, const std::string& path);
 
-/// Brings in one variable, given as "FILE:VAR", under the name `alias`. Errors blame `option`.
-void borrow_variable(Presented& file, const std::string& reference, std::string_view option,
-                     const std::string& alias);
+/// Brings in one variableunder the name `alias`.
+void borrow_variable(Presented& file, const spec::Given<cf::VariableInFile>& named, const std::string& alias);
 
 }  // namespace eofkit::dataset

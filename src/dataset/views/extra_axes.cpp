@@ -68,13 +68,15 @@ struct Folding {
 
 }  // namespace
 
-void merge_versions(View& view, const std::string& field, Index axis, const Input& input, Remarks& remarks) {
+void merge_versions(View& view, const std::string& field, Index axis, const spec::Input& input,
+                    Remarks& remarks) {
   const Variable variable = view[field];
   const Index versions = variable.shape[axis];
   if (versions < 1 || versions > 1000)
     throw input_error("{} has {}. Is the file damaged?", field, counted(versions, "version"));
   const auto rule = [axis, versions, order = version_order(view, variable.dimensions[axis], versions),
-                     encoding = about(field, [&] { return cf::encoding_of(variable, input); })]<class Value>(
+                     encoding =
+                         about(field, [&] { return cf::encoding_of(variable, input.masking); })]<class Value>(
                         const io::Array& source, const Box& box, std::span<Value> values, auto& workspace) {
     std::vector<Value> stored(values.size() * versions);
     source.read(with(box, axis, Range{0, versions}), std::span(stored), workspace);

@@ -40,10 +40,9 @@ bool is_one_map(const Schema& schema, const Variable& field) {
 }
 
 /// The one index that --isel keeps along each dimension of which it keeps only one.
-std::map<std::string, Index> single_indices(const Variable& field, const Input& input) {
+std::map<std::string, Index> single_indices(const Variable& field, const spec::Input& input) {
   std::map<std::string, Index> indices;
-  for (const std::string& text : input.slices) {
-    const cf::Slice slice = cf::parse_slice(text);
+  for (const cf::Slice& slice : input.slices) {
     const auto axis = std::ranges::find(field.dimensions, slice.dimension, base_name);
     if (axis == field.dimensions.end()) continue;
     const Index length = field.shape[axis - field.dimensions.begin()];
@@ -55,10 +54,11 @@ std::map<std::string, Index> single_indices(const Variable& field, const Input& 
   return indices;
 }
 
-std::optional<Index> version_axis(const Variable& field, const Input& input,
+std::optional<Index> version_axis(const Variable& field, const spec::Input& input,
                                   const std::vector<std::string>& chosen) {
-  const auto is_sliced = [](const std::string& text) { return cf::parse_slice(text).dimension == "expver"; };
-  if (std::ranges::count(chosen, "expver") > 0 || std::ranges::any_of(input.slices, is_sliced))
+  if (std::ranges::count(chosen, "expver") +
+          std::ranges::count(input.slices, "expver", &cf::Slice::dimension) >
+      0)
     return std::nullopt;
   const auto found = std::ranges::find(field.dimensions, "expver", base_name);
   return found == field.dimensions.end() ? std::nullopt : std::optional(found - field.dimensions.begin());
@@ -111,12 +111,12 @@ void take_members(Presented& file, const std::string& choice) {
 
 }  // namespace
 
-Presented present(View view, std::string_view name, const Input& input) {
+Presented present(View view, std::string_view name, const spec::Input& input) {
   Presented file{std::move(view)};
   spread_gathered(file.view, file.remarks);
   file.field = cf::choose_field(file.view.schema(), name).name;
   std::string time = by_name(file.variable(), input.time_dimension, phrase("<time-dim>"));
-  std::vector<std::string> members = split(input.sample_dimension, ",");
+  std::vector<std::string> members = input.sample_dimensions;
   for (std::string& choice : members) choice = by_name(file.variable(), choice, phrase("<sample-dim>"));
   // Axes that have only an index keep it if the later ones are taken out first.
   if (!file.variable().has_named_dimensions()) std::ranges::sort(members, std::greater());

@@ -2,7 +2,7 @@
 
 #include "cf/axes.hpp"
 #include "dataset/views/adaptors.hpp"
-#include "eofkit/input.hpp"
+#include "spec/input.hpp"
 
 namespace eofkit::dataset {
 
@@ -29,6 +29,6 @@ struct Presented {
 };
 
 /// Applies every adaptor that the file and the input call for. With no `name` it takes the only field.
-[[nodiscard]] Presented present(View view, std::string_view name, const Input& input);
+[[nodiscard]] Presented present(View view, std::string_view name, const spec::Input& input);
 
 }  // namespace eofkit::dataset

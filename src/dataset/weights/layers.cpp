@@ -25,14 +25,15 @@ bool has_volumes_and_areas(const Field& field) {
 
 /// If cells have a thickness of their own, a layer's is the share of it that counts, and `parts` is the same
 /// in the axis's units.
-Layers from_axis(const Field& field, Index position, const std::string& range, bool has_own_thickness,
+Layers from_axis(const Field& field, Index position, const spec::Levels& range, bool has_own_thickness,
                  Journal& journal) {
   const Axis& axis = field.grid.axes[position];
   (void)sizes_along(field, position, journal);  // Checks the coordinate and its bounds.
   const cf::CellSizes sizes = cf::cell_sizes(cf::Role::vertical, axis.centres, axis.bounds);
   if (axis.length == 1 && !has_own_thickness && sizes.source != cf::CellSizes::Source::bounds)
     throw input_error("it has one level and no bounds, so that has no thickness. Leave <vertical> out.");
-  const cf::Interval wanted = range.empty() ? cf::Interval() : cf::parse_levels(range, 0);
+  const cf::Interval wanted = range ? cf::Interval(*range) : cf::Interval();
+  const std::string words = range ? range->words : "";
   Layers layers{position, std::vector<double>(axis.length), axis.levels.units};
   layers.parts.resize(axis.length);
   cf::Interval whole = {HUGE_VAL, -HUGE_VAL};
@@ -53,12 +54,12 @@ Layers from_axis(const Field& field, Index position, const std::string& range, b
   }
   if (count == 0) {
     throw input_error(
-        "<level {}> holds no part of its layers, which run from {:g} to {:g} {}. Give a range within that.",
-        range, whole.low, whole.high, layers.units);
+        "{} holds no part of its layers, which run from {:g} to {:g} {}. Give a range within that.", words,
+        whole.low, whole.high, layers.units);
   }
   const auto beyond = [](double distance) { return std::isfinite(distance) ? distance : 0; };
   if (beyond(kept.low - wanted.low) + beyond(wanted.high - kept.high) > 0.01 * (kept.high - kept.low))
-    journal.notice("<level {}> reaches beyond the layers of {}, which give only {:g} to {:g} {}.", range,
+    journal.notice("{} reaches beyond the layers of {}, which give only {:g} to {:g} {}.", words,
                    field.variable.name, kept.low, kept.high, layers.units);
   layers.range = kept;
   layers.description =
@@ -68,11 +69,10 @@ Layers from_axis(const Field& field, Index position, const std::string& range, b
 
 }  // namespace
 
-bool is_physical_range(const std::string& range, const Axis& axis) {
-  if (range.empty() || is_one_of(axis.levels.units, {"m", "hPa", "dbar"})) return false;
-  const cf::Interval ends = cf::parse_levels(range, 0);
+bool is_physical_range(const spec::Levels& range, const Axis& axis) {
+  if (!range || is_one_of(axis.levels.units, {"m", "hPa", "dbar"})) return false;
   const auto is_large = [](double value) { return std::isfinite(value) && std::abs(value) > 1.5; };
-  return std::ranges::none_of(axis.centres, is_large) && (is_large(ends.low) || is_large(ends.high));
+  return std::ranges::none_of(axis.centres, is_large) && (is_large(range->low) || is_large(range->high));
 }
 
 std::string unknown_thickness(const Axis& axis, const std::optional<LevelFormula>& formula) {
@@ -101,7 +101,7 @@ std::optional<Index> level_axis(const Field& field) {
   return std::nullopt;
 }
 
-Layers layers_within(const Field& field, const std::string& range, Journal& journal) {
+Layers layers_within(const Field& field, const spec::Levels& range, Journal& journal) {
   const auto position = level_axis(field);
   if (!position) {
     throw input_error(
@@ -119,11 +119,10 @@ Layers layers_within(const Field& field, const std::string& range, Journal& jour
   if (!stated.is_found() && !formula) return from_axis(field, *position, range, false, journal);
   // Without bounds in metres or hPa, the levels' own values say little of where their faces are.
   const bool is_measured = has_coordinate && is_one_of(axis.levels.units, {"m", "hPa", "dbar"});
-  const bool cuts_by_sum = !range.empty() && !formula && !(is_measured && !axis.bounds.empty()) &&
-                           axis.length > 1 &&
+  const bool cuts_by_sum = range && !formula && !(is_measured && !axis.bounds.empty()) && axis.length > 1 &&
                            field.selection.cropped_length(*position, axis.length) == axis.length &&
                            (!has_coordinate || std::abs(axis.centres[0]) < std::abs(axis.centres[1]));
-  if (!range.empty() && !cuts_by_sum &&
+  if (range && !cuts_by_sum &&
       (!has_coordinate || (!formula && (is_physical_range(range, axis) || numbers_levels(field, axis)))))
     throw input_error("<level> needs depths or pressures, and {} has none. Select with <isel>.",
                       axis.dimension);
@@ -138,7 +137,7 @@ Layers layers_within(const Field& field, const std::string& range, Journal& jour
   if (has_coordinate && !cuts_columns && !cuts_by_sum)
     layers = from_axis(field, *position, range, true, journal);
   if (formula) {
-    layers.range = cuts_columns && !range.empty() ? cf::parse_levels(range, 0) : cf::Interval();
+    layers.range = cuts_columns && range ? cf::Interval(*range) : cf::Interval();
     layers.variables = formula->surfaces;
     layers.formula = formula;
     layers.units = formula->units;
@@ -153,7 +152,7 @@ Layers layers_within(const Field& field, const std::string& range, Journal& jour
   layers.is_volume_over_area = is_volume_over_area;
   layers.cuts_by_sum = cuts_by_sum;
   if (cuts_by_sum) {
-    layers.range = cf::parse_levels(range, 0);
+    layers.range = range.value();
     if (is_measured) layers.units = axis.levels.units;
     // No layer strays this far from its level, so the rest need not be read.
     for (Index k = 1; k < axis.length && is_measured; ++k)
@@ -188,8 +187,8 @@ Field collapse(Field& field, const Layers& layers) {
   columns.variable.attributes.set("cell_measures", "area: " + cf::measure_name(field.variable, "area"));
   if (const Variable* weights = field.schema.find(weights_alias);
       weights != nullptr && !columns.grid.carries(*weights))
-    throw input_error("<weights {}> has levels, and under <vertical> the field has none. Give areas.",
-                      field.purpose.weight_variable);
+    throw input_error("{} has levels, and under <vertical> the field has none. Give areas.",
+                      field.purpose.weight_variable.value().words);
   if (field.selected_points == 0)
     throw input_error("the mask has no point in those layers. Widen the selection.");
   return columns;

@@ -38,15 +38,15 @@ struct Layers {
 };
 
 /// Whether the text of --level is in metres or hPa although the axis is a fraction, as sigma is.
-[[nodiscard]] bool is_physical_range(const std::string& range, const Axis& axis);
+[[nodiscard]] bool is_physical_range(const spec::Levels& range, const Axis& axis);
 
 /// A sentence on why the layers of an axis with this formula, or of one that only numbers them, have no
 /// thickness.
 [[nodiscard]] std::string unknown_thickness(const Axis& axis, const std::optional<LevelFormula>& formula);
 
-/// A layer counts for its part within `range`, the text of --level, which may be empty. Throws an input error
+/// A layer counts for its part within `range`, if there is one. Throws an input error
 /// if the field has no layers there.
-[[nodiscard]] Layers layers_within(const Field& field, const std::string& range, Journal& journal);
+[[nodiscard]] Layers layers_within(const Field& field, const spec::Levels& range, Journal& journal);
 
 /// Narrows the field's selection to the layers that count, and returns the field of its columns. That one
 /// serves for weights and outputs, and cannot be read.

@@ -154,13 +154,13 @@ void Screen::merge(const Screen& other) {
 }
 
 void Screen::check_tally(const Tally& tally, Index file, const std::string& variable,
-                         const Input& input) const {
+                         const spec::Input& input) const {
   const dataset::SourceFile& like = files_[file];
   const cf::Extremes& valid = tally.valid;
   const cf::Packing& packing = like.encoding.packing;
   const double cut =
       real(tally.cut_values) / real(tally.cut_values + valid.values - valid.zeros);  // Rain is mostly 0.
-  if (input.valid_range == ValidRange::automatic && tally.cut.is_full() && cut > most_cut) {
+  if (input.masking.valid_range == ValidRange::automatic && tally.cut.is_full() && cut > most_cut) {
     throw input_error(
         "{}: {:.0f}% of the values of {} lie outside its valid_range, valid_min or valid_max, which may be "
         "in other units than the data. Choose <valid-range ignore> or <valid-range apply>.",
@@ -245,7 +245,7 @@ void Screen::check_ends(std::span<const Zeros> zeros, const std::map<Kind, Tally
 }
 
 bool Screen::check(const parallel::Communicator& comm, const std::string& variable,
-                   const Input& input) const {
+                   const spec::Input& input) const {
   std::map<Kind, Index> first_files;
   std::vector<Zeros> zeros(files_.size());
   for (Index file = 0; file < std::ssize(files_); ++file) first_files.emplace(kind_of(files_[file]), file);

@@ -40,7 +40,7 @@ class Screen {
   /// Collective. Unless `input` says to trust the values, throws an input error for an undeclared marker, a
   /// valid range that cuts into the data, or zeros that stand for lost data. Returns whether any value is
   /// valid.
-  bool check(const parallel::Communicator& comm, const std::string& variable, const Input& input) const;
+  bool check(const parallel::Communicator& comm, const std::string& variable, const spec::Input& input) const;
 
  private:
   /// For the files of one type and packing.
@@ -66,7 +66,8 @@ class Screen {
   using Kind = std::tuple<ValueType, double, double>;
 
   [[nodiscard]] static Kind kind_of(const dataset::SourceFile& file);
-  void check_tally(const Tally& tally, Index file, const std::string& variable, const Input& input) const;
+  void check_tally(const Tally& tally, Index file, const std::string& variable,
+                   const spec::Input& input) const;
   void check_constant_files(const std::map<Kind, Tally>& tallies, const std::string& variable) const;
   void check_ends(std::span<const Zeros> zeros, const std::map<Kind, Tally>& tallies,
                   const std::string& variable) const;

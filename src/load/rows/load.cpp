@@ -105,7 +105,7 @@ Loaded<Value> load(const parallel::Communicator& comm, parallel::ThreadPool& poo
                    Journal& journal) {
   const dataset::Field& field = column_source.source();
   Loaded<Value> loaded;
-  const Input& input = field.input;
+  const spec::Input& input = field.input;
   const auto load_with = [&](const io::SharedArray& shared) {
     const auto files = comm.agree([&] { return std::make_unique<OpenColumns>(column_source, shared.array); });
     loaded =

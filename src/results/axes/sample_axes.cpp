@@ -44,7 +44,7 @@ SampleAxes::SampleAxes(const dataset::Field& field, const dataset::Timeline& tim
 
 void SampleAxes::add_time(const dataset::Field& field, const dataset::Timeline& timeline,
                           std::span<const Index> times, const Naming& naming) {
-  const Variable* source = field.input.time_axis.empty()
+  const Variable* source = !field.input.time_axis
                                ? cf::time_coordinate(field.schema, field.variable, field.sample_axis.position)
                                : nullptr;
   Variable time = source == nullptr ? Variable{.name = series_.dimensions[0]}

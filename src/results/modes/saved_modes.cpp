@@ -42,7 +42,8 @@ void check_numbering(const dataset::View& view) {
   }
 }
 
-dataset::Field open_quietly(const parallel::Communicator& comm, const std::string& path, const Input& input) {
+dataset::Field open_quietly(const parallel::Communicator& comm, const std::string& path,
+                            const spec::Input& input) {
   Journal silent;
   return dataset::open_field(comm, {path}, input, {.is_saved = true}, silent);
 }
@@ -122,13 +123,14 @@ std::vector<double> SavedModes::values(const parallel::Communicator& comm, const
   });
 }
 
-dataset::Field SavedModes::open_series(const parallel::Communicator& comm, const std::string& period) const {
+dataset::Field SavedModes::open_series(const parallel::Communicator& comm, const spec::Dates& period) const {
   const Variable& pc = *schema_.find("pc");
-  return open_quietly(comm, path_,
-                      {.variables = {"pc"},
-                       .time_dimension = pc.dimensions[0],
-                       .sample_dimension = pc.rank() == 3 ? pc.dimensions[1] : "",
-                       .time = period});
+  return open_quietly(
+      comm, path_,
+      {.variables = {"pc"},
+       .time_dimension = pc.dimensions[0],
+       .sample_dimensions = pc.rank() == 3 ? std::vector{pc.dimensions[1]} : std::vector<std::string>(),
+       .time = period});
 }
 
 SavedMaps::SavedMaps(const SavedModes& saved, const SavedVariable& variable)

@@ -36,7 +36,7 @@ class SavedModes {
                                            Index size) const;
   /// Collective. Its `pc`, as a field whose timeline has the samples within a period.
   [[nodiscard]] dataset::Field open_series(const parallel::Communicator& comm,
-                                           const std::string& period) const;
+                                           const spec::Dates& period) const;
 
  private:
   void read_header();

@@ -1,4 +1,4 @@
-#include "core/phrase.hpp"
+#include "core/messages/phrase.hpp"
 
 #include <algorithm>
 

@@ -1,0 +1,92 @@
+#include "commands/eof_spec.hpp"
+
+#include "commands/report.hpp"
+#include "io/writer.hpp"
+#include "results/modes/pc_file.hpp"
+
+namespace eofkit::commands {
+namespace {
+
+/// With the choices that others imply.
+EofRequest completed(EofRequest request) {
+  if (!request.index.empty() && request.svd.modes == 0 && request.svd.variance == 0) request.svd.modes = 1;
+  // A climatology is removed before seasons are averaged, and a year is a season.
+  if (Preparation& steps = request.preparation;
+      steps.resample == Resample::year && (steps.season + steps.months).empty() &&
+      (steps.anomaly == Anomaly::monthly || steps.anomaly == Anomaly::daily)) {
+    steps.season = "ANN";
+    steps.resample = request.input.variables.size() < 2  ? Resample::none
+                     : steps.anomaly == Anomaly::monthly ? Resample::month
+                                                         : Resample::day;
+  }
+  return request;
+}
+
+results::ExtraMaps parse_maps(const std::string& text) {
+  results::ExtraMaps maps;
+  for (const std::string& name : split(text, ",")) {
+    if (!is_one_of(name, {"unit", "correlation"}))
+      throw input_error("<maps> takes unit, correlation or unit,correlation, and not '{}'.", text);
+    (name == "unit" ? maps.unit : maps.correlation) = true;
+  }
+  return maps;
+}
+
+analysis::SignRequest parse_sign(const std::string& text) {
+  if (!text.ends_with(":+") && !text.ends_with(":-"))
+    throw input_error("<sign> takes LAT,LON:+ or LAT,LON:-, such as 70N,10W:-, and not '{}'.", text);
+  return {dataset::parse_site(text.substr(0, text.size() - 2), phrase("<sign>")), text.back() == '+'};
+}
+
+analysis::Scenario parse_scenario(const EofRequest& request) {
+  if (request.explain_ranks != 0 && (!request.explain || request.explain_ranks < 0))
+    throw input_error(
+        "<ranks> takes a positive number, and goes with <explain true>. To run on several ranks, use mpirun "
+        "-n or srun.");
+  if (request.explain_node.empty()) return {request.explain_ranks, {}, request.budget.memory};
+  if (!request.explain) throw input_error("<node> goes with <explain true>.");
+  const std::vector<std::string> sides = split(request.explain_node, ",");
+  const Index cores = sides.size() == 2 ? parse_integer(sides[0]).value_or(0) : 0;
+  const Index memory = sides.size() == 2 ? parse_byte_size(sides[1]).value_or(0) : 0;
+  if (cores < 1 || cores > 100'000 || memory < 100 * mebibyte)
+    throw input_error("<node> takes the cores and the memory of a node, such as 128,256G, and not '{}'.",
+                      request.explain_node);
+  if (request.svd.threads > cores)
+    throw input_error("<threads {}> is more than the {} of <node>.", request.svd.threads,
+                      counted(cores, "core"));
+  return {request.explain_ranks, analysis::Node{static_cast<int>(cores), memory}, request.budget.memory};
+}
+
+void check_outputs(const EofSpec& spec) {
+  const std::string& output = spec.run.output;
+  const bool is_index = !spec.request.index.empty();
+  const std::string advice = fmt::format("modes are written as NetCDF or HDF5. End the name in .nc or .h5{}.",
+                                         is_index ? ", or for the index alone in .csv" : "");
+  spec.run.refuse_output({".html", ".json", ".zarr"}, advice);
+  if (!is_index) spec.run.refuse_output({".csv"}, advice);
+  if ((spec.maps.unit || spec.maps.correlation) &&
+      (results::has_csv_suffix(output) || io::has_hdf5_suffix(output)))
+    throw input_error("{}: only NetCDF has room for <maps>. End the name in .nc.", output);
+  if (!spec.request.report.empty()) check_page_name(spec.request.report);
+}
+
+}  // namespace
+
+EofSpec parse_eof(const EofRequest& given) {
+  EofSpec spec{completed(given)};
+  const EofRequest& request = spec.request;
+  solve::check_options(request.svd);
+  if (const double count = request.effective_samples; count != 0 && !(count >= 1 && std::isfinite(count)))
+    throw input_error("<effective-samples> must be 1 or more, not {:g}.", count);
+  spec.run = spec::parse_run("eof", eof_options(), request);
+  spec.preparation = spec::parse(request.preparation);
+  spec.weights = spec::parse(request.weights, request.weight_variable);
+  spec.run.other_inputs = {spec::file_of(spec.weights.variable), spec::file_of(spec.preparation.factor)};
+  spec.maps = parse_maps(request.maps);
+  if (!request.sign.empty()) spec.sign = parse_sign(request.sign);
+  spec.scenario = parse_scenario(request);
+  check_outputs(spec);
+  return spec;
+}
+
+}  // namespace eofkit::commands

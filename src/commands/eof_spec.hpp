@@ -1,0 +1,23 @@
+#pragma once
+
+#include "analysis/interpretation.hpp"
+#include "analysis/job_size.hpp"
+#include "spec/run.hpp"
+
+namespace eofkit::commands {
+
+/// What `eof` is asked for.
+struct EofSpec {
+  EofRequest request;  ///< For the provenance, and for the members that are values already.
+  spec::Run run;
+  spec::Preparation preparation;
+  spec::Weighting weights;
+  results::ExtraMaps maps;
+  std::optional<analysis::SignRequest> sign;
+  analysis::Scenario scenario;
+};
+
+/// Throws an input error for what is wrong whatever the data.
+[[nodiscard]] EofSpec parse_eof(const EofRequest& given);
+
+}  // namespace eofkit::commands

@@ -1,0 +1,34 @@
+// The one division of a rank's memory. It is a value, and needs no MPI, so it serves --explain too.
+#pragma once
+
+#include "core/footprint.hpp"
+#include "core/index.hpp"
+
+namespace eofkit::runtime {
+
+class MemoryPlan {
+ public:
+  /// Every part gets its least. Then each in turn grows into what is left in all of its phases.
+  MemoryPlan(double spare, Footprints parts);
+
+  [[nodiscard]] double spare() const { return spare_; }
+  /// The need of the fullest phase.
+  [[nodiscard]] double least() const { return least_; }
+  [[nodiscard]] bool fits() const { return least_ <= spare_; }
+
+  /// What one of the parts may hold, and that in its units.
+  [[nodiscard]] double bytes(const Footprint& part) const;
+  [[nodiscard]] int units(const Footprint& part) const;
+  /// "rows 1.5 GiB, readers 48 MiB", for the parts that matter, largest first.
+  [[nodiscard]] std::string describe() const;
+
+ private:
+  /// The most that is held in any of these phases.
+  [[nodiscard]] double held_in(unsigned phases) const;
+
+  double spare_;
+  Footprints parts_;  ///< `least` is raised to what each gets.
+  double least_;
+};
+
+}  // namespace eofkit::runtime

@@ -1,0 +1,55 @@
+#include "spec/preparation.hpp"
+
+namespace eofkit::spec {
+namespace {
+
+void check_steps(const eofkit::Preparation& preparation) {
+  if (const double share = preparation.min_valid.value_or(0); !(share >= 0 && share <= 1))
+    throw input_error("<min-valid> must be from 0 to 1, not {:g}.", share);
+  if (preparation.fill_modes < 0 || (preparation.fill_modes > 0 && preparation.gaps != Gaps::iterate))
+    throw input_error("<fill-modes> takes a positive number, and goes with <gaps iterate>.");
+  if (!preparation.base.empty() && preparation.anomaly == Anomaly::none)
+    throw input_error(
+        "<base> is the period of a climatology, and <anomaly none> removes none. Leave one out.");
+  if (!preparation.season.empty() && !preparation.months.empty())
+    throw input_error("<season> averages its months and <months> keeps them apart. Choose one.");
+  if (preparation.resample == Resample::year && !(preparation.season + preparation.months).empty())
+    throw input_error(
+        "<resample year> leaves no months to choose. For one mean a year of some months, use <season> "
+        "alone.");
+}
+
+/// "FILE:VAR" or "VAR".
+cf::VariableInFile parse_factor(std::string_view text, std::string_view option) {
+  return text.find(':') == std::string_view::npos ? cf::VariableInFile{"", std::string(text)}
+                                                  : cf::parse_variable_in_file(text, option);
+}
+
+}  // namespace
+
+Preparation parse(const eofkit::Preparation& preparation) {
+  check_steps(preparation);
+  Preparation spec{.multiplier = cf::parse_quantity(preparation.multiply),
+                   .vertical = preparation.vertical,
+                   .resample = preparation.resample,
+                   .gaps = preparation.gaps,
+                   .min_valid = preparation.min_valid,
+                   .fill_modes = preparation.fill_modes,
+                   .anomaly = preparation.anomaly,
+                   .detrend = preparation.detrend,
+                   .standardize = preparation.standardize};
+  if (!spec.multiplier) {
+    spec.factor = given("multiply", preparation.multiply, parse_factor);
+  } else if (const double size = std::abs(spec.multiplier->number); !(size >= 1e-100 && size <= 1e100)) {
+    throw input_error(
+        "<multiply> takes a variable, or a number other than 0 of a size from 1e-100 to 1e100, and not {}.",
+        preparation.multiply);
+  }
+  spec.base = given("base", preparation.base, cf::parse_dates);
+  spec.remove_mean = given("remove-mean", preparation.remove_mean, cf::parse_latitudes);
+  spec.season = given("season", preparation.season, cf::parse_season);
+  spec.months = given("months", preparation.months, cf::parse_months);
+  return spec;
+}
+
+}  // namespace eofkit::spec

@@ -1,0 +1,31 @@
+// The steps from a field to its matrix, as values. `eofkit::Preparation` is the same as users write it.
+#pragma once
+
+#include "cf/time/months.hpp"
+#include "cf/units.hpp"
+#include "eofkit/eof.hpp"
+#include "spec/input.hpp"
+
+namespace eofkit::spec {
+
+struct Preparation {
+  std::optional<cf::Quantity> multiplier;  ///< --multiply gives this or the next.
+  NamedVariable factor;                    ///< Its path is empty if it is to be found among the inputs.
+  Vertical vertical = Vertical::none;
+  Resample resample = Resample::none;
+  Gaps gaps = Gaps::mean;
+  std::optional<double> min_valid;
+  Index fill_modes = 0;
+  Anomaly anomaly = Anomaly::mean;
+  Dates base;
+  std::optional<Given<cf::Interval>> remove_mean;  ///< A band of latitudes.
+  std::optional<Given<cf::Season>> season;
+  std::optional<Given<cf::Months>> months;
+  bool detrend = false;
+  bool standardize = false;
+};
+
+/// Throws an input error for a preparation that is wrong whatever the data.
+[[nodiscard]] Preparation parse(const eofkit::Preparation& preparation);
+
+}  // namespace eofkit::spec
