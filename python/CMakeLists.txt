@@ -2,7 +2,7 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS bindings/module.cpp bindings/lone_mpi.cpp bindings/listener.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS bindings/module.cpp bindings/held.cpp bindings/lone_mpi.cpp bindings/listener.cpp)
 target_link_libraries(_core PRIVATE eofkit_internals)
 target_compile_definitions(_core PRIVATE EOFKIT_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_compile_options(nanobind-static PRIVATE -w)

@@ -1,19 +1,21 @@
 // eofkit._core: the library's commands, with their options as text. _core.pyi describes it.
 
 #include <deque>
-#include <map>
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "eofkit/options.hpp"
-#include "io/loan.hpp"
+#include "held.hpp"
+#include "io/memory_file.hpp"
 #include "listener.hpp"
 #include "lone_mpi.hpp"
 
@@ -23,9 +25,8 @@ namespace {
 namespace nb = nanobind;
 
 // Names of files need not be UTF-8, so all text that may hold one crosses as bytes.
-using Values = nb::ndarray<nb::ro, nb::device::cpu>;
 using Settings = std::vector<std::pair<std::string, nb::bytes>>;
-using Loans = std::vector<std::tuple<nb::bytes, std::string, Values>>;
+using Held = std::tuple<nb::bytes, HeldAttributes, std::vector<HeldVariable>>;
 
 std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
@@ -63,18 +64,11 @@ Request make_request(std::string_view command, std::span<const nb::bytes> operan
   return request;
 }
 
-io::LentValues lent(const Values& values) {
-  for (auto type = ValueType{}; is_numeric(type); type = ValueType(static_cast<int>(type) + 1)) {
-    if (visit_type(type, []<class Value>(Value) { return nb::dtype<Value>(); }) == values.dtype())
-      return {values.data(), type, {values.stride_ptr(), values.stride_ptr() + values.ndim()}};
-  }
-  throw nb::type_error("the values are not real numbers");
-}
-
 nb::bytes run(std::string_view command, const std::vector<nb::bytes>& operands, const Settings& settings,
-              const Loans& loans, std::optional<MPI_Fint> handle, const nb::callable& hear) {
-  std::deque<io::Loan> held;
-  for (const auto& [path, variable, values] : loans) held.emplace_back(text_of(path), variable, lent(values));
+              const std::vector<Held>& datasets, std::optional<MPI_Fint> handle, const nb::callable& hear) {
+  std::deque<io::Mount> mounts;
+  for (const auto& [name, attributes, variables] : datasets)
+    mounts.emplace_back(text_of(name), source_of(attributes, variables));
 
   return visit_command(command, [&](auto options, auto function) {
     const auto request = make_request(command, operands, options, settings);

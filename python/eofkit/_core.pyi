@@ -1,7 +1,6 @@
 from collections.abc import Callable, Sequence
-from typing import Any
 
-from numpy.typing import NDArray
+from eofkit._staging import Held
 
 version: str
 mpiexec: str
@@ -19,12 +18,12 @@ def run(
     command: str,
     operands: Sequence[bytes],
     settings: Sequence[tuple[str, bytes]],
-    loans: Sequence[tuple[bytes, str, NDArray[Any]]],
+    datasets: Sequence[Held],
     fortran_communicator: int | None,
     hear: Callable[[bool, bytes], None],
     /,
 ) -> bytes:
-    """Returns any plan. A loan gives the values of a variable of a file. One call may run at a time."""
+    """Returns any plan. Operands and settings may name the datasets. One call may run at a time."""
 
 def mpi_library() -> str: ...
 def is_mpi_running() -> bool: ...

@@ -1,4 +1,4 @@
-"""What a call is given to read: paths pass through, and each array is checked and gets the name of a file."""
+"""What a call is given to read: paths pass through, and each array is checked and gets a name."""
 
 import os
 import re
@@ -20,7 +20,7 @@ class Inputs:
     """Methods that take `keywords` replace there what they have dealt with."""
 
     def __init__(self, folder: Path, notices: list[str]) -> None:
-        self.arrays: dict[Path, xr.Dataset] = {}  # By the file that is to stand for each.
+        self.arrays: dict[Path, xr.Dataset] = {}  # By name, which is a file's if one must be written.
         self.mode_numbers: Any = None  # The caller's, of modes that were numbered anew.
         self._folder = folder
         self._notices = notices

@@ -1,4 +1,4 @@
-"""One call from Python: its arrays become files in a temporary folder, and its output a Dataset."""
+"""One call from Python: its arrays are handed over, and its output becomes a Dataset."""
 
 import os
 import shutil
@@ -16,9 +16,9 @@ import xarray as xr
 
 from eofkit._errors import Error, InputError, Notice
 from eofkit._inputs import Inputs
-from eofkit._keywords import  options_of, settings_for
+from eofkit._keywords import options_of, settings_for
 from eofkit._runners import Call, check_communicator
-from eofkit._staging import stage
+from eofkit._staging import hold, is_in_memory, write
 from eofkit._team import Team
 
 _one_at_a_time = threading.Lock()  # netCDF4, HDF5 and ARPACK each serve one thread.
@@ -56,7 +56,7 @@ class _Job:
         try:
             self._team.agree(lambda: self._compose(first, data))
             self._team.require_same(self._fingerprint)
-            self._call.loans = self._team.agree(self._stage)
+            self._team.agree(self._stage)
             if self._ranks not in (None, 1):
                 plan = self._call.run_as_job(self._ranks, self._hear)
             else:
@@ -121,10 +121,13 @@ class _Job:
         ]
         return self._call.operands, self._call.settings, arrays
 
-    def _stage(self) -> list[Any]:
-        may_lend = self._team.is_alone and self._ranks in (None, 1)
-        arrays = self._inputs.arrays if self._team.is_root else {}
-        return [loan for path, held in arrays.items() for loan in stage(held, path, may_lend)]
+    def _stage(self) -> None:
+        is_in_process = self._team.is_alone and self._ranks in (None, 1)
+        for path, dataset in self._inputs.arrays.items():
+            if is_in_process and is_in_memory(dataset):
+                self._call.held.append(hold(dataset, path))
+            elif self._team.is_root:
+                write(dataset, path)
 
     def _hear(self, is_notice: bool, text: str) -> None:
         if is_notice:

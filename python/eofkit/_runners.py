@@ -12,7 +12,7 @@ from eofkit import _core
 from eofkit.__main__ import PROGRAM
 from eofkit._errors import Error, InputError, error_for
 from eofkit._keywords import Settings, options_of
-from eofkit._staging import Loan
+from eofkit._staging import Held
 
 Hear = Callable[[bool, str], None]  # Whether it is a notice, and the text.
 
@@ -33,12 +33,12 @@ _MESSAGE = re.compile(r"eofkit: (notice: |error: )?(.*)")
 
 @dataclass
 class Call:
-    """A command line, and the values that its files lack."""
+    """A command line, and the datasets in memory that it names."""
 
     command: str
     operands: list[str] = field(default_factory=list)
     settings: Settings = field(default_factory=list)
-    loans: list[Loan] = field(default_factory=list)
+    held: list[Held] = field(default_factory=list)
 
     def check(self) -> None:
         try:
@@ -48,10 +48,9 @@ class Call:
 
     def run_here(self, comm: Any, hear: Hear) -> str:
         """Returns any plan. Without a communicator, this process works alone."""
-        loans = [(os.fsencode(path), variable, values) for path, variable, values in self.loans]
         handle = None if comm is None else comm.py2f()
         try:
-            plan = _core.run(*self._encoded(), loans, handle, lambda kind, text: hear(kind, _text(text)))
+            plan = _core.run(*self._encoded(), self.held, handle, lambda kind, text: hear(kind, _text(text)))
         except _core.Failure as failure:
             raise _error_of(failure) from None
         return _text(plan)

@@ -1,44 +1,105 @@
-"""The library reads files, so each array gets one. Values in memory stay there, and are lent to it."""
+"""How a Dataset reaches the library: where it lies in memory, or else through a NetCDF file."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import netCDF4
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
+from xarray import conventions
 
 _SLAB_BYTES = 64 << 20
 
-
-class Loan(NamedTuple):
-    """The values of a variable that a file only declares."""
-
-    path: Path
-    variable: str
-    values: NDArray[Any]
+Attributes = dict[str, str | NDArray[Any]]
 
 
-def stage(dataset: xr.Dataset, path: Path, may_lend: bool) -> list[Loan]:
-    """Writes what is not lent. dask works out its graph once, and other lazy fields go a slab at a time."""
-    fields = {
+class HeldVariable(NamedTuple):
+    name: str
+    dimensions: list[str]
+    attributes: Attributes
+    values: NDArray[Any]  # Strings are bytes, along one more axis.
+
+
+class Held(NamedTuple):
+    """A Dataset in CF's encoding, and the name that it has in the call."""
+
+    name: bytes
+    attributes: Attributes
+    variables: list[HeldVariable]
+
+
+def is_in_memory(dataset: xr.Dataset) -> bool:
+    """But for a small part, such as bounds that nobody has looked at yet."""
+    lazy = sum(variable.nbytes for variable in dataset.variables.values() if not variable._in_memory)
+    return lazy <= dataset.nbytes / 4
+
+
+def hold(dataset: xr.Dataset, path: Path) -> Held:
+    """Shares the values of the fields, if they are aligned and in the machine's byte order."""
+    dataset = dataset.compute()
+    fields = _fields_of(dataset)
+    others, attributes = conventions.encode_dataset_coordinates(dataset.drop_vars(fields))
+    variables, attributes = conventions.cf_encoder(others, attributes)  # type: ignore[no-untyped-call]
+    variables |= {
+        name: xr.Variable(one.dims, one.values, _attributes_of(one)) for name, one in fields.items()
+    }
+    held = [_held_variable(str(name), variables[name]) for name in sorted(variables, key=str)]
+    return Held(bytes(path), _held_attributes(attributes), held)
+
+
+def write(dataset: xr.Dataset, path: Path) -> None:
+    """dask works out its graph once, and other fields go a slab at a time."""
+    fields = _fields_of(dataset)
+    dataset.drop_vars(fields).to_netcdf(path, engine="netcdf4")
+    with netCDF4.Dataset(path, "a") as file:
+        for name, array in fields.items():
+            declared = _declare(file, name, array)
+            for slab in _slabs(array):
+                declared[slab] = array.variable[slab].values
+
+
+def _fields_of(dataset: xr.Dataset) -> dict[Hashable, xr.DataArray]:
+    """The variables that need no encoding, and are kept from xarray's, which may copy them whole."""
+    return {
         name: array
         for name, array in dataset.data_vars.items()
         if array.chunks is None and array.ndim > 1 and array.size > 0 and array.dtype.kind in "iuf"
     }
-    dataset.drop_vars(fields).to_netcdf(path, engine="netcdf4")
-    loans = []
-    with netCDF4.Dataset(path, "a") as file:
-        for name, array in fields.items():
-            declared = _declare(file, name, array)
-            if may_lend and array.variable._in_memory:
-                loans.append(Loan(path, str(name), np.require(array.values, declared.dtype, "A")))
-                continue
-            for slab in _slabs(array):
-                declared[slab] = array.variable[slab].values
-    return loans
+
+
+def _attributes_of(field: xr.DataArray) -> dict[Any, Any]:
+    attributes = dict(field.attrs)
+    if auxiliary := [str(coordinate) for coordinate in field.coords if coordinate not in field.dims]:
+        attributes["coordinates"] = " ".join([*auxiliary, attributes.get("coordinates", "")]).strip()
+    return attributes
+
+
+def _held_variable(name: str, variable: xr.Variable) -> HeldVariable:
+    values, attributes = variable.values, dict(variable.attrs)
+    if values.dtype.kind in "OSU":
+        strings = ["" if pd.isna(string) else string for string in values.flat]
+        if not all(isinstance(string, bytes) for string in strings):
+            strings, attributes["_Encoding"] = [str(string).encode() for string in strings], "utf-8"
+        values = np.array(strings, "S").reshape(*values.shape, 1).view("u1")
+    elif "_FillValue" in attributes:
+        attributes["_FillValue"] = np.asarray(attributes["_FillValue"]).astype(values.dtype)
+    return HeldVariable(name, list(map(str, variable.dims)), _held_attributes(attributes), _native(values))
+
+
+def _held_attributes(attributes: Mapping[Any, Any]) -> Attributes:
+    return {
+        name: value if isinstance(value, str) else _native(np.ravel(value))
+        for name, value in attributes.items()
+        if np.size(value) > 0
+    }
+
+
+def _native(values: NDArray[Any]) -> NDArray[Any]:
+    return np.require(values, values.dtype.newbyteorder("="), ["ALIGNED"])
 
 
 def _declare(file: Any, name: Hashable, array: xr.DataArray) -> Any:
@@ -46,12 +107,10 @@ def _declare(file: Any, name: Hashable, array: xr.DataArray) -> Any:
         if dimension not in file.dimensions:
             file.createDimension(dimension, length)
     stored = array.dtype.newbyteorder("=")
-    attributes = dict(array.attrs)
+    attributes = _attributes_of(array)
     fill_value = attributes.pop("_FillValue", False)
     declared = file.createVariable(name, stored, array.dims, contiguous=True, fill_value=fill_value)
     declared.set_auto_maskandscale(False)
-    if auxiliary := [str(coordinate) for coordinate in array.coords if coordinate not in array.dims]:
-        attributes["coordinates"] = " ".join([*auxiliary, attributes.get("coordinates", "")]).strip()
     declared.setncatts(attributes)
     return declared
 

@@ -1,15 +1,10 @@
 // One interface for reading every format.
 #pragma once
 
-#include <cstddef>
-#include <memory>
-#include <optional>
-#include <span>
-#include <string>
 #include <variant>
-#include <vector>
 
 #include "core/schema.hpp"
+#include "io/bytes/byte_source.hpp"
 
 namespace eofkit::io {
 
@@ -64,7 +59,15 @@ class File {
   [[nodiscard]] virtual std::unique_ptr<Array> open(const std::string& variable) const = 0;
 };
 
-/// The end of every message about a file whose bytes are wrong.
-inline constexpr const char* replace_the_file = "Copy or download the file again.";
+/// Among the schema's variables. Throws an input error if it is not there.
+[[nodiscard]] inline Index position_of(const std::string& variable, const Schema& schema) {
+  if (const Variable* found = schema.find(variable)) return found - schema.variables.data();
+  throw input_error("there is no variable '{}'. Has the file just been changed?", variable);
+}
+
+/// For a box that does not suit its array.
+[[nodiscard]] inline Error changed_shape() {
+  return input_error("its shape has changed since the run began. Run again.");
+}
 
 }  // namespace eofkit::io

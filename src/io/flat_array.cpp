@@ -17,9 +17,8 @@ void FlatLayout::for_each_run(const Box& box, const std::function<void(Index, In
 void FlatLayout::write(const PosixFile& file, const Box& box, std::span<const double> values) const {
   require(volume(box) == std::ssize(values), "a value for each place");
   const Index size = stored.size();
-  std::vector<std::byte> converted(is_native<double>(stored) ? 0 : values.size() * size);
-  if (!converted.empty()) store(stored, values, converted.data());
-  const std::span<const std::byte> bytes = converted.empty() ? std::as_bytes(values) : converted;
+  std::vector<std::byte> buffer;
+  const std::span<const std::byte> bytes = stored_bytes(stored, values, buffer);
   for_each_run(box, [&](Index start, Index position, Index count) {
     file.write(start, bytes.subspan(position * size, count * size));
   });
@@ -37,28 +36,22 @@ Index FlatLayout::end() const {
 }
 
 void FlatArray::read(const Box& box, Destination destination, Workspace& workspace) const {
-  layout_.for_each_run(box, [&](Index offset, Index position, Index count) {
-    std::visit([&](auto values) { read_run(offset, values.subspan(position, count), workspace); },
-               destination);
+  const StoredType stored = layout_.stored;
+  const Index size = stored.size();
+  const bool is_direct = native_place(stored, destination) != nullptr;
+  const Index step = is_direct ? volume(box) : mebibyte / size;
+  Batch<Destination> batch(bytes_.get(), workspace.bytes, [&](Destination values, std::optional<Index>) {
+    if (!is_direct) load(stored, workspace.bytes.data(), values);
   });
-  const Index bytes = volume(box) * layout_.stored.size();
-  workspace.counts += {.bytes_read = bytes, .bytes_decoded = bytes};
-}
-
-template <class Value>
-void FlatArray::read_run(Index offset, std::span<Value> values, Workspace& workspace) const {
-  if (is_native<Value>(layout_.stored)) {
-    file_->read(offset, std::as_writable_bytes(values));
-    return;
-  }
-  const Index size = layout_.stored.size();
-  const Index step = mebibyte / size;
-  for (Index done = 0; done < std::ssize(values); done += step) {
-    const Index count = std::min(step, std::ssize(values) - done);
-    if (std::ssize(workspace.bytes) < count * size) workspace.bytes.resize(count * size);
-    file_->read(offset + done * size, std::span(workspace.bytes).first(count * size));
-    load(layout_.stored, workspace.bytes.data(), values.subspan(done, count));
-  }
+  layout_.for_each_run(box, [&](Index offset, Index position, Index run) {
+    for (Index done = 0; done < run; done += step) {
+      const Index count = std::min(step, run - done);
+      const Destination values = subspan(destination, position + done, count);
+      batch.add({{}, offset + done * size, count * size, native_place(stored, values)}, values);
+    }
+  });
+  batch.finish();
+  workspace.counts += {.bytes_read = volume(box) * size, .bytes_decoded = volume(box) * size};
 }
 
 }  // namespace eofkit::io

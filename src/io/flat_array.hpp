@@ -1,11 +1,7 @@
 // Arrays that lie in a file as plain row-major numbers: classic NetCDF, and contiguous HDF5.
 #pragma once
 
-#include <functional>
-#include <memory>
-
 #include "io/bytes/posix_file.hpp"
-#include "io/file.hpp"
 #include "io/stored_type.hpp"
 
 namespace eofkit::io {
@@ -27,16 +23,13 @@ struct FlatLayout {
 
 class FlatArray final : public Array {
  public:
-  FlatArray(std::shared_ptr<const PosixFile> file, FlatLayout layout)
-      : file_(std::move(file)), layout_(std::move(layout)) {}
+  FlatArray(std::shared_ptr<const ByteSource> bytes, FlatLayout layout)
+      : bytes_(std::move(bytes)), layout_(std::move(layout)) {}
 
   void read(const Box& box, Destination destination, Workspace& workspace) const override;
 
  private:
-  template <class Value>
-  void read_run(Index offset, std::span<Value> values, Workspace& workspace) const;
-
-  std::shared_ptr<const PosixFile> file_;
+  std::shared_ptr<const ByteSource> bytes_;
   FlatLayout layout_;
 };
 

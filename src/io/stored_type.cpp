@@ -1,6 +1,5 @@
 #include "io/stored_type.hpp"
 
-#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -9,8 +8,6 @@
 
 namespace eofkit::io {
 namespace {
-
-bool needs_swap(StoredType stored) { return stored.big_endian != (std::endian::native == std::endian::big); }
 
 template <class Number>
 Number byte_swapped(Number number) {
@@ -26,6 +23,44 @@ Number byte_swapped(Number number) {
 }
 
 template <class Number>
+Number number_at(const std::byte* bytes, Index position, bool swap) {
+  Number number;
+  std::memcpy(&number, bytes + position * bytes_of<Number>, sizeof number);
+  return swap ? byte_swapped(number) : number;
+}
+
+float half_to_float(std::uint16_t bits) {
+  // With its fields in a float's places, a finite half is too small by the difference of the biases.
+  const std::uint32_t fields = (bits & 0x7fffU) << 13U;
+  const bool is_finite = (bits & 0x7c00U) != 0x7c00U;
+  const float size =
+      is_finite ? std::bit_cast<float>(fields) * 0x1p112F : std::bit_cast<float>(fields | 0x7f800000U);
+  return (bits & 0x8000U) != 0 ? -size : size;
+}
+
+template <class Number, bool swap, class Value>
+EOFKIT_VECTORISED void load_adjacent(const std::byte* __restrict bytes, Value* __restrict values,
+                                     Index count) {
+  for (Index i = 0; i < count; ++i) values[i] = static_cast<Value>(number_at<Number>(bytes, i, swap));
+}
+
+template <class Value>
+void load_values(StoredType stored, const std::byte* bytes, std::span<Value> values, Index stride) {
+  const bool swap = stored.big_endian != is_big_endian;
+  const Index count = std::ssize(values);
+  if (stored.is_half) {
+    for (Index i = 0; i < count; ++i)
+      values[i] = half_to_float(number_at<std::uint16_t>(bytes, i * stride, swap));
+    return;
+  }
+  visit_type(stored.type, [&]<class Number>(Number) {
+    if (stride == 1 && swap) return load_adjacent<Number, true>(bytes, values.data(), count);
+    if (stride == 1) return load_adjacent<Number, false>(bytes, values.data(), count);
+    for (Index i = 0; i < count; ++i) values[i] = static_cast<Value>(number_at<Number>(bytes, i * stride, swap));
+  });
+}
+
+template <class Number>
 Number converted(double value) {
   if constexpr (std::is_integral_v<Number>) {
     using Limits = std::numeric_limits<Number>;
@@ -36,33 +71,12 @@ Number converted(double value) {
   return static_cast<Number>(value);
 }
 
-template <class Number, bool swap, class Value>
-EOFKIT_VECTORISED void load_as(const std::byte* __restrict bytes, Value* __restrict values,
-                               std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) {
-    Number number;
-    std::memcpy(&number, bytes + i * sizeof number, sizeof number);
-    values[i] = static_cast<Value>(swap ? byte_swapped(number) : number);
-  }
-}
-
-template <class Value>
-void load_values(StoredType stored, const std::byte* bytes, std::span<Value> values) {
-  visit_type(stored.type, [&]<class Number>(Number) {
-    if (needs_swap(stored)) {
-      load_as<Number, true>(bytes, values.data(), values.size());
-    } else {
-      load_as<Number, false>(bytes, values.data(), values.size());
-    }
-  });
-}
-
 template <class Value>
 void store_values(StoredType stored, std::span<const Value> values, std::byte* bytes) {
   visit_type(stored.type, [&]<class Number>(Number) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       auto number = converted<Number>(values[i]);
-      if (needs_swap(stored)) number = byte_swapped(number);
+      if (stored.big_endian != is_big_endian) number = byte_swapped(number);
       std::memcpy(bytes + i * sizeof number, &number, sizeof number);
     }
   });
@@ -70,26 +84,61 @@ void store_values(StoredType stored, std::span<const Value> values, std::byte* b
 
 }  // namespace
 
-void load(StoredType stored, const std::byte* bytes, std::span<float> values) {
-  load_values(stored, bytes, values);
+void load(StoredType stored, const std::byte* bytes, Destination values, Index stride) {
+  std::visit([&](auto typed) { load_values(stored, bytes, typed, stride); }, values);
 }
 
-void load(StoredType stored, const std::byte* bytes, std::span<double> values) {
-  load_values(stored, bytes, values);
+void load_part(StoredType stored, const std::byte* corner, const Shape& strides, const Box& part,
+               const Box& box, Destination values) {
+  // A run is the last dimensions, as far as they are evenly spaced at the source and adjacent in the box.
+  const Index stride = strides.empty() ? 1 : strides.back();
+  Index outer = std::ssize(part);
+  Index run = 1;
+  while (outer > 0 && strides[outer - 1] == run * stride) {
+    run *= part[--outer].size();
+    if (part[outer] != box[outer]) break;
+  }
+  const Index size = stored.size();
+  for (Index done = 0, count = volume(part); done < count; done += run) {
+    Index first = 0;
+    for (Index d = outer - 1, rest = done / run; d >= 0; rest /= part[d--].size())
+      first += rest % part[d].size() * strides[d];
+    load(stored, corner + first * size, subspan(values, position_in(box, part, done), run), stride);
+  }
+}
+
+void fill_part(double value, const Box& part, const Box& box, Destination values) {
+  const Index run = run_length(box, part);
+  for (Index done = 0, count = volume(part); done < count; done += run) {
+    std::visit([&]<class Value>(std::span<Value> to) { std::ranges::fill(to, static_cast<Value>(value)); },
+               subspan(values, position_in(box, part, done), run));
+  }
+}
+
+std::byte* native_place(StoredType stored, Destination values) {
+  const auto place = [&]<class Value>(std::span<Value> typed) {
+    return is_native<Value>(stored) ? std::as_writable_bytes(typed).data() : nullptr;
+  };
+  return std::visit(place, values);
+}
+
+void store(StoredType stored, std::variant<std::span<const float>, std::span<const double>> values,
+           std::byte* bytes) {
+  std::visit([&](auto typed) { store_values(stored, typed, bytes); }, values);
+}
+
+std::span<const std::byte> stored_bytes(StoredType stored, std::span<const double> values,
+                                        std::vector<std::byte>& buffer) {
+  if (is_native<double>(stored)) return std::as_bytes(values);
+  const std::span<std::byte> bytes = room_for(std::ssize(values) * stored.size(), buffer);
+  store(stored, values, bytes.data());
+  return bytes;
 }
 
 bool can_hold(ValueType type, double number) {
   if (std::isnan(number)) return !is_integer(type);
   return visit_type(
       type, [&]<class Number>(Number) { return static_cast<double>(converted<Number>(number)) == number; });
-}
-
-void store(StoredType stored, std::span<const double> values, std::byte* bytes) {
-  store_values(stored, values, bytes);
-}
-
-void store(StoredType stored, std::span<const float> values, std::byte* bytes) {
-  store_values(stored, values, bytes);
 }
 
 }  // namespace eofkit::io

@@ -28,8 +28,7 @@ void present_as_characters(Variable& variable, Index length, bool is_utf8) {
 }
 
 void TextArray::read(const Box& box, Destination destination, Workspace& /*workspace*/) const {
-  if (box.size() != shape_.size() + 1)
-    throw input_error("its shape has changed since the run began. Run again.");
+  if (box.size() != shape_.size() + 1) throw changed_shape();
   const Range letters = box.back();
   const Box wanted = without(box, std::ssize(shape_));
   const Box all = whole(shape_);

@@ -22,8 +22,8 @@ function(eofkit_fuzzer name)
 endfunction()
 
 set(codecs io/codecs/checksum io/codecs/chunk_codec io/codecs/decompress)
-set(values io/limits io/stored_type)
-set(zarr array chunks codecs file hierarchy layout schema text type)
+set(values io/bytes/byte_source io/limits io/stored_type)
+set(zarr chunks codecs file hierarchy layout schema text type)
 list(TRANSFORM zarr PREPEND io/formats/zarr/)
 list(APPEND zarr io/json io/text_array ${codecs} ${values})
 

@@ -2,10 +2,9 @@
 
 #include <array>
 
+#include "../io/memory_bytes.hpp"
 #include "harness.hpp"
-#include "io/formats/zarr/array.hpp"
 #include "io/formats/zarr/text.hpp"
-#include "memory_store.hpp"
 
 namespace eofkit::fuzz {
 namespace {
@@ -46,11 +45,11 @@ void run(std::string_view input) {
       Described(R"("string")", sharded(R"("vlen-utf8")", bytes, "end")),
       Described(R"({"name":"fixed_length_utf32", "configuration":{"length_bytes":8}})", bytes)};
   const auto& [node, layout] = arrays[take_byte(input) % arrays.size()];
-  const auto store = std::make_shared<MemoryStore>(MemoryStore::Values{{"0.0", input}});
+  const auto store = test::in_memory(input, "0.0");
   if (layout.type.is_text()) return require(zarr::read_strings(store, node).size() == 16, "all the strings");
   std::array<double, 12> values{};
   io::Workspace workspace;
-  zarr::NumberArray(store, layout, 0).read({{0, 4}, {1, 4}}, std::span(values), workspace);
+  zarr::ChunkedArray(store, layout).read({{0, 4}, {1, 4}}, std::span(values), workspace);
 }
 
 }  // namespace eofkit::fuzz

@@ -1,11 +1,18 @@
 #include <filesystem>
 #include <fstream>
+#include <numeric>
 
+#include <fcntl.h>
 #include <netcdf.h>
+#include <sys/file.h>
+#include <unistd.h>
 
+#include "core/unique_handle.hpp"
 #include "io/bytes/staged_file.hpp"
 #include "io/file.hpp"
 #include "io/formats/formats.hpp"
+#include "io/memory_bytes.hpp"
+#include "io/memory_file.hpp"
 #include "support/fixtures.hpp"
 
 namespace eofkit::io {
@@ -23,10 +30,10 @@ class Reading : public test::WithFolder {
     return path("in.nc");
   }
 
-  static std::vector<double> read(const std::string& file, const Box& box) {
+  static std::vector<double> read(const File& file, const Box& box, const std::string& variable = "v") {
     std::vector<double> values(volume(box));
     Workspace workspace;
-    open_file(file)->open("v")->read(box, std::span(values), workspace);
+    file.open(variable)->read(box, std::span(values), workspace);
     return values;
   }
 };
@@ -44,12 +51,62 @@ TEST_F(Reading, AnyBoxOfAnyLayoutGivesTheSameValues) {
                                   {.single_precision = true, .chunks = {3, 2, 4}, .compressed = true},
                                   {.chunks = {1, 5, 5}, .compressed = true, .checksummed = true}}) {
     const std::string file = write(storage);
-    EXPECT_EQ(read(file, box), expected);
-    const Schema schema = open_file(file)->schema();
+    EXPECT_EQ(read(*open_file(file), box), expected);
+
+    // From bytes alone, with all the box's rows or chunks in one batch.
+    const auto bytes = test::in_memory(test::contents_of(file));
+    std::filesystem::remove(file);
+    EXPECT_EQ(read(*open_file(bytes), box), expected);
+    EXPECT_EQ(bytes->largest_batch, storage.chunks.empty()
+                                        ? 5 * 3
+                                        : std::ssize(BlockGrid({7, 5, 6}, storage.chunks).blocks_in(box)));
+    const Schema schema = open_file(bytes)->schema();
     EXPECT_EQ(schema.find("v")->dimensions, (std::vector<std::string>{"time", "lat", "lon"}));
     EXPECT_EQ(schema.find("v")->chunks, storage.chunks);
     EXPECT_EQ(schema.coordinate("lat")->attributes.text("units"), "degrees_north");
   }
+}
+
+TEST_F(Reading, AStoreIsListedAndItsChunksAreAskedForInBatches) {
+  test::MemoryBytes::Files files = {{".zgroup", "{}"}, {"v/.zarray", R"({"zarr_format": 2, "shape": [600],
+      "chunks": [1], "dtype": "|u1", "fill_value": 255, "order": "C"})"}};
+  std::vector<double> expected(600, 255);
+  for (int i = 0; i < 600; i += 2) {
+    expected[i] = i % 100;
+    files[fmt::format("v/{}", i)] = static_cast<char>(i % 100);
+  }
+  const auto bytes = std::make_shared<test::MemoryBytes>(files);
+  EXPECT_EQ(open_file(bytes)->schema().variables.at(0).name, "v");
+  EXPECT_EQ(read(*open_file(bytes), {{0, 600}}), expected);
+  EXPECT_EQ(bytes->largest_batch, 256);
+}
+
+TEST_F(Reading, AnHdf5FileKeepsWritersOutUntilItIsClosedAndIsRefusedWhileOneHasIt) {
+  const std::string file = write({});
+  const UniqueHandle<int, ::close> writer(::open(file.c_str(), O_RDWR));
+  auto opened = open_file(file);
+  const auto array = opened->open("v");
+  EXPECT_NE(flock(writer.get(), LOCK_EX | LOCK_NB), 0);
+  opened.reset();
+  ASSERT_EQ(flock(writer.get(), LOCK_EX | LOCK_NB), 0);
+  EXPECT_TRUE(fails_with(ErrorKind::input, {"another program is writing"}, [&] { (void)open_file(file); }));
+}
+
+TEST_F(Reading, AnArrayInMemoryHasItsNameWhileItIsMounted) {
+  std::vector<std::int16_t> values(24);
+  std::iota(values.begin(), values.end(), 0);
+  const Schema schema = {{{"v", ValueType::int16, {"a", "b", "c"}, {2, 3, 4}}, {"one", ValueType::int16}}};
+  {
+    // Column-major, and backwards along b.
+    const Mount mount(path("held"),
+                      std::make_shared<MemoryFile>(
+                          schema, std::vector<MemoryFile::Values>{{&values[4], {1, -2, 6}}, {&values[7]}}));
+    EXPECT_TRUE(io::exists(path("held")));
+    EXPECT_EQ(read(*open_file(path("held")), {{1, 2}, {1, 3}, {2, 4}}),
+              (std::vector<double>{15, 21, 13, 19}));
+    EXPECT_EQ(read(*open_file(path("held")), {}, "one"), std::vector<double>{7});
+  }
+  EXPECT_FALSE(io::exists(path("held")));
 }
 
 TEST_F(Reading, OnlyTheIndexAndTheWantedChunksOfAShardAreRead) {

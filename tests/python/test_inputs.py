@@ -194,6 +194,25 @@ def test_values_in_memory_are_neither_copied_nor_written():
     assert max(peak, written() - before) < values.nbytes / 4
 
 
+def test_a_dataset_in_memory_needs_no_file_and_says_all_that_its_file_would(monkeypatch):
+    data = sst().stack(station=["lat", "lon"]).reset_index("station").to_dataset()
+    data = data.assign_coords(
+        name=("station", np.array([f"Tromsø {i}" for i in range(84)], object)),
+        code=("station", np.arange(84).astype("S2")),
+        is_coastal=("station", np.arange(84) % 2 == 0),
+        height=((), 2.0, {"units": "m"}),
+    )
+    data["time_bnds"] = (("time", "nv"), np.c_[MONTHS, MONTHS + pd.offsets.MonthBegin()])
+    data.time.attrs["bounds"] = "time_bnds"
+    data["sst"] = data.sst.fillna(1e20).astype("f4").assign_attrs(_FillValue=1e20, none=[])
+    expected = eofkit.eof(data.assign(sst=data.sst.variable.chunk()), modes=3)
+    data["time_bnds"] = data.time_bnds.chunk()
+    monkeypatch.delattr(xr.Dataset, "to_netcdf")
+    found = eofkit.eof(data, modes=3)
+    assert_same(found, expected)
+    assert found.name[83] == "Tromsø 83"
+
+
 def test_each_dask_chunk_is_worked_out_once():
     calls = []
 

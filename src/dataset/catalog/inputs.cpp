@@ -14,11 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_present(const fs::path& path) {
-  std::error_code error;
-  return fs::exists(fs::symlink_status(path, error));
-}
-
 /// Orders "run2" before "run10", by padding every run of digits to one width.
 std::string natural_key(std::string_view name) {
   constexpr std::size_t width = 24;
@@ -48,7 +43,7 @@ class Expansion {
   explicit Expansion(Journal& journal) : journal_(journal) {}
 
   void add_argument(const std::string& argument) {
-    if (argument.starts_with('@') && !is_present(argument)) {
+    if (argument.starts_with('@') && !io::exists(argument)) {
       add_list(argument.substr(1));
     } else {
       add(argument);
@@ -73,7 +68,7 @@ class Expansion {
 
  private:
   void add(const std::string& name) {
-    const std::vector<std::string> paths = is_present(name) ? std::vector{name} : matches_of(name);
+    const std::vector<std::string> paths = io::exists(name) ? std::vector{name} : matches_of(name);
     if (paths.empty() && name.find_first_of("*?[") != std::string::npos) {
       throw input_error("{}: no file matches this pattern. Check it, and the folder you are in.", name);
     }
@@ -98,8 +93,7 @@ class Expansion {
       const std::string path = entry.path();
       if (entry.path().filename().string().starts_with('.')) continue;
       std::error_code unreadable;
-      const bool is_data = is_one_of(lower(entry.path().extension().string()),
-                                     {".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5", ".zarr"}) ||
+      const bool is_data = io::is_named_like_data(path) ||
                            ((entry.is_regular_file(unreadable) || entry.is_directory(unreadable)) &&
                             about(path, [&] { return io::format_of(path) != nullptr; }));
       (is_data ? files_.data : ignored).push_back(path);
@@ -131,7 +125,7 @@ class Expansion {
       const std::string name(unquoted(line));
       const std::string beside = fs::path(list).parent_path() / name;
       const auto is_found = [](const std::string& path) {
-        return is_present(path) || !matches_of(path).empty();
+        return io::exists(path) || !matches_of(path).empty();
       };
       add(!is_found(name) && is_found(beside) ? beside : name);
     });

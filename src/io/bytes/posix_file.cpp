@@ -1,16 +1,19 @@
 #include "io/bytes/posix_file.hpp"
 
-#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "io/file.hpp"
+#include "io/bytes/byte_source.hpp"
 
 namespace eofkit::io {
 namespace {
+
+void check_written(bool is_done) {
+  if (!is_done) throw failure("writing failed: {}. Check the free space and quota.", system_error_text());
+}
 
 // O_NONBLOCK has no effect on a regular file, and keeps a named pipe from blocking the open.
 int open_descriptor(const std::string& path, PosixFile::Access access) {
@@ -18,8 +21,7 @@ int open_descriptor(const std::string& path, PosixFile::Access access) {
                    : access == PosixFile::Access::write ? O_WRONLY
                                                         : O_WRONLY | O_CREAT | O_EXCL;
   const int descriptor = open(path.c_str(), mode | O_CLOEXEC | O_NONBLOCK, 0666);
-  if (descriptor < 0 && access == PosixFile::Access::create)
-    throw failure("writing failed: {}. Check the free space and quota.", system_error_text());
+  if (access == PosixFile::Access::create) check_written(descriptor >= 0);
   return descriptor;
 }
 
@@ -57,30 +59,18 @@ void PosixFile::read(Index offset, std::span<std::byte> bytes) const {
   }
 }
 
-std::string PosixFile::text_at(Index offset, Index count) const {
-  std::string text(std::clamp<Index>(size_ - offset, 0, count), '\0');
-  read(offset, std::as_writable_bytes(std::span(text)));
-  return text;
-}
-
 void PosixFile::write(Index offset, std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset);
     if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) throw failure("writing failed: {}. Check the free space and quota.", system_error_text());
+    check_written(count > 0);
     bytes = bytes.subspan(count);
     offset += count;
   }
 }
 
-void PosixFile::sync() const {
-  if (fsync(descriptor_.get()) != 0)
-    throw failure("writing failed: {}. Check the free space and quota.", system_error_text());
-}
+void PosixFile::sync() const { check_written(fsync(descriptor_.get()) == 0); }
 
-void PosixFile::close() {
-  if (::close(descriptor_.release()) != 0)
-    throw failure("writing failed: {}. Check the free space and quota.", system_error_text());
-}
+void PosixFile::close() { check_written(::close(descriptor_.release()) == 0); }
 
 }  // namespace eofkit::io

@@ -21,12 +21,12 @@ class PosixFile {
   /// For reading. Empty if nothing has this name; a link that leads nowhere is an error.
   [[nodiscard]] static std::optional<PosixFile> open_if_present(const std::string& path);
 
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   /// When it was opened.
   [[nodiscard]] Index size() const { return size_; }
   /// Fills all of `bytes` or throws.
   void read(Index offset, std::span<std::byte> bytes) const;
-  /// As many of these bytes as the file has.
-  [[nodiscard]] std::string text_at(Index offset, Index count) const;
+
   void write(Index offset, std::span<const std::byte> bytes) const;
   /// Returns once all that was written is on the disk.
   void sync() const;

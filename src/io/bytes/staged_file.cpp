@@ -13,7 +13,7 @@
 #include "eofkit/run.hpp"
 #include "io/bytes/disk.hpp"
 #include "io/bytes/posix_file.hpp"
-#include "io/formats/zarr/format.hpp"
+#include "io/formats/formats.hpp"
 
 namespace eofkit {
 namespace {
@@ -84,7 +84,7 @@ StagedFile::StagedFile(std::string path, Kind kind) : path_(std::move(path)), ki
   if (kind == Kind::store) {
     if (!target_.has_filename()) target_ = target_.parent_path();
     if (fs::exists(target_) &&
-        !(fs::is_directory(target_) && (fs::is_empty(target_) || zarr_format.matches(target_))))
+        !(fs::is_directory(target_) && (fs::is_empty(target_) || format_of(target_) != nullptr)))
       throw input_error(
           "{}: this exists and is not a Zarr store, so it is not replaced. Choose another name.", path_);
   } else if (!target_.has_filename() || (fs::exists(target_) && !fs::is_regular_file(target_))) {

@@ -1,4 +1,4 @@
-// The formats that are read. A new one has a folder beside this file, and a line in the list.
+// The formats. A new one has a folder beside this file, and a place in the list in formats.cpp.
 #pragma once
 
 #include "io/file.hpp"
@@ -6,17 +6,31 @@
 namespace eofkit::io {
 
 struct Format {
-  std::string_view name;  ///< As `info` prints it.
-  /// By content, for a file or a folder. It throws if that cannot be read.
-  bool (*matches)(const std::string& path);
-  std::unique_ptr<File> (*open)(const std::string& path);
+  std::string_view name;      ///< As `info` prints it.
+  std::string_view suffixes;  ///< That its files usually have, separated by blanks.
+  bool is_folder = false;
+  /// By content. It throws if that cannot be read.
+  bool (*matches)(const ByteSource& bytes);
+  std::shared_ptr<const File> (*open)(const std::shared_ptr<const ByteSource>& bytes);
 };
 
-/// Null for a file or a folder in no known format.
-[[nodiscard]] const Format* format_of(const std::string& path);
+template <class Reader>
+std::shared_ptr<const File> open_as(const std::shared_ptr<const ByteSource>& bytes) {
+  return std::make_shared<Reader>(bytes);
+}
 
-/// Throws an input error that says what else the file is, if it is in none.
-[[nodiscard]] std::unique_ptr<File> open_file(const std::string& path);
+/// Null for a file or a folder in no known format.
+[[nodiscard]] const Format* format_of(const ByteSource& bytes);
+[[nodiscard]] const Format* format_of(const std::string& path);
+/// By the suffix alone.
+[[nodiscard]] bool is_named_like_data(const std::string& path);
+
+/// Whether anything has this name: a file, a folder or a `Mount`.
+[[nodiscard]] bool exists(const std::string& path);
+
+/// Throws an input error that says what else the file is, if it is in no format.
+[[nodiscard]] std::shared_ptr<const File> open_file(const std::shared_ptr<const ByteSource>& bytes);
+[[nodiscard]] std::shared_ptr<const File> open_file(const std::string& path);
 
 /// If the file is GRIB, throws an input error with a command that converts it.
 void refuse_grib(const std::string& path);

@@ -2,6 +2,8 @@
 
 import subprocess
 
+from pathlib import Path
+
 import h5py
 import netCDF4
 import numpy as np
@@ -140,6 +142,16 @@ def test_a_virtual_dataset():
         layout[:] = h5py.VirtualSource(parts["a"])
         file.create_virtual_dataset("view", layout)
     check_modes(["in.h5"], X.reshape(30, -1), ranks=2)
+
+
+def test_chunks_behind_a_user_block_an_external_link_and_a_symbolic_link():
+    Path("real").mkdir()
+    with h5py.File("real/parts.h5", "w", userblock_size=512) as parts, h5py.File("real/in.h5", "w") as file:
+        parts.create_dataset("a", data=X.reshape(30, -1).T, chunks=(7, 11), compression="gzip")
+        file["a"] = h5py.ExternalLink("parts.h5", "/a")
+    Path("in.h5").symlink_to("real/in.h5")
+    for words in (["real/parts.h5", "--io", "posix"], ["real/in.h5"], ["in.h5", "--io", "posix"]):
+        check_modes(words, X.reshape(30, -1))
 
 
 def test_lzf_and_a_boolean_mask_as_h5py_writes_them():

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "io/formats/hdf5/driver.hpp"
 #include "parallel/library_lock.hpp"
 
 namespace eofkit::io {
@@ -55,16 +56,13 @@ Box relative_to(const Box& outer, Box inner) {
   return inner;
 }
 
-template <class Value>
-void fill_part(const Box& part, const Box& box, std::span<Value> values, Value value) {
-  const Index run = run_length(box, part);
-  for (Index done = 0, count = volume(part); done < count; done += run)
-    std::ranges::fill(values.subspan(position_in(box, part, done), run), value);
+void mark_absent(const Box& part, const Box& box, Destination values) {
+  fill_part(std::numeric_limits<double>::quiet_NaN(), part, box, values);
 }
 
-template <class Value>
-void mark_absent(const Box& part, const Box& box, std::span<Value> values) {
-  fill_part(part, box, values, std::numeric_limits<Value>::quiet_NaN());
+/// The value at the corner of `part`.
+double first_of(const Box& part, const Box& box, Destination values) {
+  return std::visit([&](auto all) -> double { return all[position_in(box, part, 0)]; }, values);
 }
 
 herr_t read_raw_chunk(hid_t dataset, const hsize_t* corner, std::uint32_t* skipped,
@@ -85,16 +83,17 @@ bool has_no_chunks(hid_t dataset, std::size_t rank) {
          H5Dget_storage_size(dataset) == 0;
 }
 
-std::string describe_corner(const Box& chunk) {
+Error damaged_chunk(const Box& chunk, std::string_view cause) {
   std::vector<std::string> indices;
   for (const Range range : chunk) indices.push_back(std::to_string(range.begin));
-  return join(indices);
+  return input_error("the chunk at ({}) is damaged: {}. {}", join(indices), cause, replace_the_file);
 }
 
 }  // namespace
 
-Hdf5Array::Hdf5Array(Handle dataset)
+Hdf5Array::Hdf5Array(Handle dataset, std::shared_ptr<const ByteSource> bytes)
     : dataset_(std::move(dataset)),
+      bytes_(std::move(bytes)),
       transfer_(own(H5Pcreate(H5P_DATASET_XFER))),
       extent_(hdf5::extent_of(own(H5Dget_space(dataset_.get())).get())),
       stored_(hdf5::stored_type_of(own(H5Dget_type(dataset_.get())).get())) {
@@ -134,88 +133,75 @@ void Hdf5Array::read_nothing() const {
           &unused);
 }
 
-void Hdf5Array::read(const Box& box, Destination destination, Workspace& workspace) const {
-  if (box.size() != extent_.size())
-    throw input_error("its shape has changed since the run began. Run again.");
+void Hdf5Array::read(const Box& box, Destination values, Workspace& workspace) const {
+  if (box.size() != extent_.size()) throw changed_shape();
   const Box present = intersect(box, whole(extent_));
-  const auto read_into = [&](auto values) {
-    if (present != box) mark_absent(box, box, values);
-    if (volume(present) == 0) return;
-    if (is_unwritten_) {
-      workspace.counts.absent_chunks += std::ssize(raw_chunks_->blocks_in(present));
-      // One value stands for all. Asked for the box, HDF5 2 would spend kilobytes on each absent chunk.
-      const Box corner(present.size(), Range{0, 1});
-      const auto first = values.subspan(position_in(box, present, 0), 1);
-      read_through_library(corner, corner, first, workspace);
-      workspace.counts.absent_zeros += first[0] == 0 ? volume(present) : 0;
-      return fill_part(present, box, values, first[0]);
-    }
-    if (raw_chunks_) {
-      for (const Index chunk : raw_chunks_->blocks_in(present)) {
-        read_chunk(intersect(raw_chunks_->box(chunk), present), box, values, workspace);
-      }
-      return;
-    }
-    const BlockGrid calls = BlockGrid::of_size(extent_, elements_per_call);
-    for (const Index call : calls.blocks_in(present)) {
-      read_through_library(intersect(calls.box(call), present), box, values, workspace);
-    }
-  };
-  std::visit(read_into, destination);
+  if (present != box) mark_absent(box, box, values);
+  if (volume(present) == 0) return;
+  if (is_unwritten_) {
+    workspace.counts.absent_chunks += std::ssize(raw_chunks_->blocks_in(present));
+    // One value stands for all. Asked for the box, HDF5 2 would spend kilobytes on each absent chunk.
+    const Box corner(present.size(), Range{0, 1});
+    read_through_library(corner, corner, subspan(values, position_in(box, present, 0), 1), workspace);
+    const double fill = first_of(present, box, values);
+    workspace.counts.absent_zeros += fill == 0 ? volume(present) : 0;
+    return fill_part(fill, present, box, values);
+  }
+  if (raw_chunks_) return read_chunks(present, box, values, workspace);
+  const BlockGrid calls = BlockGrid::of_size(extent_, elements_per_call);
+  for (const Index call : calls.blocks_in(present))
+    read_through_library(intersect(calls.box(call), present), box, values, workspace);
 }
 
-template <class Value>
-void Hdf5Array::read_chunk(const Box& part, const Box& box, std::span<Value> values,
-                           Workspace& workspace) const {
-  Box chunk = part;
-  for (std::size_t d = 0; d < chunk.size(); ++d) {
-    const Index size = raw_chunks_->block()[d];
-    chunk[d] = {part[d].begin / size * size, (part[d].begin / size + 1) * size};
+void Hdf5Array::read_chunks(const Box& part, const Box& box, Destination values, Workspace& workspace) const {
+  Batch<RawChunk> batch(bytes_.get(), workspace.bytes, [&](const RawChunk& raw, std::optional<Index>) {
+    decode(raw, box, values, workspace);
+  });
+  for (const Index number : raw_chunks_->blocks_in(part)) {
+    RawChunk raw = locate({*raw_chunks_, number, part}, workspace);
+    if (raw.offset) {
+      ByteRange range = {{}, raw.offset, raw.size};
+      batch.add(std::move(range), std::move(raw));
+    } else if (raw.size > 0) {
+      decode(raw, box, values, workspace);
+    } else {
+      ++workspace.counts.absent_chunks;
+      read_through_library(raw.part, box, values, workspace);
+      workspace.counts.absent_zeros += first_of(raw.part, box, values) == 0 ? volume(raw.part) : 0;
+    }
   }
-  const std::span<const std::byte> bytes = fetch(chunk, workspace);
-  if (bytes.empty()) {
-    ++workspace.counts.absent_chunks;
-    read_through_library(part, box, values, workspace);
-    workspace.counts.absent_zeros += values[position_in(box, part, 0)] == 0 ? volume(part) : 0;
-    return;
-  }
-
-  const Index run = std::min(run_length(chunk, part), run_length(box, part));
-  for (Index done = 0, count = volume(part); done < count; done += run) {
-    load(*stored_, bytes.data() + position_in(chunk, part, done) * stored_->size(),
-         values.subspan(position_in(box, part, done), run));
-  }
+  batch.finish();
 }
 
-std::span<const std::byte> Hdf5Array::fetch(const Box& chunk, Workspace& workspace) const {
+Hdf5Array::RawChunk Hdf5Array::locate(ChunkPart wanted, Workspace& workspace) const {
+  RawChunk raw = {std::move(wanted)};
   std::vector<hsize_t> corner;
-  for (const Range range : chunk) corner.push_back(range.begin);
+  for (const Range range : raw.chunk) corner.push_back(range.begin);
   hsize_t size = 0;
-  std::uint32_t skipped = 0;
-  {
-    const auto lock = parallel::lock_libraries();
-    // This fails alike for a hole and for a damaged index. The caller's H5Dread tells them apart.
-    if (H5Dget_chunk_storage_size(dataset_.get(), corner.data(), &size) < 0 || size == 0) return {};
-    if (size > std::min<hsize_t>(format_.largest_encoded_size(), file_size_)) {
-      throw input_error("the chunk at ({}) is damaged: it claims {} bytes. {}", describe_corner(chunk), size,
-                        replace_the_file);
-    }
-    if (workspace.bytes.size() < size) workspace.bytes.resize(size);
-    check_read(read_raw_chunk(dataset_.get(), corner.data(), &skipped, workspace.bytes));
-  }
-  if (!edge_chunks_filtered_ && intersect(chunk, whole(extent_)) != chunk) skipped = ~0U;
-  workspace.counts +=
-      {.bytes_read = static_cast<Index>(size), .bytes_decoded = format_.decoded_size, .chunks = 1};
+  const auto lock = parallel::lock_libraries();
+  // This fails alike for a hole and for a damaged index. The caller's H5Dread tells them apart.
+  if (H5Dget_chunk_storage_size(dataset_.get(), corner.data(), &size) < 0 || size == 0) return raw;
+  if (size > std::min<hsize_t>(format_.largest_encoded_size(), file_size_))
+    throw damaged_chunk(raw.chunk, fmt::format("it claims {} bytes", size));
+  raw.size = static_cast<Index>(size);
+  const std::span<std::byte> room = room_for(raw.size, workspace.bytes);
+  raw.offset = hdf5::put_off(bytes_ ? room.data() : nullptr, [&] {
+    return read_raw_chunk(dataset_.get(), corner.data(), &raw.skipped, room);
+  });
+  if (!edge_chunks_filtered_ && intersect(raw.chunk, whole(extent_)) != raw.chunk) raw.skipped = ~0U;
+  return raw;
+}
+
+void Hdf5Array::decode(const RawChunk& raw, const Box& box, Destination values, Workspace& workspace) const {
   try {
-    return decode_chunk(format_, skipped, static_cast<Index>(size), workspace.bytes, workspace.spare);
+    raw.load(*stored_, decode_chunk(format_, raw.skipped, raw.size, workspace),
+             strides_of(raw_chunks_->block()), box, values);
   } catch (const Error& error) {
-    throw input_error("the chunk at ({}) is damaged: {}. {}", describe_corner(chunk), error.what(),
-                      replace_the_file);
+    throw damaged_chunk(raw.chunk, error.what());
   }
 }
 
-template <class Value>
-void Hdf5Array::read_through_library(const Box& part, const Box& box, std::span<Value> values,
+void Hdf5Array::read_through_library(const Box& part, const Box& box, Destination values,
                                      Workspace& workspace) const {
   // Where nothing was written and there is no fill value, H5Dread leaves the buffer as it is.
   if (may_have_holes_) mark_absent(part, box, values);
@@ -226,12 +212,11 @@ void Hdf5Array::read_through_library(const Box& part, const Box& box, std::span<
   auto lock = parallel::lock_libraries();
   const Handle in_file = hdf5::selected(own(H5Dget_space(dataset_.get())), part);
   // HDF5's own conversions are slow for foreign byte orders, and it has none for characters.
-  const bool converts_here = stored_ && !is_native<Value>(*stored_) && part == box &&
+  const bool converts_here = stored_ && native_place(*stored_, values) == nullptr && part == box &&
                              (!may_have_holes_ || stored_->type == ValueType::character);
   if (before_each_) before_each_();
   if (converts_here) {
-    if (std::ssize(workspace.bytes) < bytes) workspace.bytes.resize(bytes);
-    std::fill_n(workspace.bytes.begin(), may_have_holes_ ? bytes : 0, std::byte{});
+    std::fill_n(room_for(bytes, workspace.bytes).begin(), may_have_holes_ ? bytes : 0, std::byte{});
     check_read(H5Dread(dataset_.get(), own(H5Dget_type(dataset_.get())).get(),
                        hdf5::simple_space(shape_of(part)).get(), in_file.get(), transfer_.get(),
                        workspace.bytes.data()));
@@ -239,8 +224,9 @@ void Hdf5Array::read_through_library(const Box& part, const Box& box, std::span<
     load(*stored_, workspace.bytes.data(), values);
   } else if (!stored_ || stored_->type != ValueType::character) {
     const Handle in_memory = hdf5::selected(hdf5::simple_space(shape_of(box)), relative_to(box, part));
-    check_read(H5Dread(dataset_.get(), sizeof(Value) == 4 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE,
-                       in_memory.get(), in_file.get(), transfer_.get(), values.data()));
+    const ValueType type = values.index() == 0 ? ValueType::float32 : ValueType::float64;
+    check_read(H5Dread(dataset_.get(), hdf5::native_type(type), in_memory.get(), in_file.get(),
+                       transfer_.get(), native_place({type}, values)));
   }
 }
 

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-
-#include "io/codecs/chunk_codec.hpp"
-#include "io/file.hpp"
+#include "io/chunks.hpp"
 #include "io/formats/hdf5/calls.hpp"
 
 namespace eofkit::io {
@@ -13,10 +9,11 @@ namespace eofkit::io {
 /// else goes through H5Dread. The box may reach past the dataset, as netCDF's unlimited dimensions allow.
 class Hdf5Array final : public Array {
  public:
-  /// Call with the library lock held.
-  explicit Hdf5Array(hdf5::Handle dataset);
+  /// Call with the library lock held. With the `bytes` of the file that holds the dataset, raw chunks are
+  /// fetched from those in batches, and otherwise by the library.
+  Hdf5Array(hdf5::Handle dataset, std::shared_ptr<const ByteSource> bytes);
 
-  void read(const Box& box, Destination destination, Workspace& workspace) const override;
+  void read(const Box& box, Destination values, Workspace& workspace) const override;
 
   /// Makes the reads of a contiguous dataset collective. `before_each` is called before each call of the
   /// library.
@@ -25,17 +22,21 @@ class Hdf5Array final : public Array {
   void read_nothing() const;
 
  private:
-  /// These read the `part` of a `box` whose values are `values`.
-  template <class Value>
-  void read_chunk(const Box& part, const Box& box, std::span<Value> values, Workspace& workspace) const;
-  template <class Value>
-  void read_through_library(const Box& part, const Box& box, std::span<Value> values,
-                            Workspace& workspace) const;
+  struct RawChunk : ChunkPart {
+    Index size = 0;  ///< In the file; 0 if it was never written.
+    std::uint32_t skipped = 0;
+    std::optional<Index> offset;  ///< Empty if the library has put its bytes in the workspace.
+  };
 
-  /// The decoded bytes of a chunk, padded to full size; empty if it was never written.
-  [[nodiscard]] std::span<const std::byte> fetch(const Box& chunk, Workspace& workspace) const;
+  [[nodiscard]] RawChunk locate(ChunkPart wanted, Workspace& workspace) const;
+
+  /// These read a part of a `box` whose numbers go to `values`.
+  void read_chunks(const Box& part, const Box& box, Destination values, Workspace& workspace) const;
+  void decode(const RawChunk& raw, const Box& box, Destination values, Workspace& workspace) const;
+  void read_through_library(const Box& part, const Box& box, Destination values, Workspace& workspace) const;
 
   hdf5::Handle dataset_;
+  std::shared_ptr<const ByteSource> bytes_;
   hdf5::Handle transfer_;
   std::function<void()> before_each_;
   Shape extent_;

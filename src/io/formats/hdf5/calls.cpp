@@ -1,6 +1,5 @@
 #include "io/formats/hdf5/calls.hpp"
 
-#include "io/file.hpp"
 #include "parallel/library_lock.hpp"
 
 namespace eofkit::io::hdf5 {
@@ -27,8 +26,7 @@ void throw_unreadable() {
   if (cause.find("lock") != std::string::npos && cause.find("block") == std::string::npos) {
     throw input_error(
         "the file cannot be locked, perhaps because another program is writing it. Wait for that to end, or "
-        "set "
-        "HDF5_USE_FILE_LOCKING=FALSE.");
+        "set HDF5_USE_FILE_LOCKING=FALSE.");
   }
   if (cause.find("version") != std::string::npos) {
     throw input_error(
@@ -132,5 +130,11 @@ Shape chunk_shape(hid_t creation) {
 }
 
 std::vector<hsize_t> unsigned_sizes(const Shape& shape) { return {shape.begin(), shape.end()}; }
+
+std::string dataset_path(hid_t file, const std::string& variable) {
+  std::string prefixed = variable;
+  prefixed.insert(variable.rfind('/') + 1, non_coordinate_prefix);
+  return H5Lexists(file, prefixed.c_str(), H5P_DEFAULT) > 0 ? prefixed : variable;
+}
 
 }  // namespace eofkit::io::hdf5

@@ -1,12 +1,8 @@
 // Checked and owning wrappers of the HDF5 C interface. Callers that threads can reach hold the library lock.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include <hdf5.h>
 
-#include "core/box.hpp"
 #include "core/unique_handle.hpp"
 #include "io/stored_type.hpp"
 
@@ -64,5 +60,8 @@ void reclaim(hid_t type, hid_t space, void* data);
 
 /// netCDF-4 gives this prefix to a variable that is named after a dimension but is not its coordinate.
 inline constexpr std::string_view non_coordinate_prefix = "_nc4_non_coord_";
+
+/// The path of a variable's dataset, with that prefix if it has it.
+[[nodiscard]] std::string dataset_path(hid_t file, const std::string& variable);
 
 }  // namespace eofkit::io::hdf5

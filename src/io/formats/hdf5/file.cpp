@@ -3,9 +3,9 @@
 #include <array>
 
 #include "core/text.hpp"
-#include "io/flat_array.hpp"
+#include "io/formats/formats.hpp"
 #include "io/formats/hdf5/array.hpp"
-#include "io/formats/hdf5/format.hpp"
+#include "io/formats/hdf5/driver.hpp"
 #include "io/formats/hdf5/schema.hpp"
 #include "io/formats/hdf5/text.hpp"
 #include "parallel/library_lock.hpp"
@@ -19,19 +19,27 @@ using hdf5::own;
 
 static_assert(std::is_same_v<hid_t, std::int64_t>);
 
-Handle open_dataset(hid_t file, const std::string& variable) {
-  std::string prefixed = variable;
-  prefixed.insert(variable.rfind('/') + 1, hdf5::non_coordinate_prefix);
-  const std::string& path = H5Lexists(file, prefixed.c_str(), H5P_DEFAULT) > 0 ? prefixed : variable;
-  return own(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
+/// The signature may follow a user block of 512 bytes times a power of two.
+bool is_hdf5(const ByteSource& bytes) {
+  for (Index offset = 0; offset < bytes.size(); offset = std::max<Index>(512, 2 * offset)) {
+    if (bytes.text_at(offset, 8) == "\x89HDF\r\n\x1a\n") return true;
+  }
+  return false;
 }
+
+Handle open_dataset(hid_t file, const std::string& variable) {
+  return own(H5Dopen2(file, hdf5::dataset_path(file, variable).c_str(), H5P_DEFAULT));
+}
+
+/// False for one behind an external link.
+bool lies_in(hid_t file, hid_t dataset) { return own(H5Iget_file_id(dataset)).get() == file; }
 
 /// Where a contiguous dataset of plain numbers lies in `file`, so that it can be read without the library.
 std::optional<FlatLayout> flat_layout(hid_t file, hid_t dataset) {
   const haddr_t offset = H5Dget_offset(dataset);
   const auto stored = hdf5::stored_type_of(own(H5Dget_type(dataset)).get());
-  const bool is_external_link = own(H5Iget_file_id(dataset)).get() != file;
-  if (offset == HADDR_UNDEF || H5Dget_storage_size(dataset) == 0 || !stored || is_external_link)
+
+  if (offset == HADDR_UNDEF || H5Dget_storage_size(dataset) == 0 || !stored || !lies_in(file, dataset))
     return std::nullopt;
   return FlatLayout{*stored, hdf5::extent_of(own(H5Dget_space(dataset)).get()), narrow<Index>(offset)};
 }
@@ -68,7 +76,7 @@ SharedArray share(const parallel::Communicator& comm, hid_t file, const std::str
                   const MpiIoSettings& settings) {
   Handle dataset = open_dataset(file, variable);
   const bool is_collective = settings.is_collective && flat_layout(file, dataset.get());
-  const auto array = std::make_shared<Hdf5Array>(std::move(dataset));
+  const auto array = std::make_shared<Hdf5Array>(std::move(dataset), nullptr);
   SharedArray shared{array, true, hints_in_use(file, settings.hints)};
   if (!is_collective) return shared;
   array->read_collectively([&comm] { (void)comm.sum<Index>(1); });
@@ -80,10 +88,12 @@ SharedArray share(const parallel::Communicator& comm, hid_t file, const std::str
 
 }  // namespace
 
-Hdf5File::Hdf5File(std::string path) : path_(std::move(path)) {
+extern const Format hdf5_format = {"NetCDF-4 or HDF5", ".nc .nc4 .h5 .hdf5 .he5", false, is_hdf5,
+                                   open_as<Hdf5File>};
+
+Hdf5File::Hdf5File(std::shared_ptr<const ByteSource> bytes) : bytes_(std::move(bytes)) {
   const auto lock = parallel::lock_libraries();
-  hdf5::initialise();
-  id_ = check_read(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, hdf5::frugal_access().get()));
+  id_ = hdf5::open_over(bytes_).release();
 }
 
 Hdf5File::~Hdf5File() { hdf5::release(id_); }
@@ -98,10 +108,10 @@ std::unique_ptr<Array> Hdf5File::open(const std::string& variable) const {
   Handle dataset = open_dataset(id_, variable);
   if (hdf5::is_string(own(H5Dget_type(dataset.get())).get()))
     return about(variable, [&] { return hdf5::open_strings(dataset.get()); });
-  if (auto layout = flat_layout(id_, dataset.get())) {
-    return std::make_unique<FlatArray>(std::make_shared<PosixFile>(path_), std::move(*layout));
-  }
-  return std::make_unique<Hdf5Array>(std::move(dataset));
+  if (auto layout = flat_layout(id_, dataset.get()))
+    return std::make_unique<FlatArray>(bytes_, std::move(*layout));
+  const bool is_own = lies_in(id_, dataset.get());
+  return std::make_unique<Hdf5Array>(std::move(dataset), is_own ? bytes_ : nullptr);
 }
 
 FlatLayout Hdf5File::layout(const std::string& variable) const {
@@ -113,21 +123,23 @@ FlatLayout Hdf5File::layout(const std::string& variable) const {
 
 void with_mpi_io(const parallel::Communicator& comm, const std::string& path, const std::string& variable,
                  const MpiIoSettings& settings, const std::function<void(const SharedArray&)>& use) {
-  if (comm.from_root([&] { return about(path, [&] { return !is_hdf5(path); }); }))
-    return use(comm.agree(
-        [&] { return about(path, [&] { return SharedArray{open_file(path)->open(variable)}; }); }));
+  const auto on_all = [&](const auto& work) { return comm.agree([&] { return about(path, work); }); };
+  const std::shared_ptr<const ByteSource> bytes = open_bytes(path);
+  const auto is_local_hdf5 = [&] { return format_of(*bytes) == &hdf5_format && bytes->descriptor() >= 0; };
+  if (!comm.from_root([&] { return about(path, is_local_hdf5); }))
+    return use(on_all([&] { return SharedArray{open_file(bytes)->open(variable)}; }));
   // A rank that cannot open the file would leave the others waiting inside H5Fopen.
-  comm.agree([&] { about(path, [&] { return PosixFile(path); }); });
+  on_all([&] { (void)bytes->size(); });
   hdf5::initialise();
   const Handle access = own(H5Pcreate(H5P_FILE_ACCESS));
   set_mpi_io(access.get(), comm, settings.hints);
   check_read(H5Pset_all_coll_metadata_ops(access.get(), false));
   const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.get());
-  comm.agree([&] { about(path, [&] { check_read(file); }); });
+  on_all([&] { check_read(file); });
 
   std::exception_ptr fault;
   try {
-    use(comm.agree([&] { return about(path, [&] { return share(comm, file, variable, settings); }); }));
+    use(on_all([&] { return share(comm, file, variable, settings); }));
   } catch (const parallel::SharedError&) {
     fault = std::current_exception();
   }

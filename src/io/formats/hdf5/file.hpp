@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-
 #include "io/flat_array.hpp"
 #include "parallel/communicator.hpp"
 
@@ -11,7 +8,8 @@ namespace eofkit::io {
 /// NetCDF-4 or plain HDF5, opened by this rank alone.
 class Hdf5File final : public File {
  public:
-  explicit Hdf5File(std::string path);
+  explicit Hdf5File(std::shared_ptr<const ByteSource> bytes);
+  explicit Hdf5File(const std::string& path) : Hdf5File(open_bytes(path)) {}
   Hdf5File(const Hdf5File&) = delete;
   Hdf5File& operator=(const Hdf5File&) = delete;
   ~Hdf5File() override;
@@ -23,7 +21,7 @@ class Hdf5File final : public File {
   [[nodiscard]] FlatLayout layout(const std::string& variable) const;
 
  private:
-  std::string path_;
+  std::shared_ptr<const ByteSource> bytes_;
   std::int64_t id_;  ///< An hid_t; hdf5.h stays out of this header.
 };
 
@@ -45,7 +43,8 @@ struct SharedArray {
 };
 
 /// Collective. Opens a dataset through parallel HDF5's MPI-IO driver, runs `use`, and closes it. `use` is
-/// collective too, and may throw only a SharedError. An input that is not HDF5 is opened in its usual way.
+/// collective too, and may throw only a SharedError. An input that is no HDF5 file of this
+/// machine is opened in its usual way.
 void with_mpi_io(const parallel::Communicator& comm, const std::string& path, const std::string& variable,
                  const MpiIoSettings& settings, const std::function<void(const SharedArray&)>& use);
 

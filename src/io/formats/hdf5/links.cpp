@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "core/text.hpp"
-#include "io/formats/hdf5/calls.hpp"
+#include "io/formats/hdf5/driver.hpp"
 #include "parallel/library_lock.hpp"
 
 namespace eofkit::io {
@@ -13,14 +13,30 @@ namespace {
 
 namespace fs = std::filesystem;
 
+struct VirtualSource {
+  std::string file;
+  std::string dataset;
+};
+
+/// Empty unless these are the creation properties of a virtual dataset.
+std::vector<VirtualSource> virtual_sources(hid_t creation) {
+  std::size_t count = 0;
+  if (H5Pget_layout(creation) == H5D_VIRTUAL) H5Pget_virtual_count(creation, &count);
+  std::vector<VirtualSource> sources;
+  for (std::size_t i = 0; i < count; ++i) {
+    std::array<char, PATH_MAX + 1> file{};
+    std::array<char, PATH_MAX + 1> dataset{};
+    H5Pget_virtual_filename(creation, i, file.data(), PATH_MAX);
+    H5Pget_virtual_dsetname(creation, i, dataset.data(), PATH_MAX);
+    sources.push_back({file.data(), dataset.data()});
+  }
+  return sources;
+}
+
 void add_sources(hid_t dataset, std::set<std::string>& names) {
   const hdf5::Handle creation(H5Dget_create_plist(dataset));
+  for (const VirtualSource& source : virtual_sources(creation.get())) names.insert(source.file);
   std::array<char, PATH_MAX + 1> name{};
-  std::size_t mappings = 0;
-  if (H5Pget_layout(creation.get()) == H5D_VIRTUAL) H5Pget_virtual_count(creation.get(), &mappings);
-  for (std::size_t i = 0; i < mappings; ++i) {
-    if (H5Pget_virtual_filename(creation.get(), i, name.data(), PATH_MAX) > 0) names.insert(name.data());
-  }
   for (int i = 0; i < H5Pget_external_count(creation.get()); ++i) {
     if (H5Pget_external(creation.get(), i, PATH_MAX, name.data(), nullptr, nullptr) >= 0)
       names.insert(name.data());
@@ -47,16 +63,20 @@ std::vector<fs::path> places_of(const fs::path& name, const fs::path& path) {
   return {path.parent_path() / name, path.parent_path() / name.filename(), name, name.filename()};
 }
 
-bool holds_dataset(const fs::path& path, const char* name) {
-  const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::frugal_access().get());
-  return file >= 0 && H5Oexists_by_name(hdf5::Handle(file).get(), name, H5P_DEFAULT) > 0;
+/// Not valid for what is absent, damaged or no HDF5 file.
+hdf5::Handle open_if_sound(const fs::path& path) {
+  try {
+    return hdf5::open_over(open_bytes(path));
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 /// Damage is left for the reader to report.
 void follow_links(const fs::path& path, std::set<std::string>& files) {
   std::set<std::string> names;
-  if (const hid_t id = H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::frugal_access().get()); id >= 0)
-    H5Lvisit(hdf5::Handle(id).get(), H5_INDEX_NAME, H5_ITER_NATIVE, visit_link, &names);
+  if (const hdf5::Handle file = open_if_sound(path); file.valid())
+    H5Lvisit(file.get(), H5_INDEX_NAME, H5_ITER_NATIVE, visit_link, &names);
   std::error_code absent;
   for (const std::string& name : names) {
     for (const fs::path& place : places_of(name, path)) {
@@ -70,37 +90,32 @@ void follow_links(const fs::path& path, std::set<std::string>& files) {
 
 std::set<std::string> files_linked_from(const std::string& path) {
   std::set<std::string> files;
-  hdf5::initialise();
-  if (std::error_code absent; fs::is_regular_file(path, absent)) follow_links(path, files);
+  follow_links(path, files);
   return files;
 }
 
 void check_virtual_sources(const std::string& path, const std::string& variable) {
   const auto lock = parallel::lock_libraries();
-  const hdf5::Handle file = hdf5::own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::frugal_access().get()));
+  const hdf5::Handle file = hdf5::open_over(open_bytes(path));
   const hdf5::Handle dataset = hdf5::own(H5Dopen2(file.get(), variable.c_str(), H5P_DEFAULT));
   const hdf5::Handle creation = hdf5::own(H5Dget_create_plist(dataset.get()));
   const char* prefixes = std::getenv("HDF5_VDS_PREFIX");  // NOLINT(concurrency-mt-unsafe): nothing sets any.
-  std::size_t mappings = 0;
-  H5Pget_virtual_count(creation.get(), &mappings);
-  for (std::size_t i = 0; i < mappings; ++i) {
-    std::array<char, PATH_MAX + 1> file_name{};
-    std::array<char, PATH_MAX + 1> name{};
-    H5Pget_virtual_filename(creation.get(), i, file_name.data(), PATH_MAX);
-    H5Pget_virtual_dsetname(creation.get(), i, name.data(), PATH_MAX);
-    const std::string source = file_name.data();
-    if ((source + name.data()).find('%') != std::string::npos)
-      continue;  // A pattern ends where its files do.
+  for (const VirtualSource& mapping : virtual_sources(creation.get())) {
+    const std::string& source = mapping.file;
+    // A pattern ends where its files do.
+    if ((source + mapping.dataset).find('%') != std::string::npos) continue;
     std::vector<fs::path> places = source == "." ? std::vector<fs::path>{path} : places_of(source, path);
     for (std::string prefix : split(prefixes == nullptr ? "" : prefixes, ":")) {
       if (prefix.starts_with("${ORIGIN}")) prefix.replace(0, 9, fs::absolute(path).parent_path());
       places.insert(places.end(), {fs::path(prefix) / source, prefix / fs::path(source).filename()});
     }
-    if (std::ranges::none_of(places,
-                             [&](const fs::path& place) { return holds_dataset(place, name.data()); }))
+    const auto holds_dataset = [&](const fs::path& place) {
+      return H5Oexists_by_name(open_if_sound(place).get(), mapping.dataset.c_str(), H5P_DEFAULT) > 0;
+    };
+    if (std::ranges::none_of(places, holds_dataset))
       throw input_error(
           "{} is a virtual dataset, and its source {} in {} is gone or cannot be read. Put that back.",
-          variable, name.data(), source);
+          variable, mapping.dataset, source);
   }
 }
 

@@ -1,9 +1,6 @@
 // HDF5's strings, of fixed or variable length. Call with the library lock held.
 #pragma once
 
-#include <memory>
-
-#include "io/file.hpp"
 #include "io/formats/hdf5/calls.hpp"
 
 namespace eofkit::io::hdf5 {

@@ -52,16 +52,16 @@ class Hdf5Writer final : public Writer {
   }
 
   void write(const std::string& name, const Box& box, std::span<const double> values) override {
-    const Variable* variable = schema_.find(name);
-    require(variable != nullptr && volume(box) == std::ssize(values), "values for a defined variable");
+    require(volume(box) == std::ssize(values), "a value for each place");
+    const ValueType type = schema_.variables[position_of(name, schema_)].type;
     // Converted here, since a conversion inside HDF5 would make the write independent.
-    std::vector<std::byte> bytes(values.size() * size_of(variable->type) + 1);
-    store({variable->type, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__}, values, bytes.data());
+    std::vector<std::byte> buffer(1);
+    const std::byte* bytes = values.empty() ? buffer.data() : stored_bytes({type}, values, buffer).data();
     Handle dataset = created(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
     const Handle in_file = hdf5::selected(created(H5Dget_space(dataset.get())), box);
     const Handle in_memory = hdf5::selected(hdf5::simple_space(shape_of(box)), whole(shape_of(box)));
-    check(H5Dwrite(dataset.get(), hdf5::native_type(variable->type), in_memory.get(), in_file.get(),
-                   transfer_.get(), bytes.data()));
+    check(H5Dwrite(dataset.get(), hdf5::native_type(type), in_memory.get(), in_file.get(), transfer_.get(),
+                   bytes));
     check(H5Dclose(dataset.release()));
   }
 
@@ -103,9 +103,8 @@ class Hdf5Chunks final : public ChunkWriter {
   void write(const Variable& variable, const Shape& origin, std::span<const std::byte> encoded) override {
     const auto lock = parallel::lock_libraries();
     if (variable.name != name_) {
-      const std::string renamed = std::string(hdf5::non_coordinate_prefix) + variable.name;
-      const bool is_renamed = H5Lexists(file_.get(), renamed.c_str(), H5P_DEFAULT) > 0;
-      dataset_ = created(H5Dopen2(file_.get(), (is_renamed ? renamed : variable.name).c_str(), H5P_DEFAULT));
+      const std::string path = hdf5::dataset_path(file_.get(), variable.name);
+      dataset_ = created(H5Dopen2(file_.get(), path.c_str(), H5P_DEFAULT));
       name_ = variable.name;
     }
     if (origin.empty()) {

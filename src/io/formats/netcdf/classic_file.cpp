@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "core/text.hpp"
+#include "io/formats/formats.hpp"
 #include "io/limits.hpp"
 
 namespace eofkit::io {
@@ -18,7 +20,9 @@ constexpr Index attribute_tag = 12;
 /// Reads the header's big-endian fields in order. No count is trusted beyond the size of the file.
 class HeaderCursor {
  public:
-  explicit HeaderCursor(const PosixFile& file) : file_(file) { version_ = static_cast<int>(take(4)[3]); }
+  explicit HeaderCursor(const ByteSource& file) : file_(file), file_size_(file.size()) {
+    version_ = static_cast<int>(take(4)[3]);
+  }
 
   [[nodiscard]] Index position() const { return position_; }
 
@@ -92,17 +96,18 @@ class HeaderCursor {
 
   /// The next `length` bytes, valid until the next call. Skips the padding to a multiple of four.
   const std::byte* take(Index length) {
-    if (length > file_.size() - position_) damaged("it runs past the end of the file");
+    if (length > file_size_ - position_) damaged("it runs past the end of the file");
     check_size(real(position_ + length), largest_metadata, "the metadata");
     const Index loaded = std::ssize(bytes_);
     if (position_ + length > loaded) {
-      bytes_.resize(std::min(file_.size(), 2 * (position_ + length) + 8 * kibibyte));
-      file_.read(loaded, std::span(bytes_).subspan(loaded));
+      bytes_.resize(std::min(file_size_, 2 * (position_ + length) + 8 * kibibyte));
+      file_.fill(loaded, std::span(bytes_).subspan(loaded));
     }
     return bytes_.data() + std::exchange(position_, position_ + round_up(length, 4));
   }
 
-  const PosixFile& file_;
+  const ByteSource& file_;
+  Index file_size_;
   std::vector<std::byte> bytes_;
   Index position_ = 0;
   int version_ = 1;
@@ -136,10 +141,14 @@ void check_apart(std::vector<Range> fixed, std::vector<Range> slices, Index reco
   }
 }
 
+bool is_classic(const ByteSource& bytes) {
+  return is_one_of(bytes.text_at(0, 4), {"CDF\x01", "CDF\x02", "CDF\x05"});
+}
+
 }  // namespace
 
-ClassicFile::ClassicFile(const std::string& path) : file_(std::make_shared<PosixFile>(path)) {
-  HeaderCursor header(*file_);
+ClassicFile::ClassicFile(std::shared_ptr<const ByteSource> bytes) : bytes_(std::move(bytes)) {
+  HeaderCursor header(*bytes_);
   const std::optional<Index> records = header.record_count();
   std::vector<Dimension>& dimensions = schema_.dimensions;  // The record dimension has the length 0.
   for (Index remaining = header.list(dimension_tag, most_variables, "dimension"); remaining > 0;
@@ -187,10 +196,10 @@ ClassicFile::ClassicFile(const std::string& path) : file_(std::make_shared<Posix
   check_apart(fixed, slices, record_size);
   if (!records && !slices.empty()) {
     // The last record may lack its padding. One that is cut shorter counts, and so shows as truncation.
-    const Index bytes = file_->size() - std::ranges::min(slices, {}, &Range::begin).begin;
+    const Index filled = bytes_->size() - std::ranges::min(slices, {}, &Range::begin).begin;
     for (const std::size_t i : with_records)
       schema_.variables[i].shape[0] = layouts_[i].shape[0] =
-          std::max<Index>(0, ceil_div(bytes - (record_size < 4 ? 0 : 3), record_size));
+          std::max<Index>(0, ceil_div(filled - (record_size < 4 ? 0 : 3), record_size));
   }
 
   Index needed = 0;
@@ -198,21 +207,12 @@ ClassicFile::ClassicFile(const std::string& path) : file_(std::make_shared<Posix
     if (layout.offset < header.position()) damaged("a variable starts inside it");
     needed = std::max(needed, layout.end());
   }
-  if (needed > file_->size()) {
+  if (needed > bytes_->size()) {
     throw input_error("the file is truncated: it has {} bytes, but its header describes {}. {}",
-                      file_->size(), needed, replace_the_file);
+                      bytes_->size(), needed, replace_the_file);
   }
 }
 
-const FlatLayout& ClassicFile::layout(const std::string& variable) const {
-  const Variable* found = schema_.find(variable);
-  if (found == nullptr)
-    throw input_error("there is no variable '{}'. Has the file just been changed?", variable);
-  return layouts_[found - schema_.variables.data()];
-}
-
-std::unique_ptr<Array> ClassicFile::open(const std::string& variable) const {
-  return std::make_unique<FlatArray>(file_, layout(variable));
-}
+extern const Format classic_format = {"classic NetCDF", ".nc .cdf", false, is_classic, open_as<ClassicFile>};
 
 }  // namespace eofkit::io

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "io/file.hpp"
 #include "io/flat_array.hpp"
 
 namespace eofkit::io {
@@ -11,14 +10,18 @@ namespace eofkit::io {
 /// file reads as zeros with no error, and threads cannot read at once.
 class ClassicFile final : public File {
  public:
-  explicit ClassicFile(const std::string& path);
+  explicit ClassicFile(std::shared_ptr<const ByteSource> bytes);
 
   [[nodiscard]] Schema schema() const override { return schema_; }
-  [[nodiscard]] std::unique_ptr<Array> open(const std::string& variable) const override;
-  [[nodiscard]] const FlatLayout& layout(const std::string& variable) const;
+  [[nodiscard]] std::unique_ptr<Array> open(const std::string& variable) const override {
+    return std::make_unique<FlatArray>(bytes_, layout(variable));
+  }
+  [[nodiscard]] const FlatLayout& layout(const std::string& variable) const {
+    return layouts_[position_of(variable, schema_)];
+  }
 
  private:
-  std::shared_ptr<const PosixFile> file_;
+  std::shared_ptr<const ByteSource> bytes_;
   Schema schema_;
   std::vector<FlatLayout> layouts_;  ///< One for each variable.
 };

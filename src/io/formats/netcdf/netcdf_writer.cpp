@@ -30,20 +30,15 @@ nc_type netcdf_type(ValueType type) {
   return types.at(static_cast<std::size_t>(type));
 }
 
-std::vector<std::byte> native_bytes(ValueType type, std::span<const double> values) {
-  std::vector<std::byte> bytes(values.size() * size_of(type));
-  store({type, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__}, values, bytes.data());
-  return bytes;
-}
-
 void put_attributes(int file, int variable, const Attributes& attributes) {
+  std::vector<std::byte> buffer;
   for (const Attribute& attribute : attributes) {
     const char* name = attribute.name.c_str();
     const int status =
         attribute.type == ValueType::character
             ? nc_put_att_text(file, variable, name, attribute.text.size(), attribute.text.data())
             : nc_put_att(file, variable, name, netcdf_type(attribute.type), attribute.numbers.size(),
-                         native_bytes(attribute.type, attribute.numbers).data());
+                         stored_bytes({attribute.type}, attribute.numbers, buffer).data());
     // Attributes copied from plain HDF5 may have names that netCDF forbids or keeps for itself.
     if (status != NC_EBADNAME && status != NC_ENAMEINUSE) check(status);
   }
@@ -89,9 +84,8 @@ class Netcdf4Writer final : public Writer {
   }
 
   void write(const std::string& name, const Box& box, std::span<const double> values) override {
-    const Variable* variable = schema_.find(name);
-    require(variable != nullptr && volume(box) == std::ssize(values), "values for a defined variable");
-    const auto id = narrow<int>(variable - schema_.variables.data());
+    require(volume(box) == std::ssize(values), "a value for each place");
+    const auto id = narrow<int>(position_of(name, schema_));
     std::vector<std::size_t> start;
     std::vector<std::size_t> count;
     for (const Range range : box) {
@@ -99,11 +93,9 @@ class Netcdf4Writer final : public Writer {
       count.push_back(range.size());
     }
     if (is_parallel_) check(nc_var_par_access(id_, id, NC_COLLECTIVE));
-    if (variable->type == ValueType::float64) {
-      check(nc_put_vara(id_, id, start.data(), count.data(), values.data()));
-    } else {
-      check(nc_put_vara(id_, id, start.data(), count.data(), native_bytes(variable->type, values).data()));
-    }
+    std::vector<std::byte> buffer;
+    check(nc_put_vara(id_, id, start.data(), count.data(),
+                      stored_bytes({schema_.variables[id].type}, values, buffer).data()));
   }
 
   void close() override {
@@ -115,15 +107,16 @@ class Netcdf4Writer final : public Writer {
   Schema schema_;
   bool is_parallel_;
   int id_ = -1;
-  UniqueHandle<int, nc_close>
-      unfinished_;  ///< Closes a serial file after a failure. A parallel close is collective.
+  /// Closes a serial file after a failure. A parallel close is collective.
+  UniqueHandle<int, nc_close> unfinished_;
 };
 
 /// The netCDF library writes the header. It cannot write this format in parallel, so ranks put their values
 /// straight at the offsets that the header gives.
 class ClassicWriter final : public Writer {
  public:
-  explicit ClassicWriter(const std::string& path) : header_(path), file_(path, PosixFile::Access::write) {}
+  explicit ClassicWriter(const std::string& path)
+      : header_(open_bytes(path)), file_(path, PosixFile::Access::write) {}
 
   static void write_header(const std::string& path, const Schema& schema) {
     const Variable& last = schema.variables.back();

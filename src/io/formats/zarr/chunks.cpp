@@ -15,64 +15,66 @@ Error damaged(const std::string& key, std::string_view part, std::string_view ca
 
 }  // namespace
 
-void ChunkReader::for_each(const Box& box, Workspace& workspace,
-                           const std::function<void(const ChunkPart&)>& visit) const {
+void ChunkedArray::read(const Box& box, Destination values, Workspace& workspace) const {
+  if (box.size() != layout_.shape.size() || intersect(box, whole(layout_.shape)) != box)
+    throw changed_shape();
+  for_each(box, workspace, [&](const ChunkPart& found, std::optional<std::span<const std::byte>> bytes) {
+    if (bytes) return found.load(layout_.type.stored, *bytes, layout_.strides, box, values);
+    if (fill_ == 0) workspace.counts.absent_zeros += volume(found.part);
+    fill_part(fill_, found.part, box, values);
+  });
+}
+
+void ChunkedArray::for_each(const Box& box, Workspace& workspace, const Visit& visit) const {
+  const auto arrived = [&](const StoredChunk& stored, std::optional<Index> file_size) {
+    if (layout_.sharding && !file_size)
+      throw input_error("the shard {} has changed since the run began. Run again.", stored.key);
+    decode(stored, layout_.sharding ? stored.bytes.size() : file_size, workspace, visit);
+  };
+  Batch<StoredChunk> batch(store_.get(), workspace.bytes, arrived);
   const BlockGrid grid(layout_.shape, layout_.chunk);
-  Shape indices(box.size());
   for (const Index number : grid.blocks_in(box)) {
-    ChunkPart found{.chunk = grid.box(number)};
-    Index entry = 0;
-    for (std::size_t d = 0; d < box.size(); ++d) {
-      found.chunk[d].end = found.chunk[d].begin + layout_.chunk[d];
-      const Index index = found.chunk[d].begin / layout_.chunk[d];
-      const Index in_shard = layout_.sharding ? layout_.sharding->chunks[d] : 1;
-      indices[d] = index / in_shard;
-      entry = entry * in_shard + index % in_shard;
+    StoredChunk stored = locate({grid, number, box}, workspace);
+    if (layout_.sharding && stored.bytes.empty()) {
+      decode(stored, std::nullopt, workspace, visit);
+      continue;
     }
-    found.part = intersect(found.chunk, box);
-    const std::string key = layout_.key(indices);
-    const std::optional<Index> size = layout_.sharding ? fetch(key, entry, workspace) : fetch(key, workspace);
-    try {
-      if (size) {
-        found.bytes = decode_chunk(layout_.format, 0, *size, workspace.bytes, workspace.spare);
-        workspace.counts += {.bytes_read = *size, .bytes_decoded = std::ssize(*found.bytes), .chunks = 1};
-      } else {
-        ++workspace.counts.absent_chunks;
-      }
-      visit(found);
-    } catch (const Error& error) {
-      throw damaged(key, layout_.sharding ? fmt::format("chunk {} of the shard", entry) : "chunk",
-                    error.what());
-    }
+    ByteRange range = layout_.sharding ? ByteRange{stored.key, stored.bytes.begin, stored.bytes.size()}
+                                       : ByteRange{stored.key, {}, layout_.format.largest_encoded_size()};
+    batch.add(std::move(range), std::move(stored));
+  }
+  batch.finish();
+}
+
+void ChunkedArray::decode(const StoredChunk& stored, std::optional<Index> size, Workspace& workspace,
+                          const Visit& visit) const {
+  try {
+    if (size > layout_.format.largest_encoded_size())
+      throw input_error("it has {} bytes, which is too many", *size);
+    if (size) return visit(stored, decode_chunk(layout_.format, 0, *size, workspace));
+    ++workspace.counts.absent_chunks;
+    visit(stored, std::nullopt);
+  } catch (const Error& error) {
+    throw damaged(stored.key, layout_.sharding ? fmt::format("chunk {} of the shard", stored.entry) : "chunk",
+                  error.what());
   }
 }
 
-Index ChunkReader::place_of(const ChunkPart& found, Index position) const {
-  Index place = 0;
-  for (Index d = std::ssize(found.part) - 1; d >= 0; --d) {
-    const Range range = found.part[d];
-    place += (range.begin - found.chunk[d].begin + position % range.size()) * layout_.strides[d];
-    position /= range.size();
+ChunkedArray::StoredChunk ChunkedArray::locate(ChunkPart wanted, Workspace& workspace) const {
+  StoredChunk stored = {std::move(wanted)};
+  Shape indices;
+  for (std::size_t d = 0; d < stored.chunk.size(); ++d) {
+    const Index index = stored.chunk[d].begin / layout_.chunk[d];
+    const Index in_shard = layout_.sharding ? layout_.sharding->chunks[d] : 1;
+    indices.push_back(index / in_shard);
+    stored.entry = stored.entry * in_shard + index % in_shard;
   }
-  return place;
+  stored.key = layout_.key(indices);
+  if (layout_.sharding) stored.bytes = look_up(stored.key, stored.entry, workspace);
+  return stored;
 }
 
-std::optional<Index> ChunkReader::fetch(const std::string& key, Workspace& workspace) const {
-  const Index limit = layout_.format.largest_encoded_size();
-  const std::optional<Index> size = store_->get(key, limit, workspace.bytes);
-  if (size > limit) throw damaged(key, "chunk", fmt::format("it has {} bytes, which is too many", *size));
-  return size;
-}
-
-std::optional<Index> ChunkReader::fetch(const std::string& key, Index entry, Workspace& workspace) const {
-  const Range bytes = locate(key, entry, workspace);
-  if (bytes.empty()) return std::nullopt;
-  if (store_->get_range(key, bytes.begin, bytes.size(), workspace.bytes).value_or(0) < bytes.end)
-    throw input_error("the shard {} has changed since the run began. Run again.", key);
-  return bytes.size();
-}
-
-Range ChunkReader::locate(const std::string& key, Index entry, Workspace& workspace) const {
+Range ChunkedArray::look_up(const std::string& key, Index entry, Workspace& workspace) const {
   const auto pick = [&](const ShardIndex& index) { return index.empty() ? Range() : index[entry]; };
   std::unique_lock lock(mutex_);
   if (const auto known = indexes_.find(key); known != indexes_.end()) return pick(known->second);
@@ -84,14 +86,13 @@ Range ChunkReader::locate(const std::string& key, Index entry, Workspace& worksp
   return pick(indexes_.emplace(key, std::move(index)).first->second);
 }
 
-ChunkReader::ShardIndex ChunkReader::read_index(const std::string& key, Workspace& workspace) const {
+ChunkedArray::ShardIndex ChunkedArray::read_index(const std::string& key, Workspace& workspace) const {
   const Sharding& sharding = *layout_.sharding;
   const Index size = sharding.index.decoded_size + std::ssize(sharding.index.filters) * checksum_size;
   const std::optional<Index> shard_size =
-      store_->get_range(key, sharding.index_is_first ? 0 : -size, size, workspace.bytes);
+      store_->fetch({key, sharding.index_is_first ? 0 : -size, size}, workspace.bytes);
   if (!shard_size) return {};
   try {
-    if (*shard_size < size) throw input_error("the shard is too short to hold it");
     workspace.counts.bytes_read += size;
     const auto bytes = decode_chunk(sharding.index, 0, size, workspace.bytes, workspace.spare);
     const auto integer = [&](Index i) {

@@ -1,51 +1,51 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <mutex>
 
-#include "io/file.hpp"
+#include "io/chunks.hpp"
 #include "io/formats/zarr/layout.hpp"
 
 namespace eofkit::io::zarr {
 
-/// One chunk's share of a box.
-struct ChunkPart {
-  Box chunk;  ///< Whole, so it may reach past the array.
-  Box part;
-  std::optional<std::span<const std::byte>> bytes;  ///< Decoded, in the workspace's `bytes`; or absent.
-};
-
-/// Fetches and decodes one array's chunks, for any number of threads. Of a shard it reads only the index and
-/// the chunks that are wanted, and it remembers recent indexes.
-class ChunkReader {
+/// A Zarr array. Of a shard it reads only the index and the chunks that are wanted, and it remembers recent
+/// indexes.
+class ChunkedArray final : public Array {
  public:
-  ChunkReader(std::shared_ptr<const KeyValueStore> store, Layout layout)
-      : store_(std::move(store)), layout_(std::move(layout)) {}
+  /// Gets the decoded bytes, which lie in the workspace, unless the chunk is absent.
+  using Visit = std::function<void(const ChunkPart&, std::optional<std::span<const std::byte>>)>;
 
-  [[nodiscard]] const Layout& layout() const { return layout_; }
+  /// Absent chunks of numbers hold `fill`.
+  ChunkedArray(std::shared_ptr<const ByteSource> store, Layout layout, double fill = 0)
+      : store_(std::move(store)), layout_(std::move(layout)), fill_(fill) {}
+
+  /// For numbers or single characters.
+  void read(const Box& box, Destination values, Workspace& workspace) const override;
 
   /// Visits the chunks that meet `box`, which lies in the array. An error from `visit` gives the cause of
   /// damage to that chunk.
-  void for_each(const Box& box, Workspace& workspace,
-                const std::function<void(const ChunkPart&)>& visit) const;
-
-  /// Where in its decoded chunk the value at a row-major `position` in the part lies, counted in values.
-  [[nodiscard]] Index place_of(const ChunkPart& found, Index position) const;
+  void for_each(const Box& box, Workspace& workspace, const Visit& visit) const;
 
  private:
+  struct StoredChunk : ChunkPart {
+    std::string key;
+    Index entry = 0;  ///< In its shard, if there are shards, as are the bytes.
+    Range bytes;
+  };
+
   /// The bytes of each chunk in its shard; empty for a chunk that is absent. No entries if the shard is.
   using ShardIndex = std::vector<Range>;
 
-  /// These put the encoded chunk in the workspace and return its size, if it is there.
-  [[nodiscard]] std::optional<Index> fetch(const std::string& key, Workspace& workspace) const;
-  [[nodiscard]] std::optional<Index> fetch(const std::string& key, Index entry, Workspace& workspace) const;
-
-  [[nodiscard]] Range locate(const std::string& key, Index entry, Workspace& workspace) const;
+  [[nodiscard]] StoredChunk locate(ChunkPart wanted, Workspace& workspace) const;
+  [[nodiscard]] Range look_up(const std::string& key, Index entry, Workspace& workspace) const;
   [[nodiscard]] ShardIndex read_index(const std::string& key, Workspace& workspace) const;
+  /// `size` is that of the chunk in the workspace, if it is not absent.
+  void decode(const StoredChunk& stored, std::optional<Index> size, Workspace& workspace,
+              const Visit& visit) const;
 
-  std::shared_ptr<const KeyValueStore> store_;
+  std::shared_ptr<const ByteSource> store_;
   Layout layout_;
+  double fill_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, ShardIndex> indexes_;
 };

@@ -1,8 +1,6 @@
-#include "io/formats/zarr/file.hpp"
-
 #include <cmath>
 
-#include "io/formats/zarr/array.hpp"
+#include "io/formats/formats.hpp"
 #include "io/formats/zarr/schema.hpp"
 #include "io/formats/zarr/text.hpp"
 #include "io/text_array.hpp"
@@ -34,7 +32,26 @@ double value_of_absent(const Variable& variable, double fill) {
   return fill;
 }
 
-}  // namespace
+bool is_zarr(const ByteSource& store) {
+  return store.has("zarr.json") || store.has(".zgroup") || store.has(".zarray") || store.has(".zmetadata");
+}
+
+/// A Zarr store of version 2 or 3. The schema comes from the consolidated metadata if there is any. Opening
+/// an array reads its own metadata, and fails if the two differ or the array uses what eofkit does not read.
+class ZarrFile final : public File {
+ public:
+  explicit ZarrFile(std::shared_ptr<const ByteSource> store)
+      : store_(std::move(store)), hierarchy_(*store_) {}
+
+  [[nodiscard]] Schema schema() const override;
+  [[nodiscard]] std::unique_ptr<Array> open(const std::string& name) const override;
+
+ private:
+  void present_text(const zarr::Node& array, Variable& variable) const;
+
+  std::shared_ptr<const ByteSource> store_;
+  zarr::Hierarchy hierarchy_;
+};
 
 Schema ZarrFile::schema() const {
   const std::vector<zarr::Node> arrays = hierarchy_.arrays();
@@ -83,8 +100,12 @@ std::unique_ptr<Array> ZarrFile::open(const std::string& name) const {
     const double fill = layout.type.is_text()
                             ? static_cast<unsigned char>(zarr::fill_text(*array, layout.type)[0])
                             : zarr::fill_number(*array, layout.type);
-    return std::make_unique<zarr::NumberArray>(store_, std::move(layout), value_of_absent(variable, fill));
+    return std::make_unique<zarr::ChunkedArray>(store_, std::move(layout), value_of_absent(variable, fill));
   });
 }
+
+}  // namespace
+
+extern const Format zarr_format = {"Zarr", ".zarr", true, is_zarr, open_as<ZarrFile>};
 
 }  // namespace eofkit::io

@@ -1,5 +1,7 @@
 #include "io/formats/zarr/hierarchy.hpp"
 
+#include <array>
+
 #include "core/text.hpp"
 
 namespace eofkit::io::zarr {
@@ -35,7 +37,7 @@ Shape Node::shape() const {
   return is_scalar && stored == Shape{1} ? Shape() : stored;
 }
 
-Hierarchy::Hierarchy(const KeyValueStore& store) : store_(store) {
+Hierarchy::Hierarchy(const ByteSource& store) : store_(store) {
   MetadataBudget budget;
   if (const Json top = document("zarr.json", budget); !top.is_null()) {
     root_ = about("zarr.json", [&] { return node_v3("", top); });
@@ -73,7 +75,7 @@ void Hierarchy::add_consolidated(const Node& node) {
 
 Json Hierarchy::document(const std::string& key, MetadataBudget& budget) const {
   std::vector<std::byte> bytes;
-  const std::optional<Index> size = store_.get(key, largest_metadata, bytes);
+  const std::optional<Index> size = store_.fetch({key, {}, largest_metadata}, bytes);
   if (!size) return {};
   return about(key, [&] {
     budget.spend(*size);
@@ -112,7 +114,8 @@ const Node* Hierarchy::consolidated(const std::string& path) const {
 void Hierarchy::walk(const Node& group, Nodes& found, MetadataBudget& budget) const {
   check_count(std::ranges::count(group.prefix(), '/'), deepest_nesting, "nested group");
   for (const std::string& name : store_.list(group.prefix())) {
-    const std::optional<Node> node = read(group.prefix() + name, budget);
+    if (!name.ends_with('/')) continue;
+    const std::optional<Node> node = read(group.prefix() + name.substr(0, name.size() - 1), budget);
     if (!node) continue;
     found.emplace(node->path, *node);
     check_count(std::ssize(found), most_variables, "variable");

@@ -1,17 +1,13 @@
 // Finding the metadata of a Zarr store's arrays, in version 2 or 3.
 #pragma once
 
-#include <array>
 #include <map>
 
-#include "io/bytes/key_value_store.hpp"
+#include "io/bytes/byte_source.hpp"
 #include "io/json.hpp"
 #include "io/limits.hpp"
 
 namespace eofkit::io::zarr {
-
-/// A store has at least one of these keys.
-inline constexpr std::array root_keys = {"zarr.json", ".zgroup", ".zarray", ".zmetadata"};
 
 /// An array or a group.
 struct Node {
@@ -32,7 +28,7 @@ struct Node {
 class Hierarchy {
  public:
   /// Reads the root, and any consolidated metadata. `store` must outlive this.
-  explicit Hierarchy(const KeyValueStore& store);
+  explicit Hierarchy(const ByteSource& store);
 
   [[nodiscard]] const Node& root() const { return root_; }
   /// Sorted by path. Without consolidated metadata, this lists every group and reads every node.
@@ -52,7 +48,7 @@ class Hierarchy {
   void add_consolidated(const Node& node);
   void walk(const Node& group, Nodes& found, MetadataBudget& budget) const;
 
-  const KeyValueStore& store_;
+  const ByteSource& store_;
   Node root_;
   Nodes consolidated_;
 };

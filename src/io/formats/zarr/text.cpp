@@ -48,9 +48,9 @@ bool has_few_strings(const Shape& shape, const Shape& chunk) {
          BlockGrid(shape, chunk).count() <= most_string_chunks;
 }
 
-std::vector<std::string> read_strings(std::shared_ptr<const KeyValueStore> store, const Node& array) {
-  const ChunkReader chunks(std::move(store), layout_of(array));
-  const Layout& layout = chunks.layout();
+std::vector<std::string> read_strings(std::shared_ptr<const ByteSource> store, const Node& array) {
+  const Layout layout = layout_of(array);
+  const ChunkedArray chunks(std::move(store), layout);
   const DataType& type = layout.type;
   const std::string fill = fill_text(array, type);
   const Index letters = type.kind == DataType::Kind::utf32 ? type.size / 4 : type.size;
@@ -60,17 +60,16 @@ std::vector<std::string> read_strings(std::shared_ptr<const KeyValueStore> store
   const Box all = whole(layout.shape);
   std::vector<std::string> strings(volume(all), fill);
   Workspace workspace;
-  chunks.for_each(all, workspace, [&](const ChunkPart& found) {
-    if (!found.bytes) return;
+  chunks.for_each(all, workspace, [&](const ChunkPart& found, std::optional<Bytes> bytes) {
+    if (!bytes) return;
     // Four times the limit allows for UTF-32.
     if (workspace.counts.bytes_decoded > 4 * largest_text) throw input_error("the strings are too long");
     const bool has_objects = type.kind == DataType::Kind::object;
-    const auto objects =
-        has_objects ? split_objects(*found.bytes, volume(layout.chunk)) : std::vector<Bytes>();
+    const auto objects = has_objects ? split_objects(*bytes, volume(layout.chunk)) : std::vector<Bytes>();
     for (Index i = 0, count = volume(found.part); i < count; ++i) {
-      const Index place = chunks.place_of(found, i);
+      const Index place = found.place_of(i, layout.strides);
       strings[position_in(all, found.part, i)] =
-          string_of(has_objects ? objects[place] : found.bytes->subspan(place * type.size, type.size), type);
+          string_of(has_objects ? objects[place] : bytes->subspan(place * type.size, type.size), type);
     }
   });
   return strings;

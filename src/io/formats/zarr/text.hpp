@@ -9,7 +9,7 @@ namespace eofkit::io::zarr {
 [[nodiscard]] bool has_few_strings(const Shape& shape, const Shape& chunk);
 
 /// All of them, row-major, in UTF-8 and without padding.
-[[nodiscard]] std::vector<std::string> read_strings(std::shared_ptr<const KeyValueStore> store,
+[[nodiscard]] std::vector<std::string> read_strings(std::shared_ptr<const ByteSource> store,
                                                     const Node& array);
 
 }  // namespace eofkit::io::zarr

@@ -16,35 +16,18 @@ using Kind = DataType::Kind;
 
 constexpr double not_a_time = -0x1p63;
 
-struct NumberType {
-  std::string_view v2_name;  ///< After the mark of the byte order.
-  std::string_view v3_name;
-  ValueType type;
-};
-
-constexpr std::array<NumberType, 11> number_types = {{
-    {"b1", "bool", ValueType::int8},
-    {"i1", "int8", ValueType::int8},
-    {"u1", "uint8", ValueType::uint8},
-    {"i2", "int16", ValueType::int16},
-    {"u2", "uint16", ValueType::uint16},
-    {"i4", "int32", ValueType::int32},
-    {"u4", "uint32", ValueType::uint32},
-    {"i8", "int64", ValueType::int64},
-    {"u8", "uint64", ValueType::uint64},
-    {"f4", "float32", ValueType::float32},
-    {"f8", "float64", ValueType::float64},
-}};
-
-DataType number_type(ValueType type) {
-  return {.kind = Kind::number, .stored = {type}, .size = size_of(type)};
+DataType number_type(StoredType stored) {
+  return {.kind = Kind::number, .stored = stored, .size = stored.size()};
 }
 
-DataType number_named(std::string_view name, std::string_view NumberType::*spelling) {
-  if (name == "f2" || name == "float16")
-    return {.kind = Kind::half, .stored = {ValueType::float32}, .size = 2};
-  const auto* found = std::ranges::find(number_types, name, spelling);
-  return found == number_types.end() ? DataType() : number_type(found->type);
+/// Version 3 has NumPy's names, and version 2 its codes.
+DataType number_named(std::string_view name) {
+  if (name == "f2" || name == "float16") return number_type({.type = ValueType::float32, .is_half = true});
+  if (name == "b1" || name == "bool") return number_type({ValueType::int8});
+  for (auto type = ValueType{}; is_numeric(type); type = ValueType(static_cast<int>(type) + 1)) {
+    if (name == name_of(type) || name == numpy_code(type)) return number_type({type});
+  }
+  return {};
 }
 
 DataType text_type(Kind kind, Index size) {
@@ -60,7 +43,7 @@ DataType time_type(bool is_date, std::string_view unit, Index multiple) {
       {"us", "microseconds"}, {"ns", "nanoseconds"}};
   const auto word = words.find(unit);
   if (word == words.end() || multiple < 1) return {};
-  DataType type = number_type(ValueType::int64);
+  DataType type = number_type({ValueType::int64});
   type.implied.set("units", is_date ? word->second + " since 1970-01-01" : word->second);
   type.implied.set("_FillValue", ValueType::int64, {not_a_time});
   if (is_date) type.implied.set("calendar", "proleptic_gregorian");
@@ -80,7 +63,7 @@ DataType type_v2(std::string_view code) {
     return time_type(code[0] == 'M', code.substr(unit, code.size() - 1 - unit),
                      unit == 3 ? 1 : parse_integer(code.substr(3, unit - 3)).value_or(0));
   }
-  return number_named(code, &NumberType::v2_name);
+  return number_named(code);
 }
 
 DataType type_v3(const Extension& type) {
@@ -93,18 +76,22 @@ DataType type_v3(const Extension& type) {
     return time_type(name == "numpy.datetime64", configuration["unit"].text(),
                      configuration["scale_factor"].integer(1));
   }
-  return number_named(name, &NumberType::v3_name);
+  return number_named(name);
 }
 
 /// A real number given by its bits, as in "0x7fc00000".
-double from_hexadecimal(const Json& fill, Index size) {
+double from_hexadecimal(const Json& fill, StoredType stored) {
+  const Index size = stored.size();
   const std::string& text = fill.text();
   const char* end = text.data() + text.size();
   std::uint64_t bits = 0;
   if (std::ssize(text) != 2 + 2 * size || std::from_chars(text.data() + 2, end, bits, 16).ptr != end)
     fill.refuse("a number of the array's type");
-  if (size == 2) return half_to_float(static_cast<std::uint16_t>(bits));
-  return size == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : std::bit_cast<double>(bits);
+  double number = 0;
+  stored.big_endian = is_big_endian;
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(&bits, 1));
+  load(stored, (is_big_endian ? bytes.last(size) : bytes).data(), std::span<double>(&number, 1));
+  return number;
 }
 
 }  // namespace
@@ -136,7 +123,7 @@ double fill_number(const Node& array, const DataType& type) {
   if (fill.kind() == Json::Kind::boolean) return fill.spelling() == "true" ? 1 : 0;
   const std::string word = fill.kind() == Json::Kind::text ? fill.text() : "";
   if (!is_integer(type.stored.type)) {
-    if (word.starts_with("0x")) return from_hexadecimal(fill, type.size);
+    if (word.starts_with("0x")) return from_hexadecimal(fill, type.stored);
     return type.stored.type == ValueType::float32 ? static_cast<float>(fill.number()) : fill.number();
   }
   const double number = word == "NaT" ? not_a_time : fill.number();
@@ -154,13 +141,8 @@ std::string fill_text(const Node& array, const DataType& type) {
   return *text;
 }
 
-float half_to_float(std::uint16_t bits) {
-  // With its fields in a float's places, a finite half is too small by the difference of the biases.
-  const std::uint32_t fields = (bits & 0x7fffU) << 13U;
-  const bool is_finite = (bits & 0x7c00U) != 0x7c00U;
-  const float size =
-      is_finite ? std::bit_cast<float>(fields) * 0x1p112F : std::bit_cast<float>(fields | 0x7f800000U);
-  return (bits & 0x8000U) != 0 ? -size : size;
+std::string numpy_code(ValueType type) {
+  return fmt::format("{}{}", type == ValueType::character ? 'S' : name_of(type)[0], size_of(type));
 }
 
 std::optional<std::string> from_base64(std::string_view text) {

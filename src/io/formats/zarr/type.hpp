@@ -9,7 +9,7 @@ namespace eofkit::io::zarr {
 struct DataType {
   enum class Kind : std::uint8_t {
     number,
-    half,    ///< IEEE binary16, presented as float32.
+
     bytes,   ///< Strings of one size, padded with NUL.
     utf32,   ///< The same in 32-bit code points.
     object,  ///< Values of any size, which a codec lays out.
@@ -39,7 +39,8 @@ struct Extension {
 [[nodiscard]] double fill_number(const Node& array, const DataType& type);
 [[nodiscard]] std::string fill_text(const Node& array, const DataType& type);
 
-[[nodiscard]] float half_to_float(std::uint16_t bits);
+/// As in "f4", without the byte order.
+[[nodiscard]] std::string numpy_code(ValueType type);
 /// Empty if the text is not base64.
 [[nodiscard]] std::optional<std::string> from_base64(std::string_view text);
 

@@ -10,14 +10,12 @@
 
 #include "io/bytes/posix_file.hpp"
 #include "io/chunk_writer.hpp"
-#include "io/stored_type.hpp"
+#include "io/formats/zarr/type.hpp"
 
 namespace eofkit::io {
 namespace {
 
 using Document = nlohmann::ordered_json;
-
-constexpr bool is_big_endian = std::endian::native == std::endian::big;
 
 void write_new(const std::string& path, std::span<const std::byte> bytes) {
   PosixFile file(path, PosixFile::Access::create);
@@ -62,7 +60,7 @@ Document number_of(ValueType type, double value) {
   if (!std::isfinite(value)) return std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
   if (!is_integer(type)) return value;
   return visit_type(type, [&](auto number) {
-    store({type, is_big_endian}, std::span(&value, 1), reinterpret_cast<std::byte*>(&number));
+    store({type}, std::span(&value, 1), reinterpret_cast<std::byte*>(&number));
     return Document(number);
   });
 }
@@ -91,15 +89,11 @@ Document missing_marker(const Variable& variable) {
 
 Document array_version_2(const Variable& variable, Compression compression) {
   const Index size = size_of(variable.type);
-  const char kind = variable.type == ValueType::character ? 'S' : name_of(variable.type)[0];
+  const char* byte_order = size == 1 ? "|" : is_big_endian ? ">" : "<";
   Document array = {{"zarr_format", 2},
                     {"shape", variable.shape},
                     {"chunks", variable.chunks},
-                    {"dtype", fmt::format("{}{}{}",
-                                          size == 1       ? '|'
-                                          : is_big_endian ? '>'
-                                                          : '<',
-                                          kind, size)},
+                    {"dtype", byte_order + zarr::numpy_code(variable.type)},
                     {"fill_value", missing_marker(variable)},
                     {"order", "C"},
                     {"filters", nullptr},

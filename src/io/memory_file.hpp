@@ -1,0 +1,42 @@
+// Arrays that the caller holds, as an input like any other.
+#pragma once
+
+#include "io/file.hpp"
+
+namespace eofkit::io {
+
+/// Reads values where they lie, so they must outlive it and its arrays.
+class MemoryFile final : public File {
+ public:
+  struct Values {
+    const void* first = nullptr;  ///< Of the variable's type, in the machine's byte order.
+    Shape strides;                ///< In elements, and of either sign.
+  };
+
+  /// With values for each variable, in their order. Throws an input error for one beyond the limits.
+  MemoryFile(Schema schema, std::vector<Values> values);
+
+  [[nodiscard]] Schema schema() const override { return schema_; }
+  [[nodiscard]] std::unique_ptr<Array> open(const std::string& variable) const override;
+
+ private:
+  Schema schema_;
+  std::vector<Values> values_;
+};
+
+/// Requests name their inputs. While a mount lives, its name stands for its file in this process.
+class Mount {
+ public:
+  Mount(std::string name, std::shared_ptr<const File> file);
+  Mount(const Mount&) = delete;
+  Mount& operator=(const Mount&) = delete;
+  ~Mount();
+
+  /// Null if nothing is mounted there.
+  [[nodiscard]] static std::shared_ptr<const File> find(const std::string& name);
+
+ private:
+  std::string name_;
+};
+
+}  // namespace eofkit::io
