@@ -29,35 +29,35 @@ std::vector<Index> starts_of(std::span<const Index> counts) {
   return starts;
 }
 
+MPI_Op mpi_operation(Reduce operation) {
+  return std::array{MPI_SUM, MPI_MIN, MPI_MAX, MPI_BOR}.at(static_cast<std::size_t>(operation));
+}
+
 }  // namespace
 
-template <class Value, class Call>
-void Communicator::in_pieces(Index size, Call&& call) const {
-  const Index piece = piece_bytes_ / bytes_of<Value>;
-  for (Index done = 0; done < size; done += piece) call(Range{done, std::min(done + piece, size)});
+std::vector<Range> Communicator::pieces(Index count, Index item_size) const {
+  const Index step = std::max<Index>(1, piece_bytes_ / item_size);
+  std::vector<Range> all;
+  for (Index done = 0; done < count; done += step) all.push_back({done, std::min(done + step, count)});
+  return all;
 }
 
-template <class Number>
-void Communicator::reduce_in_place(std::span<Number> values, Reduce operation) const {
-  MPI_Op op = std::array{MPI_SUM, MPI_MIN, MPI_MAX, MPI_BOR}.at(static_cast<std::size_t>(operation));
-  in_pieces<Number>(std::ssize(values), [&](Range piece) {
+void Communicator::reduce_items(void* items, Index count, Index item_size, MPI_Datatype type,
+                                MPI_Op operation) const {
+  for (const Range piece : pieces(count, item_size)) {
     ++collectives_;
-    MPI_Allreduce(MPI_IN_PLACE, &values[piece.begin], narrow<int>(piece.size()),
-                  std::is_same_v<Number, double> ? MPI_DOUBLE : MPI_INT64_T, op, comm_);
-  });
+    MPI_Allreduce(MPI_IN_PLACE, static_cast<std::byte*>(items) + piece.begin * item_size,
+                  narrow<int>(piece.size()), type, operation, comm_);
+  }
 }
 
-void Communicator::reduce_items(void* items, Index count, Index item_size, MPI_User_function* merge) const {
+void Communicator::merge_items(void* items, Index count, Index item_size, MPI_User_function* merge) const {
   MPI_Datatype type = MPI_DATATYPE_NULL;
   MPI_Op operation = MPI_OP_NULL;
   MPI_Type_contiguous(narrow<int>(item_size), MPI_BYTE, &type);
   MPI_Type_commit(&type);
   MPI_Op_create(merge, 1, &operation);
-  const Index step = std::max<Index>(1, piece_bytes_ / item_size);
-  for (Index first = 0; first < count; first += step, ++collectives_) {
-    MPI_Allreduce(MPI_IN_PLACE, static_cast<std::byte*>(items) + first * item_size,
-                  narrow<int>(std::min(step, count - first)), type, operation, comm_);
-  }
+  reduce_items(items, count, item_size, type, operation);
   MPI_Op_free(&operation);
   MPI_Type_free(&type);
 }
@@ -71,12 +71,12 @@ std::vector<Item> Communicator::gather_to_all(std::span<const Item> items, MPI_D
   const std::vector<Index> starts = starts_of(counts);
   std::vector<Item> joined(starts.back());
   std::ranges::copy(items, joined.begin() + starts[rank_]);
-  in_pieces<Item>(starts.back(), [&](Range piece) {
+  for (const Range piece : pieces(starts.back(), bytes_of<Item>)) {
     const Portions portions(starts, piece);
     ++collectives_;
     MPI_Allgatherv(MPI_IN_PLACE, 0, type, &joined[piece.begin], portions.counts.data(),
                    portions.offsets.data(), type, comm_);
-  });
+  }
   return joined;
 }
 
@@ -118,27 +118,27 @@ void Communicator::barrier() const {
 }
 
 void Communicator::broadcast_bytes(std::span<std::byte> bytes, int root) const {
-  in_pieces<std::byte>(std::ssize(bytes), [&](Range piece) {
+  for (const Range piece : pieces(std::ssize(bytes), bytes_of<std::byte>)) {
     ++collectives_;
     MPI_Bcast(&bytes[piece.begin], narrow<int>(piece.size()), MPI_BYTE, root, comm_);
-  });
+  }
 }
 
 void Communicator::all_reduce(std::span<double> values, Reduce operation) const {
-  reduce_in_place(values, operation);
+  reduce_items(values.data(), std::ssize(values), bytes_of<double>, MPI_DOUBLE, mpi_operation(operation));
 }
 
 void Communicator::all_reduce(std::span<Index> values, Reduce operation) const {
-  reduce_in_place(values, operation);
+  reduce_items(values.data(), std::ssize(values), bytes_of<Index>, MPI_INT64_T, mpi_operation(operation));
 }
 
 void Communicator::sum_to_root(std::span<double> values) const {
-  in_pieces<double>(std::ssize(values), [&](Range piece) {
+  for (const Range piece : pieces(std::ssize(values), bytes_of<double>)) {
     double* data = &values[piece.begin];
     ++collectives_;
     MPI_Reduce(is_root() ? MPI_IN_PLACE : data, is_root() ? data : nullptr, narrow<int>(piece.size()),
                MPI_DOUBLE, MPI_SUM, 0, comm_);
-  });
+  }
 }
 
 Index Communicator::sum_before(Index value) const {
@@ -149,15 +149,15 @@ Index Communicator::sum_before(Index value) const {
 }
 
 void Communicator::send(std::span<const double> values, int to) const {
-  in_pieces<double>(std::ssize(values), [&](Range piece) {
+  for (const Range piece : pieces(std::ssize(values), bytes_of<double>)) {
     MPI_Send(&values[piece.begin], narrow<int>(piece.size()), MPI_DOUBLE, to, 0, comm_);
-  });
+  }
 }
 
 void Communicator::receive(std::span<double> values, int from) const {
-  in_pieces<double>(std::ssize(values), [&](Range piece) {
+  for (const Range piece : pieces(std::ssize(values), bytes_of<double>)) {
     MPI_Recv(&values[piece.begin], narrow<int>(piece.size()), MPI_DOUBLE, from, 0, comm_, MPI_STATUS_IGNORE);
-  });
+  }
 }
 
 std::vector<double> Communicator::concatenate(std::span<const double> values) const {
@@ -169,13 +169,13 @@ std::vector<double> Communicator::sum_and_scatter(std::span<const double> terms,
   const std::vector<Index> starts = starts_of(counts);
   std::vector<double> part(counts[rank_] + 1);  // MPI refuses a null buffer even for an empty part.
   Index received = 0;
-  in_pieces<double>(starts.back(), [&](Range piece) {
+  for (const Range piece : pieces(starts.back(), bytes_of<double>)) {
     const Portions portions(starts, piece);
     ++collectives_;
     MPI_Reduce_scatter(&terms[piece.begin], &part[received], portions.counts.data(), MPI_DOUBLE, MPI_SUM,
                        comm_);
     received += portions.counts[rank_];
-  });
+  }
   part.pop_back();
   return part;
 }

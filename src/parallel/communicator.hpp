@@ -103,7 +103,7 @@ class Communicator {
     const auto merge = [](void* from, void* into, int* count, MPI_Datatype* /*type*/) {
       for (int i = 0; i < *count; ++i) static_cast<Item*>(into)[i].merge(static_cast<const Item*>(from)[i]);
     };
-    reduce_items(items.data(), std::ssize(items), bytes_of<Item>, merge);
+    merge_items(items.data(), std::ssize(items), bytes_of<Item>, merge);
   }
   /// The same for a sum that only rank 0 needs.
   void sum_to_root(std::span<double> values) const;
@@ -123,7 +123,7 @@ class Communicator {
 
   /// Every rank's value, in rank order.
   template <class Value>
-  [[nodiscard]] std::vector<Value> all_gather(Value value) const {
+  [[nodiscard]] std::vector<Value> all_gather(const Value& value) const {
     const std::vector<std::byte> bytes = all_gather_bytes(pack(value));
     std::span<const std::byte> rest = bytes;
     std::vector<Value> values;
@@ -146,13 +146,10 @@ class Communicator {
  private:
   [[nodiscard]] std::vector<std::byte> all_gather_bytes(std::span<const std::byte> bytes) const;
 
-  void reduce_items(void* items, Index count, Index item_size, MPI_User_function* merge) const;
-
-  /// Calls `call(range)` for stretches of `size` values that each fit in one MPI call.
-  template <class Value, class Call>
-  void in_pieces(Index size, Call&& call) const;
-  template <class Number>
-  void reduce_in_place(std::span<Number> values, Reduce operation) const;
+  void merge_items(void* items, Index count, Index item_size, MPI_User_function* merge) const;
+  void reduce_items(void* items, Index count, Index item_size, MPI_Datatype type, MPI_Op operation) const;
+  /// Stretches of `count` items that each fit in one MPI call.
+  [[nodiscard]] std::vector<Range> pieces(Index count, Index item_size) const;
   template <class Item>
   [[nodiscard]] std::vector<Item> gather_to_all(std::span<const Item> items, MPI_Datatype type) const;
 

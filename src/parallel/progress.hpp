@@ -17,7 +17,6 @@ class Progress {
   struct Entry {
     std::string name;
     std::vector<std::byte> bytes;
-    void serialize(auto& archive) { archive(name, bytes); }
   };
   /// Called on rank 0.
   using Saver = std::function<void(const std::vector<Entry>& entries)>;
@@ -43,7 +42,7 @@ class Progress {
 
   /// Only rank 0's value counts. It is saved with the next checkpoint.
   template <class Value>
-  void keep(const std::string& name, Value& value) {
+  void keep(const std::string& name, const Value& value) {
     if (!is_on() || !comm_->is_root()) return;
     forget(name);
     entries_.push_back({name, pack(value)});

@@ -33,6 +33,25 @@ TEST(RanksAgreement, StructuredValuesReachEveryRank) {
   EXPECT_EQ(world().sum_before(2), 2 * world().rank());
 }
 
+struct Parcel {
+  std::string name;
+  std::vector<Range> ranges;
+  Reduce operation = Reduce::sum;
+  void serialize(auto& archive) { archive(name, ranges, operation); }
+};
+
+// Checkpoints of format 1 hold these bytes.
+TEST(Archive, GivesSizesAndMembersWithNothingBetween) {
+  const std::vector<std::byte> bytes = pack(Parcel{"name", {{1, 2}}, Reduce::max});
+  using namespace std::string_literals;
+  EXPECT_EQ(std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size()),
+            "\4\0\0\0\0\0\0\0name\1\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0\2\0\0\0"s);
+  std::span<const std::byte> rest = bytes;
+  EXPECT_EQ(unpack<Parcel>(rest).ranges.at(0), (Range{1, 2}));
+  EXPECT_TRUE(rest.empty());
+  EXPECT_ANY_THROW((void)unpack<Parcel>(rest));
+}
+
 TEST(RanksCollectives, BuffersLongerThanOneCallGoInPieces) {
   const Communicator comm(world().handle(), 3 * bytes_of<double>);
   std::vector<Index> counts;
