@@ -80,6 +80,11 @@ EOFKIT_VECTORISED void add_multiple(double alpha, std::span<const double> x, std
   for (std::size_t i = 0; i < x.size(); ++i) y[i] += alpha * x[i];
 }
 
+Dense sum_of(std::vector<Dense> terms) {
+  for (Dense& term : std::span(terms).subspan(1)) add_multiple(1, term.storage(), terms[0].storage());
+  return std::move(terms[0]);
+}
+
 SerialBlas::SerialBlas() {
   if (const auto get = openblas_function<int()>("openblas_get_num_threads")) previous_threads_ = get();
   if (previous_threads_ > 1) openblas_function<void(int)>("openblas_set_num_threads")(1);

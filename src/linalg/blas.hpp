@@ -31,6 +31,8 @@ void project_out(ConstView q, View x);
 [[nodiscard]] double norm(std::span<const double> x);
 /// y ← y + α x.
 void add_multiple(double alpha, std::span<const double> x, std::span<double> y);
+/// The sum of one or more matrices of one shape, such as the threads' own, in the first one's memory.
+[[nodiscard]] Dense sum_of(std::vector<Dense> terms);
 
 /// Keeps OpenBLAS to one thread while it lives. eofkit runs its own threads, one for each core, and the
 /// library's would compete with them.

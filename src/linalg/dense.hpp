@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <new>
 #include <span>
 #include <vector>
+
+#include <boost/align/aligned_allocator.hpp>
 
 #include "core/index.hpp"
 
@@ -33,16 +34,7 @@ using View = BasicView<double>;
 using ConstView = BasicView<const double>;
 
 template <class Item>
-struct CacheLineAllocator {
-  using value_type = Item;
-  static constexpr std::align_val_t alignment{64};
-
-  [[nodiscard]] Item* allocate(std::size_t count) {
-    return static_cast<Item*>(::operator new(count * sizeof(Item), alignment));
-  }
-  void deallocate(Item* items, std::size_t /*count*/) { ::operator delete(items, alignment); }
-  friend bool operator==(CacheLineAllocator, CacheLineAllocator) = default;
-};
+using CacheLineAllocator = boost::alignment::aligned_allocator<Item, 64>;
 
 /// Starts as zeros. Every column starts on a cache line.
 class Dense {

@@ -1,5 +1,7 @@
 #include "linalg/distributed.hpp"
 
+#include "linalg/blas.hpp"
+
 namespace eofkit::linalg {
 namespace {
 
@@ -25,6 +27,15 @@ Dense sum_and_share_rows(const parallel::Communicator& comm, ConstView term) {
   for (int rank = 0; rank < comm.size(); ++rank)
     counts[rank] = even_share(term.rows, comm.size(), rank).size() * term.cols;
   return transposed(transpose_of(comm.sum_and_scatter(row_major(term), counts), term.cols));
+}
+
+void multiply_in_place(parallel::ThreadPool& pool, View a, ConstView r) {
+  pool.share(a.rows, [&](Range rows, int /*worker*/) { multiply_in_place(a.row_block(rows), r); });
+}
+
+void multiply_in_place(const parallel::Communicator& comm, parallel::ThreadPool& pool, TallMatrix& a,
+                       ConstView r) {
+  comm.agree([&] { a.change([&](Range /*rows*/, View block) { multiply_in_place(pool, block, r); }); });
 }
 
 }  // namespace eofkit::linalg

@@ -1,8 +1,9 @@
-// Moving dense matrices between ranks. All are collective.
+// Dense matrices over several ranks or threads. Whatever takes a communicator is collective.
 #pragma once
 
-#include "linalg/dense.hpp"
+#include "linalg/tall_matrix.hpp"
 #include "parallel/communicator.hpp"
+#include "parallel/thread_pool.hpp"
 
 namespace eofkit::linalg {
 
@@ -14,5 +15,10 @@ namespace eofkit::linalg {
 
 /// This rank's even share of the rows of the sum of every rank's `term`.
 [[nodiscard]] Dense sum_and_share_rows(const parallel::Communicator& comm, ConstView term);
+
+/// Overwrites the first columns of A with A R. The threads share its rows.
+void multiply_in_place(parallel::ThreadPool& pool, View a, ConstView r);
+void multiply_in_place(const parallel::Communicator& comm, parallel::ThreadPool& pool, TallMatrix& a,
+                       ConstView r);
 
 }  // namespace eofkit::linalg

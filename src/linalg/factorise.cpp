@@ -11,15 +11,6 @@ namespace {
 /// LAPACK's workspace sizes overflow from this order up, with no error.
 constexpr Index overflowing_order = 32767;
 
-Eigenpairs descending(std::span<const double> values, ConstView vectors, Index count) {
-  Eigenpairs pairs{.vectors = Dense(vectors.rows, count)};
-  for (Index j = 0; j < count; ++j) {
-    pairs.values.push_back(values[vectors.cols - 1 - j]);
-    std::ranges::copy(vectors.col(vectors.cols - 1 - j), pairs.vectors.col(j).begin());
-  }
-  return pairs;
-}
-
 Eigenpairs by_divide_and_conquer(View a, Index count) {
   const Index n = a.rows;
   std::vector<double> values(n);
@@ -62,6 +53,15 @@ Eigenpairs by_inverse_iteration(View a, Index count) {
 }
 
 }  // namespace
+
+Eigenpairs descending(std::span<const double> values, ConstView vectors, Index count) {
+  Eigenpairs pairs{.vectors = Dense(vectors.rows, count)};
+  for (Index j = 0; j < count; ++j) {
+    pairs.values.push_back(values[vectors.cols - 1 - j]);
+    std::ranges::copy(vectors.col(vectors.cols - 1 - j), pairs.vectors.col(j).begin());
+  }
+  return pairs;
+}
 
 Eigenpairs leading_eigenpairs(Dense symmetric, Index count) {
   const Index n = symmetric.rows();

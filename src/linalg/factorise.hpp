@@ -19,6 +19,9 @@ struct Eigenpairs {
   void serialize(auto& archive) { archive(values, vectors); }
 };
 
+/// The last `count` of some ascending pairs, from the largest down.
+[[nodiscard]] Eigenpairs descending(std::span<const double> values, ConstView vectors, Index count);
+
 /// The `count` largest eigenpairs of a symmetric matrix, of which only the lower triangle is read.
 [[nodiscard]] Eigenpairs leading_eigenpairs(Dense symmetric, Index count);
 

@@ -18,11 +18,12 @@ View TallMatrix::held() {
   return held_.view().row_block({0, rows_});
 }
 
-void TallMatrix::for_each_block(Range rows, const Writer& visit) const {
+void TallMatrix::for_each_block(Range rows, bool loads, const Writer& visit) const {
   const Index height = ceil_div(block_bytes, bytes_of<double> * std::max<Index>(1, cols_));
   Dense buffer(std::min(height, rows.size()), cols_);
   for (Index first = rows.begin; first < rows.end; first += height) {
     const Range block = intersect({first, first + height}, rows);
+    for (Index j = 0; j < cols_ && loads; ++j) load(block, j, buffer.col(j));
     visit(block, buffer.view().row_block({0, block.size()}));
   }
 }
@@ -36,9 +37,9 @@ void TallMatrix::save(Range rows, ConstView block) const {
     file_.value().write(offset_of(rows.begin, j), std::as_bytes(block.col(j)));
 }
 
-void TallMatrix::fill(Range rows, const Writer& write) {
+void TallMatrix::rewrite(Range rows, bool loads, const Writer& write) {
   if (!file_) return write(rows, held_.view().row_block(rows));
-  for_each_block(rows, [&](Range part, View block) {
+  for_each_block(rows, loads, [&](Range part, View block) {
     write(part, block);
     save(part, block);
   });
@@ -46,17 +47,7 @@ void TallMatrix::fill(Range rows, const Writer& write) {
 
 void TallMatrix::read(Range rows, const Reader& visit) const {
   if (!file_) return visit(rows, held_.view().row_block(rows));
-  for_each_block(rows, [&](Range part, View block) {
-    for (Index j = 0; j < cols_; ++j) load(part, j, block.col(j));
-    visit(part, block);
-  });
-}
-
-void TallMatrix::change(Range rows, const Writer& visit) {
-  fill(rows, [&](Range part, View block) {
-    for (Index j = 0; j < cols_ && file_; ++j) load(part, j, block.col(j));
-    visit(part, block);
-  });
+  for_each_block(rows, true, visit);
 }
 
 void TallMatrix::pick(std::span<const Index> rows, Index column, std::span<double> values) const {
@@ -90,10 +81,7 @@ void TallMatrix::keep_rows(const std::vector<bool>& is_kept) {
     kept += count;
   };
   if (file_) {
-    for_each_block({0, rows_}, [&](Range part, View block) {
-      for (Index j = 0; j < cols_; ++j) load(part, j, block.col(j));
-      compact(part, block);
-    });
+    for_each_block({0, rows_}, true, compact);
   } else {
     compact({0, rows_}, held());
   }

@@ -28,11 +28,11 @@ class TallMatrix {
   [[nodiscard]] View held();
 
   /// `write` must set every entry of its blocks, which cover `rows`.
-  void fill(Range rows, const Writer& write);
+  void fill(Range rows, const Writer& write) { rewrite(rows, false, write); }
   void read(const Reader& visit) const { read({0, rows_}, visit); }
   void read(Range rows, const Reader& visit) const;
   void change(const Writer& visit) { change({0, rows_}, visit); }
-  void change(Range rows, const Writer& visit);
+  void change(Range rows, const Writer& visit) { rewrite(rows, true, visit); }
   /// Some entries of one column.
   void pick(std::span<const Index> rows, Index column, std::span<double> values) const;
   /// Drops columns from the right.
@@ -41,7 +41,9 @@ class TallMatrix {
   void keep_rows(const std::vector<bool>& is_kept);
 
  private:
-  void for_each_block(Range rows, const Writer& visit) const;
+  /// For a file. Blocks pass through one buffer, which holds their values only if this `loads` them.
+  void for_each_block(Range rows, bool loads, const Writer& visit) const;
+  void rewrite(Range rows, bool loads, const Writer& write);
   void load(Range rows, Index column, std::span<double> values) const;
   void save(Range rows, ConstView block) const;
   [[nodiscard]] Index offset_of(Index row, Index column) const {

@@ -10,6 +10,21 @@ using linalg::Dense;
 using linalg::Panel;
 using linalg::View;
 
+namespace {
+
+/// Threads take a share of the rows each, and so each needs a sum of its own. Where those would be large,
+/// there are vectors enough to share out instead.
+bool shares_vectors(Index columns, Index vectors, Index threads) {
+  return columns * vectors * bytes_of<double> > 4 * mebibyte && vectors >= 8 * threads;
+}
+
+}  // namespace
+
+double product_bytes(Index columns, Index vectors, Index threads) {
+  return 8 * real(columns * vectors) *
+         real(4 + 2 * (shares_vectors(columns, vectors, threads) ? 1 : threads));
+}
+
 CpuOperator::CpuOperator(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                          const PanelSource& source, const Journal& journal)
     : comm_(comm),
@@ -42,10 +57,7 @@ void CpuOperator::visit_panels(const PanelSource::Visitor& visit) {
 }
 
 Dense CpuOperator::multiply(ConstView v, linalg::TallMatrix* projections, linalg::Precision precision) {
-  // Threads take a share of the rows each, and so each needs a sum of its own. Where those would be large,
-  // there are vectors enough to share out instead.
-  const bool share_vectors =
-      v.rows * v.cols * bytes_of<double> > 4 * mebibyte && v.cols >= Index{8} * pool_.size();
+  const bool share_vectors = shares_vectors(v.rows, v.cols, pool_.size());
   std::vector<Dense> sums(share_vectors ? 1 : pool_.size());
   for (Dense& sum : sums) sum = Dense(v.rows, v.cols);
   const auto add_panel = [&](const Panel& panel, View projected) {
@@ -64,9 +76,7 @@ Dense CpuOperator::multiply(ConstView v, linalg::TallMatrix* projections, linalg
       add_panel(panel.part({rows.begin - first_row, rows.end - first_row}), block);
     });
   });
-  for (std::size_t worker = 1; worker < sums.size(); ++worker)
-    linalg::add_multiple(1, sums[worker].storage(), sums[0].storage());
-  return std::move(sums[0]);
+  return linalg::sum_of(std::move(sums));
 }
 
 Dense CpuOperator::local_rounded_gram(double scale) {

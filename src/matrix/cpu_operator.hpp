@@ -6,6 +6,10 @@
 
 namespace eofkit::matrix {
 
+/// What a rank holds for a product with so many vectors: those, each thread's packed copy and sum, and the
+/// buffers of their exchange.
+[[nodiscard]] double product_bytes(Index columns, Index vectors, Index threads);
+
 /// The back end whose kernels run on a rank's threads, over rows in memory or streamed from disk.
 class CpuOperator final : public LinearOperator {
  public:

@@ -243,21 +243,14 @@ class Settler {
     std::vector<Dense> sums(pool_.size(), Dense(std::max<Index>(samples_, scalars), count + 2));
     std::vector<BlockFiller> fillers(pool_.size(), BlockFiller(model));
     rows_.sweep([&](const linalg::Panel& panel, Index first_row) {
-      pool_.share(panel.size(), [&](Range share, int worker) {
-        for (Index first = share.begin; first < share.end; first += block_rows) {
-          const linalg::Panel part = panel.part(intersect({first, first + block_rows}, share));
-          std::visit(
-              [&](auto rows) {
-                add_block(rows, part.weights, holds_out ? &labels_[first_row + first] : nullptr,
-                          fillers[worker], sums[worker]);
-              },
-              part.rows);
-        }
+      pool_.share_in_blocks(panel.size(), block_rows, [&](Range block, int worker) {
+        const linalg::Panel part = panel.part(block);
+        const Index* labels = holds_out ? &labels_[first_row + block.begin] : nullptr;
+        std::visit([&](auto rows) { add_block(rows, part.weights, labels, fillers[worker], sums[worker]); },
+                   part.rows);
       });
     });
-    for (int worker = 1; worker < pool_.size(); ++worker)
-      linalg::add_multiple(1, sums[worker].storage(), sums[0].storage());
-    return std::move(sums[0]);
+    return linalg::sum_of(std::move(sums));
   }
 
   /// Values are held out unless `labels` is null.
@@ -339,17 +332,15 @@ double gap_filling_bytes(Index rows, Index samples, Index modes, int threads) {
 template <class Value>
 void fill_gaps(parallel::ThreadPool& pool, const GapModel& model, bool centres, std::span<Value* const> rows,
                std::span<double> shifts, std::span<double> squares) {
-  pool.share(std::ssize(rows), [&](Range share, int /*worker*/) {
-    BlockFiller filler(model);
-    for (Index first = share.begin; first < share.end; first += block_rows) {
-      const View block = filler.fill(rows.subspan(first, std::min(block_rows, share.end - first)),
-                                     [](Index /*i*/, std::span<double> /*series*/) {});
-      for (Index i = 0; i < block.cols; ++i) {
-        const std::span<double> series = block.col(i);
-        shifts[first + i] = centres ? centre(series) : 0;
-        for (Index t = 0; t < block.rows; ++t) series[t] = rows[first + i][t] = static_cast<Value>(series[t]);
-        squares[first + i] = linalg::dot(series, series);
-      }
+  std::vector<BlockFiller> fillers(pool.size(), BlockFiller(model));
+  pool.share_in_blocks(std::ssize(rows), block_rows, [&](Range own, int worker) {
+    const View block = fillers[worker].fill(rows.subspan(own.begin, own.size()),
+                                            [](Index /*i*/, std::span<double> /*series*/) {});
+    for (Index i = own.begin; i < own.end; ++i) {
+      const std::span<double> series = block.col(i - own.begin);
+      shifts[i] = centres ? centre(series) : 0;
+      for (Index t = 0; t < block.rows; ++t) series[t] = rows[i][t] = static_cast<Value>(series[t]);
+      squares[i] = linalg::dot(series, series);
     }
   });
 }

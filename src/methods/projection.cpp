@@ -60,21 +60,17 @@ class Projector {
   /// Calls `visit(worker, rows, weights, patterns)` for small blocks of rows, on all threads.
   template <class Visit>
   void for_each_block(Visit visit) const {
-    const auto visit_share = [&](const linalg::Panel& panel, ConstView patterns, int worker) {
-      for (Index first = 0; first < panel.size(); first += rows_at_once) {
-        const Range block = intersect({first, first + rows_at_once}, {0, panel.size()});
+    const auto visit_panel = [&](const linalg::Panel& panel, ConstView patterns) {
+      pool_.share_in_blocks(panel.size(), rows_at_once, [&](Range block, int worker) {
         const linalg::Panel part = panel.part(block);
         std::visit([&](auto rows) { visit(worker, rows, part.weights, patterns.row_block(block)); },
                    part.rows);
-      }
+      });
     };
     comm_.agree([&] {
       rows_.sweep([&](const linalg::Panel& panel, Index first_row) {
         patterns_.read({first_row, first_row + panel.size()}, [&](Range rows, ConstView patterns) {
-          const linalg::Panel part = panel.part({rows.begin - first_row, rows.end - first_row});
-          pool_.share(rows.size(), [&](Range share, int worker) {
-            visit_share(part.part(share), patterns.row_block(share), worker);
-          });
+          visit_panel(panel.part({rows.begin - first_row, rows.end - first_row}), patterns);
         });
       });
     });
@@ -141,10 +137,9 @@ class Projector {
         }
       }
     });
-    for (int worker = 1; worker < pool_.size(); ++worker)
-      linalg::add_multiple(1, parts[worker].storage(), parts[0].storage());
-    comm_.sum_to_root(parts[0].storage());
-    return std::move(parts[0]);
+    Dense sum = linalg::sum_of(std::move(parts));
+    comm_.sum_to_root(sum.storage());
+    return sum;
   }
 
   /// The patterns are scaled to unit norm, so that a pivot says what share of one the points present tell

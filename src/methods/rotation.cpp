@@ -5,6 +5,7 @@
 
 #include "core/box.hpp"
 #include "linalg/blas.hpp"
+#include "linalg/distributed.hpp"
 #include "linalg/factorise.hpp"
 #include "linalg/normal_equations.hpp"
 
@@ -44,30 +45,27 @@ class Loadings {
   template <class Add>
   [[nodiscard]] Dense sum(ConstView rotation, const Dense& zero, Add add) const {
     std::vector<Dense> sums(pool_.size(), zero);
-    const auto add_share = [&](ConstView patterns, const double* factors, View sum) {
-      Dense unit(rotated_rows, patterns.cols);
-      Dense rotated(rotated_rows, rotation.cols);
-      for (Index first = 0; first < patterns.rows; first += rotated_rows) {
-        const Range rows = {0, std::min(rotated_rows, patterns.rows - first)};
-        for (Index j = 0; j < patterns.cols; ++j) {
-          for (Index i = 0; i < rows.end; ++i) unit(i, j) = factors[first + i] * patterns(first + i, j);
-        }
-        linalg::gemm(1, unit.view().row_block(rows), Op::plain, rotation, Op::plain, 0,
-                     rotated.view().row_block(rows));
-        add(unit.view().row_block(rows), rotated.view().row_block(rows), sum);
+    std::vector<Dense> buffers(pool_.size(), Dense(rotated_rows, 2 * rotation.cols));
+    const auto add_block = [&](ConstView patterns, const double* factors, int worker) {
+      const Index k = patterns.cols;
+      const View unit = buffers[worker].view().block({0, patterns.rows}, {0, k});
+      const View rotated = buffers[worker].view().block({0, patterns.rows}, {k, 2 * k});
+      for (Index j = 0; j < k; ++j) {
+        for (Index i = 0; i < patterns.rows; ++i) unit(i, j) = factors[i] * patterns(i, j);
       }
+      linalg::gemm(1, unit, Op::plain, rotation, Op::plain, 0, rotated);
+      add(unit, rotated, sums[worker]);
     };
     comm_.agree([&] {
-      patterns_.read([&](Range rows, ConstView block) {
-        pool_.share(block.rows, [&](Range share, int worker) {
-          add_share(block.row_block(share), factors_.data() + rows.begin + share.begin, sums[worker]);
+      patterns_.read([&](Range rows, ConstView patterns) {
+        pool_.share_in_blocks(patterns.rows, rotated_rows, [&](Range block, int worker) {
+          add_block(patterns.row_block(block), &factors_[rows.begin + block.begin], worker);
         });
       });
     });
-    for (int worker = 1; worker < pool_.size(); ++worker)
-      linalg::add_multiple(1, sums[worker].storage(), sums[0].storage());
-    comm_.sum_to_root(sums[0].storage());
-    return std::move(sums[0]);
+    Dense total = linalg::sum_of(std::move(sums));
+    comm_.sum_to_root(total.storage());
+    return total;
   }
 
   /// Collective. Lᵀ f(L R), where f acts on each entry.
@@ -253,13 +251,7 @@ void rotate(const parallel::Communicator& comm, parallel::ThreadPool& pool, Rota
     solve_symmetric(linalg::inner_products(transform, transform), inverse);
     return linalg::times(modes.right, linalg::transposed(inverse));
   });
-  comm.agree([&] {
-    modes.projections.change([&](Range /*rows*/, View block) {
-      pool.share(block.rows, [&](Range rows, int /*worker*/) {
-        linalg::multiply_in_place(block.row_block(rows), transform);
-      });
-    });
-  });
+  linalg::multiply_in_place(comm, pool, modes.projections, transform);
   modes.rotation = std::move(transform);
 }
 

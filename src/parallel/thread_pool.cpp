@@ -27,6 +27,13 @@ void ThreadPool::share(Index count, const std::function<void(Range, int)>& task)
   run([&](int worker) { task(even_share(count, size(), worker), worker); });
 }
 
+void ThreadPool::share_in_blocks(Index count, Index block_size, const std::function<void(Range, int)>& task) {
+  share(count, [&](Range own, int worker) {
+    for (Index first = own.begin; first < own.end; first += block_size)
+      task(intersect({first, first + block_size}, own), worker);
+  });
+}
+
 void ThreadPool::serve(const std::stop_token& stop, int worker) {
   for (Index served = 0;; ++served) {
     {

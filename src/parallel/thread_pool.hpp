@@ -23,6 +23,9 @@ class ThreadPool {
 
   /// Gives each worker a fixed, even share of [0, count), so that sums do not depend on timing.
   void share(Index count, const std::function<void(Range share, int worker)>& task);
+  /// The same, with each share cut into blocks of at most `block_size`.
+  void share_in_blocks(Index count, Index block_size,
+                       const std::function<void(Range block, int worker)>& task);
 
  private:
   void serve(const std::stop_token& stop, int worker);

@@ -131,12 +131,8 @@ class Lanczos {
              &status);
     if (status != 0)
       throw failure("ARPACK failed to form its vectors, with the code {}. Try <solver gram>.", status);
-    linalg::Eigenpairs pairs{.vectors = linalg::Dense(n_, count_)};
-    for (Index j = 0; j < count_; ++j) {
-      const Index ascending = count_ - 1 - j;
-      pairs.values.push_back(values[ascending] * unit_ - shift_);
-      std::copy_n(&basis_[ascending * n_], n_, pairs.vectors.col(j).begin());
-    }
+    linalg::Eigenpairs pairs = linalg::descending(values, {basis_.data(), n_, count_, n_}, count_);
+    for (double& value : pairs.values) value = value * unit_ - shift_;
     return pairs;
   }
 

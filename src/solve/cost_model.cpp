@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "linalg/blas.hpp"
-#include "linalg/kernels/kernels.hpp"
+#include "matrix/cpu_operator.hpp"
 
 namespace eofkit::solve {
 namespace {
@@ -19,13 +19,8 @@ double collective_seconds(const Job& job, double bytes) {
 
 double disk_seconds(const Job& job) { return real(job.streamed_bytes) / disk_bytes_per_second; }
 
-/// The vectors of a product, each thread's packed copy and sum, and the buffers of their exchange. Threads
-/// share out many long vectors, and then need no copies.
 double product_bytes(const Job& job, Index vectors) {
-  const double size = 8 * real(job.columns * vectors);
-  const double threads = real(ceil_div(job.cores, job.ranks));
-  const bool are_shared_out = size > real(4 * mebibyte) && real(vectors) >= 8 * threads;
-  return size * (4 + 2 * (are_shared_out ? 1 : threads));
+  return matrix::product_bytes(job.columns, vectors, ceil_div(job.cores, job.ranks));
 }
 
 /// The modes that are locked or found, and a copy of them on its way to other ranks.

@@ -1,6 +1,7 @@
 #include "solve/finish.hpp"
 
 #include "linalg/blas.hpp"
+#include "linalg/distributed.hpp"
 #include "linalg/tall_qr.hpp"
 #include "solve/method.hpp"
 
@@ -24,17 +25,12 @@ Factors finish(matrix::LinearOperator& op, linalg::Dense basis, const std::strin
 
   const linalg::Dense triangle = linalg::tall_triangle(comm, op.pool(), factors.projections, op.weights());
   const linalg::Eigenpairs rotation = comm.from_root([&] { return linalg::right_singular_pairs(triangle); });
-  const auto rotate = [&](linalg::View matrix) {
-    op.pool().share(matrix.rows, [&](Range rows, int /*worker*/) {
-      linalg::multiply_in_place(matrix.row_block(rows), rotation.vectors);
-    });
-  };
-  rotate(factors.right);
-  comm.agree([&] { factors.projections.change([&](Range /*rows*/, linalg::View block) { rotate(block); }); });
+  linalg::multiply_in_place(op.pool(), factors.right, rotation.vectors);
+  linalg::multiply_in_place(comm, op.pool(), factors.projections, rotation.vectors);
   factors.singular_values = rotation.values;
 
   factors.residuals = comm.from_root([&] {
-    rotate(products);
+    linalg::multiply_in_place(op.pool(), products, rotation.vectors);
     std::vector<double> residuals;
     const double floor = residual_floor * rotation.values[0] * rotation.values[0];
     for (Index j = 0; j < k; ++j) {

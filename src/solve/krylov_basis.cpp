@@ -52,9 +52,7 @@ Dense KrylovBasis::project(View block, Index columns) const {
     linalg::gemm(1, locked.row_block(rows), Op::transposed, block.row_block(rows), Op::plain, 0,
                  part.row_block(in_locked));
   });
-  Dense& sum = parts[0];
-  for (int worker = 1; worker < pool.size(); ++worker)
-    linalg::add_multiple(1, parts[worker].storage(), sum.storage());
+  Dense sum = linalg::sum_of(std::move(parts));
   comm_.all_reduce(sum.storage(), parallel::Reduce::sum);
   pool.share(block.rows, [&](Range rows, int /*worker*/) {
     linalg::gemm(-1, q.row_block(rows), Op::plain, sum.view().row_block({0, columns}), Op::plain, 1,
@@ -62,7 +60,7 @@ Dense KrylovBasis::project(View block, Index columns) const {
     linalg::gemm(-1, locked.row_block(rows), Op::plain, sum.view().row_block(in_locked), Op::plain, 1,
                  block.row_block(rows));
   });
-  return std::move(sum);
+  return sum;
 }
 
 KrylovBasis::Normalised KrylovBasis::normalise(View block, double negligible) {
@@ -142,10 +140,7 @@ Interim KrylovBasis::interim(Index count) {
 
 void KrylovBasis::restart(const Ritz& kept) {
   const Dense next(next_block());
-  const View q = basis_.view().columns({0, size_});
-  problem_.op.pool().share(q.rows, [&](Range rows, int /*worker*/) {
-    linalg::multiply_in_place(q.row_block(rows), kept.pairs.vectors);
-  });
+  linalg::multiply_in_place(problem_.op.pool(), basis_.view().columns({0, size_}), kept.pairs.vectors);
   size_ = kept.pairs.size();
   linalg::copy(next, next_block());
   if (!comm_.is_root()) return;
