@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "io/bytes/posix_file.hpp"
+#include "results/axes/map_axes.hpp"
 #include "results/series_file.hpp"
 
 namespace eofkit::results {
@@ -24,7 +25,7 @@ std::vector<std::string> column_names(const SeriesSet& set) {
   std::vector<std::string> names;
   for (const dataset::Site& station : set.stations) names.push_back(station.name);
   for (const Index axis : set.layer_axes) {
-    const std::vector<double> labels = set.layer_labels(axis);
+    const std::vector<double> labels = kept_labels(set.field, axis);
     if (labels.size() == 1) continue;
     for (const std::string& name : std::exchange(names, {})) {
       for (const double label : labels)
@@ -95,16 +96,6 @@ class CsvSeries final : public SeriesFile {
 };
 
 }  // namespace
-
-std::vector<double> SeriesSet::layer_labels(Index axis) const {
-  const dataset::Axis& own = field.grid.axes[axis];
-  std::vector<double> labels;
-  for (Index entry = 0; entry < field.selection.cropped_length(axis, own.length); ++entry) {
-    const Index index = field.selection.stored_index(axis, own.length, entry);
-    labels.push_back(own.centres.empty() ? real(index) : own.centres[index]);
-  }
-  return labels;
-}
 
 std::unique_ptr<SeriesFile> create_csv_series(const io::StagedFile& file, const SeriesSet& set) {
   const bool is_float32 =

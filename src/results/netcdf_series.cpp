@@ -1,7 +1,5 @@
-#include <cmath>
-
 #include "core/text.hpp"
-#include "io/writer.hpp"
+#include "results/axes/map_axes.hpp"
 #include "results/axes/sample_axes.hpp"
 #include "results/series_file.hpp"
 
@@ -10,14 +8,11 @@ namespace {
 
 std::vector<HeldVariable> station_variables(const std::vector<dataset::Site>& stations) {
   std::vector<std::string> names;
-  const auto coordinate = [&](const char* name, const char* standard_name, const char* units) {
-    HeldVariable held{labelled(with_dimension({.name = name}, 0, "station", std::ssize(stations)),
-                               std::string(standard_name) + " of the cell", units)};
-    held.variable.attributes.set("standard_name", standard_name);
-    return held;
-  };
-  HeldVariable latitudes = coordinate("lat", "latitude", "degrees_north");
-  HeldVariable longitudes = coordinate("lon", "longitude", "degrees_east");
+  const Index count = std::ssize(stations);
+  HeldVariable latitudes{
+      labelled(coordinate("lat", "station", count, cf::Role::latitude), "latitude of the cell", "")};
+  HeldVariable longitudes{
+      labelled(coordinate("lon", "station", count, cf::Role::longitude), "longitude of the cell", "")};
   for (const dataset::Site& station : stations) {
     names.push_back(station.name);
     latitudes.values.push_back(station.latitude);
@@ -46,21 +41,16 @@ class NetcdfSeries final : public SeriesFile {
     if (!set.stations.empty()) add_stations(set, held);
 
     Schema schema{{series_}, set.provenance};
-    schema.attributes.set("Conventions", "CF-1.11");
-    schema.attributes.set("title",
-                          (set.stations.empty() ? "Weighted mean of " : "Series of ") + series_.name);
     if (!set.stations.empty() && series_.rank() == 2) schema.attributes.set("featureType", "timeSeries");
-    for (const HeldVariable& one : held) schema.variables.push_back(one.variable);
-    file.check_room(io::data_size(schema));
-    writer_ = io::create_netcdf4(file.staging_path(), schema);
-    for (const auto& [variable, values] : held) writer_->write(variable.name, whole(variable.shape), values);
+    Contents contents(schema, (set.stations.empty() ? "Weighted mean of " : "Series of ") + series_.name);
+    for (HeldVariable& one : held) contents.add(std::move(one));
+    writer_ = contents.create(file, io::create_netcdf4);
   }
 
   void write(Range samples, std::span<const double> rows) override {
     std::vector<double> values = is_ensemble_ ? axes_.arranged(rows, std::ssize(rows) / samples.size())
                                               : std::vector(rows.begin(), rows.end());
-    std::ranges::replace_if(
-        values, [](double value) { return std::isnan(value); }, cf::default_real_fill);
+    mark_missing(values);
     Box box = whole(series_.shape);
     if (!is_ensemble_) box[0] = samples;
     writer_->write(series_.name, box, values);
@@ -77,13 +67,13 @@ class NetcdfSeries final : public SeriesFile {
     for (const Index axis : set.layer_axes) {
       const dataset::Axis& own = set.field.grid.axes[axis];
       const std::string name = naming_(own.dimension);
-      const std::vector<double> labels = set.layer_labels(axis);
+      const std::vector<double> labels = kept_labels(set.field, axis);
       series_ = with_dimension(series_, series_.rank(), name, std::ssize(labels));
       const Variable* source = set.field.schema.find(own.coordinate);
-      Variable coordinate = with_dimension({.name = name}, 0, name, std::ssize(labels));
-      coordinate.attributes = source == nullptr ? labelled({}, "index along " + name, "").attributes
-                                                : dataset::decoded(naming_.translated(*source)).attributes;
-      held.push_back({coordinate, labels});
+      Variable layer = with_dimension({.name = name}, 0, name, std::ssize(labels));
+      layer.attributes = source == nullptr ? labelled({}, "index along " + name, "").attributes
+                                           : dataset::decoded(naming_.translated(*source)).attributes;
+      held.push_back({layer, labels});
     }
   }
 

@@ -13,9 +13,6 @@ struct SeriesSet {
   std::vector<dataset::Site> stations;  ///< With the place of the cell that stands for each. None for a mean.
   std::vector<Index> layer_axes;        ///< Those of the grid that are not horizontal.
   Attributes provenance;
-
-  /// The coordinates of the kept entries of a layer axis, or else their indices.
-  [[nodiscard]] std::vector<double> layer_labels(Index axis) const;
 };
 
 /// For one rank. Errors give the cause; the caller adds the file's name.

@@ -13,16 +13,16 @@ class StatisticsFile {
   StatisticsFile(const parallel::Communicator& comm, const io::StagedFile* file, const dataset::Field& field,
                  Grouping by, const dataset::SampleGroups& groups, const Attributes& provenance);
 
-  /// On rank 0, from any thread. `statistic` is "mean", "std", "min", "max" or "count".
+  /// On rank 0, from any thread. It can throw. `statistic` is "mean", "std", "min", "max" or "count".
   void write(const std::string& statistic, Index group, const Box& block, std::span<const double> values);
   /// Collective.
   void close() { writer_.close(); }
 
  private:
-  [[nodiscard]] Schema describe(const dataset::Field& field, const Attributes& provenance) const;
+  [[nodiscard]] Contents describe(const dataset::Field& field, const dataset::SampleGroups& groups,
+                                  const Attributes& provenance) const;
 
   std::string dimension_;  ///< Of the groups; empty without them.
-  std::vector<HeldVariable> labels_;
   MapAxes maps_;
   RootWriter writer_;
 };

@@ -3,14 +3,6 @@
 namespace eofkit::results {
 namespace {
 
-std::vector<double> kept_centres(const dataset::Field& field, Index position) {
-  const dataset::Axis& axis = field.grid.axes[position];
-  std::vector<double> centres;
-  for (Index entry = 0; entry < field.selection.cropped_length(position, axis.length); ++entry)
-    centres.push_back(axis.centres[field.selection.stored_index(position, axis.length, entry)]);
-  return centres;
-}
-
 /// Whether each name that both have means the same in both. Only axes are compared, so other coordinates have
 /// to come from one file.
 bool agree(const dataset::Field& a, const dataset::Field& b) {
@@ -25,7 +17,7 @@ bool agree(const dataset::Field& a, const dataset::Field& b) {
   for (Index d = 0; d < std::ssize(a.grid.axes); ++d) {
     const auto same = b.grid.axis_of(a.grid.axes[d].dimension);
     if (same &&
-        (kept_centres(a, d) != kept_centres(b, *same) || a.grid.axes[d].bounds != b.grid.axes[*same].bounds))
+        (kept_labels(a, d) != kept_labels(b, *same) || a.grid.axes[d].bounds != b.grid.axes[*same].bounds))
       return false;
   }
   return true;

@@ -7,7 +7,21 @@
 #include "dataset/weights/layers.hpp"
 
 namespace eofkit::results {
-namespace {
+Box box_of_map(const Variable& stack, Index map, Box box) {
+  for (Index d = stack.rank() - std::ssize(box) - 1; d >= 0; map /= stack.shape[d--])
+    box = with(box, 0, Range{map % stack.shape[d], map % stack.shape[d] + 1});
+  return box;
+}
+
+std::vector<double> kept_labels(const dataset::Field& field, Index axis) {
+  const dataset::Axis& own = field.grid.axes[axis];
+  std::vector<double> labels;
+  for (Index entry = 0; entry < field.selection.cropped_length(axis, own.length); ++entry) {
+    const Index index = field.selection.stored_index(axis, own.length, entry);
+    labels.push_back(own.centres.empty() ? real(index) : own.centres[index]);
+  }
+  return labels;
+}
 
 Variable coordinate(const std::string& name, const std::string& dimension, Index length, cf::Role role) {
   Variable variable{.name = name, .dimensions = {dimension}, .shape = {length}};
@@ -20,7 +34,9 @@ Variable coordinate(const std::string& name, const std::string& dimension, Index
   return variable;
 }
 
-}  // namespace
+void mark_missing(std::span<double> values) {
+  for (double& value : values) value = std::isnan(value) ? cf::default_real_fill : value;
+}
 
 MapAxes::MapAxes(const dataset::Field& field, Naming naming, std::vector<std::string> taken)
     : field_(field), naming_(std::move(naming)), taken_(std::move(taken)) {
@@ -180,16 +196,14 @@ void MapAxes::write(RootWriter& writer) const {
   for (const auto& [variable, values] : held_) writer.write(variable.name, values);
   if (!row_coordinates_.empty()) write_row_coordinates(writer);
   if (copies_.empty()) return;
-  about(field_.grid_path, [&] {
-    const dataset::View view = field_.open_grid();
-    for (const Copy& copy : copies_) write_copy(writer, view, copy);
-  });
+  const dataset::View view = about(field_.grid_path, [&] { return field_.open_grid(); });
+  for (const Copy& copy : copies_) write_copy(writer, view, copy);
 }
 
 void MapAxes::write_copy(RootWriter& writer, const dataset::View& view, const Copy& copy) const {
   const Variable& source = *copy.source;
   const dataset::Selection& selection = field_.selection;
-  const auto array = view.open(source.name);
+  const auto array = about(field_.grid_path, [&] { return view.open(source.name); });
   const BlockGrid blocks(copy.target.shape, dataset::reading_blocks(source).block());
   io::Workspace workspace;
   for (Index block = 0; block < blocks.count(); ++block) {
@@ -201,7 +215,8 @@ void MapAxes::write_copy(RootWriter& writer, const dataset::View& view, const Co
       for (Index& index : indices.back())
         index = axis ? selection.stored_index(*axis, source.shape[d], index) : index;
     }
-    std::vector<double> values = dataset::read_picked(*array, indices, workspace);
+    std::vector<double> values =
+        about(field_.grid_path, [&] { return dataset::read_picked(*array, indices, workspace); });
     if (copy.is_turned) {
       const cf::Packing packing = cf::encoding_of(source).packing;
       for (std::size_t i = 0; i < values.size(); ++i)

@@ -58,4 +58,17 @@ class MapAxes {
   std::vector<Variable> row_coordinates_;  ///< Latitude and longitude, for rows that form no grid.
 };
 
+/// The box of one map of a variable that has several, over a box of the grid.
+[[nodiscard]] Box box_of_map(const Variable& stack, Index map, Box box);
+
+/// The coordinates of the entries of an axis that are kept, or else their indices.
+[[nodiscard]] std::vector<double> kept_labels(const dataset::Field& field, Index axis);
+
+/// A level, latitude or longitude that the input has no variable for.
+[[nodiscard]] Variable coordinate(const std::string& name, const std::string& dimension, Index length,
+                                  cf::Role role);
+
+/// Replaces NaN by the fill value of results.
+void mark_missing(std::span<double> values);
+
 }  // namespace eofkit::results

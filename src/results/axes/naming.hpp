@@ -63,20 +63,17 @@ class Naming {
   return variable;
 }
 
+[[nodiscard]] inline Variable with_dimensions(Variable variable, Index position,
+                                              const std::vector<Dimension>& dimensions) {
+  for (const auto& [name, length] : dimensions) variable = with_dimension(variable, position++, name, length);
+  return variable;
+}
+
 /// A small variable of an output, with its values.
 struct HeldVariable {
   Variable variable;
   std::vector<double> values;
 };
-
-/// The coordinate of a dimension, counting from 1.
-[[nodiscard]] inline HeldVariable numbered(const std::string& name, const std::string& long_name,
-                                           Index length) {
-  HeldVariable held{
-      labelled(with_dimension({.name = name, .type = ValueType::int32}, 0, name, length), long_name, "1")};
-  for (Index number = 1; number <= length; ++number) held.values.push_back(real(number));
-  return held;
-}
 
 /// Texts along a dimension, as characters padded with NUL.
 [[nodiscard]] inline HeldVariable held_labels(const std::string& name, const std::string& dimension,

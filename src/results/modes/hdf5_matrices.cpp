@@ -36,18 +36,6 @@ std::vector<Variable> row_variables(const Analysis& analysis) {
   return variables;
 }
 
-Schema describe(const Analysis& analysis) {
-  const Index n = analysis.sampling.sample_count();
-  const Index k = analysis.modes.size();
-  Schema schema = {row_variables(analysis), analysis.provenance};
-  schema.variables.insert(schema.variables.end(),
-                          {{.name = "S", .shape = {k}},
-                           {.name = "V", .shape = {n, k}},
-                           {.name = "columnIndex", .type = ValueType::int64, .shape = {n}},
-                           {.name = "residual", .shape = {k}}});
-  return schema;
-}
-
 /// The gathered rows of some of a part's points.
 void tabulate(const methods::Modes& modes, const methods::Part& part, std::span<const Index> own,
               linalg::View rows) {
@@ -99,19 +87,27 @@ std::vector<double> column_indices(const Analysis& analysis) {
   return indices;
 }
 
+Contents describe(const Analysis& analysis) {
+  const methods::Modes& modes = analysis.modes;
+  const Index n = analysis.sampling.sample_count();
+  const Index k = modes.size();
+  Contents contents({row_variables(analysis), analysis.provenance});
+  const auto add = [&](Variable variable, std::vector<double> values) {
+    contents.add({std::move(variable), std::move(values)});
+  };
+  add({.name = "S", .shape = {k}}, modes.singular_values);
+  add({.name = "V", .shape = {n, k}}, linalg::row_major(modes.right));
+  add({.name = "columnIndex", .type = ValueType::int64, .shape = {n}}, column_indices(analysis));
+  add({.name = "residual", .shape = {k}}, modes.spectrum.residuals);
+  return contents;
+}
+
 }  // namespace
 
 Index write_matrices(const parallel::Communicator& comm, const io::StagedFile* file, const Analysis& analysis,
                      const Journal& journal) {
   const methods::Modes& modes = analysis.modes;
   RootWriter writer(comm, file, io::create_hdf5, [&] { return describe(analysis); });
-  writer.attempt([&] {
-    writer.write("columnIndex", column_indices(analysis));
-    writer.write("S", modes.singular_values);
-    writer.write("V", linalg::row_major(modes.right));
-    writer.write("residual", modes.spectrum.residuals);
-  });
-
   SharedOutput output(comm, writer, row_variables(analysis));
   const Index width = modes.size() + 2 + analysis.terms.size();
   const Index stretch = ceil_div(slab_values / 2, width);

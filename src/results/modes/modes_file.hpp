@@ -49,6 +49,9 @@ struct Analysis {
   Attributes provenance;  ///< Needed on rank 0 only.
 };
 
+/// What either writer holds on a rank, besides the modes.
+[[nodiscard]] double writing_bytes(Index samples, Index modes, Index ranks);
+
 /// Collective, both. `file` is null except on rank 0, and is left for the caller to commit. They return how
 /// many ranks wrote maps or rows.
 Index write_netcdf(const parallel::Communicator& comm, const io::StagedFile* file, const Analysis& analysis,

@@ -91,11 +91,8 @@ void SavedModes::read_header() {
     const std::string suffix = suffix_for(schema_, name);
     const Variable* mean = schema_.find("mean" + suffix);
     if (mean == nullptr) throw incomplete("mean" + suffix);
-    const auto require_maps = [&](const std::string& stack,
-                                  const std::vector<std::pair<std::string, Index>>& leading) {
-      Variable expected = *mean;
-      for (Index d = 0; d < std::ssize(leading); ++d)
-        expected = with_dimension(expected, d, leading[d].first, leading[d].second);
+    const auto require_maps = [&](const std::string& stack, const std::vector<Dimension>& leading) {
+      const Variable expected = with_dimensions(*mean, 0, leading);
       const Variable* found = schema_.find(stack + suffix);
       if (found == nullptr || found->shape != expected.shape || found->dimensions != expected.dimensions)
         throw incomplete(stack + suffix);

@@ -4,7 +4,7 @@
 
 #include "core/stop.hpp"
 #include "dataset/views/values.hpp"
-#include "results/modes/mode_maps.hpp"
+#include "results/axes/map_axes.hpp"
 #include "results/report/layers.hpp"
 
 namespace eofkit::html {

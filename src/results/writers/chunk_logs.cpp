@@ -1,25 +1,19 @@
 #include "results/writers/chunk_logs.hpp"
 
-#include <array>
 #include <bit>
-#include <cstring>
 
 #include "core/stop.hpp"
 #include "core/text.hpp"
+#include "results/writers/chunked_file.hpp"
 
 namespace eofkit::results {
 namespace {
 
-using ChunkAddress =
-    std::array<Index, 2>;  ///< At the start of a record: the variable and the chunk's number.
-
 /// Up to the first damage.
 void visit_log(const std::string& path, const ChunkLogs::Visitor& visit) {
   io::read_records(path, [&](std::span<const std::byte> record) {
-    ChunkAddress address{};
-    require(record.size() >= sizeof address, "a chunk in each record");
-    std::memcpy(address.data(), record.data(), sizeof address);
-    visit(address[0], address[1], record.subspan(sizeof address));
+    const auto [variable, chunk] = parallel::unpack<ChunkAddress>(record);
+    visit(variable, chunk, record);
   });
 }
 
@@ -75,7 +69,7 @@ void ChunkLogs::take_over(const std::string& path) {
 
 void ChunkLogs::append(Index variable, Index chunk, std::span<const std::byte> encoded) {
   const ChunkAddress address = {variable, chunk};
-  about(own_.back().path, [&] { writer_->append(std::as_bytes(std::span(address)), encoded); });
+  about(own_.back().path, [&] { writer_->append(std::as_bytes(std::span(&address, 1)), encoded); });
   const std::scoped_lock lock(mutex_);
   ++own_.back().chunks;
   if (std::chrono::duration<double>(Clock::now() - last_sync_).count() < interval_) return;

@@ -1,16 +1,10 @@
 #include "results/writers/chunked_file.hpp"
 
-#include <array>
 #include <cstring>
 
 #include "io/writer.hpp"
 
 namespace eofkit::results {
-namespace {
-
-using Address = std::array<Index, 2>;  ///< Of a chunk in a message: its variable and its number.
-
-}  // namespace
 
 ChunkedFile::ChunkedFile(const parallel::Communicator& comm, const io::StagedFile* file, Schema schema,
                          Container container, io::Compression compression)
@@ -54,9 +48,9 @@ void ChunkedFile::put(parallel::Mailbox& mailbox, Index variable, Index chunk,
   if (writer_) {
     write(variable, chunk, encoded);
   } else {
-    mailbox.post(0, bytes_of<Address> + std::ssize(encoded), [&](std::span<std::byte> message) {
-      const Address address = {variable, chunk};
-      std::memcpy(message.data(), address.data(), sizeof address);
+    mailbox.post(0, bytes_of<ChunkAddress> + std::ssize(encoded), [&](std::span<std::byte> message) {
+      const ChunkAddress address = {variable, chunk};
+      std::memcpy(message.data(), &address, sizeof address);
       std::ranges::copy(encoded, message.begin() + sizeof address);
     });
   }
@@ -64,9 +58,8 @@ void ChunkedFile::put(parallel::Mailbox& mailbox, Index variable, Index chunk,
 }
 
 void ChunkedFile::receive(std::span<const std::byte> message) {
-  Address address{};
-  std::memcpy(address.data(), message.data(), sizeof address);
-  write(address[0], address[1], message.subspan(sizeof address));
+  const auto [variable, chunk] = parallel::unpack<ChunkAddress>(message);
+  write(variable, chunk, message);
 }
 
 void ChunkedFile::write(Index variable, Index chunk, std::span<const std::byte> encoded) {

@@ -13,6 +13,12 @@ enum class Container : std::uint8_t { netcdf4, plain_hdf5, zarr_2, zarr_3 };
 
 [[nodiscard]] constexpr bool is_zarr(Container container) { return container >= Container::zarr_2; }
 
+/// What comes before an encoded chunk, in a message or a log.
+struct ChunkAddress {
+  Index variable = 0;
+  Index chunk = 0;
+};
+
 /// Each rank writes its own chunks of a store. Those of a file go by mail to rank 0, since HDF5 can only take
 /// encoded chunks from one process.
 class ChunkedFile {

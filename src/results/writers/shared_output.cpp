@@ -11,11 +11,13 @@ SharedOutput::SharedOutput(const parallel::Communicator& comm, RootWriter& write
     : comm_(comm),
       name_(comm.from_root([&] { return writer.file()->path(); })),
       staging_path_(comm.from_root([&] { return writer.file()->staging_path(); })) {
-  for (const Variable& variable : variables) {  // Writing its last value gives it its room.
-    Box corner;
-    for (const Index length : variable.shape) corner.push_back({length - 1, length});
-    writer.write(variable.name, corner, std::array{0.0});
-  }
+  writer.attempt([&] {
+    for (const Variable& variable : variables) {  // Writing its last value gives it its room.
+      Box corner;
+      for (const Index length : variable.shape) corner.push_back({length - 1, length});
+      writer.write(variable.name, corner, std::array{0.0});
+    }
+  });
   writer.close();
   const std::vector<io::FlatLayout> layouts = comm.from_root([&] {
     return about(name_, [&] {
@@ -30,10 +32,8 @@ SharedOutput::SharedOutput(const parallel::Communicator& comm, RootWriter& write
   const bool is_parallel = comm.from_root([&] { return io::disk_of(staging_path_).is_parallel; });
   const bool may_write =
       (is_parallel || parallel::shares_node_with_root(comm)) && access(staging_path_.c_str(), W_OK) == 0;
-  const std::vector<char> flags = comm.all_gather(static_cast<char>(may_write || comm.is_root()));
-  for (int rank = 0; rank < comm.size(); ++rank) {
-    if (flags[rank] != 0) writers_.push_back(rank);
-  }
+  writers_ = comm.all_gather<Index>(may_write || comm.is_root() ? comm.rank() : -1);
+  std::erase(writers_, -1);
 }
 
 std::optional<Index> SharedOutput::own_place() const {

@@ -1,0 +1,149 @@
+#include "results/result_file.hpp"
+
+#include <numeric>
+
+#include "results/writers/slab_exchange.hpp"
+
+namespace eofkit::results {
+namespace {
+
+constexpr Index slab_points = 128 * kibibyte;
+
+/// A variable of maps.
+struct Stack {
+  Variable variable;
+  const ResultFile::Picker& pick;
+};
+
+/// Collective. A slab is a batch of maps over a stretch of the grid.
+void write_maps(SharedOutput& output, std::span<const Stack> stacks, const Shape& grid,
+                std::span<const Index> places, const Journal& journal) {
+  std::vector<std::pair<const Stack*, Index>> maps;
+  for (const Stack& stack : stacks) {
+    for (Index map = 0; map < volume(stack.variable.shape) / volume(grid); ++map)
+      maps.emplace_back(&stack, map);
+  }
+  const BlockGrid stretches = BlockGrid::of_size(grid, slab_points);
+  const Index batch = slab_values / volume(stretches.block());
+  const auto slab = [&](Index number) {
+    const Box box = stretches.box(number % stretches.count());
+    const Index first = position_in(whole(grid), box, 0);
+    const Index first_map = number / stretches.count() * batch;
+    return Slab{{first, first + volume(box)},
+                intersect({first_map, first_map + batch}, {0, std::ssize(maps)})};
+  };
+  const auto tabulate = [&](const Slab& own_slab, std::span<const Index> own, linalg::View values) {
+    for (Index j = 0; j < values.cols; ++j) {
+      const auto [stack, map] = maps[own_slab.columns.begin + j];
+      stack->pick(map, own, values.col(j));
+      mark_missing(values.col(j));
+    }
+  };
+  const auto write = [&](Index number, linalg::ConstView values, const std::vector<bool>& /*is_present*/) {
+    for (Index j = 0; j < values.cols; ++j) {
+      const auto [stack, map] = maps[slab(number).columns.begin + j];
+      output.write(stack->variable.name,
+                   box_of_map(stack->variable, map, stretches.box(number % stretches.count())),
+                   values.col(j));
+    }
+  };
+  exchange_slabs(
+      output, places,
+      {stretches.count() * ceil_div(std::ssize(maps), batch), slab, tabulate, write, cf::default_real_fill},
+      journal);
+}
+
+}  // namespace
+
+void ResultFile::add_grid(const dataset::Field& field, std::string name, std::vector<Index> places) {
+  grids_.push_back({field, std::move(name), std::move(places)});
+}
+
+Attributes& ResultFile::add_maps(Index grid, Output output, Picker pick) {
+  return entries_.emplace_back(Entry{Kind::maps, std::move(output), {}, grid, std::move(pick)}).attributes;
+}
+
+Attributes& ResultFile::add_table(Output output, std::vector<double> values) {
+  return entries_.emplace_back(Entry{Kind::table, std::move(output), std::move(values)}).attributes;
+}
+
+Attributes& ResultFile::add_series(Output output, std::vector<double> rows) {
+  return entries_.emplace_back(Entry{Kind::series, std::move(output), std::move(rows)}).attributes;
+}
+
+Dimension ResultFile::add_numbered(const Dimension& dimension, const std::string& long_name) {
+  std::vector<double> numbers(dimension.length);
+  std::iota(numbers.begin(), numbers.end(), 1.0);
+  add_table({dimension.name, long_name, "1", {dimension}, ValueType::int32}, std::move(numbers));
+  return dimension;
+}
+
+Naming ResultFile::naming() const {
+  std::vector<std::string> names;
+  for (const Entry& entry : entries_) {
+    names.push_back(entry.output.name);
+    for (const Dimension& dimension : entry.output.dimensions) names.push_back(dimension.name);
+  }
+  return Naming(names);
+}
+
+Variable ResultFile::variable_of(const Entry& entry, const SampleAxes& series, const GridSet& grids) {
+  const Output& output = entry.output;
+  const bool is_maps = entry.kind == Kind::maps;
+  Variable variable = is_maps                      ? grids[entry.grid].variable(output.name)
+                      : entry.kind == Kind::series ? series.variable(output.name)
+                                                   : Variable{.name = output.name};
+  // CDO would take a height for a second vertical axis.
+  if (is_maps && !output.dimensions.empty()) grids[entry.grid].leave_out_scalars(variable);
+  variable = with_dimensions(variable, is_maps ? 0 : variable.rank(), output.dimensions);
+  if (const auto axis = output.levels_of ? grids[*output.levels_of].level_axis() : std::nullopt) {
+    const Variable map = grids[*output.levels_of].variable("");
+    variable = with_dimension(variable, variable.rank(), map.dimensions[*axis], map.shape[*axis]);
+  }
+  variable.type = output.type;
+  variable = labelled(variable, output.long_name, output.units);
+  for (const Attribute& attribute : entry.attributes) variable.attributes.set(attribute);
+  return variable;
+}
+
+Contents ResultFile::take_contents(const SampleAxes& series, const GridSet& grids) {
+  Contents contents({grids.coordinates(), provenance_}, title_);
+  for (const HeldVariable& held : series.coordinates()) contents.add(held);
+  for (Entry& entry : entries_) {
+    std::vector<double> values = std::move(entry.values);
+    if (entry.kind == Kind::series)
+      values = series.arranged(values, std::ssize(values) / std::ssize(samples_.samples));
+    if (entry.attributes.find("_FillValue") != nullptr) mark_missing(values);
+    Variable variable = variable_of(entry, series, grids);
+    contents.add({std::move(variable), std::move(values)});
+  }
+  return contents;
+}
+
+Index ResultFile::write(const parallel::Communicator& comm, const io::StagedFile* file,
+                        const Journal& journal) && {
+  const SampleAxes series(source_, samples_, naming());
+  GridSet grids(naming(), series.names());
+  for (const Grid& grid : grids_) grids.add(grid.field, grid.name);
+  RootWriter writer(comm, file, io::create_netcdf4, [&] { return take_contents(series, grids); });
+  writer.attempt([&] { grids.write(writer); });
+
+  std::vector<Variable> large;
+  std::vector<std::vector<Stack>> stacks(grids_.size());
+  for (const Entry& entry : entries_) {
+    if (entry.kind == Kind::maps)
+      stacks[entry.grid].push_back({large.emplace_back(variable_of(entry, series, grids)), entry.pick});
+  }
+  SharedOutput output(comm, writer, large);
+  for (std::size_t i = 0; i < grids_.size(); ++i)
+    write_maps(output, stacks[i], grids[i].shape(), grids_[i].places, journal);
+  return output.close();
+}
+
+void ResultFile::write(const io::StagedFile& file) && {
+  const auto writer = take_contents(SampleAxes(source_, samples_, naming()), GridSet(naming(), {}))
+                          .create(file, io::create_netcdf4);
+  about(file.path(), [&] { writer->close(); });
+}
+
+}  // namespace eofkit::results

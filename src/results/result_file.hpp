@@ -1,0 +1,80 @@
+// The NetCDF result of a method, which declares each variable once, by its name and with its values.
+#pragma once
+
+#include "core/journal.hpp"
+#include "results/axes/grid_set.hpp"
+#include "results/axes/sample_axes.hpp"
+#include "results/writers/shared_output.hpp"
+
+namespace eofkit::results {
+
+struct Output {
+  std::string name;
+  std::string long_name;
+  std::string units;
+  std::vector<Dimension> dimensions;  ///< Besides those of the samples or the grid.
+  ValueType type = ValueType::float64;
+  std::optional<Index> levels_of;  ///< A grid whose levels, if it has several, are one more dimension.
+};
+
+/// The coordinates of the samples and the grids come from the input, under names that keep clear of those
+/// declared. The file has them first, and then the variables in the order of their declaration.
+class ResultFile {
+ public:
+  /// Gives one map's values at some of this rank's points, with NaN for missing.
+  using Picker = std::function<void(Index map, std::span<const Index> own, std::span<double> values)>;
+
+  /// `samples` is the timeline of `source`, or one made from it. Fields and timelines must outlive this.
+  ResultFile(const dataset::Field& source, const dataset::Timeline& samples, std::string title,
+             Attributes provenance)
+      : source_(source), samples_(samples), title_(std::move(title)), provenance_(std::move(provenance)) {}
+
+  /// On every rank, both. Grids are numbered from 0, and `places` are those of this rank's points on one.
+  void add_grid(const dataset::Field& field, std::string name, std::vector<Index> places);
+  /// A map for each entry of the dimensions, which come before the grid's. No rank holds a whole one.
+  Attributes& add_maps(Index grid, Output output, Picker pick);
+
+  /// These count on rank 0 only. Values are row-major. Further attributes can be set on the result.
+  Attributes& add_table(Output output, std::vector<double> values);
+  /// A row for each sample. If it has a `_FillValue`, that replaces NaN.
+  Attributes& add_series(Output output, std::vector<double> rows);
+  /// A dimension, with a coordinate that counts from 1.
+  Dimension add_numbered(const Dimension& dimension, const std::string& long_name);
+
+  /// Collective. `file` is null except on rank 0. Returns how many ranks wrote maps.
+  Index write(const parallel::Communicator& comm, const io::StagedFile* file, const Journal& journal) &&;
+  /// For one rank, if there is no grid.
+  void write(const io::StagedFile& file) &&;
+
+ private:
+  enum class Kind : std::uint8_t { table, series, maps };
+
+  struct Entry {
+    Kind kind;
+    Output output;
+    std::vector<double> values;
+    Index grid = -1;  ///< This and the picker are for maps.
+    Picker pick;
+    Attributes attributes;
+  };
+
+  struct Grid {
+    const dataset::Field& field;
+    std::string name;
+    std::vector<Index> places;
+  };
+
+  [[nodiscard]] Naming naming() const;
+  [[nodiscard]] static Variable variable_of(const Entry& entry, const SampleAxes& series,
+                                            const GridSet& grids);
+  [[nodiscard]] Contents take_contents(const SampleAxes& series, const GridSet& grids);
+
+  const dataset::Field& source_;
+  const dataset::Timeline& samples_;
+  std::string title_;
+  Attributes provenance_;
+  std::vector<Grid> grids_;
+  std::deque<Entry> entries_;
+};
+
+}  // namespace eofkit::results
