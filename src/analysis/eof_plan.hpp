@@ -1,19 +1,25 @@
 // How an analysis divides a rank's memory, from metadata alone.
 #pragma once
 
+#include "core/footprint.hpp"
 #include "eofkit/svd.hpp"
 #include "load/rows/load.hpp"
 #include "solve/cost_model.hpp"
 
 namespace eofkit::analysis {
 
+/// Rows take up to this much more than their values, since they start on cache lines.
+inline constexpr double row_overhead = 1.03;
+
 /// What is to be held and done.
 struct Workload {
   std::span<const load::ColumnSource> column_sources;  ///< All are held at once.
   Index samples = 0;
   SvdOptions svd;
+  bool solves = true;             ///< Otherwise `svd` only gives the number of patterns.
   Index terms = 0;                ///< Numbers that are kept for each point, besides its mean and patterns.
   double other_bytes = 0;         ///< For work on the rows other than solving.
+  Footprints parts;               ///< The same, in any phase.
   bool rewrites_rows = false;     ///< Or prepares them in a way that cannot be repeated in each pass.
   bool has_more_per_row = false;  ///< Whether a few more numbers for each row are held in memory.
   bool keeps_progress = false;
@@ -45,9 +51,13 @@ struct EofPlan {
   Index panel_rows = 1;
 };
 
+struct ExplainedPlan : EofPlan {
+  std::string parts;  ///< What takes the memory when the matrix is held whole.
+};
+
 [[nodiscard]] Index most_columns(const Workload& workload);
 
 /// `spare` is what a rank may allocate.
-[[nodiscard]] EofPlan plan_eof(const Workload& workload, int ranks, int threads, Index spare);
+[[nodiscard]] ExplainedPlan plan_eof(const Workload& workload, int ranks, int threads, Index spare);
 
 }  // namespace eofkit::analysis

@@ -65,7 +65,7 @@ std::string describe_balance(const plan::Tiling& tiling, int ranks) {
                      100 * (real(most) / mean - 1));
 }
 
-std::string describe_memory(const EofPlan& plan, Index cap_bytes, Index spare) {
+std::string describe_memory(const ExplainedPlan& plan, Index cap_bytes, Index spare) {
   const double base = real(cap_bytes - spare);
   const std::string cap = byte_size(real(cap_bytes));
   if (real(spare) < plan.least)
@@ -76,9 +76,8 @@ std::string describe_memory(const EofPlan& plan, Index cap_bytes, Index spare) {
                        byte_size(plan.matrix - plan.overflow), byte_size(plan.matrix),
                        byte_size(plan.resident + base));
   }
-  return fmt::format("at most about {} on each rank: matrix {}, result {}, solver {}; a rank has {}",
-                     byte_size(plan.resident + base), byte_size(plan.matrix), byte_size(plan.patterns),
-                     byte_size(plan.cost.bytes), cap);
+  return fmt::format("at most about {} on each rank, which has {}: {}", byte_size(plan.resident + base), cap,
+                     plan.parts);
 }
 
 std::string describe_scratch(const EofPlan& plan, const runtime::Machine& machine) {
@@ -115,7 +114,7 @@ std::string explain(const runtime::Machine& machine, Index spare, const Workload
   const int ranks = is_elsewhere ? static_cast<int>(size.tasks) : machine.comm().size();
   const int threads = is_elsewhere ? size.threads : machine.threads();
   const Index cap = is_elsewhere ? rank_cap(scenario, ranks, threads) : machine.cap();
-  const EofPlan plan = plan_eof(workload, ranks, threads, cap - base);
+  const ExplainedPlan plan = plan_eof(workload, ranks, threads, cap - base);
   const solve::Job& job = plan.job;
   const Index columns = plan.columns;
 

@@ -53,7 +53,7 @@ std::vector<load::Loaded<Value>> load_sources(runtime::Machine& machine,
         load::load<Value>(machine.comm(), machine.pool(), column_sources[i], tilings[i], allowance, journal));
     parallel::release_free_memory();
     // The next variable gets what is left.
-    const double row_bytes = 1.03 * real(column_sources[i].columns() * bytes_of<Value>);
+    const double row_bytes = row_overhead * real(column_sources[i].columns() * bytes_of<Value>);
     allowance.resident_bytes = std::max<Index>(
         0, allowance.resident_bytes - static_cast<Index>(real(std::ssize(loaded.rows.series)) * row_bytes));
     allowance.most_rows -= std::ssize(loaded.rows.points);
@@ -67,7 +67,7 @@ EofPlan plan_within(const runtime::Machine& machine, const Workload& workload) {
   const Index spare = machine.spare();
   const parallel::Communicator& comm = machine.comm();
   const EofPlan plan =
-      comm.from_root([&] { return plan_eof(workload, comm.size(), machine.threads(), spare); });
+      comm.from_root([&]() -> EofPlan { return plan_eof(workload, comm.size(), machine.threads(), spare); });
   machine.require_memory(plan.least, spare);
   return plan;
 }

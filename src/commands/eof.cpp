@@ -65,8 +65,9 @@ class EofJob {
       })};
     const double least_for_bands =
         comm_.from_root([&] { return analysis::least_band_bytes(machine_, pipeline_, spare); });
-    plan_ = comm_.from_root(
-        [&] { return analysis::plan_eof(workload(), comm_.size(), machine_.threads(), spare); });
+    plan_ = comm_.from_root([&]() -> analysis::EofPlan {
+      return analysis::plan_eof(workload(), comm_.size(), machine_.threads(), spare);
+    });
     const double least_for_report = commands::prepare_for_report(context_, request_, pipeline_);
     machine_.require_memory(std::max({plan_.least, least_for_bands, least_for_report}), spare);
     // Maps cover the selection. How many rows a matrix has is known only once they are read.

@@ -79,8 +79,9 @@ class ProjectJob {
       })};
     const double least_for_bands =
         comm_.from_root([&] { return analysis::least_band_bytes(machine_, pipeline, spare); });
-    plan_ = comm_.from_root(
-        [&] { return analysis::plan_eof(workload, comm_.size(), machine_.threads(), spare); });
+    plan_ = comm_.from_root([&]() -> analysis::EofPlan {
+      return analysis::plan_eof(workload, comm_.size(), machine_.threads(), spare);
+    });
     machine_.require_memory(std::max(plan_.least, least_for_bands), spare);
     journal_.end_phase("open");
 

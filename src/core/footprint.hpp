@@ -15,6 +15,10 @@ inline constexpr unsigned finishing = 8;  ///< Forming the results from what was
 inline constexpr unsigned writing = 16;
 inline constexpr unsigned with_rows = reading | preparing | solving | finishing;
 inline constexpr unsigned always = with_rows | writing;
+/// For work that is over before all of that starts, or starts when it is over.
+inline constexpr unsigned before = 32;
+inline constexpr unsigned after = 64;
+inline constexpr unsigned any = always | before | after;
 }  // namespace phase
 
 /// In bytes.

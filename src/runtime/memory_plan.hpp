@@ -12,23 +12,22 @@ class MemoryPlan {
   MemoryPlan(double spare, Footprints parts);
 
   [[nodiscard]] double spare() const { return spare_; }
-  /// The need of the fullest phase.
-  [[nodiscard]] double least() const { return least_; }
-  [[nodiscard]] bool fits() const { return least_ <= spare_; }
+  /// The need of the fullest of these phases.
+  [[nodiscard]] double least(unsigned phases = phase::any) const { return fullest(phases, false); }
+  [[nodiscard]] bool fits() const { return least() <= spare_; }
 
   /// What one of the parts may hold, and that in its units.
   [[nodiscard]] double bytes(const Footprint& part) const;
   [[nodiscard]] int units(const Footprint& part) const;
-  /// "rows 1.5 GiB, readers 48 MiB", for the parts that matter, largest first.
+  /// "rows 1.5 GiB, readers 48 MiB", for the largest parts.
   [[nodiscard]] std::string describe() const;
 
  private:
-  /// The most that is held in any of these phases.
-  [[nodiscard]] double held_in(unsigned phases) const;
+  [[nodiscard]] double fullest(unsigned phases, bool with_growth) const;
 
   double spare_;
-  Footprints parts_;  ///< `least` is raised to what each gets.
-  double least_;
+  Footprints parts_;
+  std::vector<double> growth_;  ///< Of each, beyond its least.
 };
 
 }  // namespace eofkit::runtime
