@@ -79,7 +79,7 @@ Dimension ResultFile::add_numbered(const Dimension& dimension, const std::string
 }
 
 Naming ResultFile::naming() const {
-  std::vector<std::string> names;
+  std::vector<std::string> names = reserved_;
   for (const Entry& entry : entries_) {
     names.push_back(entry.output.name);
     for (const Dimension& dimension : entry.output.dimensions) names.push_back(dimension.name);

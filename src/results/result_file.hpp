@@ -41,6 +41,9 @@ class ResultFile {
   /// A dimension, with a coordinate that counts from 1.
   Dimension add_numbered(const Dimension& dimension, const std::string& long_name);
 
+  /// Keeps the input's coordinates clear of a name that readers look for, though this file may lack it.
+  void reserve(std::string name) { reserved_.push_back(std::move(name)); }
+
   /// Collective. `file` is null except on rank 0. Returns how many ranks wrote maps.
   Index write(const parallel::Communicator& comm, const io::StagedFile* file, const Journal& journal) &&;
   /// For one rank, if there is no grid.
@@ -73,6 +76,7 @@ class ResultFile {
   const dataset::Timeline& samples_;
   std::string title_;
   Attributes provenance_;
+  std::vector<std::string> reserved_;
   std::vector<Grid> grids_;
   std::deque<Entry> entries_;
 };

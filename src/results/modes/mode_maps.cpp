@@ -87,6 +87,8 @@ class ModeMaps {
            units, cycle_dimensions(terms.cycle)},
           from_column(0));
     }
+    for (const char* term : {"climatology", "trend", "scale"})
+      result_.reserve(term + suffix_of(analysis_, number_));
     if (terms.has_trend) {
       const bool has_dates = analysis_.sampling.samples().calendar.has_value();
       add({"trend",
@@ -130,9 +132,9 @@ class ModeMaps {
     return shares;
   }
 
- private:
   [[nodiscard]] std::vector<Dimension> per_mode() const { return {{"mode", modes_.size()}}; }
 
+ private:
   Attributes& add(Output output, ResultFile::Picker pick) const {
     output.name += suffix_of(analysis_, number_);
     return result_.add_maps(number_, std::move(output), std::move(pick));
@@ -190,12 +192,9 @@ void add_mode_maps(const parallel::Communicator& comm, const Analysis& analysis,
   const MapAxes axes(transformed.field(), Naming({}), {});
   std::vector<Index> places = axes.places_of(comm, analysis.modes.parts[part].points);
   if (const auto axis = axes.level_axis()) {
-    result.add_table({"variance_by_level" + suffix_of(analysis, part),
-                      "share of the mode's variance that lies in the level",
-                      "1",
-                      {{"mode", analysis.modes.size()}},
-                      ValueType::float64,
-                      part},
+    const std::string name = "variance_by_level" + suffix_of(analysis, part);
+    const std::string meaning = "share of the mode's variance that lies in the level";
+    result.add_table({name, meaning, "1", maps.per_mode(), ValueType::float64, part},
                      maps.variance_by_level(axes.shape(), *axis, places));
   }
   result.add_grid(transformed.field(), transformed.name(), std::move(places));

@@ -37,7 +37,7 @@ void add_spectrum(const Analysis& analysis, const Dimension& mode, ResultFile& r
                                     {spectrum.separated.begin(), spectrum.separated.end()});
   flags.set("flag_values", ValueType::int8, {0, 1});
   flags.set("flag_meanings", "not_separated separated");
-  if (!modes.is_rotated()) return;
+  if (!modes.is_rotated()) return result.reserve("unrotated_eigenvalue");
 
   add_unrotated({"unrotated_eigenvalue", "eigenvalue before rotation", squared, {mode}},
                 spectrum.eigenvalues);

@@ -59,16 +59,17 @@ def test_odd_time_units_are_rewritten_so_that_readers_decode_them(units, calenda
     assert cdo("showtimestamp", "-selname,pc")[1].startswith(second_date)
 
 
-def test_an_input_name_that_the_output_needs_is_moved_aside():
-    variables = gridded(X, {"coordinates": "weight", "grid_mapping": "crs"})
+@pytest.mark.parametrize("name", ["weight", "eigenvalue", "trend"])
+def test_an_input_name_that_the_output_or_its_readers_need_is_moved_aside(name):
+    variables = gridded(X, {"coordinates": name, "grid_mapping": "crs"})
     variables |= {
-        "weight": ("lat", LAT * 2, {}),
+        name: ("lat", LAT * 2, {}),
         "crs": ("", np.int32(0), {"grid_mapping_name": "latitude_longitude"}),
     }
-    eofkit("eof", save("in.nc", variables), "-o", "out.nc")
+    eofkit("eof", save("in.nc", variables), "-o", "out.nc", ranks=2)
     with netCDF4.Dataset("out.nc") as out:
-        assert (out["eof"].coordinates, out["eof"].grid_mapping) == ("weight_input", "crs")
-        assert list(out["weight_input"][:]) == list(LAT * 2)
+        assert (out["eof"].coordinates, out["eof"].grid_mapping) == (f"{name}_input", "crs")
+        assert list(out[f"{name}_input"][:]) == list(LAT * 2)
 
 
 def test_the_recorded_command_repeats_the_run():
