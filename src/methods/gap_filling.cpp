@@ -332,15 +332,17 @@ double gap_filling_bytes(Index rows, Index samples, Index modes, int threads) {
 template <class Value>
 void fill_gaps(parallel::ThreadPool& pool, const GapModel& model, bool centres, std::span<Value* const> rows,
                std::span<double> shifts, std::span<double> squares) {
-  std::vector<BlockFiller> fillers(pool.size(), BlockFiller(model));
-  pool.share_in_blocks(std::ssize(rows), block_rows, [&](Range own, int worker) {
-    const View block = fillers[worker].fill(rows.subspan(own.begin, own.size()),
-                                            [](Index /*i*/, std::span<double> /*series*/) {});
-    for (Index i = own.begin; i < own.end; ++i) {
-      const std::span<double> series = block.col(i - own.begin);
-      shifts[i] = centres ? centre(series) : 0;
-      for (Index t = 0; t < block.rows; ++t) series[t] = rows[i][t] = static_cast<Value>(series[t]);
-      squares[i] = linalg::dot(series, series);
+  pool.share(std::ssize(rows), [&](Range share, int /*worker*/) {
+    BlockFiller filler(model);
+    for (Index first = share.begin; first < share.end; first += block_rows) {
+      const View block = filler.fill(rows.subspan(first, std::min(block_rows, share.end - first)),
+                                     [](Index /*i*/, std::span<double> /*series*/) {});
+      for (Index i = 0; i < block.cols; ++i) {
+        const std::span<double> series = block.col(i);
+        shifts[first + i] = centres ? centre(series) : 0;
+        for (Index t = 0; t < block.rows; ++t) series[t] = rows[first + i][t] = static_cast<Value>(series[t]);
+        squares[first + i] = linalg::dot(series, series);
+      }
     }
   });
 }
