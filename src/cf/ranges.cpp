@@ -19,21 +19,11 @@ std::vector<std::string_view> pieces_of(std::string_view text, char separator) {
   return pieces;
 }
 
-/// A finite number. In place of a sign it may end in one of `letters`, of which the first is positive.
-std::optional<double> signed_number(std::string_view text, std::string_view letters) {
-  const std::size_t letter = text.empty() ? std::string_view::npos : letters.find(lower(text).back());
-  if (letter != std::string_view::npos) text.remove_suffix(1);
-  const auto number = parse_number(text);
-  if (!number || !std::isfinite(*number) || (letter != std::string_view::npos && *number < 0))
-    return std::nullopt;
-  return letter == 1 ? -*number : *number;
-}
-
 /// The ends as written. Open ones are infinite.
 std::optional<Interval> parse_ends(std::string_view text, std::string_view letters) {
   const std::vector<std::string_view> ends = pieces_of(text, ':');
-  const auto first = ends.front().empty() ? -HUGE_VAL : signed_number(ends.front(), letters);
-  const auto last = ends.back().empty() ? HUGE_VAL : signed_number(ends.back(), letters);
+  const auto first = ends.front().empty() ? -HUGE_VAL : parse_signed(ends.front(), letters);
+  const auto last = ends.back().empty() ? HUGE_VAL : parse_signed(ends.back(), letters);
   if (ends.size() > 2 || trim(text).empty() || !first || !last) return std::nullopt;
   return Interval{*first, *last};
 }

@@ -80,6 +80,25 @@ std::vector<Index> offsets_of(Range range, Index stride) {
   return offsets;
 }
 
+Offsets box_offsets(const Box& box, const Shape& strides) {
+  Offsets offsets;
+  for (std::size_t d = 0; d < box.size(); ++d) offsets.push_back(offsets_of(box[d], strides[d]));
+  return offsets;
+}
+
+std::vector<Index> sums_of_offsets(const Offsets& offsets) {
+  std::vector<Index> sums;
+  for_each_offset(offsets, [&](Index sum) { sums.push_back(sum); });
+  return sums;
+}
+
+double lower_median(std::vector<double> values) {
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
 void copy_region(const Box& region, const std::byte* from, const Box& from_box, std::byte* to,
                  const Box& to_box, Index size) {
   if (volume(region) == 0) return;
@@ -156,10 +175,7 @@ std::vector<Index> BlockGrid::blocks_in(const Box& region) const {
   for (std::size_t d = 0; d < touched.size(); ++d) {
     touched[d] = {touched[d].begin / block_[d], ceil_div(touched[d].end, block_[d])};
   }
-  const Box all = whole(counts_);
-  std::vector<Index> numbers(volume(touched));
-  for (Index i = 0; i < std::ssize(numbers); ++i) numbers[i] = position_in(all, touched, i);
-  return numbers;
+  return sums_of_offsets(box_offsets(touched, strides_of(counts_)));
 }
 
 }  // namespace eofkit

@@ -46,6 +46,9 @@ using Offsets = std::vector<std::vector<Index>>;
 /// The offsets of `range` along a dimension with this stride.
 [[nodiscard]] std::vector<Index> offsets_of(Range range, Index stride = 1);
 
+/// Those of each of a box's ranges. A stride of 0 repeats the array along its dimension.
+[[nodiscard]] Offsets box_offsets(const Box& box, const Shape& strides);
+
 /// Calls `visit` with every sum of one offset from each dimension, in row-major order.
 template <class Visit>
 void for_each_offset(std::span<const std::vector<Index>> offsets, Visit&& visit, Index base = 0) {
@@ -59,8 +62,33 @@ void for_each_offset(std::span<const std::vector<Index>> offsets, Visit&& visit,
   }
 }
 
+/// All those sums.
+[[nodiscard]] std::vector<Index> sums_of_offsets(const Offsets& offsets);
+
 /// The positions of `keys`, in the order that sorts them.
 [[nodiscard]] std::vector<Index> ascending_order(std::span<const Index> keys);
+
+/// Ascending, and each once.
+template <class Item>
+[[nodiscard]] std::vector<Item> sorted_distinct(std::vector<Item> items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+  return items;
+}
+
+/// How many of the `sorted` items are less than this one: its position, if it is among them.
+template <class Item>
+[[nodiscard]] Index count_below(const std::vector<Item>& sorted, const Item& item) {
+  return std::ranges::lower_bound(sorted, item) - sorted.begin();
+}
+
+/// The lower of the middle two for an even count, and 0 for none.
+[[nodiscard]] double lower_median(std::vector<double> values);
+
+template <class Item>
+void append(std::vector<Item>& items, const std::vector<Item>& more) {
+  items.insert(items.end(), more.begin(), more.end());
+}
 
 template <class Item>
 [[nodiscard]] std::vector<Item> without(std::vector<Item> items, Index position) {

@@ -21,18 +21,13 @@ Shape Cuts::largest() const {
 }
 
 std::vector<Index> Cuts::blocks_in(const Box& region) const {
-  const Shape strides = strides_of(counts_);
-  Offsets offsets;
+  Box touched;
   for (std::size_t d = 0; d < region.size(); ++d) {
     const std::vector<Range>& own = ranges_[d];
-    offsets.push_back(
-        offsets_of({std::ranges::upper_bound(own, region[d].begin, {}, &Range::end) - own.begin(),
-                    std::ranges::lower_bound(own, region[d].end, {}, &Range::begin) - own.begin()},
-                   strides[d]));
+    touched.push_back({std::ranges::upper_bound(own, region[d].begin, {}, &Range::end) - own.begin(),
+                       std::ranges::lower_bound(own, region[d].end, {}, &Range::begin) - own.begin()});
   }
-  std::vector<Index> numbers;
-  for_each_offset(offsets, [&](Index number) { numbers.push_back(number); });
-  return numbers;
+  return sums_of_offsets(box_offsets(touched, strides_of(counts_)));
 }
 
 }  // namespace eofkit

@@ -47,14 +47,16 @@ void PointSet::remove_axis(Index axis) {
 
 Range PointSet::places(Index axis, Range range) const {
   const std::vector<Index>* kept = kept_along(axis);
-  if (kept == nullptr) return range;
-  return {std::ranges::lower_bound(*kept, range.begin) - kept->begin(),
-          std::ranges::lower_bound(*kept, range.end) - kept->begin()};
+  return kept == nullptr ? range : Range{count_below(*kept, range.begin), count_below(*kept, range.end)};
 }
 
 Index PointSet::index_at(Index axis, Index place) const {
   const std::vector<Index>* kept = kept_along(axis);
   return kept == nullptr ? place : (*kept)[place];
+}
+
+std::vector<Index> PointSet::indices(Index axis, Index length) const {
+  return kept_along(axis) == nullptr ? offsets_of({0, length}) : *kept_[axis];
 }
 
 Box PointSet::hull(const Box& box) const {

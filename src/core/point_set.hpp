@@ -42,6 +42,8 @@ class PointSet {
   [[nodiscard]] Range places(Index axis, Range range) const;
   /// The index at a place in that list.
   [[nodiscard]] Index index_at(Index axis, Index place) const;
+  /// The whole list, for an axis of this length.
+  [[nodiscard]] std::vector<Index> indices(Index axis, Index length) const;
 
   /// The smallest box that holds the kept indices of `box`. It takes no account of the mask, and may be
   /// empty.

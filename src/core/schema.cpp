@@ -35,11 +35,7 @@ std::vector<double> Attributes::numbers(std::string_view name) const {
 
 void Attributes::set(Attribute attribute) {
   const auto found = std::ranges::find(items_, attribute.name, &Attribute::name);
-  if (found == items_.end()) {
-    items_.push_back(std::move(attribute));
-  } else {
-    *found = std::move(attribute);
-  }
+  (found == items_.end() ? items_.emplace_back() : *found) = std::move(attribute);
 }
 
 void Attributes::set(std::string name, std::string text) {
@@ -62,8 +58,7 @@ std::optional<Index> Variable::axis_of(std::string_view dimension) const {
 
 const Variable* Schema::find(std::string_view name) const {
   if (name.starts_with('/')) name.remove_prefix(1);
-  const auto found = std::ranges::find(variables, name, &Variable::name);
-  return found == variables.end() ? nullptr : &*found;
+  return find_if([&](const Variable& variable) { return variable.name == name; });
 }
 
 const Variable* Schema::resolve(std::string_view name, const Variable& from) const {
@@ -78,8 +73,7 @@ const Variable* Schema::resolve(std::string_view name, const Variable& from) con
 
 const Variable* Schema::coordinate(std::string_view dimension) const {
   const Variable* found = find(dimension);
-  const bool fits = found != nullptr && found->rank() == 1 && found->dimensions[0] == dimension;
-  return fits && is_numeric(found->type) ? found : nullptr;
+  return found != nullptr && found->has_numbers(1) && found->dimensions[0] == dimension ? found : nullptr;
 }
 
 std::string describe_shape(const Variable& variable) {

@@ -63,6 +63,7 @@ struct Attribute {
 class Attributes {
  public:
   [[nodiscard]] const Attribute* find(std::string_view name) const;
+  [[nodiscard]] bool has(std::string_view name) const { return find(name) != nullptr; }
   /// Trimmed; empty if the attribute is absent or numeric.
   [[nodiscard]] std::string text(std::string_view name) const;
   /// Empty if the attribute is absent. Text that spells a number counts as that number.
@@ -97,6 +98,10 @@ struct Variable {
   /// Whether it follows netCDF's data model, and so has a default fill value.
   [[nodiscard]] bool has_named_dimensions() const { return !dimensions.empty() && !dimensions[0].empty(); }
   [[nodiscard]] std::optional<Index> axis_of(std::string_view dimension) const;
+  /// Whether it holds numbers along so many dimensions.
+  [[nodiscard]] bool has_numbers(Index dimension_count) const {
+    return is_numeric(type) && rank() == dimension_count;
+  }
   void serialize(auto& archive) {
     archive(name, type, dimensions, shape, attributes, chunks, filtered, is_virtual, is_in_store, is_derived);
   }
@@ -115,12 +120,26 @@ struct Schema {
   std::vector<Dimension> dimensions;  ///< At least those that the file declares and no variable has.
 
   [[nodiscard]] const Variable* find(std::string_view name) const;
+  /// The first that passes the test, or null.
+  [[nodiscard]] const Variable* find_if(const auto& passes) const {
+    const auto found = std::ranges::find_if(variables, passes);
+    return found == variables.end() ? nullptr : &*found;
+  }
   /// A variable that an attribute of `from` names: the search goes from its group up to the root.
   [[nodiscard]] const Variable* resolve(std::string_view name, const Variable& from) const;
   /// The numeric one-dimensional variable that is named after a dimension.
   [[nodiscard]] const Variable* coordinate(std::string_view dimension) const;
   void serialize(auto& archive) { archive(variables, attributes, dimensions); }
 };
+
+/// The first of some variables that is not null and passes the test, or null.
+[[nodiscard]] const Variable* first_variable(const std::vector<const Variable*>& variables,
+                                             const auto& passes) {
+  for (const Variable* variable : variables) {
+    if (variable != nullptr && passes(*variable)) return variable;
+  }
+  return nullptr;
+}
 
 /// "(time=12, lat=90)".
 [[nodiscard]] std::string describe_shape(const Variable& variable);

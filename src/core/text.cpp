@@ -4,6 +4,8 @@
 #include <charconv>
 #include <cmath>
 
+#include <fmt/ranges.h>
+
 namespace eofkit {
 namespace {
 
@@ -20,11 +22,10 @@ std::optional<Number> parse(std::string_view text) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  using namespace std::string_view_literals;
-  constexpr std::string_view blanks = " \t\r\n\0"sv;
-  const std::size_t first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n' || c == '\0'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::string lower(std::string_view text) {
@@ -50,17 +51,21 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string result;
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    if (i > 0) result += separator;
-    result += pieces[i];
-  }
-  return result;
+  return fmt::format("{}", fmt::join(pieces, separator));
 }
 
 std::optional<double> parse_number(std::string_view text) { return parse<double>(text); }
 
 std::optional<Index> parse_integer(std::string_view text) { return parse<Index>(text); }
+
+std::optional<double> parse_signed(std::string_view text, std::string_view letters) {
+  const std::size_t letter = text.empty() ? std::string_view::npos : letters.find(lower(text).back());
+  if (letter != std::string_view::npos) text.remove_suffix(1);
+  const auto number = parse_number(text);
+  if (!number || !std::isfinite(*number) || (letter != std::string_view::npos && *number < 0))
+    return std::nullopt;
+  return letter == 1 ? -*number : *number;
+}
 
 std::optional<Index> parse_byte_size(std::string_view text) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());

@@ -23,6 +23,9 @@ namespace eofkit {
 /// The whole text as a number, whatever the locale.
 [[nodiscard]] std::optional<double> parse_number(std::string_view text);
 [[nodiscard]] std::optional<Index> parse_integer(std::string_view text);
+/// A finite number. In place of a sign it may end in one of two `letters`, as in "ns", of which the first is
+/// positive.
+[[nodiscard]] std::optional<double> parse_signed(std::string_view text, std::string_view letters);
 
 /// "512M" and "512MiB" count in powers of 1024, as SLURM does, and "512MB" in powers of 1000.
 [[nodiscard]] std::optional<Index> parse_byte_size(std::string_view text);
