@@ -5,16 +5,13 @@
 namespace eofkit::dataset {
 namespace {
 
-std::vector<double> coordinates_at(const Field& field, cf::Role role, std::span<const Index> points) {
-  std::vector<double> values(points.size());
-  read_coordinate(field, role, points, [&](Index i, double degrees) { values[i] = degrees; });
-  return values;
-}
+constexpr Index batch_size = 64 * kibibyte;
 
-bool is_nearer(const NearestPoint& a, const NearestPoint& b) {
-  // To the metre, so that rounding does not choose between points that are equally far.
-  return std::pair(std::round(1e3 * a.kilometres), a.point) <
-         std::pair(std::round(1e3 * b.kilometres), b.point);
+/// None if no candidate has a place.
+std::vector<Location> nearest_of(std::vector<Location> candidates, const Site& site) {
+  const PointTree tree(std::move(candidates), 1);
+  const std::vector<const Location*> nearest = tree.nearest(site.direction(), {0, 1});
+  return nearest.empty() ? std::vector<Location>() : std::vector{*nearest[0]};
 }
 
 }  // namespace
@@ -31,29 +28,26 @@ void require_places(const Field& field, std::string_view option) {
 
 NearestPoint nearest_point(const parallel::Communicator& comm, const Field& field,
                            std::span<const Index> points, const Site& site) {
-  NearestPoint nearest;
-  const auto consider = [&](Index point, double latitude, double longitude) {
-    const NearestPoint candidate = {
-        point, kilometres_between(site, {cf::Vector::at(latitude, longitude), latitude, longitude}), latitude,
-        longitude};
-    if (!std::isnan(candidate.kilometres) && is_nearer(candidate, nearest)) nearest = candidate;
-  };
+  std::vector<Location> own;  // The nearest of each batch, and rows that are not yet searched.
   if (field.rows.has_longitudes) {
-    for_each_own_row(
-        comm, field.input.row_coordinates, field.grid.axes[0].length, points,
-        [&](Index i, const RowRecord& record) { consider(points[i], record.latitude, record.longitude); });
+    for_each_own_row(comm, field.input.row_coordinates, field.grid.axes[0].length, points,
+                     [&](Index i, const RowRecord& record) {
+                       own.push_back(Location::at(record.latitude, record.longitude, points[i]));
+                       if (std::ssize(own) == batch_size) own = nearest_of(std::move(own), site);
+                     });
   } else {
     comm.agree([&] {
-      constexpr Index batch_size = 64 * kibibyte;
       for (Index first = 0; first < std::ssize(points); first += batch_size) {
         const std::span batch = points.subspan(first, std::min(batch_size, std::ssize(points) - first));
-        const std::vector<double> north = coordinates_at(field, cf::Role::latitude, batch);
-        const std::vector<double> east = coordinates_at(field, cf::Role::longitude, batch);
-        for (std::size_t i = 0; i < batch.size(); ++i) consider(batch[i], north[i], east[i]);
+        append(own, nearest_of(read_locations(field, batch), site));
       }
     });
   }
-  return std::ranges::min(comm.all_gather(nearest), is_nearer);
+  std::vector<Location> all;
+  for (const auto& of_rank : comm.all_gather(nearest_of(std::move(own), site))) append(all, of_rank);
+  all = nearest_of(std::move(all), site);
+  if (all.empty()) return {};
+  return {all[0].place, kilometres_between(site, all[0]), all[0].latitude, all[0].longitude};
 }
 
 }  // namespace eofkit::dataset

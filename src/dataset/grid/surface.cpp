@@ -7,6 +7,8 @@
 namespace eofkit::dataset {
 namespace {
 
+constexpr Index probes = 32;  ///< Of the cells' spacing.
+
 Shape cropped_grid(const SelectedVariable& selected) {
   return without(selected.shape(), selected.field().sample_axis.position);
 }
@@ -14,14 +16,20 @@ Shape cropped_grid(const SelectedVariable& selected) {
 /// The places that vary only along the horizontal axes, or only along the others.
 std::vector<Index> places_along(const SelectedVariable& selected, bool horizontal) {
   const Shape shape = cropped_grid(selected);
-  const Shape strides = strides_of(shape);
   const std::vector<bool> is_horizontal = Surface::horizontal_axes(selected.field());
-  Offsets offsets;
+  Box box;
   for (std::size_t d = 0; d < shape.size(); ++d)
-    offsets.push_back(offsets_of({0, is_horizontal[d] == horizontal ? shape[d] : 1}, strides[d]));
-  std::vector<Index> places;
-  for_each_offset(offsets, [&](Index place) { places.push_back(place); });
-  return places;
+    box.push_back({0, is_horizontal[d] == horizontal ? shape[d] : 1});
+  return sums_of_offsets(box_offsets(box, strides_of(shape)));
+}
+
+std::vector<Location> horizontal_cells(const SelectedVariable& selected) {
+  const std::vector<Index> places = places_along(selected, true);
+  std::vector<Index> points = places;
+  for (Index& point : points) point = selected.point_at(point);
+  std::vector<Location> cells = read_locations(selected.field(), points);
+  for (std::size_t i = 0; i < cells.size(); ++i) cells[i].place = places[i];
+  return cells;
 }
 
 }  // namespace
@@ -47,6 +55,15 @@ void read_coordinate(const Field& field, cf::Role role, std::span<const Index> p
           points, visit);
     });
   }
+}
+
+std::vector<Location> read_locations(const Field& field, std::span<const Index> points) {
+  std::vector<Location> found(points.size());
+  read_coordinate(field, cf::Role::latitude, points,
+                  [&](Index i, double north) { found[i].latitude = north; });
+  read_coordinate(field, cf::Role::longitude, points,
+                  [&](Index i, double east) { found[i] = Location::at(found[i].latitude, east, points[i]); });
+  return found;
 }
 
 std::vector<bool> Surface::horizontal_axes(const Field& field) {
@@ -78,20 +95,13 @@ std::vector<Index> Surface::layer_offsets(const SelectedVariable& selected) {
   return places_along(selected, false);
 }
 
-Surface::Surface(const SelectedVariable& selected) {
-  std::vector<Index> points = places_along(selected, true);
-  cells_.reserve(points.size());
-  for (Index& point : points) cells_.push_back({.place = std::exchange(point, selected.point_at(point))});
-  read_coordinate(selected.field(), cf::Role::latitude, points,
-                  [&](Index i, double degrees) { cells_[i].latitude = degrees; });
-  read_coordinate(selected.field(), cf::Role::longitude, points,
-                  [&](Index i, double degrees) { cells_[i].longitude = degrees; });
-  for (Cell& cell : cells_) cell.direction = cf::Vector::at(cell.latitude, cell.longitude);
-  std::erase_if(cells_, [](const Cell& cell) { return cell.direction.is_missing(); });
-  std::ranges::sort(cells_, {}, [](const Cell& cell) { return cell.direction.z; });
-  constexpr Index probes = 32;
+Surface::Surface(const SelectedVariable& selected, Index sites)
+    : tree_(horizontal_cells(selected), probes + 4 * sites) {
+  std::vector<const Cell*> some;
+  for (Index i = 0; i < size(); i += ceil_div(size(), 64 * kibibyte)) some.push_back(&tree_.points()[i]);
+  std::ranges::sort(some, {}, [](const Cell* cell) { return cell->direction.z; });
   for (Index i = 0; i <= probes && size() > 0; ++i)
-    spacing_ = std::max(spacing_, spacing_at(cells_[(size() - 1) * i / probes]));
+    spacing_ = std::max(spacing_, spacing_at(*some[(some.size() - 1) * i / probes]));
 }
 
 double Surface::spacing_at(const Cell& cell) const {
@@ -111,32 +121,9 @@ void Surface::require_near(const Site& site) const {
   }
 }
 
-std::vector<const Surface::Cell*> Surface::nearest(const Site& site, Range ranks) const {
-  const cf::Vector centre = cf::Vector::at(site.latitude, site.longitude);
-  const auto height = [](const Cell& cell) { return cell.direction.z; };
-  // Distances are rounded, so that a tie goes to the first cell on every processor.
-  std::vector<std::tuple<double, Index, const Cell*>> found;
-  for (double reach = std::sqrt(real(ranks.end) / real(size() + 1)) / 8;
-       std::ssize(found) < std::min(ranks.end, size()); reach *= 2) {
-    found.clear();
-    const auto end = std::ranges::upper_bound(cells_, centre.z + reach, {}, height);
-    for (auto cell = std::ranges::lower_bound(cells_, centre.z - reach, {}, height); cell != end; ++cell) {
-      if (std::abs(cell->direction.x - centre.x) > reach) continue;
-      if (const double distance = chord(centre, cell->direction); distance <= reach)
-        found.emplace_back(std::round(1e12 * distance), cell->place, &*cell);
-    }
-  }
-  std::ranges::sort(found);
-  std::vector<const Cell*> cells;
-  for (Index i = ranks.begin; i < std::min(ranks.end, std::ssize(found)); ++i)
-    cells.push_back(std::get<2>(found[i]));
-  return cells;
-}
-
-double kilometres_between(const Site& site, const Surface::Cell& cell) {
+double kilometres_between(const Site& site, const Location& location) {
   constexpr double earth_radius = 6371;
-  return 2 * earth_radius *
-         std::asin(std::min(1.0, chord(cf::Vector::at(site.latitude, site.longitude), cell.direction) / 2));
+  return 2 * earth_radius * std::asin(std::min(1.0, chord(site.direction(), location.direction) / 2));
 }
 
 }  // namespace eofkit::dataset

@@ -1,8 +1,8 @@
 // The horizontal cells of a field's selection, and which lie nearest a place.
 #pragma once
 
-#include "cf/sphere.hpp"
 #include "dataset/catalog/selected_variable.hpp"
+#include "dataset/grid/point_tree.hpp"
 #include "dataset/tables/sites.hpp"
 
 namespace eofkit::dataset {
@@ -11,29 +11,29 @@ namespace eofkit::dataset {
 void read_coordinate(const Field& field, cf::Role role, std::span<const Index> points,
                      const std::function<void(Index, double)>& visit);
 
+/// Both at once. Each point is its own place.
+[[nodiscard]] std::vector<Location> read_locations(const Field& field, std::span<const Index> points);
+
 /// Places are row-major numbers in the cropped grid. A cell is a place at the first entry of each other axis.
 class Surface {
  public:
-  struct Cell {
-    cf::Vector direction;
-    double latitude = 0;
-    double longitude = 0;
-    Index place = 0;
-  };
+  using Cell = Location;
 
   /// The grid's axes along which latitude or longitude vary. Throws an input error if it lacks either.
   [[nodiscard]] static std::vector<bool> horizontal_axes(const Field& field);
-  /// What a Surface holds while it is built.
+  /// What a Surface holds at most, while it is built or searched.
   [[nodiscard]] static double bytes(const SelectedVariable& selected);
   /// What to add to a cell's place for each entry of the other axes, such as levels, row-major.
   [[nodiscard]] static std::vector<Index> layer_offsets(const SelectedVariable& selected);
 
-  /// Cells with a missing coordinate are left out.
-  explicit Surface(const SelectedVariable& selected);
+  /// Cells with a missing coordinate are left out. It will be searched for so many `sites`.
+  Surface(const SelectedVariable& selected, Index sites);
 
-  [[nodiscard]] Index size() const { return std::ssize(cells_); }
+  [[nodiscard]] Index size() const { return std::ssize(tree_.points()); }
   /// The cells that come at `ranks` in order of distance, as far as there are any.
-  [[nodiscard]] std::vector<const Cell*> nearest(const Site& site, Range ranks) const;
+  [[nodiscard]] std::vector<const Cell*> nearest(const Site& site, Range ranks) const {
+    return tree_.nearest(site.direction(), ranks);
+  }
 
   /// Throws an input error if the site lies well beyond the cells, for their spacing.
   void require_near(const Site& site) const;
@@ -41,10 +41,11 @@ class Surface {
  private:
   /// The kilometres to the farthest of a cell's eight neighbours.
   [[nodiscard]] double spacing_at(const Cell& cell) const;
-  std::vector<Cell> cells_;  ///< From south to north.
-  double spacing_ = 0;       ///< The widest among some of them.
+
+  PointTree tree_;
+  double spacing_ = 0;  ///< The widest among some cells from south to north.
 };
 
-[[nodiscard]] double kilometres_between(const Site& site, const Surface::Cell& cell);
+[[nodiscard]] double kilometres_between(const Site& site, const Location& location);
 
 }  // namespace eofkit::dataset

@@ -4,6 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "cf/sphere.hpp"
+#include "core/error.hpp"
+
 namespace eofkit::dataset {
 
 struct Site {
@@ -11,6 +14,7 @@ struct Site {
   double latitude = 0;
   double longitude = 0;
 
+  [[nodiscard]] cf::Vector direction() const { return cf::Vector::at(latitude, longitude); }
   void serialize(auto& archive) { archive(name, latitude, longitude); }
 };
 

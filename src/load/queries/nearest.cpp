@@ -148,7 +148,7 @@ std::vector<Cell> nearest_valid_cells(Survey& survey, std::span<const dataset::S
   const std::vector<Index> layers = dataset::Surface::layer_offsets(survey.selected());
   std::unique_ptr<dataset::Surface> surface;
   const Index cells = comm.from_root([&] {
-    surface = std::make_unique<dataset::Surface>(survey.selected());
+    surface = std::make_unique<dataset::Surface>(survey.selected(), std::ssize(sites));
     about(survey.selected().field().subject(), [&] {
       for (const dataset::Site& site : sites) surface->require_near(site);
     });

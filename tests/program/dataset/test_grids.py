@@ -4,7 +4,7 @@ import h5py
 import netCDF4
 import numpy as np
 import pytest
-from kit import check_modes, eofkit, output, refusal, save, signal
+from kit import check_modes, eofkit, gridded, output, refusal, save, signal
 
 X = signal(20, 5, 6)
 SIZES = np.random.default_rng(2).uniform(1, 3, (5, 6))
@@ -181,3 +181,11 @@ def test_the_rows_of_a_bare_matrix_form_a_map_with_dates():
     with netCDF4.Dataset("out.nc") as out:
         assert out["eof"].dimensions == ("mode", "lat", "lon")
         assert str(netCDF4.num2date(out["time"][-1], out["time"].units)).startswith("1951-08-01")
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_first_of_equally_near_points_sets_the_sign(ranks):
+    x = signal(20, 5, 4)
+    x[:, 2, 1] = -x[:, 2, 0]
+    eofkit("eof", save("in.nc", gridded(x)), "--sign", "5S,15E:-", "-k", 1, "-o", "out.nc", ranks=ranks)
+    assert output("eof")[0, 2, 0] < 0 < output("eof")[0, 2, 1]
