@@ -121,7 +121,8 @@ class Expansion {
   void add_list(const std::string& list) {
     const std::size_t before = files_.data.size();
     files_.lists.push_back(list);
-    for_each_line(list, [&](std::string_view line, Index /*number*/) {
+    for_each_line(list, [&](std::string_view line) {
+      if (trim(line).starts_with('#')) return;
       const std::string name(unquoted(line));
       const std::string beside = fs::path(list).parent_path() / name;
       const auto is_found = [](const std::string& path) {

@@ -23,8 +23,8 @@ struct RowTableColumns {
   std::vector<std::string> unused;  ///< Names in the header that mean nothing to eofkit.
 };
 
-/// Streams the table for a matrix of `rows` rows, and checks that each row is given exactly once.
-/// Fields are parted by commas, semicolons, tabs or blanks. A header is needed for more than two columns.
+/// Streams the table for a matrix of `rows` rows, and checks that each row is given exactly once. A header is
+/// needed for more than two columns.
 RowTableColumns read_row_table(const std::string& path, Index rows,
                                const std::function<void(const RowRecord&)>& visit);
 

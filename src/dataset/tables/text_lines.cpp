@@ -1,25 +1,20 @@
 #include "dataset/tables/text_lines.hpp"
 
+#include <csv.h>
+
 #include "core/text.hpp"
 #include "io/bytes/posix_file.hpp"
 
 namespace eofkit::dataset {
-namespace {
 
-constexpr Index longest_line = mebibyte;
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-}  // namespace
-
-void for_each_line(const std::string& path, const std::function<void(std::string_view, Index)>& visit,
-                   bool with_comments) {
+void for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   const io::PosixFile file = about(path, [&] { return io::PosixFile(path); });
   Index number = 1;
   std::string line;
   const auto end_line = [&] {
-    const std::string_view text =
-        trim(std::string_view(line).substr(line.starts_with(byte_order_mark) ? 3 : 0));
-    if (!text.empty() && (with_comments || !text.starts_with('#'))) visit(text, number);
+    if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
+    if (!trim(line).empty()) visit(line);
     line.clear();
     ++number;
   };
@@ -29,13 +24,16 @@ void for_each_line(const std::string& path, const std::function<void(std::string
     for (Index offset = 0; offset < file.size(); offset += std::ssize(block)) {
       block.resize(std::min(mebibyte, file.size() - offset));
       file.read(offset, std::as_writable_bytes(std::span(block)));
-      for (const char c : block) {
-        if (c == '\0') throw input_error("this is not UTF-8 text. Save it as plain text or CSV in UTF-8.");
-        if (std::ssize(line) > longest_line)
+      for (auto at = block.begin(); at != block.end(); previous = *at++) {
+        const auto end =
+            std::find_if(at, block.end() - 1, [](char c) { return c == '\n' || c == '\r' || c == '\0'; });
+        if (end != at) previous = line.append(at, end).back();
+        at = end;
+        if (*at == '\0') throw input_error("this is not UTF-8 text. Save it as plain text or CSV in UTF-8.");
+        if (std::ssize(line) > mebibyte)
           throw input_error("the line is over 1 MiB long. Is this the right file?");
-        if (c == '\r' || (c == '\n' && previous != '\r')) end_line();
-        if (c != '\r' && c != '\n') line += c;
-        previous = c;
+        if (*at == '\r' || (*at == '\n' && previous != '\r')) end_line();
+        if (*at != '\r' && *at != '\n') line += *at;
       }
     }
     end_line();
@@ -45,16 +43,17 @@ void for_each_line(const std::string& path, const std::function<void(std::string
 }
 
 std::string_view unquoted(std::string_view text) {
+  text = trim(text);
   const bool quoted =
       text.size() >= 2 && text.front() == text.back() && (text.front() == '"' || text.front() == '\'');
   return quoted ? trim(text.substr(1, text.size() - 2)) : text;
 }
 
-char delimiter_of(std::string_view line) {
+char separator_of(std::string_view line) {
   if (line.find(",\t") != std::string_view::npos) return ',';
   for (const char candidate : {';', '\t', ','}) {
     bool quoted = false;
-    for (const char c : line) {
+    for (const char c : trim(line)) {
       quoted = quoted != (c == '"');
       if (c == candidate && !quoted) return candidate;
     }
@@ -62,32 +61,26 @@ char delimiter_of(std::string_view line) {
   return ' ';
 }
 
-void split_fields(std::string_view line, char delimiter, Fields& fields) {
-  fields.clear();
-  bool quoted = false;
-  std::size_t begin = 0;
-  for (std::size_t at = 0; at <= line.size(); ++at) {
-    if (at < line.size() && line[at] == '"') quoted = !quoted;
-    if (at < line.size() && (quoted || line[at] != delimiter)) continue;
-    const std::string_view field = unquoted(trim(line.substr(begin, at - begin)));
-    if (!field.empty() || delimiter != ' ') fields.push_back(field);
-    begin = at + 1;
+bool split_fields(std::string_view line, char separator, Fields& fields) {
+  const auto add = [](void* bytes, std::size_t size, void* all) {
+    const std::string_view field = trim({static_cast<const char*>(bytes), size});
+    static_cast<Fields*>(all)->emplace_back(field.starts_with('\'') ? unquoted(field) : field);
+  };
+  bool is_closed = false;
+  for (const unsigned char quote : {'"', '\0'}) {  // No line holds the second.
+    fields.clear();
+    csv_parser parser{};
+    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
+    csv_set_delim(&parser, static_cast<unsigned char>(separator));
+    csv_set_quote(&parser, quote);
+    const bool is_parsed = csv_parse(&parser, line.data(), line.size(), add, nullptr, &fields) == line.size();
+    is_closed = csv_fini(&parser, add, nullptr, &fields) == 0;
+    csv_free(&parser);
+    if (is_parsed) break;
   }
+  if (separator == ' ') std::erase(fields, "");
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
-}
-
-bool is_summary(std::string_view label) {
-  return is_one_of(lower(trim(label.substr(0, label.find_first_of(":(")))),
-                   {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"});
-}
-
-std::optional<double> number_in(std::string_view field) {
-  constexpr std::string_view minus_sign = "\u2212";
-  if (const auto plain = parse_number(field)) return plain;
-  std::string text(field);
-  if (text.starts_with(minus_sign)) text.replace(0, minus_sign.size(), "-");
-  std::ranges::replace(text, ',', '.');
-  return parse_number(text);
+  return is_closed;
 }
 
 }  // namespace eofkit::dataset
