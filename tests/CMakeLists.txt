@@ -8,6 +8,9 @@ add_executable(eofkit_tests
   core/phrase_test.cpp
   cf/meaning_test.cpp
   cf/time_test.cpp
+  dataset/catalog_test.cpp
+  dataset/point_tree_test.cpp
+  dataset/table_test.cpp
   load/plan_test.cpp
   load/rechunking_test.cpp
   parallel/parallel_test.cpp

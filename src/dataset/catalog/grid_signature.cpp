@@ -19,11 +19,11 @@ std::vector<double> some_values(const View& view, const Variable& coordinate) {
   return values;
 }
 
-Variable points_of(const Presented& file) { return without_axis(file.variable(), file.axis.position); }
+Variable points_of(const FieldView& file) { return without_axis(file.variable(), file.axis.position); }
 
 /// That of the same name, or for an axis that of the same place and role, as ERA5's `pressure_level` is to
 /// its older `level`.
-const Variable* counterpart(const std::string& name, const Variable& points, const Presented& other) {
+const Variable* counterpart(const std::string& name, const Variable& points, const FieldView& other) {
   const Schema& schema = other.view.schema();
   const auto axis = points.axis_of(name);
   const Variable* found = axis ? schema.coordinate(points_of(other).dimensions[*axis]) : nullptr;
@@ -39,7 +39,7 @@ bool nearly_equal(double a, double b) {
 
 }  // namespace
 
-GridSignature::GridSignature(const Presented& file)
+GridSignature::GridSignature(const FieldView& file)
     : sample_axis_(file.axis.position), points_(points_of(file)) {
   const Schema& schema = file.view.schema();
   const Grid grid = bare_grid(file);
@@ -57,7 +57,7 @@ GridSignature::GridSignature(const Presented& file)
   }
 }
 
-std::string GridSignature::difference(const Presented& other) const {
+std::string GridSignature::difference(const FieldView& other) const {
   if (other.axis.position != sample_axis_) return "its dimensions come in another order";
   const Variable points = points_of(other);
   const auto is_alike = [&](const std::string& own, const std::string& first) {

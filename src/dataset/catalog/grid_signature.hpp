@@ -1,17 +1,17 @@
 // Telling whether two files are on one grid, from a little of their coordinates.
 #pragma once
 
-#include "dataset/views/presented.hpp"
+#include "dataset/views/field_view.hpp"
 
 namespace eofkit::dataset {
 
 class GridSignature {
  public:
   GridSignature() = default;
-  explicit GridSignature(const Presented& file);
+  explicit GridSignature(const FieldView& file);
 
   /// How another file's grid differs, in words; empty if it is the same to within round-off.
-  [[nodiscard]] std::string difference(const Presented& other) const;
+  [[nodiscard]] std::string difference(const FieldView& other) const;
   void serialize(auto& archive) { archive(sample_axis_, points_, coordinates_); }
 
  private:

@@ -61,7 +61,7 @@ void read_axis(const View& view, const Variable& coordinate, Axis& axis) {
 
 /// One that the field names, or else one that lies on its points. A model's grid file may have several, for
 /// its staggered grids, and then the tracer grid's is taken.
-const Variable* auxiliary(const Presented& file, const Grid& grid, Role role, Index least_rank = 1) {
+const Variable* auxiliary(const FieldView& file, const Grid& grid, Role role, Index least_rank = 1) {
   const Schema& schema = file.view.schema();
   std::vector<const Variable*> candidates = cf::referenced(schema, file.variable(), "coordinates");
   for (const char* usual : {"latitude", "longitude", "lat", "lon", "nav_lat", "nav_lon", "TLAT", "TLONG",
@@ -78,7 +78,7 @@ const Variable* auxiliary(const Presented& file, const Grid& grid, Role role, In
 
 /// Whether a variable over several axes says other than the axis with its role. Blanks over land do not
 /// count.
-bool departs_from_axis(const Presented& file, const Grid& grid, const Variable& variable, Role role) {
+bool departs_from_axis(const FieldView& file, const Grid& grid, const Variable& variable, Role role) {
   const auto axis = std::ranges::find(grid.axes, role, &Axis::role);
   if (axis == grid.axes.end()) return false;
   const CellValues values = cell_values(grid, file.view, variable);
@@ -92,7 +92,7 @@ bool departs_from_axis(const Presented& file, const Grid& grid, const Variable& 
 }
 
 /// Ocean models and cubed spheres give their axes nominal degrees, and the true ones for each cell.
-void drop_nominal_axes(const Presented& file, Grid& grid) {
+void drop_nominal_axes(const FieldView& file, Grid& grid) {
   const Variable* latitude = auxiliary(file, grid, Role::latitude, 2);
   const Variable* longitude = auxiliary(file, grid, Role::longitude, 2);
   if (latitude == nullptr || longitude == nullptr ||
@@ -154,7 +154,7 @@ std::string Grid::describe_point(Index point) const {
   return parts.empty() ? "the only point" : join(parts);
 }
 
-Grid bare_grid(const Presented& file) {
+Grid bare_grid(const FieldView& file) {
   const Variable points = without_axis(file.variable(), file.axis.position);
   Grid grid;
   for (Index axis = 0; axis < points.rank(); ++axis)
@@ -162,7 +162,7 @@ Grid bare_grid(const Presented& file) {
   return grid;
 }
 
-Grid read_grid(const Presented& file, Journal& journal) {
+Grid read_grid(const FieldView& file, Journal& journal) {
   Grid grid = bare_grid(file);
   for (Axis& axis : grid.axes) {
     const Variable* coordinate = cf::axis_coordinate(file.view.schema(), file.variable(), axis.dimension);

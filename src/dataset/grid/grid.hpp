@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/journal.hpp"
-#include "dataset/views/presented.hpp"
+#include "dataset/views/field_view.hpp"
 
 namespace eofkit::dataset {
 
@@ -45,8 +45,8 @@ struct Grid {
 };
 
 /// The axes' dimensions and lengths alone.
-[[nodiscard]] Grid bare_grid(const Presented& file);
+[[nodiscard]] Grid bare_grid(const FieldView& file);
 
-[[nodiscard]] Grid read_grid(const Presented& file, Journal& journal);
+[[nodiscard]] Grid read_grid(const FieldView& file, Journal& journal);
 
 }  // namespace eofkit::dataset

@@ -11,7 +11,7 @@ using cf::Role;
 
 class Selector {
  public:
-  Selector(const Presented& file, const Grid& grid) : file_(file), grid_(grid) {}
+  Selector(const FieldView& file, const Grid& grid) : file_(file), grid_(grid) {}
 
   [[nodiscard]] Selection& result() { return selection_; }
 
@@ -46,9 +46,9 @@ class Selector {
                   [&](double level) { return range.widened().contains(level); });
     const Index position = grid_.axis_for(Role::vertical).value();
     const Axis& axis = grid_.axes[position];
-    std::vector<double> levels(selection_.cropped_length(position, axis.length));
-    for (Index i = 0; i < std::ssize(levels); ++i)
-      levels[i] = axis.levels.factor * axis.centres[selection_.points.index_at(position, i)];
+    std::vector<double> levels;
+    for (const Index i : selection_.points.indices(position, axis.length))
+      levels.push_back(axis.levels.factor * axis.centres[i]);
     journal.info(describe_levels(levels, axis.levels.units));
   }
 
@@ -94,11 +94,9 @@ class Selector {
     const Axis& axis = grid_.axes[position];
     PointSet& points = selection_.points;
     const auto westmost = [&] {
-      const std::vector<Index> places = offsets_of(points.places(position, {0, axis.length}));
-      const auto offset = [&](Index place) {
-        return std::round(1e4 * sector.offset_of(axis.centres[points.index_at(position, place)]));
-      };
-      return std::ranges::min_element(places, {}, offset) - places.begin();
+      const std::vector<Index> kept = points.indices(position, axis.length);
+      const auto offset = [&](Index i) { return std::round(1e4 * sector.offset_of(axis.centres[i])); };
+      return std::ranges::min_element(kept, {}, offset) - kept.begin();
     };
     if (!std::ranges::is_sorted(axis.centres) || westmost() == 0) return;
     // A meridian that the axis repeats at its end would come twice in the middle.
@@ -108,35 +106,12 @@ class Selector {
     selection_.turn = westmost();
   }
 
-  const Presented& file_;
+  const FieldView& file_;
   const Grid& grid_;
   Selection selection_;
 };
 
 }  // namespace
-
-Slices sort_slices(const Presented& file, const spec::Input& input) {
-  const Variable& field = file.variable();
-  const Index samples = file.axis.position;
-  Slices slices;
-  for (const cf::Slice& slice : input.slices) {
-    const bool is_named = std::ranges::count(field.dimensions, slice.dimension, base_name) > 0;
-    if (!is_named && std::ranges::count(file.ensemble.dimensions, slice.dimension, base_name) > 0) {
-      slices.members.push_back(slice);
-      continue;
-    }
-    const Index axis = !is_named && slice.dimension == "time" ? samples
-                       : !is_named && slice.dimension == "row" && field.rank() == 2
-                           ? 1 - samples
-                           : cf::chosen_axis(field, slice.dimension, phrase("<isel>"));
-    if (axis == samples) {
-      slices.steps.push_back(slice);
-    } else {
-      slices.axes.emplace_back(axis - (axis > samples ? 1 : 0), slice);
-    }
-  }
-  return slices;
-}
 
 Index Selection::stored_index(Index axis, Index length, Index entry) const {
   return points.index_at(axis, axis == turned_axis ? (entry + turn) % cropped_length(axis, length) : entry);
@@ -164,9 +139,10 @@ Index Selection::cropped_point(const Shape& grid, Index point) const {
   return result;
 }
 
-Selection select_points(const Presented& file, const Grid& grid, const spec::Input& input, Journal& journal) {
+Selection select_points(const FieldView& file, const Grid& grid, const AxisSlices& slices,
+                        const spec::Input& input, Journal& journal) {
   Selector selector(file, grid);
-  for (const auto& [axis, slice] : sort_slices(file, input).axes) selector.slice(axis, slice);
+  for (const auto& [axis, slice] : slices) selector.slice(axis, slice);
   if (input.mask) selector.by_mask(input.mask->words);
   if (input.row_coordinates.empty()) {
     if (input.latitude) selector.by_latitude(*input.latitude);

@@ -10,14 +10,8 @@ namespace eofkit::dataset {
 /// The name under which the variable of --mask is presented.
 inline constexpr const char* mask_alias = "--mask";
 
-/// The slices of --isel, by what they apply to.
-struct Slices {
-  std::vector<cf::Slice> steps;
-  std::vector<cf::Slice> members;
-  std::vector<std::pair<Index, cf::Slice>> axes;  ///< Of the grid.
-};
-
-[[nodiscard]] Slices sort_slices(const Presented& file, const spec::Input& input);
+/// Each with the axis of the grid that it applies to.
+using AxisSlices = std::vector<std::pair<Index, cf::Slice>>;
 
 /// Results are written on the cropped grid, which has only the kept indices of each axis.
 struct Selection {
@@ -39,9 +33,9 @@ struct Selection {
   void serialize(auto& archive) { archive(points, turned_axis, turn); }
 };
 
-/// Applies --isel and --mask, and unless a row table gives the coordinates, --lat, --lon and --level. An
+/// Applies the slices and --mask, and unless a row table gives the coordinates, --lat, --lon and --level. An
 /// option that selects nothing is an input error that gives the range of the data.
-[[nodiscard]] Selection select_points(const Presented& file, const Grid& grid, const spec::Input& input,
-                                      Journal& journal);
+[[nodiscard]] Selection select_points(const FieldView& file, const Grid& grid, const AxisSlices& slices,
+                                      const spec::Input& input, Journal& journal);
 
 }  // namespace eofkit::dataset

@@ -6,7 +6,7 @@
 
 namespace eofkit::dataset {
 
-FileTimes read_times(const Presented& file, const std::string& path) {
+FileTimes read_times(const FieldView& file, const std::string& path) {
   const Schema& schema = file.view.schema();
   FileTimes times{path, file.variable().shape[file.axis.position] / std::ssize(file.ensemble.members),
                   file.ensemble.members};

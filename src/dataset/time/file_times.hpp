@@ -5,7 +5,7 @@
 #include <span>
 
 #include "cf/time/time_units.hpp"
-#include "dataset/views/presented.hpp"
+#include "dataset/views/field_view.hpp"
 
 namespace eofkit::dataset {
 
@@ -30,7 +30,7 @@ struct FileTimes {
   }
 };
 
-[[nodiscard]] FileTimes read_times(const Presented& file, const std::string& path);
+[[nodiscard]] FileTimes read_times(const FieldView& file, const std::string& path);
 
 /// A file's units if they give every step a date, or else the reason why not.
 struct Decoding {

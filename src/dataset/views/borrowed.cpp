@@ -54,10 +54,10 @@ std::vector<Index> match_by_value(const GridDimension& own, const GridDimension&
 }
 
 /// Another file, and how its dimensions stand for the field's.
-class Lender {
+class AlignedFile {
  public:
   /// Only the dimensions of `wanted` are matched; with an empty name, those of all variables.
-  Lender(Presented& file, const std::string& path, const std::string& wanted);
+  AlignedFile(FieldView& file, const std::string& path, const std::string& wanted);
 
   [[nodiscard]] const View& view() const { return view_; }
   [[nodiscard]] bool is_matched(const std::string& dimension) const { return matches_.contains(dimension); }
@@ -66,7 +66,7 @@ class Lender {
     return matches_.at(dimension).own.name;
   }
   /// The variable on the field's dimensions, and its array.
-  [[nodiscard]] std::pair<Variable, Opener> lend(const Variable& source) const;
+  [[nodiscard]] std::pair<Variable, Opener> on_field(const Variable& source) const;
 
  private:
   struct Match {
@@ -83,7 +83,7 @@ class Lender {
   std::map<std::string, Match> matches_;
 };
 
-Lender::Lender(Presented& file, const std::string& path, const std::string& wanted) : view_(path) {
+AlignedFile::AlignedFile(FieldView& file, const std::string& path, const std::string& wanted) : view_(path) {
   Remarks remarks;
   spread_gathered(view_, remarks);
   simplify_geography(view_, wanted.empty() ? file.remarks : remarks);
@@ -135,7 +135,7 @@ Lender::Lender(Presented& file, const std::string& path, const std::string& want
   });
 }
 
-void Lender::collapse_where(const std::function<bool(const Variable&, Index)>& is_spare) {
+void AlignedFile::collapse_where(const std::function<bool(const Variable&, Index)>& is_spare) {
   for (const Variable& variable : std::vector(view_.schema().variables)) {
     if (!is_numeric(variable.type) || variable.rank() < 2) continue;
     for (Index axis = variable.rank() - 1; axis >= 0; --axis) {
@@ -145,7 +145,7 @@ void Lender::collapse_where(const std::function<bool(const Variable&, Index)>& i
 }
 
 /// In the order of the variables with the most dimensions, leaving out those that count a cell's corners.
-std::vector<GridDimension> Lender::dimensions(const std::string& wanted) const {
+std::vector<GridDimension> AlignedFile::dimensions(const std::string& wanted) const {
   const Schema& schema = view_.schema();
   std::vector<const Variable*> variables;
   std::set<std::string> seen;
@@ -165,7 +165,7 @@ std::vector<GridDimension> Lender::dimensions(const std::string& wanted) const {
   return found;
 }
 
-void Lender::match(const GridDimension& own, const GridDimension& other) {
+void AlignedFile::match(const GridDimension& own, const GridDimension& other) {
   const bool by_value = !own.centres.empty() && !other.centres.empty();
   if (!by_value && own.length != other.length) {
     throw input_error("its {} has the length {} and the field's has {}, so it is on another grid.",
@@ -176,7 +176,7 @@ void Lender::match(const GridDimension& own, const GridDimension& other) {
   matches_[other.name] = {{own.name, own.length}, std::move(picks)};
 }
 
-std::pair<Variable, Opener> Lender::lend(const Variable& source) const {
+std::pair<Variable, Opener> AlignedFile::on_field(const Variable& source) const {
   Variable target = source;
   Offsets picks(source.rank());
   for (Index d = 0; d < source.rank(); ++d) {
@@ -205,15 +205,15 @@ std::pair<Variable, Opener> Lender::lend(const Variable& source) const {
 
 /// Grids of one shape can still differ. Models leave the coordinates of some land unset, so the majority
 /// decides.
-void check_same_places(const Presented& file, const Lender& lender) {
-  for (const Variable& source : lender.view().schema().variables) {
+void check_same_places(const FieldView& file, const AlignedFile& aligned) {
+  for (const Variable& source : aligned.view().schema().variables) {
     const Variable* own = file.view.schema().find(source.name);
     if (own == nullptr || !is_numeric(source.type) || !cf::is_geographic(cf::role_of(source).role)) continue;
-    const auto [lent, open] = lender.lend(source);
-    if (lent.dimensions != own->dimensions || volume(own->shape) == 0 || own->rank() == 0) continue;
+    const auto [moved, open] = aligned.on_field(source);
+    if (moved.dimensions != own->dimensions || volume(own->shape) == 0 || own->rank() == 0) continue;
     const BlockGrid blocks = BlockGrid::of_size(own->shape, 16 * kibibyte);
     const Box box = blocks.box(blocks.count() / 3);
-    const std::vector<double> theirs = read_values(*open(), lent, box);
+    const std::vector<double> theirs = read_values(*open(), moved, box);
     const std::vector<double> ours = read_values(*file.view.open(own->name), *own, box);
     Index differences = 0;
     for (std::size_t i = 0; i < ours.size(); ++i)
@@ -223,10 +223,10 @@ void check_same_places(const Presented& file, const Lender& lender) {
   }
 }
 
-void borrow_all(Presented& file, const std::string& path) {
-  const Lender lender(file, path, "");
-  check_same_places(file, lender);
-  const Schema& schema = lender.view().schema();
+void borrow_all(FieldView& file, const std::string& path) {
+  const AlignedFile aligned(file, path, "");
+  check_same_places(file, aligned);
+  const Schema& schema = aligned.view().schema();
   const Schema own = file.view.schema();
   std::set<std::string> kept = {file.field};  // Names under which nothing is borrowed.
   for (const Variable& variable : own.variables) {
@@ -236,17 +236,17 @@ void borrow_all(Presented& file, const std::string& path) {
   }
   bool is_of_use = false;
   for (const Variable& source : schema.variables) {
-    auto [target, open] = lender.lend(source);
-    const bool is_axis = schema.coordinate(source.name) != nullptr && lender.is_matched(source.name);
-    if (is_axis) target.name = lender.name_for(source.name);
-    // The data's own thickness or surface pressure, step by step, comes before a lender's mean.
+    auto [target, open] = aligned.on_field(source);
+    const bool is_axis = schema.coordinate(source.name) != nullptr && aligned.is_matched(source.name);
+    if (is_axis) target.name = aligned.name_for(source.name);
+    // The data's own thickness or surface pressure, step by step, comes before the other file's mean.
     const Variable* present = own.find(target.name);
     if (kept.contains(target.name) || source.type == ValueType::other ||
         (present != nullptr && present->rank() > 1 && cf::has_time(own, *present) &&
          present->rank() > target.rank()))
       continue;
     is_of_use = is_of_use ||
-                std::ranges::any_of(source.dimensions, [&](auto& name) { return lender.is_matched(name); });
+                std::ranges::any_of(source.dimensions, [&](auto& name) { return aligned.is_matched(name); });
     file.view.put(std::move(target), std::move(open));
   }
   if (!is_of_use)
@@ -256,24 +256,24 @@ void borrow_all(Presented& file, const std::string& path) {
 
 }  // namespace
 
-void borrow_grid(Presented& file, const std::string& path) {
+void borrow_grid(FieldView& file, const std::string& path) {
   about(phrase("<grid {}>", path), [&] { borrow_all(file, path); });
 }
 
-void borrow_variable(Presented& file, const spec::Given<cf::VariableInFile>& named,
+void borrow_variable(FieldView& file, const spec::Given<cf::VariableInFile>& named,
                      const std::string& alias) {
   about(named.words, [&] {
-    const Lender lender(file, named.path, named.variable);
-    const Variable& source = lender.view()[named.variable];
-    check_same_places(file, lender);
-    auto [target, open] = lender.lend(source);
+    const AlignedFile aligned(file, named.path, named.variable);
+    const Variable& source = aligned.view()[named.variable];
+    check_same_places(file, aligned);
+    auto [target, open] = aligned.on_field(source);
     // Without names for the dimensions, the shapes must be the same.
     const Variable points = without_axis(file.variable(), file.axis.position);
     const bool by_position =
         !(source.has_named_dimensions() && points.has_named_dimensions()) && source.shape == points.shape;
     if (by_position) target.dimensions = points.dimensions;
     const bool by_dimension =
-        std::ranges::all_of(source.dimensions, [&](auto& name) { return lender.is_matched(name); });
+        std::ranges::all_of(source.dimensions, [&](auto& name) { return aligned.is_matched(name); });
     if (!is_numeric(source.type) || !(by_position || by_dimension)) {
       throw input_error("it has the shape {}, and is not numbers on the points of {}{}.",
                         describe_shape(source), file.field, describe_shape(points));

@@ -5,14 +5,14 @@
 // start at another meridian or cover more. Variables that vary in time are averaged.
 #pragma once
 
-#include "dataset/views/presented.hpp"
+#include "dataset/views/field_view.hpp"
 
 namespace eofkit::dataset {
 
 /// Brings in the coordinates and cell measures of a file. The field keeps its own axes.
-void borrow_grid(Presented& file, const std::string& path);
+void borrow_grid(FieldView& file, const std::string& path);
 
 /// Brings in one variableunder the name `alias`.
-void borrow_variable(Presented& file, const spec::Given<cf::VariableInFile>& named, const std::string& alias);
+void borrow_variable(FieldView& file, const spec::Given<cf::VariableInFile>& named, const std::string& alias);
 
 }  // namespace eofkit::dataset

@@ -141,3 +141,11 @@ def test_a_file_outside_the_period_is_not_read():
     assert json.loads(Path("stats.json").read_text())["bytes_read"] == X[:12].nbytes
     with netCDF4.Dataset("out.nc") as out:
         assert out.inputs == "a.nc"
+
+
+def test_levels_from_a_grid_file_select_in_each_of_several_variables():
+    variables = atmosphere() | {"u": ("time lev lat lon", 2 * X, {})}
+    save("grid.nc", {"lev": variables.pop("lev")})
+    words = [save("in.nc", variables), "-v", "t", "-v", "u", "--grid", "grid.nc", "--level", "500:850"]
+    eofkit("eof", *words, "-k", 2, "-o", "out.nc")
+    assert list(output("lev")) == [85000, 50000]

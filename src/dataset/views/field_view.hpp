@@ -13,12 +13,10 @@ using Member = std::vector<double>;
 struct Ensemble {
   std::vector<std::string> dimensions;
   std::vector<Member> members = {Member()};  ///< Row-major over those.
-
-  void serialize(auto& archive) { archive(dimensions, members); }
 };
 
 /// A file whose field has one sample axis, and whose other dimensions are a grid.
-struct Presented {
+struct FieldView {
   View view;
   std::string field;
   cf::SampleAxis axis;
@@ -26,9 +24,11 @@ struct Presented {
   Remarks remarks;
 
   [[nodiscard]] const Variable& variable() const { return view[field]; }
+  /// The field without its samples.
+  [[nodiscard]] Variable points() const { return without_axis(variable(), axis.position); }
 };
 
 /// Applies every adaptor that the file and the input call for. With no `name` it takes the only field.
-[[nodiscard]] Presented present(View view, std::string_view name, const spec::Input& input);
+[[nodiscard]] FieldView present(View view, std::string_view name, const spec::Input& input);
 
 }  // namespace eofkit::dataset

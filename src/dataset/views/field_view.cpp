@@ -1,4 +1,4 @@
-#include "dataset/views/presented.hpp"
+#include "dataset/views/field_view.hpp"
 
 #include <cmath>
 
@@ -75,7 +75,7 @@ void add_axis(Ensemble& ensemble, std::string dimension, std::span<const double>
 }
 
 /// A file that holds one member may name it in a scalar coordinate.
-void take_members(Presented& file, const std::string& choice) {
+void take_members(FieldView& file, const std::string& choice) {
   const Variable field = file.variable();
   const Variable* labels = file.view.schema().resolve(choice, field);
   const bool is_scalar = labels != nullptr && labels->rank() == 0 && is_numeric(labels->type);
@@ -111,8 +111,8 @@ void take_members(Presented& file, const std::string& choice) {
 
 }  // namespace
 
-Presented present(View view, std::string_view name, const spec::Input& input) {
-  Presented file{std::move(view)};
+FieldView present(View view, std::string_view name, const spec::Input& input) {
+  FieldView file{std::move(view)};
   spread_gathered(file.view, file.remarks);
   file.field = cf::choose_field(file.view.schema(), name).name;
   std::string time = by_name(file.variable(), input.time_dimension, phrase("<time-dim>"));
