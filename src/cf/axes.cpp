@@ -1,7 +1,6 @@
 #include "cf/axes.hpp"
 
 #include <array>
-#include <functional>
 #include <set>
 
 #include "cf/time/time_units.hpp"
@@ -23,15 +22,13 @@ bool has_time_name(std::string_view dimension) {
 int time_evidence(const Schema& schema, const Variable& field, Index axis) {
   const std::string& dimension = field.dimensions[axis];
   if (const Variable* coordinate = schema.coordinate(dimension)) {
-    const Attributes& attributes = coordinate->attributes;
-    if (TimeUnits::resembles(attributes.text("units")) || lower(attributes.text("axis")) == "t" ||
-        attributes.text("standard_name") == "time") {
+    if (has_time_units(*coordinate) || lower(coordinate->attributes.text("axis")) == "t" ||
+        coordinate->attributes.text("standard_name") == "time")
       return 3;
-    }
   }
   if (has_time_name(dimension)) return 2;
   const Variable* times = time_coordinate(schema, field, axis);
-  return times != nullptr && TimeUnits::resembles(times->attributes.text("units")) ? 1 : 0;
+  return times != nullptr && has_time_units(*times) ? 1 : 0;
 }
 
 std::string names_of(const std::vector<const Variable*>& variables) {
@@ -53,21 +50,24 @@ std::string describe_dimensions(const Variable& field) {
 }
 
 bool is_ragged_field(const Schema& schema, const Variable& variable) {
-  if (variable.rank() != 1 || TimeUnits::resembles(variable.attributes.text("units")) ||
-      schema.coordinate(variable.name) != nullptr)
+  if (variable.rank() != 1 || has_time_units(variable) || schema.coordinate(variable.name) != nullptr)
     return false;
   // Units of pressure alone do not make a coordinate of it.
   const RoleMatch match = role_of(variable);
   if (match.role != Role::other &&
       !(match.role == Role::vertical && match.evidence.starts_with("units") &&
-        variable.attributes.find("axis") == nullptr && variable.attributes.find("positive") == nullptr))
+        !variable.attributes.has("axis") && !variable.attributes.has("positive")))
     return false;
   const Variable* link = ragged_link(schema, variable.dimensions[0]);
-  return link != nullptr && link != &variable && variable.attributes.find("sample_dimension") == nullptr &&
-         variable.attributes.find("cf_role") == nullptr;
+  return link != nullptr && link != &variable && !variable.attributes.has("sample_dimension") &&
+         !variable.attributes.has("cf_role");
 }
 
 }  // namespace
+
+bool has_time_units(const Variable& variable) {
+  return TimeUnits::resembles(variable.attributes.text("units"));
+}
 
 bool is_time(const Schema& schema, const Variable& variable, Index axis) {
   return time_evidence(schema, variable, axis) > 0;
@@ -89,12 +89,11 @@ Index chosen_axis(const Variable& field, std::string_view choice, std::string_vi
 }
 
 const Variable* ragged_link(const Schema& schema, std::string_view dimension) {
-  const auto found = std::ranges::find_if(schema.variables, [&](const Variable& variable) {
-    if (variable.rank() != 1 || !is_numeric(variable.type) || dimension.empty()) return false;
+  return schema.find_if([&](const Variable& variable) {
+    if (!variable.has_numbers(1) || dimension.empty()) return false;
     return variable.attributes.text("sample_dimension") == base_name(dimension) ||
-           (variable.dimensions[0] == dimension && variable.attributes.find("instance_dimension") != nullptr);
+           (variable.dimensions[0] == dimension && variable.attributes.has("instance_dimension"));
   });
-  return found == schema.variables.end() ? nullptr : &*found;
 }
 
 std::vector<const Variable*> candidate_fields(const Schema& schema) {
@@ -115,7 +114,7 @@ std::vector<const Variable*> candidate_fields(const Schema& schema) {
     const bool is_mask = variable.attributes.text("dtype") == "bool" && !has_time(schema, variable) &&
                          schema.variables.size() > 1;
     if (!is_numeric(variable.type) || is_bounds || is_mask || supporting.contains(&variable) ||
-        is_geographic(role_of(variable).role) || TimeUnits::resembles(variable.attributes.text("units")))
+        is_geographic(variable) || has_time_units(variable))
       continue;
     if (variable.rank() >= 2) (has_time(schema, variable) ? timed : untimed).push_back(&variable);
     if (is_ragged_field(schema, variable)) timed.push_back(&variable);
@@ -126,21 +125,19 @@ std::vector<const Variable*> candidate_fields(const Schema& schema) {
 const Variable* axis_coordinate(const Schema& schema, const Variable& field, std::string_view dimension) {
   const Variable* own = schema.coordinate(dimension);
   const Role role = own == nullptr ? Role::other : role_of(*own).role;
-  std::vector<const Variable*> auxiliaries = referenced(schema, field, "coordinates");
-  if (role == Role::vertical && !measures_levels(*own) && own->attributes.find("formula_terms") == nullptr) {
-    for (const Variable& variable : schema.variables) auxiliaries.push_back(&variable);
-    const auto real_levels = std::ranges::find_if(auxiliaries, [&](const Variable* variable) {
-      return variable->dimensions == own->dimensions && is_numeric(variable->type) &&
-             measures_levels(*variable) &&
-             (variable->attributes.find("positive") != nullptr ||
-              is_one_of(variable->attributes.text("standard_name"),
-                        {"depth", "height", "altitude", "air_pressure"}));
-    });
-    if (real_levels != auxiliaries.end()) return *real_levels;
+  std::vector<const Variable*> auxiliaries = coordinates_of(schema, field);
+  if (role == Role::vertical && !measures_levels(*own) && !own->attributes.has("formula_terms")) {
+    const auto has_real_levels = [&](const Variable& other) {
+      return other.dimensions == own->dimensions && is_numeric(other.type) && measures_levels(other) &&
+             (other.attributes.has("positive") || is_one_of(other.attributes.text("standard_name"),
+                                                            {"depth", "height", "altitude", "air_pressure"}));
+    };
+    if (const Variable* named = first_variable(auxiliaries, has_real_levels)) return named;
+    if (const Variable* any = schema.find_if(has_real_levels)) return any;
   }
   if (role != Role::other) return own;
   std::erase_if(auxiliaries, [&](const Variable* variable) {
-    return variable->rank() != 1 || !variable->axis_of(dimension) || !is_numeric(variable->type) ||
+    return !variable->has_numbers(1) || !variable->axis_of(dimension) ||
            role_of(*variable).role == Role::other;
   });
   return auxiliaries.size() == 1 && !holds_stations(schema, field) ? auxiliaries.front() : nullptr;
@@ -149,9 +146,7 @@ const Variable* axis_coordinate(const Schema& schema, const Variable& field, std
 const Variable* named_variable(const Schema& schema, std::string_view name) {
   if (const Variable* exact = schema.find(name)) return exact;
   const auto matches = [&](const Variable& variable) { return base_name(variable.name) == name; };
-  return std::ranges::count_if(schema.variables, matches) == 1
-             ? &*std::ranges::find_if(schema.variables, matches)
-             : nullptr;
+  return std::ranges::count_if(schema.variables, matches) == 1 ? schema.find_if(matches) : nullptr;
 }
 
 const Variable& choose_field(const Schema& schema, std::string_view name) {
@@ -192,7 +187,7 @@ SampleAxis choose_sample_axis(const Schema& schema, const Variable& field, std::
   }
   constexpr std::array evidence = {"", "the dates along it", "its name", "its coordinate's attributes"};
   if (best.size() == 1) return {best.front(), evidence.at(best_score / 2)};
-  if (best.empty() && field.rank() == 2 && !has_space && field.attributes.find("coordinates") == nullptr) {
+  if (best.empty() && field.rank() == 2 && !has_space && !field.attributes.has("coordinates")) {
     return {.position = 1, .evidence = "the columns of a bare matrix", .assumed = true};
   }
   throw input_error("{} has {}. Name the sample axis with <time-dim>. The dimensions are {}.", field.name,
@@ -206,28 +201,20 @@ bool is_reference_time(const Variable& coordinate) {
 
 const Variable* time_coordinate(const Schema& schema, const Variable& field, Index axis) {
   const std::string& dimension = field.dimensions[axis];
-  const auto is_along = [&](const Variable* variable) {
-    return variable != nullptr && is_numeric(variable->type) && variable->rank() == 1 &&
-           variable->axis_of(dimension);
+  const auto is_along = [&](const Variable& other) {
+    return other.has_numbers(1) && other.axis_of(dimension);
   };
-  const auto has_dates = [&](const Variable* variable) {
-    return is_along(variable) && TimeUnits::resembles(variable->attributes.text("units"));
+  const auto has_dates = [&](const Variable& other) { return is_along(other) && has_time_units(other); };
+  const auto has_valid_times = [&](const Variable& other) {
+    return has_dates(other) && !is_reference_time(other);
   };
   const Variable* own = schema.coordinate(dimension);
-  if (has_dates(own) && !is_reference_time(*own)) return own;
-  std::vector<const Variable*> others = referenced(schema, field, "coordinates");
-  for (const char* name : {"time", "valid_time", "time_centered", "time_instant", "ocean_time", "XTIME"})
-    others.push_back(schema.resolve(name, field));
-  std::erase_if(others, std::not_fn(has_dates));
-  if (const auto valid =
-          std::ranges::find_if(others, [](const Variable* time) { return !is_reference_time(*time); });
-      valid != others.end())
-    return *valid;
-  if (has_dates(own) || others.empty()) {
-    const Variable* digits = schema.resolve("date", field);
-    return own == nullptr && is_along(digits) ? digits : own;
-  }
-  return others[0];
+  if (own != nullptr && has_valid_times(*own)) return own;
+  const std::vector<const Variable*> others = coordinates_of(
+      schema, field, {"time", "valid_time", "time_centered", "time_instant", "ocean_time", "XTIME"});
+  if (const Variable* valid = first_variable(others, has_valid_times)) return valid;
+  if (const Variable* starts = first_variable(with(others, 0, own), has_dates)) return starts;
+  return own != nullptr ? own : first_variable({schema.resolve("date", field)}, is_along);
 }
 
 const Variable* bounds_of(const Schema& schema, const Variable& coordinate) {
@@ -235,11 +222,9 @@ const Variable* bounds_of(const Schema& schema, const Variable& coordinate) {
   if (bounds == nullptr) bounds = schema.resolve(coordinate.attributes.text("climatology"), coordinate);
   // Tools often keep time's bounds and lose the attribute. They decide which month a step is in.
   for (const char* suffix : bounds_suffixes) {
-    if (bounds == nullptr && TimeUnits::resembles(coordinate.attributes.text("units")))
-      bounds = schema.find(coordinate.name + suffix);
+    if (bounds == nullptr && has_time_units(coordinate)) bounds = schema.find(coordinate.name + suffix);
   }
-  if (bounds == nullptr || !is_numeric(bounds->type) || bounds->rank() != coordinate.rank() + 1)
-    return nullptr;
+  if (bounds == nullptr || !bounds->has_numbers(coordinate.rank() + 1)) return nullptr;
   const bool fits = without(bounds->dimensions, coordinate.rank()) == coordinate.dimensions &&
                     without(bounds->shape, coordinate.rank()) == coordinate.shape;
   return fits ? bounds : nullptr;
@@ -255,12 +240,22 @@ std::vector<const Variable*> referenced(const Schema& schema, const Variable& fr
   return found;
 }
 
+std::vector<const Variable*> coordinates_of(const Schema& schema, const Variable& field,
+                                            std::initializer_list<const char*> usual) {
+  std::vector<const Variable*> found = referenced(schema, field, "coordinates");
+  for (const char* name : usual) found.push_back(schema.resolve(name, field));
+  return found;
+}
+
+std::map<std::string, std::string> keyed_names(const Variable& variable, std::string_view attribute) {
+  const std::vector<std::string> words = split(variable.attributes.text(attribute), " :");
+  std::map<std::string, std::string> names;
+  for (std::size_t i = 0; i + 1 < words.size(); i += 2) names.emplace(lower(words[i]), words[i + 1]);
+  return names;
+}
+
 std::string measure_name(const Variable& field, std::string_view measure) {
-  const std::vector<std::string> words = split(field.attributes.text("cell_measures"), " :");
-  for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
-    if (words[i] == measure) return words[i + 1];
-  }
-  return {};
+  return keyed_names(field, "cell_measures")[std::string(measure)];
 }
 
 bool holds_stations(const Schema& schema, const Variable& field) {

@@ -1,6 +1,7 @@
 // Which variable is the field, and what its dimensions are.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,8 @@ struct SampleAxis {
   void serialize(auto& archive) { archive(position, evidence, assumed); }
 };
 
+[[nodiscard]] bool has_time_units(const Variable& variable);
+
 /// Whether anything marks one of a variable's dimensions as time.
 [[nodiscard]] bool is_time(const Schema& schema, const Variable& variable, Index axis);
 [[nodiscard]] bool has_time(const Schema& schema, const Variable& variable);
@@ -60,6 +63,14 @@ struct SampleAxis {
 /// The variables that an attribute of `from` names, such as `coordinates`. Absent ones are left out.
 [[nodiscard]] std::vector<const Variable*> referenced(const Schema& schema, const Variable& from,
                                                       std::string_view attribute);
+
+/// The field's `coordinates`, and then the variables with these usual names, or null for each that is absent.
+[[nodiscard]] std::vector<const Variable*> coordinates_of(const Schema& schema, const Variable& field,
+                                                          std::initializer_list<const char*> usual = {});
+
+/// The names in an attribute such as "ps: PS p0: P0", by their keys in lower case.
+[[nodiscard]] std::map<std::string, std::string> keyed_names(const Variable& variable,
+                                                             std::string_view attribute);
 
 /// The name that `cell_measures` gives for "area" or "volume"; empty if it gives none.
 [[nodiscard]] std::string measure_name(const Variable& field, std::string_view measure);

@@ -1,13 +1,10 @@
 #include "cf/cell_geometry.hpp"
 
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 namespace eofkit::cf {
 namespace {
-
-constexpr double radians_per_degree = std::numbers::pi / 180;
 
 /// `longitude` moved by whole turns to within half a turn of `anchor`.
 double near(double anchor, double longitude) { return anchor + std::remainder(longitude - anchor, 360.0); }
@@ -50,13 +47,13 @@ std::vector<double> unwrapped(std::span<const double> longitudes) {
 
 /// The steps between ascending centres, with a hole as long as the steps beside it. A hole is one long step,
 /// or two around a lone row, between steps that change slowly.
-std::vector<Cell> steps_without_holes(std::span<const double> sorted) {
+std::vector<Cell> steps_between(std::span<const double> sorted, bool may_have_holes) {
   const Index count = std::ssize(sorted) - 1;
   const auto step = [&](Index i) { return i >= 0 && i < count ? sorted[i + 1] - sorted[i] : NAN; };
   const auto are_alike = [&](Index i, Index j) { return std::abs(step(i) / step(j) - 1) < 0.2; };
   std::vector<Cell> steps;  // As the centres at their low and high ends see them.
   for (Index i = 0; i < count; ++i) steps.push_back({step(i), step(i)});
-  for (Index first = 0; first < count; ++first) {
+  for (Index first = 0; first < count && may_have_holes; ++first) {
     for (const Index last : {first, first + 1}) {
       const double before = step(first - 1);
       const double after = step(last + 1);
@@ -75,21 +72,15 @@ std::vector<Cell> steps_without_holes(std::span<const double> sorted) {
 std::vector<Cell> midpoint_cells(Role role, std::span<const double> coordinate) {
   const std::vector<double> centres =
       role == Role::longitude ? unwrapped(coordinate) : std::vector(coordinate.begin(), coordinate.end());
-  std::vector<double> sorted = centres;
-  std::ranges::sort(sorted);
-  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+  const std::vector<double> sorted = sorted_distinct(centres);
   if (sorted.size() == 1) return {centres.size(), Cell{sorted[0] - 0.5, sorted[0] + 0.5}};
 
-  const std::vector<Cell> steps = role == Role::vertical ? std::vector<Cell>() : steps_without_holes(sorted);
-  const Index last = std::ssize(sorted) - 1;
-  const auto step = [&](Index i) {
-    return steps.empty() ? Cell{sorted[i + 1] - sorted[i], sorted[i + 1] - sorted[i]} : steps[i];
-  };
+  const std::vector<Cell> steps = steps_between(sorted, role != Role::vertical);
   std::vector<Cell> cells;
   for (const double centre : centres) {
-    const Index i = std::ranges::lower_bound(sorted, centre) - sorted.begin();
-    Cell cell = {centre - (i > 0 ? step(i - 1).high : step(0).low) / 2,
-                 centre + (i < last ? step(i).low : step(last - 1).high) / 2};
+    const Index i = count_below(sorted, centre);
+    Cell cell = {centre - (i > 0 ? steps[i - 1].high : steps[0].low) / 2,
+                 centre + (i < std::ssize(steps) ? steps[i].low : steps.back().high) / 2};
     if (role == Role::vertical && sorted.front() >= 0) cell.low = std::max(cell.low, 0.0);
     if (role == Role::vertical && sorted.back() <= 0) cell.high = std::min(cell.high, 0.0);
     cells.push_back(cell);
@@ -124,7 +115,5 @@ CellSizes cell_sizes(Role role, std::span<const double> centres, std::span<const
 }
 
 double cos_latitude(double degrees) { return std::max(0.0, std::cos(degrees * radians_per_degree)); }
-
-bool is_latitude(double degrees) { return std::abs(degrees) <= 90.001; }
 
 }  // namespace eofkit::cf

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cf/axes.hpp"
+#include "cf/sphere.hpp"
 
 namespace eofkit::cf {
 
@@ -29,13 +30,7 @@ struct CellSizes {
 [[nodiscard]] CellSizes cell_sizes(Role role, std::span<const double> centres,
                                    std::span<const double> bounds);
 
-/// A step this many times as long as its neighbours passes over cells that are not there.
-inline constexpr double hole_ratio = 1.8;
-
 /// Never negative, even where rounding has carried a latitude past the pole.
 [[nodiscard]] double cos_latitude(double degrees);
-
-/// Whether a number can be a latitude in degrees, allowing for rounding.
-[[nodiscard]] bool is_latitude(double degrees);
 
 }  // namespace eofkit::cf

@@ -25,7 +25,7 @@ std::optional<double> default_fill(ValueType type) {
 }
 
 double packing_term(const Variable& variable, const char* name, double absent) {
-  if (variable.attributes.find(name) == nullptr) return absent;
+  if (!variable.attributes.has(name)) return absent;
   const std::vector<double> numbers = variable.attributes.numbers(name);
   if (numbers.size() != 1 || !std::isfinite(numbers[0])) {
     throw input_error("its {} is not one finite number. Correct the attribute, for example with ncatted.",
@@ -68,7 +68,7 @@ std::vector<double> flags_for_missing(const Variable& variable, const Packing& p
     if (const auto flag = parse_number(word); flag && std::ranges::count(flags, *flag) == 0)
       flags.push_back(*flag);
   }
-  if (flags.empty() || variable.attributes.find("flag_masks") != nullptr) return {};
+  if (flags.empty() || variable.attributes.has("flag_masks")) return {};
   const bool is_physical = packing != Packing() || is_physical_unit(variable.attributes.text("units")) ||
                            std::ranges::none_of(flags, [](double flag) { return flag >= 0 && flag <= 11; });
   if (!is_physical) return {};

@@ -37,6 +37,9 @@ struct Sector {
   [[nodiscard]] bool contains(double longitude) const { return offset_of(longitude) <= width; }
 };
 
+/// The turn in which longitudes are compared. No grid is likely to have a cell on its seam.
+inline constexpr Sector seamless_turn = {-0.01234};
+
 [[nodiscard]] Sector parse_longitudes(std::string_view text, std::string_view option);
 
 /// From the start of its first year, month, day, hour, minute or second to the end of its last.

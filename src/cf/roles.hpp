@@ -24,6 +24,10 @@ struct RoleMatch {
   return role == Role::latitude || role == Role::longitude;
 }
 
+[[nodiscard]] inline bool is_geographic(const Variable& coordinate) {
+  return is_geographic(role_of(coordinate).role);
+}
+
 /// 'x' or 'y' for an axis of a map in units of length, and otherwise 0.
 [[nodiscard]] char projected_axis(const Variable& coordinate);
 

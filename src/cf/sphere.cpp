@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
-
-#include "cf/cell_geometry.hpp"
 
 namespace eofkit::cf {
 namespace {
@@ -39,10 +36,9 @@ Vector step_to(Vector from, Vector to) {
 }  // namespace
 
 Vector Vector::at(double latitude, double longitude) {
-  constexpr double per_degree = std::numbers::pi / 180;
-  const double ring = std::abs(latitude) <= 90.001 ? std::cos(latitude * per_degree) : NAN;
-  return {ring * std::cos(longitude * per_degree), ring * std::sin(longitude * per_degree),
-          std::sin(latitude * per_degree)};
+  const double ring = is_latitude(latitude) ? std::cos(latitude * radians_per_degree) : NAN;
+  return {ring * std::cos(longitude * radians_per_degree), ring * std::sin(longitude * radians_per_degree),
+          std::sin(latitude * radians_per_degree)};
 }
 
 bool Vector::is_missing() const { return std::isnan(x); }

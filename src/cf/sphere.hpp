@@ -2,9 +2,27 @@
 #pragma once
 
 #include <array>
+#include <cmath>
+#include <numbers>
 #include <vector>
 
 namespace eofkit::cf {
+
+inline constexpr double radians_per_degree = std::numbers::pi / 180;
+
+/// A step this many times as long as its neighbours passes over cells that are not there.
+inline constexpr double hole_ratio = 1.8;
+
+/// Whether a number can be a latitude in degrees, allowing for rounding.
+[[nodiscard]] inline bool is_latitude(double degrees) { return std::abs(degrees) <= 90.001; }
+
+/// The shorter way round, whatever the convention for longitudes.
+[[nodiscard]] inline double degrees_apart(double a, double b) {
+  return std::abs(std::remainder(a - b, 360.0));
+}
+
+/// How far two coordinates of one point may differ: 1e-4, or the rounding of a large one to float32.
+[[nodiscard]] inline double tolerance_at(double value) { return 1.001e-4 + 1.2e-7 * std::abs(value); }
 
 /// A place on the sphere as a unit vector, or a step along the sphere. Made from a missing coordinate it is
 /// NaN.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cf/sphere.hpp"
 #include "dataset/grid/grid.hpp"
 #include "dataset/views/values.hpp"
 
@@ -15,35 +16,32 @@ std::vector<double> some_values(const View& view, const Variable& coordinate) {
   const auto array = view.open(coordinate.name);
   std::vector<double> values;
   for (const Index block : {Index{0}, blocks.count() / 2, blocks.count() - 1})
-    std::ranges::copy(read_values(*array, coordinate, blocks.box(block)), std::back_inserter(values));
+    append(values, read_values(*array, coordinate, blocks.box(block)));
   return values;
 }
-
-Variable points_of(const FieldView& file) { return without_axis(file.variable(), file.axis.position); }
 
 /// That of the same name, or for an axis that of the same place and role, as ERA5's `pressure_level` is to
 /// its older `level`.
 const Variable* counterpart(const std::string& name, const Variable& points, const FieldView& other) {
   const Schema& schema = other.view.schema();
   const auto axis = points.axis_of(name);
-  const Variable* found = axis ? schema.coordinate(points_of(other).dimensions[*axis]) : nullptr;
+  const Variable* found = axis ? schema.coordinate(other.points().dimensions[*axis]) : nullptr;
   if (found == nullptr) found = schema.find(name);
   return found != nullptr && (found->name == name || cf::role_of(*found).role != cf::Role::other) ? found
                                                                                                   : nullptr;
 }
 
-/// Allows 1e-4, or the rounding of a large coordinate to float32.
 bool nearly_equal(double a, double b) {
-  return std::abs(a - b) <= 1e-4 + 1.2e-7 * std::abs(a) || (std::isnan(a) && std::isnan(b));
+  return std::abs(a - b) <= cf::tolerance_at(a) || (std::isnan(a) && std::isnan(b));
 }
 
 }  // namespace
 
 GridSignature::GridSignature(const FieldView& file)
-    : sample_axis_(file.axis.position), points_(points_of(file)) {
+    : sample_axis_(file.axis.position), points_(file.points()) {
   const Schema& schema = file.view.schema();
   const Grid grid = bare_grid(file);
-  const std::vector<const Variable*> named = cf::referenced(schema, file.variable(), "coordinates");
+  const std::vector<const Variable*> named = cf::coordinates_of(schema, file.variable());
   const bool names_none =
       std::ranges::none_of(named, [](const Variable* variable) { return variable->rank() > 0; });
   for (const Variable& variable : schema.variables) {
@@ -59,7 +57,7 @@ GridSignature::GridSignature(const FieldView& file)
 
 std::string GridSignature::difference(const FieldView& other) const {
   if (other.axis.position != sample_axis_) return "its dimensions come in another order";
-  const Variable points = points_of(other);
+  const Variable points = other.points();
   const auto is_alike = [&](const std::string& own, const std::string& first) {
     return base_name(own) == base_name(first) ||
            (!points_.axis_of(own) && std::ranges::count(coordinates_, first, &Coordinate::name) > 0);

@@ -38,12 +38,10 @@ std::vector<double> spread_over(const CellValues& values, const Box& box) {
   for (std::size_t d = 0; d < box.size(); ++d) {
     if (values.footprint[d] == 1) cells[d] = {0, 1};
   }
-  const Shape strides = strides_of(shape_of(cells));
-  Offsets offsets;
-  for (std::size_t d = 0; d < box.size(); ++d)
-    offsets.push_back(offsets_of({0, box[d].size()}, values.footprint[d] == 1 ? 0 : strides[d]));
+  Shape strides = strides_of(shape_of(cells));
+  for (std::size_t d = 0; d < box.size(); ++d) strides[d] *= values.footprint[d] == 1 ? 0 : 1;
   std::vector<double> spread(volume(box));
-  take(values.read(cells), offsets, spread);
+  take(values.read(cells), box_offsets(whole(shape_of(box)), strides), spread);
   return spread;
 }
 
@@ -53,10 +51,8 @@ void for_each_cell(const CellValues& values, const std::function<void(Index, dou
   for (Index block = 0; block < blocks.count(); ++block) {
     const Box box = blocks.box(block);
     const std::vector<double> found = values.read(box);
-    Offsets offsets;
-    for (std::size_t d = 0; d < box.size(); ++d) offsets.push_back(offsets_of(box[d], strides[d]));
     auto next = found.begin();
-    for_each_offset(offsets, [&](Index cell) { visit(cell, *next++); });
+    for_each_offset(box_offsets(box, strides), [&](Index cell) { visit(cell, *next++); });
   }
 }
 

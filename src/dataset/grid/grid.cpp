@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cf/sphere.hpp"
 #include "core/text.hpp"
 #include "dataset/grid/cell_values.hpp"
 
@@ -53,9 +54,7 @@ void read_axis(const View& view, const Variable& coordinate, Axis& axis) {
   axis.evidence = match.evidence;
   axis.centres = view.values(coordinate);
   if (axis.role == Role::vertical) axis.levels = cf::level_scale(coordinate, axis.centres);
-  if (const Variable* bounds = cf::bounds_of(view.schema(), coordinate);
-      bounds != nullptr && bounds->shape[1] == 2)
-    axis.bounds = view.values(*bounds);
+  axis.bounds = view.bounds(coordinate);
   if (axis.bounds.empty() && axis.length > 1) axis.bounds = bounds_from_faces(view, coordinate, axis);
 }
 
@@ -63,17 +62,14 @@ void read_axis(const View& view, const Variable& coordinate, Axis& axis) {
 /// its staggered grids, and then the tracer grid's is taken.
 const Variable* auxiliary(const FieldView& file, const Grid& grid, Role role, Index least_rank = 1) {
   const Schema& schema = file.view.schema();
-  std::vector<const Variable*> candidates = cf::referenced(schema, file.variable(), "coordinates");
-  for (const char* usual : {"latitude", "longitude", "lat", "lon", "nav_lat", "nav_lon", "TLAT", "TLONG",
-                            "gphit", "glamt", "geolat", "geolon"}) {
-    if (const Variable* variable = schema.resolve(usual, file.variable())) candidates.push_back(variable);
-  }
-  for (const Variable& variable : schema.variables) candidates.push_back(&variable);
-  const auto found = std::ranges::find_if(candidates, [&](const Variable* variable) {
-    return variable->rank() >= least_rank && variable->has_named_dimensions() && is_numeric(variable->type) &&
-           variable->name != file.field && grid.carries(*variable) && cf::role_of(*variable).role == role;
-  });
-  return found == candidates.end() ? nullptr : *found;
+  const auto fits = [&](const Variable& other) {
+    return other.rank() >= least_rank && other.has_named_dimensions() && is_numeric(other.type) &&
+           other.name != file.field && grid.carries(other) && cf::role_of(other).role == role;
+  };
+  const auto usual = {"latitude", "longitude", "lat",   "lon",   "nav_lat", "nav_lon",
+                      "TLAT",     "TLONG",     "gphit", "glamt", "geolat",  "geolon"};
+  const Variable* named = first_variable(cf::coordinates_of(schema, file.variable(), usual), fits);
+  return named != nullptr ? named : schema.find_if(fits);
 }
 
 /// Whether a variable over several axes says other than the axis with its role. Blanks over land do not
@@ -86,7 +82,7 @@ bool departs_from_axis(const FieldView& file, const Grid& grid, const Variable& 
   bool departs = false;
   for_each_cell(values, [&](Index cell, double degrees) {
     departs |= degrees != 0 && degrees != -1 && std::abs(degrees) <= 720 &&
-               std::abs(std::remainder(degrees - axis->centres[cell / stride % axis->length], 360.0)) > 1e-3;
+               cf::degrees_apart(degrees, axis->centres[cell / stride % axis->length]) > 1e-3;
   });
   return departs;
 }
@@ -155,7 +151,7 @@ std::string Grid::describe_point(Index point) const {
 }
 
 Grid bare_grid(const FieldView& file) {
-  const Variable points = without_axis(file.variable(), file.axis.position);
+  const Variable points = file.points();
   Grid grid;
   for (Index axis = 0; axis < points.rank(); ++axis)
     grid.axes.push_back({points.dimensions[axis], points.shape[axis]});

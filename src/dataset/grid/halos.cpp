@@ -12,8 +12,7 @@ namespace {
 /// More cells than this in one place are not copies, but cells whose coordinates were never set.
 constexpr Index most_copies = 8;
 
-/// In a turn whose seam no grid is likely to have a cell on.
-double wrapped(double longitude) { return cf::Sector{-0.01234}.offset_of(longitude); }
+double wrapped(double longitude) { return cf::seamless_turn.offset_of(longitude); }
 
 }  // namespace
 
@@ -114,12 +113,11 @@ std::vector<Index> Halos::copied_points(const Shape& grid) const {
   std::vector<Index> points;
   const Shape strides = strides_of(grid);
   for (const Copy& copy : copies_) {
-    Offsets offsets(grid.size());
+    Box box = whole(grid);
     for (Index d = std::ssize(grid) - 1, cell = copy.cell; d >= 0; cell /= footprint_[d--]) {
-      const Index index = cell % footprint_[d];
-      offsets[d] = offsets_of(footprint_[d] > 1 ? Range{index, index + 1} : Range{0, grid[d]}, strides[d]);
+      if (footprint_[d] > 1) box[d] = {cell % footprint_[d], cell % footprint_[d] + 1};
     }
-    for_each_offset(offsets, [&](Index point) { points.push_back(point); });
+    append(points, sums_of_offsets(box_offsets(box, strides)));
   }
   return points;
 }

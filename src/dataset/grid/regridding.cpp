@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cf/sphere.hpp"
 #include "core/text.hpp"
 #include "dataset/grid/cell_values.hpp"
 
@@ -9,11 +10,9 @@ namespace eofkit::dataset {
 namespace {
 
 using cf::Role;
+using cf::tolerance_at;
 
 bool is_cyclic(Role role) { return role == Role::longitude || role == Role::rotated_longitude; }
-
-/// Allows 1e-4, or the rounding of a large coordinate to float32.
-double tolerance_at(double value) { return 1.001e-4 + 1.2e-7 * std::abs(value); }
 
 /// The selected entries of an axis.
 struct Entries {
@@ -29,10 +28,9 @@ struct Entries {
     const Variable* coordinate = view.schema().coordinate(axis.dimension);
     const std::vector<double> all =
         role == Role::other && coordinate != nullptr ? view.values(*coordinate) : axis.centres;
-    for (Index place = 0; place < field.selection.cropped_length(position, axis.length); ++place) {
-      indices.push_back(field.selection.points.index_at(position, place));
-      if (!all.empty()) values.push_back(axis.levels.factor * all[indices.back()] + 0.0);
-    }
+    indices = field.kept_indices(position);
+    for (std::size_t i = 0; i < indices.size() && !all.empty(); ++i)
+      values.push_back(axis.levels.factor * all[indices[i]] + 0.0);
     if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) values.clear();
   }
 
@@ -173,15 +171,14 @@ void check_places(const Field& source, const View& source_view, const Field& tar
                                              : index * strides[std::max<Index>(0, axis.source)];
         }
       }
-      std::vector<Index> points;
-      for_each_offset(offsets, [&](Index point) { points.push_back(point); });
+      std::vector<Index> points = sums_of_offsets(offsets);
       std::vector<double> expected = saved.read(box);
       std::vector<bool> is_present;
       for (const Index point : points) is_present.push_back(point >= 0);
       keep_flagged(points, is_present);
       keep_flagged(expected, is_present);
       for_each_point(own, source.grid.shape(), points, [&](Index i, double value) {
-        if (!(std::abs(std::remainder(value - expected[i], 360.0)) > 10 * tolerance_at(value))) return;
+        if (!(cf::degrees_apart(value, expected[i]) > 10 * tolerance_at(value))) return;
         throw input_error("its {} is {:g} at {}, where the modes have {:g}. Regrid it with another tool.",
                           source.grid.*member, value, source.grid.describe_point(points[i]), expected[i]);
       });

@@ -48,12 +48,9 @@ const char* obstacle_to_grid(const RowPlaces& grid, std::vector<Index>& cells, b
 }  // namespace
 
 Index RowPlaces::cell_of(const RowRecord& record) const {
-  const auto place = [](const std::vector<double>& axis, double value) {
-    return std::ranges::lower_bound(axis, value) - axis.begin();
-  };
-  return (place(levels, record.level) * std::ssize(latitudes) + place(latitudes, record.latitude)) *
-             std::ssize(longitudes) +
-         place(longitudes, record.longitude);
+  const Index row =
+      count_below(levels, record.level) * std::ssize(latitudes) + count_below(latitudes, record.latitude);
+  return row * std::ssize(longitudes) + count_below(longitudes, record.longitude);
 }
 
 RowPlaces survey_rows(const spec::Input& input, Index rows, PointSet& selected, Journal& journal) {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "cf/cell_geometry.hpp"
+#include "cf/sphere.hpp"
 #include "core/text.hpp"
 #include "dataset/tables/table.hpp"
 

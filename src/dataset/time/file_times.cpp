@@ -1,9 +1,5 @@
 #include "dataset/time/file_times.hpp"
 
-#include <cmath>
-
-#include "cf/ranges.hpp"
-
 namespace eofkit::dataset {
 
 FileTimes read_times(const FieldView& file, const std::string& path) {
@@ -18,7 +14,7 @@ FileTimes read_times(const FieldView& file, const std::string& path) {
   if (times.calendar.empty()) times.calendar = schema.attributes.text("config_calendar_type");
   times.values = file.view.values(*coordinate);
   times.is_float32 = coordinate->type == ValueType::float32;
-  times.is_climatology = coordinate->attributes.find("climatology") != nullptr;
+  times.is_climatology = coordinate->attributes.has("climatology");
   const std::string methods = file.variable().attributes.text("cell_methods");
   times.is_mean = methods.find("time: mean") != std::string::npos;
   const Variable* bounds = cf::bounds_of(schema, *coordinate);
@@ -29,16 +25,18 @@ FileTimes read_times(const FieldView& file, const std::string& path) {
   return times;
 }
 
-Decoding decoding_of(const FileTimes& file) {
-  if (file.values.empty()) return {.obstacle = "there is no time coordinate"};
-  const auto calendar = cf::parse_calendar(file.calendar);
-  if (!calendar) return {.obstacle = fmt::format("the calendar '{}' is not known", file.calendar)};
-  const auto units = cf::TimeUnits::parse(file.units, *calendar);
-  if (!units) return {.obstacle = fmt::format("the time units '{}' give no dates", file.units)};
-  if (!std::ranges::all_of(file.values, [&](double value) { return units->decode(value).has_value(); })) {
-    return {.obstacle = "some time values are missing or are not dates"};
-  }
-  return {.units = units};
+std::optional<cf::TimeUnits> FileTimes::time_units() const {
+  const auto known = cf::parse_calendar(calendar);
+  return known && !values.empty() ? cf::TimeUnits::parse(units, *known) : std::nullopt;
+}
+
+std::string FileTimes::why_undated() const {
+  if (values.empty()) return "there is no time coordinate";
+  if (!cf::parse_calendar(calendar)) return fmt::format("the calendar '{}' is not known", calendar);
+  const auto parsed = time_units();
+  if (!parsed) return fmt::format("the time units '{}' give no dates", units);
+  const auto is_date = [&](double value) { return parsed->decode(value).has_value(); };
+  return std::ranges::all_of(values, is_date) ? "" : "some time values are missing or are not dates";
 }
 
 void impose_time_axis(std::span<FileTimes> files, spec::Given<cf::TimeAxis> axis) {
@@ -49,7 +47,7 @@ void impose_time_axis(std::span<FileTimes> files, spec::Given<cf::TimeAxis> axis
                       cf::name_of(calendar));
   std::map<Member, Index> counts;  // Of each member's times so far.
   for (FileTimes& file : files) {
-    if (decoding_of(file).units && std::ranges::adjacent_find(file.values) == file.values.end())
+    if (file.why_undated().empty() && std::ranges::adjacent_find(file.values) == file.values.end())
       throw input_error("{} has dates of its own, in '{}'. Leave <time-axis> out.", file.path, file.units);
     file = {file.path, file.count, file.members, axis.units, axis.calendar};
     for (Index t = 0; t < file.count; ++t)

@@ -24,6 +24,10 @@ struct FileTimes {
   bool is_mean = false;  ///< By the field's cell methods.
   bool is_float32 = false;
 
+  /// Empty unless there are values, and their units and calendar are understood.
+  [[nodiscard]] std::optional<cf::TimeUnits> time_units() const;
+  /// Why not every step has a date; empty if each has.
+  [[nodiscard]] std::string why_undated() const;
   void serialize(auto& archive) {
     archive(path, count, members, units, calendar, values, bounds, bounds_units, lost_bounds, is_climatology,
             is_mean, is_float32);
@@ -31,14 +35,6 @@ struct FileTimes {
 };
 
 [[nodiscard]] FileTimes read_times(const FieldView& file, const std::string& path);
-
-/// A file's units if they give every step a date, or else the reason why not.
-struct Decoding {
-  std::optional<cf::TimeUnits> units;
-  std::string obstacle;
-};
-
-[[nodiscard]] Decoding decoding_of(const FileTimes& file);
 
 /// Dates the steps of files that have no dates, or repeat them, in the order given.
 void impose_time_axis(std::span<FileTimes> files, spec::Given<cf::TimeAxis> axis);

@@ -20,8 +20,7 @@ Margins widest_margins(std::span<const Margins> periods, double step) {
   const auto widest = [&](double Margins::*side) {
     std::vector<double> margins;
     for (const Margins& period : periods) margins.push_back(period.*side);
-    std::ranges::sort(margins);
-    return margins.size() < 2 ? 0 : 1.02 * margins[(margins.size() - 1) / 2] + step / 2;  // With a leap day.
+    return margins.size() < 2 ? 0 : 1.02 * lower_median(margins) + step / 2;  // With a leap day.
   };
   return {std::max(step - 1, widest(&Margins::before)), std::max(step + 1, widest(&Margins::after))};
 }

@@ -14,10 +14,8 @@ SampleGroups::SampleGroups(const Field& field, Grouping by) {
                         : by == Grouping::season ? date.month % 12 / 3 + 1
                                                  : 0);
   }
-  labels = of_sample;
-  std::ranges::sort(labels);
-  labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
-  for (Index& group : of_sample) group = std::ranges::lower_bound(labels, group) - labels.begin();
+  labels = sorted_distinct(of_sample);
+  for (Index& group : of_sample) group = count_below(labels, group);
 }
 
 }  // namespace eofkit::dataset

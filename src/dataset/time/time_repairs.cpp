@@ -16,11 +16,6 @@ using cf::TimeUnits;
 
 constexpr double day = cf::seconds_per_day;
 
-std::optional<TimeUnits> units_of(const FileTimes& file) {
-  const auto calendar = cf::parse_calendar(file.calendar);
-  return calendar && !file.values.empty() ? TimeUnits::parse(file.units, *calendar) : std::nullopt;
-}
-
 /// NaN where a number is no date.
 std::vector<Instant> instants_of(const TimeUnits& units, std::vector<double> numbers) {
   for (double& number : numbers) number = units.decode(number).value_or(NAN);
@@ -33,9 +28,7 @@ double usual_difference(std::span<const Instant> instants) {
   for (std::size_t i = 1; i < instants.size(); ++i) {
     if (const double step = instants[i] - instants[i - 1]; std::abs(step) > 0) steps.push_back(step);
   }
-  if (steps.empty()) return 0;
-  std::ranges::nth_element(steps, steps.begin() + (std::ssize(steps) - 1) / 2);
-  return steps[(steps.size() - 1) / 2];
+  return lower_median(std::move(steps));
 }
 
 /// Some steps later. Steps of about a month or more go through the calendar.
@@ -219,7 +212,7 @@ void repair_bounds(const TimeUnits& units, FileTimes& file) {
 /// The standard and the proleptic Gregorian calendar have the same dates since the reform.
 void join_gregorian(std::span<FileTimes> files) {
   const auto is_modern = [](const FileTimes& file) {
-    const auto units = decoding_of(file).units;
+    const auto units = file.why_undated().empty() ? file.time_units() : std::nullopt;
     return units &&
            (units->calendar() == cf::Calendar::standard ||
             units->calendar() == cf::Calendar::proleptic_gregorian) &&
@@ -230,10 +223,10 @@ void join_gregorian(std::span<FileTimes> files) {
     return cf::parse_calendar(file.calendar) == cf::parse_calendar(files[0].calendar);
   };
   if (std::ranges::all_of(files, is_like_first) || !std::ranges::all_of(files, is_modern)) return;
-  const TimeUnits target = units_of(files[0]).value();
+  const TimeUnits target = files[0].time_units().value();
   for (FileTimes& file : files) {
     if (is_like_first(file)) continue;
-    const TimeUnits own = units_of(file).value();
+    const TimeUnits own = file.time_units().value();
     for (std::vector<double>* numbers : {&file.values, &file.bounds}) {
       for (double& number : *numbers)
         number =
@@ -270,16 +263,15 @@ std::string settle_stamps(std::span<FileTimes> files, TimeStamp chosen, Journal&
   const auto lacks_bounds = [](const FileTimes& file) { return file.bounds.empty(); };
   const auto first = std::ranges::find_if(files, lacks_bounds);
   if (first == files.end() ||
-      !std::ranges::all_of(files, [](const FileTimes& file) { return decoding_of(file).units.has_value(); }))
+      !std::ranges::all_of(files, [](const FileTimes& file) { return file.why_undated().empty(); }))
     return {};
   std::vector<Instant> stamps;
-  for (const FileTimes& file : files)
-    std::ranges::copy(instants_of(units_of(file).value(), file.values), std::back_inserter(stamps));
+  for (const FileTimes& file : files) append(stamps, instants_of(file.time_units().value(), file.values));
   std::ranges::sort(stamps);
   const double step = usual_difference(stamps);
   const TimeStamp stamp = chosen != TimeStamp::automatic
                               ? chosen
-                              : likely_stamp(files, stamps, units_of(*first).value().calendar(), step);
+                              : likely_stamp(files, stamps, first->time_units().value().calendar(), step);
   const std::string lack =
       first->lost_bounds.empty() ? "has no bounds of time" : "lacks " + first->lost_bounds;
   if (stamp == TimeStamp::automatic)
@@ -295,7 +287,7 @@ std::string settle_stamps(std::span<FileTimes> files, TimeStamp chosen, Journal&
         first->path, lack);
   for (FileTimes& file : files) {
     if (!lacks_bounds(file)) continue;
-    const TimeUnits units = units_of(file).value();
+    const TimeUnits units = file.time_units().value();
     for (const Instant end : instants_of(units, file.values))
       file.bounds.insert(
           file.bounds.end(),
@@ -328,7 +320,7 @@ std::string repair_times(std::span<FileTimes> files, const spec::Input& input, J
   }
   bool has_stray_bounds = false;
   for (FileTimes& file : files) {
-    if (const auto units = units_of(file)) {
+    if (const auto units = file.time_units()) {
       if (!input.trusts_values) check_end(file);
       undo_round_off(*units, file.is_float32, file.values);
       restore_missing(*units, file, journal);

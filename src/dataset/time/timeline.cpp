@@ -5,7 +5,6 @@
 #include <set>
 
 #include "core/text.hpp"
-#include "dataset/time/sample_selection.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -33,8 +32,7 @@ Timeline concatenate(std::span<const FileTimes> files) {
     for (Index step = 0; step < file.count * members; ++step) {
       const Index t = step / members;
       Sample sample{.file = f, .step = step};
-      sample.member =
-          std::ranges::lower_bound(timeline.members, file.members[step % members]) - timeline.members.begin();
+      sample.member = count_below(timeline.members, file.members[step % members]);
       sample.instant = sample.middle = positions[sample.member]++;
       if (!file.values.empty()) sample.value = file.values[t];
       if (!file.bounds.empty()) sample.lower_bound = file.bounds[2 * t];
@@ -66,22 +64,71 @@ void order_by_date(Timeline& timeline, std::span<const FileTimes> files,
   });
 }
 
-/// Between neighbours from the same file; 0 if there are none.
-double median_step(std::span<const Sample> samples) {
+/// The seconds between neighbours of one member, or only between those that also share a file.
+std::vector<double> steps_between(std::span<const Sample> samples, bool within_files) {
   std::vector<double> steps;
   for (std::size_t i = 1; i < samples.size(); ++i) {
-    if (samples[i].file == samples[i - 1].file && samples[i].member == samples[i - 1].member)
+    if (samples[i].member == samples[i - 1].member &&
+        (!within_files || samples[i].file == samples[i - 1].file))
       steps.push_back(samples[i].instant - samples[i - 1].instant);
   }
-  std::ranges::sort(steps);
-  return steps.empty() ? 0 : steps[(steps.size() - 1) / 2];
+  return steps;
+}
+
+Error nothing_along(const std::string& path, const cf::Slice& slice, Index length) {
+  return input_error("{}: <isel> selects nothing along {}, which has the indices 0 to {}.", path,
+                     slice.dimension, length - 1);
+}
+
+void keep_members(Timeline& timeline, const SampleChoice& choice, const std::string& path) {
+  for (const cf::Slice& slice : choice.members) {
+    const auto axis = std::ranges::find(choice.member_dimensions, slice.dimension, base_name) -
+                      choice.member_dimensions.begin();
+    std::vector<double> labels;
+    for (const Member& member : timeline.members) labels.push_back(member[axis]);
+    labels = sorted_distinct(std::move(labels));
+    std::erase_if(timeline.samples.edit(), [&](const Sample& sample) {
+      return !slice.contains(count_below(labels, timeline.members[sample.member][axis]), std::ssize(labels));
+    });
+    if (timeline.samples.empty()) throw nothing_along(path, slice, std::ssize(labels));
+  }
+}
+
+void keep_steps(Timeline& timeline, const SampleChoice& choice, const std::string& path) {
+  if (choice.steps.empty()) return;
+  std::vector<Index> lengths(timeline.members.size());
+  for (const Sample& sample : timeline.samples) ++lengths[sample.member];
+  std::vector<Index> positions(lengths.size());
+  std::vector<Sample> kept;
+  for (const Sample& sample : timeline.samples) {
+    const Index position = positions[sample.member]++;
+    const auto has_it = [&](const cf::Slice& slice) {
+      return slice.contains(position, lengths[sample.member]);
+    };
+    if (std::ranges::all_of(choice.steps, has_it)) kept.push_back(sample);
+  }
+  if (kept.empty()) throw nothing_along(path, choice.steps[0], std::ranges::max(lengths));
+  timeline.samples = SharedVector(std::move(kept));
+}
+
+void keep_period(Timeline& timeline, const spec::Given<cf::DateRange>& dates, const std::string& path) {
+  if (!timeline.doubt.empty()) throw input_error("{}: {}", path, timeline.doubt);
+  const cf::Calendar calendar = timeline.calendar.value();
+  const cf::Period period = dates.in(calendar, path + ": " + dates.words);
+  const auto [first, last] = std::ranges::minmax(timeline.samples, {}, &Sample::middle);
+  std::erase_if(timeline.samples.edit(),
+                [&](const Sample& sample) { return !period.contains(sample.middle); });
+  if (timeline.samples.empty())
+    throw input_error("{}: {} selects nothing: the data runs from {} to {}. Choose a period within that.",
+                      path, dates.words, cf::format_instant(calendar, first.middle),
+                      cf::format_instant(calendar, last.middle));
 }
 
 void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, const SampleChoice& choice,
                      Journal& journal) {
   Overlap overlap = choice.overlap;
   std::vector<Sample>& samples = timeline.samples.edit();
-  const double step = median_step(samples);
+  const double step = lower_median(steps_between(samples, true));
   const auto month_of = [&](const Sample& sample) {
     return cf::month_after(cf::date_at(timeline.calendar.value(), sample.middle), 0);
   };
@@ -142,14 +189,9 @@ void note_interleaving(const Timeline& timeline, std::span<const FileTimes> file
 
 void find_holes(Timeline& timeline, Journal& journal) {
   const std::span<const Sample> samples = timeline.samples;
-  std::vector<double> steps;
-  for (std::size_t i = 1; i < samples.size(); ++i) {
-    if (samples[i].member == samples[i - 1].member)
-      steps.push_back(samples[i].instant - samples[i - 1].instant);
-  }
+  const std::vector<double> steps = steps_between(samples, false);
   if (steps.empty()) return;
-  std::ranges::sort(steps);
-  const double usual = timeline.usual_step = steps[(steps.size() - 1) / 2];
+  const double usual = timeline.usual_step = lower_median(steps);
   // Months differ in length by a tenth.
   const auto regular =
       std::ranges::count_if(steps, [&](double step) { return std::abs(step - usual) < 0.15 * usual; });
@@ -243,49 +285,46 @@ std::string Timeline::describe_span() const {
 
 Timeline merge_times(std::span<const FileTimes> files, const SampleChoice& choice, Journal& journal) {
   Timeline timeline = concatenate(files);
-  const Decoding first = decoding_of(files[0]);
+  const std::string& path = files[0].path;
+  const std::string obstacle = files[0].why_undated();
   std::vector<cf::TimeUnits> units;
   for (const FileTimes& file : files) {
-    const Decoding own = decoding_of(file);
-    if (own.units.has_value() != first.units.has_value()) {
+    if (const std::string own = file.why_undated(); own.empty() != obstacle.empty()) {
       throw input_error(
           "{}: {}, so it cannot be put in order with {}. Correct its time coordinate, or leave it out.",
-          own.units ? files[0].path : file.path, own.obstacle + first.obstacle,
-          own.units ? file.path : files[0].path);
+          own.empty() ? path : file.path, own + obstacle, own.empty() ? file.path : path);
     }
-    if (own.units && first.units && own.units->calendar() != first.units->calendar()) {
+    if (!obstacle.empty()) continue;
+    if (const cf::Calendar own = units.emplace_back(file.time_units().value()).calendar();
+        own != units[0].calendar())
       throw input_error("{} uses the {} calendar, but {} uses {}. Analyse them apart, or convert one.",
-                        file.path, cf::name_of(own.units->calendar()), files[0].path,
-                        cf::name_of(first.units->calendar()));
-    }
-    if (own.units) units.push_back(*own.units);
+                        file.path, cf::name_of(own), path, cf::name_of(units[0].calendar()));
   }
+  keep_members(timeline, choice, path);
 
-  const auto keep = [&](auto* step) { about(files[0].path, [&] { step(timeline, choice); }); };
-  keep(keep_members);
-
-  if (!first.units) {
+  if (!obstacle.empty()) {
     if (choice.period) {
       throw input_error("{}: <time> needs dates, but {}. Give them with <time-axis>, or select with <isel>.",
-                        files[0].path, first.obstacle);
+                        path, obstacle);
     }
-    keep(keep_steps);
+    keep_steps(timeline, choice, path);
     if (!choice.steps.empty()) timeline.usual_step = real(choice.steps.back().step);
     timeline.has_bounds = timeline.has_bounds && timeline.has_values;
     if (files.size() > 1 || !files[0].values.empty()) {
-      journal.notice("{}: {}. Samples keep their stored order{}.", files[0].path, first.obstacle,
+      journal.notice("{}: {}. Samples keep their stored order{}.", path, obstacle,
                      files.size() > 1 ? ", and files are ordered by name" : "");
     }
     return timeline;
   }
-  timeline.calendar = first.units->calendar();
+  timeline.calendar = units[0].calendar();
   timeline.doubt = choice.doubt;
   timeline.has_values = true;
   order_by_date(timeline, files, units);
-  if (choice.steps.empty()) keep(keep_period);  // An overlap outside the period then does not matter.
+  // Unless steps are counted first, an overlap outside the period does not matter.
+  if (choice.period && choice.steps.empty()) keep_period(timeline, *choice.period, path);
   settle_overlaps(timeline, files, choice, journal);
-  keep(keep_steps);
-  keep(keep_period);
+  keep_steps(timeline, choice, path);
+  if (choice.period) keep_period(timeline, *choice.period, path);
   note_interleaving(timeline, files, journal);
   find_holes(timeline, journal);
   unify_units(timeline, files, units, journal);

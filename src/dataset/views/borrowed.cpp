@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cf/ranges.hpp"
+#include "cf/sphere.hpp"
 #include "core/text.hpp"
 #include "dataset/views/values.hpp"
 
@@ -34,7 +35,7 @@ GridDimension dimension_of(const View& view, const Variable& variable, Index axi
 /// For each of the field's entries along an axis, the other file's with the same coordinate.
 std::vector<Index> match_by_value(const GridDimension& own, const GridDimension& other) {
   const auto key = [&](double centre) {
-    return own.role == Role::longitude ? cf::Sector{-0.01234}.offset_of(centre) : centre;
+    return own.role == Role::longitude ? cf::seamless_turn.offset_of(centre) : centre;
   };
   std::multimap<double, Index> places;
   for (Index i = 0; i < other.length; ++i) {
@@ -136,8 +137,7 @@ AlignedFile::AlignedFile(FieldView& file, const std::string& path, const std::st
 }
 
 void AlignedFile::collapse_where(const std::function<bool(const Variable&, Index)>& is_spare) {
-  for (const Variable& variable : std::vector(view_.schema().variables)) {
-    if (!is_numeric(variable.type) || variable.rank() < 2) continue;
+  for (const Variable& variable : view_.copies_of([](const Variable& one) { return one.rank() >= 2; })) {
     for (Index axis = variable.rank() - 1; axis >= 0; --axis) {
       if (is_spare(variable, axis)) collapse_steps(view_, variable.name, axis, false);
     }
@@ -191,16 +191,14 @@ std::pair<Variable, Opener> AlignedFile::on_field(const Variable& source) const 
     picks[d] = found->second.picks;
   }
   if (picks == Offsets(source.rank())) return {target, view_.opener(source.name)};
-  return {target, derived(view_.opener(source.name), [picks](const auto& array, const Box& box, auto values,
-                                                             auto& workspace) {
-            Offsets indices;
-            for (std::size_t d = 0; d < box.size(); ++d) {
-              indices.push_back(picks[d].empty() ? offsets_of(box[d])
-                                                 : std::vector(picks[d].begin() + box[d].begin,
-                                                               picks[d].begin() + box[d].end));
-            }
-            take(read_picked(array, indices, workspace), {offsets_of({0, volume(box)})}, values);
-          })};
+  const auto picked = [picks](const auto& array, const Box& box, auto values, auto& workspace) {
+    Offsets indices = box_offsets(box, Shape(box.size(), 1));
+    for (std::size_t d = 0; d < box.size(); ++d) {
+      for (Index& index : indices[d]) index = picks[d].empty() ? index : picks[d][index];
+    }
+    take_all(read_picked(array, indices, workspace), values);
+  };
+  return {target, derived(view_.opener(source.name), picked)};
 }
 
 /// Grids of one shape can still differ. Models leave the coordinates of some land unset, so the majority
@@ -208,16 +206,16 @@ std::pair<Variable, Opener> AlignedFile::on_field(const Variable& source) const 
 void check_same_places(const FieldView& file, const AlignedFile& aligned) {
   for (const Variable& source : aligned.view().schema().variables) {
     const Variable* own = file.view.schema().find(source.name);
-    if (own == nullptr || !is_numeric(source.type) || !cf::is_geographic(cf::role_of(source).role)) continue;
+    if (own == nullptr || !is_numeric(source.type) || !cf::is_geographic(source)) continue;
     const auto [moved, open] = aligned.on_field(source);
     if (moved.dimensions != own->dimensions || volume(own->shape) == 0 || own->rank() == 0) continue;
     const BlockGrid blocks = BlockGrid::of_size(own->shape, 16 * kibibyte);
     const Box box = blocks.box(blocks.count() / 3);
     const std::vector<double> theirs = read_values(*open(), moved, box);
-    const std::vector<double> ours = read_values(*file.view.open(own->name), *own, box);
+    const std::vector<double> ours = file.view.values(*own, box);
     Index differences = 0;
     for (std::size_t i = 0; i < ours.size(); ++i)
-      differences += std::abs(std::remainder(ours[i] - theirs[i], 360.0)) > 1e-3 ? 1 : 0;
+      differences += cf::degrees_apart(ours[i], theirs[i]) > 1e-3 ? 1 : 0;
     if (2 * differences > std::ssize(ours))
       throw input_error("its {} differs from the field's, so it is on another grid. Regrid it.", source.name);
   }
@@ -268,7 +266,7 @@ void borrow_variable(FieldView& file, const spec::Given<cf::VariableInFile>& nam
     check_same_places(file, aligned);
     auto [target, open] = aligned.on_field(source);
     // Without names for the dimensions, the shapes must be the same.
-    const Variable points = without_axis(file.variable(), file.axis.position);
+    const Variable points = file.points();
     const bool by_position =
         !(source.has_named_dimensions() && points.has_named_dimensions()) && source.shape == points.shape;
     if (by_position) target.dimensions = points.dimensions;

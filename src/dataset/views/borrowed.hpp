@@ -12,7 +12,7 @@ namespace eofkit::dataset {
 /// Brings in the coordinates and cell measures of a file. The field keeps its own axes.
 void borrow_grid(FieldView& file, const std::string& path);
 
-/// Brings in one variableunder the name `alias`.
+/// Brings in one variable under the name `alias`.
 void borrow_variable(FieldView& file, const spec::Given<cf::VariableInFile>& named, const std::string& alias);
 
 }  // namespace eofkit::dataset

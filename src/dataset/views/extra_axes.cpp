@@ -48,10 +48,7 @@ struct Folding {
       source.read(part, std::span(stored), workspace);
 
       // With members moved to just after time, the values are in the order of `box`.
-      const Shape strides = strides_of(shape_of(part));
-      Offsets offsets;
-      for (std::size_t d = 0; d < part.size(); ++d)
-        offsets.push_back(offsets_of({0, part[d].size()}, strides[d]));
+      Offsets offsets = box_offsets(whole(shape_of(part)), strides_of(shape_of(part)));
       offsets = with(without(offsets, member_axis), axis + 1, offsets[member_axis]);
       Index to = (step - box[axis].begin) * line;
       for_each_offset(std::span(std::as_const(offsets)).first(axis), [&](Index base) {

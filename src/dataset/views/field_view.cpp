@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "cf/ranges.hpp"
-#include "cf/time/time_units.hpp"
 #include "core/text.hpp"
 
 namespace eofkit::dataset {
@@ -18,23 +16,19 @@ std::string by_name(const Variable& field, const std::string& choice, std::strin
 }
 
 const Variable* scalar_time(const Schema& schema, const Variable& field) {
-  std::vector<const Variable*> candidates = {schema.resolve("valid_time", field),
-                                             schema.resolve("time", field)};
-  std::ranges::copy(cf::referenced(schema, field, "coordinates"), std::back_inserter(candidates));
-  const auto found = std::ranges::find_if(candidates, [](const Variable* time) {
-    return time != nullptr && time->rank() == 0 && is_numeric(time->type) &&
-           cf::TimeUnits::resembles(time->attributes.text("units"));
-  });
-  return found == candidates.end() ? nullptr : *found;
+  std::vector candidates = {schema.resolve("valid_time", field), schema.resolve("time", field)};
+  append(candidates, cf::coordinates_of(schema, field));
+  return first_variable(candidates,
+                        [](const Variable& time) { return time.has_numbers(0) && cf::has_time_units(time); });
 }
 
 /// Whether every dimension has a coordinate in space, so that the field can only be one sample.
 bool is_one_map(const Schema& schema, const Variable& field) {
-  const std::vector<const Variable*> auxiliaries = cf::referenced(schema, field, "coordinates");
+  const std::vector<const Variable*> auxiliaries = cf::coordinates_of(schema, field);
   return std::ranges::all_of(field.dimensions, [&](const std::string& dimension) {
     return cf::axis_coordinate(schema, field, dimension) != nullptr ||
            std::ranges::any_of(auxiliaries, [&](const Variable* coordinate) {
-             return coordinate->axis_of(dimension) && cf::is_geographic(cf::role_of(*coordinate).role);
+             return coordinate->axis_of(dimension) && cf::is_geographic(*coordinate);
            });
   });
 }
@@ -78,10 +72,11 @@ void add_axis(Ensemble& ensemble, std::string dimension, std::span<const double>
 void take_members(FieldView& file, const std::string& choice) {
   const Variable field = file.variable();
   const Variable* labels = file.view.schema().resolve(choice, field);
-  const bool is_scalar = labels != nullptr && labels->rank() == 0 && is_numeric(labels->type);
+
   if (std::ranges::count(file.ensemble.dimensions, choice, base_name) > 0)
     throw input_error("<sample-dim> names {} twice. Give each axis once.", choice);
-  if (is_scalar) return add_axis(file.ensemble, labels->name, file.view.values(*labels));
+  if (labels != nullptr && labels->has_numbers(0))
+    return add_axis(file.ensemble, labels->name, file.view.values(*labels));
   const Index axis = cf::chosen_axis(field, choice, phrase("<sample-dim>"));
   if (axis == file.axis.position) {
     throw input_error(
@@ -93,10 +88,8 @@ void take_members(FieldView& file, const std::string& choice) {
   const std::string& dimension = field.dimensions[axis];
   labels = file.view.schema().coordinate(dimension);
   std::vector<double> values = labels == nullptr ? std::vector<double>() : file.view.values(*labels);
-  std::vector<double> sorted = values;
-  std::erase_if(sorted, [](double label) { return std::isnan(label); });
-  std::ranges::sort(sorted);
-  if (std::unique(sorted.begin(), sorted.end()) - sorted.begin() != members) {
+  std::erase_if(values, [](double label) { return std::isnan(label); });
+  if (std::ssize(sorted_distinct(values)) != members) {
     values.resize(members);
     std::ranges::transform(offsets_of({0, members}), values.begin(), real);
   }

@@ -129,19 +129,17 @@ void spread(View& view, Variable variable, Index axis, const std::shared_ptr<con
 }  // namespace
 
 void spread_gathered(View& view, Remarks& remarks) {
-  std::vector<Variable> lists;
-  std::ranges::copy_if(view.schema().variables, std::back_inserter(lists), [](const Variable& variable) {
-    return variable.rank() == 1 && variable.has_named_dimensions() && is_numeric(variable.type) &&
+  const auto is_list = [](const Variable& variable) {
+    return variable.rank() == 1 && variable.has_named_dimensions() &&
            !variable.attributes.text("compress").empty();
-  });
-  for (const Variable& list : lists) {
+  };
+  for (const Variable& list : view.copies_of(is_list)) {
     const auto gathering = std::make_shared<const Gathering>(read_gathering(view, list));
     if (gathering->dimensions.empty()) continue;
     view.remove_if([&](const Variable& variable) { return variable.name == list.name; });
-    for (const Variable& variable : std::vector(view.schema().variables)) {
-      if (const auto axis = variable.axis_of(gathering->list); axis && is_numeric(variable.type))
-        spread(view, variable, *axis, gathering);
-    }
+    for (const Variable& variable :
+         view.copies_of([&](auto& one) { return one.axis_of(gathering->list).has_value(); }))
+      spread(view, variable, variable.axis_of(gathering->list).value(), gathering);
     remarks.push_back(fmt::format("The {} of {} are spread over {}.", counted(list.shape[0], "point"),
                                   list.name, join(gathering->dimensions, " and ")));
   }

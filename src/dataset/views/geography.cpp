@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cf/axes.hpp"
+#include "cf/sphere.hpp"
 #include "dataset/views/adaptors.hpp"
 #include "dataset/views/values.hpp"
 
@@ -33,13 +34,12 @@ void convert_to_degrees(View& view, const Variable& source, const char* units) {
   Variable target = decoded(source);
   target.attributes.erase("units");
   if (units != nullptr) target.attributes.set("units", units);
-  view.put(target, derived(view.opener(source.name), [source]<class Value>(const auto& array, const Box& box,
-                                                                           std::span<Value> values,
-                                                                           auto& /*workspace*/) {
-             std::ranges::transform(read_values(array, source, box), values.begin(), [](double radians) {
-               return static_cast<Value>(radians / std::numbers::pi * 180);
-             });
-           }));
+  const auto in_degrees = [source](const auto& array, const Box& box, auto values, auto& /*workspace*/) {
+    std::vector<double> angles = read_values(array, source, box);
+    for (double& angle : angles) angle = angle / std::numbers::pi * 180;
+    take_all(angles, values);
+  };
+  view.put(target, derived(view.opener(source.name), in_degrees));
 }
 
 /// For sigma `faces` that differ from node to node.
@@ -49,17 +49,12 @@ void add_sigma_thickness(View& view, std::span<const double> faces, Index nodes)
   if (layers == nullptr || depth == nullptr || volume(layers->shape) + nodes != std::ssize(faces) ||
       depth->shape != Shape{nodes})
     return;
-  Variable thickness{.name = "sigma_thickness",
-                     .dimensions = layers->dimensions,
-                     .shape = layers->shape,
-                     .is_derived = true};
-  thickness.attributes.set("standard_name", "cell_thickness");
-  thickness.attributes.set("units", "m");
+
   const std::vector<double> depths = view.values(*depth);
   std::vector<double> values(faces.size() - nodes);
   for (std::size_t i = 0; i < values.size(); ++i)
     values[i] = std::abs((faces[i] - faces[i + nodes]) * depths[i % nodes]);
-  view.hold(std::move(thickness), std::move(values));
+  view.hold(derived_variable(*layers, "sigma_thickness", "cell_thickness", "m"), std::move(values));
 }
 
 }  // namespace
@@ -73,7 +68,7 @@ void collapse_steps(View& view, const std::string& name, Index axis, bool first_
         RunningMean mean(volume(box));
         for (Index step = 0; step < steps; ++step)
           mean.add(read_values(array, source, with(box, axis, Range{step, step + 1})));
-        take(std::move(mean).result(), {offsets_of({0, volume(box)})}, values);
+        take_all(std::move(mean).result(), values);
       }));
 }
 
@@ -86,7 +81,7 @@ void check_grid_stays(const View& view, const std::string& field) {
         coordinate.name == field ||
         !std::ranges::all_of(coordinate.dimensions,
                              [&](const std::string& name) { return points.axis_of(name).has_value(); }) ||
-        !cf::is_geographic(cf::role_of(coordinate).role) || !cf::is_time(schema, coordinate, 0))
+        !cf::is_geographic(coordinate) || !cf::is_time(schema, coordinate, 0))
       continue;
     const auto array = view.open(coordinate.name);
     const auto corner_at = [&](Index step) {
@@ -97,8 +92,7 @@ void check_grid_stays(const View& view, const std::string& field) {
     const Index steps = coordinate.shape[0];
     for (Index step = steps - 1; step > 0; step -= ceil_div(steps, most_steps)) {
       // A mooring swings a little about its place.
-      if (!(std::abs(std::remainder(corner_at(step) - first, 360.0)) > (coordinate.rank() > 2 ? 1e-4 : 0.5)))
-        continue;
+      if (!(cf::degrees_apart(corner_at(step), first) > (coordinate.rank() > 2 ? 1e-4 : 0.5))) continue;
       throw input_error(
           "{} changes in time, as in a moving nest, and EOFs need series at fixed places. Regrid the data "
           "onto a fixed grid first.",
@@ -115,21 +109,16 @@ void add_eta_thickness(View& view, const std::string& field) {
       points.rank() != 4 || volume(mass->shape) == 0 ||
       points.dimensions != with(mass->dimensions, 1, steps->dimensions.back()))
     return;
-  Variable thickness{.name = "eta_thickness",
-                     .dimensions = without(points.dimensions, 0),
-                     .shape = without(points.shape, 0),
-                     .is_derived = true};
-  thickness.attributes.set("standard_name", "cell_thickness");
-  thickness.attributes.set("units", "Pa");
-  const auto of_first_step = [etas = view.values(*steps), columns = *mass](const io::Array& masses,
-                                                                           const Box& box, auto values,
-                                                                           io::Workspace& /*workspace*/) {
+
+  const auto of_first_step = [etas = view.values(*steps), columns = *mass]<class Value>(
+                                 const io::Array& masses, const Box& box, std::span<Value> values,
+                                 auto& /*workspace*/) {
     const std::vector<double> map = read_values(masses, columns, {{0, 1}, box[1], box[2]});
     for (std::size_t i = 0; i < values.size(); ++i)
-      values[i] = static_cast<typename decltype(values)::value_type>(
-          std::abs(etas[box[0].begin + i / map.size()]) * map[i % map.size()]);
+      values[i] = static_cast<Value>(std::abs(etas[box[0].begin + i / map.size()]) * map[i % map.size()]);
   };
-  view.put(std::move(thickness), derived(view.opener("MUB"), of_first_step));
+  view.put(derived_variable(without_axis(points, 0), "eta_thickness", "cell_thickness", "Pa"),
+           derived(view.opener("MUB"), of_first_step));
 }
 
 void stagger_depth(View& view, const std::string& field) {
@@ -169,13 +158,12 @@ void stagger_depth(View& view, const std::string& field) {
 void simplify_mesh(View& view, const std::string& field) {
   const Variable variable = view[field];
   const Variable* areas = view.schema().find("nod_area");
-  if (areas != nullptr && areas->rank() == 2 && is_numeric(areas->type) &&
-      !variable.axis_of(areas->dimensions[0]))
+  if (areas != nullptr && areas->has_numbers(2) && !variable.axis_of(areas->dimensions[0]))
     collapse_steps(view, "nod_area", 0, true);
 
   for (const char* name : {"siglay", "siglev"}) {
     const Variable* sigma = view.schema().find(name);
-    if (sigma == nullptr || sigma->rank() != 2 || sigma->dimensions[0] != name || !is_numeric(sigma->type) ||
+    if (sigma == nullptr || !sigma->has_numbers(2) || sigma->dimensions[0] != name ||
         volume(sigma->shape) == 0)
       continue;
     const std::vector<double> values = view.values(*sigma);
@@ -191,12 +179,8 @@ void simplify_mesh(View& view, const std::string& field) {
 
 void simplify_geography(View& view, Remarks& remarks) {
   drop_repeated_steps(view);
-  std::vector<Variable> coordinates;
-  std::ranges::copy_if(view.schema().variables, std::back_inserter(coordinates),
-                       [](const Variable& variable) {
-                         return is_numeric(variable.type) && cf::is_geographic(cf::role_of(variable).role);
-                       });
-  for (const Variable& coordinate : coordinates) {
+  for (const Variable& coordinate :
+       view.copies_of([](const Variable& one) { return cf::is_geographic(one); })) {
     const Variable* found = cf::bounds_of(view.schema(), coordinate);
     const std::string bounds = found == nullptr ? "" : found->name;
     if (cf::is_in_radians(view[coordinate.name])) {

@@ -19,10 +19,7 @@ MapAxis read_map_axis(const View& view, const Variable& coordinate, const std::v
   MapAxis axis{view.values(coordinate)};
   if (!std::ranges::all_of(axis.centres, [](double centre) { return std::isfinite(centre); }))
     throw input_error("the coordinate {} has missing values. Correct it.", coordinate.name);
-  const Variable* bounds = cf::bounds_of(view.schema(), coordinate);
-  axis.widths = cf::cell_sizes(cf::Role::other, axis.centres,
-                               bounds == nullptr ? std::vector<double>() : view.values(*bounds))
-                    .sizes;
+  axis.widths = cf::cell_sizes(cf::Role::other, axis.centres, view.bounds(coordinate)).sizes;
   const double unit = cf::metres_in(coordinate) > 0 ? cf::metres_in(coordinate) : 1;
   for (double& centre : axis.centres) centre = unit * (centre - (false_origin.empty() ? 0 : false_origin[0]));
   return axis;
@@ -35,12 +32,12 @@ void place_projected_grid(View& view, const std::string& field, Remarks& remarks
   const Variable& variable = view[field];
   std::vector<const Variable*> mapping = cf::referenced(schema, variable, "grid_mapping");
   // Arithmetic in xarray keeps it only among the coordinates.
-  for (const Variable* other : cf::referenced(schema, variable, "coordinates")) {
-    if (other->attributes.find("grid_mapping_name") != nullptr) mapping.push_back(other);
+  for (const Variable* other : cf::coordinates_of(schema, variable)) {
+    if (other->attributes.has("grid_mapping_name")) mapping.push_back(other);
   }
   const cf::Unprojection unproject = mapping.empty() ? nullptr : cf::unprojection_of(mapping[0]->attributes);
   if (!unproject) return;
-  const bool is_rotated = mapping[0]->attributes.find("grid_north_pole_latitude") != nullptr;
+  const bool is_rotated = mapping[0]->attributes.has("grid_north_pole_latitude");
   const Variable* x = nullptr;
   const Variable* y = nullptr;
   for (const std::string& dimension : variable.dimensions) {
@@ -60,16 +57,11 @@ void place_projected_grid(View& view, const std::string& field, Remarks& remarks
   const auto axes = std::make_shared<const std::array<MapAxis, 2>>(
       std::array{read_map_axis(view, *y, mapping[0]->attributes.numbers("false_northing")),
                  read_map_axis(view, *x, mapping[0]->attributes.numbers("false_easting"))});
-  const Variable map{
-      .dimensions = {y->name, x->name}, .shape = {y->shape[0], x->shape[0]}, .is_derived = true};
+  const Variable map{.dimensions = {y->name, x->name}, .shape = {y->shape[0], x->shape[0]}};
   remarks.push_back(
       fmt::format("Latitudes and longitudes follow from the grid mapping {}.", mapping[0]->name));
   const auto add = [&](const char* name, const char* standard_name, const char* units,
                        double cf::Place::*part) {
-    Variable derived = map;
-    derived.name = name;
-    derived.attributes.set("standard_name", standard_name);
-    if (units != nullptr) derived.attributes.set("units", units);
     auto array = make_array([=]<class Value>(const Box& box, std::span<Value> values, auto& /*workspace*/) {
       const auto& [rows, columns] = *axes;
       auto next = values.begin();
@@ -82,7 +74,7 @@ void place_projected_grid(View& view, const std::string& field, Remarks& remarks
         }
       }
     });
-    view.put(std::move(derived), [array = std::move(array)] { return array; });
+    view.put(derived_variable(map, name, standard_name, units), [array = std::move(array)] { return array; });
   };
   add("lat", "latitude", "degrees_north", &cf::Place::latitude);
   add("lon", "longitude", "degrees_east", &cf::Place::longitude);

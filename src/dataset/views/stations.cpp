@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "cf/axes.hpp"
-#include "cf/time/time_units.hpp"
 #include "core/text.hpp"
 #include "dataset/views/adaptors.hpp"
 #include "dataset/views/values.hpp"
@@ -45,9 +44,7 @@ class Observations {
 
   /// Calls `visit(position in the block, station, time)` for each observation that has both.
   void for_each(Index block, const std::function<void(Index, Index, double)>& visit) const;
-  [[nodiscard]] Index step_of(double time) const {
-    return std::ranges::lower_bound(times_, time) - times_.begin();
-  }
+  [[nodiscard]] Index step_of(double time) const { return count_below(times_, time); }
   [[nodiscard]] Box box_of(const Extent& extent) const {
     return {extent.stations, {step_of(extent.first_time), step_of(extent.last_time) + 1}};
   }
@@ -96,8 +93,7 @@ Observations::Observations(const View& view, const Variable& time, const Variabl
       times_.push_back(when);
     });
     if (times_.size() < 2 * distinct && block + 1 < blocks_.count()) continue;  // Keeps the sorting n log n.
-    std::ranges::sort(times_);
-    times_.erase(std::unique(times_.begin(), times_.end()), times_.end());
+    times_ = sorted_distinct(std::move(times_));
     distinct = times_.size();
   }
 }
@@ -166,29 +162,26 @@ void Observations::read(std::optional<Index> level_axis, const io::Array& source
 /// has `rank` of the field's dimensions, in their order.
 const Variable* of_observations(const Schema& schema, const Variable& field, Index rank,
                                 bool (*passes)(const Variable&)) {
-  std::vector<const Variable*> candidates = cf::referenced(schema, field, "coordinates");
-  if (const Variable* usual = schema.resolve("time", field)) candidates.push_back(usual);
-  for (std::size_t i = 0; i < schema.variables.size() && rank == 1; ++i)
-    candidates.push_back(&schema.variables[i]);
-  const auto found = std::ranges::find_if(candidates, [&](const Variable* other) {
+  const auto fits = [&](const Variable& other) {
     Variable shared = field;
     for (Index d = field.rank() - 1; d >= 0; --d) {
-      if (!other->axis_of(field.dimensions[d])) shared = without_axis(shared, d);
+      if (!other.axis_of(field.dimensions[d])) shared = without_axis(shared, d);
     }
-    return other != &field && other->rank() == rank && other->dimensions == shared.dimensions &&
-           other->shape == shared.shape && is_numeric(other->type) && passes(*other);
-  });
-  return found == candidates.end() ? nullptr : *found;
+    return &other != &field && other.has_numbers(rank) && other.dimensions == shared.dimensions &&
+           other.shape == shared.shape && passes(other);
+  };
+  const Variable* named = first_variable(cf::coordinates_of(schema, field, {"time"}), fits);
+  return named != nullptr || rank > 1 ? named : schema.find_if(fits);
 }
 
 bool is_time(const Variable& variable) {
-  return cf::TimeUnits::resembles(variable.attributes.text("units")) || base_name(variable.name) == "time";
+  return cf::has_time_units(variable) || base_name(variable.name) == "time";
 }
 
 /// A variable whose first dimension is the stations.
 const Variable* along_stations(const Schema& schema, const Variable& times, const Variable* link) {
   if (link != nullptr && link->dimensions != times.dimensions) return link;
-  const auto found = std::ranges::find_if(schema.variables, [&](const Variable& variable) {
+  return schema.find_if([&](const Variable& variable) {
     if (variable.rank() == 0) return false;
     if (link != nullptr)
       return base_name(variable.dimensions[0]) == link->attributes.text("instance_dimension");
@@ -196,7 +189,6 @@ const Variable* along_stations(const Schema& schema, const Variable& times, cons
            (variable.attributes.text("cf_role") == "timeseries_id" ||
             (variable.rank() == 1 && cf::role_of(variable).role == cf::Role::latitude));
   });
-  return found == schema.variables.end() ? nullptr : &*found;
 }
 
 /// Presents the field as `owners` × the distinct values of `along` × any levels that it has. Returns the

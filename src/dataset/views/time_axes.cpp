@@ -15,11 +15,10 @@ namespace {
 /// The variable of strings along `dimension` whose name passes the test.
 const Variable* strings_along(const Schema& schema, const std::string& dimension,
                               bool (*is_named)(std::string_view)) {
-  const auto found = std::ranges::find_if(schema.variables, [&](const Variable& variable) {
+  return schema.find_if([&](const Variable& variable) {
     return variable.type == ValueType::character && variable.rank() == 2 &&
            variable.dimensions[0] == dimension && is_named(lower(base_name(variable.name)));
   });
-  return found == schema.variables.end() ? nullptr : &*found;
 }
 
 /// MPAS names its calendar among the global attributes.
@@ -82,7 +81,7 @@ std::vector<double> along(const View& view, const Variable& variable, const std:
     if (chosen == single_indices.end()) return {};
     box[d] = {chosen->second, chosen->second + 1};
   }
-  return read_values(*view.open(variable.name), variable, box);
+  return view.values(variable, box);
 }
 
 void add_leading_axis(View& view, Variable variable, const std::string& dimension) {

@@ -3,15 +3,16 @@
 #include <cmath>
 #include <functional>
 
+#include "cf/axes.hpp"
 #include "cf/encoding.hpp"
-#include "cf/roles.hpp"
-#include "cf/time/time_units.hpp"
 #include "core/text.hpp"
 #include "io/limits.hpp"
 
 namespace eofkit::dataset {
-
 namespace {
+
+/// The most values that are read in one go from a variable that is held whole.
+constexpr Index most_held_values = 100'000'000;
 
 /// Zarr leaves out chunks that hold only the fill value, so a lost one raises no error. An axis shows by its
 /// order whether that can be so. Other coordinates can be missing over land, but not 0 there or missing
@@ -19,12 +20,12 @@ namespace {
 void check_absent_chunks(const Variable& variable, std::span<const double> values,
                          const io::ReadCounts& counts) {
   const auto is_nan = [](double value) { return std::isnan(value); };
-  const bool is_axis = variable.rank() == 1 && (variable.dimensions[0] == variable.name ||
-                                                cf::TimeUnits::resembles(variable.attributes.text("units")));
+  const bool is_axis =
+      variable.rank() == 1 && (variable.dimensions[0] == variable.name || cf::has_time_units(variable));
   const bool is_ordered = std::ranges::adjacent_find(values, std::not_fn(std::less())) == values.end() ||
                           std::ranges::adjacent_find(values, std::not_fn(std::greater())) == values.end();
-  const bool places_cells = cf::is_geographic(cf::role_of(variable).role) ||
-                            variable.name.ends_with("bnds") || variable.name.ends_with("bounds");
+  const bool places_cells =
+      cf::is_geographic(variable) || variable.name.ends_with("bnds") || variable.name.ends_with("bounds");
   const bool is_all_missing =
       std::ssize(values) == volume(variable.shape) && std::ranges::all_of(values, is_nan);
   const bool is_bounds = variable.rank() == 2 && variable.shape[1] == 2;

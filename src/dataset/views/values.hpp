@@ -7,9 +7,6 @@
 
 namespace eofkit::dataset {
 
-/// The most values that are read in one go from a variable that is held whole.
-inline constexpr Index most_held_values = 100'000'000;
-
 /// Part of one: unpacked, with NaN for missing.
 [[nodiscard]] std::vector<double> read_values(const io::Array& array, const Variable& variable,
                                               const Box& box);

@@ -1,5 +1,6 @@
 #include "dataset/views/view.hpp"
 
+#include "cf/axes.hpp"
 #include "cf/encoding.hpp"
 #include "dataset/views/values.hpp"
 
@@ -12,13 +13,30 @@ const Variable& View::operator[](std::string_view name) const {
   return *found;
 }
 
+std::vector<Variable> View::copies_of(const std::function<bool(const Variable&)>& passes) const {
+  std::vector<Variable> copies;
+  for (const Variable& variable : schema_.variables) {
+    if (is_numeric(variable.type) && passes(variable)) copies.push_back(variable);
+  }
+  return copies;
+}
+
 Opener View::opener(const std::string& name) const {
   if (const auto found = replaced_.find(name); found != replaced_.end()) return found->second;
   return [file = file_, name] { return std::shared_ptr<const io::Array>(file->open(name)); };
 }
 
 std::vector<double> View::values(const Variable& variable) const {
-  return read_values(*open(variable.name), variable, whole(variable.shape));
+  return values(variable, whole(variable.shape));
+}
+
+std::vector<double> View::values(const Variable& variable, const Box& box) const {
+  return read_values(*open(variable.name), variable, box);
+}
+
+std::vector<double> View::bounds(const Variable& coordinate) const {
+  const Variable* found = cf::bounds_of(schema_, coordinate);
+  return found != nullptr && found->shape.back() == 2 ? values(*found) : std::vector<double>();
 }
 
 void View::put(Variable variable, Opener open) {
@@ -30,9 +48,7 @@ void View::put(Variable variable, Opener open) {
 void View::hold(Variable variable, std::vector<double> values) {
   auto array = make_array([strides = strides_of(variable.shape), held = std::move(values)](
                               const Box& box, auto destination, io::Workspace& /*workspace*/) {
-    Offsets offsets;
-    for (std::size_t d = 0; d < box.size(); ++d) offsets.push_back(offsets_of(box[d], strides[d]));
-    take(held, offsets, destination);
+    take(held, box_offsets(box, strides), destination);
   });
   put(std::move(variable), [array = std::move(array)] { return array; });
 }
@@ -59,6 +75,14 @@ Variable without_axis(Variable variable, Index axis) {
   variable.dimensions = without(variable.dimensions, axis);
   variable.shape = without(variable.shape, axis);
   if (!variable.chunks.empty()) variable.chunks = without(variable.chunks, axis);
+  return variable;
+}
+
+Variable derived_variable(const Variable& like, const char* name, const char* standard_name,
+                          const char* units) {
+  Variable variable{.name = name, .dimensions = like.dimensions, .shape = like.shape, .is_derived = true};
+  variable.attributes.set("standard_name", standard_name);
+  if (units != nullptr) variable.attributes.set("units", units);
   return variable;
 }
 

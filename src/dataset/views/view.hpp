@@ -22,6 +22,9 @@ class View {
   /// Throws an input error if there is none.
   [[nodiscard]] const Variable& operator[](std::string_view name) const;
 
+  /// The numeric variables that pass a test, for a loop that changes the view.
+  [[nodiscard]] std::vector<Variable> copies_of(const std::function<bool(const Variable&)>& passes) const;
+
   /// For the variable as it is now, whatever replaces it later.
   [[nodiscard]] Opener opener(const std::string& name) const;
   [[nodiscard]] std::shared_ptr<const io::Array> open(const std::string& name) const {
@@ -29,6 +32,10 @@ class View {
   }
   /// All of a supporting variable: unpacked, with NaN for missing.
   [[nodiscard]] std::vector<double> values(const Variable& variable) const;
+  /// The two edges of each of a coordinate's cells, or none if it has no such bounds.
+  [[nodiscard]] std::vector<double> bounds(const Variable& coordinate) const;
+  /// Part of a supporting variable, in the same way.
+  [[nodiscard]] std::vector<double> values(const Variable& variable, const Box& box) const;
   /// Whether the variable is the file's own.
   [[nodiscard]] bool is_as_stored(const std::string& name) const { return !replaced_.contains(name); }
 
@@ -77,6 +84,12 @@ void take(const From& from, const Offsets& offsets, To&& to) {
                   [&](Index offset) { *next++ = static_cast<std::ranges::range_value_t<To>>(from[offset]); });
 }
 
+/// The same for all of them in their order.
+template <class Value>
+void take_all(const std::vector<double>& from, std::span<Value> to) {
+  std::ranges::transform(from, to.begin(), [](double value) { return static_cast<Value>(value); });
+}
+
 /// The stored numbers at these indices along each dimension, of which there is at least one. The box around
 /// them is read.
 [[nodiscard]] std::vector<double> read_picked(const io::Array& array, Offsets indices,
@@ -84,6 +97,9 @@ void take(const From& from, const Offsets& offsets, To&& to) {
 
 /// The description of a variable without one of its dimensions.
 [[nodiscard]] Variable without_axis(Variable variable, Index axis);
+/// That of a variable which no file holds, on the dimensions of `like`.
+[[nodiscard]] Variable derived_variable(const Variable& like, const char* name, const char* standard_name,
+                                        const char* units);
 /// The description of a variable's values once they are masked and unpacked.
 [[nodiscard]] Variable decoded(Variable variable);
 

@@ -32,11 +32,10 @@ CellValues mean_over_members(const Field& field, View view, const Variable& sour
 
 CellValues measure(const Field& field, View view, const std::string& name) {
   const Variable source = view[name];
-  const auto time = source.axis_of(field.variable.dimensions[field.sample_axis.position]);
-  if (!time) return cell_values(field.grid, view, source);
-  if (std::ranges::any_of(field.member_dimensions,
-                          [&](const std::string& members) { return source.axis_of(members).has_value(); }))
+  const auto time = field.time_axis_of(source);
+  if (field.without_samples(source).rank() + (time ? 1 : 0) < source.rank())
     return mean_over_members(field, std::move(view), source);
+  if (!time) return cell_values(field.grid, view, source);
   const auto mean_over_samples = [&field, name, axis = *time](const Box& box, auto values,
                                                               auto& /*workspace*/) {
     RunningMean mean(volume(box));
@@ -49,7 +48,7 @@ CellValues measure(const Field& field, View view, const std::string& name) {
                                with(box, axis, Range{step / file.members, step / file.members + 1})));
       });
     }
-    take(std::move(mean).result(), {offsets_of({0, volume(box)})}, values);
+    take_all(std::move(mean).result(), values);
   };
   view.put(without_axis(decoded(source), *time),
            [mean_over_samples] { return make_array(mean_over_samples); });
@@ -180,10 +179,10 @@ CellValues mesh_areas(const Field& field, const View& view, const CellFactor& fa
   const bool on_nodes = factor.rule == CellFactor::Rule::mesh_nodes;
   const Variable& node_latitudes = view[factor.variables[0]];
   const Variable& faces = view[factor.variables[2]];
-  const Index face_axis = faces.shape[0] >= faces.shape[1] || field.grid.axis_of(faces.dimensions[0]) ? 0 : 1;
+  const Index face_axis = face_axis_of(faces, field.grid);
   std::vector<double> north = view.values(node_latitudes);
   std::vector<double> east = view.values(view[factor.variables[1]]);
-  if (!cf::is_geographic(cf::role_of(node_latitudes).role)) {
+  if (!cf::is_geographic(node_latitudes)) {
     // A plane is a patch of the sphere that is too small to be curved.
     for (std::vector<double>* metres : {&north, &east})
       std::ranges::transform(*metres, metres->begin(),

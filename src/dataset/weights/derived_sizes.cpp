@@ -60,11 +60,9 @@ Sizes from_corners(const Field& field, const View& view, Journal& journal) {
 
   const BlockGrid blocks = BlockGrid::of_size(latitude.shape, 4 * kibibyte);
   const Box box = blocks.box(blocks.count() / 2);
-  const auto values = [&](const Variable& variable) {
-    return read_values(*view.open(variable.name), variable,
-                       variable.rank() > latitude.rank() ? with(box, latitude.rank(), Range{0, count}) : box);
-  };
-  const std::array found = {values(latitude), values(longitude), values(*north), values(*east)};
+  const Box wider = with(box, latitude.rank(), Range{0, count});
+  const std::array found = {view.values(latitude, box), view.values(longitude, box),
+                            view.values(*north, wider), view.values(*east, wider)};
   Index balance = 0;
   for (Index cell = 0; cell < volume(box); ++cell) {
     const auto centre = cf::Vector::at(found[0][cell], found[1][cell]);
@@ -82,14 +80,14 @@ Sizes from_corners(const Field& field, const View& view, Journal& journal) {
 
 /// The values of a 2-D variable along one of its dimensions, if it is constant along the other.
 std::vector<double> profile_along(const View& view, const Variable& variable, Index axis) {
-  const auto array = view.open(variable.name);
-  std::vector<double> profile =
-      read_values(*array, variable, with<Range>({{0, 1}}, axis, {0, variable.shape[axis]}));
-  for (const Index other :
-       {variable.shape[1 - axis] / 3, variable.shape[1 - axis] / 2, variable.shape[1 - axis] - 1}) {
-    const auto found =
-        read_values(*array, variable, with<Range>({{other, other + 1}}, axis, {0, variable.shape[axis]}));
-    if (!std::ranges::equal(found, profile, [](double a, double b) { return std::abs(a - b) < 1e-5; }))
+  const auto line_at = [&, array = view.open(variable.name)](Index other) {
+    return read_values(*array, variable, with<Range>({{other, other + 1}}, axis, {0, variable.shape[axis]}));
+  };
+  std::vector<double> profile = line_at(0);
+  const Index lines = variable.shape[1 - axis];
+  for (const Index other : {lines / 3, lines / 2, lines - 1}) {
+    if (!std::ranges::equal(line_at(other), profile,
+                            [](double a, double b) { return std::abs(a - b) < 1e-5; }))
       return {};
   }
   return profile;
@@ -150,18 +148,16 @@ Sizes from_rings(const Field& field, const View& view) {
 /// For a field on the faces or the nodes of a mesh. Its nodes lie in degrees, or on a plane.
 Sizes from_faces(const Field& field, const Variable* faces, std::vector<const Variable*> nodes) {
   std::erase_if(nodes, [](const Variable* node) {
-    return node == nullptr || node->rank() != 1 || !is_numeric(node->type) || node->shape[0] == 0;
+    return node == nullptr || !node->has_numbers(1) || node->shape[0] == 0;
   });
-  const auto is_geographic = [](const Variable* node) { return cf::is_geographic(cf::role_of(*node).role); };
+  const auto is_geographic = [](const Variable* node) { return cf::is_geographic(*node); };
   if (std::ranges::any_of(nodes, is_geographic)) std::erase_if(nodes, std::not_fn(is_geographic));
   std::ranges::stable_sort(nodes, {}, [](const Variable* node) { return cf::role_of(*node).role; });
-  if (faces == nullptr || faces->rank() != 2 || !is_numeric(faces->type) || volume(faces->shape) == 0 ||
-      nodes.size() != 2 || nodes[0]->shape != nodes[1]->shape)
+  if (faces == nullptr || !faces->has_numbers(2) || volume(faces->shape) == 0 || nodes.size() != 2 ||
+      nodes[0]->shape != nodes[1]->shape)
     return {};
   const bool on_nodes = field.grid.carries(*nodes[0]);
-  const Index face_axis =
-      faces->shape[0] >= faces->shape[1] || field.grid.axis_of(faces->dimensions[0]) ? 0 : 1;
-  if (!on_nodes && !field.grid.carries(without_axis(*faces, 1 - face_axis))) return {};
+  if (!on_nodes && !field.grid.carries(without_axis(*faces, 1 - face_axis_of(*faces, field.grid)))) return {};
   return {.factors = {{on_nodes ? Rule::mesh_nodes : Rule::mesh_faces,
                        {nodes[0]->name, nodes[1]->name, faces->name}}},
           .sources = {"the faces in " + faces->name}};
@@ -198,13 +194,10 @@ Sizes from_plane(const Field& field) {
       continue;
     const View view = field.open_grid();
     const std::vector<double> centres = view.values(*coordinate);
-    const Variable* bounds = cf::bounds_of(field.schema, *coordinate);
+
     if (!std::ranges::all_of(centres, [](double centre) { return std::isfinite(centre); })) return {};
-    sizes.multiply(
-        {.along_axes = {{d, cf::cell_sizes(Role::other, centres,
-                                           bounds == nullptr ? std::vector<double>() : view.values(*bounds))
-                                .sizes}},
-         .sources = {"the steps of " + base_name(coordinate->name)}});
+    sizes.multiply({.along_axes = {{d, cf::cell_sizes(Role::other, centres, view.bounds(*coordinate)).sizes}},
+                    .sources = {"the steps of " + base_name(coordinate->name)}});
   }
   return sizes;
 }
@@ -235,10 +228,11 @@ bool is_regular(const Grid& grid) {
     const auto position = grid.axis_for(role);
     if (!position) return role == Role::longitude && grid.longitude.empty();
     const std::vector<double>& centres = grid.axes[*position].centres;
-    const auto step = [](double a, double b) { return std::abs(std::remainder(b - a, 360.0)); };
+
     // The steps of a Gaussian grid differ by a hundredth.
     return std::ranges::adjacent_find(centres, [&](double a, double b) {
-             return !(std::abs(step(a, b) / step(centres[0], centres[1]) - 1) < 0.02);
+             return !(std::abs(cf::degrees_apart(a, b) / cf::degrees_apart(centres[0], centres[1]) - 1) <
+                      0.02);
            }) == centres.end();
   };
   return is_even(Role::latitude) && is_even(Role::longitude);

@@ -8,11 +8,6 @@
 namespace eofkit::dataset {
 namespace {
 
-const Variable* thickness_variable(const Field& field) {
-  const Sizes stated = stated_thicknesses(field);
-  return stated.is_found() ? field.schema.find(stated.factors[0].variables[0]) : nullptr;
-}
-
 /// As CMIP gives them, in cubic and square metres.
 bool has_volumes_and_areas(const Field& field) {
   const auto is_in = [&](const Sizes& sizes, const char* units) {
@@ -39,8 +34,7 @@ Layers from_axis(const Field& field, Index position, const spec::Levels& range, 
   cf::Interval whole = {HUGE_VAL, -HUGE_VAL};
   cf::Interval kept = whole;
   Index count = 0;
-  for (Index place = 0; place < field.selection.cropped_length(position, axis.length); ++place) {
-    const Index level = field.selection.points.index_at(position, place);
+  for (const Index level : field.kept_indices(position)) {
     const auto [low, high] = std::minmax({axis.levels.factor * sizes.cells[level].low + 0.0,
                                           axis.levels.factor * sizes.cells[level].high + 0.0});
     whole = {std::min(whole.low, low), std::max(whole.high, high)};
@@ -90,7 +84,8 @@ std::optional<Index> level_axis(const Field& field) {
       std::ranges::count_if(axes, is_stack) > 1)
     return std::nullopt;
   if (const auto vertical = field.grid.axis_for(cf::Role::vertical)) return vertical;
-  const Variable* thickness = thickness_variable(field);
+  const Sizes stated = stated_thicknesses(field);
+  const Variable* thickness = stated.is_found() ? field.schema.find(stated.factors[0].variables[0]) : nullptr;
   const Variable* latitude = field.schema.find(field.grid.latitude);
   for (Index d = 0; d < std::ssize(axes) && thickness != nullptr; ++d) {
     const bool is_horizontal = axes[d].role != cf::Role::other ||
@@ -120,7 +115,7 @@ Layers layers_within(const Field& field, const spec::Levels& range, Journal& jou
   // Without bounds in metres or hPa, the levels' own values say little of where their faces are.
   const bool is_measured = has_coordinate && is_one_of(axis.levels.units, {"m", "hPa", "dbar"});
   const bool cuts_by_sum = range && !formula && !(is_measured && !axis.bounds.empty()) && axis.length > 1 &&
-                           field.selection.cropped_length(*position, axis.length) == axis.length &&
+                           field.kept_count(*position) == axis.length &&
                            (!has_coordinate || std::abs(axis.centres[0]) < std::abs(axis.centres[1]));
   if (range && !cuts_by_sum &&
       (!has_coordinate || (!formula && (is_physical_range(range, axis) || numbers_levels(field, axis)))))
@@ -133,7 +128,7 @@ Layers layers_within(const Field& field, const spec::Levels& range, Journal& jou
                   std::ranges::max(axis.centres) > 1.5);
   Layers layers{*position, std::vector<double>(axis.length, 1.0)};
   layers.parts.assign(axis.length, {0});
-  layers.description = counted(field.selection.cropped_length(*position, axis.length), "layer");
+  layers.description = counted(field.kept_count(*position), "layer");
   if (has_coordinate && !cuts_columns && !cuts_by_sum)
     layers = from_axis(field, *position, range, true, journal);
   if (formula) {

@@ -4,20 +4,15 @@
 #include <map>
 #include <numeric>
 
-#include "core/text.hpp"
 #include "dataset/catalog/field.hpp"
 
 namespace eofkit::dataset {
 namespace {
 
-/// The variable for each term, by its key in lower case.
+/// The variable for each term.
 std::map<std::string, std::string> terms_of(const Variable* variable) {
-  const std::vector<std::string> words = variable == nullptr
-                                             ? std::vector<std::string>()
-                                             : split(variable->attributes.text("formula_terms"), " :");
-  std::map<std::string, std::string> terms;
-  for (std::size_t i = 0; i + 1 < words.size(); i += 2) terms[lower(words[i])] = words[i + 1];
-  return terms;
+  return variable == nullptr ? std::map<std::string, std::string>()
+                             : cf::keyed_names(*variable, "formula_terms");
 }
 
 /// Midway between the levels, and mirrored at the ends. A fraction that then ends near 0 or ±1 ends there.
@@ -74,14 +69,8 @@ class Terms {
     if (const Variable* staggered = view_.schema().find(staggered_depth);
         staggered != nullptr && term != nullptr && term->name == "h")
       term = staggered;
-    const auto time = term == nullptr
-                          ? std::nullopt
-                          : term->axis_of(field_.variable.dimensions[field_.sample_axis.position]);
-    Variable points = term == nullptr ? Variable() : time ? without_axis(*term, *time) : *term;
-    for (const std::string& dimension : field_.member_dimensions) {
-      if (const auto members = points.axis_of(dimension)) points = without_axis(points, *members);
-    }
-    if (term != nullptr && field_.grid.carries(points) && !term->axis_of(axis_.dimension))
+    if (term != nullptr && field_.grid.carries(field_.without_samples(*term)) &&
+        !term->axis_of(axis_.dimension))
       return formula.surfaces.push_back(term->name);
     if (is_needed) note_lack(key);
   }
@@ -158,34 +147,26 @@ class Terms {
   std::string lacking_;
 };
 
-/// `rule` takes a face's number.
-template <class Rule>
-void set_faces(LevelFormula& formula, std::size_t count, Rule rule) {
-  for (std::size_t i = 0; i < count; ++i) formula.faces.push_back(rule(i));
-}
-
-using Face = LevelFormula::Face;
-
 void read_pressures(Terms& terms, LevelFormula& formula) {
   constexpr double pascal = 0.01;
   formula.units = "hPa";
   const double unit = terms.unit("ps", pascal);
   if (terms.has("ps")) terms.add_surface("ps", formula);
   if (terms.has("sigma")) {
-    const std::vector<double> sigma = terms.faces("sigma");
+    const std::vector<double> sigmas = terms.faces("sigma");
     const double top = terms.constant("ptop", pascal);
-    set_faces(formula, sigma.size(), [&](auto i) { return Face{top * (1 - sigma[i]), unit * sigma[i]}; });
+    for (const double sigma : sigmas) formula.faces.push_back({top * (1 - sigma), unit * sigma});
   } else if (terms.has("lev")) {
-    const std::vector<double> level = terms.faces("lev");
+    const std::vector<double> levels = terms.faces("lev");
     const double reference = terms.constant("p0", pascal);
-    set_faces(formula, level.size(), [&](auto i) { return Face{reference * std::exp(-level[i])}; });
+    for (const double level : levels) formula.faces.push_back({reference * std::exp(-level)});
   } else {
     const std::vector<double> a = terms.faces(terms.has("ap") ? "ap" : "a");
     const std::vector<double> b = terms.faces("b");
     const double reference = terms.has("ap")     ? terms.unit("ap", pascal)
                              : terms.holds("p0") ? terms.constant("p0", pascal)
                                                  : terms.unit("a", 1e3);
-    set_faces(formula, a.size(), [&](auto i) { return Face{reference * a[i], unit * b[i]}; });
+    for (std::size_t i = 0; i < a.size(); ++i) formula.faces.push_back({reference * a[i], unit * b[i]});
   }
 }
 
@@ -198,9 +179,8 @@ void read_heights(Terms& terms, LevelFormula& formula) {
   const double top = is_sleve ? terms.constant("ztop") : terms.unit("a", 1);
   terms.add_surface(ground, formula);
   if (is_sleve) terms.add_surface("zsurf2", formula);
-  set_faces(formula, a.size(), [&](auto i) {
-    return Face{top * a[i], terms.unit(ground, 1) * b[i], terms.unit("zsurf2", 1) * small[i]};
-  });
+  for (std::size_t i = 0; i < a.size(); ++i)
+    formula.faces.push_back({top * a[i], terms.unit(ground, 1) * b[i], terms.unit("zsurf2", 1) * small[i]});
 }
 
 void read_depths(Terms& terms, LevelFormula& formula) {
@@ -213,19 +193,18 @@ void read_depths(Terms& terms, LevelFormula& formula) {
     const std::vector<double> c = terms.faces("c");
     const bool is_second_form = terms.standard_name().ends_with("g2");
     formula.critical_depth = is_second_form ? critical / unit : 0;
-    set_faces(formula, s.size(), [&](auto i) {
-      return Face{-critical * (s[i] - (is_second_form ? 0 : c[i])), -unit * c[i]};
-    });
+    for (std::size_t i = 0; i < s.size(); ++i)
+      formula.faces.push_back({-critical * (s[i] - (is_second_form ? 0 : c[i])), -unit * c[i]});
     return;
   }
   const double a = terms.constant("a");
   const double b = terms.constant("b");
-  set_faces(formula, s.size(), [&](auto i) {
+  for (std::size_t i = 0; i < s.size(); ++i) {
     const double c = a == 0 ? s[i]
                             : (1 - b) * std::sinh(a * s[i]) / std::sinh(a) +
                                   b * (std::tanh(a * (s[i] + 0.5)) / std::tanh(a / 2) - 1) / 2;
-    return Face{-critical * (s[i] - c), -unit * c, -terms.unit("eta", 1) * s[i]};
-  });
+    formula.faces.push_back({-critical * (s[i] - c), -unit * c, -terms.unit("eta", 1) * s[i]});
+  }
 }
 
 }  // namespace

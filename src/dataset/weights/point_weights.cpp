@@ -8,10 +8,8 @@
 namespace eofkit::dataset {
 namespace {
 
-using HasData = std::function<bool(Index)>;
-
 void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> points,
-                 std::span<double> weights, const HasData& has_data) {
+                 std::span<double> weights, const std::function<bool(Index)>& has_data) {
   const Shape grid = field.grid.shape();
   const Shape strides = strides_of(grid);
   for (const auto& [axis, factors] : sizes.along_axes) {
@@ -25,7 +23,7 @@ void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> 
     for_each_point(evaluate(factor, field, view), grid, points, [&](Index i, double size) {
       const bool is_usable = size >= 0 && std::isfinite(size);
       weights[i] *= is_usable ? size : NAN;
-      if (is_usable || !has_data(i)) return;
+      if (is_usable || !has_data || !has_data(i)) return;
       throw input_error(
           "{}{} is {} at {}, where {} has data. Correct it, give the cells' sizes with <grid>, or choose "
           "other <weights>.",
@@ -37,9 +35,11 @@ void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> 
   }
 }
 
-std::vector<double> unscaled_weights(const parallel::Communicator& comm, const Field& field,
-                                     const WeightRecipe& recipe, std::span<const Index> points,
-                                     const HasData& has_data) {
+}  // namespace
+
+std::vector<double> sizes_at(const parallel::Communicator& comm, const Field& field,
+                             const WeightRecipe& recipe, std::span<const Index> points,
+                             const std::function<bool(Index)>& has_data) {
   std::vector<double> weights(points.size(), 1.0);
   if (recipe.kind == Weights::none) return weights;
   if (recipe.sizes.is_found()) {
@@ -56,18 +56,11 @@ std::vector<double> unscaled_weights(const parallel::Communicator& comm, const F
   return weights;
 }
 
-}  // namespace
-
-std::vector<double> sizes_at(const parallel::Communicator& comm, const Field& field,
-                             const WeightRecipe& recipe, std::span<const Index> points) {
-  return unscaled_weights(comm, field, recipe, points, [](Index /*i*/) { return false; });
-}
-
 std::vector<double> weights_at(const parallel::Communicator& comm, const Field& field,
                                const WeightRecipe& recipe, std::span<const Index> points,
                                std::span<const double> squares) {
-  std::vector<double> weights = unscaled_weights(comm, field, recipe, points,
-                                                 [&](Index i) { return squares.empty() || squares[i] > 0; });
+  std::vector<double> weights =
+      sizes_at(comm, field, recipe, points, [&](Index i) { return squares.empty() || squares[i] > 0; });
   std::ranges::replace_if(
       weights, [](double weight) { return std::isnan(weight); }, 0.0);
   if (recipe.kind == Weights::none) return weights;

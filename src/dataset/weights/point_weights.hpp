@@ -14,9 +14,10 @@ namespace eofkit::dataset {
                                              const WeightRecipe& recipe, std::span<const Index> points,
                                              std::span<const double> squares = {});
 
-/// Collective. The same without the scaling, for points that may have no data: a weight that cannot be used
-/// is NaN.
+/// Collective. The same without the scaling. A weight that cannot be used is NaN, or an input error where
+/// `has_data(i)`.
 [[nodiscard]] std::vector<double> sizes_at(const parallel::Communicator& comm, const Field& field,
-                                           const WeightRecipe& recipe, std::span<const Index> points);
+                                           const WeightRecipe& recipe, std::span<const Index> points,
+                                           const std::function<bool(Index)>& has_data = {});
 
 }  // namespace eofkit::dataset

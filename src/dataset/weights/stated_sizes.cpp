@@ -11,12 +11,7 @@ using Rule = CellFactor::Rule;
 bool fits(const Field& field, const Variable* variable) {
   if (variable == nullptr || !is_numeric(variable->type) || variable->name == field.variable.name)
     return false;
-  const auto time = variable->axis_of(field.variable.dimensions[field.sample_axis.position]);
-  Variable points = time ? without_axis(*variable, *time) : *variable;
-  for (const std::string& dimension : field.member_dimensions) {
-    if (const auto members = points.axis_of(dimension); members && time)
-      points = without_axis(points, *members);
-  }
+  const Variable points = field.time_axis_of(*variable) ? field.without_samples(*variable) : *variable;
   return points.rank() > 0 && field.grid.carries(points);
 }
 
@@ -75,9 +70,9 @@ char stagger_of(const Field& field) {
 }  // namespace
 
 void Sizes::multiply(const Sizes& other) {
-  along_axes.insert(along_axes.end(), other.along_axes.begin(), other.along_axes.end());
-  factors.insert(factors.end(), other.factors.begin(), other.factors.end());
-  sources.insert(sources.end(), other.sources.begin(), other.sources.end());
+  append(along_axes, other.along_axes);
+  append(factors, other.factors);
+  append(sources, other.sources);
 }
 
 Sizes stated_areas(const Field& field) {

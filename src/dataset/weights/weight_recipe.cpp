@@ -50,8 +50,8 @@ class GeometricRecipe {
   WeightRecipe without_geography() {
     const bool names_a_grid = !cf::measure_name(field_.variable, "area").empty() ||
                               !field_.variable.attributes.text("coordinates").empty() ||
-                              field_.variable.attributes.find("number_of_grid_in_reference") != nullptr ||
-                              field_.schema.attributes.find("on_a_sphere") != nullptr;
+                              field_.variable.attributes.has("number_of_grid_in_reference") ||
+                              field_.schema.attributes.has("on_a_sphere");
     if (names_a_grid)
       journal_.notice(
           "The file has no latitudes or cell areas, so all cells weigh the same. If a grid file has them, "
@@ -89,9 +89,7 @@ class GeometricRecipe {
   void note_unweighted_axes(const Sizes& sizes) const {
     for (Index d = 0; d < std::ssize(grid_.axes); ++d) {
       const Axis& axis = grid_.axes[d];
-      if (axis.role != Role::other || field_.selection.cropped_length(d, axis.length) == 1 ||
-          varies_along(sizes, d))
-        continue;
+      if (axis.role != Role::other || field_.kept_count(d) == 1 || varies_along(sizes, d)) continue;
       journal_.notice(
           "{} is not marked as latitude, longitude or a vertical axis, so its {} entries are points that "
           "weigh the same. If they are members of an ensemble, <sample-dim {}> makes them samples.",
@@ -143,8 +141,7 @@ class GeometricRecipe {
     if (formula && formula->lacking.empty())
       return {.factors = {{CellFactor::Rule::formula, formula->surfaces, *formula}},
               .sources = {"the formula of " + base_name(axis.coordinate)}};
-    if (is_default && field_.selection.cropped_length(*vertical, axis.length) > 1 &&
-        (formula || numbers_levels(field_, axis))) {
+    if (is_default && field_.kept_count(*vertical) > 1 && (formula || numbers_levels(field_, axis))) {
       throw input_error("{} Give that with <grid>, or weigh by the values of {} with <weights volume>.",
                         unknown_thickness(axis, formula), axis.coordinate);
     }

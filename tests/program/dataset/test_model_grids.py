@@ -351,3 +351,18 @@ def test_an_index_weighs_an_uneven_grid_by_area():
     variables = gridded(climate(time), time=time) | {"lat": ("lat", lat, NORTH), "lon": ("lon", lon, EAST)}
     eofkit("index", "nao", save("in.nc", variables), "-o", "out.nc")
     np.testing.assert_allclose(output("weight"), band_areas(lat, lon) / band_areas(lat, lon).sum())
+
+
+def test_a_surface_for_each_member_is_averaged():
+    sigma, x = np.array([0, 0.2, 0.5, 1]), signal(12, 2, 3, 5, 4)
+    surfaces = np.stack([PRESSURE, PRESSURE[::-1] * 0.9])
+    variables = gridded(x) | {
+        "t": ("time member z lat lon", x, {}),
+        "z": ("z", middles(sigma), {"positive": "down", "formula_terms": "sigma: sigma ps: ps"}),
+        "sigma": ("z", middles(sigma), {}),
+        "sigma_bnds": ("z nv", pairs(sigma), {}),
+        "ps": ("member lat lon", surfaces, {"units": "Pa"}),
+    }
+    eofkit("eof", save("in.nc", variables), "-v", "t", "--sample-dim", "member", "-k", 2, "-o", "out.nc")
+    volumes = np.diff(sigma)[:, None, None] * surfaces.mean(axis=0) * band_areas()
+    np.testing.assert_allclose(output("weight"), volumes / volumes.sum(), rtol=1e-6)
