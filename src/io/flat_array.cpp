@@ -38,16 +38,19 @@ Index FlatLayout::end() const {
 void FlatArray::read(const Box& box, Destination destination, Workspace& workspace) const {
   const StoredType stored = layout_.stored;
   const Index size = stored.size();
-  const bool is_direct = native_place(stored, destination) != nullptr;
-  const Index step = is_direct ? volume(box) : mebibyte / size;
-  Batch<Destination> batch(bytes_.get(), workspace.bytes, [&](Destination values, std::optional<Index>) {
-    if (!is_direct) load(stored, workspace.bytes.data(), values);
+  std::byte* const place = native_place(stored, destination);
+  const Index step = place != nullptr ? volume(box) : mebibyte / size;
+  Batch<Range> batch(bytes_.get(), workspace.bytes, [&](Range part, std::optional<Index>) {
+    if (place == nullptr) load(stored, workspace.bytes.data(), subspan(destination, part.begin, part.size()));
   });
   layout_.for_each_run(box, [&](Index offset, Index position, Index run) {
     for (Index done = 0; done < run; done += step) {
-      const Index count = std::min(step, run - done);
-      const Destination values = subspan(destination, position + done, count);
-      batch.add({{}, offset + done * size, count * size, native_place(stored, values)}, values);
+      const Range part = {position + done, position + std::min(done + step, run)};
+      batch.add({{},
+                 offset + done * size,
+                 part.size() * size,
+                 place != nullptr ? place + part.begin * size : nullptr},
+                part);
     }
   });
   batch.finish();

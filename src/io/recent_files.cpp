@@ -55,15 +55,14 @@ void RecentFiles::close_all() {
 std::shared_ptr<const File> RecentFiles::open(const std::string& path) {
   auto& [mutex, keepers, entries] = shelf();
   const std::uint64_t stamp = stamp_of(path);
+  const auto is_current = [&](const Entry& entry) { return entry.path == path && entry.stamp == stamp; };
   std::list<Entry> closing;
   std::unique_lock lock(mutex);
-  if (const auto found = std::ranges::find(entries, path, &Entry::path); found != entries.end()) {
-    std::list<Entry>& place = found->stamp == stamp ? entries : closing;
-    place.splice(place.begin(), entries, found);
-    if (closing.empty()) return found->file;
+  if (const auto found = std::ranges::find_if(entries, is_current); found != entries.end()) {
+    entries.splice(entries.begin(), entries, found);
+    return found->file;
   }
   lock.unlock();
-  closing.clear();
   std::shared_ptr<const File> file = open_file(path);
   lock.lock();
   if (keepers > 0) entries.push_front({path, stamp, file});

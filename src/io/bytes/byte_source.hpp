@@ -84,7 +84,7 @@ class Batch {
   Batch(const ByteSource* source, std::vector<std::byte>& buffer, Arrival arrived)
       : source_(source), buffer_(buffer), arrived_(std::move(arrived)) {}
 
-  void add(ByteRange range, Note note) {
+  void add(ByteRange&& range, Note note) {
     ranges_.push_back(std::move(range));
     notes_.push_back(std::move(note));
     if (ranges_.size() == 256) finish();
