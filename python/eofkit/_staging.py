@@ -42,12 +42,11 @@ def hold(dataset: xr.Dataset, path: Path) -> Held:
     """Shares the values of the fields, if they are aligned and in the machine's byte order."""
     dataset = dataset.compute()
     fields = _fields_of(dataset)
-    others, attributes = conventions.encode_dataset_coordinates(dataset.drop_vars(fields))
-    variables, attributes = conventions.cf_encoder(others, attributes)  # type: ignore[no-untyped-call]
-    variables |= {
-        name: xr.Variable(one.dims, one.values, _attributes_of(one)) for name, one in fields.items()
-    }
-    held = [_held_variable(str(name), variables[name]) for name in sorted(variables, key=str)]
+    cf: Any = conventions  # It has types only in some releases.
+    others, attributes = cf.cf_encoder(*cf.encode_dataset_coordinates(dataset.drop_vars(fields)))
+    held = [_held_variable(name, variable, dict(variable.attrs)) for name, variable in others.items()]
+    held += [_held_variable(name, field.variable, _attributes_of(field)) for name, field in fields.items()]
+    held.sort(key=lambda variable: variable.name)  # As in a file.
     return Held(bytes(path), _held_attributes(attributes), held)
 
 
@@ -78,8 +77,8 @@ def _attributes_of(field: xr.DataArray) -> dict[Any, Any]:
     return attributes
 
 
-def _held_variable(name: str, variable: xr.Variable) -> HeldVariable:
-    values, attributes = variable.values, dict(variable.attrs)
+def _held_variable(name: Hashable, variable: xr.Variable, attributes: dict[Any, Any]) -> HeldVariable:
+    values = variable.values
     if values.dtype.kind in "OSU":
         strings = ["" if pd.isna(string) else string for string in values.flat]
         if not all(isinstance(string, bytes) for string in strings):
@@ -87,7 +86,8 @@ def _held_variable(name: str, variable: xr.Variable) -> HeldVariable:
         values = np.array(strings, "S").reshape(*values.shape, 1).view("u1")
     elif "_FillValue" in attributes:
         attributes["_FillValue"] = np.asarray(attributes["_FillValue"]).astype(values.dtype)
-    return HeldVariable(name, list(map(str, variable.dims)), _held_attributes(attributes), _native(values))
+    dimensions = list(map(str, variable.dims))
+    return HeldVariable(str(name), dimensions, _held_attributes(attributes), _native(values))
 
 
 def _held_attributes(attributes: Mapping[Any, Any]) -> Attributes:

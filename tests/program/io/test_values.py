@@ -1,7 +1,6 @@
 """Masks, packing, gaps and storage, as other programs write them."""
 
 import subprocess
-
 from pathlib import Path
 
 import h5py
