@@ -11,6 +11,7 @@ add_executable(eofkit_tests
   dataset/catalog_test.cpp
   dataset/point_tree_test.cpp
   dataset/table_test.cpp
+  load/cropping_test.cpp
   load/plan_test.cpp
   load/rechunking_test.cpp
   parallel/parallel_test.cpp

@@ -6,8 +6,9 @@
 
 #include "analysis/prepared_field.hpp"
 #include "cf/cell_geometry.hpp"
+#include "dataset/weights/layers.hpp"
 #include "dataset/weights/point_weights.hpp"
-#include "linalg/blas.hpp"
+#include "transform/weighted_means.hpp"
 
 namespace eofkit::analysis {
 namespace {
@@ -19,14 +20,19 @@ Index level_count(const dataset::Field& field) {
   return axis ? field.selection.cropped_length(*axis, field.grid.axes[*axis].length) : 1;
 }
 
+/// Each thread's sums and weights for every step and level, and the means in three forms.
+Footprint band_sums(const Pipeline& pipeline, Index variable, int threads) {
+  const Index means =
+      std::ssize(pipeline.sampling().roles()) * level_count(pipeline.bands()[variable].field());
+  return {"band means", 8 * real(means * (2 * threads + 3))};
+}
+
 Workload band_workload(const runtime::Machine& machine, const Pipeline& pipeline, Index variable) {
-  const Index steps = std::ssize(pipeline.sampling().roles());
   return {.column_sources = pipeline.band_sources().subspan(variable, 1),
-          .samples = steps,
+          .samples = std::ssize(pipeline.sampling().roles()),
           .svd = {.modes = 1},
           .terms = pipeline.sampling().cycle().terms(),
-          .other_bytes =
-              8 * real(steps * level_count(pipeline.bands()[variable].field()) * (2 * machine.threads() + 3)),
+          .other_bytes = band_sums(pipeline, variable, machine.threads()).least,
           .rewrites_rows = true};
 }
 
@@ -69,38 +75,6 @@ void note_coverage(const dataset::Field& field, const spec::Given<cf::Interval>&
                    field.subject(), 100 * share, wanted.words);
 }
 
-/// Weighted means of what is present, for each of some rows at each level.
-class LevelMeans {
- public:
-  LevelMeans(Index rows, Index levels) : sums_(rows, levels), weights_(rows, levels) {}
-
-  template <class Value>
-  void add(Index level, double weight, const Value* values, Index stride = 1) {
-    for (Index i = 0; i < sums_.rows(); ++i) {
-      const double value = values[i * stride];
-      sums_(i, level) += std::isnan(value) ? 0 : weight * value;
-      weights_(i, level) += std::isnan(value) ? 0 : weight;
-    }
-  }
-
-  void merge(LevelMeans& other) {
-    linalg::add_multiple(1, other.sums_.storage(), sums_.storage());
-    linalg::add_multiple(1, other.weights_.storage(), weights_.storage());
-  }
-
-  /// Collective. NaN where nothing was present.
-  [[nodiscard]] Dense result(const parallel::Communicator& comm) && {
-    comm.all_reduce(sums_.storage(), parallel::Reduce::sum);
-    comm.all_reduce(weights_.storage(), parallel::Reduce::sum);
-    std::ranges::transform(sums_.storage(), weights_.storage(), sums_.storage().begin(), std::divides());
-    return std::move(sums_);
-  }
-
- private:
-  Dense sums_;
-  Dense weights_;
-};
-
 template <class Value>
 results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index variable, load::ReadReport& report,
                       Journal& journal) {
@@ -131,32 +105,41 @@ results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index varia
 
   const transform::BandMeans columns = band_levels(transformed);
   const auto level_of = [&](Index row) { return columns.column_at(field.points()[row]); };
-  std::vector<LevelMeans> anomalies(machine.pool().size(), LevelMeans(sampling.sample_count(), levels));
-  LevelMeans climatology(band.climatology.rows(), levels);
+  // The means lie level after level.
+  using transform::WeightedMeans;
+  const Index samples = sampling.sample_count();
+  std::vector<WeightedMeans> anomalies(machine.pool().size(), WeightedMeans(samples * levels));
+  WeightedMeans climatology(band.climatology.rows() * levels);
   comm.agree([&] {
     field.source().sweep([&](const linalg::Panel& panel, Index first_row) {
       const auto rows = std::get<std::span<const Value* const>>(panel.rows);
       machine.pool().share(panel.size(), [&](Range share, int worker) {
         for (Index i = share.begin; i < share.end; ++i)
-          anomalies[worker].add(level_of(first_row + i), panel.weights[i], rows[i]);
+          anomalies[worker].add_to_each(level_of(first_row + i) * samples, std::span(rows[i], samples),
+                                        panel.weights[i]);
       });
     });
     field.terms.read([&](Range rows, linalg::ConstView terms) {
-      for (Index i = 0; i < terms.rows && terms.cols > 0; ++i) {
+      std::vector<double> own(terms.cols);
+      for (Index i = 0; i < terms.rows; ++i) {
         const Index level = level_of(rows.begin + i);
-        climatology.add(level, field.weights[rows.begin + i], &terms(i, 0), terms.stride);
-        for (Index j = 0; j < terms.cols; ++j) band.points(j, level) += std::isnan(terms(i, j)) ? 0 : 1;
+        for (Index j = 0; j < terms.cols; ++j) {
+          own[j] = terms(i, j);
+          band.points(j, level) += std::isnan(own[j]) ? 0 : 1;
+        }
+        climatology.add_to_each<double>(level * terms.cols, own, field.weights[rows.begin + i]);
       }
     });
   });
-  for (std::size_t worker = 1; worker < anomalies.size(); ++worker) anomalies[0].merge(anomalies[worker]);
-  const Dense by_sample = std::move(anomalies[0]).result(comm);
+  const std::vector<double> by_sample = WeightedMeans::over_all(comm, std::move(anomalies));
   for (Index step = 0; step < band.anomalies.rows(); ++step) {
     const Index sample = sampling.roles()[step].sample;
     for (Index level = 0; level < levels && sample != transform::StepRole::unused; ++level)
-      band.anomalies(step, level) = by_sample(sample, level);
+      band.anomalies(step, level) = by_sample[level * samples + sample];
   }
-  band.climatology = std::move(climatology).result(comm);
+  const std::vector<double> by_term = WeightedMeans::over_all(comm, {climatology});
+  const Index terms = band.climatology.rows();
+  band.climatology = Dense(linalg::ConstView{by_term.data(), terms, levels, terms});
   comm.all_reduce(band.points.storage(), parallel::Reduce::sum);
   return band;
 }
@@ -185,7 +168,8 @@ std::vector<results::Band> band_means(runtime::Machine& machine, Pipeline& pipel
 }
 
 transform::BandMeans band_levels(const transform::TransformedField& transformed) {
-  const dataset::Field& own = transformed.before_regridding();
+  const dataset::Field& own =
+      transformed.after(transformed.transforms.size() - (transformed.regridding ? 1 : 0));
   const auto axis = dataset::level_axis(own);
   if (!axis) return {};
   const auto column_of = [&](Index index) { return own.selection.points.places(*axis, {0, index}).size(); };

@@ -1,5 +1,4 @@
-// Opening the variables of an analysis, with what they are multiplied by and how their levels and steps
-// reduce.
+// Opening the variables of an analysis, each with its transforms and its steps.
 #pragma once
 
 #include "runtime/run_context.hpp"
@@ -18,8 +17,5 @@ struct TransformedFields {
                                                  const spec::Preparation& preparation,
                                                  const spec::NamedVariable& weight_variable, bool is_lenient,
                                                  Journal& journal);
-
-/// Collective. Matches the steps of each factor that varies in time with the field's, once those are final.
-void align_factors(const parallel::Communicator& comm, transform::TransformedField& transformed);
 
 }  // namespace eofkit::analysis

@@ -62,20 +62,30 @@ Pipeline::Pipeline(const parallel::Communicator& comm, TransformedFields fields,
         "<base> changes nothing under <anomaly mean>, since each point is centred over all samples.");
 
   parts_ = load::Parts(sampling_, fields_.bands.empty());
-  const bool is_float32 = std::ranges::all_of(boxes, [](const TransformedField& transformed) {
-    return transformed.source.fits_float32() && std::abs(std::log10(std::abs(transformed.multiplier))) < 12;
-  });
-  for (auto [group, column_sources] :
-       {std::pair(&fields_.boxes, &column_sources_), {&fields_.bands, &band_sources_}}) {
-    for (TransformedField& transformed : *group) {
-      align_factors(comm, transformed);
-      column_sources->push_back(comm.agree([&] {
-        return load::ColumnSource(transformed, transformed.steps, parts_,
-                                  is_float32 ? bytes_of<float> : bytes_of<double>);
-      }));
-    }
-  }
+  make_column_sources(comm, false);
   if (have_holes()) hold_source_steps(comm);
+}
+
+void Pipeline::make_column_sources(const parallel::Communicator& comm, bool of_source_steps) {
+  const Index value_size =
+      std::ranges::all_of(fields(), &TransformedField::fits_float32) ? bytes_of<float> : bytes_of<double>;
+  const auto make = [&](std::vector<TransformedField>& group, std::vector<load::ColumnSource>& sources) {
+    sources.clear();
+    for (TransformedField& transformed : group) {
+      if (of_source_steps) {
+        const auto& [steps, parts] = source_steps_.emplace_back(transform::each_sample(transformed.source),
+                                                                load::Parts(transformed.source.columns()));
+        sources.emplace_back(transformed, steps, parts, value_size);
+      } else {
+        transformed.align_operands();
+        sources.emplace_back(transformed, transformed.steps, parts_, value_size);
+      }
+    }
+  };
+  comm.agree([&] {
+    make(fields_.boxes, column_sources_);
+    make(fields_.bands, band_sources_);
+  });
 }
 
 bool Pipeline::have_holes() const {
@@ -89,20 +99,7 @@ bool Pipeline::have_holes() const {
 }
 
 void Pipeline::hold_source_steps(const parallel::Communicator& comm) {
-  comm.agree([&] {
-    Journal silent;
-    for (auto [group, column_sources] :
-         {std::pair(&fields_.boxes, &column_sources_), {&fields_.bands, &band_sources_}}) {
-      for (std::size_t i = 0; i < group->size(); ++i) {
-        TransformedField& transformed = (*group)[i];
-        const auto& [steps, parts] =
-            source_steps_.emplace_back(transform::steps_of(transformed.source, Resample::none, silent),
-                                       load::Parts(transformed.source.columns()));
-        (*column_sources)[i] =
-            load::ColumnSource(transformed, steps, parts, (*column_sources)[i].layout().value_size);
-      }
-    }
-  });
+  make_column_sources(comm, true);
   parts_ = load::Parts(std::ssize(sampling_.roles()));
 }
 
@@ -198,11 +195,7 @@ StepRecipe Pipeline::parts_of(const load::ColumnSource& column_source, const tra
   const TransformedField& transformed = column_source.transformed();
   const dataset::Timeline& source = transformed.source.timeline;
   const bool resamples = !source_steps_.empty() && preparation_.resample != Resample::none;
-  const auto add_column = [&](Index column) {
-    recipe.add_columns(column, column_source.reduction() == nullptr
-                                   ? column_source.source().file_at(column).encoding.packing
-                                   : cf::Packing());
-  };
+  const auto add_column = [&](Index column) { recipe.add_columns(column, column_source.packing_of(column)); };
   std::vector<dataset::Sample> sources;
   std::vector<dataset::Sample> guarded;
   std::vector<bool> is_source_sampled;

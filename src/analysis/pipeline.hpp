@@ -59,6 +59,8 @@ class Pipeline {
   [[nodiscard]] StepRecipe band_recipe(Index variable, const transform::Sampling& sampling) const;
 
  private:
+  /// Collective. Any that there were are replaced where they stand.
+  void make_column_sources(const parallel::Communicator& comm, bool of_source_steps);
   void keep_common_steps(Journal& journal);
   void keep_steps(Index variable, const std::vector<bool>& is_kept);
   [[nodiscard]] bool have_holes() const;

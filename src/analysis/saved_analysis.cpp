@@ -4,6 +4,7 @@
 #include "cf/units.hpp"
 #include "core/text.hpp"
 #include "dataset/catalog/variable_files.hpp"
+#include "transform/maps/transform_list.hpp"
 
 namespace eofkit::analysis {
 namespace {
@@ -79,25 +80,9 @@ bool SavedAnalysis::still_applies(const std::string& dimension) const {
          std::ranges::count(request_.run.input.sample_dimensions, dimension) == 0;
 }
 
-void SavedAnalysis::check_layers(const TransformedField& transformed, const SavedVariable& saved) const {
-  const std::vector<double> range = saved.attributes().numbers("layer_range");
-  if (!transformed.layers || range.size() != 2 ||
-      !std::isfinite(transformed.layers->range.high - transformed.layers->range.low))
-    return;
-  const cf::Interval own = transformed.layers->range;
-  const double difference =
-      (std::abs(own.low - range[0]) + std::abs(own.high - range[1])) / (range[1] - range[0]);
-  const std::string text =
-      fmt::format("layers run from {:g} to {:g} {}, and those of the modes from {:g} to {:g}.", own.low,
-                  own.high, transformed.layers->units, range[0], range[1]);
-  // Bottoms differ a little from model to model.
-  if (difference > 0.2) throw input_error("its {} Use data, or <level>, with the same range.", text);
-  if (difference > 0.01) journal_.notice("The data's " + text);
-}
-
 void SavedAnalysis::match(TransformedField& transformed, const SavedVariable& saved) const {
   const std::string who = fmt::format("{} does not fit {}", transformed.source.subject(), request_.modes);
-  const dataset::Field& field = transformed.before_regridding();
+  const dataset::Field& field = transformed.field();
   const auto regridding = comm_.from_root([&] {
     return about(who, [&]() -> std::optional<dataset::Regridding> {
       if (transformed.units.empty() != saved.units.empty()) {
@@ -108,7 +93,8 @@ void SavedAnalysis::match(TransformedField& transformed, const SavedVariable& sa
             "it has the units '{}', and the modes have '{}'. Convert it, or correct the attribute.",
             transformed.units, saved.units);
       }
-      check_layers(transformed, saved);
+      for (const auto& transform : transformed.transforms)
+        transform->check_against(saved.attributes(), journal_);
       if (!field.rows.form_a_grid())
         return dataset::match_grids(field, *saved.patterns,
                                     {request_.regrid, !recorded_.input.slices.empty()});
@@ -119,8 +105,7 @@ void SavedAnalysis::match(TransformedField& transformed, const SavedVariable& sa
   if (!regridding) return;
   if (regridding->interpolates)
     journal_.info("Interpolating {} bilinearly onto the grid of the modes.", transformed.name());
-  transformed.regridding = regridding;
-  transformed.target = saved.patterns;
+  transform::regrid(transformed, *regridding, saved.patterns);
 }
 
 void SavedAnalysis::keep_to_months_of_climatology(const dataset::Timeline& steps,

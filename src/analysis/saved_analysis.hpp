@@ -46,8 +46,6 @@ class SavedAnalysis {
   /// Whether a saved slice does: its axis has no coordinates to match by, and the request does not choose
   /// along it.
   [[nodiscard]] bool still_applies(const std::string& dimension) const;
-  void check_layers(const transform::TransformedField& transformed,
-                    const results::SavedVariable& saved) const;
   /// Harmonics that were fitted to a part of the year say nothing of the rest.
   void keep_to_months_of_climatology(const dataset::Timeline& steps, spec::Preparation& preparation) const;
 

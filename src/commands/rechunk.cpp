@@ -1,12 +1,9 @@
 #include "eofkit/rechunk.hpp"
 
-#include <filesystem>
-
 #include "analysis/job_size.hpp"
-#include "commands/array_copy.hpp"
+#include "analysis/streaming/array_copy.hpp"
 #include "io/store_version.hpp"
 #include "io/writer.hpp"
-#include "load/read/open_arrays.hpp"
 #include "parallel/tasks.hpp"
 #include "runtime/command.hpp"
 #include "runtime/restart.hpp"
@@ -15,7 +12,7 @@
 namespace eofkit {
 namespace {
 
-using commands::Copy;
+using analysis::Copy;
 using results::Container;
 
 constexpr Index usual_chunk_bytes = 2 * mebibyte;
@@ -187,7 +184,7 @@ Attributes global_attributes(const RechunkSpec& request, const dataset::Field& f
 
 /// Collective. Returns what this rank read.
 io::ReadCounts copy_all(runtime::Machine& machine, std::span<const Copy> copies,
-                        const std::map<Index, commands::CopyPlan>& plans, results::ChunkedFile& file,
+                        const std::map<Index, analysis::CopyPlan>& plans, results::ChunkedFile& file,
                         results::ChunkLogs* logs, Journal& journal) {
   io::ReadCounts counts;
   try {
@@ -219,7 +216,7 @@ void assemble(runtime::Machine& machine, const results::ChunkLogs& logs, results
 RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkSpec& request, Journal& journal) {
   runtime::RunContext context(comm, request.run, journal);
   runtime::Machine& machine = context.machine();
-  commands::CopyList list = commands::list_copies(context, request.run.input, journal);
+  analysis::CopyList list = analysis::list_copies(context, request.run.input, journal);
   const dataset::Field& first = list.fields.front();
   const io::Compression compression = request.compression.at(first.variable.filtered ? 1 : 0);
   Schema schema = comm.agree([&] {
@@ -229,38 +226,28 @@ RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkSpec&
   schema.attributes = global_attributes(request, first);
   journal.end_phase("open");
 
-  const auto has_values = [](const Copy& copy) { return volume(copy.target.shape) > 0; };
-  const Index spare =
-      machine.spare() - results::ChunkedFile::library_bytes(schema, container_for(request, first));
-  double least = 0;
-  for (const Copy& copy : list.copies)
-    least = std::max(least, has_values(copy) ? least_copy_bytes(copy, compression, comm.size()) : 0);
-  machine.require_memory(least, spare);
-
+  const Container container = container_for(request, first);
+  const std::map<Index, analysis::CopyPlan> plans =
+      analysis::plan_copies(machine, list.copies, compression,
+                            {"output", real(results::ChunkedFile::library_bytes(schema, container))});
   RechunkResult result;
-  std::map<Index, commands::CopyPlan> plans;
   Index scratch = 0;
-  for (Index i = 0; i < std::ssize(list.copies); ++i) {
-    const Copy& copy = list.copies[i];
-    if (!has_values(copy)) continue;
-    const plan::Rechunking& plan =
-        plans.emplace(i, plan_copy(copy, compression, comm.size(), machine.threads(), spare))
-            .first->second.blocks;
-    if (plan.route() == plan::Route::through_scratch) scratch = std::max(scratch, plan.store_bytes());
-    if (copy.is_field) result.description += describe(copy, plan, comm.size());
+  for (const auto& [i, plan] : plans) {
+    if (plan.blocks.route() == plan::Route::through_scratch)
+      scratch = std::max(scratch, plan.blocks.store_bytes());
+    if (!list.copies[i].is_field) continue;
+    result.description += describe(list.copies[i], plan.blocks, comm.size());
+    if (request.run.explain) result.description += fmt::format("  Memory: {}\n", plan.memory.describe());
   }
-  if (request.run.explain) {
-    result.description += analysis::sbatch_lines(machine, real(machine.cap()), real(scratch));
-    return result;
-  }
+  if (request.run.explain)
+    return {result.description + analysis::sbatch_lines(machine, real(machine.cap()), real(scratch))};
   machine.require_scratch(real(scratch));
   journal.end_phase("plan");
 
   const auto work = [&](parallel::Progress& progress, const io::CheckpointFolder* folder) {
     std::optional<results::ChunkLogs> logs;
     if (progress.is_on()) logs.emplace(comm, request.run.checkpoints, folder, schema, journal);
-    results::ChunkedFile file(comm, context.output(), std::move(schema), container_for(request, first),
-                              compression);
+    results::ChunkedFile file(comm, context.output(), std::move(schema), container, compression);
     const io::ReadCounts counts =
         copy_all(machine, list.copies, plans, file, logs ? &*logs : nullptr, journal);
     if (logs) assemble(machine, *logs, file, journal);

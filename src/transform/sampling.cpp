@@ -12,8 +12,6 @@ using Kind = cf::AnnualCycle::Kind;
 
 constexpr double day = cf::seconds_per_day;
 
-double start_of(cf::Calendar calendar, cf::Date date) { return real(cf::day_number(calendar, date)) * day; }
-
 /// From a step before the first to a step after the last. A period within this is not cut short.
 cf::Period reach_of(const dataset::Timeline& timeline) {
   const auto [first, last] = std::ranges::minmax(timeline.samples, {}, &dataset::Sample::middle);

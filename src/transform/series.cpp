@@ -106,7 +106,10 @@ EOFKIT_VECTORISED double write_back(std::span<const double> values, Offset offse
   return squares;
 }
 
-/// One thread's work on one row after another.
+/// One thread's work on one row after another. The steps are fused, so that a row is fetched and stored once:
+///
+///     parts     unpack, resample, climatology, band mean
+///     samples   seasons or months, mean, trend, scale
 class RowPreparer {
  public:
   explicit RowPreparer(const Recipe& recipe)
@@ -140,7 +143,10 @@ class RowPreparer {
     std::span<double> values = parts.means;
     Offset own_mean = {parts.origin};
     if (averages_ || recipe_.cycle.terms() > 0 || recipe_.band.values.cols() > 0) {
-      values = anomalies(point, parts);
+      if (recipe_.guards_months) guard(recipe_.season_guards, parts.means);
+      if (recipe_.cycle.terms() > 0) remove_climatology(parts);
+      if (recipe_.band.values.cols() > 0) remove_band_mean(point, parts);
+      if (averages_) values = average_into_samples(parts);
       own_mean.origin = origin_of(values);
       record_.dropped_points += std::isnan(own_mean.origin) ? 1 : 0;
       if (std::isnan(own_mean.origin)) return -1;
@@ -208,16 +214,17 @@ class RowPreparer {
     return valid >= real(recipe_.least_valid);
   }
 
-  /// Removes the climatology and the band mean, and averages the parts into samples.
-  std::span<double> anomalies(Index point, const PartValues& parts) {
-    if (recipe_.guards_months) guard(recipe_.season_guards, parts.means);
-    if (const std::span<double> coefficients = terms().first(recipe_.cycle.terms()); !coefficients.empty()) {
-      if (recipe_.given != Given::all) recipe_.cycle.fit(parts, coefficients, workspace_);
-      recipe_.cycle.remove(parts, coefficients, workspace_);
-    }
-    if (recipe_.band.values.cols() > 0)
-      linalg::add_multiple(-1, recipe_.band.values.col(recipe_.band.column_at(point)), parts.means);
-    if (!averages_) return parts.means;
+  void remove_climatology(const PartValues& parts) {
+    const std::span<double> coefficients = terms().first(recipe_.cycle.terms());
+    if (recipe_.given != Given::all) recipe_.cycle.fit(parts, coefficients, workspace_);
+    recipe_.cycle.remove(parts, coefficients, workspace_);
+  }
+
+  void remove_band_mean(Index point, const PartValues& parts) const {
+    linalg::add_multiple(-1, recipe_.band.values.col(recipe_.band.column_at(point)), parts.means);
+  }
+
+  std::span<double> average_into_samples(const PartValues& parts) {
     if (!recipe_.guards_months) guard(recipe_.season_guards, parts.means);
 
     const double origin = origin_of(parts.means);

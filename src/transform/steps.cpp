@@ -50,9 +50,8 @@ std::vector<bool> whole_periods(const dataset::Timeline& source, std::span<const
     }
     const cf::Date start = period_start(date_of(runs[r].begin), cadence.period);
     margins.push_back(
-        {samples[runs[r].begin].middle - cf::seconds_per_day * real(cf::day_number(calendar, start)),
-         cf::seconds_per_day * real(cf::day_number(calendar, period_end(calendar, start, cadence.period))) -
-             samples[runs[r].end - 1].middle});
+        {samples[runs[r].begin].middle - start_of(calendar, start),
+         start_of(calendar, period_end(calendar, start, cadence.period)) - samples[runs[r].end - 1].middle});
   }
   std::vector<Index> covered;
   for (const auto& own : counts) {
@@ -88,7 +87,7 @@ Steps resampled(dataset::Field& field, const Cadence& cadence, Journal& journal)
     throw input_error("its steps are {} apart, so it has no means for each {}. Resample to a longer period.",
                       dataset::describe_duration(source.usual_step), cadence.name);
   }
-  const auto start_of = [&](Index i) {
+  const auto period_of = [&](Index i) {
     return period_start(cf::date_at(calendar, source.samples[i].middle), cadence.period);
   };
   Steps steps{.timeline = source};
@@ -100,9 +99,9 @@ Steps resampled(dataset::Field& field, const Cadence& cadence, Journal& journal)
   for (Range run; run.end < std::ssize(source.samples); steps.sources.push_back(run)) {
     run.begin = run.end;
     const dataset::Sample& first = source.samples[run.begin];
-    const cf::Date start = start_of(run.begin);
+    const cf::Date start = period_of(run.begin);
     while (run.end < std::ssize(source.samples) && source.samples[run.end].member == first.member &&
-           start_of(run.end) == start)
+           period_of(run.end) == start)
       ++run.end;
     const cf::Date end = period_end(calendar, start, cadence.period);
     timeline.samples.edit().push_back(spanning(source, first, start, end));
@@ -195,9 +194,12 @@ dataset::PeriodStart period_starts(Resample resample) {
 }
 
 Steps steps_of(dataset::Field& field, Resample resample, Journal& journal) {
-  if (const auto* cadence = std::ranges::find(cadences, resample, &Cadence::period);
-      cadence != cadences.end())
-    return about(field.subject(), [&] { return resampled(field, *cadence, journal); });
+  const auto* cadence = std::ranges::find(cadences, resample, &Cadence::period);
+  if (cadence == cadences.end()) return each_sample(field);
+  return about(field.subject(), [&] { return resampled(field, *cadence, journal); });
+}
+
+Steps each_sample(const dataset::Field& field) {
   Steps steps{field.timeline};
   steps.sources.reserve(field.timeline.samples.size());
   for (Index i = 0; i < std::ssize(field.timeline.samples); ++i) steps.sources.push_back({i, i + 1});
@@ -207,14 +209,12 @@ Steps steps_of(dataset::Field& field, Resample resample, Journal& journal) {
 dataset::Sample spanning(const dataset::Timeline& timeline, dataset::Sample model, cf::Date begin,
                          cf::Date end) {
   const cf::Calendar calendar = timeline.calendar.value();
-  const auto instant_of = [](cf::Calendar own, cf::Date date) {
-    return real(cf::day_number(own, date)) * cf::seconds_per_day;
-  };
+
   const cf::Calendar written = cf::parse_calendar(timeline.calendar_name).value();
   const cf::TimeUnits units = cf::TimeUnits::parse(timeline.units, written).value();
-  model.instant = model.middle = std::midpoint(instant_of(calendar, begin), instant_of(calendar, end));
-  model.lower_bound = units.encode(instant_of(written, begin));
-  model.upper_bound = units.encode(instant_of(written, end));
+  model.instant = model.middle = std::midpoint(start_of(calendar, begin), start_of(calendar, end));
+  model.lower_bound = units.encode(start_of(written, begin));
+  model.upper_bound = units.encode(start_of(written, end));
   model.value = std::midpoint(model.lower_bound, model.upper_bound);
   return model;
 }

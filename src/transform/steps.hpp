@@ -26,6 +26,14 @@ inline constexpr double least_coverage = 0.85;
 /// error if the field has no dates to resample by, steps longer than the periods, or no period whole.
 [[nodiscard]] Steps steps_of(dataset::Field& field, Resample resample, Journal& journal);
 
+/// Those of a field that is not resampled.
+[[nodiscard]] Steps each_sample(const dataset::Field& field);
+
+/// The first instant of a day.
+[[nodiscard]] inline cf::Instant start_of(cf::Calendar calendar, cf::Date date) {
+  return real(cf::day_number(calendar, date)) * cf::seconds_per_day;
+}
+
 /// Empty for `Resample::none`.
 [[nodiscard]] dataset::PeriodStart period_starts(Resample resample);
 

@@ -1,45 +1,36 @@
 // One variable of an analysis, with all that is done to it while it is read.
 #pragma once
 
-#include <memory>
-
 #include "dataset/grid/regridding.hpp"
 #include "dataset/weights/layers.hpp"
+#include "transform/maps/transform.hpp"
 #include "transform/steps.hpp"
 
 namespace eofkit::transform {
 
-/// Something on the source's grid that it is multiplied by.
-struct Factor {
-  std::string constant;                           ///< A variable without time, in the source's grid view.
-  std::shared_ptr<const dataset::Field> varying;  ///< Or else a field.
-  std::vector<Index> columns;                     ///< Of that, for each of the source's.
-};
-
 struct TransformedField {
   dataset::Field source;
-  double multiplier = 1;
-  std::vector<Factor> factors;
-
+  std::vector<std::shared_ptr<Transform>> transforms;  ///< In the order in which they apply to each map.
+  Steps steps;                                         ///< What the maps are then averaged into.
+  std::string units;                                   ///< Of the values that come out.
+  /// Set if the last transform leads to the grid of saved modes.
+  std::shared_ptr<const dataset::Regridding> regridding;
   std::optional<dataset::Layers> layers;
-  bool averages_layers = false;
-  std::vector<Factor> thickness;          ///< For each of the layers' variables. A formula's have no levels.
-  std::optional<dataset::Field> columns;  ///< What the layers collapse to.
+  std::vector<Operand> factors;
 
-  std::optional<dataset::Regridding> regridding;
-  std::shared_ptr<const dataset::Field> target;  ///< What that leads to.
+  void append(std::shared_ptr<Transform> transform);
+  /// Matches the steps of each operand that varies in time with the source's, once those are final. Throws an
+  /// input error if one is lacking.
+  void align_operands();
 
-  Steps steps;
-  std::string units;  ///< Of the values that come out.
-
-  [[nodiscard]] const dataset::Field& before_regridding() const { return columns ? *columns : source; }
+  /// What the first `count` transforms lead to.
+  [[nodiscard]] const dataset::Field& after(std::size_t count) const;
   /// That on whose grid the rows are.
-  [[nodiscard]] const dataset::Field& field() const { return target ? *target : before_regridding(); }
+  [[nodiscard]] const dataset::Field& field() const { return after(transforms.size()); }
   [[nodiscard]] std::string name() const { return base_name(source.variable.name); }
-  /// Whether each map is the source's, as it is.
-  [[nodiscard]] bool keeps_maps() const {
-    return multiplier == 1 && factors.empty() && !layers && !regridding;
-  }
+  [[nodiscard]] bool fits_float32() const;
+  /// Those of all transforms, in order.
+  [[nodiscard]] std::vector<const Operand*> operands() const;
 };
 
 }  // namespace eofkit::transform

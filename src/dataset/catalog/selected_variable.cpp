@@ -1,22 +1,6 @@
 #include "dataset/catalog/selected_variable.hpp"
 
 namespace eofkit::dataset {
-namespace {
-
-constexpr Index longest_dimension = 1'000'000'000;  ///< Cutting one takes a step for each entry.
-
-// In values.
-constexpr Index page = kibibyte;
-constexpr Index part_points = 16 * kibibyte;  ///< So few that sums for each of them stay in cache.
-constexpr Index part_values = 128 * kibibyte;
-
-}  // namespace
-
-Index Governor::length(Index stored_length) const {
-  if (field == nullptr) return stored_length;
-  return is_time() ? std::ssize(field->timeline.samples)
-                   : field->selection.cropped_length(axis, stored_length);
-}
 
 std::vector<Governor> governors_of(const Field& field) {
   std::vector<Governor> governors;
@@ -25,100 +9,63 @@ std::vector<Governor> governors_of(const Field& field) {
 }
 
 SelectedVariable::SelectedVariable(const Field& field)
-    : SelectedVariable(field, field.variable, governors_of(field), field.files) {}
+    : SelectedVariable(field, field.variable, governors_of(field), {}) {}
 
 SelectedVariable::SelectedVariable(const Field& field, Variable stored, std::vector<Governor> governors,
                                    std::vector<SourceFile> files)
-    : field_(&field),
-      stored_(std::move(stored)),
-      governors_(std::move(governors)),
-      files_(std::move(files)),
-      chunk_(stored_.rank(), 1) {
-  for (Index d = 0; d < stored_.rank(); ++d) {
-    shape_.push_back(governors_[d].length(stored_.shape[d]));
-    if (governors_[d].is_time()) time_axis_ = d;
-    if (shape_[d] <= longest_dimension) continue;
-    throw parallel::SharedError(
-        input_error("{}: {} has a dimension of length {}, and the limit for this command is {}. Select less.",
-                    field.grid_path, stored_.name, shape_[d], longest_dimension));
+    : field_(&field), stored_(std::move(stored)), files_(std::move(files)) {
+  if (const auto time = std::ranges::find_if(governors, &Governor::is_time); time != governors.end()) {
+    time_axis_ = time - governors.begin();
+  } else {
+    files_[0].steps = {0};
+    files_[0].columns = {0, 1};
   }
-  has_holes_ = time_axis_ && stored_.dimensions == field.variable.dimensions &&
-               volume(without(shape_, *time_axis_)) > field.selected_points;
-  for (const SourceFile& file : files_) {
-    if (!file.filtered && volume(file.chunks) * size_of(file.type) > io::largest_plain_chunk) continue;
-    for (std::size_t d = 0; d < file.chunks.size(); ++d) chunk_[d] = std::max(chunk_[d], file.chunks[d]);
+  governors_ = without_time(governors);
+  Shape cropped = grid_ = without_time(stored_.shape);
+  if (!files_.empty()) points_.emplace();
+  for (Index d = 0; d < std::ssize(grid_); ++d) {
+    const Governor governor = governors_[d];
+    if (governor.field == nullptr) continue;
+    const Selection& selection = governor.field->selection;
+    cropped[d] = selection.cropped_length(governor.axis, grid_[d]);
+    if (points_ && cropped[d] < grid_[d])
+      points_->keep_along(d, grid_[d],
+                          [&](Index i) { return !selection.points.places(governor.axis, {i, i + 1}).empty(); });
   }
-  choose_unit();
+  shape_ = with_time<Index>(cropped, std::ssize(field.timeline.samples));
 }
 
-void SelectedVariable::choose_unit() {
-  Shape extent = stored_.shape;
-  for (Index& length : extent) length = std::max<Index>(length, 1);
-  for (const SourceFile& file : files_) {
-    if (time_axis_) extent[*time_axis_] = std::max(extent[*time_axis_], file.steps.back() + 1);
-  }
-  for (std::size_t d = 0; d < extent.size(); ++d) chunk_[d] = std::min(chunk_[d], extent[d]);
-  grain_ = volume(chunk_) > 1 ? chunk_ : BlockGrid::of_size(extent, page).block();
-  unit_ = BlockGrid::of_size(extent, grain_, part_points).block();
-  if (time_axis_ && unit_[*time_axis_] < extent[*time_axis_]) {
-    unit_[*time_axis_] *= std::max<Index>(1, part_values / volume(unit_));
-  } else if (!time_axis_ || *time_axis_ > 0) {
-    unit_ = BlockGrid::of_size(extent, grain_, part_values).block();
-  }
+std::shared_ptr<const io::Array> SelectedVariable::open(Index file) const {
+  const SourceFile& own = files()[file];
+  if (own.is_as_stored) return io::RecentFiles::open(own.path)->open(stored_.name);
+  return (time_axis_ ? field_->open(own).view : field_->open_grid()).open(stored_.name);
 }
 
-Index SelectedVariable::stored_index(Index dimension, Index entry) const {
-  const Governor& governor = governors_[dimension];
-  if (governor.field == nullptr) return entry;
-  if (governor.is_time()) return governor.field->timeline.samples[entry].step;
-  return governor.field->selection.stored_index(governor.axis, stored_.shape[dimension], entry);
+std::vector<Index> SelectedVariable::columns_of(Range samples) const {
+  std::vector<Index> columns = offsets_of(samples);
+  for (Index& column : columns) column = time_axis_ ? field_->timeline.samples[column].column : 0;
+  return columns;
 }
 
-Index SelectedVariable::file_of(const Box& part) const {
-  return time_axis_ ? field_->timeline.samples[part[*time_axis_].begin].file : 0;
+bool SelectedVariable::has_holes() const {
+  return time_axis_ && stored_.dimensions == field_->variable.dimensions &&
+         volume(without_time(shape_)) > field_->selected_points;
+}
+
+Index SelectedVariable::stored_index(Index axis, Index entry) const {
+  const Governor& governor = governors_[axis];
+  return governor.field == nullptr ? entry
+                                   : governor.field->selection.stored_index(governor.axis, grid_[axis], entry);
 }
 
 Index SelectedVariable::point_at(Index place) const {
   Index point = 0;
-  for (Index d = stored_.rank() - 1, stride = 1; d >= 0; --d) {
-    if (d == time_axis_) continue;
-    point += stride * stored_index(d, place % shape_[d]);
-    place /= shape_[d];
-    stride *= stored_.shape[d];
+  for (Index d = std::ssize(grid_) - 1, stride = 1; d >= 0; stride *= grid_[d--]) {
+    const Index length = shape_[time_axis_ && d >= *time_axis_ ? d + 1 : d];
+    point += stride * stored_index(d, place % length);
+    place /= length;
   }
   return point;
-}
-
-std::shared_ptr<const io::Array> SelectedVariable::open(Index file) const {
-  if (files_[file].is_as_stored) return io::RecentFiles::open(files_[file].path)->open(stored_.name);
-  return (time_axis_ ? field_->open(files_[file]).view : field_->open_grid()).open(stored_.name);
-}
-
-std::vector<Range> SelectedVariable::cut(Index dimension, Range range, Index unit) const {
-  std::vector<Range> ranges;
-  const std::span<const Sample> samples = field_->timeline.samples;
-  const Index grain = grain_[dimension];
-  for (Index entry = range.begin, before = 0; entry < range.end; ++entry) {
-    const Index index = stored_index(dimension, entry);
-    const bool follows = entry > range.begin && index > before && index / unit == before / unit &&
-                         index / grain <= before / grain + 1 &&
-                         (dimension != time_axis_ || samples[entry].file == samples[entry - 1].file);
-    if (!follows) ranges.push_back({entry, entry});
-    ++ranges.back().end;
-    before = index;
-  }
-  return ranges;
-}
-
-std::vector<Range> SelectedVariable::chunks_along(Index dimension) const {
-  return chunk_[dimension] == 1 ? std::vector<Range>()
-                                : cut(dimension, {0, shape_[dimension]}, chunk_[dimension]);
-}
-
-Cuts SelectedVariable::parts_of(const Box& box) const {
-  std::vector<std::vector<Range>> ranges;
-  for (Index d = 0; d < stored_.rank(); ++d) ranges.push_back(cut(d, box[d], unit_[d]));
-  return Cuts(std::move(ranges));
 }
 
 }  // namespace eofkit::dataset

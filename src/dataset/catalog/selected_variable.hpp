@@ -1,7 +1,6 @@
 // One variable as a user selected it: cropped in space, and joined over the files in order of time.
 #pragma once
 
-#include "core/cuts.hpp"
 #include "dataset/catalog/field.hpp"
 
 namespace eofkit::dataset {
@@ -14,11 +13,9 @@ struct Governor {
   Index axis = samples;  ///< Of the field's grid, unless it is the sample axis.
 
   [[nodiscard]] bool is_time() const { return field != nullptr && axis == samples; }
-  [[nodiscard]] Index length(Index stored_length) const;
 };
 
-/// Indices count the entries that are kept, unless they are called stored. Every rank must construct the same
-/// ones, since a refusal is taken to be shared.
+/// What every read is of. Its grid is all dimensions but time, and without time it is read as one step.
 class SelectedVariable {
  public:
   /// The field's own variable.
@@ -31,43 +28,52 @@ class SelectedVariable {
   [[nodiscard]] const Field& field() const { return *field_; }
   /// As the first file has it.
   [[nodiscard]] const Variable& stored() const { return stored_; }
-  [[nodiscard]] const std::vector<SourceFile>& files() const { return files_; }
-  [[nodiscard]] const Shape& shape() const { return shape_; }
-  [[nodiscard]] std::optional<Index> time_axis() const { return time_axis_; }
-  /// Whether the selection leaves out points within the shape.
-  [[nodiscard]] bool has_holes() const { return has_holes_; }
-
-  [[nodiscard]] Index stored_index(Index dimension, Index entry) const;
-  /// The file that holds a part.
-  [[nodiscard]] Index file_of(const Box& part) const;
-  /// The number in the field's grid of the point at a row-major place of the shape without time.
-  [[nodiscard]] Index point_at(Index place) const;
+  /// How each stores it.
+  [[nodiscard]] std::span<const SourceFile> files() const { return files_.empty() ? field_->files : files_; }
+  /// The same files, for their steps and columns.
+  [[nodiscard]] std::span<const SourceFile> timing() const { return time_axis_ ? field_->files : files_; }
+  [[nodiscard]] Index file_at(Index column) const {
+    return time_axis_ ? &field_->file_at(column) - field_->files.data() : 0;
+  }
   [[nodiscard]] std::shared_ptr<const io::Array> open(Index file) const;
 
-  /// The ranges of a dimension that lie in one stored chunk; none if any entry can be read alone.
-  [[nodiscard]] std::vector<Range> chunks_along(Index dimension) const;
-  /// The shape that is cheapest to read whole: a chunk, or without chunks a page.
-  [[nodiscard]] const Shape& grain() const { return grain_; }
-  /// `box` cut into parts that are each one read of neighbouring chunks of one file.
-  [[nodiscard]] Cuts parts_of(const Box& box) const;
-  /// The most stored values that the read of a part takes.
-  [[nodiscard]] Index part_size() const { return volume(unit_); }
+  /// Of the entries that are kept.
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] std::optional<Index> time_axis() const { return time_axis_; }
+  /// A shape or a box without time, and one of the grid with it.
+  template <class Item>
+  [[nodiscard]] std::vector<Item> without_time(const std::vector<Item>& items) const {
+    return time_axis_ ? without(items, *time_axis_) : items;
+  }
+  template <class Item>
+  [[nodiscard]] std::vector<Item> with_time(const std::vector<Item>& items, const Item& time) const {
+    return time_axis_ ? with(items, *time_axis_, time) : items;
+  }
+  /// The column of each of some samples.
+  [[nodiscard]] std::vector<Index> columns_of(Range samples) const;
+
+  /// Those of the stored grid that are read.
+  [[nodiscard]] const PointSet& points() const { return points_ ? *points_ : field_->selection.points; }
+  /// Whether the field's selection leaves out points within the shape.
+  [[nodiscard]] bool has_holes() const;
+  /// Makes another variable lack those too, as the field's own does.
+  void take_holes() {
+    if (has_holes()) points_.reset();
+  }
+  /// Of a kept entry of an axis of the grid.
+  [[nodiscard]] Index stored_index(Index axis, Index entry) const;
+  /// The number in the stored grid of the point at a row-major place of the cropped one.
+  [[nodiscard]] Index point_at(Index place) const;
 
  private:
-  /// Cuts `range` where the stored indices cross a multiple of `unit`, or pass over a whole grain.
-  [[nodiscard]] std::vector<Range> cut(Index dimension, Range range, Index unit) const;
-  void choose_unit();
-
   const Field* field_;
   Variable stored_;
-  std::vector<Governor> governors_;
-  std::vector<SourceFile> files_;
-  Shape shape_;
+  std::vector<SourceFile> files_;  ///< None for the field's own.
   std::optional<Index> time_axis_;
-  bool has_holes_ = false;
-  Shape chunk_;  ///< The largest among the files.
-  Shape grain_;
-  Shape unit_;
+  std::vector<Governor> governors_;  ///< Of the grid.
+  Shape grid_;                       ///< As stored.
+  Shape shape_;
+  std::optional<PointSet> points_;  ///< Unless they are the field's.
 };
 
 /// A governor for each dimension of the field's variable.

@@ -26,9 +26,8 @@ Range layer_of(const SourceLayout& source, const FileLayout& file, Index step) {
   const Index unit = file.chunk.empty() ? 1 : file.chunk[source.sample_axis];
   const std::vector<Index>& stored = file.stored_steps;
   if (stored.empty()) return intersect({step / unit * unit, (step / unit + 1) * unit}, {0, file.steps});
-  const auto first_from = [&](Index at) { return std::ranges::lower_bound(stored, at) - stored.begin(); };
   const Index start = stored[step] / unit * unit;
-  return {first_from(start), first_from(start + unit)};
+  return {count_below(stored, start), count_below(stored, start + unit)};
 }
 
 }  // namespace
@@ -48,6 +47,13 @@ Index SourceLayout::columns() const {
 }
 
 Index SourceLayout::points_per_line() const { return volume(Shape(grid.begin() + sample_axis, grid.end())); }
+
+bool SourceLayout::is_plain() const {
+  return points.is_everything() && (points_per_line() == 1 || points_per_line() == volume(grid)) &&
+         std::ranges::all_of(files, [](const FileLayout& file) {
+           return file.stored_steps.empty() || file.stored_steps.back() - file.stored_steps[0] < file.steps;
+         });
+}
 
 Tiling::Tiling(SourceLayout source, Index readers, Index tile_limit)
     : source_(std::make_shared<const SourceLayout>(std::move(source))),

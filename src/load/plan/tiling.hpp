@@ -29,6 +29,8 @@ struct SourceLayout {
   [[nodiscard]] Index columns() const;
   /// The points that one step has side by side in the file. 1 means that series are contiguous.
   [[nodiscard]] Index points_per_line() const;
+  /// Whether every tile is read as it lies: nothing is left out of it, and its steps come first or last.
+  [[nodiscard]] bool is_plain() const;
 };
 
 /// The bricks that hold selected points, numbered in row-major order.

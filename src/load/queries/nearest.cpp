@@ -68,10 +68,10 @@ class Census {
  public:
   explicit Census(Survey& survey)
       : survey_(survey),
-        blocks_(blocks_of(survey.selected())),
+        blocks_(survey.blocks()),
         is_counted_(blocks_.count()),
         strides_(survey.grid().size()) {
-    const std::vector<bool> is_horizontal = dataset::Surface::horizontal_axes(survey.selected().field());
+    const std::vector<bool> is_horizontal = dataset::Surface::horizontal_axes(survey.field());
     Index cells = 1;
     for (Index d = std::ssize(strides_) - 1; d >= 0; --d) {
       if (is_horizontal[d]) strides_[d] = std::exchange(cells, cells * survey.grid()[d]);
@@ -97,7 +97,7 @@ class Census {
       }
       return wanted;
     });
-    const std::vector<Range> times = survey_.stretches({0, survey_.samples()});
+    const std::vector<Range> times = survey_.stretches(Range{0, survey_.samples()});
     const Range share =
         even_share(std::ssize(times) * std::ssize(blocks), survey_.comm().size(), survey_.comm().rank());
     const auto read_part = [&](Index task, int worker, parallel::Mailbox& /*unused*/) {
@@ -127,14 +127,10 @@ class Census {
   }
 
   /// The number of each point's cell.
-  [[nodiscard]] Offsets cells_in(const Box& block) const {
-    Offsets offsets;
-    for (std::size_t d = 0; d < block.size(); ++d) offsets.push_back(offsets_of(block[d], strides_[d]));
-    return offsets;
-  }
+  [[nodiscard]] Offsets cells_in(const Box& block) const { return box_offsets(block, strides_); }
 
   Survey& survey_;
-  Cuts blocks_;
+  const Cuts& blocks_;
   std::vector<bool> is_counted_;  ///< By block.
   Shape strides_;                 ///< Of the cells' numbers; 0 along layers.
   std::vector<Index> has_value_;
@@ -149,7 +145,7 @@ std::vector<Cell> nearest_valid_cells(Survey& survey, std::span<const dataset::S
   std::unique_ptr<dataset::Surface> surface;
   const Index cells = comm.from_root([&] {
     surface = std::make_unique<dataset::Surface>(survey.selected(), std::ssize(sites));
-    about(survey.selected().field().subject(), [&] {
+    about(survey.field().subject(), [&] {
       for (const dataset::Site& site : sites) surface->require_near(site);
     });
     return surface->size();
@@ -173,7 +169,7 @@ std::vector<Cell> nearest_valid_cells(Survey& survey, std::span<const dataset::S
       survey.check_values();  // A valid range may be the cause.
       throw parallel::SharedError(input_error(
           "{}: every selected value is missing, so no point is valid. Check the data and the selection.",
-          survey.selected().field().subject()));
+          survey.field().subject()));
     }
     comm.agree([&] {
       if (!census) census.emplace(survey);

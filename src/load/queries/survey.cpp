@@ -1,88 +1,99 @@
 #include "load/queries/survey.hpp"
 
-#include <map>
+#include <array>
 
 namespace eofkit::load {
 namespace {
 
-/// The places that share a chunk, and the box around them.
+/// The places that share a chunk, and the box of the stored grid around them.
 struct Cluster {
   Box box;
   std::vector<Index> members;
+  std::vector<Index> positions;  ///< Of those in the box.
 };
 
-Shape indices_of(const Shape& grid, Index place) {
-  Shape indices(grid.size());
-  for (Index d = std::ssize(grid) - 1; d >= 0; place /= grid[d--]) indices[d] = place % grid[d];
-  return indices;
-}
-
-std::vector<Cluster> clusters_of(const dataset::SelectedVariable& selected, Index time,
-                                 std::span<const Index> places) {
-  const Shape grid = without(selected.shape(), time);
-  std::map<Shape, Cluster> by_chunk;
+std::vector<Cluster> clusters_of(const Survey& survey, std::span<const Index> places) {
+  const Shape grid = survey.field().grid.shape();
+  const BlockGrid chunks(grid, survey.cropping().grain());
+  const BlockGrid points(grid, Shape(grid.size(), 1));
+  std::map<Index, Cluster> by_chunk;
   for (Index i = 0; i < std::ssize(places); ++i) {
-    const Shape indices = indices_of(grid, places[i]);
-    Shape chunk;
-    for (Index d = 0; d < std::ssize(grid); ++d) {
-      const Index dimension = d < time ? d : d + 1;
-      const Index stored = selected.stored_index(dimension, indices[d]);
-      // The two sides of a seam are apart, even within one chunk.
-      chunk.push_back(2 * (stored / selected.grain()[dimension]) +
-                      (stored < selected.stored_index(dimension, 0) ? 1 : 0));
-    }
-    Cluster& cluster = by_chunk[chunk];
-    for (std::size_t d = 0; d < grid.size(); ++d) {
-      if (cluster.members.empty()) cluster.box.push_back({indices[d], indices[d] + 1});
-      cluster.box[d] = {std::min(cluster.box[d].begin, indices[d]),
-                        std::max(cluster.box[d].end, indices[d] + 1)};
-    }
+    const Index point = survey.selected().point_at(places[i]);
+    const Box own = points.box(point);
+    Cluster& cluster = by_chunk.try_emplace(chunks.block_at(point), Cluster{own}).first->second;
+    for (std::size_t d = 0; d < grid.size(); ++d)
+      cluster.box[d] = {std::min(cluster.box[d].begin, own[d].begin),
+                        std::max(cluster.box[d].end, own[d].end)};
     cluster.members.push_back(i);
+    cluster.positions.push_back(point);
   }
   std::vector<Cluster> clusters;
-  for (auto& [chunk, cluster] : by_chunk) clusters.push_back(std::move(cluster));
+  for (auto& [chunk, cluster] : by_chunk) {
+    for (Index& position : cluster.positions) position = position_in(cluster.box, points.box(position), 0);
+    clusters.push_back(std::move(cluster));
+  }
   return clusters;
+}
+
+/// Values are unpacked in lines that stay in the first-level cache.
+template <class Value>
+void visit_lines(const Piece<Value>& tile, cf::Packing packing, std::span<const Index> positions,
+                 std::span<const Index> sample_of_column, const Survey::LineVisitor& visit) {
+  std::array<double, 2048> buffer;  // NOLINT(*-member-init)
+  const Index points = positions.empty() ? tile.positions.end : std::ssize(positions);
+  for (Index step = 0; step < tile.columns.size(); ++step) {
+    const Index offset = step * tile.step_stride;
+    for (Index first = 0; first < points; first += std::ssize(buffer)) {
+      const std::span<double> line(buffer.data(), std::min(std::ssize(buffer), points - first));
+      if (positions.empty()) {
+        unpack(tile.series(first) + offset, tile.point_stride, packing, line);
+      } else {
+        for (Index i = 0; i < std::ssize(line); ++i)
+          line[i] = packing.unpack(tile.series(positions[first + i])[offset]);
+      }
+      visit(sample_of_column[tile.columns.begin + step], first, line);
+    }
+  }
 }
 
 }  // namespace
 
-Survey::Survey(const parallel::Communicator& comm, parallel::ThreadPool& pool, int threads,
-               const dataset::SelectedVariable& selected, const Journal& journal)
+Survey::Survey(const parallel::Communicator& comm, parallel::ThreadPool& pool, const ColumnSource& source,
+               const Journal& journal)
     : comm_(comm),
       pool_(pool),
-      selected_(selected),
+      source_(source),
       journal_(journal),
-      time_(selected.field().sample_axis.position),
-      grid_(without(selected.shape(), time_)),
-      arrays_(selected),
-      readers_(threads, PartReader<double>(selected, arrays_, true)) {}
-
-io::ReadCounts Survey::counts() const {
-  io::ReadCounts counts;
-  for (const PartReader<double>& reader : readers_) counts += reader.counts();
-  return counts;
+      selected_(source.field()),
+      cropping_(cropping_of(selected_, source.layout())),
+      blocks_(cropping_.blocks(whole(grid()))),
+      sample_of_column_(source.columns()) {
+  for (Index sample = 0; sample < samples(); ++sample)
+    sample_of_column_[source.first_column_of(sample)] = sample;
 }
 
-bool Survey::check_values() const {
-  Screen all(selected_.files());
-  for (const PartReader<double>& reader : readers_) all.merge(reader.screen());
-  return all.check(comm_, selected_.stored().name, selected_.field().input);
+std::vector<Range> Survey::stretches(std::vector<Index> samples) const {
+  std::vector<Index> columns = std::move(samples);
+  for (Index& column : columns) column = source_.first_column_of(column);
+  std::ranges::sort(columns);
+  std::vector<Range> ranges = cropping_.stretches(columns);
+  for (Range& range : ranges) range = {columns[range.begin], columns[range.end - 1] + 1};
+  return ranges;
 }
 
-Cuts blocks_of(const dataset::SelectedVariable& selected) {
-  const Index time = selected.field().sample_axis.position;
-  Box first_step = whole(selected.shape());
-  first_step[time] = {0, 1};
-  const Cuts parts = selected.parts_of(first_step);
-  std::vector<std::vector<Range>> ranges;
-  for (Index d = 0; d < std::ssize(first_step); ++d) {
-    if (d != time) ranges.push_back(parts.along(d));
-  }
-  return Cuts(std::move(ranges));
+Footprint Survey::readers(int threads, double more_bytes) const {
+  const plan::SourceLayout& layout = source_.layout();
+  const double reader = source_.reader_bytes(cropping_.tile_size() * layout.value_size, !layout.is_plain());
+  // Under a selection, it also lists where a block's points are.
+  const double lists = layout.points.is_everything() ? 0 : 32 * real(volume(blocks_.largest()));
+  return Footprint::per_thread("readers", reader + lists + more_bytes, threads);
 }
 
-std::vector<Range> Survey::stretches(Range samples) const {
-  return selected_.parts_of(with(Box(grid_.size(), {0, 1}), time_, samples)).along(time_);
+void Survey::open(int threads) {
+  files_ = comm_.agree([&] { return std::make_unique<OpenColumns>(source_); });
+  const bool is_float32 = source_.layout().value_size == bytes_of<float>;
+  while (std::ssize(readers_) < threads)
+    readers_.push_back(is_float32 ? Reader(files_->reader<float>()) : Reader(files_->reader<double>()));
 }
 
 void Survey::run(parallel::Tasks tasks) const {
@@ -90,35 +101,42 @@ void Survey::run(parallel::Tasks tasks) const {
   parallel::run_tasks(comm_, pool_, tasks, journal_);
 }
 
+void Survey::read_points(int worker, const plan::Tile& tile, std::span<const Index> positions,
+                         const LineVisitor& visit) {
+  const cf::Packing packing = source_.packing_of(tile.columns.begin);
+  std::visit(
+      [&](auto& reader) { visit_lines(reader->read(tile), packing, positions, sample_of_column_, visit); },
+      readers_[worker]);
+}
+
+void Survey::read(int worker, const Box& block, Range stretch, const LineVisitor& visit) {
+  const Box hull = cropping_.hull(block);
+  const std::vector<Index> positions =
+      volume(block) < volume(hull) ? sums_of_offsets(cropping_.offsets(block, hull)) : std::vector<Index>();
+  read_points(worker, {stretch, hull}, positions, visit);
+}
+
 void Survey::read_at(std::span<const Index> places, Range samples,
                      const std::function<void(Index, Index, double)>& visit) {
-  const std::vector<Cluster> clusters = clusters_of(selected_, time_, places);
-  std::vector<std::vector<Index>> positions;  // Of each cluster's members in its box.
-  for (const Cluster& cluster : clusters) {
-    std::vector<Index>& own = positions.emplace_back();
-    for (const Index member : cluster.members) {
-      const Shape indices = indices_of(grid_, places[member]);
-      Index& position = own.emplace_back();
-      for (std::size_t d = 0; d < grid_.size(); ++d)
-        position = position * cluster.box[d].size() + indices[d] - cluster.box[d].begin;
-    }
-  }
+  const std::vector<Cluster> clusters = clusters_of(*this, places);
   // A rank takes neighbouring stretches, so that each file is opened by few.
   const std::vector<Range> times = stretches(samples);
   const Range share = even_share(std::ssize(times) * std::ssize(clusters), comm_.size(), comm_.rank());
   const auto read_cluster = [&](Index task, int worker, parallel::Mailbox& /*unused*/) {
-    const Index c = (share.begin + task) % std::ssize(clusters);
+    const Cluster& cluster = clusters[(share.begin + task) % std::ssize(clusters)];
     const Range stretch = times[(share.begin + task) / std::ssize(clusters)];
-    const Box part = with(clusters[c].box, time_, stretch);
-    const std::span<const double> values = readers_[worker].read(part);
-    const Index line = PartLayout(part, time_).line;
-    for (std::size_t i = 0; i < positions[c].size(); ++i) {
-      const Index first = positions[c][i] / line * stretch.size() * line + positions[c][i] % line;
-      for (Index step = 0; step < stretch.size(); ++step)
-        visit(clusters[c].members[i], stretch.begin + step, values[first + step * line]);
-    }
+    read_points(worker, {stretch, cluster.box}, cluster.positions,
+                [&](Index sample, Index first, std::span<const double> values) {
+                  for (Index i = 0; i < std::ssize(values) && samples.contains(sample); ++i)
+                    visit(cluster.members[first + i], sample, values[i]);
+                });
   };
   run({.count = share.size(), .activity = "reading", .run = read_cluster});
+}
+
+bool Survey::check_values() const {
+  require(files_->reasons_to_reread(comm_).empty(), "transforms that one pass settles");
+  return files_->check_values(comm_);
 }
 
 }  // namespace eofkit::load

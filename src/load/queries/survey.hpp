@@ -1,62 +1,78 @@
-// Passes over a field that keep no rows: every rank and thread takes some parts, and nothing is exchanged.
+// Passes over a field that keep no rows: every rank and thread takes some tiles, and nothing is exchanged.
 #pragma once
 
-#include "load/read/part_reader.hpp"
+#include <variant>
+
+#include "core/footprint.hpp"
+#include "load/reduce/column_reader.hpp"
 #include "parallel/tasks.hpp"
 
 namespace eofkit::load {
 
-/// Places are row-major numbers in the cropped grid. Values are decoded.
+/// Places are row-major numbers in the cropped grid, and blocks are boxes of it. A stretch is some of the
+/// source's columns. Values are unpacked, and NaN where they are missing or not selected.
 class Survey {
  public:
-  /// `threads` is the same on every rank.
-  Survey(const parallel::Communicator& comm, parallel::ThreadPool& pool, int threads,
-         const dataset::SelectedVariable& selected, const Journal& journal);
+  /// `first` counts within the block that is read.
+  using LineVisitor = std::function<void(Index sample, Index first, std::span<const double> values)>;
+
+  /// The source has a column for each sample. It opens no file.
+  Survey(const parallel::Communicator& comm, parallel::ThreadPool& pool, const ColumnSource& source,
+         const Journal& journal);
+  Survey(const Survey&) = delete;
+  Survey& operator=(const Survey&) = delete;
+  ~Survey() = default;
 
   [[nodiscard]] const parallel::Communicator& comm() const { return comm_; }
+  [[nodiscard]] const dataset::Field& field() const { return selected_.field(); }
+  [[nodiscard]] const dataset::Timeline& timeline() const { return source_.timeline(); }
   [[nodiscard]] const dataset::SelectedVariable& selected() const { return selected_; }
-  [[nodiscard]] const Shape& grid() const { return grid_; }
-  [[nodiscard]] Index samples() const { return selected_.shape()[time_]; }
+  [[nodiscard]] const plan::Cropping& cropping() const { return cropping_; }
+  [[nodiscard]] const Shape& grid() const { return cropping_.grid(); }
+  [[nodiscard]] Index samples() const { return std::ssize(sample_of_column_); }
+  /// The grid in blocks, and some samples in stretches, that are read cheaply. A stretch may hold other
+  /// samples too, if they share its chunks.
+  [[nodiscard]] const Cuts& blocks() const { return blocks_; }
+  [[nodiscard]] std::vector<Range> stretches(std::vector<Index> samples) const;
+  [[nodiscard]] std::vector<Range> stretches(Range samples) const { return stretches(offsets_of(samples)); }
+
+  [[nodiscard]] Footprint open_files() const { return {"open files", source_.open_bytes()}; }
+  /// For up to so many threads, each of which holds `more_bytes` for its own work.
+  [[nodiscard]] Footprint readers(int threads, double more_bytes) const;
+  /// Collective, before any of the rest. `threads` is the same on every rank.
+  void open(int threads);
   [[nodiscard]] int threads() const { return static_cast<int>(readers_.size()); }
-  [[nodiscard]] Index workers() const { return Index{comm_.size()} * threads(); }
-  [[nodiscard]] io::ReadCounts counts() const;
-
-  /// Whether a step cannot be read without its neighbours.
-  [[nodiscard]] bool steps_share_chunks() const { return selected_.grain()[time_] > 1; }
-  /// Some samples in stretches that are read cheaply.
-  [[nodiscard]] std::vector<Range> stretches(Range samples) const;
-
-  /// Calls `visit(sample, first_point, values)` for the lines of a block, in a stretch. Points count within
-  /// the block.
-  template <class Visit>
-  void read(int worker, const Box& block, Range stretch, Visit&& visit) {
-    const Box part = with(block, time_, stretch);
-    PartLayout(part, time_).for_each_line(std::span<const double>(readers_[worker].read(part)), visit);
-  }
-
-  /// Collective. Judges the values read so far, as `Screen::check` does.
-  bool check_values() const;
 
   /// Collective. Runs this rank's tasks on its threads.
   void run(parallel::Tasks tasks) const;
-
+  /// Within a task.
+  void read(int worker, const Box& block, Range stretch, const LineVisitor& visit);
   /// Collective. On some rank and thread, calls `visit(i, sample, value)` for each of `places` at each of
   /// `samples`. Only the chunks that hold them are read.
   void read_at(std::span<const Index> places, Range samples,
                const std::function<void(Index i, Index sample, double value)>& visit);
 
+  /// Collective. Judges the values read so far, and returns whether any is valid.
+  bool check_values() const;
+  [[nodiscard]] io::ReadCounts counts() const { return files_->counts(); }
+
  private:
+  using Reader = std::variant<std::unique_ptr<TileSource<float>>, std::unique_ptr<TileSource<double>>>;
+
+  /// Reads the points at `positions` in a tile of the stored grid, or without those all.
+  void read_points(int worker, const plan::Tile& tile, std::span<const Index> positions,
+                   const LineVisitor& visit);
+
   const parallel::Communicator& comm_;
   parallel::ThreadPool& pool_;
-  const dataset::SelectedVariable& selected_;
+  const ColumnSource& source_;
   const Journal& journal_;
-  Index time_;
-  Shape grid_;
-  OpenArrays arrays_;
-  std::vector<PartReader<double>> readers_;
+  dataset::SelectedVariable selected_;
+  plan::Cropping cropping_;
+  Cuts blocks_;
+  std::vector<Index> sample_of_column_;
+  std::unique_ptr<OpenColumns> files_;
+  std::vector<Reader> readers_;
 };
-
-/// A field's cropped grid in blocks that are read cheaply.
-[[nodiscard]] Cuts blocks_of(const dataset::SelectedVariable& selected);
 
 }  // namespace eofkit::load

@@ -39,33 +39,25 @@ std::vector<Index> count_valid(const parallel::Communicator& comm, const plan::T
   return counts;
 }
 
-Index bin_size_for(const plan::Tiling& tiling, int ranks) {
-  return ceil_div(volume(tiling.source().grid), bin_count(ranks));
-}
-
 }  // namespace
 
-plan::Ownership balance_by_selection(const plan::Tiling& tiling, int ranks) {
-  const Box grid = whole(tiling.source().grid);
-  const Index bin_size = bin_size_for(tiling, ranks);
-  std::vector<Index> counts(ceil_div(volume(grid), bin_size));
-  tiling.source().points.for_each_in(grid, [&](Index point) { ++counts[point / bin_size]; });
-  return plan::Ownership::balanced(ranks, volume(grid), counts, bin_size);
-}
-
 template <class Value>
-plan::Ownership balance_by_probing(const parallel::Communicator& comm, const plan::Tiling& tiling,
-                                   TileSource<Value>& reader) {
-  constexpr Index attempts = 4;  // More layers are tried only while all are empty.
-  const Index points = volume(tiling.source().grid);
-  const Index bin_size = bin_size_for(tiling, comm.size());
-  const Index count = plan::probe_count(tiling);
-  std::vector<Index> valid;
-  for (Index first = 0; first < std::min(attempts * count, tiling.layers()); first += count) {
-    valid = count_valid(comm, tiling, reader, {first, first + count}, bin_size);
-    if (std::ranges::max(valid) > 0) break;
+plan::Ownership choose_owners(const parallel::Communicator& comm, const plan::Tiling& tiling,
+                              TileSource<Value>& reader) {
+  if (plan::Ownership::should_deal(tiling, comm.size())) return plan::Ownership::dealt(comm.size());
+  const Box grid = whole(tiling.source().grid);
+  const Index bin_size = ceil_div(volume(grid), bin_count(comm.size()));
+  std::vector<Index> valid(ceil_div(volume(grid), bin_size));
+  if (plan::Ownership::should_probe(tiling)) {
+    const Index count = plan::probe_count(tiling);
+    const Index most =
+        std::min(4 * count, tiling.layers());  // More layers are tried only while all are empty.
+    for (Index first = 0; first < most && std::ranges::max(valid) == 0; first += count)
+      valid = count_valid(comm, tiling, reader, {first, first + count}, bin_size);
+  } else {
+    tiling.source().points.for_each_in(grid, [&](Index point) { ++valid[point / bin_size]; });
   }
-  return plan::Ownership::balanced(comm.size(), points, valid, bin_size);
+  return plan::Ownership::balanced(comm.size(), volume(grid), valid, bin_size);
 }
 
 template <class Value>
@@ -98,10 +90,10 @@ double least_valid_fraction(const parallel::Communicator& comm, const plan::Tili
   return std::max(0.0, moments[0] - 3 * standard_error);
 }
 
-template plan::Ownership balance_by_probing(const parallel::Communicator&, const plan::Tiling&,
-                                            TileSource<float>&);
-template plan::Ownership balance_by_probing(const parallel::Communicator&, const plan::Tiling&,
-                                            TileSource<double>&);
+template plan::Ownership choose_owners(const parallel::Communicator&, const plan::Tiling&,
+                                       TileSource<float>&);
+template plan::Ownership choose_owners(const parallel::Communicator&, const plan::Tiling&,
+                                       TileSource<double>&);
 template double least_valid_fraction(const parallel::Communicator&, const plan::Tiling&, TileSource<float>&);
 template double least_valid_fraction(const parallel::Communicator&, const plan::Tiling&, TileSource<double>&);
 

@@ -9,14 +9,12 @@ namespace eofkit::load {
 /// The grid is cut into this many bins, whose valid points are counted in up to four layers.
 [[nodiscard]] constexpr Index bin_count(Index ranks) { return std::max(16 * kibibyte, 32 * ranks); }
 
-/// Balances ranks by the selected points, as if all were valid.
-[[nodiscard]] plan::Ownership balance_by_selection(const plan::Tiling& tiling, int ranks);
-
-/// Collective. Balances ranks by the valid points in a few layers. The result only has to be about right:
-/// points that the probe missed are still found and kept when they appear.
+/// Collective. Deals bricks out, or balances ranks by the selected points, or by the valid ones in a few
+/// layers. The result only has to be about right: points that the probe missed are still found and kept when
+/// they appear.
 template <class Value>
-[[nodiscard]] plan::Ownership balance_by_probing(const parallel::Communicator& comm,
-                                                 const plan::Tiling& tiling, TileSource<Value>& reader);
+[[nodiscard]] plan::Ownership choose_owners(const parallel::Communicator& comm, const plan::Tiling& tiling,
+                                            TileSource<Value>& reader);
 
 /// Collective. A fraction of the selected points that is very likely valid at least, from a few tiles taken
 /// at random.

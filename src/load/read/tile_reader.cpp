@@ -1,5 +1,7 @@
 #include "load/read/tile_reader.hpp"
 
+#include "core/vectorised.hpp"
+
 namespace eofkit::load {
 namespace {
 
@@ -18,158 +20,190 @@ std::span<Value> room_for(Index count, std::vector<Value>& buffer) {
   return std::span(buffer).first(count);
 }
 
-/// The file's chunks if they are read whole, and otherwise nothing.
-Shape units_of(const dataset::SourceFile& file) {
-  return file.filtered || volume(file.chunks) * size_of(file.type) <= io::largest_plain_chunk ? file.chunks
-                                                                                              : Shape();
+template <class Value>
+EOFKIT_VECTORISED void unpack_dense(const Value* stored, cf::Packing packing, std::span<double> map) {
+#pragma omp simd
+  for (std::size_t i = 0; i < map.size(); ++i) map[i] = packing.unpack(stored[i]);
 }
 
-std::span<const dataset::SourceFile> files_of(const dataset::Field& field, Range columns) {
-  const auto end_of = [](const dataset::SourceFile& file) { return file.columns.end; };
-  return {std::ranges::upper_bound(field.files, columns.begin, {}, end_of),
-          std::next(std::ranges::lower_bound(field.files, columns.end, {}, end_of))};
-}
-
-/// The steps of a file that some columns stand for.
-std::span<const Index> steps_of(const dataset::SourceFile& file, Range columns) {
-  const Range own = intersect(columns, file.columns);
-  return std::span(file.steps).subspan(own.begin - file.columns.begin, own.size());
-}
-
-bool are_consecutive(std::span<const Index> steps) {
-  return steps.back() - steps.front() + 1 == std::ssize(steps);
-}
-
-/// A box is stored as lines × steps × the points of a line.
-Index lines_in(const Box& points, Index sample_axis) {
-  return volume(Box(points.begin(), points.begin() + sample_axis));
+/// Where a point's first step is among lines × steps × the points of a line.
+Index start_of(Index position, Index steps, Index line) {
+  return position < line ? position : position / line * steps * line + position % line;
 }
 
 }  // namespace
 
-plan::SourceLayout layout_of(const dataset::Field& field) {
-  plan::SourceLayout layout{.grid = field.grid.shape(),
-                            .sample_axis = field.sample_axis.position,
-                            .value_size = field.fits_float32() ? bytes_of<float> : bytes_of<double>,
-                            .points = field.selection.points};
-  for (const dataset::SourceFile& file : field.files)
-    layout.files.push_back({file.columns.size(), units_of(file), file.steps});
-  return layout;
+template <class Value>
+TileReader<Value>::TileReader(OpenVariable& open, bool masks)
+    : open_(open),
+      variable_(open.variable()),
+      findings_(open.add_reader()),
+      masks_(masks),
+      time_(variable_.time_axis().value_or(0)) {}
+
+template <class Value>
+Index TileReader<Value>::line_of(const Box& points) const {
+  return volume(Box(points.begin() + time_, points.end()));
 }
 
 template <class Value>
 Piece<Value> TileReader<Value>::read(const plan::Tile& tile) {
-  const dataset::Field& field = arrays_.field();
-  const std::span<Value> values = room_for(volume(tile.brick) * tile.columns.size(), values_);
-  const bool is_solid =
-      field.selection.points.count_in(tile.brick) == volume(tile.brick) &&
-      std::ranges::all_of(files_of(field, tile.columns), [&](const dataset::SourceFile& file) {
-        return are_consecutive(steps_of(file, tile.columns));
-      });
-  return is_solid ? read_solid(tile, values) : read_sparse(tile, values);
-}
-
-template <class Value>
-Piece<Value> TileReader<Value>::read_solid(const plan::Tile& tile, std::span<Value> values) {
-  const dataset::Field& field = arrays_.field();
+  const std::span<const Value> values = read_in_file_order(tile);
   const Index points = volume(tile.brick);
   const Index steps = tile.columns.size();
-  const Index lines = lines_in(tile.brick, field.sample_axis.position);
-  const Index line = points / lines;
-  const Index batch = lines == 1 ? ceil_div(masking_bytes, points * bytes_of<Value>) : steps;
-
-  std::span<Value> rest = values;
-  for (const dataset::SourceFile& file : files_of(field, tile.columns)) {
-    const std::span<const Index> own = steps_of(file, tile.columns);
-    require(lines == 1 || std::ssize(own) == steps, "a tile within one file");
-    const Index unit = file.chunks.empty() ? 1 : file.chunks[field.sample_axis.position];
-    for (Range part = {0, own.front()}; part.end <= own.back(); rest = rest.subspan(part.size() * points)) {
-      part = {part.end, std::min(round_up(part.end + batch, unit), own.back() + 1)};
-      read_box(file, part, tile.brick, rest.first(part.size() * points), true);
-    }
-  }
-
-  if (lines == 1) return {tile.columns, tile.brick, {0, points}, values.data(), 1, points};
+  const Index line = line_of(tile.brick);
+  if (line == points) return {tile.columns, tile.brick, {0, points}, values.data(), 1, points};
   if (line == 1) return {tile.columns, tile.brick, {0, points}, values.data(), steps, 1};
   const std::span<Value> by_step = room_for(points * steps, spare_);
-  for (Index l = 0; l < lines; ++l) {
-    for (Index step = 0; step < steps; ++step) {
-      std::copy_n(&values[(l * steps + step) * line], line, &by_step[step * points + l * line]);
-    }
+  for (Index first = 0; first < points; first += line) {
+    for (Index step = 0; step < steps; ++step)
+      std::copy_n(&values[first * steps + step * line], line, &by_step[step * points + first]);
   }
   return {tile.columns, tile.brick, {0, points}, by_step.data(), 1, points};
 }
 
 template <class Value>
-Piece<Value> TileReader<Value>::read_sparse(const plan::Tile& tile, std::span<Value> values) {
-  const dataset::Field& field = arrays_.field();
-  const Shape grid = field.grid.shape();
-  std::ranges::fill(values, std::numeric_limits<Value>::quiet_NaN());
-  for (const dataset::SourceFile& file : files_of(field, tile.columns)) {
-    const Shape unit = units_of(file);
-    const BlockGrid parts(grid, unit.empty() ? grid : without(unit, field.sample_axis.position));
-    for (const Index part : parts.blocks_in(tile.brick))
-      pick_from_part(file, tile, field.selection.points.hull(intersect(parts.box(part), tile.brick)), values);
-    const Range own = intersect(tile.columns, file.columns);
-    screen_.note<Value>(&file - field.files.data(),
-                        values.subspan((own.begin - tile.columns.begin) * volume(tile.brick),
-                                       own.size() * volume(tile.brick)));
-  }
-  return {tile.columns, tile.brick, {0, volume(tile.brick)}, values.data(), 1, volume(tile.brick)};
-}
-
-template <class Value>
-void TileReader<Value>::pick_from_part(const dataset::SourceFile& file, const plan::Tile& tile,
-                                       const Box& part, std::span<Value> by_step) {
-  struct Pick {
-    Index line;
-    Index along_line;
-    Index in_tile;
-  };
-  const dataset::Field& field = arrays_.field();
-  if (volume(part) == 0) return;
-  const Index line = volume(part) / lines_in(part, field.sample_axis.position);
-  std::vector<Pick> picks;
-  field.selection.points.for_each_in(part, [&](Index position) {
-    picks.push_back({position / line, position % line, position_in(tile.brick, part, position)});
-  });
-  if (picks.empty()) return;
-
-  // Steps are read together unless a whole chunk lies between them, or without chunks enough to be worth a
-  // call.
-  const Index unit =
-      units_of(file).empty() ? ceil_div(smallest_read, line) : file.chunks[field.sample_axis.position];
-  const std::span<const Index> steps = steps_of(file, tile.columns);
+std::span<Value> TileReader<Value>::read_in_file_order(const plan::Tile& tile) {
   const Index points = volume(tile.brick);
-  Value* to = &by_step[(std::max(file.columns.begin, tile.columns.begin) - tile.columns.begin) * points];
-  for (auto step = steps.begin(); step != steps.end();) {
-    const auto last = std::adjacent_find(step, steps.end(), [&](Index a, Index b) {
-      return b / unit != a / unit && (b / unit > a / unit + 1 || (b - *step) * volume(part) > largest_read);
-    });
-    const Range run = {*step, (last == steps.end() ? steps.back() : *last) + 1};
-    const std::span<Value> stored = room_for(run.size() * volume(part), spare_);
-    read_box(file, run, part, stored, false);
-    for (; step != steps.end() && run.contains(*step); ++step, to += points) {
-      for (const Pick& pick : picks)
-        to[pick.in_tile] = stored[(pick.line * run.size() + *step - run.begin) * line + pick.along_line];
+  if (tile.brick != brick_) {
+    brick_ = tile.brick;
+    is_all_selected_ = variable_.points().count_in(brick_) == points;
+    unit_.reset();
+  }
+  const std::span<Value> values = room_for(points * tile.columns.size(), values_);
+  const std::span<const dataset::SourceFile> files = variable_.timing();
+  Index file = variable_.file_at(tile.columns.begin);
+  for (Range own = {0, tile.columns.begin}; own.end < tile.columns.end; ++file) {
+    own = intersect(tile.columns, files[file].columns);
+    require(own == tile.columns || line_of(brick_) == points, "a tile within one file");
+    const auto steps =
+        std::span(files[file].steps).subspan(own.begin - files[file].columns.begin, own.size());
+    const auto share = values.subspan((own.begin - tile.columns.begin) * points, own.size() * points);
+    if (const Range hull = {steps.front(), steps.back() + 1}; is_all_selected_ && hull.size() == own.size()) {
+      read_solid(file, hull, share);
+    } else {
+      read_sparse(file, steps, share);
     }
   }
+  return values;
 }
 
 template <class Value>
-void TileReader<Value>::read_box(const dataset::SourceFile& file, Range steps, const Box& points,
-                                 std::span<Value> values, bool is_all_selected) {
-  const dataset::Field& field = arrays_.field();
-  const Index number = &file - field.files.data();
-  const Index axis = field.sample_axis.position;
-  workspace_.counts.absent_zeros = 0;
-  about(file.path + ": " + field.variable.name,
-        [&] { arrays_.of(number)->read(with(points, axis, steps), values, workspace_); });
-  screen_.mask({number, steps, lines_in(points, axis), workspace_.counts.absent_zeros, is_all_selected},
-               values);
+void TileReader<Value>::read_solid(Index file, Range steps, std::span<Value> values) {
+  const Index points = volume(brick_);
+  const Index batch =
+      line_of(brick_) == points ? ceil_div(masking_bytes, points * bytes_of<Value>) : steps.size();
+  const Shape& chunk = variable_.files()[file].chunks;
+  const Index unit = chunk.empty() || !variable_.time_axis() ? 1 : chunk[time_];
+  for (Range part = {0, steps.begin}; part.end < steps.end;) {
+    part = {part.end, std::min(round_up(part.end + batch, unit), steps.end)};
+    const std::span<Value> own = values.subspan((part.begin - steps.begin) * points, part.size() * points);
+    const Screen::Read read = read_box(file, part, brick_, own);
+    findings_.screen.mask(read, masks_ ? own : spare_copy(own));
+  }
 }
 
+template <class Value>
+void TileReader<Value>::read_sparse(Index file, std::span<const Index> steps, std::span<Value> values) {
+  const dataset::SourceFile& stored = variable_.files()[file];
+  if (const Shape unit = units_of(stored); unit != unit_) find_parts(unit);
+  std::ranges::fill(values, std::numeric_limits<Value>::quiet_NaN());
+  for (const Part& part : parts_) pick_from(part, file, steps, values);
+  if (!masks_) cf::mask(stored.encoding, values = spare_copy(values));
+  findings_.screen.note<Value>(file, values);
+}
+
+template <class Value>
+void TileReader<Value>::find_parts(const Shape& unit) {
+  unit_ = unit;
+  parts_.clear();
+  const Shape grid = variable_.without_time(variable_.stored().shape);
+  const BlockGrid chunks(grid, unit.empty() ? grid : variable_.without_time(unit));
+  for (const Index chunk : chunks.blocks_in(brick_)) {
+    Part part = {variable_.points().hull(intersect(chunks.box(chunk), brick_))};
+    if (volume(part.box) == 0) continue;
+    const Index longest = std::min(run_length(brick_, part.box), line_of(part.box));
+    Range open;  // Where the last run can go on.
+    variable_.points().for_each_in(part.box, [&](Index position) {
+      if (open.empty() || position != open.begin) {
+        part.runs.push_back({position, position_in(brick_, part.box, position), 0});
+        open = {position, round_up(position + 1, longest)};
+      }
+      ++part.runs.back().length;
+      ++open.begin;
+    });
+    if (!part.runs.empty()) parts_.push_back(std::move(part));
+  }
+}
+
+template <class Value>
+void TileReader<Value>::pick_from(const Part& part, Index file, std::span<const Index> steps,
+                                  std::span<Value> values) {
+  const Index points = volume(part.box);
+  const Index line = line_of(part.box);
+  const Index brick_line = line_of(brick_);
+  // Steps are read together unless a whole chunk lies between them, or without chunks enough to be worth a
+  // call.
+  const Shape& chunk = unit_.value();
+  const Index unit = chunk.empty() ? ceil_div(smallest_read, line) : chunk[time_];
+  for (Range own; own.end < std::ssize(steps);) {
+    own = {own.end, own.end + 1};
+    for (; own.end < std::ssize(steps); ++own.end) {
+      const Index skipped = steps[own.end] / unit - steps[own.end - 1] / unit;
+      if (skipped > 1 || (skipped == 1 && (steps[own.end] - steps[own.begin]) * points > largest_read)) break;
+    }
+    const Range hull = {steps[own.begin], steps[own.end - 1] + 1};
+    const std::span<Value> stored = room_for(hull.size() * points, spare_);
+    Screen::Read read = read_box(file, hull, part.box, stored);
+    read.is_all_selected = false;
+    if (masks_) findings_.screen.mask(read, stored);
+    for (const Run& run : part.runs) {
+      const Value* from = &stored[start_of(run.in_part, hull.size(), line)];
+      Value* to = &values[start_of(run.in_brick, std::ssize(steps), brick_line)];
+      for (Index i = own.begin; i < own.end; ++i) {
+        for (Index j = 0; j < run.length; ++j)
+          to[i * brick_line + j] = from[(steps[i] - hull.begin) * line + j];
+      }
+    }
+    if (!masks_) findings_.screen.mask(read, stored);
+  }
+}
+
+template <class Value>
+Screen::Read TileReader<Value>::read_box(Index file, Range steps, const Box& points,
+                                         std::span<Value> values) {
+  about(variable_.files()[file].path + ": " + variable_.stored().name,
+        [&] { open_.array(file)->read(variable_.with_time(points, steps), values, workspace_); });
+  const io::ReadCounts counts = std::exchange(workspace_.counts, {});
+  findings_.counts += counts;
+  return {file, steps, volume(points) / line_of(points), counts.absent_zeros};
+}
+
+template <class Value>
+std::span<Value> TileReader<Value>::spare_copy(std::span<const Value> values) {
+  const std::span<Value> copy = room_for(std::ssize(values), spare_);
+  std::ranges::copy(values, copy.begin());
+  return copy;
+}
+
+template <class Value>
+void unpack(const Value* stored, Index stride, cf::Packing packing, std::span<double> map) {
+  if (stride == 1) return unpack_dense(stored, packing, map);
+  for (Index i = 0; i < std::ssize(map); ++i) map[i] = packing.unpack(stored[i * stride]);
+}
+
+template void unpack(const float*, Index, cf::Packing, std::span<double>);
+template void unpack(const double*, Index, cf::Packing, std::span<double>);
 template class TileReader<float>;
 template class TileReader<double>;
+
+double decoding_bytes(std::span<const dataset::SourceFile> files) {
+  Index largest = mebibyte;  // Without chunks, values are converted in steps of this size.
+  for (const dataset::SourceFile& file : files) {
+    const Index chunk = volume(file.chunks) * size_of(file.type);
+    largest = std::max(largest, file.filtered ? chunk : std::min(chunk, io::largest_plain_chunk));
+  }
+  return 2.1 * real(largest) + Screen::bytes_per_file * real(std::ssize(files));
+}
 
 }  // namespace eofkit::load

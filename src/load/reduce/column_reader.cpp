@@ -2,36 +2,25 @@
 
 #include "load/reduce/column_reader.hpp"
 
-#include "core/vectorised.hpp"
+#include "load/reduce/read_stages.hpp"
+#include "transform/weighted_means.hpp"
 
 namespace eofkit::load {
 namespace {
 
 namespace pool = cf::pool;
 
-/// sums += factor × values and weights += factor, where the values are valid. `sums` may be null.
-EOFKIT_VECTORISED void add_valid(std::span<const double> values, double factor, double* sums,
-                                 double* weights) {
-  if (sums != nullptr) {
-#pragma omp simd
-    for (std::size_t i = 0; i < values.size(); ++i)
-      sums[i] += std::isnan(values[i]) ? 0.0 : factor * values[i];
-  }
-#pragma omp simd
-  for (std::size_t i = 0; i < values.size(); ++i) weights[i] += std::isnan(values[i]) ? 0.0 : factor;
-}
-
+/// Averages maps into steps, and those into pools.
 template <class Value>
 class ReducingReader final : public TileSource<Value> {
  public:
-  ReducingReader(const ColumnSource& column_source, std::unique_ptr<MapStage> maps, Findings& findings,
-                 std::span<std::atomic<std::uint8_t>> has_value)
+  ReducingReader(const ColumnSource& column_source, std::unique_ptr<transform::MapStage> maps,
+                 StepFindings& findings)
       : column_source_(column_source),
         steps_(column_source.steps()),
         parts_(column_source.parts()),
         maps_(std::move(maps)),
-        findings_(findings),
-        has_value_(has_value) {}
+        findings_(findings) {}
 
   Piece<Value> read(const plan::Tile& tile) override {
     first_column_ = tile.columns.begin;
@@ -51,39 +40,35 @@ class ReducingReader final : public TileSource<Value> {
     return {tile.columns, tile.brick, {0, points_}, tile_.data(), 1, points_};
   }
 
-  io::ReadCounts take_counts() override { return std::exchange(findings_.counts, {}); }
-
  private:
   /// A step that some of its sources have been added to.
   struct Period {
-    std::vector<double> sums;
-    std::vector<double> counts;
+    explicit Period(Index points) : means(points) {}
+
+    transform::WeightedMeans means;
     Index sources = 0;
   };
 
   void note_partial(std::span<const double> counts, double whole) {
-    findings_.has_partial_means |=
-        std::ranges::any_of(counts, [&](double count) { return count > 0 && count < whole; });
+    if (std::ranges::any_of(counts, [&](double count) { return count > 0 && count < whole; }))
+      findings_.has_partial_means = true;
   }
 
   void add_source(Index step, std::span<const double> map) {
     const Index sources = steps_.sources[step].size();
     if (sources == 1) return add_step(step, map);
-    Period& period = periods_[step];
-    period.sums.resize(points_);
-    period.counts.resize(points_);
-    add_valid(map, 1, period.sums.data(), period.counts.data());
+    Period& period = periods_.try_emplace(step, points_).first->second;
+    period.means.add_to_each(0, map, 1);
     if (++period.sources < sources) return;
-    note_partial(period.counts, (1 - dataset::negligible_gaps) * real(sources));
-    std::ranges::transform(period.sums, period.counts, period.sums.begin(), std::divides());  // 0 / 0 is NaN.
-    add_step(step, period.sums);
+    note_partial(period.means.weights(), (1 - dataset::negligible_gaps) * real(sources));
+    add_step(step, std::move(period.means).means());
     periods_.erase(step);
   }
 
   void add_step(Index step, std::span<const double> map) {
-    if (has_value_[step].load(std::memory_order_relaxed) == 0 &&
+    if (findings_.has_value[step].load(std::memory_order_relaxed) == 0 &&
         !std::ranges::all_of(map, [](double value) { return std::isnan(value); }))
-      has_value_[step] = 1;
+      findings_.has_value[step] = 1;
     const Index start = (column_source_.first_column_of(parts_.of_step[step]) - first_column_) * points_;
     if (!parts_.are_pooled()) {
       std::ranges::transform(map, &tile_[start], [](double value) { return static_cast<Value>(value); });
@@ -91,14 +76,15 @@ class ReducingReader final : public TileSource<Value> {
     }
     pools_[start / (parts_.width * points_)] = parts_.of_step[step];
     const auto sums_of = [&](Index number) { return &sums_[start + number * points_]; };
-    add_valid(map, 1, sums_of(pool::mean), sums_of(pool::count));
+    transform::add_valid(map, 1, sums_of(pool::mean), sums_of(pool::count));
     if (parts_.width == pool::plain_width) return;
     const dataset::Timeline& timeline = steps_.timeline;
     const cf::Waves waves =
         cf::waves_at(cf::years_at(timeline.calendar.value(), timeline.samples[step].middle));
     for (Index j = 1; j < std::ssize(waves); ++j)
-      add_valid(map, waves[j], j < cf::harmonic_terms ? sums_of(pool::covariances + j - 1) : nullptr,
-                sums_of(pool::waves + j - 1));
+      transform::add_valid(map, waves[j],
+                           j < cf::harmonic_terms ? sums_of(pool::covariances + j - 1) : nullptr,
+                           sums_of(pool::waves + j - 1));
   }
 
   /// A pool without values is NaN throughout, so that land gets no row.
@@ -122,9 +108,8 @@ class ReducingReader final : public TileSource<Value> {
   const ColumnSource& column_source_;
   const transform::Steps& steps_;
   const Parts& parts_;
-  std::unique_ptr<MapStage> maps_;
-  Findings& findings_;
-  std::span<std::atomic<std::uint8_t>> has_value_;
+  std::unique_ptr<transform::MapStage> maps_;
+  StepFindings& findings_;
 
   Index first_column_ = 0;
   Index points_ = 0;
@@ -137,37 +122,68 @@ class ReducingReader final : public TileSource<Value> {
 }  // namespace
 
 OpenColumns::OpenColumns(const ColumnSource& column_source, std::shared_ptr<const io::Array> first)
-    : column_source_(column_source),
-      arrays_(column_source.source(), std::move(first)),
-      has_value_(column_source.reduction() == nullptr ? 0 : column_source.steps().size()) {
-  if (column_source.reduction() != nullptr) transformed_.emplace(*column_source.reduction(), arrays_);
+    : column_source_(column_source) {
+  const dataset::Field& source = column_source.source();
+  fields_.emplace_back(dataset::SelectedVariable(source), std::move(first));
+  const transform::TransformedField* reduction = column_source.reduction();
+  if (reduction == nullptr) return;
+  steps_.has_value = std::vector<std::atomic<std::uint8_t>>(column_source.steps().size());
+  for (std::size_t i = 0; i < reduction->transforms.size(); ++i)
+    transforms_.push_back(reduction->transforms[i]->open(reduction->after(i), column_source.block_after(i)));
+  for (const transform::Operand* operand : reduction->operands()) {
+    if (operand->varying) {
+      varying_[operand] = &fields_.emplace_back(dataset::SelectedVariable(*operand->varying));
+    } else {
+      const dataset::View view = source.open_grid();
+      constant_.emplace(operand, dataset::cell_values(source.grid, view, view[operand->constant]));
+    }
+  }
+}
+
+std::unique_ptr<transform::MapStage> OpenColumns::maps_of(const transform::Operand& operand) {
+  if (!operand.varying) return std::make_unique<ConstantStage>(constant_.at(&operand));
+  return std::make_unique<ReadStage<double>>(*varying_.at(&operand), operand.columns);
 }
 
 template <class Value>
 std::unique_ptr<TileSource<Value>> OpenColumns::reader() {
-  Findings& findings = findings_.emplace_back();
-  if (!transformed_)
-    return std::make_unique<TileReader<Value>>(arrays_, findings.screen_of(column_source_.source()));
-  return std::make_unique<ReducingReader<Value>>(
-      column_source_, transformed_->maps<Value>(column_source_.block(), findings), findings, has_value_);
+  const transform::TransformedField* reduction = column_source_.reduction();
+  if (reduction == nullptr) return std::make_unique<TileReader<Value>>(fields_[0]);
+  std::unique_ptr<transform::MapStage> maps = std::make_unique<ReadStage<Value>>(fields_[0]);
+  for (std::size_t i = 0; i < transforms_.size(); ++i) {
+    transform::MapStages operands;
+    for (const transform::Operand& operand : reduction->transforms[i]->operands)
+      operands.push_back(maps_of(operand));
+    maps = transforms_[i].stage(std::move(maps), std::move(operands));
+  }
+  return std::make_unique<ReducingReader<Value>>(column_source_, std::move(maps), steps_);
 }
 
-void OpenColumns::forget() {
-  findings_.clear();
-  for (auto& flag : has_value_) flag = 0;
+io::ReadCounts OpenColumns::counts() const {
+  io::ReadCounts counts;
+  for (const OpenVariable& field : fields_) counts += field.counts();
+  return counts;
 }
 
-void OpenColumns::check_values(const parallel::Communicator& comm) {
-  std::vector<const dataset::Field*> fields = {&column_source_.source()};
-  for (const transform::Factor* factor :
-       transformed_ ? factors_of(*column_source_.reduction()) : std::vector<const transform::Factor*>()) {
-    if (factor->varying) fields.push_back(factor->varying.get());
+void OpenColumns::forget_readers() {
+  for (OpenVariable& field : fields_) field.forget_readers();
+  for (auto& flag : steps_.has_value) flag = 0;
+  steps_.has_partial_means = false;
+}
+
+bool OpenColumns::check_values(const parallel::Communicator& comm) const {
+  const bool has_value = fields_[0].check_values(comm);
+  for (std::size_t i = 1; i < fields_.size(); ++i) fields_[i].check_values(comm);
+  return has_value;
+}
+
+std::vector<std::string> OpenColumns::reasons_to_reread(const parallel::Communicator& comm) const {
+  std::vector<std::string> reasons;
+  for (const transform::OpenTransform& transform : transforms_) {
+    if (transform.reason_to_reread) reasons.push_back(transform.reason_to_reread(comm));
   }
-  for (const dataset::Field* field : fields) {
-    Screen all(field->files);
-    for (Findings& findings : findings_) all.merge(findings.screen_of(*field));
-    all.check(comm, field->variable.name, field->input);
-  }
+  std::erase(reasons, "");
+  return reasons;
 }
 
 template std::unique_ptr<TileSource<float>> OpenColumns::reader();

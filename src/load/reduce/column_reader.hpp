@@ -1,15 +1,21 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
+#include <map>
 
+#include "dataset/grid/cell_values.hpp"
 #include "load/read/tile_reader.hpp"
 #include "load/reduce/column_source.hpp"
-#include "load/reduce/map_stages.hpp"
 
 namespace eofkit::load {
 
-/// The files of a column source, and what its readers have found in them.
+/// What a rank's threads have met in reducing steps.
+struct StepFindings {
+  std::vector<std::atomic<std::uint8_t>> has_value;  ///< For each step.
+  std::atomic<bool> has_partial_means = false;       ///< At some point, such that a cycle may be in them.
+};
+
+/// The files and the transforms of a column source during a pass, and what its readers have found.
 class OpenColumns {
  public:
   /// `first`, if given, is the first file's array, already open.
@@ -19,29 +25,28 @@ class OpenColumns {
   template <class Value>
   [[nodiscard]] std::unique_ptr<TileSource<Value>> reader();
 
-  [[nodiscard]] Index opens() const { return arrays_.opens(); }
-  /// Forgets what the readers so far have found, so that values that are read again count once. They must be
-  /// gone.
-  void forget();
-  /// Collective, as in `OpenTransforms`.
-  [[nodiscard]] bool lacked_layers(const parallel::Communicator& comm) {
-    return transformed_ && transformed_->lacked_layers(comm);
-  }
-  /// In this rank's reads.
-  [[nodiscard]] bool has_partial_means() const {
-    return std::ranges::any_of(findings_, &Findings::has_partial_means);
-  }
-  /// Collective. Judges the values of the source and of its factors, as `Screen::check` does.
-  void check_values(const parallel::Communicator& comm);
-  /// In this rank's reads for a reduction, 1 for each step that had any value.
-  [[nodiscard]] std::vector<Index> step_has_value() const { return {has_value_.begin(), has_value_.end()}; }
+  [[nodiscard]] Index opens() const { return fields_[0].opens(); }
+  [[nodiscard]] io::ReadCounts counts() const;
+  /// For a reduction.
+  [[nodiscard]] const StepFindings& steps() const { return steps_; }
+  /// So that values that are read again count once. The readers so far must be gone.
+  void forget_readers();
+
+  /// Collective. Judges the values of the source and of the operands, as `Screen::check` does, and returns
+  /// whether any of the source's is valid.
+  bool check_values(const parallel::Communicator& comm) const;
+  /// Collective, once all is read. Why the transforms need it to be read once more, if they do.
+  [[nodiscard]] std::vector<std::string> reasons_to_reread(const parallel::Communicator& comm) const;
 
  private:
+  [[nodiscard]] std::unique_ptr<transform::MapStage> maps_of(const transform::Operand& operand);
+
   const ColumnSource& column_source_;
-  OpenArrays arrays_;
-  std::optional<OpenTransforms> transformed_;
-  std::deque<Findings> findings_;
-  std::vector<std::atomic<std::uint8_t>> has_value_;
+  std::deque<OpenVariable> fields_;  ///< The source, and then the operands that vary in time.
+  std::map<const transform::Operand*, OpenVariable*> varying_;
+  std::map<const transform::Operand*, dataset::CellValues> constant_;
+  std::vector<transform::OpenTransform> transforms_;
+  StepFindings steps_;
 };
 
 }  // namespace eofkit::load

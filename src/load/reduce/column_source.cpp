@@ -3,10 +3,7 @@
 #include <map>
 #include <numeric>
 
-#include "load/read/screen.hpp"
 #include "load/read/tile_reader.hpp"
-#include "load/reduce/layer_census.hpp"
-#include "load/reduce/regrid_stage.hpp"
 
 namespace eofkit::load {
 namespace {
@@ -43,14 +40,14 @@ Parts::Parts(const transform::Sampling& sampling, bool may_pool) : Parts(std::ss
 }
 
 ColumnSource::ColumnSource(const dataset::Field& field)
-    : source_(&field), layout_(layout_of(field)), points_(field.selected_points) {}
+    : source_(&field), layout_(layout_of(dataset::SelectedVariable(field))) {}
 
 ColumnSource::ColumnSource(const transform::TransformedField& transformed, const transform::Steps& steps,
                            const Parts& parts, Index value_size)
     : ColumnSource(transformed.source) {
   layout_.value_size = value_size;
   transformed_ = &transformed;
-  if (transformed.keeps_maps() && steps.size() == source_->columns() && !parts.are_pooled()) return;
+  if (transformed.transforms.empty() && steps.size() == source_->columns() && !parts.are_pooled()) return;
   reduction_ = &transformed;
   steps_ = &steps;
   parts_ = &parts;
@@ -61,17 +58,12 @@ ColumnSource::ColumnSource(const transform::TransformedField& transformed, const
   }
   const plan::SourceLayout stored = std::exchange(layout_, {});
   find_chunk_layers(stored);
-  choose_block(stored);
-  Shape brick = transformed.layers ? without(block_, transformed.layers->axis) : block_;
-  if (transformed.regridding) brick = regridded_brick(brick);
-
-  const dataset::Field& field = transformed.field();
-  points_ = field.selected_points;
-  layout_ = {.grid = field.grid.shape(),
+  choose_blocks(stored);
+  layout_ = {.grid = field().grid.shape(),
              .value_size = stored.value_size,
-             .points = field.selection.points,
+             .points = field().selection.points,
              .has_fixed_bricks = true};
-  lay_out_parts(brick);
+  lay_out_parts(reaches_.back().block);
 }
 
 Index ColumnSource::first_column_of(Index part) const {
@@ -100,43 +92,14 @@ void ColumnSource::find_chunk_layers(const plan::SourceLayout& stored) {
   }
 }
 
-void ColumnSource::choose_block(const plan::SourceLayout& stored) {
+void ColumnSource::choose_blocks(const plan::SourceLayout& stored) {
   const Shape& chunk = stored.files[0].chunk;
   const Shape unit = chunk.empty() ? Shape(stored.grid.size(), 1) : without(chunk, stored.sample_axis);
-  block_ =
+  const Shape block =
       BlockGrid::of_size(stored.grid, unit, std::min(largest_plain_block, values_per_read / longest_chunk_))
           .block();
-  read_points_ = volume(block_);
-}
-
-Shape ColumnSource::regridded_brick(const Shape& source_brick) {
-  const dataset::Regridding& regridding = reduction_->regridding.value();
-  const auto source_length = [](const dataset::Regridding::TargetAxis& axis, Range entries) {
-    Index length = 0;
-    for (const Range range : source_ranges(axis, entries)) length += range.size();
-    return std::max<Index>(1, length);
-  };
-  // As much as one brick of the source gives, but not so much as to be far larger than that.
-  Shape brick;
-  for (const auto& axis : regridding.axes) {
-    const Index length = std::ssize(axis.stencils);
-    brick.push_back(length == 0 ? 1
-                                : std::min(length, ceil_div(source_brick[axis.source] * length,
-                                                            source_length(axis, {0, length}))));
-  }
-  brick = BlockGrid::of_size(brick, std::max(4 * volume(source_brick), largest_plain_block)).block();
-
-  Index gathered = 1;
-  for (std::size_t d = 0; d < brick.size(); ++d) {
-    const Index length = std::ssize(regridding.axes[d].stencils);
-    Index longest = 1;
-    for (Index first = 0; first < length; first += brick[d])
-      longest =
-          std::max(longest, source_length(regridding.axes[d], {first, std::min(length, first + brick[d])}));
-    gathered *= longest;
-  }
-  read_points_ = gathered * (read_points_ / volume(source_brick));
-  return brick;
+  reaches_ = {{block, volume(block)}};
+  for (const auto& transform : reduction_->transforms) reaches_.push_back(transform->reach(reaches_.back()));
 }
 
 void ColumnSource::lay_out_parts(const Shape& brick) {
@@ -177,16 +140,16 @@ bool ColumnSource::continues_run(Range run) const {
   const Index next = run.end;
   const dataset::SourceFile& file = source_->file_at(run.begin);
   if (next == file.columns.end) return false;
-  for (const transform::Factor* factor : factors_of(*reduction_)) {
-    if (!factor->varying) continue;
-    const Index own = factor->columns[next - 1];
-    if (factor->columns[next] != own + 1 || own + 1 == factor->varying->file_at(own).columns.end)
+  for (const transform::Operand* operand : reduction_->operands()) {
+    if (!operand->varying) continue;
+    const Index own = operand->columns[next - 1];
+    if (operand->columns[next] != own + 1 || own + 1 == operand->varying->file_at(own).columns.end)
       return false;
   }
   if (chunk_of_column_[next] == chunk_of_column_[next - 1]) return true;
   const Index step = next - file.columns.begin;
   return file.steps[step] == file.steps[step - 1] + 1 &&
-         (run.size() + longest_chunk_) * read_points_ <= values_per_read;
+         (run.size() + longest_chunk_) * reaches_.back().source_points <= values_per_read;
 }
 
 std::vector<Range> ColumnSource::runs_for(Range columns) const {
@@ -202,22 +165,21 @@ std::vector<Range> ColumnSource::runs_for(Range columns) const {
   return runs;
 }
 
-double ColumnSource::reader_bytes(Index tile_bytes) const {
-  // A tile, a second to reorder it, and the chunk being decoded.
-  const double decoding =
-      decoding_bytes(source_->files) + Screen::bytes_per_file * real(std::ssize(source_->files));
-  if (reduction_ == nullptr) return 2 * real(tile_bytes) + decoding;
-  const double run = real(std::max(values_per_read, longest_chunk_ * read_points_));
-  const double map = 8 * real(read_points_);
-  double bytes = 2 * run * real(layout_.value_size) + map + decoding;
-  for (const transform::Factor* factor : factors_of(*reduction_)) {
-    bytes += factor->varying ? 16 * run + map + decoding_bytes(factor->varying->files)
-                             : 3 * map + 17 * real(volume(source_->schema.find(factor->constant)->chunks));
+double ColumnSource::reader_bytes(Index tile_bytes, bool reorders) const {
+  const double decoding = decoding_bytes(source_->files);
+  if (reduction_ == nullptr) return (reorders ? 2 : 1) * real(tile_bytes) + decoding;
+  const double points = real(reaches_.back().source_points);
+  const double run = std::max(real(values_per_read), real(longest_chunk_) * points);
+  double bytes = 2 * run * real(layout_.value_size) + 8 * points + decoding;
+  for (const transform::Operand* operand : reduction_->operands()) {
+    bytes += operand->varying
+                 ? 16 * run + 8 * points + decoding_bytes(operand->varying->files)
+                 : 24 * points + 17 * real(volume(source_->schema.find(operand->constant)->chunks));
   }
-  if (reduction_->layers) bytes += 2 * map + 24 * run / real(block_[reduction_->layers->axis]);
-  if (reduction_->regridding) bytes += 8 * run;
+  for (std::size_t i = 0; i < reduction_->transforms.size(); ++i)
+    bytes += reduction_->transforms[i]->stage_bytes(block_after(i), points, run);
   // The tile; its sums in float64; and the sum and the count of the periods that are under way.
-  const double brick = real(volume(without(layout_.files[0].chunk, 0)));
+  const double brick = real(volume(reaches_.back().block));
   const double values = real(tile_bytes / layout_.value_size);
   const double periods =
       steps_->size() == source_->columns() ? 0 : real(std::ssize(source_->timeline.members) + 1);
@@ -227,10 +189,9 @@ double ColumnSource::reader_bytes(Index tile_bytes) const {
 double ColumnSource::open_bytes() const {
   double bytes = open_files_bytes(std::ssize(source_->files));
   if (reduction_ == nullptr) return bytes;
-  if (reduction_->columns)
-    bytes += LayerCensus::bytes_per_column * real(volume(reduction_->columns->grid.shape()) + 2 * mebibyte);
-  for (const transform::Factor* factor : factors_of(*reduction_))
-    bytes += open_files_bytes(factor->varying ? std::ssize(factor->varying->files) : 1);
+  for (const auto& transform : reduction_->transforms) bytes += transform->open_bytes();
+  for (const transform::Operand* operand : reduction_->operands())
+    bytes += open_files_bytes(operand->varying ? std::ssize(operand->varying->files) : 1);
   return bytes;
 }
 

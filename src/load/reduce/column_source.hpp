@@ -31,34 +31,45 @@ class ColumnSource {
                const Parts& parts, Index value_size);
 
   [[nodiscard]] const dataset::Field& source() const { return *source_; }
+  /// That on whose grid the columns are.
+  [[nodiscard]] const dataset::Field& field() const {
+    return reduction_ == nullptr ? *source_ : reduction_->field();
+  }
+  /// Of its steps.
+  [[nodiscard]] const dataset::Timeline& timeline() const {
+    return reduction_ == nullptr ? source_->timeline : steps_->timeline;
+  }
   /// Null if the columns are the source's own, and are not yet unpacked.
   [[nodiscard]] const transform::TransformedField* reduction() const { return reduction_; }
   [[nodiscard]] const plan::SourceLayout& layout() const { return layout_; }
-  [[nodiscard]] Index points() const { return points_; }
+  [[nodiscard]] Index points() const { return field().selected_points; }
   [[nodiscard]] Index columns() const { return layout_.columns(); }
   [[nodiscard]] Index first_column_of(Index part) const;
+  /// What is left to undo of a column's numbers.
+  [[nodiscard]] cf::Packing packing_of(Index column) const {
+    return reduction_ == nullptr ? source_->file_at(column).encoding.packing : cf::Packing();
+  }
   [[nodiscard]] const transform::TransformedField& transformed() const { return *transformed_; }
   /// From a flag for each of the column source's steps, whether any is set within each of the field's.
   [[nodiscard]] std::vector<Index> by_step(std::vector<Index> flags) const;
 
-  /// What one thread holds to read tiles of up to this size.
-  [[nodiscard]] double reader_bytes(Index tile_bytes) const;
+  /// What one thread holds to read tiles of up to this size, with or without a second one to reorder them.
+  [[nodiscard]] double reader_bytes(Index tile_bytes, bool reorders = true) const;
   /// What the libraries hold for the open files.
   [[nodiscard]] double open_bytes() const;
 
   // For a reduction.
   [[nodiscard]] const transform::Steps& steps() const { return *steps_; }
   [[nodiscard]] const Parts& parts() const { return *parts_; }
-  /// The most of the source's grid that is read at once.
-  [[nodiscard]] const Shape& block() const { return block_; }
+  /// The most of its grid that the first `count` transforms make at once.
+  [[nodiscard]] const Shape& block_after(std::size_t count) const { return reaches_[count].block; }
   /// The source's columns that make up some columns, in runs that are each one read.
   [[nodiscard]] std::vector<Range> runs_for(Range columns) const;
   [[nodiscard]] Index step_of(Index source_column) const { return step_of_column_[source_column]; }
 
  private:
   void find_chunk_layers(const plan::SourceLayout& stored);
-  void choose_block(const plan::SourceLayout& stored);
-  [[nodiscard]] Shape regridded_brick(const Shape& source_brick);
+  void choose_blocks(const plan::SourceLayout& stored);
   void lay_out_parts(const Shape& brick);
   [[nodiscard]] bool continues_run(Range run) const;
 
@@ -68,11 +79,8 @@ class ColumnSource {
   const transform::Steps* steps_ = nullptr;
   const Parts* parts_ = nullptr;
   plan::SourceLayout layout_;
-  Index points_;
-
-  Shape block_;
-  Index read_points_ = 0;    ///< The most that a step has in one read, or in those gathered.
-  Index longest_chunk_ = 1;  ///< In steps.
+  std::vector<transform::Reach> reaches_;  ///< Of the source, and then of each transform.
+  Index longest_chunk_ = 1;                ///< In steps.
   std::vector<Index> step_of_column_;
   std::vector<Index> chunk_of_column_;   ///< Ascending, and equal for those that are decoded together.
   std::vector<Index> place_of_part_;     ///< Parts are held in the order of their first columns.

@@ -2,6 +2,7 @@
 
 #include "io/formats/hdf5/file.hpp"
 #include "load/read/probe.hpp"
+#include "load/rows/distributor.hpp"
 
 namespace eofkit::load {
 namespace {
@@ -53,46 +54,38 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
                         const Allowance& allowance, const std::function<void()>& end_collective_reads,
                         Journal& journal) {
   Loaded<Value> loaded;
-  const plan::Ownership ownership = [&] {
-    const auto reader = files.reader<Value>();
-    plan::Ownership chosen =
-        plan::Ownership::should_deal(tiling, comm.size()) ? plan::Ownership::dealt(comm.size())
-        : plan::Ownership::should_probe(tiling)           ? balance_by_probing(comm, tiling, *reader)
-                                                          : balance_by_selection(tiling, comm.size());
-    loaded.report.probed = reader->take_counts();
-    return chosen;
-  }();
+  const plan::Ownership ownership = choose_owners(comm, tiling, *files.reader<Value>());
+  loaded.report.probed = files.counts();
   journal.end_phase("plan");
 
   std::unique_ptr<AllowedStore<Value>> store;
+  std::vector<Index> column_has_value;
   const auto read_all = [&] {
-    files.forget();
+    files.forget_readers();
     store.reset();
     comm.agree([&] { store = std::make_unique<AllowedStore<Value>>(column_source, tiling, allowance); });
-    return distribute<Value>(comm, pool, end_collective_reads ? 1 : allowance.threads, files, tiling,
-                             ownership, *store, journal, end_collective_reads);
+    Distributor<Value> distributor(comm, tiling, ownership, *store);
+    distributor.run(pool, end_collective_reads ? 1 : allowance.threads, files, journal, end_collective_reads);
+    column_has_value = distributor.column_has_value();
+    loaded.report.counts += files.counts();
+    loaded.report.bytes_sent = distributor.bytes_sent();
   };
-  Delivery delivery = read_all();
+  read_all();
   files.check_values(comm);
-  if (files.lacked_layers(comm)) {
-    journal.notice("Some columns of {} lack layers that they have at other times. There the column is a gap.",
-                   column_source.source().variable.name);
-    const io::ReadCounts first = delivery.counts;
-    delivery = read_all();
-    delivery.counts += first;
-  }
+  const std::vector<std::string> reasons = files.reasons_to_reread(comm);
+  for (const std::string& reason : reasons) journal.notice(reason);
+  if (!reasons.empty()) read_all();
   comm.agree([&] { std::move(*store).finish(loaded); });
+
   if (column_source.reduction() == nullptr) {
     for (const dataset::Sample& step : column_source.source().timeline.samples)
-      loaded.step_has_value.push_back(delivery.column_has_value[step.column]);
+      loaded.step_has_value.push_back(column_has_value[step.column]);
   } else {
-    loaded.step_has_value = files.step_has_value();
-    comm.all_reduce(loaded.step_has_value, parallel::Reduce::max);
-    loaded.has_partial_means = comm.sum<Index>(files.has_partial_means() ? 1 : 0) > 0;
+    loaded.step_has_value.assign(files.steps().has_value.begin(), files.steps().has_value.end());
+    loaded.has_partial_means = comm.sum<Index>(files.steps().has_partial_means ? 1 : 0) > 0;
   }
+  comm.all_reduce(loaded.step_has_value, parallel::Reduce::max);
   loaded.report.tiles = tiling.tile_count();
-  loaded.report.counts = delivery.counts;
-  loaded.report.bytes_sent = delivery.bytes_sent;
   loaded.report.opens = files.opens();
   return loaded;
 }

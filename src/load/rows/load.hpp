@@ -3,8 +3,11 @@
 
 #include <string>
 
-#include "load/rows/distribute.hpp"
+#include "core/journal.hpp"
+#include "load/plan/ownership.hpp"
+#include "load/reduce/column_reader.hpp"
 #include "load/rows/row_store.hpp"
+#include "parallel/thread_pool.hpp"
 
 namespace eofkit::load {
 
@@ -37,7 +40,7 @@ struct Loaded {
   Rows<Value> rows;
   std::unique_ptr<Overflow<Value>> overflow;  ///< Null if all rows are in memory.
   std::vector<Index> step_has_value;          ///< 1 or 0, over all ranks.
-  bool has_partial_means = false;             ///< On any rank, as in `Findings`.
+  bool has_partial_means = false;             ///< On any rank, as in `StepFindings`.
   ReadReport report;
 };
 

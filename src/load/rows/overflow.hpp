@@ -6,7 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "load/read/open_arrays.hpp"
+#include "dataset/catalog/field.hpp"
 #include "load/read/piece.hpp"
 
 namespace eofkit::load {

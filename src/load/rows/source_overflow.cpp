@@ -12,7 +12,7 @@ template <class Value>
 class SourceOverflow final : public Overflow<Value> {
  public:
   explicit SourceOverflow(const dataset::Field& field)
-      : arrays_(field), screen_(field.files), reader_(arrays_, screen_), columns_(field.columns()) {}
+      : open_(dataset::SelectedVariable(field)), reader_(open_), columns_(field.columns()) {}
 
   void fetch(Range slots, Value* rows) override {
     for (auto entry = std::prev(groups_.upper_bound(slots.begin));
@@ -49,8 +49,7 @@ class SourceOverflow final : public Overflow<Value> {
     groups_.emplace(placements[0].slot, std::move(group));
   }
 
-  OpenArrays arrays_;
-  Screen screen_;  ///< The first read has judged these values.
+  OpenVariable open_;  ///< The first read has judged these values.
   TileReader<Value> reader_;
   Index columns_;
   std::mutex groups_mutex_;

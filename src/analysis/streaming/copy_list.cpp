@@ -1,4 +1,4 @@
-#include "commands/copy_list.hpp"
+#include "analysis/streaming/copy_list.hpp"
 
 #include <set>
 
@@ -6,10 +6,10 @@
 #include "core/text.hpp"
 #include "dataset/weights/cell_sizes.hpp"
 #include "io/stored_type.hpp"
-#include "load/read/part_reader.hpp"
+#include "load/read/cropped_reader.hpp"
 #include "results/axes/sample_axes.hpp"
 
-namespace eofkit::commands {
+namespace eofkit::analysis {
 namespace {
 
 using dataset::Field;
@@ -281,8 +281,7 @@ class Lister {
         continue;
       }
       std::vector<SourceFile> files;
-      for (std::size_t f = 0; f < field.files.size(); ++f)
-        files.emplace_back(stored[i][f].file).steps = {field.files[f].steps.back()};
+      for (const Stored& one : stored[i]) files.push_back(one.file);
       add(entries[i], std::move(files)).is_time = is_time;
     }
   }
@@ -314,7 +313,7 @@ class Lister {
       return file.type == ValueType::float32 && file.encoding.packing == cf::Packing();
     });
     Copy copy{.is_field = entry.is_field};
-    const SelectedVariable& source =
+    SelectedVariable& source =
         copy.source.emplace(*entry.field, variable, governors_for(*entry.field, variable), std::move(files));
     copy.decodes =
         is_numeric(variable.type) &&
@@ -331,6 +330,7 @@ class Lister {
       if (entry.is_field && !described.encoding.has_range()) target.attributes.erase(name);
     }
     if (copy.decodes) {
+      source.take_holes();
       cf::erase_encoding(target.attributes);
       target.type = is_plain_float ? ValueType::float32 : ValueType::float64;
       target.attributes.set("_FillValue", target.type, {std::numeric_limits<double>::quiet_NaN()});
@@ -362,11 +362,12 @@ class Lister {
         (bounds == nullptr || source.stored().name != bounds->name))
       return;
 
-    load::OpenArrays arrays(source);
-    load::PartReader<double> reader(source, arrays, true);
-    const Cuts parts = source.parts_of(whole(source.shape()));
-    for (Index part = 0; part < parts.count(); ++part)
-      std::ranges::copy(reader.read(parts.box(part)), std::back_inserter(copy.held));
+    load::OpenVariable open(source);
+    const plan::Cropping cropping = load::cropping_of(source, load::layout_of(source));
+    load::CroppedReader<double>(open, cropping, true)
+        .read(whole(source.shape()), [&](const Box& /*part*/, std::span<const double> values) {
+          copy.held.insert(copy.held.end(), values.begin(), values.end());
+        });
     for (Index i = 0, each = std::ssize(copy.held) / source.shape()[0]; i < std::ssize(copy.held); ++i)
       copy.held[i] += field.selection.longitude_shift(field.grid, source.stored_index(0, i / each));
     copy.target = dataset::decoded(copy.target);
@@ -392,4 +393,4 @@ CopyList list_copies(runtime::RunContext& context, const spec::Input& input, Jou
   return Lister(context, input, journal).run();
 }
 
-}  // namespace eofkit::commands
+}  // namespace eofkit::analysis

@@ -6,7 +6,7 @@
 #include "dataset/catalog/selected_variable.hpp"
 #include "runtime/run_context.hpp"
 
-namespace eofkit::commands {
+namespace eofkit::analysis {
 
 struct Copy {
   Variable target;        ///< Without chunks so far.
@@ -27,4 +27,4 @@ struct CopyList {
 /// copied is left out with a notice.
 [[nodiscard]] CopyList list_copies(runtime::RunContext& context, const spec::Input& input, Journal& journal);
 
-}  // namespace eofkit::commands
+}  // namespace eofkit::analysis

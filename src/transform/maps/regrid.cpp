@@ -1,16 +1,44 @@
-#include "load/reduce/regrid_stage.hpp"
+// Maps on another grid, interpolated linearly along each axis.
 
-namespace eofkit::load {
+#include <cmath>
+
+#include "transform/maps/transform_list.hpp"
+
+namespace eofkit::transform {
 namespace {
 
 using dataset::Regridding;
 using dataset::Stencil;
 
+/// The ranges of a source axis that some entries of a target axis need: two across a seam, and none if all
+/// are nowhere.
+std::vector<Range> source_ranges(const Regridding::TargetAxis& axis, Range entries) {
+  std::vector<Index> indices;
+  for (Index entry = entries.begin; entry < entries.end; ++entry) {
+    const Stencil stencil = axis.stencils[entry];
+    if (stencil.first != Stencil::nowhere) indices.insert(indices.end(), {stencil.first, stencil.second});
+  }
+  if (indices.empty()) return {};
+  std::ranges::sort(indices);
+  const Range hull = {indices.front(), indices.back() + 1};
+  const auto before_seam =
+      std::ranges::adjacent_find(indices, [&](Index a, Index b) { return b - a > 1 + hull.size() / 3; });
+  if (before_seam == indices.end()) return {hull};
+  return {{hull.begin, *before_seam + 1}, {*std::next(before_seam), hull.end}};
+}
+
+/// Their length together, and at least 1.
+Index source_length(const Regridding::TargetAxis& axis, Range entries) {
+  Index length = 0;
+  for (const Range range : source_ranges(axis, entries)) length += range.size();
+  return std::max<Index>(1, length);
+}
+
 /// The source's ranges are gathered into one array for each step, with the gaps between them closed.
 class RegridStage final : public MapStage {
  public:
-  RegridStage(std::unique_ptr<MapStage> base, const Regridding& regridding)
-      : base_(std::move(base)), regridding_(regridding) {}
+  RegridStage(std::unique_ptr<MapStage> input, const Regridding& regridding)
+      : input_(std::move(input)), regridding_(regridding) {}
 
   void load(Range columns, const Box& box) override {
     first_ = columns.begin;
@@ -28,9 +56,9 @@ class RegridStage final : public MapStage {
         const Index start = gathered_index(std::ssize(place), range.begin);
         place.push_back({start, start + range.size()});
       }
-      base_->load(columns, source);
+      input_->load(columns, source);
       for (Index column = columns.begin; column < columns.end; ++column) {
-        copy_region(place, std::as_bytes(base_->map(column)).data(), place,
+        copy_region(place, std::as_bytes(input_->map(column)).data(), place,
                     std::as_writable_bytes(std::span(gathered_).subspan((column - first_) * points)).data(),
                     whole(gathered_shape_), bytes_of<double>);
       }
@@ -103,7 +131,7 @@ class RegridStage final : public MapStage {
     }
   }
 
-  std::unique_ptr<MapStage> base_;
+  std::unique_ptr<MapStage> input_;
   const Regridding& regridding_;
   Index first_ = 0;
   std::vector<std::vector<Range>> ranges_;  ///< For each of the source's axes.
@@ -113,25 +141,55 @@ class RegridStage final : public MapStage {
   std::vector<double> map_;
 };
 
+class Regrid final : public Transform {
+ public:
+  Regrid(std::shared_ptr<const Regridding> regridding, std::shared_ptr<const dataset::Field> target)
+      : regridding_(std::move(regridding)), target_(std::move(target)) {}
+
+  [[nodiscard]] const dataset::Field* output() const override { return target_.get(); }
+
+  /// As much as one block of the input gives, but not so much as to be far larger than that.
+  [[nodiscard]] Reach reach(const Reach& input) const override {
+    Shape block;
+    for (const Regridding::TargetAxis& axis : regridding_->axes) {
+      const Index length = std::ssize(axis.stencils);
+      block.push_back(length == 0 ? 1
+                                  : std::min(length, ceil_div(input.block[axis.source] * length,
+                                                              source_length(axis, {0, length}))));
+    }
+    block = BlockGrid::of_size(block, std::max(4 * volume(input.block), 16 * kibibyte)).block();
+
+    Index gathered = 1;
+    for (std::size_t d = 0; d < block.size(); ++d) {
+      const Regridding::TargetAxis& axis = regridding_->axes[d];
+      Index longest = 1;
+      for (Index first = 0, length = std::ssize(axis.stencils); first < length; first += block[d])
+        longest = std::max(longest, source_length(axis, {first, std::min(length, first + block[d])}));
+      gathered *= longest;
+    }
+    return {block, gathered * (input.source_points / volume(input.block))};
+  }
+
+  [[nodiscard]] double stage_bytes(const Shape& /*block*/, double /*points*/, double values) const override {
+    return 8 * values;
+  }
+
+  [[nodiscard]] OpenTransform open(const dataset::Field& /*input*/, const Shape& /*block*/) const override {
+    return {[this](std::unique_ptr<MapStage> input, const MapStages& /*none*/) {
+      return std::make_unique<RegridStage>(std::move(input), *regridding_);
+    }};
+  }
+
+ private:
+  std::shared_ptr<const Regridding> regridding_;
+  std::shared_ptr<const dataset::Field> target_;
+};
+
 }  // namespace
 
-std::vector<Range> source_ranges(const Regridding::TargetAxis& axis, Range entries) {
-  std::vector<Index> indices;
-  for (Index entry = entries.begin; entry < entries.end; ++entry) {
-    const Stencil stencil = axis.stencils[entry];
-    if (stencil.first != Stencil::nowhere) indices.insert(indices.end(), {stencil.first, stencil.second});
-  }
-  if (indices.empty()) return {};
-  std::ranges::sort(indices);
-  const Range hull = {indices.front(), indices.back() + 1};
-  const auto before_seam =
-      std::ranges::adjacent_find(indices, [&](Index a, Index b) { return b - a > 1 + hull.size() / 3; });
-  if (before_seam == indices.end()) return {hull};
-  return {{hull.begin, *before_seam + 1}, {*std::next(before_seam), hull.end}};
+void regrid(TransformedField& transformed, Regridding regridding, std::shared_ptr<const dataset::Field> target) {
+  transformed.regridding = std::make_shared<const Regridding>(std::move(regridding));
+  transformed.append(std::make_shared<Regrid>(transformed.regridding, std::move(target)));
 }
 
-std::unique_ptr<MapStage> regridded(std::unique_ptr<MapStage> base, const Regridding& regridding) {
-  return std::make_unique<RegridStage>(std::move(base), regridding);
-}
-
-}  // namespace eofkit::load
+}  // namespace eofkit::transform

@@ -1,23 +1,25 @@
 // Copying one variable into a chunked file.
 #pragma once
 
-#include "commands/copy_list.hpp"
+#include "analysis/streaming/copy_list.hpp"
 #include "load/plan/rechunking.hpp"
 #include "results/writers/chunk_logs.hpp"
 #include "results/writers/chunked_file.hpp"
+#include "runtime/memory_plan.hpp"
 
-namespace eofkit::commands {
+namespace eofkit::analysis {
 
 struct CopyPlan {
   plan::Rechunking blocks;
   int threads = 1;
+  runtime::MemoryPlan memory;
 };
 
-/// The memory that a rank needs for a copy whose target has its chunks.
-[[nodiscard]] double least_copy_bytes(const Copy& copy, io::Compression compression, int ranks);
-/// `spare` is at least that.
-[[nodiscard]] CopyPlan plan_copy(const Copy& copy, io::Compression compression, int ranks, int threads,
-                                 Index spare);
+/// Collective. A plan for each copy that has values, by its number. They run one after another, beside the
+/// `output`. Their targets have their chunks.
+[[nodiscard]] std::map<Index, CopyPlan> plan_copies(const runtime::Machine& machine,
+                                                    std::span<const Copy> copies, io::Compression compression,
+                                                    const Footprint& output);
 
 /// Collective. Fills the file's variable of this number, and returns what this rank read. With
 /// `logs`, the chunks that those lack go to them instead.
@@ -25,4 +27,4 @@ io::ReadCounts copy_array(runtime::Machine& machine, const Copy& copy, const Cop
                           results::ChunkedFile& file, results::ChunkLogs* logs, Index variable,
                           const Journal& journal);
 
-}  // namespace eofkit::commands
+}  // namespace eofkit::analysis

@@ -1,4 +1,4 @@
-#include "commands/array_copy.hpp"
+#include "analysis/streaming/array_copy.hpp"
 
 #include <cmath>
 #include <cstring>
@@ -7,10 +7,10 @@
 #include "core/scratch_file.hpp"
 #include "core/stop.hpp"
 #include "io/stored_type.hpp"
-#include "load/read/part_reader.hpp"
+#include "load/read/cropped_reader.hpp"
 #include "parallel/tasks.hpp"
 
-namespace eofkit::commands {
+namespace eofkit::analysis {
 namespace {
 
 using plan::Route;
@@ -18,33 +18,73 @@ using plan::Route;
 constexpr Index transfer_bytes = mebibyte;
 constexpr Index rounding = 2 * mebibyte;  ///< Of a buffer in huge pages.
 
-plan::RechunkJob job_for(const Copy& copy, int ranks) {
-  const Variable& target = copy.target;
-  plan::RechunkJob job{.shape = target.shape,
-                       .target_chunk = target.chunks,
-                       .value_size = size_of(target.type),
-                       .ranks = ranks};
-  for (Index d = 0; d < target.rank(); ++d)
-    job.source_chunks.push_back(copy.source ? copy.source->chunks_along(d) : std::vector<Range>());
-  return job;
+/// Whether float32 holds every stored number exactly.
+bool is_read_as_float(const Copy& copy) {
+  return copy.target.type == ValueType::float32 || size_of(copy.target.type) <= 2;
 }
 
-/// Besides its block: a reader with its values converted, and then a chunk in three forms and in the mail.
-double thread_bytes(const Copy& copy, io::Compression compression, int ranks) {
-  const Index chunk = volume(copy.target.chunks) * size_of(copy.target.type);
-  const bool is_converted = copy.target.type != ValueType::float32 && copy.target.type != ValueType::float64;
-  const double reading = !copy.source ? 0
-                                      : load::part_reader_bytes(*copy.source, copy.decodes) +
-                                            (is_converted ? 8 * real(copy.source->part_size()) : 0);
-  const double forms = 1 + (compression.codec ? 2.1 : 0) + (ranks > 1 ? 2 : 0);
-  return reading + forms * real(chunk) + io::encoder_state_bytes(compression, chunk) +
-         real(transfer_bytes + rounding);
+std::optional<plan::Cropping> cropping_for(const Copy& copy) {
+  if (!copy.source) return std::nullopt;
+  return load::cropping_of(*copy.source, load::layout_of(*copy.source));
 }
 
-double rank_bytes(const Copy& copy, int ranks) {
-  return real((ranks > 1 ? parallel::exchange_bytes : 0) + rounding) +
-         load::open_files_bytes(copy.source ? std::ssize(copy.source->files()) + 1 : 1);
-}
+/// What one copy holds, and its plan within that.
+class CopyNeeds {
+ public:
+  CopyNeeds(const Copy& copy, io::Compression compression, int ranks, int threads)
+      : job_{.shape = copy.target.shape,
+             .source_chunks = std::vector<std::vector<Range>>(copy.target.rank()),
+             .target_chunk = copy.target.chunks,
+             .value_size = size_of(copy.target.type),
+             .ranks = ranks} {
+    double reader = 0;
+    if (const std::optional<plan::Cropping> cropping = cropping_for(copy); cropping && copy.source) {
+      const dataset::SelectedVariable& source = *copy.source;
+      const std::optional<Index> time = source.time_axis();
+      job_.source_chunks = cropping->chunks(source.columns_of({0, time ? source.shape()[*time] : 1}));
+      if (!time) job_.source_chunks = without(job_.source_chunks, 0);
+      // Two tiles, and one in the target's type.
+      const bool is_converted =
+          copy.target.type != ValueType::float32 && copy.target.type != ValueType::float64;
+      const Index each = (is_read_as_float(copy) ? 8 : 16) + (is_converted ? job_.value_size : 0);
+      reader = real(each * cropping->tile_size()) + load::decoding_bytes(source.files());
+    }
+    // With smaller blocks than this, pieces would be too many.
+    least_block_ = std::max(plan::Rechunking::least_block_bytes(job_), 4 * mebibyte);
+    // A chunk is held in three forms, and in the mail.
+    const Index chunk = volume(job_.target_chunk) * job_.value_size;
+    const double forms = 1 + (compression.codec ? 2.1 : 0) + (ranks > 1 ? 2 : 0);
+    const double writer = forms * real(chunk) + io::encoder_state_bytes(compression, chunk);
+    copiers_ = Footprint::per_thread(
+        "copiers", reader + real(least_block_ + transfer_bytes + rounding) + writer, threads);
+    shared_ = {"open files and messages",
+               real((ranks > 1 ? parallel::exchange_bytes : 0) + rounding) +
+                   load::open_files_bytes(copy.source ? std::ssize(copy.source->files()) + 1 : 1)};
+  }
+
+  /// `more` is for larger blocks, and for the pieces between reading and writing.
+  [[nodiscard]] Footprints footprints(const Footprint& output, double more = HUGE_VAL) const {
+    return {output, shared_, copiers_, {"blocks and pieces", 0, more}};
+  }
+
+  [[nodiscard]] CopyPlan plan(double spare, const Footprint& output) const {
+    const Footprints parts = footprints(output);
+    const runtime::MemoryPlan memory(spare, parts);
+    plan::RechunkJob job = job_;
+    job.threads = memory.units(copiers_);
+    job.memory = job.threads * least_block_ + static_cast<Index>(memory.bytes(parts.back()));
+    const plan::Rechunking blocks(job);
+    const Index taken = job.threads * (blocks.block_bytes() - least_block_) +
+                        (blocks.route() == Route::through_memory ? blocks.store_bytes() : 0);
+    return {blocks, memory.units(copiers_), {spare, footprints(output, real(taken))}};
+  }
+
+ private:
+  plan::RechunkJob job_;
+  Index least_block_ = 0;
+  Footprint shared_;
+  Footprint copiers_;
+};
 
 /// Where a rank keeps the pieces of its blocks between reading and writing.
 class PieceStore {
@@ -83,15 +123,16 @@ class Copier {
         logs_(logs),
         variable_(variable),
         size_(size_of(copy.target.type)),
-        chunks_(copy.target.shape, copy.target.chunks) {
+        chunks_(copy.target.shape, copy.target.chunks),
+        cropping_(cropping_for(copy)) {
     comm_.agree([&] {
       store_ = std::make_unique<PieceStore>(plan_, machine.scratch());
-      if (copy.source) arrays_ = std::make_unique<load::OpenArrays>(*copy.source);
+      if (copy.source) source_ = std::make_unique<load::OpenVariable>(*copy.source);
       for (int worker = 0; worker < plan.threads; ++worker) {
-        workers_.push_back(
-            {PageBuffer(plan_.block_bytes()), file.encoder_for(variable),
-             copy.source ? std::make_unique<load::PartReader<Value>>(*copy.source, *arrays_, copy.decodes)
-                         : nullptr});
+        workers_.push_back({PageBuffer(plan_.block_bytes()), file.encoder_for(variable)});
+        if (cropping_)
+          workers_.back().reader =
+              std::make_unique<load::CroppedReader<Value>>(*source_, *cropping_, copy.decodes);
       }
     });
   }
@@ -112,22 +153,15 @@ class Copier {
     run_dealt(plan_.writes().count(), "writing ", &Copier::write,
               [&](std::span<const std::byte> message) { file_.receive(message); });
 
-    io::ReadCounts counts;
-    if (!copy_.source) return counts;
-    load::Screen screen(copy_.source->files());
-    for (const Worker& worker : workers_) {
-      counts += worker.reader->counts();
-      screen.merge(worker.reader->screen());
-    }
-    if (copy_.is_field) screen.check(comm_, copy_.source->stored().name, copy_.source->field().input);
-    return counts;
+    if (copy_.is_field) source_->check_values(comm_);
+    return source_ ? source_->counts() : io::ReadCounts();
   }
 
  private:
   struct Worker {
     PageBuffer block;
     io::ChunkEncoder encoder;
-    std::unique_ptr<load::PartReader<Value>> reader;
+    std::unique_ptr<load::CroppedReader<Value>> reader;
     std::vector<std::byte> buffer;
   };
 
@@ -137,18 +171,11 @@ class Copier {
     if (!copy_.source)
       return copy_region(box, as_target(std::span(copy_.held), worker.buffer), whole(copy_.target.shape),
                          block, box, size_);
-    const Cuts parts = copy_.source->parts_of(box);
-    // Parts that share their steps go together, so that each file is opened once.
-    const Index time = copy_.source->time_axis().value_or(-1);
-    for (const Range steps : time < 0 ? std::vector{Range()} : parts.along(time)) {
-      for (const Index number : parts.blocks_in(time < 0 ? box : with(without(box, time), time, steps))) {
-        throw_if_stopped();
-        const Box part = parts.box(number);
-        copy_region(part, as_target(std::span<const Value>(worker.reader->read(part)), worker.buffer), part,
-                    block, box, size_);
-        mailbox.serve();
-      }
-    }
+    worker.reader->read(box, [&](const Box& part, std::span<const Value> values) {
+      copy_region(part, as_target(values, worker.buffer), part, block, box, size_);
+      mailbox.serve();
+      throw_if_stopped();
+    });
   }
 
   template <class Number>
@@ -261,35 +288,38 @@ class Copier {
   Index variable_;
   Index size_;  ///< Of a value.
   BlockGrid chunks_;
+  std::optional<plan::Cropping> cropping_;
   std::unique_ptr<PieceStore> store_;
-  std::unique_ptr<load::OpenArrays> arrays_;
+  std::unique_ptr<load::OpenVariable> source_;
   std::vector<Worker> workers_;
 };
 
 }  // namespace
 
-double least_copy_bytes(const Copy& copy, io::Compression compression, int ranks) {
-  // With smaller blocks than this, pieces would be too many.
-  const Index block = std::max(plan::Rechunking::least_block_bytes(job_for(copy, ranks)), 4 * mebibyte);
-  return rank_bytes(copy, ranks) + thread_bytes(copy, compression, ranks) + real(block);
-}
-
-CopyPlan plan_copy(const Copy& copy, io::Compression compression, int ranks, int threads, Index spare) {
-  const double room = real(spare) - rank_bytes(copy, ranks);
-  const double each = least_copy_bytes(copy, compression, ranks) - rank_bytes(copy, ranks);
-  plan::RechunkJob job = job_for(copy, ranks);
-  job.threads = static_cast<Index>(std::clamp<double>(room / each, 1, threads));
-  job.memory =
-      static_cast<Index>(std::ceil(room - real(job.threads) * thread_bytes(copy, compression, ranks)));
-  return {plan::Rechunking(job), static_cast<int>(job.threads)};
+std::map<Index, CopyPlan> plan_copies(const runtime::Machine& machine, std::span<const Copy> copies,
+                                      io::Compression compression, const Footprint& output) {
+  std::map<Index, CopyNeeds> needs;
+  Footprints neediest = {output};
+  const auto least_of = [](const Footprints& parts) { return runtime::MemoryPlan(0, parts).least(); };
+  for (Index i = 0; i < std::ssize(copies); ++i) {
+    if (volume(copies[i].target.shape) == 0) continue;
+    const Footprints own =
+        needs.try_emplace(i, copies[i], compression, machine.comm().size(), machine.threads())
+            .first->second.footprints(output);
+    if (least_of(own) > least_of(neediest)) neediest = own;
+  }
+  // If that fits, all do.
+  const runtime::MemoryPlan memory = machine.plan_memory(neediest);
+  std::map<Index, CopyPlan> plans;
+  for (const auto& [i, own] : needs) plans.emplace(i, own.plan(memory.spare(), output));
+  return plans;
 }
 
 io::ReadCounts copy_array(runtime::Machine& machine, const Copy& copy, const CopyPlan& plan,
                           results::ChunkedFile& file, results::ChunkLogs* logs, Index variable,
                           const Journal& journal) {
-  if (copy.target.type == ValueType::float32 || size_of(copy.target.type) <= 2)
-    return Copier<float>(machine, copy, plan, file, logs, variable).run(journal);
+  if (is_read_as_float(copy)) return Copier<float>(machine, copy, plan, file, logs, variable).run(journal);
   return Copier<double>(machine, copy, plan, file, logs, variable).run(journal);
 }
 
-}  // namespace eofkit::commands
+}  // namespace eofkit::analysis

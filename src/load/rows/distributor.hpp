@@ -1,23 +1,14 @@
-#include "load/rows/distribute.hpp"
+// Carrying out a plan: every rank reads its tiles and sends each owner its piece.
+#pragma once
 
 #include <atomic>
 #include <cstring>
 
 #include "load/plan/schedule.hpp"
+#include "load/reduce/column_reader.hpp"
 #include "parallel/tasks.hpp"
 
 namespace eofkit::load {
-namespace {
-
-constexpr Index message_bytes = mebibyte;
-
-/// The start of a message. The values follow densely, in the order that the tile had.
-struct Envelope {
-  plan::TileId tile;
-  Range positions;
-  Index point_stride = 0;
-  Index step_stride = 0;
-};
 
 template <class Value>
 class Distributor {
@@ -31,11 +22,14 @@ class Distributor {
         grid_(whole(tiling.source().grid)),
         column_has_value_(tiling.source().columns()) {}
 
-  Delivery run(parallel::ThreadPool& pool, int threads, OpenColumns& column_source, const Journal& journal,
-               const std::function<void()>& after_reads) {
+  /// Collective. Reading, decoding, exchange and storing overlap, and ranks never wait for a common round.
+  /// Besides the sink, a rank holds one tile for each of the `threads` that read, and the buffers of an
+  /// exchange.
+  void run(parallel::ThreadPool& pool, int threads, OpenColumns& files, const Journal& journal,
+           const std::function<void()>& after_reads) {
     const std::vector<plan::TileId> tiles = plan::tiles_read_by(tiling_, ownership_, comm_.rank());
     std::vector<std::unique_ptr<TileSource<Value>>> readers(threads);
-    for (auto& reader : readers) reader = column_source.reader<Value>();
+    for (auto& reader : readers) reader = files.reader<Value>();
     const auto read_tile = [&](Index task, int worker, parallel::Mailbox& mailbox) {
       deliver(mailbox, tiles[task], readers[worker]->read(tiling_.tile(tiles[task])));
     };
@@ -43,14 +37,24 @@ class Distributor {
                         {std::ssize(tiles), threads, "reading", read_tile,
                          [&](auto message) { receive(message); }, after_reads},
                         journal);
-
-    Delivery delivery{{column_has_value_.begin(), column_has_value_.end()}, {}, bytes_sent_};
-    for (const auto& reader : readers) delivery.counts += reader->take_counts();
-    comm_.all_reduce(delivery.column_has_value, parallel::Reduce::max);
-    return delivery;
   }
 
+  /// 1 or 0 for each column, in this rank's reads.
+  [[nodiscard]] std::vector<Index> column_has_value() const {
+    return {column_has_value_.begin(), column_has_value_.end()};
+  }
+  [[nodiscard]] Index bytes_sent() const { return bytes_sent_; }
+
  private:
+  static constexpr Index message_bytes = mebibyte;
+
+  /// The start of a message. The values follow densely, in the order that the tile had.
+  struct Envelope {
+    plan::TileId tile;
+    Range positions;
+    Index point_stride = 0;
+    Index step_stride = 0;
+  };
   void deliver(parallel::Mailbox& mailbox, plan::TileId id, const Piece<Value>& tile) {
     note_columns_with_values(tile);
     const std::vector<plan::Share> shares = ownership_.shares(grid_, tile.brick, id.brick);
@@ -110,22 +114,5 @@ class Distributor {
   std::vector<std::atomic<std::uint8_t>> column_has_value_;
   std::atomic<Index> bytes_sent_ = 0;
 };
-
-}  // namespace
-
-template <class Value>
-Delivery distribute(const parallel::Communicator& comm, parallel::ThreadPool& pool, int threads,
-                    OpenColumns& column_source, const plan::Tiling& tiling, const plan::Ownership& ownership,
-                    Sink<Value>& sink, const Journal& journal, const std::function<void()>& after_reads) {
-  return Distributor<Value>(comm, tiling, ownership, sink)
-      .run(pool, threads, column_source, journal, after_reads);
-}
-
-template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenColumns&,
-                             const plan::Tiling&, const plan::Ownership&, Sink<float>&, const Journal&,
-                             const std::function<void()>&);
-template Delivery distribute(const parallel::Communicator&, parallel::ThreadPool&, int, OpenColumns&,
-                             const plan::Tiling&, const plan::Ownership&, Sink<double>&, const Journal&,
-                             const std::function<void()>&);
 
 }  // namespace eofkit::load

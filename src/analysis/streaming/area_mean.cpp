@@ -1,0 +1,117 @@
+#include "analysis/streaming/area_mean.hpp"
+
+#include <cmath>
+
+#include "core/text.hpp"
+#include "dataset/weights/point_weights.hpp"
+#include "transform/weighted_means.hpp"
+
+namespace eofkit::analysis {
+namespace {
+
+/// What a rank holds for each point whose weight it has at hand, and besides to work those out.
+constexpr double bytes_per_weight = 40;
+constexpr double weighing_bytes = 16.0 * mebibyte;
+
+/// Collective. The selected points that repeat another, ascending, as one step shows them. A zero is taken
+/// for a halo that the model did not fill.
+std::vector<Index> repeated_points(load::Survey& survey) {
+  const dataset::Field& field = survey.field();
+  const Shape grid = field.grid.shape();
+  std::vector<Index> points = field.halos.copied_points(grid);
+  std::erase_if(points, [&](Index point) {
+    return field.selection.points.count_in(BlockGrid(grid, Shape(grid.size(), 1)).box(point)) == 0;
+  });
+  if (points.empty()) return {};
+  std::vector<Index> places;
+  for (const Index point : points) places.push_back(field.selection.cropped_point(grid, point));
+  std::vector<double> values(points.size());
+  survey.read_at(places, {survey.samples() / 2, survey.samples() / 2 + 1},
+                 [&](Index i, Index /*sample*/, double value) { values[i] = value; });
+  survey.comm().all_reduce(values, parallel::Reduce::sum);
+
+  for (double& value : values) value = std::isnan(value) ? 0 : std::abs(value);
+  keep_flagged(points, field.halos.repeats(survey.comm(), grid, points, values));
+  std::ranges::sort(points);
+  return points;
+}
+
+/// The weights of some blocks' points, block after block.
+struct BlockWeights {
+  std::vector<double> weights;
+  std::vector<Index> starts;
+};
+
+/// Collective. The `repeats` weigh nothing.
+BlockWeights weights_in(const load::Survey& survey, Range blocks, const dataset::WeightRecipe& recipe,
+                        std::span<const Index> repeats) {
+  const Box grid = whole(survey.field().grid.shape());
+  BlockWeights result;
+  std::vector<Index> points;
+  for (Index block = blocks.begin; block < blocks.end; ++block) {
+    result.starts.push_back(std::ssize(points));
+    append(points, sums_of_offsets(survey.cropping().offsets(survey.blocks().box(block), grid)));
+  }
+  result.weights = dataset::sizes_at(survey.comm(), survey.field(), recipe, points);
+  for (std::size_t i = 0; i < points.size() && !repeats.empty(); ++i) {
+    if (std::ranges::binary_search(repeats, points[i])) result.weights[i] = 0;
+  }
+  return result;
+}
+
+}  // namespace
+
+AreaMean::AreaMean(load::Survey& survey, int threads)
+    : survey_(survey),
+      readers_(survey.readers(threads, 16 * real(survey.samples()))),
+      weights_{"weights", weighing_bytes + bytes_per_weight * real(volume(survey.blocks().largest())),
+               weighing_bytes + std::min(128.0 * mebibyte, bytes_per_weight * real(volume(survey.grid())))} {}
+
+std::vector<double> AreaMean::run(const runtime::MemoryPlan& memory, const dataset::WeightRecipe& recipe,
+                                  Journal& journal) {
+  survey_.open(memory.units(readers_));
+  const parallel::Communicator& comm = survey_.comm();
+  const std::vector<Index> repeats = repeated_points(survey_);
+  if (!repeats.empty())
+    journal.notice("Left out {} that the grid repeats, as in a halo, so that each cell counts once.",
+                   counted(std::ssize(repeats), "point"));
+
+  // Ranks split time if they can, so that each file is opened by few, and otherwise the grid.
+  const Cuts& blocks = survey_.blocks();
+  const std::vector<Range> stretches = survey_.stretches(Range{0, survey_.samples()});
+  const bool splits_time = std::ssize(stretches) >= std::min(blocks.count(), Index{8} * comm.size());
+  const auto share_of = [&](Index count, bool is_split) {
+    return is_split ? even_share(count, comm.size(), comm.rank()) : Range{0, count};
+  };
+  const Range own_blocks = share_of(blocks.count(), !splits_time);
+  const Range own_stretches = share_of(std::ssize(stretches), splits_time);
+  const auto points = static_cast<Index>((memory.bytes(weights_) - weighing_bytes) / bytes_per_weight);
+  const Index batch_size = points >= volume(survey_.grid())
+                               ? blocks.count()
+                               : std::max<Index>(1, points / volume(blocks.largest()));
+
+  std::vector<transform::WeightedMeans> means(survey_.threads(), transform::WeightedMeans(survey_.samples()));
+  const Index most_blocks = comm.reduced(own_blocks.size(), parallel::Reduce::max);
+  for (Index first = own_blocks.begin; first < own_blocks.begin + most_blocks; first += batch_size) {
+    const Range batch = intersect({first, first + batch_size}, own_blocks);
+    const BlockWeights own = weights_in(survey_, batch, recipe, repeats);
+    const auto add_tile = [&](Index task, int worker, parallel::Mailbox& /*unused*/) {
+      const Index block = task % batch.size();
+      const auto add_line = [&](Index sample, Index start, std::span<const double> values) {
+        means[worker].add_to_one(sample, values, &own.weights[own.starts[block] + start]);
+        if (!std::isnan(means[worker].weights()[sample])) return;
+        const dataset::Timeline& timeline = survey_.timeline();
+        throw input_error(
+            "{}: the weights ({}) are missing or negative where it has data on {}. Correct them, or choose "
+            "other <weights>.",
+            survey_.field().subject(), recipe.description, timeline.describe(timeline.samples[sample]));
+      };
+      survey_.read(worker, blocks.box(batch.begin + block),
+                   stretches[own_stretches.begin + task / batch.size()], add_line);
+    };
+    survey_.run({.count = batch.size() * own_stretches.size(), .activity = "reading", .run = add_tile});
+  }
+  return transform::WeightedMeans::over_all(comm, std::move(means));
+}
+
+}  // namespace eofkit::analysis

@@ -1,0 +1,37 @@
+// The transforms that a preparation can ask for, in the order in which they apply.
+#pragma once
+
+#include <array>
+
+#include "dataset/catalog/variable_files.hpp"
+#include "transform/transformed_field.hpp"
+
+namespace eofkit::transform {
+
+/// What the transforms of one variable are made from.
+struct TransformRequest {
+  const parallel::Communicator& comm;
+  const spec::Input& input;  ///< For all variables.
+  const spec::Preparation& preparation;
+  const std::vector<std::string>& paths;  ///< Of this one.
+  const dataset::VariableFiles& factor;   ///< Those of the variable of --multiply.
+  std::function<dataset::Field(const dataset::FieldRequest&)> open;
+  Journal& journal;
+
+  /// Collective. Opens a variable that has the source's axes, except for any `level_axis`.
+  [[nodiscard]] Operand varying_operand(const dataset::Field& source, const std::vector<std::string>& files,
+                                        const std::string& name, std::optional<Index> level_axis = {}) const;
+};
+
+/// Collective. Appends a transform to those of the field, if it is asked for.
+using AddTransform = void(TransformedField& transformed, const TransformRequest& request);
+
+AddTransform multiply_by_variable, collapse_levels, multiply_by_number;
+
+inline constexpr std::array transform_list = {multiply_by_variable, collapse_levels, multiply_by_number};
+
+/// Appends the transform to `target`'s grid. A point is missing if any that it is interpolated from is.
+void regrid(TransformedField& transformed, dataset::Regridding regridding,
+            std::shared_ptr<const dataset::Field> target);
+
+}  // namespace eofkit::transform
