@@ -4,7 +4,6 @@
 #include "analysis/streaming/array_copy.hpp"
 #include "io/store_version.hpp"
 #include "io/writer.hpp"
-#include "parallel/tasks.hpp"
 #include "runtime/command.hpp"
 #include "runtime/restart.hpp"
 #include "spec/option_table.hpp"
@@ -182,37 +181,6 @@ Attributes global_attributes(const RechunkSpec& request, const dataset::Field& f
   return attributes;
 }
 
-/// Collective. Returns what this rank read.
-io::ReadCounts copy_all(runtime::Machine& machine, std::span<const Copy> copies,
-                        const std::map<Index, analysis::CopyPlan>& plans, results::ChunkedFile& file,
-                        results::ChunkLogs* logs, Journal& journal) {
-  io::ReadCounts counts;
-  try {
-    for (const auto& [i, plan] : plans) {
-      counts += copy_array(machine, copies[i], plan, file, logs, i, journal);
-      parallel::release_free_memory();
-    }
-  } catch (const parallel::SharedError& error) {
-    if (error.kind() == ErrorKind::stopped && logs != nullptr) machine.comm().agree([&] { logs->sync(); });
-    throw;
-  }
-  return counts;
-}
-
-/// Collective. Moves the chunks from the logs to the output.
-void assemble(runtime::Machine& machine, const results::ChunkLogs& logs, results::ChunkedFile& file,
-              const Journal& journal) {
-  const auto replay = [&](Index log, int /*worker*/, parallel::Mailbox& mailbox) {
-    logs.replay(log, [&](Index variable, Index chunk, std::span<const std::byte> encoded) {
-      file.put(mailbox, variable, chunk, encoded);
-    });
-  };
-  parallel::run_tasks(machine.comm(), machine.pool(),
-                      {logs.size(), 1, "assembling", replay,
-                       [&](std::span<const std::byte> message) { file.receive(message); }},
-                      journal);
-}
-
 RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkSpec& request, Journal& journal) {
   runtime::RunContext context(comm, request.run, journal);
   runtime::Machine& machine = context.machine();
@@ -249,8 +217,7 @@ RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkSpec&
     if (progress.is_on()) logs.emplace(comm, request.run.checkpoints, folder, schema, journal);
     results::ChunkedFile file(comm, context.output(), std::move(schema), container, compression);
     const io::ReadCounts counts =
-        copy_all(machine, list.copies, plans, file, logs ? &*logs : nullptr, journal);
-    if (logs) assemble(machine, *logs, file, journal);
+        analysis::copy_arrays(machine, list.copies, plans, file, logs ? &*logs : nullptr, journal);
     journal.end_phase("copy");
     file.close();
 

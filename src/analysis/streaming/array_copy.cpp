@@ -23,11 +23,6 @@ bool is_read_as_float(const Copy& copy) {
   return copy.target.type == ValueType::float32 || size_of(copy.target.type) <= 2;
 }
 
-std::optional<plan::Cropping> cropping_for(const Copy& copy) {
-  if (!copy.source) return std::nullopt;
-  return load::cropping_of(*copy.source, load::layout_of(*copy.source));
-}
-
 /// What one copy holds, and its plan within that.
 class CopyNeeds {
  public:
@@ -38,16 +33,17 @@ class CopyNeeds {
              .value_size = size_of(copy.target.type),
              .ranks = ranks} {
     double reader = 0;
-    if (const std::optional<plan::Cropping> cropping = cropping_for(copy); cropping && copy.source) {
+    if (copy.source) {
       const dataset::SelectedVariable& source = *copy.source;
+      const plan::Cropping cropping = load::cropping_of(source);
       const std::optional<Index> time = source.time_axis();
-      job_.source_chunks = cropping->chunks(source.columns_of({0, time ? source.shape()[*time] : 1}));
+      job_.source_chunks = cropping.chunks(source.columns_of({0, time ? source.shape()[*time] : 1}));
       if (!time) job_.source_chunks = without(job_.source_chunks, 0);
       // Two tiles, and one in the target's type.
       const bool is_converted =
           copy.target.type != ValueType::float32 && copy.target.type != ValueType::float64;
       const Index each = (is_read_as_float(copy) ? 8 : 16) + (is_converted ? job_.value_size : 0);
-      reader = real(each * cropping->tile_size()) + load::decoding_bytes(source.files());
+      reader = real(each * cropping.tile_size()) + load::decoding_bytes(source.files());
     }
     // With smaller blocks than this, pieces would be too many.
     least_block_ = std::max(plan::Rechunking::least_block_bytes(job_), 4 * mebibyte);
@@ -124,7 +120,7 @@ class Copier {
         variable_(variable),
         size_(size_of(copy.target.type)),
         chunks_(copy.target.shape, copy.target.chunks),
-        cropping_(cropping_for(copy)) {
+        cropping_(copy.source ? std::optional(load::cropping_of(*copy.source)) : std::nullopt) {
     comm_.agree([&] {
       store_ = std::make_unique<PieceStore>(plan_, machine.scratch());
       if (copy.source) source_ = std::make_unique<load::OpenVariable>(*copy.source);
@@ -294,6 +290,20 @@ class Copier {
   std::vector<Worker> workers_;
 };
 
+/// Collective. Moves the chunks from the logs to the output.
+void assemble(runtime::Machine& machine, const results::ChunkLogs& logs, results::ChunkedFile& file,
+              const Journal& journal) {
+  const auto replay = [&](Index log, int /*worker*/, parallel::Mailbox& mailbox) {
+    logs.replay(log, [&](Index variable, Index chunk, std::span<const std::byte> encoded) {
+      file.put(mailbox, variable, chunk, encoded);
+    });
+  };
+  parallel::run_tasks(machine.comm(), machine.pool(),
+                      {logs.size(), 1, "assembling", replay,
+                       [&](std::span<const std::byte> message) { file.receive(message); }},
+                      journal);
+}
+
 }  // namespace
 
 std::map<Index, CopyPlan> plan_copies(const runtime::Machine& machine, std::span<const Copy> copies,
@@ -315,11 +325,23 @@ std::map<Index, CopyPlan> plan_copies(const runtime::Machine& machine, std::span
   return plans;
 }
 
-io::ReadCounts copy_array(runtime::Machine& machine, const Copy& copy, const CopyPlan& plan,
-                          results::ChunkedFile& file, results::ChunkLogs* logs, Index variable,
-                          const Journal& journal) {
-  if (is_read_as_float(copy)) return Copier<float>(machine, copy, plan, file, logs, variable).run(journal);
-  return Copier<double>(machine, copy, plan, file, logs, variable).run(journal);
+io::ReadCounts copy_arrays(runtime::Machine& machine, std::span<const Copy> copies,
+                           const std::map<Index, CopyPlan>& plans, results::ChunkedFile& file,
+                           results::ChunkLogs* logs, const Journal& journal) {
+  io::ReadCounts counts;
+  try {
+    for (const auto& [i, plan] : plans) {
+      counts += is_read_as_float(copies[i])
+                    ? Copier<float>(machine, copies[i], plan, file, logs, i).run(journal)
+                    : Copier<double>(machine, copies[i], plan, file, logs, i).run(journal);
+      parallel::release_free_memory();
+    }
+  } catch (const parallel::SharedError& error) {
+    if (error.kind() == ErrorKind::stopped && logs != nullptr) machine.comm().agree([&] { logs->sync(); });
+    throw;
+  }
+  if (logs != nullptr) assemble(machine, *logs, file, journal);
+  return counts;
 }
 
 }  // namespace eofkit::analysis

@@ -1,4 +1,4 @@
-// Copying one variable into a chunked file.
+// Copying variables into a chunked file, one after another.
 #pragma once
 
 #include "analysis/streaming/copy_list.hpp"
@@ -21,10 +21,10 @@ struct CopyPlan {
                                                     std::span<const Copy> copies, io::Compression compression,
                                                     const Footprint& output);
 
-/// Collective. Fills the file's variable of this number, and returns what this rank read. With
-/// `logs`, the chunks that those lack go to them instead.
-io::ReadCounts copy_array(runtime::Machine& machine, const Copy& copy, const CopyPlan& plan,
-                          results::ChunkedFile& file, results::ChunkLogs* logs, Index variable,
-                          const Journal& journal);
+/// Collective. Fills the file's variables, and returns what this rank read. With `logs`, the chunks that
+/// those lack go to them first, and from there all go to the file.
+io::ReadCounts copy_arrays(runtime::Machine& machine, std::span<const Copy> copies,
+                           const std::map<Index, CopyPlan>& plans, results::ChunkedFile& file,
+                           results::ChunkLogs* logs, const Journal& journal);
 
 }  // namespace eofkit::analysis

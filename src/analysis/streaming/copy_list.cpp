@@ -363,7 +363,7 @@ class Lister {
       return;
 
     load::OpenVariable open(source);
-    const plan::Cropping cropping = load::cropping_of(source, load::layout_of(source));
+    const plan::Cropping cropping = load::cropping_of(source);
     load::CroppedReader<double>(open, cropping, true)
         .read(whole(source.shape()), [&](const Box& /*part*/, std::span<const double> values) {
           copy.held.insert(copy.held.end(), values.begin(), values.end());

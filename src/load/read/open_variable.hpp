@@ -12,15 +12,18 @@ namespace eofkit::load {
 
 /// What the plans need to know about a variable.
 [[nodiscard]] plan::SourceLayout layout_of(const dataset::SelectedVariable& variable);
-/// It refers to the variable, on whose grid the layout is. Every rank must ask for the same, since the refusal
-/// of a very long axis is taken to be shared.
+/// It refers to the variable, on whose grid the layout is. Every rank must ask for the same, since the
+/// refusal of a very long axis is taken to be shared.
 [[nodiscard]] plan::Cropping cropping_of(const dataset::SelectedVariable& variable,
                                          const plan::SourceLayout& layout);
+[[nodiscard]] inline plan::Cropping cropping_of(const dataset::SelectedVariable& variable) {
+  return cropping_of(variable, layout_of(variable));
+}
 /// The file's chunks if they are read whole, and otherwise nothing.
 [[nodiscard]] Shape units_of(const dataset::SourceFile& file);
 
-/// A variable's array in each file, and what its readers have found there. Files are opened on demand and only
-/// the last few stay open, so any number can be read under a low limit on descriptors.
+/// A variable's array in each file, and what its readers have found there. Files are opened on demand and
+/// only the last few stay open, so any number can be read under a low limit on descriptors.
 class OpenVariable {
  public:
   struct Findings {
