@@ -45,13 +45,4 @@ void copy_series(Value* to, Index steps, const Value* from, Index step_stride) {
   }
 }
 
-/// Where a read delivers this rank's points. Pieces come in any order, from several threads at once, and
-/// cover each point and step once.
-template <class Value>
-class Sink {
- public:
-  virtual ~Sink() = default;
-  virtual void accept(const Piece<Value>& piece) = 0;
-};
-
 }  // namespace eofkit::load

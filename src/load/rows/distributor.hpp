@@ -13,12 +13,16 @@ namespace eofkit::load {
 template <class Value>
 class Distributor {
  public:
+  /// Gets this rank's points. Pieces come in any order, from several threads at once, and cover each point
+  /// and step once.
+  using Sink = std::function<void(const Piece<Value>& piece)>;
+
   Distributor(const parallel::Communicator& comm, const plan::Tiling& tiling,
-              const plan::Ownership& ownership, Sink<Value>& sink)
+              const plan::Ownership& ownership, Sink sink)
       : comm_(comm),
         tiling_(tiling),
         ownership_(ownership),
-        sink_(sink),
+        sink_(std::move(sink)),
         grid_(whole(tiling.source().grid)),
         column_has_value_(tiling.source().columns()) {}
 
@@ -67,7 +71,7 @@ class Distributor {
       }
     }
     const auto own = std::ranges::find(shares, comm_.rank(), &plan::Share::rank);
-    if (own != shares.end()) sink_.accept(tile.part(own->positions));
+    if (own != shares.end()) sink_(tile.part(own->positions));
   }
 
   void note_columns_with_values(const Piece<Value>& tile) {
@@ -101,15 +105,15 @@ class Distributor {
     Envelope envelope;
     std::memcpy(&envelope, message.data(), sizeof envelope);
     const plan::Tile tile = tiling_.tile(envelope.tile);
-    sink_.accept({tile.columns, tile.brick, envelope.positions,
-                  reinterpret_cast<const Value*>(&message[sizeof envelope]), envelope.point_stride,
-                  envelope.step_stride});
+    sink_({tile.columns, tile.brick, envelope.positions,
+           reinterpret_cast<const Value*>(&message[sizeof envelope]), envelope.point_stride,
+           envelope.step_stride});
   }
 
   const parallel::Communicator& comm_;
   const plan::Tiling& tiling_;
   const plan::Ownership& ownership_;
-  Sink<Value>& sink_;
+  Sink sink_;
   Box grid_;
   std::vector<std::atomic<std::uint8_t>> column_has_value_;
   std::atomic<Index> bytes_sent_ = 0;

@@ -7,46 +7,14 @@
 namespace eofkit::load {
 namespace {
 
-/// Keeps rows in memory while they fit. The rest overflow, up to a limit.
 template <class Value>
-class AllowedStore final : public Sink<Value> {
- public:
-  AllowedStore(const ColumnSource& column_source, const plan::Tiling& tiling, const Allowance& allowance)
-      : field_(column_source.source()),
-        most_overflow_(allowance.most_rows -
-                       allowance.resident_bytes / (column_source.columns() * bytes_of<Value>)),
-        overflow_(make_overflow(field_, tiling, allowance)),
-        store_(column_source.layout().grid, column_source.columns(), allowance.resident_bytes, *overflow_) {}
-
-  void accept(const Piece<Value>& piece) override {
-    store_.accept(piece);
-    if (overflow_->size() <= std::max<Index>(0, most_overflow_)) return;
-    throw input_error(
-        "{}: one rank has far more valid points than the others, and no memory to keep track of them. Raise "
-        "<memory>.",
-        field_.subject());
-  }
-
-  void finish(Loaded<Value>& loaded) && {
-    loaded.rows = std::move(store_).finish();
-    if (overflow_->size() > 0) loaded.overflow = std::move(overflow_);
-  }
-
- private:
-  static std::unique_ptr<Overflow<Value>> make_overflow(const dataset::Field& field,
-                                                        const plan::Tiling& tiling,
-                                                        const Allowance& allowance) {
-    if (allowance.scratch.empty()) return overflow_in_source<Value>(field);
-    std::vector<Range> slabs;
-    for (const plan::Slab& slab : tiling.slabs()) slabs.push_back(slab.columns);
-    return overflow_to_scratch<Value>(allowance.scratch, std::move(slabs), allowance.band_rows);
-  }
-
-  const dataset::Field& field_;
-  Index most_overflow_;
-  std::unique_ptr<Overflow<Value>> overflow_;
-  RowStore<Value> store_;
-};
+std::unique_ptr<Overflow<Value>> make_overflow(const dataset::Field& field, const plan::Tiling& tiling,
+                                               const Allowance& allowance) {
+  if (allowance.scratch.empty()) return overflow_in_source<Value>(field);
+  std::vector<Range> slabs;
+  for (const plan::Slab& slab : tiling.slabs()) slabs.push_back(slab.columns);
+  return overflow_to_scratch<Value>(allowance.scratch, std::move(slabs), allowance.band_rows);
+}
 
 template <class Value>
 Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool& pool,
@@ -58,13 +26,28 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
   loaded.report.probed = files.counts();
   journal.end_phase("plan");
 
-  std::unique_ptr<AllowedStore<Value>> store;
+  // Rows stay in memory while they fit. The rest overflow, up to a limit.
+  std::unique_ptr<RowStore<Value>> store;
+  const Index most_overflow = std::max<Index>(
+      0, allowance.most_rows - allowance.resident_bytes / (column_source.columns() * bytes_of<Value>));
+  const auto keep = [&](const Piece<Value>& piece) {
+    store->accept(piece);
+    if (loaded.overflow->size() <= most_overflow) return;
+    throw input_error(
+        "{}: one rank has far more valid points than the others, and no memory to keep track of them. Raise "
+        "<memory>.",
+        column_source.source().subject());
+  };
   std::vector<Index> column_has_value;
   const auto read_all = [&] {
     files.forget_readers();
     store.reset();
-    comm.agree([&] { store = std::make_unique<AllowedStore<Value>>(column_source, tiling, allowance); });
-    Distributor<Value> distributor(comm, tiling, ownership, *store);
+    comm.agree([&] {
+      loaded.overflow = make_overflow<Value>(column_source.source(), tiling, allowance);
+      store = std::make_unique<RowStore<Value>>(column_source.layout().grid, column_source.columns(),
+                                                allowance.resident_bytes, *loaded.overflow);
+    });
+    Distributor<Value> distributor(comm, tiling, ownership, keep);
     distributor.run(pool, end_collective_reads ? 1 : allowance.threads, files, journal, end_collective_reads);
     column_has_value = distributor.column_has_value();
     loaded.report.counts += files.counts();
@@ -75,7 +58,8 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
   const std::vector<std::string> reasons = files.reasons_to_reread(comm);
   for (const std::string& reason : reasons) journal.notice(reason);
   if (!reasons.empty()) read_all();
-  comm.agree([&] { std::move(*store).finish(loaded); });
+  loaded.rows = comm.agree([&] { return std::move(*store).finish(); });
+  if (loaded.overflow->size() == 0) loaded.overflow.reset();
 
   if (column_source.reduction() == nullptr) {
     for (const dataset::Sample& step : column_source.source().timeline.samples)

@@ -21,15 +21,16 @@ struct Rows {
   std::vector<PageBuffer> memory;
 };
 
-/// The sink that keeps rows in memory. A point gets its row when its first value arrives, so land takes
-/// no memory, and the mask need not be known.
+/// Keeps rows in memory. A point gets its row when its first value arrives, so land takes no memory, and the
+/// mask need not be known.
 template <class Value>
-class RowStore final : public Sink<Value> {
+class RowStore {
  public:
   /// Points that come after the rows have reached `memory_limit` bytes go to `overflow`.
   RowStore(const Shape& grid, Index columns, Index memory_limit, Overflow<Value>& overflow);
 
-  void accept(const Piece<Value>& piece) override;
+  /// Threads may call this at once.
+  void accept(const Piece<Value>& piece);
 
   [[nodiscard]] Rows<Value> finish() &&;
 
