@@ -4,7 +4,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "analysis/prepared_field.hpp"
+#include "analysis/field_rows.hpp"
 #include "cf/cell_geometry.hpp"
 #include "dataset/weights/layers.hpp"
 #include "dataset/weights/point_weights.hpp"
@@ -87,7 +87,7 @@ results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index varia
   });
   const Workload workload = band_workload(machine, pipeline, variable);
   EofPlan plan = plan_within(machine, workload);
-  load::Loaded<Value> loaded = std::move(load_all<Value>(machine, pipeline, workload, plan, journal)[0]);
+  MatrixRows loaded = read_rows(machine, pipeline, workload, plan, journal);
   report += loaded.report;
 
   Journal silent;
@@ -98,13 +98,13 @@ results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index varia
                      Dense(sampling.cycle().terms(), levels)};
   std::ranges::fill(band.anomalies.storage(), NAN);
   if (sampling.sample_count() == 0) return band;
-  PreparedField<Value> field(machine, transformed, workload.column_sources[0], std::move(loaded),
-                             pipeline.band_recipe(variable, sampling), plan, silent);
+  FieldRows& field = loaded.fields[0];
+  field.prepare(machine, transformed.field(), pipeline.band_recipe(variable, sampling), silent);
   if (field.total_points() == 0) return band;
-  field.weights = dataset::weights_at(comm, transformed.field(), weights, field.points());
+  field.weights = dataset::weights_at(comm, transformed.field(), weights, field.points);
 
   const transform::BandMeans columns = band_levels(transformed);
-  const auto level_of = [&](Index row) { return columns.column_at(field.points()[row]); };
+  const auto level_of = [&](Index row) { return columns.column_at(field.points[row]); };
   // The means lie level after level.
   using transform::WeightedMeans;
   const Index samples = sampling.sample_count();

@@ -88,26 +88,8 @@ std::string describe_scratch(const EofPlan& plan, const runtime::Machine& machin
          (in_source ? "; rows that do not fit are read from the source in each pass" : "");
 }
 
-}  // namespace
-
-std::string explain_query(const runtime::Machine& machine, const dataset::Field& field, double least,
-                          Index spare) {
-  return line("Input", describe_source(field)) +
-         line("Ranks",
-              fmt::format("{}, with {} each", machine.comm().size(), counted(machine.threads(), "thread"))) +
-         line("Memory",
-              fmt::format("at least {} on each rank, which has {}",
-                          byte_size(least + real(machine.cap() - spare)), byte_size(real(machine.cap()))));
-}
-
-std::string explain_query(const runtime::Machine& machine, const dataset::Field& field,
-                          const runtime::MemoryPlan& memory) {
-  return explain_query(machine, field, memory.least(), static_cast<Index>(memory.spare())) +
-         line("Parts", memory.describe());
-}
-
-std::string explain(const runtime::Machine& machine, Index spare, const Workload& workload,
-                    const Scenario& scenario, std::span<const std::string> weights) {
+std::string describe_plan(const runtime::Machine& machine, Index spare, const Workload& workload,
+                          const Scenario& scenario, std::span<const std::string> weights) {
   const Index base = machine.cap() - spare;
   const JobSize size = size_job(workload, scenario, base);
   const bool is_elsewhere = scenario.ranks > 0 || scenario.node;
@@ -135,7 +117,7 @@ std::string explain(const runtime::Machine& machine, Index spare, const Workload
     text += line("Reading", describe_reading(column_source.source(), tiling, ranks));
     if (ranks > 1) text += line("Balance", describe_balance(tiling, ranks));
   }
-  if (!weights.empty()) {
+  if (workload.solves) {
     const std::string blocks =
         plan.solver == Solver::block ? fmt::format(" of {} vectors", solve::block_size(job)) : "";
     text +=
@@ -145,6 +127,30 @@ std::string explain(const runtime::Machine& machine, Index spare, const Workload
   }
   return text + line("Memory", describe_memory(plan, cap, cap - base)) +
          line("Scratch", describe_scratch(plan, machine)) + sbatch_lines(size);
+}
+
+}  // namespace
+
+std::string explain_query(const runtime::Machine& machine, const dataset::Field& field, double least,
+                          Index spare) {
+  return line("Input", describe_source(field)) +
+         line("Ranks",
+              fmt::format("{}, with {} each", machine.comm().size(), counted(machine.threads(), "thread"))) +
+         line("Memory",
+              fmt::format("at least {} on each rank, which has {}",
+                          byte_size(least + real(machine.cap() - spare)), byte_size(real(machine.cap()))));
+}
+
+std::string explain_query(const runtime::Machine& machine, const dataset::Field& field,
+                          const runtime::MemoryPlan& memory) {
+  return explain_query(machine, field, memory.least(), static_cast<Index>(memory.spare())) +
+         line("Parts", memory.describe());
+}
+
+std::string explain(const runtime::Machine& machine, const Workload& workload, const Scenario& scenario,
+                    std::span<const std::string> weights) {
+  const Index spare = machine.spare();
+  return machine.comm().from_root([&] { return describe_plan(machine, spare, workload, scenario, weights); });
 }
 
 }  // namespace eofkit::analysis

@@ -1,6 +1,6 @@
 #include "analysis/interpretation.hpp"
 
-#include "analysis/eof_matrix.hpp"
+#include "analysis/prepared_matrix.hpp"
 #include "dataset/grid/nearest_point.hpp"
 #include "linalg/blas.hpp"
 #include "linalg/normal_equations.hpp"

@@ -79,9 +79,12 @@ EofSpec parse_eof(const EofRequest& given) {
   if (const double count = request.effective_samples; count != 0 && !(count >= 1 && std::isfinite(count)))
     throw input_error("<effective-samples> must be 1 or more, not {:g}.", count);
   spec.run = spec::parse_run("eof", eof_options(), request);
-  spec.preparation = spec::parse(request.preparation);
-  spec.weights = spec::parse(request.weights, request.weight_variable);
-  spec.run.other_inputs = {spec::file_of(spec.weights.variable), spec::file_of(spec.preparation.factor)};
+  spec.matrix.preparation = spec::parse(request.preparation);
+  spec.matrix.weights = spec::parse(request.weights, request.weight_variable);
+  spec.matrix.balance = request.balance;
+  spec.matrix.is_of_an_index = !request.index.empty();
+  spec.run.other_inputs = {spec::file_of(spec.matrix.weights.variable),
+                           spec::file_of(spec.matrix.preparation.factor)};
   spec.maps = parse_maps(request.maps);
   if (!request.sign.empty()) spec.sign = parse_sign(request.sign);
   spec.scenario = parse_scenario(request);

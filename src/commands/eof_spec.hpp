@@ -10,8 +10,7 @@ namespace eofkit::commands {
 struct EofSpec {
   EofRequest request;  ///< For the provenance, and for the members that are values already.
   spec::Run run;
-  spec::Preparation preparation;
-  spec::Weighting weights;
+  spec::Matrix matrix;
   results::ExtraMaps maps;
   std::optional<analysis::SignRequest> sign;
   analysis::Scenario scenario;

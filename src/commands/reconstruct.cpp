@@ -236,10 +236,10 @@ ReconstructResult run_reconstruct(const parallel::Communicator& comm, const Reco
   const dataset::Field series = saved.open_series(comm, request.time);
   journal.end_phase("open");
 
-  const double per_thread = 8.0 * (values_per_block + 4 * values_per_stretch);
-  const double per_rank = 24 * real(volume(series.variable.shape)) + 400 * real(series.columns());
-  const Index spare = machine.spare();
-  machine.require_memory(per_rank + per_thread, spare);
+  const Footprint blocks =
+      Footprint::per_thread("blocks", 8.0 * (values_per_block + 4 * values_per_stretch), machine.threads());
+  const runtime::MemoryPlan memory = machine.plan_memory(
+      {{"series", 24 * real(volume(series.variable.shape)) + 400 * real(series.columns())}, blocks});
 
   std::vector<std::string> names;
   for (const results::SavedVariable& variable : saved.variables()) names.push_back(base_name(variable.name));
@@ -274,7 +274,7 @@ ReconstructResult run_reconstruct(const parallel::Communicator& comm, const Reco
   results::SharedOutput output(comm, writer, targets);
   for (std::size_t i = 0; i < names.size(); ++i) {
     Rebuilder(machine, saved, saved.variables()[i], coefficients, targets[i], !request.anomalies)
-        .run(output, machine.affordable_threads(real(spare) - per_rank, per_thread), journal);
+        .run(output, memory.units(blocks), journal);
   }
   results::Stats stats;
   stats.add("writing_ranks", output.close());

@@ -58,7 +58,7 @@ ReportResult run_report(const parallel::Communicator& comm, const ReportSpec& re
       most = std::max(most, html::page_memory(*variable.patterns, samples));
     return most;
   });
-  context.machine().require_memory(memory, context.machine().spare());
+  (void)context.machine().plan_memory({{"report", memory}});
 
   const std::string description = draw_page(comm, saved, request.count, context.output(), journal);
   context.finish({});
@@ -77,11 +77,11 @@ void commands::check_page_name(const std::string& path) {
     throw input_error("{}: the report is a web page. End the name in .html.", path);
 }
 
-double commands::prepare_for_report(const runtime::RunContext& context, const EofRequest& request,
-                                    const analysis::Pipeline& pipeline) {
+Footprint commands::prepare_for_report(const runtime::RunContext& context, const EofRequest& request,
+                                       const analysis::Pipeline& pipeline) {
   namespace fs = std::filesystem;
-  if (request.report.empty()) return 0;
-  return context.comm().from_root([&] {
+  if (request.report.empty()) return {"report"};
+  const double bytes = context.comm().from_root([&] {
     const std::string& page = request.report;
     std::error_code absent;
     for (const std::string& source : context.sources()) {
@@ -101,6 +101,7 @@ double commands::prepare_for_report(const runtime::RunContext& context, const Eo
       memory = std::max(memory, html::page_memory(transformed.field(), pipeline.sampling().sample_count()));
     return memory;
   });
+  return {"report", bytes, 0, phase::after};
 }
 
 void commands::report_after_eof(const parallel::Communicator& comm, const EofRequest& request,

@@ -17,8 +17,8 @@ void check_page_name(const std::string& path);
 
 /// Collective, and before the long read. Makes sure that the page can be written and replaces no other file
 /// of the run, and returns the memory that it will need.
-[[nodiscard]] double prepare_for_report(const runtime::RunContext& context, const EofRequest& request,
-                                        const analysis::Pipeline& pipeline);
+[[nodiscard]] Footprint prepare_for_report(const runtime::RunContext& context, const EofRequest& request,
+                                           const analysis::Pipeline& pipeline);
 
 /// Collective, once the output is in place. An error says that it is, and any way to try again.
 void report_after_eof(const parallel::Communicator& comm, const EofRequest& request, const DraftModes& draft,

@@ -241,7 +241,7 @@ SynthResult synth(MPI_Comm comm, const SynthRequest& request, const Observer& ob
     // A block's values in two forms, its patterns and series, and the libraries' copies.
     const Index block =
         volume(writing_blocks(contents.field(), format_of(request) != SynthFormat::hdf5).block());
-    machine.require_memory(48 * real(block) + real(16 * mebibyte), machine.spare());
+    (void)machine.plan_memory({{"block", 48 * real(block) + real(16 * mebibyte)}});
 
     std::optional<io::StagedFile> file;
     const std::string path = own.from_root([&] {

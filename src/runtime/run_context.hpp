@@ -22,6 +22,7 @@ class RunContext {
   RunContext(const parallel::Communicator& comm, spec::Run run, Journal& journal);
 
   [[nodiscard]] Machine& machine() { return machine_; }
+  [[nodiscard]] const Machine& machine() const { return machine_; }
   [[nodiscard]] const parallel::Communicator& comm() const { return comm_; }
   [[nodiscard]] Journal& journal() const { return journal_; }
   [[nodiscard]] const spec::Run& run() const { return run_; }

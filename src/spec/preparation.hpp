@@ -25,6 +25,14 @@ struct Preparation {
   bool standardize = false;
 };
 
+/// How an input becomes the matrix that a method works on.
+struct Matrix {
+  Preparation preparation;
+  Weighting weights;
+  Balance balance = Balance::variance;
+  bool is_of_an_index = false;  ///< Then automatic weights are those of the indices' recipes.
+};
+
 /// Throws an input error for a preparation that is wrong whatever the data.
 [[nodiscard]] Preparation parse(const eofkit::Preparation& preparation);
 

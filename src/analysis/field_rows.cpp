@@ -1,0 +1,226 @@
+#include "analysis/field_rows.hpp"
+
+#include "core/stop.hpp"
+#include "core/text.hpp"
+#include "load/read/probe.hpp"
+#include "matrix/streamed_rows.hpp"
+
+namespace eofkit::analysis {
+namespace {
+
+/// Collective. Settles where the overflow goes, and makes sure of the room for it before the long read.
+template <class Value>
+std::string overflow_folder(const runtime::Machine& machine,
+                            std::span<const load::ColumnSource> column_sources,
+                            std::span<const plan::Tiling> tilings, const EofPlan& plan) {
+  const double patterns = plan.patterns_fit ? 0 : plan.patterns;
+  const bool has_room = machine.has_scratch_room(plan.overflow + patterns);
+  const bool in_source = plan.streams_from_source || (plan.has_whole_series && !has_room);
+  double valid = has_room ? 1 : 0;
+  for (std::size_t i = 0; i < column_sources.size() && !has_room;
+       ++i) {  // It may still fit without its land.
+    const auto files =
+        machine.comm().agree([&] { return std::make_unique<load::OpenColumns>(column_sources[i]); });
+    valid += std::min(1.0, load::least_valid_fraction(machine.comm(), tilings[i],
+                                                      *files->template reader<Value>())) *
+             real(column_sources[i].points()) / real(plan.job.rows);
+  }
+  const double overflow = in_source ? 0 : std::max(0.0, plan.overflow - (1 - valid) * plan.matrix);
+  machine.require_scratch(overflow + valid * patterns);
+  return in_source ? "" : machine.scratch();
+}
+
+template <class Value>
+std::vector<Value*> rows_at(Value* first, Index count, Index stride) {
+  std::vector<Value*> rows(count);
+  for (Index i = 0; i < count; ++i) rows[i] = first + i * stride;
+  return rows;
+}
+
+/// Nothing if means over time have gaps.
+template <class Value>
+std::optional<MatrixRows> load_sources(runtime::Machine& machine,
+                                       std::span<const load::ColumnSource> column_sources,
+                                       const EofPlan& plan, Journal& journal) {
+  std::vector<plan::Tiling> tilings;
+  for (const load::ColumnSource& column_source : column_sources)
+    tilings.emplace_back(column_source.layout(), plan.job.cores, plan.tile_limit);
+  load::Allowance allowance = {static_cast<int>(plan.reading_threads), plan.resident_rows_bytes,
+                               plan.most_rows, plan.band_rows,
+                               overflow_folder<Value>(machine, column_sources, tilings, plan)};
+  MatrixRows rows;
+  for (std::size_t i = 0; i < column_sources.size(); ++i) {
+    const load::ColumnSource& source = column_sources[i];
+    load::Loaded<Value> loaded =
+        load::load<Value>(machine.comm(), machine.pool(), source, tilings[i], allowance, journal);
+    parallel::release_free_memory();
+    if (loaded.has_partial_means) return std::nullopt;
+    // The next variable gets what is left.
+    const double held =
+        row_overhead * real(std::ssize(loaded.rows.series) * source.columns() * bytes_of<Value>);
+    allowance.resident_bytes = std::max<Index>(0, allowance.resident_bytes - static_cast<Index>(held));
+    allowance.most_rows -= std::ssize(loaded.rows.points);
+
+    const std::vector<Index> has_value = source.by_step(loaded.step_has_value);
+    rows.step_has_value.resize(has_value.size());
+    std::ranges::transform(rows.step_has_value, has_value, rows.step_has_value.begin(), std::bit_or());
+    rows.report += loaded.report;
+    rows.fields.emplace_back(std::move(loaded), source.columns(), plan);
+  }
+  return rows;
+}
+
+}  // namespace
+
+EofPlan plan_within(const runtime::Machine& machine, const Workload& workload) {
+  const Index spare = machine.spare();
+  const parallel::Communicator& comm = machine.comm();
+  const EofPlan plan =
+      comm.from_root([&]() -> EofPlan { return plan_eof(workload, comm.size(), machine.threads(), spare); });
+  machine.require_memory(plan.least, spare);
+  return plan;
+}
+
+MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload, EofPlan& plan,
+                     Journal& journal) {
+  const auto load = pipeline.fits_float32() ? load_sources<float> : load_sources<double>;
+  if (plan.columns != most_columns(workload)) plan = plan_within(machine, workload);
+  if (auto rows = load(machine, workload.column_sources, plan, journal)) return std::move(*rows);
+  journal.info(
+      "Some means over time have gaps. Their steps are read again, to keep the cycles of the year and the "
+      "day out of them.");
+  parallel::release_free_memory();
+  pipeline.hold_source_steps(machine.comm());
+  plan = plan_within(machine, workload);
+  return load(machine, workload.column_sources, plan, journal).value();
+}
+
+template <class Value>
+FieldRows::FieldRows(load::Loaded<Value> loaded, Index columns, const EofPlan& plan)
+    : points(std::move(loaded.rows.points)),
+      is_slot_used_(loaded.overflow ? loaded.overflow->size() : 0, true),
+      columns_(columns),
+      plan_(plan) {
+  storage_ = Storage<Value>{std::move(loaded.rows), std::move(loaded.overflow)};
+}
+
+template <class Value>
+void FieldRows::rewrite(Storage<Value>& storage, Index band_rows, const auto& change) {
+  change(0, std::span<Value* const>(storage.resident.series));
+  if (!storage.overflow) return;
+  const PageBuffer buffer(band_rows * columns_ * bytes_of<Value>);
+  const Index slots = storage.overflow->size();
+  for (Index first = 0, row = std::ssize(storage.resident.series); first < slots; first += band_rows) {
+    const Range band = intersect({first, first + band_rows}, {0, slots});
+    storage.overflow->fetch(band, buffer.data<Value>());
+    std::vector<Value*> used = rows_at(buffer.data<Value>(), band.size(), columns_);
+    keep_flagged(used, {is_slot_used_.begin() + band.begin, is_slot_used_.begin() + band.end});
+    change(std::exchange(row, row + std::ssize(used)), std::span<Value* const>(used));
+    if (storage.overflow->is_writable()) storage.overflow->replace(band, buffer.data<Value>());
+  }
+}
+
+void FieldRows::prepare(runtime::Machine& machine, const dataset::Field& field, StepRecipe recipe,
+                        Journal& journal, const GivenTerms& given) {
+  const parallel::Communicator& comm = machine.comm();
+  recipe_ = std::move(recipe);
+  transform::Record own;
+  const auto prepare_rows = [&]<class Value>(Index first, std::span<Value* const> series) {
+    journal.progress("preparing", first == 0 ? -1 : real(first) / real(std::ssize(points)));
+    if (first > 0) throw_if_stopped();
+    terms.fill({first, first + std::ssize(series)}, [&](Range rows, linalg::View own_terms) {
+      const auto part = [&](auto& all) { return std::span(all).subspan(rows.begin, rows.size()); };
+      if (given) given(part(points), part(means), own_terms);
+      own.merge(
+          transform::prepare_series<Value>(machine.pool(), recipe_,
+                                           {part(points), series.subspan(rows.begin - first, rows.size()),
+                                            part(means), part(squares), own_terms}));
+    });
+  };
+  comm.agree([&] {
+    means.resize(points.size());
+    squares.resize(points.size());
+    terms =
+        linalg::TallMatrix(std::ssize(points), recipe_.terms(), plan_.patterns_fit ? "" : machine.scratch());
+    std::visit([&](auto& storage) { rewrite(storage, plan_.band_rows, prepare_rows); }, storage_);
+  });
+  for (const transform::Record& part : comm.all_gather(own)) record_.merge(part);
+  keep_points(comm, field, journal);
+  total_points_ = comm.sum(std::ssize(points));
+}
+
+void FieldRows::keep_points(const parallel::Communicator& comm, const dataset::Field& field,
+                            Journal& journal) {
+  std::vector<bool> is_kept(squares.size());
+  for (std::size_t i = 0; i < squares.size(); ++i) is_kept[i] = squares[i] >= 0;
+  keep_flagged(points, is_kept);
+  keep_flagged(squares, is_kept);
+
+  std::vector<bool> is_first = field.halos.repeats(comm, field.grid.shape(), points, squares);
+  if (const Index repeats = comm.sum<Index>(std::count(is_first.begin(), is_first.end(), true));
+      repeats > 0) {
+    journal.notice("Left out {} that the grid repeats, as in a halo, so that each cell counts once.",
+                   counted(repeats, "point"));
+    is_first.flip();
+    keep_flagged(points, is_first);
+    keep_flagged(squares, is_first);
+    auto next = is_first.begin();
+    for (auto flag : is_kept) flag = flag && *next++;
+  }
+  std::visit(
+      [&](auto& storage) {
+        is_slot_used_.assign(is_kept.begin() + std::ssize(storage.resident.series), is_kept.end());
+        keep_flagged(storage.resident.series, is_kept);
+      },
+      storage_);
+  keep_flagged(means, is_kept);
+  comm.agree([&] { terms.keep_rows(is_kept); });
+}
+
+Index FieldRows::scratch_bytes() const {
+  const auto is_in_scratch = [](const auto& storage) {
+    return storage.overflow && storage.overflow->is_writable();
+  };
+  return std::visit(is_in_scratch, storage_) ? std::ssize(is_slot_used_) * columns_ * plan_.job.value_size
+                                             : 0;
+}
+
+template <class Value>
+std::unique_ptr<matrix::PanelSource> FieldRows::panels_of(const Storage<Value>& storage) const {
+  const std::span<const Value* const> resident = storage.resident.series;
+  if (!storage.overflow)
+    return std::make_unique<matrix::ResidentRows>(linalg::Panel{resident, weights, recipe_.samples});
+  // Rows that stayed in the source are prepared again each time that they are fetched.
+  const auto fetch = [overflow = storage.overflow, columns = columns_,
+                      recipe = storage.overflow->is_writable()
+                                   ? transform::Recipe()
+                                   : transform::Recipe(recipe_)](Range slots, Value* rows) {
+    overflow->fetch(slots, rows);
+    if (overflow->is_writable()) return;
+    parallel::ThreadPool alone(1);
+    std::vector<double> unused(slots.size());
+    transform::prepare_series<Value>(
+        alone, recipe, {offsets_of(slots), rows_at(rows, slots.size(), columns), unused, unused});
+  };
+  return std::make_unique<matrix::StreamedRows<Value>>(resident,
+                                                       matrix::Shelf<Value>{is_slot_used_, columns_, fetch},
+                                                       weights, recipe_.samples, plan_.panel_rows);
+}
+
+const matrix::PanelSource& FieldRows::source() {
+  if (!source_) source_ = std::visit([&](const auto& storage) { return panels_of(storage); }, storage_);
+  return *source_;
+}
+
+std::vector<double> FieldRows::fill_gaps(parallel::ThreadPool& pool, const methods::GapModel& model,
+                                         bool centres) {
+  std::vector<double> shifts(means.size());
+  const auto fill = [&](Index first, auto rows) {
+    methods::fill_gaps(pool, model, centres, rows, std::span(shifts).subspan(first),
+                       std::span(squares).subspan(first));
+  };
+  std::visit([&](auto& storage) { rewrite(storage, plan_.panel_rows, fill); }, storage_);
+  return shifts;
+}
+
+}  // namespace eofkit::analysis

@@ -1,0 +1,88 @@
+// Reading the variables of an analysis into rows, and preparing those in place.
+#pragma once
+
+#include <variant>
+
+#include "analysis/eof_plan.hpp"
+#include "analysis/pipeline.hpp"
+#include "linalg/tall_matrix.hpp"
+#include "matrix/panel_source.hpp"
+#include "methods/gap_filling.hpp"
+#include "runtime/machine.hpp"
+
+namespace eofkit::analysis {
+
+/// Sets the means and the terms that a recipe takes as given, at some points.
+using GivenTerms =
+    std::function<void(std::span<const Index> points, std::span<double> means, linalg::View terms)>;
+
+/// This rank's rows of X for one variable, as float32 or float64, with an entry or a row in each public
+/// member for each.
+class FieldRows {
+ public:
+  template <class Value>
+  FieldRows(load::Loaded<Value> loaded, Index columns, const EofPlan& plan);
+
+  /// Collective, and once. Drops the points that the recipe drops, and those that the field's grid repeats.
+  void prepare(runtime::Machine& machine, const dataset::Field& field, StepRecipe recipe, Journal& journal,
+               const GivenTerms& given = {});
+
+  /// Over all ranks.
+  [[nodiscard]] const transform::Record& record() const { return record_; }
+  [[nodiscard]] Index total_points() const { return total_points_; }
+  [[nodiscard]] const StepRecipe& recipe() const { return recipe_; }
+  [[nodiscard]] Index scratch_bytes() const;
+
+  /// The rows, in memory or not, with `weights`. Those must then stay where they are; a move of this does
+  /// that.
+  [[nodiscard]] const matrix::PanelSource& source();
+  /// Fills the gaps for good, and returns the mean that each row had if it `centres` them again. The workload
+  /// must say that it rewrites rows.
+  [[nodiscard]] std::vector<double> fill_gaps(parallel::ThreadPool& pool, const methods::GapModel& model,
+                                              bool centres);
+
+  std::vector<Index> points;
+  std::vector<double> means;
+  std::vector<double> squares;
+  std::vector<double> weights;  ///< For the caller to set.
+  linalg::TallMatrix terms;
+
+ private:
+  template <class Value>
+  struct Storage {
+    load::Rows<Value> resident;
+    std::shared_ptr<load::Overflow<Value>> overflow;  ///< Null if all rows are in memory.
+  };
+
+  /// Lets `change(first_row, rows)` change all rows: those in memory, and then the overflow's in bands.
+  template <class Value>
+  void rewrite(Storage<Value>& storage, Index band_rows, const auto& change);
+  template <class Value>
+  [[nodiscard]] std::unique_ptr<matrix::PanelSource> panels_of(const Storage<Value>& storage) const;
+  void keep_points(const parallel::Communicator& comm, const dataset::Field& field, Journal& journal);
+
+  std::variant<Storage<float>, Storage<double>> storage_;
+  std::vector<bool> is_slot_used_;
+  Index columns_;
+  EofPlan plan_;
+  StepRecipe recipe_;
+  transform::Record record_;
+  Index total_points_ = 0;
+  std::unique_ptr<matrix::PanelSource> source_;
+};
+
+struct MatrixRows {
+  std::vector<FieldRows> fields;      ///< One for each column source.
+  std::vector<Index> step_has_value;  ///< 1 where any of them has.
+  load::ReadReport report;
+};
+
+/// Collective. A plan for what is spare now. Throws an input error if that is too little.
+[[nodiscard]] EofPlan plan_within(const runtime::Machine& machine, const Workload& workload);
+
+/// Collective. Reads each column source of a workload, which are the pipeline's, within its plan. If means
+/// over time turn out to have gaps, the pipeline holds its source steps, and all is planned and read again.
+[[nodiscard]] MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,
+                                   EofPlan& plan, Journal& journal);
+
+}  // namespace eofkit::analysis

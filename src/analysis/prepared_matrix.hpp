@@ -1,0 +1,60 @@
+// From a request to the weighted matrix that a method works on: open, plan, and prepare.
+#pragma once
+
+#include "analysis/field_rows.hpp"
+#include "dataset/weights/weight_recipe.hpp"
+#include "matrix/stacked_rows.hpp"
+
+namespace eofkit::analysis {
+
+/// A matrix as far as metadata settles it. No field data has been read. The same on every rank.
+struct OpenMatrix {
+  /// Collective. Throws an input error for all that can be refused before the long read.
+  OpenMatrix(runtime::RunContext& context, const spec::Input& input, const spec::Matrix& spec);
+
+  [[nodiscard]] Index selected_points() const;
+  /// One for each variable.
+  [[nodiscard]] std::vector<std::string> describe_weights() const;
+  /// What preparing and solving it takes. The method adds its own parts.
+  [[nodiscard]] Workload workload(const SvdOptions& svd, const runtime::RunContext& context) const;
+
+  Pipeline pipeline;
+  std::vector<dataset::WeightRecipe> weights;
+  Balance balance;
+};
+
+/// Collective. Like `plan_within`, and with room for the passes that the pipeline makes first.
+[[nodiscard]] EofPlan plan_matrix(const runtime::Machine& machine, const Pipeline& pipeline,
+                                  Workload workload);
+
+/// What came of preparing a matrix. It outlives the rows.
+struct MatrixReport {
+  load::ReadReport reading;
+  std::vector<results::Band> bands;
+  std::optional<methods::GapFilling> filling;
+  Index streamed_bytes = 0;
+  Index scratch_bytes = 0;
+};
+
+/// This rank's rows of A = diag(√w) X, for all variables.
+struct PreparedMatrix {
+  /// Collective. Takes out the way back to each variable's grid. The weights stay valid while that lives.
+  [[nodiscard]] std::vector<methods::Part> take_parts(runtime::Machine& machine, bool with_row_moments);
+
+  std::vector<FieldRows> fields;
+  std::unique_ptr<matrix::StackedRows> rows;
+  double squared_norm = 0;  ///< ‖A‖², over all ranks.
+  MatrixReport report;
+};
+
+/// Collective. Reads, prepares and weights. Throws an input error for a field that has no modes, or whose
+/// modes would mislead.
+[[nodiscard]] PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open,
+                                            const Workload& workload, EofPlan plan,
+                                            parallel::Progress& progress);
+
+/// A number for each of the parts' points that tells it from those of all other variables and ranks.
+[[nodiscard]] std::vector<Index> joined_labels(
+    const Pipeline& pipeline, const std::function<std::span<const Index>(Index variable)>& points_of);
+
+}  // namespace eofkit::analysis

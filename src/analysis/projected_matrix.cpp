@@ -1,0 +1,132 @@
+#include "analysis/projected_matrix.hpp"
+
+#include "core/text.hpp"
+
+namespace eofkit::analysis {
+namespace {
+
+using transform::TransformedField;
+
+linalg::View as_column(std::span<double> values) {
+  return {values.data(), std::ssize(values), 1, std::ssize(values)};
+}
+
+/// Points that the modes did not use get zeros. Returns how many they did use.
+Index read_patterns(const results::SavedMaps& maps, std::span<const Index> points,
+                    std::vector<double>& weights, Index first_row, linalg::TallMatrix& patterns) {
+  weights.resize(points.size());
+  maps.read("weight", points, as_column(weights));
+  Index used = 0;
+  patterns.fill({first_row, first_row + std::ssize(points)}, [&](Range rows, linalg::View block) {
+    maps.read("eof", points.subspan(rows.begin - first_row, rows.size()), block);
+    for (Index i = 0; i < block.rows; ++i) {
+      double& weight = weights[rows.begin - first_row + i];
+      for (Index j = 0; j < block.cols; ++j) weight = std::isnan(block(i, j)) ? NAN : weight;
+      used += weight >= 0 ? 1 : 0;
+      if (weight >= 0) continue;
+      weight = 0;
+      for (Index j = 0; j < block.cols; ++j) block(i, j) = 0;
+    }
+  });
+  return used;
+}
+
+void note_absent_points(const TransformedField& transformed, const results::SavedModes& saved, Index variable,
+                        Index present, Journal& journal) {
+  if (present == 0)
+    throw parallel::SharedError(
+        input_error("{} has no value at any point of {}. Check the data and its mask.",
+                    transformed.source.subject(), saved.path()));
+  const std::vector<double> total = saved.variables()[variable].attributes().numbers("points");
+  if (total.empty() || !(real(present) < total[0])) return;
+  journal.notice(
+      "{} is missing at {:.0f} of the {:.0f} points of the modes ({:.2g}%). They are fitted to the rest.",
+      transformed.name(), total[0] - real(present), total[0], 100 * (1 - real(present) / total[0]));
+}
+
+/// Collective. Gives the rows of a bare matrix the numbers that their places have on the saved grid.
+void number_on_saved_grid(const parallel::Communicator& comm, const dataset::Field& source,
+                          std::vector<Index>& points) {
+  dataset::for_each_own_row(
+      comm, source.input.row_coordinates, source.grid.axes[0].length, std::vector(points),
+      [&](Index i, const dataset::RowRecord& record) { points[i] = source.rows.cell_of(record); });
+}
+
+/// Collective. `band` is null for none.
+void prepare_projected(runtime::RunContext& context, const results::SavedModes& saved,
+                       const SavedAnalysis& analysis, const Pipeline& pipeline, Index variable,
+                       const results::Band* band, const results::SavedMaps& maps, FieldRows& field) {
+  const TransformedField& transformed = pipeline.fields()[variable];
+  if (!transformed.regridding) number_on_saved_grid(context.comm(), transformed.source, field.points);
+  StepRecipe recipe = pipeline.recipe(
+      variable, analysis.is_own() ? pipeline.terms().trend_origin : saved.terms().trend_origin);
+  recipe.keeps_gaps = true;
+  if (!analysis.is_own()) recipe.least_valid = 1;
+  recipe.given = analysis.is_own() ? transform::Given::scale : transform::Given::all;
+  if (band != nullptr) context.comm().agree([&] { add_band(*band, transformed, recipe); });
+  const auto given = [&](std::span<const Index> points, std::span<double> means, linalg::View terms) {
+    maps.read("mean", points, as_column(means));
+    if (analysis.is_own())
+      return maps.read("scale", points, terms.columns({pipeline.terms().scale_column(), terms.cols}));
+    maps.read_terms(points, terms);
+  };
+  field.prepare(context.machine(), transformed.field(), std::move(recipe), context.journal(), given);
+}
+
+}  // namespace
+
+Pipeline open_like_saved(runtime::RunContext& context, const results::SavedModes& saved,
+                         const SavedAnalysis& analysis) {
+  TransformedFields fields = open_transformed(context, analysis.input(context), analysis.preparation(),
+                                              std::nullopt, true, context.journal());
+  for (std::size_t i = 0; i < fields.boxes.size(); ++i) analysis.match(fields.boxes[i], saved.variables()[i]);
+  const spec::Preparation preparation =
+      context.comm().agree([&] { return analysis.preparation_for(fields.boxes[0]); });
+  return {context.comm(), std::move(fields), preparation,
+          analysis.is_own() ? std::nullopt : std::optional(saved.terms().cycle), context.journal()};
+}
+
+ProjectedMatrix prepare_like_saved(runtime::RunContext& context, const results::SavedModes& saved,
+                                   const SavedAnalysis& analysis, Pipeline& pipeline,
+                                   const Workload& workload, EofPlan plan) {
+  const parallel::Communicator& comm = context.comm();
+  Journal& journal = context.journal();
+  ProjectedMatrix matrix;
+  std::vector<results::Band> bands = band_means(context.machine(), pipeline, matrix.reading, journal);
+  for (Index i = 0; i < std::ssize(bands) && !analysis.is_own(); ++i)
+    analysis.refer_to_saved_climatology(pipeline, i, bands[i]);
+  MatrixRows rows = read_rows(context.machine(), pipeline, workload, plan, journal);
+  matrix.reading += rows.report;
+  matrix.fields = std::move(rows.fields);
+  pipeline.drop_empty_steps(comm, rows.step_has_value, journal);
+  if (analysis.is_own() && pipeline.sampling().sample_count() < 2)
+    throw parallel::SharedError(
+        input_error("{} has only 1 sample, which is its own mean. Use <climatology saved>.",
+                    pipeline.fields()[0].source.subject()));
+
+  std::deque<results::SavedMaps> maps;
+  Index own_rows = 0;
+  for (Index i = 0; i < pipeline.size(); ++i) {
+    comm.agree([&] { maps.emplace_back(saved, saved.variables()[i]); });
+    prepare_projected(context, saved, analysis, pipeline, i, bands.empty() ? nullptr : &bands[i], maps[i],
+                      matrix.fields[i]);
+    own_rows += std::ssize(matrix.fields[i].points);
+  }
+  journal.end_phase("prepare");
+
+  matrix.patterns = comm.agree([&] {
+    return linalg::TallMatrix(own_rows, saved.modes(), plan.patterns_fit ? "" : context.machine().scratch());
+  });
+  std::vector<const matrix::PanelSource*> sources;
+  for (Index i = 0, first_row = 0; i < pipeline.size(); first_row += std::ssize(matrix.fields[i++].points)) {
+    FieldRows& field = matrix.fields[i];
+    const Index present = comm.agree(
+        [&] { return read_patterns(maps[i], field.points, field.weights, first_row, matrix.patterns); });
+    note_absent_points(pipeline.fields()[i], saved, i, comm.sum(present), journal);
+    sources.push_back(&field.source());
+  }
+  matrix.rows = std::make_unique<matrix::StackedRows>(std::move(sources));
+  return matrix;
+}
+
+}  // namespace eofkit::analysis

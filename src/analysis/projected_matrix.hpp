@@ -1,0 +1,25 @@
+// New data, prepared as that of some saved modes was, beside their patterns at its points.
+#pragma once
+
+#include "analysis/field_rows.hpp"
+#include "analysis/saved_analysis.hpp"
+#include "matrix/stacked_rows.hpp"
+
+namespace eofkit::analysis {
+
+struct ProjectedMatrix {
+  std::vector<FieldRows> fields;
+  std::unique_ptr<matrix::StackedRows> rows;  ///< With NaN in their gaps, and the saved weights.
+  linalg::TallMatrix patterns;  ///< A row for each of those, of zeros where the modes have none.
+  load::ReadReport reading;
+};
+
+/// Collective, both.
+[[nodiscard]] Pipeline open_like_saved(runtime::RunContext& context, const results::SavedModes& saved,
+                                       const SavedAnalysis& analysis);
+[[nodiscard]] ProjectedMatrix prepare_like_saved(runtime::RunContext& context,
+                                                 const results::SavedModes& saved,
+                                                 const SavedAnalysis& analysis, Pipeline& pipeline,
+                                                 const Workload& workload, EofPlan plan);
+
+}  // namespace eofkit::analysis
