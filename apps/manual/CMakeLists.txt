@@ -1,6 +1,6 @@
 add_executable(eofkit_write_manual main.cpp interface.cpp man_page.cpp bash.cpp zsh.cpp fish.cpp)
 set_target_properties(eofkit_write_manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(eofkit_write_manual PRIVATE eofkit_command_line)
+target_link_libraries(eofkit_write_manual PRIVATE eofkit_command_line eofkit_internals)
 target_compile_options(eofkit_write_manual PRIVATE -O0)  # It builds far sooner.
 
 set(manual ${PROJECT_BINARY_DIR}/manual)

@@ -55,7 +55,7 @@ std::string bash_case(const std::string& pattern, const Value& value) {
 }
 
 std::string bash_cases(const Command& command) {
-  const auto pattern = [&](const std::string& slot) { return shell_word(command.name + " " + slot); };
+  const auto pattern = [&](const std::string& slot) { return shell_quoted(command.name + " " + slot); };
   std::string cases;
   Value long_names;
   for (const Option& option : command.options) {

@@ -34,7 +34,7 @@ std::string fish_option(const Option& option) {
     settings += name.starts_with("--") ? "--long-option " + name.substr(2) + " "
                                        : "--short-option " + name.substr(1) + " ";
   if (!option.value.form.empty()) settings += "--require-parameter " + fish_value(option.value) + " ";
-  return settings + "--description " + shell_word(option.help);
+  return settings + "--description " + shell_quoted(option.help);
 }
 
 /// fish offers files wherever no rule forbids them.
@@ -55,8 +55,8 @@ std::string fish_rules(const Command& command) {
 std::string fish_completion(const Interface& interface) {
   std::string script = fish_preamble + fish_rules(interface.program);
   for (const Command& command : interface.commands) {
-    script +=
-        fish_rule("eofkit", "--arguments " + command.name + " --description " + shell_word(command.summary));
+    script += fish_rule("eofkit",
+                        "--arguments " + command.name + " --description " + shell_quoted(command.summary));
     script += fish_rules(command);
   }
   return script;

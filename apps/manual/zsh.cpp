@@ -53,7 +53,7 @@ std::string zsh_case(const Command& command, std::vector<std::string> specificat
     for (const std::string& name : option.names) specifications.push_back(zsh_option(option, name));
   }
   std::string text = command.name + ")\n  _arguments -S :";
-  for (const std::string& specification : specifications) text += " \\\n    " + shell_word(specification);
+  for (const std::string& specification : specifications) text += " \\\n    " + shell_quoted(specification);
   return text + "\n  ;;\n";
 }
 
@@ -63,7 +63,7 @@ std::string zsh_completion(const Interface& interface) {
   std::string commands;
   std::string cases = zsh_case(interface.program, {":command:{_describe command commands}"});
   for (const Command& command : interface.commands) {
-    commands += "\n  " + shell_word(command.name + ":" + command.summary);
+    commands += "\n  " + shell_quoted(command.name + ":" + command.summary);
     cases += zsh_case(command);
   }
   return replaced(replaced(zsh_script, "@COMMANDS@", commands), "@CASES@", cases);

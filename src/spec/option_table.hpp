@@ -53,14 +53,6 @@ struct Text {
   }
 };
 
-struct Description {
-  const char* name;
-  char letter;
-  const char* value_name;
-  const char* group;
-  const char* help;
-};
-
 /// The type of each value in a member.
 template <class Held>
 struct ItemOf : std::type_identity<Held> {};
@@ -69,43 +61,72 @@ struct ItemOf<std::vector<Value>> : std::type_identity<Value> {};
 template <class Value>
 struct ItemOf<std::optional<Value>> : std::type_identity<Value> {};
 
-/// An option for the member that `member(request)` refers to: a plain value, an optional one, or a list.
-/// `Format` stands in for `Text` where a value has a form of its own.
-template <class Request, class Format = void, class Member>
-[[nodiscard]] Option<Request> option(const Description& description, Member member) {
-  using Held = std::remove_cvref_t<decltype(member(std::declval<Request&>()))>;
-  using Value = typename ItemOf<Held>::type;
-  constexpr bool is_list = std::is_same_v<Held, std::vector<Value>>;
-  constexpr bool is_optional = std::is_same_v<Held, std::optional<Value>>;
-  using Form = std::conditional_t<std::is_void_v<Format>, Text<Value>, Format>;
+/// Builds the options of a request, or of a part that several requests have.
+template <class Request>
+class Table {
+ public:
+  /// The heading of the options that follow.
+  Table& under(const char* group) {
+    group_ = group;
+    return *this;
+  }
 
-  Option<Request> result{description.name,  description.letter, description.value_name,
-                         description.group, description.help,   is_list};
-  if constexpr (std::is_enum_v<Value>) result.value_name = join(words_for<Value>(), "|");
-  result.set = [member, name = result.name](Request& request, std::string_view text) {
-    try {
-      if constexpr (is_list) {
-        member(request).push_back(Form::parse(text));
-      } else {
-        member(request) = Form::parse(text);
+  /// `name` may start with a letter, as "o,output" does. A list is repeatable, and an enumeration needs no
+  /// `value_name`. A `Format` stands in for `Text`.
+  template <class Format = void, class Held>
+  Table& add(std::string_view name, const char* value_name, Held Request::*member, const char* help) {
+    using Value = typename ItemOf<Held>::type;
+    using Form = std::conditional_t<std::is_void_v<Format>, Text<Value>, Format>;
+    constexpr bool is_list = std::is_same_v<Held, std::vector<Value>>;
+    const bool has_letter = name[1] == ',';
+    Option<Request>& option =
+        options.emplace_back(Option<Request>{std::string(name.substr(has_letter ? 2 : 0)),
+                                             has_letter ? name[0] : '\0', value_name, group_, help, is_list});
+    if constexpr (std::is_enum_v<Value>) option.value_name = join(words_for<Value>(), "|");
+    option.set = [member, long_name = option.name](Request& request, std::string_view text) {
+      try {
+        if constexpr (is_list) {
+          (request.*member).push_back(Form::parse(text));
+        } else {
+          request.*member = Form::parse(text);
+        }
+      } catch (const Error& expected) {
+        throw input_error("<{}> takes {}, and not '{}'.", long_name, expected.what(), text);
       }
-    } catch (const Error& expected) {
-      throw input_error("<{}> takes {}, and not '{}'.", name, expected.what(), text);
-    }
-  };
-  result.get = [member](const Request& request) -> std::vector<std::string> {
-    if constexpr (is_list) {
+    };
+    option.get = [member](const Request& request) {
       std::vector<std::string> texts;
-      for (const Value& value : member(request)) texts.push_back(Form::format(value));
+      if constexpr (is_list) {
+        for (const Value& value : request.*member) texts.push_back(Form::format(value));
+      } else if (const std::optional<Value> value = request.*member) {
+        texts.push_back(Form::format(*value));
+      }
       return texts;
-    } else if constexpr (is_optional) {
-      return member(request) ? std::vector{Form::format(*member(request))} : std::vector<std::string>();
-    } else {
-      return {Form::format(member(request))};
-    }
-  };
-  return result;
-}
+    };
+    return *this;
+  }
+
+  /// Adds the options of a member, under their own headings.
+  template <class Part>
+  Table& add(Part Request::*member, const Table<Part>& table) {
+    for (const Option<Part>& own : table.options)
+      options.push_back(
+          {own.name, own.letter, own.value_name, own.group, own.help, own.repeatable,
+           [member, set = own.set](Request& request, std::string_view text) { set(request.*member, text); },
+           [member, get = own.get](const Request& request) { return get(request.*member); }});
+    return *this;
+  }
+
+  Table& add(const Table& table) {
+    options.insert(options.end(), table.options.begin(), table.options.end());
+    return *this;
+  }
+
+  std::vector<Option<Request>> options;
+
+ private:
+  const char* group_ = "";
+};
 
 /// A command that repeats the request, with only the options that differ from their defaults.
 template <class Request>

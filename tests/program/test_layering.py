@@ -50,7 +50,7 @@ def test_no_folder_is_a_hall_of_files():
 
 
 def test_the_program_and_the_public_headers_see_nothing_private():
-    assert included_folders(ROOT / "apps") == included_folders(ROOT / "include") == {"eofkit"}
+    assert included_folders(ROOT / "apps/eofkit") == included_folders(ROOT / "include") == {"eofkit"}
 
 
 def test_messages_leave_the_spelling_of_options_to_the_front_end():

@@ -1,0 +1,57 @@
+// The options that several commands have.
+#pragma once
+
+#include "spec/option_forms.hpp"
+
+namespace eofkit::spec {
+
+[[nodiscard]] Table<eofkit::Input> input_options();
+[[nodiscard]] Table<eofkit::Input> mpi_io_options();
+[[nodiscard]] Table<eofkit::Preparation> preparation_options();
+[[nodiscard]] Table<SvdOptions> solver_options();
+[[nodiscard]] Table<Checkpoints> checkpoint_options();
+[[nodiscard]] Table<Budget> memory_option();
+[[nodiscard]] Table<Budget> budget_options();
+
+template <class R>
+[[nodiscard]] Table<R> stats_option() {
+  return Table<R>().under("Output").add("stats", "FILE.json", &R::stats,
+                                        "Write times, bytes and peak memory");
+}
+
+template <class R>
+[[nodiscard]] Table<R> threads_option() {
+  return Table<R>().under("Running").add("threads", "N", &R::threads,
+                                         "For each rank; by default its fair share of the node's cores");
+}
+
+/// Those of every command that reads field data.
+template <class R>
+[[nodiscard]] Table<R> running_options() {
+  Table<R> table = stats_option<R>().add(&R::budget, budget_options());
+  if constexpr (requires { &R::svd; }) {
+    table.add(&R::svd, threads_option<SvdOptions>());
+  } else {
+    table.add(threads_option<R>());
+  }
+  return table.under("Running").add("explain", "", &R::explain, "Print the plan, and read no field data");
+}
+
+/// A word, or FILE:VAR, which sets a second member.
+template <class R>
+[[nodiscard]] Table<R> weights_option(const char* group) {
+  Table<R> table = Table<R>().under(group).add("weights", "", &R::weights,
+                                               "auto is volume with levels, area on a map, otherwise none");
+  const Option<R> by_word = table.options[0];
+  table.options[0].set = [by_word](R& request, std::string_view text) {
+    const bool names_variable = text.find(':') != std::string_view::npos;
+    request.weight_variable = names_variable ? text : "";
+    by_word.set(request, names_variable ? word_for(Weights::variable) : text);
+  };
+  table.options[0].get = [by_word](const R& request) {
+    return request.weights == Weights::variable ? std::vector{request.weight_variable} : by_word.get(request);
+  };
+  return table;
+}
+
+}  // namespace eofkit::spec
