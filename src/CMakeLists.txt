@@ -13,7 +13,7 @@ endforeach()
 if(EOFKIT_UNITY_BUILD)  # Without it, each file shows that it includes what it needs.
   target_precompile_headers(eofkit PRIVATE
     <algorithm> <array> <atomic> <chrono> <cmath> <deque> <filesystem> <functional> <map> <memory> <mutex> <numeric>
-    <optional> <set> <span> <string> <thread> <variant> <vector> <fmt/core.h>)
+    <optional> <set> <span> <string> <thread> <variant> <vector> <cereal/archives/binary.hpp> <fmt/core.h>)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
@@ -45,4 +45,4 @@ set_source_files_properties(linalg/kernels/kernels.cpp PROPERTIES
 # The private headers too, for tests and benchmarks.
 add_library(eofkit_internals INTERFACE)
 target_include_directories(eofkit_internals INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(eofkit_internals INTERFACE eofkit fmt::fmt)
+target_link_libraries(eofkit_internals INTERFACE eofkit Boost::headers fmt::fmt)

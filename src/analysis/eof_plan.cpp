@@ -7,6 +7,7 @@
 #include "load/read/probe.hpp"
 #include "parallel/resources.hpp"
 #include "parallel/tasks.hpp"
+#include "results/modes/modes_file.hpp"
 #include "runtime/memory_plan.hpp"
 #include "solve/driver.hpp"
 
@@ -75,12 +76,6 @@ Footprint exchange_footprint(const Workload& workload, Index ranks, double row_b
   return {"files and mail", std::max(messages, probe_counts) + most_open->open_bytes(), 0, phase::reading};
 }
 
-/// A stretch of some maps with its mail, and the series in three forms with their dates.
-Footprint writing_footprint(const solve::Job& job) {
-  const Index maps = 12 * mebibyte + (job.ranks > 1 ? parallel::exchange_bytes : 0);
-  return {"writing", real(maps) + real(job.columns) * (32 * real(job.count) + 100), 0, phase::writing};
-}
-
 class Planner {
  public:
   Planner(const Workload& workload, int ranks, int threads, double spare)
@@ -139,18 +134,19 @@ class Planner {
   /// For the choices so far, in the order in which they may grow.
   [[nodiscard]] Footprints parts() const {
     const solve::Job& job = plan_.job;
-    Footprints parts = {recipe_footprint(work_, threads_),
-                        points_,
-                        exchange_footprint(work_, job.ranks, row_bytes_),
-                        readers_,
-                        {"source", needs_.source_reader, 0, after_reading},
-                        panels_,
-                        band_,
-                        {"terms", plan_.patterns_fit || terms_ == 0 ? terms_ : pattern_blocks, 0,
-                         after_reading | phase::writing},
-                        {"patterns", plan_.patterns_fit ? plan_.patterns - terms_ : pattern_blocks, 0,
-                         phase::finishing | phase::writing},
-                        writing_footprint(job)};
+    Footprints parts = {
+        recipe_footprint(work_, threads_),
+        points_,
+        exchange_footprint(work_, job.ranks, row_bytes_),
+        readers_,
+        {"source", needs_.source_reader, 0, after_reading},
+        panels_,
+        band_,
+        {"terms", plan_.patterns_fit || terms_ == 0 ? terms_ : pattern_blocks, 0,
+         after_reading | phase::writing},
+        {"patterns", plan_.patterns_fit ? plan_.patterns - terms_ : pattern_blocks, 0,
+         phase::finishing | phase::writing},
+        {"writing", results::writing_bytes(job.columns, job.count, job.ranks), 0, phase::writing}};
     if (work_.solves) {
       parts.push_back({"solver", plan_.cost.bytes, later_stages_, phase::solving, 0.5});
       parts.push_back({"finish", solve::finish_bytes(job), 0, phase::finishing});

@@ -224,6 +224,42 @@ ReconstructSpec parse_reconstruct(const ReconstructRequest& request) {
   return spec;
 }
 
+/// The variables of the output.
+struct FieldLayout {
+  FieldLayout(const results::SavedModes& saved, const dataset::Field& series, bool is_anomaly)
+      : names(names_of(saved)),
+        naming(names),
+        axes(series, series.timeline, naming),
+        grids(naming, axes.names()) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const results::SavedVariable& variable = saved.variables()[i];
+      fields.push_back(describe_field(variable, axes.variable(""),
+                                      grids.add(*variable.patterns, names[i]).variable(names[i]),
+                                      is_anomaly));
+    }
+  }
+
+  static std::vector<std::string> names_of(const results::SavedModes& saved) {
+    std::vector<std::string> all;
+    for (const results::SavedVariable& variable : saved.variables()) all.push_back(base_name(variable.name));
+    return all;
+  }
+
+  [[nodiscard]] results::Contents contents(Attributes provenance, const std::string& title) const {
+    provenance.set("variable", join(names, "\n"));
+    results::Contents all({grids.coordinates(), std::move(provenance)}, title);
+    for (const results::HeldVariable& held : axes.coordinates()) all.add(held);
+    for (const Variable& field : fields) all.add({field});
+    return all;
+  }
+
+  std::vector<std::string> names;
+  results::Naming naming;
+  results::SampleAxes axes;
+  results::GridSet grids;
+  std::vector<Variable> fields;
+};
+
 ReconstructResult run_reconstruct(const parallel::Communicator& comm, const ReconstructSpec& request,
                                   Journal& journal) {
   const results::SavedModes saved(comm, request.modes);
@@ -241,41 +277,20 @@ ReconstructResult run_reconstruct(const parallel::Communicator& comm, const Reco
   const runtime::MemoryPlan memory = machine.plan_memory(
       {{"series", 24 * real(volume(series.variable.shape)) + 400 * real(series.columns())}, blocks});
 
-  std::vector<std::string> names;
-  for (const results::SavedVariable& variable : saved.variables()) names.push_back(base_name(variable.name));
-  const results::Naming naming(names);
-  const results::SampleAxes axes(series, series.timeline, naming);
-  results::GridSet grids(naming, axes.names());
-  std::vector<Variable> targets;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const results::SavedVariable& variable = saved.variables()[i];
-    targets.push_back(describe_field(variable, axes.variable(""),
-                                     grids.add(*variable.patterns, names[i]).variable(names[i]),
-                                     request.anomalies));
-  }
-  const Coefficients coefficients(comm, saved, series, axes, modes);
-  const std::string description = fmt::format("{} from {}, at {}", join(names), counted(modes, "mode"),
+  const FieldLayout layout(saved, series, request.anomalies);
+  const Coefficients coefficients(comm, saved, series, layout.axes, modes);
+  const std::string description = fmt::format("{} from {}, at {}", join(layout.names), counted(modes, "mode"),
                                               counted(series.columns(), "sample"));
 
-  results::RootWriter writer(comm, context.output(), io::create_netcdf4, [&] {
-    Schema schema{grids.coordinates(), runtime::provenance(request.run.command, series, journal)};
-    for (const results::HeldVariable& held : axes.coordinates()) schema.variables.push_back(held.variable);
-    schema.variables.insert(schema.variables.end(), targets.begin(), targets.end());
-    schema.attributes.set("variable", join(names, "\n"));
-    schema.attributes.set("modes_command", saved.schema().attributes.text("command"));
-    schema.attributes.set("Conventions", "CF-1.11");
-    schema.attributes.set("title", description);
-    return schema;
-  });
-  writer.attempt([&] {
-    for (const auto& [variable, values] : axes.coordinates()) writer.write(variable.name, values);
-    grids.write(writer);
-  });
-  results::SharedOutput output(comm, writer, targets);
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    Rebuilder(machine, saved, saved.variables()[i], coefficients, targets[i], !request.anomalies)
+  Attributes provenance = runtime::provenance(request.run.command, series, journal);
+  provenance.set("modes_command", saved.schema().attributes.text("command"));
+  results::RootWriter writer(comm, context.output(), io::create_netcdf4,
+                             [&] { return layout.contents(provenance, description); });
+  writer.attempt([&] { layout.grids.write(writer); });
+  results::SharedOutput output(comm, writer, layout.fields);
+  for (std::size_t i = 0; i < layout.fields.size(); ++i)
+    Rebuilder(machine, saved, saved.variables()[i], coefficients, layout.fields[i], !request.anomalies)
         .run(output, memory.units(blocks), journal);
-  }
   results::Stats stats;
   stats.add("writing_ranks", output.close());
   context.finish(std::move(stats));

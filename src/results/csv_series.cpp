@@ -42,8 +42,8 @@ class CsvSeries final : public SeriesFile {
       : file_(file.staging_path(), io::PosixFile::Access::write),
         timeline_(table.timeline),
         is_float32_(table.is_float32) {
-    has_clock_ = std::ranges::any_of(timeline_.samples, [](const dataset::Sample& sample) {
-      return std::llround(sample.instant) % 86400 != 0;
+    has_clock_ = std::ranges::any_of(timeline_.samples, [&](const dataset::Sample& sample) {
+      return std::llround(label_of(sample)) % 86400 != 0;
     });
     text_ = timeline_.calendar || timeline_.has_values ? "time" : "sample";
     for (const std::string& dimension : table.member_dimensions) text_ += "," + as_cell(base_name(dimension));
@@ -72,9 +72,17 @@ class CsvSeries final : public SeriesFile {
   }
 
  private:
+  /// A table has no bounds, so a mean of a day or more that is stamped at its end, on the first day of the
+  /// next period, is dated at its start.
+  [[nodiscard]] cf::Instant label_of(const dataset::Sample& sample) const {
+    const double half = sample.instant - sample.middle;
+    const bool is_stamped_at_end = timeline_.has_bounds && sample.value >= sample.upper_bound;
+    return is_stamped_at_end && 2 * half > cf::seconds_per_day - 1 ? sample.middle - half : sample.instant;
+  }
+
   [[nodiscard]] std::string time_of(const dataset::Sample& sample) const {
     if (!timeline_.calendar) return fmt::format("{}", timeline_.has_values ? sample.value : sample.instant);
-    const Index seconds = std::llround(sample.instant);
+    const Index seconds = std::llround(label_of(sample));
     const Index clock = seconds - cf::floor_div(seconds, 86400) * 86400;
     const std::string date = cf::format_instant(*timeline_.calendar, real(seconds - clock));
     return has_clock_ ? fmt::format("{}T{:02}:{:02}:{:02}", date, clock / 3600, clock / 60 % 60, clock % 60)

@@ -9,7 +9,7 @@
 #include "dataset/catalog/inputs.hpp"
 #include "io/bytes/staged_file.hpp"
 #include "load/rows/load.hpp"
-#include "results/stats_file.hpp"
+#include "results/run_stats.hpp"
 #include "runtime/machine.hpp"
 #include "spec/run.hpp"
 

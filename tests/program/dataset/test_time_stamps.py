@@ -1,10 +1,12 @@
 """Which month each step belongs to, however its time was written."""
 
+from pathlib import Path
+
 import cftime
 import numpy as np
 import pytest
 from analysis import UNITS, climate, days, monthly_times
-from kit import check_modes, gridded, output, refusal, save
+from kit import check_modes, eofkit, gridded, output, refusal, save
 
 X = climate(monthly_times(72))
 STARTS = np.array([days("noleap", 2001, month) for month in range(1, 74)])
@@ -59,6 +61,13 @@ WRITTEN = {
 def test_each_mean_stays_in_its_month(name):
     check_modes([save("in.nc", WRITTEN[name]), "-v", "t", "--season", "JJA"], SUMMERS)
     check_modes(["in.nc", "-v", "t", "--time", "2002-03:2004-02"], X[14:38])
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_a_table_dates_each_mean_within_its_month(name):
+    eofkit("extract", save("in.nc", WRITTEN[name]), "-v", "t", "--mean", "-o", "out.csv")
+    months = [line[:7] for line in Path("out.csv").read_text().splitlines()[1:]]
+    assert months == [f"{date.year}-{date.month:02}" for date in DATES]
 
 
 def test_stamps_that_may_start_or_end_their_month():

@@ -1,4 +1,4 @@
-#include "results/stats_file.hpp"
+#include "results/run_stats.hpp"
 
 #include <nlohmann/json.hpp>
 
