@@ -24,15 +24,16 @@ Index level_count(const dataset::Field& field) {
 Footprint band_sums(const Pipeline& pipeline, Index variable, int threads) {
   const Index means =
       std::ssize(pipeline.sampling().roles()) * level_count(pipeline.bands()[variable].field());
-  return {"band means", 8 * real(means * (2 * threads + 3))};
+  return {"band means", 8 * real(means * (2 * threads + 3)), 0, phase::finishing};
 }
 
 Workload band_workload(const runtime::Machine& machine, const Pipeline& pipeline, Index variable) {
   return {.column_sources = pipeline.band_sources().subspan(variable, 1),
           .samples = std::ssize(pipeline.sampling().roles()),
           .svd = {.modes = 1},
+          .solves = false,
           .terms = pipeline.sampling().cycle().terms(),
-          .other_bytes = band_sums(pipeline, variable, machine.threads()).least,
+          .parts = {band_sums(pipeline, variable, machine.threads())},
           .rewrites_rows = true};
 }
 

@@ -152,7 +152,7 @@ class Planner {
       parts.push_back({"finish", solve::finish_bytes(job), 0, phase::finishing});
     }
     parts.insert(parts.end(), work_.parts.begin(), work_.parts.end());
-    if (work_.other_bytes > 0) parts.push_back({"sums", work_.other_bytes, 0, phase::finishing});
+
     parts.push_back(rows_);
     return parts;
   }

@@ -18,8 +18,7 @@ struct Workload {
   SvdOptions svd;
   bool solves = true;             ///< Otherwise `svd` only gives the number of patterns.
   Index terms = 0;                ///< Numbers that are kept for each point, besides its mean and patterns.
-  double other_bytes = 0;         ///< For work on the rows other than solving.
-  Footprints parts;               ///< The same, in any phase.
+  Footprints parts;               ///< Of the work on the rows other than solving.
   bool rewrites_rows = false;     ///< Or prepares them in a way that cannot be repeated in each pass.
   bool has_more_per_row = false;  ///< Whether a few more numbers for each row are held in memory.
   bool keeps_progress = false;

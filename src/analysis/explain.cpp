@@ -40,6 +40,10 @@ std::string describe_source(const dataset::Field& field) {
                      counted(std::ssize(field.files), "file"), byte_size(bytes), layout);
 }
 
+std::string describe_ranks(int ranks, int threads) {
+  return line("Ranks", fmt::format("{}, with {} each", ranks, counted(threads, "thread")));
+}
+
 std::string describe_reading(const dataset::Field& field, const plan::Tiling& tiling, int ranks) {
   const std::string ownership =
       ranks == 1                                    ? "no exchange"
@@ -110,7 +114,7 @@ std::string describe_plan(const runtime::Machine& machine, Index spare, const Wo
                   columns > job.columns ? fmt::format(", made from {} numbers for each point", columns) : "",
                   byte_size(real(job.rows) * real(columns * job.value_size)), 8 * job.value_size));
   for (const std::string& description : weights) text += line("Weights", description);
-  text += line("Ranks", fmt::format("{}, with {} each", ranks, counted(threads, "thread")));
+  text += describe_ranks(ranks, threads);
   for (const load::ColumnSource& column_source : workload.column_sources) {
     const plan::Tiling tiling(column_source.layout(), job.cores,
                               plan.tile_limit > 0 ? plan.tile_limit : plan::largest_useful_tile);
@@ -131,20 +135,13 @@ std::string describe_plan(const runtime::Machine& machine, Index spare, const Wo
 
 }  // namespace
 
-std::string explain_query(const runtime::Machine& machine, const dataset::Field& field, double least,
-                          Index spare) {
-  return line("Input", describe_source(field)) +
-         line("Ranks",
-              fmt::format("{}, with {} each", machine.comm().size(), counted(machine.threads(), "thread"))) +
-         line("Memory",
-              fmt::format("at least {} on each rank, which has {}",
-                          byte_size(least + real(machine.cap() - spare)), byte_size(real(machine.cap()))));
-}
-
 std::string explain_query(const runtime::Machine& machine, const dataset::Field& field,
                           const runtime::MemoryPlan& memory) {
-  return explain_query(machine, field, memory.least(), static_cast<Index>(memory.spare())) +
-         line("Parts", memory.describe());
+  const double base = real(machine.cap()) - memory.spare();
+  return line("Input", describe_source(field)) + describe_ranks(machine.comm().size(), machine.threads()) +
+         line("Memory",
+              fmt::format("at least {} on each rank, which has {}: {}", byte_size(base + memory.least()),
+                          byte_size(real(machine.cap())), memory.describe()));
 }
 
 std::string explain(const runtime::Machine& machine, const Workload& workload, const Scenario& scenario,

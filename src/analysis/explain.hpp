@@ -12,9 +12,7 @@ namespace eofkit::analysis {
 [[nodiscard]] std::string explain(const runtime::Machine& machine, const Workload& workload,
                                   const Scenario& scenario, std::span<const std::string> weights);
 
-/// The same for a command that makes a streaming pass, and needs at least `least` bytes.
-[[nodiscard]] std::string explain_query(const runtime::Machine& machine, const dataset::Field& field,
-                                        double least, Index spare);
+/// The same for a command that makes a streaming pass. Not collective.
 [[nodiscard]] std::string explain_query(const runtime::Machine& machine, const dataset::Field& field,
                                         const runtime::MemoryPlan& memory);
 

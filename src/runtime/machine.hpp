@@ -26,11 +26,6 @@ class Machine {
 
   [[nodiscard]] const parallel::Resources& share() const { return share_; }
 
-  /// How many threads fit in `room` with `each` bytes apiece, and at least 1.
-  [[nodiscard]] int affordable_threads(double room, double each) const {
-    return static_cast<int>(std::clamp<double>(room / each, 1, threads_));
-  }
-
   // The rest are collective, and give the same on every rank.
 
   /// Warns of more threads than cores on a node, and of a slow BLAS.
