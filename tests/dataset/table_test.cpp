@@ -36,7 +36,8 @@ TEST_F(Table, BothReadersTakeTheSameForms) {
            "# {0} lat lon\n0 -1.5 20\n# A note, of 2020\n1 3 -40\n",
            "\"Best\" places, 2020\n\n{0};Latitude (Grad);lng\n0;1,5S;20°\n1;3 N;40°W\nTotal;1,5;-20\n",
            "{0},\"lat\n(degrees)\",lon\n-,degrees_north,degrees_east\n\"0\", \"-1.5\" ,'20'\n1,3,\u221240",
-           "\t{0}\tlat\tlon\n\t0\t-1.5\t20\n\t1\t3\t-40\n",
+           "\t{0}\tlat\tlon\n\t0\t-1.5\t20\n\t1\t3\t-40\nTotal\t1.5\t-20\n",
+           "#\"{0}\",\"lat\",\"lon\"\n0,-1.5,20\n1,3,-40\n",
            "{0} lat lon\n0, -1.5, 20\n1, 3, -40\n",
            "lon,note,{0},lat\n20,a; b,0,-1.5\n-40,5\" pipe,1,3\n",
        }) {

@@ -47,7 +47,8 @@ bool says_radians(std::string_view heading) {
 
 /// Whether a line with this label sums up the others, as the "Total" under a spreadsheet's table does.
 bool is_summary(std::string_view label) {
-  return is_one_of(lower(trim(label.substr(0, label.find_first_of(":(")))),
+  return label >= "A" &&  // Numbers sort before that, and are spared the rest.
+         is_one_of(lower(trim(label.substr(0, label.find_first_of(":(")))),
                    {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"});
 }
 
@@ -131,13 +132,14 @@ std::span<const TableCell> TableReader::read(std::string_view line) {
   }
   open_lines_ = 0;
   if (fields_.empty() || (fields_.size() == 1 && text.starts_with('#'))) return {};
-  if (!has_started_ && !starts_records(line)) return {};
+  if (!has_started_ && (!starts_records(line) || fields_.empty())) return {};
   if (!layout_.fault.empty()) throw input_error("{}", layout_.fault);
   has_started_ = true;
 
   const std::string_view name = has_names() ? layout_.text(fields_, name_) : "";
-  const std::string_view label = name.empty() ? std::string_view(fields_[layout_.indent(fields_)]) : name;
-  if (label >= "A" && is_summary(label)) return {};  // Numbers sort before it, and are spared the test.
+  const std::string& first =
+      *std::ranges::find_if(fields_, [](const std::string& field) { return !field.empty(); });
+  if (is_summary(name) || (is_summary(first) && (name.empty() || !fits(layout_)))) return {};
   parse_cells();
   return cells_;
 }

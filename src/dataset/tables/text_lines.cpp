@@ -63,11 +63,10 @@ char separator_of(std::string_view line) {
 
 bool split_fields(std::string_view line, char separator, Fields& fields) {
   const auto add = [](void* bytes, std::size_t size, void* all) {
-    const std::string_view field = trim({static_cast<const char*>(bytes), size});
-    static_cast<Fields*>(all)->emplace_back(field.starts_with('\'') ? unquoted(field) : field);
+    static_cast<Fields*>(all)->emplace_back(trim({static_cast<const char*>(bytes), size}));
   };
   bool is_closed = false;
-  for (const unsigned char quote : {'"', '\0'}) {  // No line holds the second.
+  const auto parse = [&](unsigned char quote) {
     fields.clear();
     csv_parser parser{};
     csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
@@ -76,7 +75,12 @@ bool split_fields(std::string_view line, char separator, Fields& fields) {
     const bool is_parsed = csv_parse(&parser, line.data(), line.size(), add, nullptr, &fields) == line.size();
     is_closed = csv_fini(&parser, add, nullptr, &fields) == 0;
     csv_free(&parser);
-    if (is_parsed) break;
+    return is_parsed;
+  };
+  const bool is_csv = parse('"');
+  if (!is_csv) parse('\0');  // No line holds that.
+  for (std::string& field : fields) {
+    if (!is_csv || field.starts_with('\'')) field = unquoted(field);
   }
   if (separator == ' ') std::erase(fields, "");
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
