@@ -39,16 +39,6 @@ std::string names_of(const std::vector<const Variable*>& variables) {
   return join(names);
 }
 
-std::string describe_dimensions(const Variable& field) {
-  std::vector<std::string> parts;
-  for (Index axis = 0; axis < field.rank(); ++axis) {
-    const std::string& name = field.dimensions[axis];
-    parts.push_back(fmt::format("{} (length {})", name.empty() ? std::to_string(axis) : base_name(name),
-                                field.shape[axis]));
-  }
-  return join(parts);
-}
-
 bool is_ragged_field(const Schema& schema, const Variable& variable) {
   if (variable.rank() != 1 || has_time_units(variable) || schema.coordinate(variable.name) != nullptr)
     return false;
@@ -85,7 +75,7 @@ Index chosen_axis(const Variable& field, std::string_view choice, std::string_vi
     if (base_name(field.dimensions[axis]) == choice || parse_integer(choice) == axis) return axis;
   }
   throw input_error("{} has no dimension '{}'. Give {} one of these, or its index from 0: {}.", field.name,
-                    choice, option, describe_dimensions(field));
+                    choice, option, describe_shape(field));
 }
 
 const Variable* ragged_link(const Schema& schema, std::string_view dimension) {
@@ -192,7 +182,7 @@ SampleAxis choose_sample_axis(const Schema& schema, const Variable& field, std::
   }
   throw input_error("{} has {}. Name the sample axis with <time-dim>. The dimensions are {}.", field.name,
                     best.empty() ? "no dimension that is marked as time" : "more than one time dimension",
-                    describe_dimensions(field));
+                    describe_shape(field));
 }
 
 bool is_reference_time(const Variable& coordinate) {

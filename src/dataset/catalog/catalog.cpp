@@ -207,7 +207,7 @@ std::vector<Catalog> scan_files(const parallel::Communicator& comm, std::span<co
   });
 
   std::vector<Found> all;
-  for (std::vector<Found>& of_rank : comm.all_gather(std::move(own)))
+  for (std::vector<Found>& of_rank : comm.all_gather(own))
     std::ranges::move(of_rank, std::back_inserter(all));
   std::ranges::sort(all, {}, [](const Found& found) { return found.use.place; });
   std::vector<Catalog> catalogs(requests.size());
