@@ -35,7 +35,7 @@ bool Field::fits_float32() const {
 
 bool Field::is_hdf5_matrix() const {
   return files.size() == 1 && files[0].is_as_stored && variable.rank() == 2 &&
-         !variable.has_named_dimensions() && !variable.is_virtual;
+         !variable.has_named_dimensions() && !variable.is_virtual && !variable.is_in_store;
 }
 
 std::string Field::subject() const {

@@ -124,11 +124,32 @@ void keep_period(Timeline& timeline, const spec::Given<cf::DateRange>& dates, co
                       cf::format_instant(calendar, last.middle));
 }
 
+/// The record's step, which its repeats must not shorten. In order of time, no neighbours share a file if
+/// each file has one map, or if files cover the same period. The step is then the files' own, unless they
+/// interleave more finely than two copies would.
+double step_despite_repeats(std::span<const Sample> samples, Index files) {
+  if (const double step = lower_median(steps_between(samples, true)); step > 0) return step;
+  std::vector<double> gaps = steps_between(samples, false);
+  if (gaps.empty()) return 0;
+  const auto quartile = gaps.begin() + std::ssize(gaps) * 3 / 4;
+  std::ranges::nth_element(gaps, quartile);
+
+  std::vector<const Sample*> latest(files);
+  std::vector<double> own_steps;
+  for (const Sample& sample : samples) {
+    const Sample* before = std::exchange(latest[sample.file], &sample);
+    if (before != nullptr && before->member == sample.member)
+      own_steps.push_back(sample.instant - before->instant);
+  }
+  const double own = lower_median(std::move(own_steps));
+  return own > 0 && *quartile > 0.4 * own ? own : lower_median(std::move(gaps));
+}
+
 void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, const SampleChoice& choice,
                      Journal& journal) {
   Overlap overlap = choice.overlap;
   std::vector<Sample>& samples = timeline.samples.edit();
-  const double step = lower_median(steps_between(samples, true));
+  const double step = step_despite_repeats(samples, std::ssize(files));
   const auto month_of = [&](const Sample& sample) {
     return cf::month_after(cf::date_at(timeline.calendar.value(), sample.middle), 0);
   };
@@ -139,6 +160,7 @@ void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, const
     if (later.file == earlier.file)
       return !choice.keeps_repeats && later.instant - earlier.instant < same_time;
     return later.instant - earlier.instant < std::max(same_time, step / 20) ||
+           (timeline.has_bounds && std::abs(later.middle - earlier.middle) < same_time) ||
            (std::abs(step / cf::seconds_per_day - 30) < 2.5 &&
             later.instant - earlier.instant < 0.75 * step && month_of(later) == month_of(earlier));
   };

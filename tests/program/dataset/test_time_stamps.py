@@ -91,6 +91,36 @@ def test_a_restart_that_repeats_times_within_a_file():
     check_modes(["in.nc", "--overlap", "last"], X[np.r_[:36, 40:72]])
 
 
+def months_in(path, months, day):
+    return save(path, gridded(X[months], time=STARTS[months] + day, units=UNITS, calendar="noleap"))
+
+
+def test_a_month_twice_among_files_of_one_map():
+    files = [months_in(f"a{month:02}.nc", slice(month, month + 1), 0) for month in range(12)]
+    files.append(months_in("b.nc", slice(3, 4), 14))
+    assert "is in both" in refusal(*files)
+    check_modes([*files, "--overlap", "first"], X[:12])
+
+
+@pytest.mark.parametrize("day", [1e-3, 14])
+def test_two_files_of_the_same_months_with_other_stamps(day):
+    files = [months_in("a.nc", slice(24), 0), months_in("b.nc", slice(24), day)]
+    assert "is in both" in refusal(*files)
+    check_modes([*files, "--overlap", "last"], X[:24])
+
+
+def test_files_that_each_hold_one_hour_of_the_day_are_no_repeats():
+    hours = {"units": "hours since 2001-01-01"}
+    files = [save(f"{h:02}.nc", gridded(X[h::24], time=np.arange(h, 72.0, 24), **hours)) for h in range(24)]
+    check_modes(files, X)
+
+
+def test_files_of_one_map_in_short_bursts_are_no_repeats():
+    times = [365.0 * year + day for year in range(4) for day in range(3)]
+    files = [save(f"{i:02}.nc", gridded(X[[i]], time=[t], units=UNITS)) for i, t in enumerate(times)]
+    check_modes(files, X[:12])
+
+
 def test_old_and_new_files_of_era5_join():
     hours = np.arange(72.0)
     save(
