@@ -12,7 +12,6 @@ namespace eofkit {
 namespace {
 
 using analysis::Copy;
-using results::Container;
 
 constexpr Index usual_chunk_bytes = 2 * mebibyte;
 constexpr Index largest_chunk_bytes = 1024 * mebibyte;
@@ -164,12 +163,11 @@ std::string describe(const Copy& copy, const plan::Rechunking& plan, int ranks) 
                      route);
 }
 
-Container container_for(const RechunkSpec& request, const dataset::Field& field) {
-  if (io::has_zarr_suffix(request.run.output))
-    return request.zarr_format == 2 ? Container::zarr_2 : Container::zarr_3;
+io::ChunkOptions options_for(const RechunkSpec& request, const dataset::Field& field,
+                             io::Compression compression) {
   // NetCDF-4 is HDF5 that keeps the names of dimensions. A bare matrix has none, and stays bare.
   const bool is_bare = !field.variable.has_named_dimensions() && !request.run.input.time_axis;
-  return is_bare && io::has_hdf5_suffix(request.run.output) ? Container::plain_hdf5 : Container::netcdf4;
+  return {compression, request.zarr_format, is_bare && io::has_hdf5_suffix(request.run.output)};
 }
 
 Attributes global_attributes(const RechunkSpec& request, const dataset::Field& field) {
@@ -194,10 +192,9 @@ RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkSpec&
   schema.attributes = global_attributes(request, first);
   journal.end_phase("open");
 
-  const Container container = container_for(request, first);
-  const std::map<Index, analysis::CopyPlan> plans =
-      analysis::plan_copies(machine, list.copies, compression,
-                            {"output", real(results::ChunkedFile::library_bytes(schema, container))});
+  const std::map<Index, analysis::CopyPlan> plans = analysis::plan_copies(
+      machine, list.copies, compression,
+      {"output", real(results::ChunkedFile::library_bytes(schema, io::output_format(request.run.output)))});
   RechunkResult result;
   Index scratch = 0;
   for (const auto& [i, plan] : plans) {
@@ -215,7 +212,8 @@ RechunkResult run_rechunk(const parallel::Communicator& comm, const RechunkSpec&
   const auto work = [&](parallel::Progress& progress, const io::CheckpointFolder* folder) {
     std::optional<results::ChunkLogs> logs;
     if (progress.is_on()) logs.emplace(comm, request.run.checkpoints, folder, schema, journal);
-    results::ChunkedFile file(comm, context.output(), std::move(schema), container, compression);
+    results::ChunkedFile file(comm, context.output(), std::move(schema),
+                              options_for(request, first, compression));
     const io::ReadCounts counts =
         analysis::copy_arrays(machine, list.copies, plans, file, logs ? &*logs : nullptr, journal);
     journal.end_phase("copy");

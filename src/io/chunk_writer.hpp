@@ -17,13 +17,15 @@ class ChunkWriter {
   virtual void close() = 0;
 };
 
-/// For a NetCDF-4 or HDF5 file in which the variables are defined. Only one process may have it open.
-[[nodiscard]] std::unique_ptr<ChunkWriter> open_hdf5_chunks(const std::string& path);
+struct ChunkOptions {
+  Compression compression;  ///< Of the variables marked `filtered`.
+  int version = 3;          ///< Of a format that has several.
+  bool is_bare = false;     ///< Without the names of dimensions, in a format that can do without.
+  bool is_first = true;     ///< Every process has a writer for a folder, and the first writes its metadata.
+};
 
-/// For a folder, which any number of processes may share. It is no store until its metadata is written.
-[[nodiscard]] std::unique_ptr<ChunkWriter> open_zarr_chunks(const std::string& path, int version);
-
-/// Consolidated, and as xarray reads it. Variables marked `filtered` have the compression.
-void write_zarr_metadata(const std::string& path, const Schema& schema, int version, Compression compression);
+/// `schema` must outlive the writer. Only one process may write to a file.
+using CreateChunks = std::unique_ptr<ChunkWriter>(const std::string& path, const Schema& schema,
+                                                  const ChunkOptions& options);
 
 }  // namespace eofkit::io

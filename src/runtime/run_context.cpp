@@ -6,8 +6,8 @@
 #include "core/text.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/bytes/stamp.hpp"
+#include "io/formats/formats.hpp"
 #include "io/formats/hdf5/links.hpp"
-#include "io/writer.hpp"
 
 namespace eofkit::runtime {
 namespace {
@@ -65,8 +65,8 @@ RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journa
     if (run_.explain) return found;
     protect_inputs(run_, sources_of(run_, found));
     if (!run_.output.empty())
-      output_ = std::make_unique<io::StagedFile>(run_.output,
-                                                 io::has_zarr_suffix(run_.output) ? Kind::store : Kind::file);
+      output_ = std::make_unique<io::StagedFile>(
+          run_.output, io::output_format(run_.output).is_folder ? Kind::store : Kind::file);
     if (!run_.stats.empty()) stats_ = std::make_unique<io::StagedFile>(run_.stats);
     return found;
   });

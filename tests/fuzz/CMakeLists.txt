@@ -23,9 +23,9 @@ endfunction()
 
 set(codecs io/codecs/checksum io/codecs/chunk_codec io/codecs/decompress)
 set(values io/bytes/byte_source io/limits io/stored_type)
-set(zarr chunks codecs file hierarchy layout schema text type)
+set(zarr chunks codecs file hierarchy layout schema text type writer)
 list(TRANSFORM zarr PREPEND io/formats/zarr/)
-list(APPEND zarr io/json io/text_array ${codecs} ${values})
+list(APPEND zarr io/bytes/posix_file io/json io/text_array ${codecs} ${values})
 
 eofkit_fuzzer(chunk_filters ${codecs})
 eofkit_fuzzer(classic_header io/formats/netcdf/classic_file io/flat_array io/bytes/posix_file ${values})

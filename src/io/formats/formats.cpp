@@ -10,6 +10,16 @@ namespace eofkit::io {
 extern const Format classic_format, hdf5_format, zarr_format;
 constexpr std::array formats = {&classic_format, &hdf5_format, &zarr_format};
 
+namespace {
+
+bool has_suffix_of(const Format& format, std::string_view path) {
+  if (format.is_folder && path.ends_with('/')) path.remove_suffix(1);
+  return std::ranges::any_of(split(format.suffixes),
+                             [&](const std::string& one) { return path.ends_with(one); });
+}
+
+}  // namespace
+
 const Format* format_of(const ByteSource& bytes) {
   const bool is_folder = bytes.is_folder();
   for (const Format* format : formats) {
@@ -21,12 +31,15 @@ const Format* format_of(const ByteSource& bytes) {
 const Format* format_of(const std::string& path) { return format_of(*open_bytes(path)); }
 
 bool is_named_like_data(const std::string& path) {
+  return std::ranges::any_of(formats,
+                             [&](const Format* format) { return has_suffix_of(*format, lower(path)); });
+}
+
+const Format& output_format(std::string_view path) {
   for (const Format* format : formats) {
-    for (const std::string& suffix : split(format->suffixes)) {
-      if (lower(path).ends_with(suffix)) return true;
-    }
+    if (format->create != nullptr && has_suffix_of(*format, path)) return *format;
   }
-  return false;
+  return hdf5_format;
 }
 
 bool exists(const std::string& path) { return Mount::find(path) || open_bytes(path)->has(""); }

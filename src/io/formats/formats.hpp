@@ -1,6 +1,7 @@
 // The formats. A new one has a folder beside this file, and a place in the list in formats.cpp.
 #pragma once
 
+#include "io/chunk_writer.hpp"
 #include "io/file.hpp"
 
 namespace eofkit::io {
@@ -12,6 +13,7 @@ struct Format {
   /// By content. It throws if that cannot be read.
   bool (*matches)(const ByteSource& bytes);
   std::shared_ptr<const File> (*open)(const std::shared_ptr<const ByteSource>& bytes);
+  CreateChunks* create = nullptr;  ///< If `rechunk` can write it.
 };
 
 template <class Reader>
@@ -24,6 +26,9 @@ std::shared_ptr<const File> open_as(const std::shared_ptr<const ByteSource>& byt
 [[nodiscard]] const Format* format_of(const std::string& path);
 /// By the suffix alone.
 [[nodiscard]] bool is_named_like_data(const std::string& path);
+
+/// An output's format follows its name, and is NetCDF-4 if that says nothing.
+[[nodiscard]] const Format& output_format(std::string_view path);
 
 /// Whether anything has this name: a file, a folder or a `Mount`.
 [[nodiscard]] bool exists(const std::string& path);

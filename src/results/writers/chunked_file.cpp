@@ -7,31 +7,28 @@
 namespace eofkit::results {
 
 ChunkedFile::ChunkedFile(const parallel::Communicator& comm, const io::StagedFile* file, Schema schema,
-                         Container container, io::Compression compression)
+                         io::ChunkOptions options)
     : comm_(comm),
       file_(file),
       schema_(std::move(schema)),
-      container_(container),
-      compression_(compression),
-      name_(comm.from_root([&] { return file->path(); })) {
+      compression_(options.compression),
+      name_(comm.from_root([&] { return file->path(); })),
+      format_(io::output_format(name_)) {
   const std::string path = comm.from_root([&] {
-    file->check_room(compression.codec ? 0 : io::data_size(schema_));
-    if (is_zarr(container)) return file->staging_path();
-    about(name_, [&] {
-      const auto create = container == Container::netcdf4 ? io::create_netcdf4 : io::create_hdf5;
-      create(file->staging_path(), schema_, {.deflate = compression.level})->close();
-      writer_ = io::open_hdf5_chunks(file->staging_path());
-    });
+    file->check_room(compression_.codec ? 0 : io::data_size(schema_));
     return file->staging_path();
   });
-  if (is_zarr(container))
-    comm.agree([&] { writer_ = about(name_, [&] { return io::open_zarr_chunks(path, zarr_version()); }); });
+  options.is_first = comm.is_root();
+  comm.agree([&] {
+    if (options.is_first || format_.is_folder)
+      writer_ = about(name_, [&] { return format_.create(path, schema_, options); });
+  });
 }
 
-Index ChunkedFile::library_bytes(const Schema& schema, Container container) {
+Index ChunkedFile::library_bytes(const Schema& schema, const io::Format& format) {
   Index bytes = 0;
   for (const Variable& variable : schema.variables) {
-    bytes += (is_zarr(container) ? 4 : 80) * kibibyte;
+    bytes += (format.is_folder ? 4 : 80) * kibibyte;
     for (const Attribute& attribute : variable.attributes)
       bytes += 2 * kibibyte + 4 * std::ssize(attribute.text);
   }
@@ -67,7 +64,7 @@ void ChunkedFile::write(Index variable, Index chunk, std::span<const std::byte> 
   constexpr Index stretch = mebibyte;
   const Index size = std::ssize(encoded) + 64;  // With its entry in the index.
   const Index before = written_.fetch_add(size);
-  if (!is_zarr(container_) && (before == 0 || before / stretch != (before + size) / stretch))
+  if (!format_.is_folder && (before == 0 || before / stretch != (before + size) / stretch))
     file_->check_room(size + std::min(2 * stretch, io::data_size(schema_)), before + before / 16);
 
   const Variable& target = schema_.variables[variable];
@@ -80,11 +77,6 @@ void ChunkedFile::close() {
   comm_.agree([&] {
     if (writer_) about(name_, [&] { writer_->close(); });
   });
-  if (is_zarr(container_))
-    comm_.from_root([&] {
-      about(name_,
-            [&] { io::write_zarr_metadata(file_->staging_path(), schema_, zarr_version(), compression_); });
-    });
 }
 
 }  // namespace eofkit::results

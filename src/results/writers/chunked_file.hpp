@@ -4,14 +4,10 @@
 #include <atomic>
 
 #include "io/bytes/staged_file.hpp"
-#include "io/chunk_writer.hpp"
+#include "io/formats/formats.hpp"
 #include "parallel/mailbox.hpp"
 
 namespace eofkit::results {
-
-enum class Container : std::uint8_t { netcdf4, plain_hdf5, zarr_2, zarr_3 };
-
-[[nodiscard]] constexpr bool is_zarr(Container container) { return container >= Container::zarr_2; }
 
 /// What comes before an encoded chunk, in a message or a log.
 struct ChunkAddress {
@@ -26,11 +22,11 @@ class ChunkedFile {
   /// Collective. `file` is null except on rank 0, and is left for the caller to commit. Every variable with
   /// dimensions has chunks.
   ChunkedFile(const parallel::Communicator& comm, const io::StagedFile* file, Schema schema,
-              Container container, io::Compression compression);
+              io::ChunkOptions options);
 
   [[nodiscard]] const Schema& schema() const { return schema_; }
   /// What netCDF and HDF5 take to define the variables, and may keep.
-  [[nodiscard]] static Index library_bytes(const Schema& schema, Container container);
+  [[nodiscard]] static Index library_bytes(const Schema& schema, const io::Format& format);
 
   [[nodiscard]] io::ChunkEncoder encoder_for(Index variable) const;
 
@@ -45,14 +41,12 @@ class ChunkedFile {
 
  private:
   void write(Index variable, Index chunk, std::span<const std::byte> encoded);
-  [[nodiscard]] int zarr_version() const { return container_ == Container::zarr_2 ? 2 : 3; }
-
   const parallel::Communicator& comm_;
   const io::StagedFile* file_;
   Schema schema_;
-  Container container_;
   io::Compression compression_;
   std::string name_;
+  const io::Format& format_;
   std::unique_ptr<io::ChunkWriter> writer_;
   std::atomic<Index> written_ = 0;
 };

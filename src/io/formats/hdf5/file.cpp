@@ -89,7 +89,7 @@ SharedArray share(const parallel::Communicator& comm, hid_t file, const std::str
 }  // namespace
 
 extern const Format hdf5_format = {"NetCDF-4 or HDF5", ".nc .nc4 .h5 .hdf5 .he5", false, is_hdf5,
-                                   open_as<Hdf5File>};
+                                   open_as<Hdf5File>,  create_hdf5_chunks};
 
 Hdf5File::Hdf5File(std::shared_ptr<const ByteSource> bytes) : bytes_(std::move(bytes)) {
   const auto lock = parallel::lock_libraries();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/chunk_writer.hpp"
 #include "io/flat_array.hpp"
 #include "parallel/communicator.hpp"
 
@@ -24,6 +25,9 @@ class Hdf5File final : public File {
   std::shared_ptr<const ByteSource> bytes_;
   std::int64_t id_;  ///< An hid_t; hdf5.h stays out of this header.
 };
+
+/// NetCDF-4, or plain HDF5 if it is to be bare.
+CreateChunks create_hdf5_chunks;
 
 struct MpiIoSettings {
   /// Reads are collective if this is set and the dataset is contiguous. One thread of each rank may then

@@ -1,7 +1,7 @@
 #include "io/writer.hpp"
 
-#include "io/chunk_writer.hpp"
 #include "io/formats/hdf5/calls.hpp"
+#include "io/formats/hdf5/file.hpp"
 #include "parallel/library_lock.hpp"
 
 namespace eofkit::io {
@@ -134,7 +134,10 @@ std::unique_ptr<Writer> create_hdf5(const std::string& path, const Schema& schem
   return std::make_unique<Hdf5Writer>(path, schema, options);
 }
 
-std::unique_ptr<ChunkWriter> open_hdf5_chunks(const std::string& path) {
+std::unique_ptr<ChunkWriter> create_hdf5_chunks(const std::string& path, const Schema& schema,
+                                                const ChunkOptions& options) {
+  (options.is_bare ? create_hdf5 : create_netcdf4)(path, schema, {.deflate = options.compression.level})
+      ->close();
   return std::make_unique<Hdf5Chunks>(path);
 }
 

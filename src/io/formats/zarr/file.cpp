@@ -3,6 +3,7 @@
 #include "io/formats/formats.hpp"
 #include "io/formats/zarr/schema.hpp"
 #include "io/formats/zarr/text.hpp"
+#include "io/formats/zarr/writer.hpp"
 #include "io/text_array.hpp"
 
 namespace eofkit::io {
@@ -106,6 +107,6 @@ std::unique_ptr<Array> ZarrFile::open(const std::string& name) const {
 
 }  // namespace
 
-extern const Format zarr_format = {"Zarr", ".zarr", true, is_zarr, open_as<ZarrFile>};
+extern const Format zarr_format = {"Zarr", ".zarr", true, is_zarr, open_as<ZarrFile>, create_zarr_chunks};
 
 }  // namespace eofkit::io

@@ -1,4 +1,4 @@
-// Zarr stores of version 2 and 3, laid out as xarray lays them out.
+#include "io/formats/zarr/writer.hpp"
 
 #include <cmath>
 #include <filesystem>
@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 
 #include "io/bytes/posix_file.hpp"
-#include "io/chunk_writer.hpp"
 #include "io/formats/zarr/type.hpp"
 
 namespace eofkit::io {
@@ -35,25 +34,6 @@ void write_document(const std::string& store, const std::string& key, const Docu
   const std::string text = document.dump(2, ' ', true, Document::error_handler_t::replace);
   write_new(store + "/" + key, std::as_bytes(std::span(text)));
 }
-
-class ZarrChunkWriter final : public ChunkWriter {
- public:
-  ZarrChunkWriter(std::string path, int version) : path_(std::move(path)), version_(version) {}
-
-  void write(const Variable& variable, const Shape& origin, std::span<const std::byte> encoded) override {
-    std::string key = variable.name + (version_ == 3 ? "/c" : origin.empty() ? "/0" : "");
-    for (std::size_t d = 0; d < origin.size(); ++d)
-      key += (version_ == 3 || d == 0 ? "/" : ".") + std::to_string(origin[d] / variable.chunks[d]);
-    make_folders(path_, key);
-    write_new(path_ + "/" + key, encoded);
-  }
-
-  void close() override {}
-
- private:
-  std::string path_;
-  int version_;
-};
 
 /// JSON has no numbers that are not finite, so Zarr spells them.
 Document number_of(ValueType type, double value) {
@@ -187,18 +167,39 @@ void write_version_3(const std::string& path, const Schema& schema, Compression 
        {"consolidated_metadata", {{"kind", "inline"}, {"must_understand", false}, {"metadata", all}}}});
 }
 
+class ZarrChunkWriter final : public ChunkWriter {
+ public:
+  ZarrChunkWriter(std::string path, const Schema& schema, const ChunkOptions& options)
+      : path_(std::move(path)), schema_(schema), options_(options) {}
+
+  void write(const Variable& variable, const Shape& origin, std::span<const std::byte> encoded) override {
+    const bool is_v3 = options_.version == 3;
+    std::string key = variable.name + (is_v3 ? "/c" : origin.empty() ? "/0" : "");
+    for (std::size_t d = 0; d < origin.size(); ++d)
+      key += (is_v3 || d == 0 ? "/" : ".") + std::to_string(origin[d] / variable.chunks[d]);
+    make_folders(path_, key);
+    write_new(path_ + "/" + key, encoded);
+  }
+
+  void close() override {
+    if (options_.is_first)
+      (options_.version == 2 ? write_version_2 : write_version_3)(path_, schema_, options_.compression);
+  }
+
+ private:
+  std::string path_;
+  const Schema& schema_;
+  ChunkOptions options_;
+};
+
 }  // namespace
 
-std::unique_ptr<ChunkWriter> open_zarr_chunks(const std::string& path, int version) {
+std::unique_ptr<ChunkWriter> create_zarr_chunks(const std::string& path, const Schema& schema,
+                                                const ChunkOptions& options) {
   if (!std::filesystem::is_directory(path))
     throw input_error(
         "not every rank sees its folder. Write the store to a file system that the nodes share.");
-  return std::make_unique<ZarrChunkWriter>(path, version);
-}
-
-void write_zarr_metadata(const std::string& path, const Schema& schema, int version,
-                         Compression compression) {
-  (version == 2 ? write_version_2 : write_version_3)(path, schema, compression);
+  return std::make_unique<ZarrChunkWriter>(path, schema, options);
 }
 
 }  // namespace eofkit::io
