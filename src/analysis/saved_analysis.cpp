@@ -34,10 +34,17 @@ SavedAnalysis::SavedAnalysis(const parallel::Communicator& comm, const ProjectSp
 SavedOptions SavedAnalysis::read_options() const {
   return about(request_.modes, [&] {
     SavedOptions options = saved_options(saved_.schema().attributes);
-    // Otherwise the mask only chose points, which the saved weights tell.
-    if (request_.regrid ||
-        (options.preparation.vertical == Vertical::none && !options.preparation.remove_mean))
-      options.input.mask.reset();
+    spec::NamedVariable& mask = options.input.mask;
+    if (!mask || request_.run.input.mask) return options;
+    mask->words =
+        phrase("the modes were made with {}, which applies again unless <mask> gives another", mask->words);
+    // A mask that neither cuts columns nor shapes a band only chose points, which the saved weights tell.
+    const auto has_levels = [&] {
+      return about(mask->words, [&] { return dataset::View(mask->path)[mask->variable].rank() > 2; });
+    };
+    if (!options.preparation.remove_mean &&
+        (options.preparation.vertical == Vertical::none || (request_.regrid && !has_levels())))
+      mask.reset();
     return options;
   });
 }

@@ -1,6 +1,7 @@
 #include "analysis/streaming/area_mean.hpp"
 
 #include <cmath>
+#include <map>
 
 #include "core/text.hpp"
 #include "dataset/weights/point_weights.hpp"
@@ -13,38 +14,37 @@ namespace {
 constexpr double bytes_per_weight = 40;
 constexpr double weighing_bytes = 16.0 * mebibyte;
 
-/// Collective. The selected points that repeat another, ascending, as one step shows them. A zero is taken
-/// for a halo that the model did not fill.
-std::vector<Index> repeated_points(load::Survey& survey) {
-  const dataset::Field& field = survey.field();
+/// The selected points whose cell the grid holds more than once, ascending.
+std::vector<Index> selected_copies(const dataset::Field& field) {
   const Shape grid = field.grid.shape();
   std::vector<Index> points = field.halos.copied_points(grid);
   std::erase_if(points, [&](Index point) {
     return field.selection.points.count_in(BlockGrid(grid, Shape(grid.size(), 1)).box(point)) == 0;
   });
-  if (points.empty()) return {};
-  std::vector<Index> places;
-  for (const Index point : points) places.push_back(field.selection.cropped_point(grid, point));
-  std::vector<double> values(points.size());
-  survey.read_at(places, {survey.samples() / 2, survey.samples() / 2 + 1},
-                 [&](Index i, Index /*sample*/, double value) { values[i] = value; });
-  survey.comm().all_reduce(values, parallel::Reduce::sum);
-
-  for (double& value : values) value = std::isnan(value) ? 0 : std::abs(value);
-  keep_flagged(points, field.halos.repeats(survey.comm(), grid, points, values));
   std::ranges::sort(points);
   return points;
+}
+
+/// Collective. Those of the copies that do not count, by the largest magnitude that any rank has seen at
+/// each. Zeros are taken for a halo that the model did not fill.
+std::vector<Index> repeats_among(const load::Survey& survey, std::vector<Index> copies,
+                                 std::span<double> magnitudes) {
+  survey.comm().all_reduce(magnitudes, parallel::Reduce::max);
+  keep_flagged(copies,
+               survey.field().halos.repeats(survey.comm(), survey.field().grid.shape(), copies, magnitudes));
+  return copies;
 }
 
 /// The weights of some blocks' points, block after block.
 struct BlockWeights {
   std::vector<double> weights;
   std::vector<Index> starts;
+  std::map<Index, Index> copies;  ///< From a place among the weights to one among the copied points.
 };
 
 /// Collective. The `repeats` weigh nothing.
 BlockWeights weights_in(const load::Survey& survey, Range blocks, const dataset::WeightRecipe& recipe,
-                        std::span<const Index> repeats) {
+                        std::span<const Index> copies, std::span<const Index> repeats) {
   const Box grid = whole(survey.field().grid.shape());
   BlockWeights result;
   std::vector<Index> points;
@@ -53,7 +53,10 @@ BlockWeights weights_in(const load::Survey& survey, Range blocks, const dataset:
     append(points, sums_of_offsets(survey.cropping().offsets(survey.blocks().box(block), grid)));
   }
   result.weights = dataset::sizes_at(survey.comm(), survey.field(), recipe, points);
-  for (std::size_t i = 0; i < points.size() && !repeats.empty(); ++i) {
+  for (std::size_t i = 0; i < points.size() && !copies.empty(); ++i) {
+    const auto copy = std::ranges::lower_bound(copies, points[i]);
+    if (copy != copies.end() && *copy == points[i])
+      result.copies[static_cast<Index>(i)] = copy - copies.begin();
     if (std::ranges::binary_search(repeats, points[i])) result.weights[i] = 0;
   }
   return result;
@@ -70,11 +73,31 @@ AreaMean::AreaMean(load::Survey& survey, int threads)
 std::vector<double> AreaMean::run(const runtime::MemoryPlan& memory, const dataset::WeightRecipe& recipe,
                                   Journal& journal) {
   survey_.open(memory.units(readers_));
-  const parallel::Communicator& comm = survey_.comm();
-  const std::vector<Index> repeats = repeated_points(survey_);
+  // One step nearly always shows which copy of a cell has the data. If the whole pass shows another, it is
+  // made again.
+  const std::vector<Index> copies = selected_copies(survey_.field());
+  std::vector<Index> places;
+  for (const Index point : copies)
+    places.push_back(survey_.field().selection.cropped_point(survey_.field().grid.shape(), point));
+  std::vector<double> magnitudes(copies.size());
+  if (!copies.empty())
+    survey_.read_at(
+        places, {survey_.samples() / 2, survey_.samples() / 2 + 1},
+        [&](Index i, Index /*sample*/, double value) { magnitudes[i] = std::fmax(0, std::abs(value)); });
+  const std::vector<Index> guessed = repeats_among(survey_, copies, magnitudes);
+  std::vector<double> means = sum(memory, recipe, copies, guessed, magnitudes);
+  const std::vector<Index> repeats = repeats_among(survey_, copies, magnitudes);
+  if (repeats != guessed) means = sum(memory, recipe, copies, repeats, magnitudes);
   if (!repeats.empty())
     journal.notice("Left out {} that the grid repeats, as in a halo, so that each cell counts once.",
                    counted(std::ssize(repeats), "point"));
+  return means;
+}
+
+std::vector<double> AreaMean::sum(const runtime::MemoryPlan& memory, const dataset::WeightRecipe& recipe,
+                                  std::span<const Index> copies, std::span<const Index> repeats,
+                                  std::span<double> magnitudes) {
+  const parallel::Communicator& comm = survey_.comm();
 
   // Ranks split time if they can, so that each file is opened by few, and otherwise the grid.
   const Cuts& blocks = survey_.blocks();
@@ -91,14 +114,20 @@ std::vector<double> AreaMean::run(const runtime::MemoryPlan& memory, const datas
                                : std::max<Index>(1, points / volume(blocks.largest()));
 
   std::vector<transform::WeightedMeans> means(survey_.threads(), transform::WeightedMeans(survey_.samples()));
+  std::vector<std::vector<double>> seen(survey_.threads(), std::vector<double>(copies.size()));
   const Index most_blocks = comm.reduced(own_blocks.size(), parallel::Reduce::max);
   for (Index first = own_blocks.begin; first < own_blocks.begin + most_blocks; first += batch_size) {
     const Range batch = intersect({first, first + batch_size}, own_blocks);
-    const BlockWeights own = weights_in(survey_, batch, recipe, repeats);
+    const BlockWeights own = weights_in(survey_, batch, recipe, copies, repeats);
     const auto add_tile = [&](Index task, int worker, parallel::Mailbox& /*unused*/) {
       const Index block = task % batch.size();
       const auto add_line = [&](Index sample, Index start, std::span<const double> values) {
-        means[worker].add_to_one(sample, values, &own.weights[own.starts[block] + start]);
+        const Index place = own.starts[block] + start;
+        for (auto copy = own.copies.lower_bound(place);
+             copy != own.copies.end() && copy->first < place + std::ssize(values); ++copy)
+          seen[worker][copy->second] =
+              std::fmax(seen[worker][copy->second], std::abs(values[copy->first - place]));
+        means[worker].add_to_one(sample, values, &own.weights[place]);
         if (!std::isnan(means[worker].weights()[sample])) return;
         const dataset::Timeline& timeline = survey_.timeline();
         throw input_error(
@@ -111,6 +140,8 @@ std::vector<double> AreaMean::run(const runtime::MemoryPlan& memory, const datas
     };
     survey_.run({.count = batch.size() * own_stretches.size(), .activity = "reading", .run = add_tile});
   }
+  for (const std::vector<double>& own : seen)
+    std::ranges::transform(own, magnitudes, magnitudes.begin(), std::ranges::max);
   return transform::WeightedMeans::over_all(comm, std::move(means));
 }
 

@@ -265,3 +265,20 @@ def test_inland_stations_share_one_pass(levels, ranks):
     rows, columns = np.nonzero(~np.isnan(x[0, -1]))
     nearest = (directions(*places.T) @ directions(lat[rows], lon[columns]).T).argmax(axis=1)
     np.testing.assert_array_equal([output("lat"), output("lon")], [lat[rows[nearest]], lon[columns[nearest]]])
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("unfilled", [0, np.nan])
+def test_the_mean_counts_the_copy_of_a_cell_that_has_data_at_any_step(unfilled, ranks):
+    def curvilinear(path, x, lon):
+        lon, lat = np.meshgrid(lon, np.arange(-20.0, 21, 10))
+        places = {"lat": ("y x", lat, {"units": "degrees_north"}), "lon": ("y x", lon, {"units": "degrees_east"})}
+        time = ("time", np.arange(len(x), dtype="f8"), {"units": "days since 2001-01-01"})
+        return save(path, places | {"time": time, "t": ("time y x", x, {"coordinates": "lat lon"})})
+
+    x = 5 + np.random.default_rng(0).random((9, 5, 12))
+    x[:, :, -1] += 10
+    x[4, :, -1] = np.nan
+    curvilinear("in.nc", np.dstack([np.full((9, 5, 1), unfilled), x]), np.arange(-30.0, 360, 30) % 360)
+    eofkit("extract", "in.nc", "--mean", "--weights", "none", "--trust-values", "-o", "out.nc", ranks=ranks)
+    np.testing.assert_allclose(output("t"), np.nanmean(x, axis=(1, 2)), rtol=1e-12)

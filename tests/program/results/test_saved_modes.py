@@ -396,3 +396,15 @@ def test_a_record_that_starts_in_the_year_0():
 def test_an_index_can_have_as_many_modes_as_a_variance_takes():
     eofkit("index", "ao", globe("in.nc", climate(TIME, 18, 18)), "--variance", 0.95, "-o", "out.nc")
     assert output("variance_fraction").sum() >= 0.95 > output("variance_fraction")[0]
+
+
+def test_regridding_keeps_the_mask_that_shaped_the_band():
+    x = signal(72, len(LAT), len(LON))
+    kept = np.ones(x.shape[1:])
+    kept[:, :7] = 0
+    save("mask.nc", {"lat": ("lat", LAT, {}), "lon": ("lon", LON, {}), "sea": ("lat lon", kept, {})})
+    pcs = modes_of(x, "--lat", "0:60", "--mask", "mask.nc:sea", "--remove-mean", "60S:60N")
+    eofkit("project", "modes.nc", "in.nc", "--regrid", "--climatology", "own", "-o", "out.nc")
+    np.testing.assert_allclose(output("pc"), pcs, atol=1e-6)
+    globe("other.nc", x[:, :, ::2], lon=LON[::2] + 5)
+    assert "unless --mask gives another" in refusal("modes.nc", "other.nc", "--regrid", run="project")
