@@ -87,7 +87,7 @@ results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index varia
     return recipe;
   });
   const Workload workload = band_workload(machine, pipeline, variable);
-  EofPlan plan = plan_within(machine, workload);
+  MatrixPlan plan = plan_within(machine, workload);
   MatrixRows loaded = read_rows(machine, pipeline, workload, plan, journal);
   report += loaded.report;
 
@@ -150,8 +150,8 @@ results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index varia
 double least_band_bytes(const runtime::Machine& machine, const Pipeline& pipeline, Index spare) {
   double least = 0;
   for (Index variable = 0; variable < std::ssize(pipeline.bands()); ++variable)
-    least = std::max(least, plan_eof(band_workload(machine, pipeline, variable), machine.comm().size(),
-                                     machine.threads(), spare)
+    least = std::max(least, plan_for_ranks(band_workload(machine, pipeline, variable), machine.comm().size(),
+                                           machine.threads(), spare)
                                 .least);
   return least;
 }

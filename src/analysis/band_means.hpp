@@ -2,7 +2,7 @@
 // each point's anomaly needs its own climatology wherever the mask changes.
 #pragma once
 
-#include "analysis/eof_plan.hpp"
+#include "analysis/matrix_plan.hpp"
 #include "analysis/pipeline.hpp"
 #include "runtime/machine.hpp"
 

@@ -84,7 +84,7 @@ std::string describe_memory(const ExplainedPlan& plan, Index cap_bytes, Index sp
                      plan.parts);
 }
 
-std::string describe_scratch(const EofPlan& plan, const runtime::Machine& machine) {
+std::string describe_scratch(const MatrixPlan& plan, const runtime::Machine& machine) {
   const double ranks = real(plan.job.ranks);
   const bool in_source = plan.overflow > 0 && plan.streams_from_source;
   const double bytes = (in_source ? 0 : plan.overflow) + (plan.patterns_fit ? 0 : plan.patterns);
@@ -100,7 +100,7 @@ std::string describe_plan(const runtime::Machine& machine, Index spare, const Wo
   const int ranks = is_elsewhere ? static_cast<int>(size.tasks) : machine.comm().size();
   const int threads = is_elsewhere ? size.threads : machine.threads();
   const Index cap = is_elsewhere ? rank_cap(scenario, ranks, threads) : machine.cap();
-  const ExplainedPlan plan = plan_eof(workload, ranks, threads, cap - base);
+  const ExplainedPlan plan = plan_for_ranks(workload, ranks, threads, cap - base);
   const solve::Job& job = plan.job;
   const Index columns = plan.columns;
 

@@ -12,7 +12,7 @@ namespace {
 template <class Value>
 std::string overflow_folder(const runtime::Machine& machine,
                             std::span<const load::ColumnSource> column_sources,
-                            std::span<const plan::Tiling> tilings, const EofPlan& plan) {
+                            std::span<const plan::Tiling> tilings, const MatrixPlan& plan) {
   const double patterns = plan.patterns_fit ? 0 : plan.patterns;
   const bool has_room = machine.has_scratch_room(plan.overflow + patterns);
   const bool in_source = plan.streams_from_source || (plan.has_whole_series && !has_room);
@@ -41,7 +41,7 @@ std::vector<Value*> rows_at(Value* first, Index count, Index stride) {
 template <class Value>
 std::optional<MatrixRows> load_sources(runtime::Machine& machine,
                                        std::span<const load::ColumnSource> column_sources,
-                                       const EofPlan& plan, Journal& journal) {
+                                       const MatrixPlan& plan, Journal& journal) {
   std::vector<plan::Tiling> tilings;
   for (const load::ColumnSource& column_source : column_sources)
     tilings.emplace_back(column_source.layout(), plan.job.cores, plan.tile_limit);
@@ -72,17 +72,17 @@ std::optional<MatrixRows> load_sources(runtime::Machine& machine,
 
 }  // namespace
 
-EofPlan plan_within(const runtime::Machine& machine, const Workload& workload) {
+MatrixPlan plan_within(const runtime::Machine& machine, const Workload& workload) {
   const Index spare = machine.spare();
   const parallel::Communicator& comm = machine.comm();
-  const EofPlan plan =
-      comm.from_root([&]() -> EofPlan { return plan_eof(workload, comm.size(), machine.threads(), spare); });
+  const MatrixPlan plan = comm.from_root(
+      [&]() -> MatrixPlan { return plan_for_ranks(workload, comm.size(), machine.threads(), spare); });
   machine.require_memory(plan.least, spare);
   return plan;
 }
 
-MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload, EofPlan& plan,
-                     Journal& journal) {
+MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,
+                     MatrixPlan& plan, Journal& journal) {
   const auto load = pipeline.fits_float32() ? load_sources<float> : load_sources<double>;
   if (plan.columns != most_columns(workload)) plan = plan_within(machine, workload);
   if (auto rows = load(machine, workload.column_sources, plan, journal)) return std::move(*rows);
@@ -96,7 +96,7 @@ MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Worklo
 }
 
 template <class Value>
-FieldRows::FieldRows(load::Loaded<Value> loaded, Index columns, const EofPlan& plan)
+FieldRows::FieldRows(load::Loaded<Value> loaded, Index columns, const MatrixPlan& plan)
     : points(std::move(loaded.rows.points)),
       is_slot_used_(loaded.overflow ? loaded.overflow->size() : 0, true),
       columns_(columns),

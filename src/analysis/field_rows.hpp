@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "analysis/eof_plan.hpp"
+#include "analysis/matrix_plan.hpp"
 #include "analysis/pipeline.hpp"
 #include "linalg/tall_matrix.hpp"
 #include "matrix/panel_source.hpp"
@@ -21,7 +21,7 @@ using GivenTerms =
 class FieldRows {
  public:
   template <class Value>
-  FieldRows(load::Loaded<Value> loaded, Index columns, const EofPlan& plan);
+  FieldRows(load::Loaded<Value> loaded, Index columns, const MatrixPlan& plan);
 
   /// Collective, and once. Drops the points that the recipe drops, and those that the field's grid repeats.
   void prepare(runtime::Machine& machine, const dataset::Field& field, StepRecipe recipe, Journal& journal,
@@ -64,7 +64,7 @@ class FieldRows {
   std::variant<Storage<float>, Storage<double>> storage_;
   std::vector<bool> is_slot_used_;
   Index columns_;
-  EofPlan plan_;
+  MatrixPlan plan_;
   StepRecipe recipe_;
   transform::Record record_;
   Index total_points_ = 0;
@@ -78,11 +78,11 @@ struct MatrixRows {
 };
 
 /// Collective. A plan for what is spare now. Throws an input error if that is too little.
-[[nodiscard]] EofPlan plan_within(const runtime::Machine& machine, const Workload& workload);
+[[nodiscard]] MatrixPlan plan_within(const runtime::Machine& machine, const Workload& workload);
 
 /// Collective. Reads each column source of a workload, which are the pipeline's, within its plan. If means
 /// over time turn out to have gaps, the pipeline holds its source steps, and all is planned and read again.
 [[nodiscard]] MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,
-                                   EofPlan& plan, Journal& journal);
+                                   MatrixPlan& plan, Journal& journal);
 
 }  // namespace eofkit::analysis

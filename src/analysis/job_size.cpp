@@ -39,9 +39,9 @@ JobSize size_job(const Workload& workload, const Scenario& scenario, Index base)
   const Index per_node = std::max(1, node.cores / threads);
   const auto plan_for = [&](Index ranks) {
     const auto count = static_cast<int>(ranks);
-    return plan_eof(workload, count, threads, rank_cap(scenario, count, threads) - base);
+    return plan_for_ranks(workload, count, threads, rank_cap(scenario, count, threads) - base);
   };
-  const auto holds_all = [&](Index ranks, const EofPlan& plan) {
+  const auto holds_all = [&](Index ranks, const MatrixPlan& plan) {
     return plan.resident > 0 && plan.overflow == 0 &&
            plan.resident <= real(rank_cap(scenario, static_cast<int>(ranks), threads) - base);
   };
@@ -59,7 +59,7 @@ JobSize size_job(const Workload& workload, const Scenario& scenario, Index base)
       ranks = round_up(ranks + 1 + ranks / 16, per_node);
     if (ranks > limit) ranks = fewest;
   }
-  const EofPlan plan = plan_for(ranks);
+  const MatrixPlan plan = plan_for(ranks);
   return {nodes_for(node, ranks, threads), ranks, threads,
           holds_all(ranks, plan)
               ? plan.resident + real(base)

@@ -1,7 +1,7 @@
 // How much to ask SLURM for.
 #pragma once
 
-#include "analysis/eof_plan.hpp"
+#include "analysis/matrix_plan.hpp"
 #include "runtime/machine.hpp"
 
 namespace eofkit::analysis {

@@ -53,8 +53,9 @@ Locations locate(const runtime::RunContext& context, const spec::Input& input,
 void check_locations(const Locations& found, const std::vector<std::string>& paths, const spec::Input& input,
                      const spec::NamedVariable& factor) {
   if (factor && found.factor.paths.empty())
-    throw input_error("{} is no number, and no input holds a variable '{}'. Add its files, or write FILE:VAR.",
-                      factor->words, factor->variable);
+    throw input_error(
+        "{} is no number, and no input holds a variable '{}'. Add its files, or write FILE:VAR.",
+        factor->words, factor->variable);
   std::set<std::string> used(found.factor.paths.begin(), found.factor.paths.end());
   used.insert(input.grids.begin(), input.grids.end());
   for (std::size_t i = 0; i < found.variables.size(); ++i) {
@@ -72,7 +73,8 @@ void check_locations(const Locations& found, const std::vector<std::string>& pat
   }
 }
 
-void check_together(std::span<const TransformedField> fields, const spec::Input& input, const spec::Preparation& preparation) {
+void check_together(std::span<const TransformedField> fields, const spec::Input& input,
+                    const spec::Preparation& preparation) {
   std::set<std::string> names;
   for (const TransformedField& transformed : fields) {
     if (!names.insert(transformed.name()).second)
@@ -129,25 +131,28 @@ TransformedFields open_transformed(runtime::RunContext& context, const spec::Inp
   const Locations found = locate(context, input, preparation.factor, journal);
   comm.agree([&] { check_locations(found, context.paths(), input, preparation.factor); });
 
-  dataset::Purpose purpose = {.weight_variable = weight_variable,
-                              .is_one_of_several = is_lenient || input.variables.size() > 1};
+  dataset::OpenOptions options = {.weight_variable = weight_variable,
+                                  .is_one_of_several = is_lenient || input.variables.size() > 1};
   if (preparation.factor && found.factor.steps <= 1)
-    purpose.factor_variable.emplace(*preparation.factor).path = found.factor.paths[0];
+    options.factor_variable.emplace(*preparation.factor).path = found.factor.paths[0];
   std::vector<dataset::FieldRequest> requests;
   for (std::size_t i = 0; i < found.variables.size(); ++i) {
-    spec::Input& own = requests.emplace_back(dataset::FieldRequest{found.variables[i].paths, input, purpose}).input;
+    spec::Input& own =
+        requests.emplace_back(dataset::FieldRequest{found.variables[i].paths, input, options}).input;
     if (!input.variables.empty()) own.variables = std::vector{input.variables[i]};
     // A layer that the range cuts counts in part, wherever its centre is.
     if (preparation.vertical != Vertical::none) own.level.reset();
   }
 
   Journal silent;
-  const auto open_operand = [&](const dataset::FieldRequest& request) { return context.open(request, silent); };
+  const auto open_operand = [&](const dataset::FieldRequest& request) {
+    return context.open(request, silent);
+  };
   const auto open_all = [&](Journal& log) {
     std::vector<TransformedField> all;
     for (Field& source : context.open(requests, log)) {
-      const transform::TransformRequest request = {comm,         input,        preparation, found.variables[all.size()].paths,
-                                                   found.factor, open_operand, log};
+      const transform::TransformRequest request = {
+          comm, input, preparation, found.variables[all.size()].paths, found.factor, open_operand, log};
       TransformedField& transformed = all.emplace_back(TransformedField{.source = std::move(source)});
       transformed.source.timeline.adopt_written_calendar();
       transformed.units = transformed.source.variable.attributes.text("units");

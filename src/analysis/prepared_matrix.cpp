@@ -250,7 +250,7 @@ Workload OpenMatrix::workload(const SvdOptions& svd, const runtime::RunContext& 
   return work;
 }
 
-EofPlan plan_matrix(const runtime::Machine& machine, const Pipeline& pipeline, Workload workload) {
+MatrixPlan plan_matrix(const runtime::Machine& machine, const Pipeline& pipeline, Workload workload) {
   const Index spare = machine.spare();
   workload.parts.push_back(
       {"band means", machine.comm().from_root([&] { return least_band_bytes(machine, pipeline, spare); }), 0,
@@ -259,7 +259,7 @@ EofPlan plan_matrix(const runtime::Machine& machine, const Pipeline& pipeline, W
 }
 
 PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open, const Workload& workload,
-                              EofPlan plan, parallel::Progress& progress) {
+                              MatrixPlan plan, parallel::Progress& progress) {
   const parallel::Communicator& comm = context.comm();
   Pipeline& pipeline = open.pipeline;
   Journal& journal = context.journal();

@@ -24,8 +24,8 @@ struct OpenMatrix {
 };
 
 /// Collective. Like `plan_within`, and with room for the passes that the pipeline makes first.
-[[nodiscard]] EofPlan plan_matrix(const runtime::Machine& machine, const Pipeline& pipeline,
-                                  Workload workload);
+[[nodiscard]] MatrixPlan plan_matrix(const runtime::Machine& machine, const Pipeline& pipeline,
+                                     Workload workload);
 
 /// What came of preparing a matrix. It outlives the rows.
 struct MatrixReport {
@@ -50,7 +50,7 @@ struct PreparedMatrix {
 /// Collective. Reads, prepares and weights. Throws an input error for a field that has no modes, or whose
 /// modes would mislead.
 [[nodiscard]] PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open,
-                                            const Workload& workload, EofPlan plan,
+                                            const Workload& workload, MatrixPlan plan,
                                             parallel::Progress& progress);
 
 /// A number for each of the parts' points that tells it from those of all other variables and ranks.

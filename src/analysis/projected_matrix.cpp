@@ -88,7 +88,7 @@ Pipeline open_like_saved(runtime::RunContext& context, const results::SavedModes
 
 ProjectedMatrix prepare_like_saved(runtime::RunContext& context, const results::SavedModes& saved,
                                    const SavedAnalysis& analysis, Pipeline& pipeline,
-                                   const Workload& workload, EofPlan plan) {
+                                   const Workload& workload, MatrixPlan plan) {
   const parallel::Communicator& comm = context.comm();
   Journal& journal = context.journal();
   ProjectedMatrix matrix;

@@ -20,6 +20,6 @@ struct ProjectedMatrix {
 [[nodiscard]] ProjectedMatrix prepare_like_saved(runtime::RunContext& context,
                                                  const results::SavedModes& saved,
                                                  const SavedAnalysis& analysis, Pipeline& pipeline,
-                                                 const Workload& workload, EofPlan plan);
+                                                 const Workload& workload, MatrixPlan plan);
 
 }  // namespace eofkit::analysis

@@ -13,7 +13,7 @@ using results::SavedVariable;
 using transform::TransformedField;
 
 /// Throws an input error unless the rows of a matrix form the saved grid.
-void check_row_grid(const dataset::RowPlaces& rows, const dataset::Grid& saved) {
+void check_row_grid(const dataset::RowCoordinates& rows, const dataset::Grid& saved) {
   std::vector<std::vector<double>> own = {rows.levels, rows.latitudes, rows.longitudes};
   std::erase_if(own, [](const std::vector<double>& axis) { return axis.empty(); });
   if (!std::ranges::equal(own, saved.axes, {}, {}, &dataset::Axis::centres))

@@ -91,7 +91,7 @@ EofResult analyse(const parallel::Communicator& comm, const EofSpec& spec, comma
   if (spec.run.explain)
     return {.plan = analysis::explain(context.machine(), workload, spec.scenario, open.describe_weights())};
   workload.parts.push_back(commands::prepare_for_report(context, spec.request, open.pipeline));
-  const analysis::EofPlan plan = plan_matrix(context.machine(), open.pipeline, workload);
+  const analysis::MatrixPlan plan = plan_matrix(context.machine(), open.pipeline, workload);
   // Maps cover the selection. How many rows a matrix has is known only once they are read.
   if (!io::has_hdf5_suffix(spec.run.output)) check_room(context, spec, open.pipeline, open.selected_points());
   if (!spec.request.index.empty())

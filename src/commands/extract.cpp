@@ -104,13 +104,14 @@ QueryResult extract_mean(runtime::RunContext& context, load::Survey& survey, Wei
         input_error("{}: every selected value is missing or has no weight. Check the data and the selection.",
                     field.subject()));
 
-  results::SeriesSet set{.field = field, .provenance = runtime::provenance(context.run().command, field, journal)};
+  results::SeriesSet set{.field = field,
+                         .provenance = runtime::provenance(context.run().command, field, journal)};
   set.provenance.set("weights", weights.description);
   SeriesOutput output(context, set);
   output.write({0, survey.samples()}, means);
   finish_extract(context, survey, output);
-  return {fmt::format("{}: the mean of {} at {}\n", field.variable.name, counted(field.selected_points, "point"),
-                      counted(survey.samples(), "sample"))};
+  return {fmt::format("{}: the mean of {} at {}\n", field.variable.name,
+                      counted(field.selected_points, "point"), counted(survey.samples(), "sample"))};
 }
 
 QueryResult extract_places(runtime::RunContext& context, load::Survey& survey, std::span<const Site> sites) {
@@ -121,14 +122,14 @@ QueryResult extract_places(runtime::RunContext& context, load::Survey& survey, s
 
   results::SeriesSet set{field};
   std::string description;
-  for (const dataset::Surface::Cell& cell : series.find_cells(memory)) {
+  for (const dataset::HorizontalCells::Cell& cell : series.find_cells(memory)) {
     const Site& site = sites[set.stations.size()];
     set.stations.push_back({site.name, cell.latitude, cell.longitude});
     description += fmt::format("{}: the cell at {}, {:.0f} km away\n", site.name,
                                dataset::place_name(cell.latitude, cell.longitude),
                                dataset::kilometres_between(site, cell));
   }
-  const std::vector<bool> is_horizontal = dataset::Surface::horizontal_axes(field);
+  const std::vector<bool> is_horizontal = dataset::HorizontalCells::horizontal_axes(field);
   for (Index axis = 0; axis < std::ssize(is_horizontal); ++axis) {
     if (!is_horizontal[axis]) set.layer_axes.push_back(axis);
   }

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "analysis/eof_plan.hpp"
+#include "analysis/matrix_plan.hpp"
 #include "core/text.hpp"
 #include "dataset/catalog/inputs.hpp"
 #include "dataset/weights/weight_recipe.hpp"
@@ -43,7 +43,8 @@ void assess(const dataset::Field& field, double base_memory, results::Descriptio
   description.field = &field;
   const std::array column_sources = {load::ColumnSource(field)};
   description.memory =
-      base_memory + analysis::plan_eof({column_sources, field.columns()}, 1, 1, Index{1} << 60).resident;
+      base_memory +
+      analysis::plan_for_ranks({column_sources, field.columns()}, 1, 1, Index{1} << 60).resident;
   try {
     description.weights = dataset::choose_weights(field, Weights::automatic, journal).description;
     description.has_weights = true;

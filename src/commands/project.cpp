@@ -103,7 +103,7 @@ ProjectResult run_project(const parallel::Communicator& comm, const ProjectSpec&
       {"fits", methods::projection_bytes(samples, saved.modes(), machine.threads()), 0, phase::finishing},
       {"saved maps", 4.0 * mebibyte, 0, phase::preparing | phase::finishing}};
   if (spec.run.explain) return {.plan = explain(machine, workload, {.cap = spec.run.budget.memory}, {})};
-  const analysis::EofPlan plan = plan_matrix(machine, pipeline, workload);
+  const analysis::MatrixPlan plan = plan_matrix(machine, pipeline, workload);
   journal.end_phase("open");
 
   analysis::ProjectedMatrix matrix = prepare_like_saved(context, saved, analysis, pipeline, workload, plan);

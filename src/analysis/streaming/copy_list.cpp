@@ -12,8 +12,8 @@
 namespace eofkit::analysis {
 namespace {
 
+using dataset::AxisSelector;
 using dataset::Field;
-using dataset::Governor;
 using dataset::SelectedVariable;
 using dataset::SourceFile;
 
@@ -133,9 +133,9 @@ class Lister {
     }
     const Field& field = list_.fields.emplace_back(context_.open({}, name));
     entries_.push_back({&field, &field.variable, true});
-    const std::vector<Governor> governors = dataset::governors_of(field);
+    const std::vector<AxisSelector> selectors = dataset::selectors_of(field);
     for (Index d = 0; d < field.variable.rank() && field.variable.has_named_dimensions(); ++d)
-      governors_.emplace(field.variable.dimensions[d], governors[d]);
+      selectors_.emplace(field.variable.dimensions[d], selectors[d]);
   }
 
   /// Variables of the field's group and those around it, the nearest first.
@@ -157,16 +157,16 @@ class Lister {
                              [&](const Variable* variable) { return group_of(*variable).size(); });
     for (const Variable* variable : near) {
       if (!taken_.insert(base_name(variable->name)).second) continue;
-      const std::vector<Governor> governors = governors_for(field, *variable);
-      const auto time = std::ranges::find_if(governors, &Governor::is_time);
-      const Field* owner = time == governors.end() ? &field : time->field;
+      const std::vector<AxisSelector> selectors = selectors_for(field, *variable);
+      const auto time = std::ranges::find_if(selectors, &AxisSelector::is_time);
+      const Field* owner = time == selectors.end() ? &field : time->field;
       if (variable->type == ValueType::other) {
         leave_out(*variable, "it holds neither numbers nor plain text");
       } else if (!is_whole && variable->rank() > 0 && !variable->has_named_dimensions()) {
         leave_out(*variable, "its dimensions have no names, so it cannot follow the selection");
       } else if (owner->schema.find(variable->name) == nullptr ||
-                 std::ranges::count_if(governors, &Governor::is_time) > 1 ||
-                 (time == governors.end() && field.files.size() > 1 && variable->rank() > 0 &&
+                 std::ranges::count_if(selectors, &AxisSelector::is_time) > 1 ||
+                 (time == selectors.end() && field.files.size() > 1 && variable->rank() > 0 &&
                   cf::is_time(field.schema, *variable, 0))) {
         leave_out(*variable, "it does not run along the fields' time");
       } else {
@@ -179,23 +179,23 @@ class Lister {
     journal_.notice("Left out {}: {}.", variable.name, reason);
   }
 
-  [[nodiscard]] std::vector<Governor> governors_for(const Field& field, const Variable& variable) const {
+  [[nodiscard]] std::vector<AxisSelector> selectors_for(const Field& field, const Variable& variable) const {
     if (variable.name == field.variable.name && !variable.has_named_dimensions())
-      return dataset::governors_of(field);
-    std::vector<Governor> governors;
+      return dataset::selectors_of(field);
+    std::vector<AxisSelector> selectors;
     for (const std::string& dimension : variable.dimensions) {
-      const auto found = governors_.find(dimension);
-      governors.push_back(found == governors_.end() ? Governor() : found->second);
+      const auto found = selectors_.find(dimension);
+      selectors.push_back(found == selectors_.end() ? AxisSelector() : found->second);
     }
     // A field's samples follow its own files.
-    if (variable.name == field.variable.name) governors[field.sample_axis.position] = {&field};
-    return governors;
+    if (variable.name == field.variable.name) selectors[field.sample_axis.position] = {&field};
+    return selectors;
   }
 
   [[nodiscard]] std::optional<Index> time_axis_of(const Entry& entry) const {
-    const std::vector<Governor> governors = governors_for(*entry.field, *entry.variable);
-    const auto time = std::ranges::find_if(governors, &Governor::is_time);
-    return time == governors.end() ? std::nullopt : std::optional(time - governors.begin());
+    const std::vector<AxisSelector> selectors = selectors_for(*entry.field, *entry.variable);
+    const auto time = std::ranges::find_if(selectors, &AxisSelector::is_time);
+    return time == selectors.end() ? std::nullopt : std::optional(time - selectors.begin());
   }
 
   [[nodiscard]] Stored look_up(const Entry& entry, const SourceFile& file, const dataset::View& view) const {
@@ -294,7 +294,7 @@ class Lister {
         Copy& copy = add(
             entry,
             {about(field.grid_path, [&] { return storage_of(field.grid_path, view, *entry.variable, {}); })});
-        if (entry.variable->rank() > 0) turn_if_longitudes(copy, governors_for(field, *entry.variable)[0]);
+        if (entry.variable->rank() > 0) turn_if_longitudes(copy, selectors_for(field, *entry.variable)[0]);
       }
     }
   }
@@ -314,7 +314,7 @@ class Lister {
     });
     Copy copy{.is_field = entry.is_field};
     SelectedVariable& source =
-        copy.source.emplace(*entry.field, variable, governors_for(*entry.field, variable), std::move(files));
+        copy.source.emplace(*entry.field, variable, selectors_for(*entry.field, variable), std::move(files));
     copy.decodes =
         is_numeric(variable.type) &&
         (!are_alike || (entry.is_field && (source.has_holes() || !input_.masking.missing.empty())));
@@ -352,7 +352,7 @@ class Lister {
   }
 
   /// A box across the seam gets longitudes, and their bounds, that stay in order.
-  static void turn_if_longitudes(Copy& copy, Governor first) {
+  static void turn_if_longitudes(Copy& copy, AxisSelector first) {
     if (first.field == nullptr || first.axis != first.field->selection.turned_axis || !copy.source) return;
     const Field& field = *first.field;
     const SelectedVariable& source = *copy.source;
@@ -382,7 +382,7 @@ class Lister {
   FieldNames names_;
   std::set<std::string> taken_;       ///< Names in the output.
   std::set<std::string> times_held_;  ///< By dimension.
-  std::map<std::string, Governor> governors_;
+  std::map<std::string, AxisSelector> selectors_;
   std::vector<Entry> entries_;
   CopyList list_;
 };

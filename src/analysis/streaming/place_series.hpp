@@ -13,9 +13,11 @@ class PlaceSeries {
 
   [[nodiscard]] Footprints footprints() const;
   /// Opens the survey, and returns the nearest valid cell for each site.
-  [[nodiscard]] const std::vector<dataset::Surface::Cell>& find_cells(const runtime::MemoryPlan& memory);
+  [[nodiscard]] const std::vector<dataset::HorizontalCells::Cell>& find_cells(
+      const runtime::MemoryPlan& memory);
   /// Calls `write(samples, rows)` for one batch of samples after another. Only rank 0's rows hold the values.
-  void read(const runtime::MemoryPlan& memory, const std::function<void(Range, std::span<const double>)>& write);
+  void read(const runtime::MemoryPlan& memory,
+            const std::function<void(Range, std::span<const double>)>& write);
 
  private:
   load::Survey& survey_;
@@ -24,7 +26,7 @@ class PlaceSeries {
   Index series_;
   Footprint readers_;
   Footprint batch_;
-  std::vector<dataset::Surface::Cell> cells_;
+  std::vector<dataset::HorizontalCells::Cell> cells_;
 };
 
 }  // namespace eofkit::analysis

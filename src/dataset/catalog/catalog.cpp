@@ -26,7 +26,7 @@ bool is_grid_file(const std::string& path, const spec::Input& input) {
 /// Finds the grid and the selection.
 Domain read_domain(FieldView file, const std::string& path, const FieldRequest& request, Journal& journal) {
   spec::Input input = request.input;
-  borrow_companions(file, input, request.purpose);
+  borrow_companions(file, input, request.options);
   for (const std::string& remark : file.remarks) journal.info(remark);
   const Variable& variable = file.variable();
   if (file.axis.assumed) {
@@ -35,7 +35,7 @@ Domain read_domain(FieldView file, const std::string& path, const FieldRequest& 
   }
   Domain domain{path, file.view.schema(), variable, file.axis, file.ensemble.dimensions};
   domain.grid = read_grid(file, journal);
-  if (request.purpose.is_one_of_several && !domain.grid.axis_for(cf::Role::vertical)) input.level.reset();
+  if (request.options.is_one_of_several && !domain.grid.axis_for(cf::Role::vertical)) input.level.reset();
   domain.selection = select_points(file, domain.grid, sort_slices(domain, request).axes, input, journal);
   domain.halos = Halos(domain.grid, file.view);
   if (!input.row_coordinates.empty()) {
@@ -150,7 +150,7 @@ Slices sort_slices(const Domain& domain, const FieldRequest& request) {
       slices.members.push_back(slice);
     } else if (!is_named && slice.dimension == "time") {
       slices.steps.push_back(slice);
-    } else if (is_named || !request.purpose.is_one_of_several) {
+    } else if (is_named || !request.options.is_one_of_several) {
       const Index axis = !is_named && slice.dimension == "row" && field.rank() == 2
                              ? 1 - samples
                              : cf::chosen_axis(field, slice.dimension, phrase("<isel>"));
@@ -161,15 +161,15 @@ Slices sort_slices(const Domain& domain, const FieldRequest& request) {
   return slices;
 }
 
-void borrow_companions(FieldView& file, const spec::Input& input, const Purpose& purpose) {
+void borrow_companions(FieldView& file, const spec::Input& input, const OpenOptions& options) {
   for (const std::string& path : input.grids) borrow_grid(file, path);
   simplify_mesh(file.view, file.field);
   stagger_depth(file.view, file.field);
   add_eta_thickness(file.view, file.field);
   place_projected_grid(file.view, file.field, file.remarks);
   if (input.mask) borrow_variable(file, *input.mask, mask_alias);
-  if (purpose.weight_variable) borrow_variable(file, *purpose.weight_variable, weights_alias);
-  if (purpose.factor_variable) borrow_variable(file, *purpose.factor_variable, factor_alias);
+  if (options.weight_variable) borrow_variable(file, *options.weight_variable, weights_alias);
+  if (options.factor_variable) borrow_variable(file, *options.factor_variable, factor_alias);
 }
 
 const std::string& first_data_file(const std::vector<std::string>& paths, const spec::Input& input) {

@@ -7,7 +7,7 @@
 #include "cf/encoding.hpp"
 #include "dataset/grid/halos.hpp"
 #include "dataset/grid/selection.hpp"
-#include "dataset/tables/row_places.hpp"
+#include "dataset/tables/row_coordinates.hpp"
 #include "dataset/time/file_times.hpp"
 
 namespace eofkit::dataset {
@@ -20,7 +20,7 @@ inline constexpr const char* factor_alias = "--multiply";
 inline constexpr Index most_samples = 100'000'000;
 
 /// What a command adds to the input.
-struct Purpose {
+struct OpenOptions {
   spec::NamedVariable weight_variable;
   spec::NamedVariable factor_variable;
   bool tolerates_overlap = false;  ///< A time in two files is a notice even under `Overlap::error`.
@@ -32,7 +32,7 @@ struct Purpose {
 struct FieldRequest {
   std::vector<std::string> paths;
   spec::Input input;
-  Purpose purpose;
+  OpenOptions options;
 };
 
 /// How one file stores its part of the field.
@@ -64,7 +64,7 @@ struct Domain {
   Selection selection;
   Index selected_points = 0;
   Halos halos;
-  RowPlaces rows;
+  RowCoordinates rows;
 
   /// Of the selected entries along one of the grid's axes.
   [[nodiscard]] Index kept_count(Index axis) const {
@@ -115,7 +115,7 @@ struct Slices {
 [[nodiscard]] Slices sort_slices(const Domain& domain, const FieldRequest& request);
 
 /// Adds what other files give a field, and what follows from that: its grid, mask, weights and factor.
-void borrow_companions(FieldView& file, const spec::Input& input, const Purpose& purpose);
+void borrow_companions(FieldView& file, const spec::Input& input, const OpenOptions& options);
 
 /// The first of `paths` that is not a file of --grid, or else the first.
 [[nodiscard]] const std::string& first_data_file(const std::vector<std::string>& paths,

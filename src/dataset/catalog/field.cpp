@@ -60,13 +60,13 @@ std::shared_ptr<const io::Array> Field::open_array(const SourceFile& file) const
 
 View Field::open_grid() const {
   FieldView file = present(View(grid_path), variable.name, input);
-  borrow_companions(file, input, purpose);
+  borrow_companions(file, input, options);
   return std::move(file.view);
 }
 
 Field select_field(const parallel::Communicator& comm, Catalog catalog, const FieldRequest& request,
                    Journal& journal) {
-  Field field{std::move(catalog.domain), request.input, request.purpose};
+  Field field{std::move(catalog.domain), request.input, request.options};
   std::vector<FileTimes> times;
   Index steps = 0;
   for (auto& [source, own_times] : catalog.headers) {
@@ -85,10 +85,10 @@ Field select_field(const parallel::Communicator& comm, Catalog catalog, const Fi
           field.grid_path, field.variable.name, counted(steps, "sample"), most_samples);
     }
     const Slices slices = about(field.grid_path, [&] { return sort_slices(field, request); });
-    const auto& [paths, input, purpose] = request;
-    const std::string doubt = purpose.is_saved ? "" : repair_times(times, input, journal);
+    const auto& [paths, input, options] = request;
+    const std::string doubt = options.is_saved ? "" : repair_times(times, input, journal);
     return merge_times(times,
-                       {input.overlap, purpose.tolerates_overlap, purpose.is_saved, input.time, slices.steps,
+                       {input.overlap, options.tolerates_overlap, options.is_saved, input.time, slices.steps,
                         slices.members, field.member_dimensions, doubt},
                        journal);
   });

@@ -9,7 +9,7 @@ namespace eofkit::dataset {
 /// The same on every rank. It holds metadata and axes, and no field data.
 struct Field : Domain {
   spec::Input input;
-  Purpose purpose;
+  OpenOptions options;
   std::vector<SourceFile> files;  ///< Those with a selected step, in order of name.
   Timeline timeline;
 
@@ -43,8 +43,8 @@ struct Field : Domain {
 
 [[nodiscard]] inline Field open_field(const parallel::Communicator& comm,
                                       const std::vector<std::string>& paths, const spec::Input& input,
-                                      const Purpose& purpose, Journal& journal) {
-  return std::move(open_fields(comm, std::vector<FieldRequest>{{paths, input, purpose}}, journal)[0]);
+                                      const OpenOptions& options, Journal& journal) {
+  return std::move(open_fields(comm, std::vector<FieldRequest>{{paths, input, options}}, journal)[0]);
 }
 
 }  // namespace eofkit::dataset

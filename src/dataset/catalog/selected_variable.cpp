@@ -2,35 +2,36 @@
 
 namespace eofkit::dataset {
 
-std::vector<Governor> governors_of(const Field& field) {
-  std::vector<Governor> governors;
-  for (Index axis = 0; axis < std::ssize(field.grid.axes); ++axis) governors.push_back({&field, axis});
-  return with(governors, field.sample_axis.position, Governor{&field});
+std::vector<AxisSelector> selectors_of(const Field& field) {
+  std::vector<AxisSelector> selectors;
+  for (Index axis = 0; axis < std::ssize(field.grid.axes); ++axis) selectors.push_back({&field, axis});
+  return with(selectors, field.sample_axis.position, AxisSelector{&field});
 }
 
 SelectedVariable::SelectedVariable(const Field& field)
-    : SelectedVariable(field, field.variable, governors_of(field), {}) {}
+    : SelectedVariable(field, field.variable, selectors_of(field), {}) {}
 
-SelectedVariable::SelectedVariable(const Field& field, Variable stored, std::vector<Governor> governors,
+SelectedVariable::SelectedVariable(const Field& field, Variable stored, std::vector<AxisSelector> selectors,
                                    std::vector<SourceFile> files)
     : field_(&field), stored_(std::move(stored)), files_(std::move(files)) {
-  if (const auto time = std::ranges::find_if(governors, &Governor::is_time); time != governors.end()) {
-    time_axis_ = time - governors.begin();
+  if (const auto time = std::ranges::find_if(selectors, &AxisSelector::is_time); time != selectors.end()) {
+    time_axis_ = time - selectors.begin();
   } else {
     files_[0].steps = {0};
     files_[0].columns = {0, 1};
   }
-  governors_ = without_time(governors);
+  selectors_ = without_time(selectors);
   Shape cropped = grid_ = without_time(stored_.shape);
   if (!files_.empty()) points_.emplace();
   for (Index d = 0; d < std::ssize(grid_); ++d) {
-    const Governor governor = governors_[d];
-    if (governor.field == nullptr) continue;
-    const Selection& selection = governor.field->selection;
-    cropped[d] = selection.cropped_length(governor.axis, grid_[d]);
+    const AxisSelector selector = selectors_[d];
+    if (selector.field == nullptr) continue;
+    const Selection& selection = selector.field->selection;
+    cropped[d] = selection.cropped_length(selector.axis, grid_[d]);
     if (points_ && cropped[d] < grid_[d])
-      points_->keep_along(d, grid_[d],
-                          [&](Index i) { return !selection.points.places(governor.axis, {i, i + 1}).empty(); });
+      points_->keep_along(d, grid_[d], [&](Index i) {
+        return !selection.points.places(selector.axis, {i, i + 1}).empty();
+      });
   }
   shape_ = with_time<Index>(cropped, std::ssize(field.timeline.samples));
 }
@@ -53,9 +54,10 @@ bool SelectedVariable::has_holes() const {
 }
 
 Index SelectedVariable::stored_index(Index axis, Index entry) const {
-  const Governor& governor = governors_[axis];
-  return governor.field == nullptr ? entry
-                                   : governor.field->selection.stored_index(governor.axis, grid_[axis], entry);
+  const AxisSelector& selector = selectors_[axis];
+  return selector.field == nullptr
+             ? entry
+             : selector.field->selection.stored_index(selector.axis, grid_[axis], entry);
 }
 
 Index SelectedVariable::point_at(Index place) const {

@@ -6,7 +6,7 @@
 namespace eofkit::dataset {
 
 /// What decides which entries of a dimension are kept. With no field, all are.
-struct Governor {
+struct AxisSelector {
   static constexpr Index samples = -1;
 
   const Field* field = nullptr;
@@ -20,9 +20,9 @@ class SelectedVariable {
  public:
   /// The field's own variable.
   explicit SelectedVariable(const Field& field);
-  /// Another variable of its view, with a governor for each dimension. `files` say how each of the field's
+  /// Another variable of its view, with a selector for each dimension. `files` say how each of the field's
   /// files stores it, or without time how the first does.
-  SelectedVariable(const Field& field, Variable stored, std::vector<Governor> governors,
+  SelectedVariable(const Field& field, Variable stored, std::vector<AxisSelector> selectors,
                    std::vector<SourceFile> files);
 
   [[nodiscard]] const Field& field() const { return *field_; }
@@ -70,13 +70,13 @@ class SelectedVariable {
   Variable stored_;
   std::vector<SourceFile> files_;  ///< None for the field's own.
   std::optional<Index> time_axis_;
-  std::vector<Governor> governors_;  ///< Of the grid.
-  Shape grid_;                       ///< As stored.
+  std::vector<AxisSelector> selectors_;  ///< Of the grid.
+  Shape grid_;                           ///< As stored.
   Shape shape_;
   std::optional<PointSet> points_;  ///< Unless they are the field's.
 };
 
-/// A governor for each dimension of the field's variable.
-[[nodiscard]] std::vector<Governor> governors_of(const Field& field);
+/// A selector for each dimension of the field's variable.
+[[nodiscard]] std::vector<AxisSelector> selectors_of(const Field& field);
 
 }  // namespace eofkit::dataset

@@ -1,6 +1,6 @@
 #include "dataset/grid/nearest_point.hpp"
 
-#include "dataset/grid/surface.hpp"
+#include "dataset/grid/horizontal_cells.hpp"
 
 namespace eofkit::dataset {
 namespace {

@@ -183,7 +183,7 @@ Field collapse(Field& field, const Layers& layers) {
   if (const Variable* weights = field.schema.find(weights_alias);
       weights != nullptr && !columns.grid.carries(*weights))
     throw input_error("{} has levels, and under <vertical> the field has none. Give areas.",
-                      field.purpose.weight_variable.value().words);
+                      field.options.weight_variable.value().words);
   if (field.selected_points == 0)
     throw input_error("the mask has no point in those layers. Widen the selection.");
   return columns;

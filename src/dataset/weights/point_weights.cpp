@@ -28,7 +28,7 @@ void apply_sizes(const Field& field, const Sizes& sizes, std::span<const Index> 
           "{}{} is {} at {}, where {} has data. Correct it, give the cells' sizes with <grid>, or choose "
           "other <weights>.",
           factor.rule == CellFactor::Rule::value ? "" : "the weight from ",
-          name == weights_alias ? field.purpose.weight_variable.value().text : name,
+          name == weights_alias ? field.options.weight_variable.value().text : name,
           std::isnan(size) ? "missing" : fmt::format("{:g}", size), field.grid.describe_point(points[i]),
           field.variable.name);
     });

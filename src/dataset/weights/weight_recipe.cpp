@@ -179,9 +179,9 @@ WeightRecipe choose_weights(const Field& field, Weights wanted, Journal& journal
   if (wanted == Weights::none) return {.description = "none"};
   if (wanted == Weights::variable)
     return {wanted,
-            field.purpose.weight_variable.value().text,
+            field.options.weight_variable.value().text,
             {.factors = {{CellFactor::Rule::value, {weights_alias}}},
-             .sources = {field.purpose.weight_variable.value().text}}};
+             .sources = {field.options.weight_variable.value().text}}};
   if (!field.input.row_coordinates.empty()) return from_row_table(field, wanted);
   return about(field.subject(), [&] { return GeometricRecipe(field, journal).make(wanted); });
 }

@@ -6,7 +6,7 @@
 namespace eofkit::load {
 namespace {
 
-using Cell = dataset::Surface::Cell;
+using Cell = dataset::HorizontalCells::Cell;
 
 /// A site that is still open, and the cells that it looks at now, nearest first. It lives on rank 0.
 struct Search {
@@ -71,7 +71,7 @@ class Census {
         blocks_(survey.blocks()),
         is_counted_(blocks_.count()),
         strides_(survey.grid().size()) {
-    const std::vector<bool> is_horizontal = dataset::Surface::horizontal_axes(survey.field());
+    const std::vector<bool> is_horizontal = dataset::HorizontalCells::horizontal_axes(survey.field());
     Index cells = 1;
     for (Index d = std::ssize(strides_) - 1; d >= 0; --d) {
       if (is_horizontal[d]) strides_[d] = std::exchange(cells, cells * survey.grid()[d]);
@@ -141,10 +141,10 @@ class Census {
 
 std::vector<Cell> nearest_valid_cells(Survey& survey, std::span<const dataset::Site> sites) {
   const parallel::Communicator& comm = survey.comm();
-  const std::vector<Index> layers = dataset::Surface::layer_offsets(survey.selected());
-  std::unique_ptr<dataset::Surface> surface;
+  const std::vector<Index> layers = dataset::HorizontalCells::layer_offsets(survey.selected());
+  std::unique_ptr<dataset::HorizontalCells> surface;
   const Index cells = comm.from_root([&] {
-    surface = std::make_unique<dataset::Surface>(survey.selected(), std::ssize(sites));
+    surface = std::make_unique<dataset::HorizontalCells>(survey.selected(), std::ssize(sites));
     about(survey.field().subject(), [&] {
       for (const dataset::Site& site : sites) surface->require_near(site);
     });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dataset/grid/surface.hpp"
+#include "dataset/grid/horizontal_cells.hpp"
 #include "load/queries/survey.hpp"
 
 namespace eofkit::load {
@@ -14,7 +14,7 @@ inline constexpr double search_bytes = 100.0 * most_candidates;
 /// One step shows most cells to be valid. Those that are nearer than the nearest of them may still have
 /// values at other times, as under sea ice, so only sites on land cost a pass over time, which they share.
 /// Throws an input error for a site outside the grid.
-[[nodiscard]] std::vector<dataset::Surface::Cell> nearest_valid_cells(Survey& survey,
-                                                                      std::span<const dataset::Site> sites);
+[[nodiscard]] std::vector<dataset::HorizontalCells::Cell> nearest_valid_cells(
+    Survey& survey, std::span<const dataset::Site> sites);
 
 }  // namespace eofkit::load

@@ -7,7 +7,7 @@
 #include "cf/cell_geometry.hpp"
 #include "core/text.hpp"
 #include "dataset/grid/extent.hpp"
-#include "dataset/grid/surface.hpp"
+#include "dataset/grid/horizontal_cells.hpp"
 #include "dataset/views/values.hpp"
 
 namespace eofkit::html {
@@ -184,7 +184,7 @@ std::vector<Index> placed_axes(const dataset::Field& field) {
   const dataset::Grid& grid = field.grid;
   std::vector<Index> axes;
   if (has_coordinates(grid)) {
-    const std::vector<bool> is_horizontal = dataset::Surface::horizontal_axes(field);
+    const std::vector<bool> is_horizontal = dataset::HorizontalCells::horizontal_axes(field);
     for (Index d = 0; d < std::ssize(grid.axes); ++d) {
       if (is_horizontal[d]) axes.push_back(d);
     }

@@ -1,4 +1,4 @@
-#include "dataset/tables/row_places.hpp"
+#include "dataset/tables/row_coordinates.hpp"
 
 #include <map>
 
@@ -35,7 +35,7 @@ class Codes {
 };
 
 /// Why the rows are no grid, or nothing. `cells` has a code for the place of each.
-const char* obstacle_to_grid(const RowPlaces& grid, std::vector<Index>& cells, bool lacks_some_levels) {
+const char* obstacle_to_grid(const RowCoordinates& grid, std::vector<Index>& cells, bool lacks_some_levels) {
   const double size = real(std::max<Index>(1, std::ssize(grid.levels))) * real(std::ssize(grid.latitudes)) *
                       real(std::ssize(grid.longitudes));
   if (lacks_some_levels) return "some rows have no level";
@@ -47,13 +47,13 @@ const char* obstacle_to_grid(const RowPlaces& grid, std::vector<Index>& cells, b
 
 }  // namespace
 
-Index RowPlaces::cell_of(const RowRecord& record) const {
+Index RowCoordinates::cell_of(const RowRecord& record) const {
   const Index row =
       count_below(levels, record.level) * std::ssize(latitudes) + count_below(latitudes, record.latitude);
   return row * std::ssize(longitudes) + count_below(longitudes, record.longitude);
 }
 
-RowPlaces survey_rows(const spec::Input& input, Index rows, PointSet& selected, Journal& journal) {
+RowCoordinates survey_rows(const spec::Input& input, Index rows, PointSet& selected, Journal& journal) {
   const std::string& path = input.row_coordinates;
   const auto band = input.latitude ? cf::Interval(*input.latitude) : cf::Interval();
   const auto sector = input.longitude ? cf::Sector(*input.longitude) : cf::Sector();
@@ -88,9 +88,9 @@ RowPlaces survey_rows(const spec::Input& input, Index rows, PointSet& selected, 
   if (input.level) journal.info(describe_levels(levels.values(), ""));
   if (std::ssize(cells) < rows) selected.keep_cells(std::move(mask));
 
-  RowPlaces scattered{columns.has_thickness, !longitudes.values().empty()};
+  RowCoordinates scattered{columns.has_thickness, !longitudes.values().empty()};
   if (!scattered.has_longitudes) return scattered;
-  RowPlaces grid{columns.has_thickness, true, levels.values(), latitudes.values(), longitudes.values()};
+  RowCoordinates grid{columns.has_thickness, true, levels.values(), latitudes.values(), longitudes.values()};
   const char* obstacle = longitudes.has_gaps() ? "some have no longitude"
                          : latitudes.is_full() || longitudes.is_full() || levels.is_full()
                              ? "they are scattered"

@@ -15,7 +15,7 @@ void read_coordinate(const Field& field, cf::Role role, std::span<const Index> p
 [[nodiscard]] std::vector<Location> read_locations(const Field& field, std::span<const Index> points);
 
 /// Places are row-major numbers in the cropped grid. A cell is a place at the first entry of each other axis.
-class Surface {
+class HorizontalCells {
  public:
   using Cell = Location;
 
@@ -27,7 +27,7 @@ class Surface {
   [[nodiscard]] static std::vector<Index> layer_offsets(const SelectedVariable& selected);
 
   /// Cells with a missing coordinate are left out. It will be searched for so many `sites`.
-  Surface(const SelectedVariable& selected, Index sites);
+  HorizontalCells(const SelectedVariable& selected, Index sites);
 
   [[nodiscard]] Index size() const { return std::ssize(tree_.points()); }
   /// The cells that come at `ranks` in order of distance, as far as there are any.

@@ -11,7 +11,7 @@
 
 namespace eofkit::dataset {
 
-struct RowPlaces {
+struct RowCoordinates {
   bool has_thickness = false;
   bool has_longitudes = false;
   /// The distinct coordinates of the selected rows, ascending, if the rows are different cells of the grid
@@ -27,8 +27,8 @@ struct RowPlaces {
 };
 
 /// Checks the whole table, and narrows `selected` by the input's latitudes, longitudes and levels.
-[[nodiscard]] RowPlaces survey_rows(const spec::Input& input, Index rows, PointSet& selected,
-                                    Journal& journal);
+[[nodiscard]] RowCoordinates survey_rows(const spec::Input& input, Index rows, PointSet& selected,
+                                         Journal& journal);
 
 /// Collective. Calls `visit(i, record)` for each of this rank's `points`. Rank 0 streams the table.
 void for_each_own_row(const parallel::Communicator& comm, const std::string& path, Index rows,

@@ -25,7 +25,7 @@ struct Workload {
 };
 
 /// Sizes are bytes on one rank, for the case that every selected point is valid.
-struct EofPlan {
+struct MatrixPlan {
   double least = 0;     ///< The memory with which it works at all. With less, the rest means nothing.
   double resident = 0;  ///< That with which it needs no disk.
 
@@ -50,13 +50,13 @@ struct EofPlan {
   Index panel_rows = 1;
 };
 
-struct ExplainedPlan : EofPlan {
+struct ExplainedPlan : MatrixPlan {
   std::string parts;  ///< What takes the memory when the matrix is held whole.
 };
 
 [[nodiscard]] Index most_columns(const Workload& workload);
 
 /// `spare` is what a rank may allocate.
-[[nodiscard]] ExplainedPlan plan_eof(const Workload& workload, int ranks, int threads, Index spare);
+[[nodiscard]] ExplainedPlan plan_for_ranks(const Workload& workload, int ranks, int threads, Index spare);
 
 }  // namespace eofkit::analysis

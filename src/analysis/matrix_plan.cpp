@@ -1,7 +1,7 @@
 // A matrix is held in one of three ways: whole, with its patterns; in part, with the rest streamed from disk;
 // or as leanly as it can be, which gives the least memory that will do. Each is a list of footprints.
 
-#include "analysis/eof_plan.hpp"
+#include "analysis/matrix_plan.hpp"
 
 #include "linalg/tall_matrix.hpp"
 #include "load/read/probe.hpp"
@@ -249,7 +249,7 @@ Index most_columns(const Workload& workload) {
   return std::ranges::max_element(workload.column_sources, {}, &load::ColumnSource::columns)->columns();
 }
 
-ExplainedPlan plan_eof(const Workload& workload, int ranks, int threads, Index spare) {
+ExplainedPlan plan_for_ranks(const Workload& workload, int ranks, int threads, Index spare) {
   return Planner(workload, ranks, threads, real(spare)).run();
 }
 

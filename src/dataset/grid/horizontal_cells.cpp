@@ -1,4 +1,4 @@
-#include "dataset/grid/surface.hpp"
+#include "dataset/grid/horizontal_cells.hpp"
 
 #include <cmath>
 
@@ -16,7 +16,7 @@ Shape cropped_grid(const SelectedVariable& selected) {
 /// The places that vary only along the horizontal axes, or only along the others.
 std::vector<Index> places_along(const SelectedVariable& selected, bool horizontal) {
   const Shape shape = cropped_grid(selected);
-  const std::vector<bool> is_horizontal = Surface::horizontal_axes(selected.field());
+  const std::vector<bool> is_horizontal = HorizontalCells::horizontal_axes(selected.field());
   Box box;
   for (std::size_t d = 0; d < shape.size(); ++d)
     box.push_back({0, is_horizontal[d] == horizontal ? shape[d] : 1});
@@ -66,7 +66,7 @@ std::vector<Location> read_locations(const Field& field, std::span<const Index> 
   return found;
 }
 
-std::vector<bool> Surface::horizontal_axes(const Field& field) {
+std::vector<bool> HorizontalCells::horizontal_axes(const Field& field) {
   const Grid& grid = field.grid;
   std::vector<bool> is_horizontal(grid.axes.size(), field.rows.has_longitudes);
   for (const auto& [role, name] :
@@ -86,16 +86,16 @@ std::vector<bool> Surface::horizontal_axes(const Field& field) {
   return is_horizontal;
 }
 
-double Surface::bytes(const SelectedVariable& selected) {
+double HorizontalCells::bytes(const SelectedVariable& selected) {
   const Index layers = std::ssize(layer_offsets(selected));
   return real(volume(cropped_grid(selected)) / layers) * (sizeof(Cell) + 48) + 16.0 * mebibyte;
 }
 
-std::vector<Index> Surface::layer_offsets(const SelectedVariable& selected) {
+std::vector<Index> HorizontalCells::layer_offsets(const SelectedVariable& selected) {
   return places_along(selected, false);
 }
 
-Surface::Surface(const SelectedVariable& selected, Index sites)
+HorizontalCells::HorizontalCells(const SelectedVariable& selected, Index sites)
     : tree_(horizontal_cells(selected), probes + 4 * sites) {
   std::vector<const Cell*> some;
   for (Index i = 0; i < size(); i += ceil_div(size(), 64 * kibibyte)) some.push_back(&tree_.points()[i]);
@@ -104,13 +104,13 @@ Surface::Surface(const SelectedVariable& selected, Index sites)
     spacing_ = std::max(spacing_, spacing_at(*some[(some.size() - 1) * i / probes]));
 }
 
-double Surface::spacing_at(const Cell& cell) const {
+double HorizontalCells::spacing_at(const Cell& cell) const {
   constexpr double of_a_lone_cell = 250;
   const Site centre = {"", cell.latitude, cell.longitude};
   return size() == 1 ? of_a_lone_cell : kilometres_between(centre, *nearest(centre, {0, 9}).back());
 }
 
-void Surface::require_near(const Site& site) const {
+void HorizontalCells::require_near(const Site& site) const {
   for (const Cell* cell : nearest(site, {0, 1})) {
     const double distance = kilometres_between(site, *cell);
     if (distance <= 2 * spacing_ || distance <= 2 * spacing_at(*cell)) continue;
