@@ -1,3 +1,5 @@
+add_compile_options($<$<CONFIG:Release>:-O1>)  # Nothing here need be fast, and it builds sooner.
+
 add_library(eofkit_command_line OBJECT eofkit/command_line.cpp)
 target_include_directories(eofkit_command_line INTERFACE eofkit)
 target_link_libraries(eofkit_command_line PUBLIC eofkit::eofkit CLI11::CLI11 fmt::fmt)

@@ -13,7 +13,7 @@ endforeach()
 if(EOFKIT_UNITY_BUILD)  # Without it, each file shows that it includes what it needs.
   target_precompile_headers(eofkit PRIVATE
     <algorithm> <array> <atomic> <chrono> <cmath> <deque> <filesystem> <functional> <map> <memory> <mutex> <numeric>
-    <optional> <set> <span> <string> <thread> <variant> <vector> <cereal/archives/binary.hpp> <fmt/core.h>)
+    <optional> <set> <span> <string> <thread> <variant> <vector> core/schema.hpp core/text.hpp parallel/communicator.hpp)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
