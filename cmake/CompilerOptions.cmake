@@ -6,7 +6,8 @@ add_compile_options(
   -fno-trapping-math   # let loops that test for NaN vectorise; results are unchanged
 )
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict -Wno-stringop-overflow)  # GCC 12 raises them falsely on "text" + std::string.
+  # GCC 12 raises these falsely on "text" + std::string.
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow -Wno-array-bounds)
 endif()
 if(EOFKIT_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)

@@ -59,7 +59,7 @@ template <class Request, class Result>
 void prepare_to_run(Command<Request, Result> run, const Request& request, Invocation& invocation) {
   if constexpr (requires { request.checkpoints; })
     invocation.keeps_checkpoints = !request.checkpoints.folder.empty();
-  // The library returns these results, so it needs no output.
+  // The library can return these results, and the program must write them.
   if constexpr (requires(Result result) { result.plan; }) {
     if (request.output.empty() && !request.explain)
       throw Error(ErrorKind::input, "there is no output. Name one with -o, as in -o out.nc.");

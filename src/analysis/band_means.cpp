@@ -24,7 +24,7 @@ Index level_count(const dataset::Field& field) {
 Footprint band_sums(const Pipeline& pipeline, Index variable, int threads) {
   const Index means =
       std::ssize(pipeline.sampling().roles()) * level_count(pipeline.bands()[variable].field());
-  return {"band means", 8 * real(means * (2 * threads + 3)), 0, phase::finishing};
+  return {"band sums", 8 * real(means * (2 * threads + 3)), 0, phase::finishing};
 }
 
 Workload band_workload(const runtime::Machine& machine, const Pipeline& pipeline, Index variable) {
@@ -87,7 +87,7 @@ results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index varia
     return recipe;
   });
   const Workload workload = band_workload(machine, pipeline, variable);
-  MatrixPlan plan = plan_within(machine, workload);
+  MatrixPlan plan = plan_matrix(machine, workload);
   MatrixRows loaded = read_rows(machine, pipeline, workload, plan, journal);
   report += loaded.report;
 
@@ -147,13 +147,20 @@ results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index varia
 
 }  // namespace
 
-double least_band_bytes(const runtime::Machine& machine, const Pipeline& pipeline, Index spare) {
-  double least = 0;
-  for (Index variable = 0; variable < std::ssize(pipeline.bands()); ++variable)
-    least = std::max(least, plan_for_ranks(band_workload(machine, pipeline, variable), machine.comm().size(),
-                                           machine.threads(), spare)
-                                .least);
-  return least;
+Footprints band_footprints(const runtime::Machine& machine, const Pipeline& pipeline) {
+  if (pipeline.bands().empty()) return {};
+  const Index spare = machine.spare();
+  Footprint pass = {"band pass", 0, 0, phase::before};
+  Footprint means = {"band means"};
+  for (Index variable = 0; variable < std::ssize(pipeline.bands()); ++variable) {
+    const Workload workload = band_workload(machine, pipeline, variable);
+    pass.least = std::max(pass.least, machine.comm().from_root([&] {
+      return plan_for_ranks(workload, machine.comm().size(), machine.threads(), spare).least;
+    }));
+    // A recipe has a copy.
+    means.least += 2 * 8 * real(workload.samples * level_count(pipeline.bands()[variable].field()));
+  }
+  return {pass, means};
 }
 
 std::vector<results::Band> band_means(runtime::Machine& machine, Pipeline& pipeline, load::ReadReport& report,

@@ -8,8 +8,8 @@
 
 namespace eofkit::analysis {
 
-/// The least that `band_means` needs to have spare. Not collective.
-[[nodiscard]] double least_band_bytes(const runtime::Machine& machine, const Pipeline& pipeline, Index spare);
+/// Collective. Of the passes of `band_means`, and of the means for as long as the analysis has them.
+[[nodiscard]] Footprints band_footprints(const runtime::Machine& machine, const Pipeline& pipeline);
 
 /// Collective. One for each variable, or none without a band. Their levels are those that are kept of the
 /// variable's own grid. What was read is added to `report`.

@@ -95,12 +95,14 @@ std::string describe_scratch(const MatrixPlan& plan, const runtime::Machine& mac
 std::string describe_plan(const runtime::Machine& machine, Index spare, const Workload& workload,
                           const Scenario& scenario, std::span<const std::string> weights) {
   const Index base = machine.cap() - spare;
-  const JobSize size = size_job(workload, scenario, base);
+  Workload portable = workload;  // Without what was sized for these ranks.
+  std::erase_if(portable.parts, [](const Footprint& part) { return part.phases == phase::before; });
+  const JobSize size = size_job(portable, scenario, base);
   const bool is_elsewhere = scenario.ranks > 0 || scenario.node;
   const int ranks = is_elsewhere ? static_cast<int>(size.tasks) : machine.comm().size();
   const int threads = is_elsewhere ? size.threads : machine.threads();
   const Index cap = is_elsewhere ? rank_cap(scenario, ranks, threads) : machine.cap();
-  const ExplainedPlan plan = plan_for_ranks(workload, ranks, threads, cap - base);
+  const ExplainedPlan plan = plan_for_ranks(is_elsewhere ? portable : workload, ranks, threads, cap - base);
   const solve::Job& job = plan.job;
   const Index columns = plan.columns;
 
@@ -139,9 +141,10 @@ std::string explain_query(const runtime::Machine& machine, const dataset::Field&
                           const runtime::MemoryPlan& memory) {
   const double base = real(machine.cap()) - memory.spare();
   return line("Input", describe_source(field)) + describe_ranks(machine.comm().size(), machine.threads()) +
-         line("Memory",
-              fmt::format("at least {} on each rank, which has {}: {}", byte_size(base + memory.least()),
-                          byte_size(real(machine.cap())), memory.describe()));
+         line("Memory", fmt::format("{}at least {} on each rank, which has {}: {}",
+                                    memory.fits() ? "" : "the job would be refused: it needs ",
+                                    byte_size(base + memory.least()), byte_size(real(machine.cap())),
+                                    memory.describe()));
 }
 
 std::string explain(const runtime::Machine& machine, const Workload& workload, const Scenario& scenario,

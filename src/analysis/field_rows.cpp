@@ -72,26 +72,18 @@ std::optional<MatrixRows> load_sources(runtime::Machine& machine,
 
 }  // namespace
 
-MatrixPlan plan_within(const runtime::Machine& machine, const Workload& workload) {
-  const Index spare = machine.spare();
-  const parallel::Communicator& comm = machine.comm();
-  const MatrixPlan plan = comm.from_root(
-      [&]() -> MatrixPlan { return plan_for_ranks(workload, comm.size(), machine.threads(), spare); });
-  machine.require_memory(plan.least, spare);
-  return plan;
-}
-
 MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,
                      MatrixPlan& plan, Journal& journal) {
   const auto load = pipeline.fits_float32() ? load_sources<float> : load_sources<double>;
-  if (plan.columns != most_columns(workload)) plan = plan_within(machine, workload);
+  // The pass over a band may have made the pipeline hold its source steps.
+  if (plan.columns != most_columns(workload)) plan = plan_matrix(machine, workload);
   if (auto rows = load(machine, workload.column_sources, plan, journal)) return std::move(*rows);
   journal.info(
       "Some means over time have gaps. Their steps are read again, to keep the cycles of the year and the "
       "day out of them.");
   parallel::release_free_memory();
   pipeline.hold_source_steps(machine.comm());
-  plan = plan_within(machine, workload);
+  plan = plan_matrix(machine, workload);
   return load(machine, workload.column_sources, plan, journal).value();
 }
 

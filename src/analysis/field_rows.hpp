@@ -77,9 +77,6 @@ struct MatrixRows {
   load::ReadReport report;
 };
 
-/// Collective. A plan for what is spare now. Throws an input error if that is too little.
-[[nodiscard]] MatrixPlan plan_within(const runtime::Machine& machine, const Workload& workload);
-
 /// Collective. Reads each column source of a workload, which are the pipeline's, within its plan. If means
 /// over time turn out to have gaps, the pipeline holds its source steps, and all is planned and read again.
 [[nodiscard]] MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,

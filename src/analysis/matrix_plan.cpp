@@ -98,7 +98,7 @@ class Planner {
     const double buffer = std::max(smallest_buffer, row_bytes_);
     panel_count_ = real(2 * std::ssize(workload.column_sources) + (workload.rewrites_rows ? 1 : 0));
     panels_ = {"panels", panel_count_ * buffer, 0, after_reading, 1.0 / 16};
-    band_ = {"band", buffer, 0, phase::preparing, 0.5};
+    band_ = {"overflow buffer", buffer, 0, phase::preparing, 0.5};
   }
 
   ExplainedPlan run() {
@@ -145,7 +145,7 @@ class Planner {
         {"terms", plan_.patterns_fit || terms_ == 0 ? terms_ : pattern_blocks, 0,
          after_reading | phase::writing},
         {"patterns", plan_.patterns_fit ? plan_.patterns - terms_ : pattern_blocks, 0,
-         phase::finishing | phase::writing},
+         phase::finishing | (work_.solves ? phase::writing : 0)},
         {"writing", results::writing_bytes(job.columns, job.count, job.ranks), 0, phase::writing}};
     if (work_.solves) {
       parts.push_back({"solver", plan_.cost.bytes, later_stages_, phase::solving, 0.5});
@@ -251,6 +251,15 @@ Index most_columns(const Workload& workload) {
 
 ExplainedPlan plan_for_ranks(const Workload& workload, int ranks, int threads, Index spare) {
   return Planner(workload, ranks, threads, real(spare)).run();
+}
+
+MatrixPlan plan_matrix(const runtime::Machine& machine, const Workload& workload) {
+  const Index spare = machine.spare();
+  const parallel::Communicator& comm = machine.comm();
+  const MatrixPlan plan = comm.from_root(
+      [&]() -> MatrixPlan { return plan_for_ranks(workload, comm.size(), machine.threads(), spare); });
+  machine.require_memory(plan.least, spare);
+  return plan;
 }
 
 }  // namespace eofkit::analysis

@@ -4,6 +4,7 @@
 #include "core/footprint.hpp"
 #include "eofkit/svd.hpp"
 #include "load/rows/load.hpp"
+#include "runtime/machine.hpp"
 #include "solve/cost_model.hpp"
 
 namespace eofkit::analysis {
@@ -58,5 +59,8 @@ struct ExplainedPlan : MatrixPlan {
 
 /// `spare` is what a rank may allocate.
 [[nodiscard]] ExplainedPlan plan_for_ranks(const Workload& workload, int ranks, int threads, Index spare);
+
+/// Collective. A plan for what is spare now. Throws an input error if that is too little.
+[[nodiscard]] MatrixPlan plan_matrix(const runtime::Machine& machine, const Workload& workload);
 
 }  // namespace eofkit::analysis

@@ -173,7 +173,7 @@ void stack(const parallel::Communicator& comm, const OpenMatrix& open, PreparedM
 void fill_gaps(runtime::RunContext& context, const Pipeline& pipeline, PreparedMatrix& matrix,
                parallel::Progress& progress) {
   parallel::ThreadPool& pool = context.machine().pool();
-  const methods::GapFilling& filling = matrix.report.filling.emplace(methods::settle_gaps(
+  methods::GapFilling& filling = matrix.report.filling.emplace(methods::settle_gaps(
       context.comm(), pool, *matrix.rows,
       joined_labels(pipeline, [&](Index variable) { return std::span(matrix.fields[variable].points); }),
       pipeline.sampling().samples().adjacency(), pipeline.preparation().fill_modes, progress,
@@ -191,6 +191,7 @@ void fill_gaps(runtime::RunContext& context, const Pipeline& pipeline, PreparedM
       });
     }
   });
+  filling.model.basis = linalg::Dense(0, filling.model.basis.cols());
 }
 
 }  // namespace
@@ -241,6 +242,7 @@ Workload OpenMatrix::workload(const SvdOptions& svd, const runtime::RunContext& 
                 .rewrites_rows = iterates || !pipeline.bands().empty(),
                 .has_more_per_row = iterates || pipeline.size() > 1,
                 .keeps_progress = !context.run().checkpoints.folder.empty()};
+  work.parts = band_footprints(context.machine(), pipeline);
   if (iterates)
     work.parts.push_back(
         {"gap filling",
@@ -248,14 +250,6 @@ Workload OpenMatrix::workload(const SvdOptions& svd, const runtime::RunContext& 
                                     context.machine().threads()),
          0, phase::preparing});
   return work;
-}
-
-MatrixPlan plan_matrix(const runtime::Machine& machine, const Pipeline& pipeline, Workload workload) {
-  const Index spare = machine.spare();
-  workload.parts.push_back(
-      {"band means", machine.comm().from_root([&] { return least_band_bytes(machine, pipeline, spare); }), 0,
-       phase::before});
-  return plan_within(machine, workload);
 }
 
 PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open, const Workload& workload,

@@ -15,7 +15,7 @@ struct OpenMatrix {
   [[nodiscard]] Index selected_points() const;
   /// One for each variable.
   [[nodiscard]] std::vector<std::string> describe_weights() const;
-  /// What preparing and solving it takes. The method adds its own parts.
+  /// Collective. What preparing and solving it takes. The method adds its own parts.
   [[nodiscard]] Workload workload(const SvdOptions& svd, const runtime::RunContext& context) const;
 
   Pipeline pipeline;
@@ -23,15 +23,11 @@ struct OpenMatrix {
   Balance balance;
 };
 
-/// Collective. Like `plan_within`, and with room for the passes that the pipeline makes first.
-[[nodiscard]] MatrixPlan plan_matrix(const runtime::Machine& machine, const Pipeline& pipeline,
-                                     Workload workload);
-
 /// What came of preparing a matrix. It outlives the rows.
 struct MatrixReport {
   load::ReadReport reading;
   std::vector<results::Band> bands;
-  std::optional<methods::GapFilling> filling;
+  std::optional<methods::GapFilling> filling;  ///< Its model keeps its columns, and no rows.
   Index streamed_bytes = 0;
   Index scratch_bytes = 0;
 };

@@ -88,10 +88,11 @@ EofResult analyse(const parallel::Communicator& comm, const EofSpec& spec, comma
 
   analysis::Workload workload = open.workload(spec.request.svd, context);
   workload.has_more_per_row |= spec.maps.correlation || spec.request.rotation != Rotation::none || spec.sign;
+  workload.parts.push_back(commands::prepare_for_report(context, spec.request, open.pipeline));
   if (spec.run.explain)
     return {.plan = analysis::explain(context.machine(), workload, spec.scenario, open.describe_weights())};
-  workload.parts.push_back(commands::prepare_for_report(context, spec.request, open.pipeline));
-  const analysis::MatrixPlan plan = plan_matrix(context.machine(), open.pipeline, workload);
+
+  const analysis::MatrixPlan plan = plan_matrix(context.machine(), workload);
   // Maps cover the selection. How many rows a matrix has is known only once they are read.
   if (!io::has_hdf5_suffix(spec.run.output)) check_room(context, spec, open.pipeline, open.selected_points());
   if (!spec.request.index.empty())

@@ -81,8 +81,9 @@ std::string eof_command(const EofSpec& spec, const analysis::OpenMatrix& open) {
 void check_room(const runtime::RunContext& context, const EofSpec& spec, const analysis::Pipeline& pipeline,
                 Index points) {
   const EofRequest& request = spec.request;
-  // The mean, the weights, the terms and the modes that are sure to be wanted.
+
   if (request.output.empty() || results::has_csv_suffix(request.output)) return;
+  // The mean, the weights, the terms and the modes that are sure to be wanted.
   const Index samples = pipeline.sampling().sample_count();
   const Index modes =
       request.svd.variance > 0 ? 1 : std::min({solve::most_modes(request.svd), samples - 1, points});

@@ -76,7 +76,7 @@ class SeriesOutput {
 runtime::MemoryPlan plan_extract(runtime::RunContext& context, const load::Survey& survey, Footprints parts) {
   context.journal().end_phase("open");
   parts.push_back(SeriesOutput::footprint(survey.samples()));
-  return context.machine().plan_memory(std::move(parts));
+  return context.plan_memory(std::move(parts));
 }
 
 void finish_extract(runtime::RunContext& context, const load::Survey& survey, SeriesOutput& output) {

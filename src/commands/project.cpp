@@ -1,5 +1,4 @@
 #include "analysis/explain.hpp"
-#include "analysis/prepared_matrix.hpp"
 #include "analysis/projected_matrix.hpp"
 #include "eofkit/modes.hpp"
 #include "methods/projection.hpp"
@@ -102,8 +101,9 @@ ProjectResult run_project(const parallel::Communicator& comm, const ProjectSpec&
   workload.parts = {
       {"fits", methods::projection_bytes(samples, saved.modes(), machine.threads()), 0, phase::finishing},
       {"saved maps", 4.0 * mebibyte, 0, phase::preparing | phase::finishing}};
+  append(workload.parts, band_footprints(machine, pipeline));
   if (spec.run.explain) return {.plan = explain(machine, workload, {.cap = spec.run.budget.memory}, {})};
-  const analysis::MatrixPlan plan = plan_matrix(machine, pipeline, workload);
+  const analysis::MatrixPlan plan = plan_matrix(machine, workload);
   journal.end_phase("open");
 
   analysis::ProjectedMatrix matrix = prepare_like_saved(context, saved, analysis, pipeline, workload, plan);

@@ -95,7 +95,7 @@ Footprint commands::prepare_for_report(const runtime::RunContext& context, const
       if (!other.empty() && io::resolved(other) == io::resolved(page))
         throw input_error("{}: it is named by <report> and by another option. Give each its own file.", page);
     }
-    const io::StagedFile trial(page);
+    if (!request.explain) const io::StagedFile trial(page);
     double memory = 0;
     for (const transform::TransformedField& transformed : pipeline.fields())
       memory = std::max(memory, html::page_memory(transformed.field(), pipeline.sampling().sample_count()));

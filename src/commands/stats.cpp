@@ -31,7 +31,7 @@ QueryResult run_stats(const parallel::Communicator& comm, const StatsSpec& reque
   journal.end_phase("open");
 
   analysis::GroupMoments moments(survey, groups, machine.threads());
-  const runtime::MemoryPlan memory = machine.plan_memory(moments.footprints());
+  const runtime::MemoryPlan memory = context.plan_memory(moments.footprints());
   const std::string description =
       fmt::format("{}: {} of {} at {}\n", field.variable.name, counted(std::ssize(groups.labels), "group"),
                   counted(survey.samples(), "sample"), counted(field.selected_points, "point"));
@@ -47,8 +47,8 @@ QueryResult run_stats(const parallel::Communicator& comm, const StatsSpec& reque
     file.write("count", group, block, sums.counts());
   });
   if (!survey.check_values())
-    throw parallel::SharedError(
-        input_error("{}: every selected value is missing. Check the data and the selection.", field.subject()));
+    throw parallel::SharedError(input_error(
+        "{}: every selected value is missing. Check the data and the selection.", field.subject()));
   journal.end_phase("read");
   file.close();
 

@@ -15,7 +15,7 @@
 
 namespace eofkit::runtime {
 
-/// All members but the accessors are collective.
+/// All members but the accessors and `watch` are collective.
 class RunContext {
  public:
   /// Finds the inputs, and makes sure that the outputs can be written and are none of them.
@@ -33,6 +33,12 @@ class RunContext {
   /// On rank 0: every file that is read, and the hidden files that the outputs are written to.
   [[nodiscard]] std::vector<std::string> sources() const;
   [[nodiscard]] std::vector<std::string> staging_paths() const;
+
+  /// As the machine does, except that a run which only explains is never refused.
+  [[nodiscard]] MemoryPlan plan_memory(Footprints parts) const {
+    return run_.explain ? MemoryPlan(real(machine_.spare()), std::move(parts))
+                        : machine_.plan_memory(std::move(parts));
+  }
 
   /// Opens one variable, or with an empty name that which the input names.
   [[nodiscard]] dataset::Field open(const spec::NamedVariable& weight_variable = {},

@@ -272,7 +272,10 @@ def test_inland_stations_share_one_pass(levels, ranks):
 def test_the_mean_counts_the_copy_of_a_cell_that_has_data_at_any_step(unfilled, ranks):
     def curvilinear(path, x, lon):
         lon, lat = np.meshgrid(lon, np.arange(-20.0, 21, 10))
-        places = {"lat": ("y x", lat, {"units": "degrees_north"}), "lon": ("y x", lon, {"units": "degrees_east"})}
+        places = {
+            "lat": ("y x", lat, {"units": "degrees_north"}),
+            "lon": ("y x", lon, {"units": "degrees_east"}),
+        }
         time = ("time", np.arange(len(x), dtype="f8"), {"units": "days since 2001-01-01"})
         return save(path, places | {"time": time, "t": ("time y x", x, {"coordinates": "lat lon"})})
 

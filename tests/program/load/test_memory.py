@@ -123,6 +123,14 @@ def test_explain_gives_the_scratch_and_the_passes(maps):
     assert "Scratch   none" in eofkit("eof", maps, "--explain").stdout
 
 
+@pytest.mark.parametrize("words", [["stats"], ["extract", "--mean"], ["eof", "--remove-mean", "60S:60N"]])
+def test_explain_tells_of_a_refusal_with_the_least_that_the_run_asks_for(maps, words):
+    words = [*words, maps, "--memory", "20MiB"]
+    told = re.search(r"refused: it needs at least ([\d.]+) MiB", eofkit(*words, "--explain").stdout)
+    asked = re.search(r"would do is --memory (\d+)MiB", eofkit(*words, "-o", "out.nc", status=2).stderr)
+    assert abs(float(asked[1]) - float(told[1])) < 8
+
+
 @pytest.mark.parametrize(
     ("text", "size"), [("512M", 512 << 20), ("1.5GiB", 3 << 29), ("600 MB", 600_000_000), ("2g", 2 << 30)]
 )
