@@ -2,7 +2,6 @@
 #pragma once
 
 #include "dataset/grid/regridding.hpp"
-#include "dataset/weights/layers.hpp"
 #include "transform/maps/transform.hpp"
 #include "transform/steps.hpp"
 
@@ -15,8 +14,6 @@ struct TransformedField {
   std::string units;                                   ///< Of the values that come out.
   /// Set if the last transform leads to the grid of saved modes.
   std::shared_ptr<const dataset::Regridding> regridding;
-  std::optional<dataset::Layers> layers;
-  std::vector<Operand> factors;
 
   void append(std::shared_ptr<Transform> transform);
   /// Matches the steps of each operand that varies in time with the source's, once those are final. Throws an

@@ -37,15 +37,11 @@ class ModeMaps {
     const Attributes& source = transformed_.source.variable.attributes;
     attributes.set("input_type", transformed_.source.fits_float32() ? "float32" : "float64");
     attributes.set("points", ValueType::int64, {real(comm_.sum(std::ssize(part_.points)))});
-    if (transformed_.layers &&
-        std::isfinite(transformed_.layers->range.high - transformed_.layers->range.low))
-      attributes.set("layer_range", ValueType::float64,
-                     {transformed_.layers->range.low, transformed_.layers->range.high});
     for (const std::string name : {"long_name", "standard_name"}) {
-      if (!source.text(name).empty() && transformed_.units == source.text("units") &&
-          transformed_.factors.empty())
+      if (!source.text(name).empty() && transformed_.units == source.text("units"))
         attributes.set("input_" + name, source.text(name));
     }
+    for (const auto& transform : transformed_.transforms) transform->record(attributes);
   }
 
   void add_unit_patterns() const {

@@ -88,15 +88,15 @@ void multiply_by_variable(TransformedField& transformed, const TransformRequest&
   if (!request.preparation.factor) return;
   const std::string& name = request.preparation.factor->variable;
   const dataset::Field& source = transformed.source;
-  const Operand factor = request.factor.steps > 1 ? request.varying_operand(source, request.factor.paths, name)
-                                                  : Operand{dataset::factor_alias};
+  const Operand factor = request.factor.steps > 1
+                             ? request.varying_operand(source, request.factor.paths, name)
+                             : Operand{dataset::factor_alias};
   if (!factor.varying && !request.input.trusts_values)
     request.comm.from_root([&] { screen_factor(source, name); });
   const Variable& variable = factor.varying ? factor.varying->variable : *source.schema.find(factor.constant);
   const auto multiply = std::make_shared<Multiply>(cf::Quantity{1, variable.attributes.text("units")});
   multiply->operands = {factor};
   transformed.append(multiply);
-  transformed.factors = {factor};
 }
 
 void multiply_by_number(TransformedField& transformed, const TransformRequest& request) {

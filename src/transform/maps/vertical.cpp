@@ -331,7 +331,6 @@ void collapse_levels(TransformedField& transformed, const TransformRequest& requ
       std::make_shared<CollapseLevels>(layers, vertical == Vertical::mean, std::move(columns));
   collapse->operands = std::move(terms);
   transformed.append(collapse);
-  transformed.layers = layers;
 }
 
 }  // namespace eofkit::transform
