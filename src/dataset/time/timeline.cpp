@@ -124,9 +124,15 @@ void keep_period(Timeline& timeline, const spec::Given<cf::DateRange>& dates, co
                       cf::format_instant(calendar, last.middle));
 }
 
+/// Months differ in length by a tenth.
+bool are_mostly(std::span<const double> steps, double usual) {
+  const auto is_usual = [&](double step) { return std::abs(step - usual) < 0.15 * usual; };
+  return 2 * std::ranges::count_if(steps, is_usual) >= std::ssize(steps);
+}
+
 /// The record's step, which its repeats must not shorten. In order of time, no neighbours share a file if
 /// each file has one map, or if files cover the same period. The step is then the files' own, unless they
-/// interleave more finely than two copies would.
+/// interleave more finely than two copies would. It is 0 for an irregular record.
 double step_despite_repeats(std::span<const Sample> samples, Index files) {
   if (const double step = lower_median(steps_between(samples, true)); step > 0) return step;
   std::vector<double> gaps = steps_between(samples, false);
@@ -142,7 +148,9 @@ double step_despite_repeats(std::span<const Sample> samples, Index files) {
       own_steps.push_back(sample.instant - before->instant);
   }
   const double own = lower_median(std::move(own_steps));
-  return own > 0 && *quartile > 0.4 * own ? own : lower_median(std::move(gaps));
+  if (own > 0 && *quartile > 0.4 * own) return own;
+  const double usual = lower_median(gaps);
+  return are_mostly(gaps, usual) ? usual : 0;
 }
 
 void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, const SampleChoice& choice,
@@ -214,11 +222,9 @@ void find_holes(Timeline& timeline, Journal& journal) {
   const std::vector<double> steps = steps_between(samples, false);
   if (steps.empty()) return;
   const double usual = timeline.usual_step = lower_median(steps);
-  // Months differ in length by a tenth.
-  const auto regular =
-      std::ranges::count_if(steps, [&](double step) { return std::abs(step - usual) < 0.15 * usual; });
+
   const auto holes = std::ranges::count_if(steps, [&](double step) { return step > 1.5 * usual; });
-  timeline.is_regular = 2 * regular >= std::ssize(steps);
+  timeline.is_regular = are_mostly(steps, usual);
   if (holes == 0 || !timeline.is_regular) return;
   const auto before = std::ranges::adjacent_find(
       samples, [&](auto& a, auto& b) { return a.member == b.member && !timeline.are_adjacent(a, b); });
