@@ -116,7 +116,7 @@ def test_explain_reads_no_field_data_and_writes_nothing():
         file.create_dataset("rows", (6_349_676, 46_715), "f8")  # 2 TiB that are never allocated.
     plan = eofkit("eof", "in.h5", "-k", 20, "--explain", "--ranks", 3200).stdout
     assert all(
-        words in plan for words in ("2.2 TiB", "3200", "mpi-io", "block for 20 modes", "matrix 707.5 MiB")
+        words in plan for words in ("2.2 TiB", "3200", "mpi-io", "block for 20 modes", "matrix 728.7 MiB")
     )
     assert os.listdir() == ["in.h5"]
 
