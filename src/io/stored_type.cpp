@@ -56,7 +56,8 @@ void load_values(StoredType stored, const std::byte* bytes, std::span<Value> val
   visit_type(stored.type, [&]<class Number>(Number) {
     if (stride == 1 && swap) return load_adjacent<Number, true>(bytes, values.data(), count);
     if (stride == 1) return load_adjacent<Number, false>(bytes, values.data(), count);
-    for (Index i = 0; i < count; ++i) values[i] = static_cast<Value>(number_at<Number>(bytes, i * stride, swap));
+    for (Index i = 0; i < count; ++i)
+      values[i] = static_cast<Value>(number_at<Number>(bytes, i * stride, swap));
   });
 }
 

@@ -12,7 +12,8 @@ EOFKIT_VECTORISED void add_side_by_side(std::span<const Value> values, double we
                                         double* weights) {
   if (sums != nullptr) {
 #pragma omp simd
-    for (std::size_t i = 0; i < values.size(); ++i) sums[i] += std::isnan(values[i]) ? 0.0 : weight * values[i];
+    for (std::size_t i = 0; i < values.size(); ++i)
+      sums[i] += std::isnan(values[i]) ? 0.0 : weight * values[i];
   }
 #pragma omp simd
   for (std::size_t i = 0; i < values.size(); ++i) weights[i] += std::isnan(values[i]) ? 0.0 : weight;

@@ -15,7 +15,9 @@ class MemoryBytes final : public io::ByteSource {
 
   explicit MemoryBytes(Files files) : ByteSource("memory"), files_(std::move(files)) {}
 
-  [[nodiscard]] bool has(const std::string& key) const override { return key.empty() || files_.contains(key); }
+  [[nodiscard]] bool has(const std::string& key) const override {
+    return key.empty() || files_.contains(key);
+  }
   [[nodiscard]] bool is_folder() const override { return !files_.contains(""); }
   [[nodiscard]] Index size() const override { return std::ssize(files_.at("")); }
   [[nodiscard]] std::uint64_t stamp(bool /*deep*/) const override {
@@ -57,7 +59,7 @@ class MemoryBytes final : public io::ByteSource {
 };
 
 [[nodiscard]] inline std::shared_ptr<const MemoryBytes> in_memory(std::string_view contents,
-                                                                    const std::string& key = "") {
+                                                                  const std::string& key = "") {
   return std::make_shared<MemoryBytes>(MemoryBytes::Files{{key, std::string(contents)}});
 }
 

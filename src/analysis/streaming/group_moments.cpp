@@ -41,11 +41,12 @@ void GroupMoments::run(const runtime::MemoryPlan& memory, Writer write) {
   survey_.open(memory.units(readers_));
   plan_tasks(survey_.threads() + memory.units(more_sums_));
   const parallel::Communicator& comm = survey_.comm();
-  survey_.run({.count = parallel::dealt_count(comm, survey_.blocks().count() * std::ssize(stretches_) * shares_),
-               .activity = "reading",
-               .run = [&](Index task, int worker,
-                          parallel::Mailbox& mailbox) { sum(parallel::dealt_number(comm, task), worker, mailbox); },
-               .receive = [&](std::span<const std::byte> message) { receive(message); }});
+  survey_.run(
+      {.count = parallel::dealt_count(comm, survey_.blocks().count() * std::ssize(stretches_) * shares_),
+       .activity = "reading",
+       .run = [&](Index task, int worker,
+                  parallel::Mailbox& mailbox) { sum(parallel::dealt_number(comm, task), worker, mailbox); },
+       .receive = [&](std::span<const std::byte> message) { receive(message); }});
 }
 
 void GroupMoments::sum(Index task, int worker, parallel::Mailbox& mailbox) {

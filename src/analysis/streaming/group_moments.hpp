@@ -43,7 +43,8 @@ class GroupMoments {
   Index shares_ = 1;
   Writer write_;
   std::mutex mutex_;
-  std::map<Address, std::pair<Index, methods::RunningMoments>> waiting_;  ///< With how many shares are in them.
+  std::map<Address, std::pair<Index, methods::RunningMoments>>
+      waiting_;  ///< With how many shares are in them.
 };
 
 }  // namespace eofkit::analysis

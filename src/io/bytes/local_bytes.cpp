@@ -59,7 +59,8 @@ class LocalBytes final : public ByteSource {
     for (Index i = 0; i < std::ssize(batch); ++i) {
       const std::string& key = batch[i].key;
       arrived(i, about(key, [&] {
-                if (i == 0 || key != batch[i - 1].key) member = PosixFile::open_if_present(name() + '/' + key);
+                if (i == 0 || key != batch[i - 1].key)
+                  member = PosixFile::open_if_present(name() + '/' + key);
                 return member ? std::optional(read_range(*member, batch[i], buffer)) : std::nullopt;
               }));
     }

@@ -8,10 +8,11 @@ Shape units_of(const dataset::SourceFile& file) {
 }
 
 plan::SourceLayout layout_of(const dataset::SelectedVariable& variable) {
-  plan::SourceLayout layout{.grid = variable.without_time(variable.stored().shape),
-                            .sample_axis = variable.time_axis().value_or(0),
-                            .value_size = variable.field().fits_float32() ? bytes_of<float> : bytes_of<double>,
-                            .points = variable.points()};
+  plan::SourceLayout layout{
+      .grid = variable.without_time(variable.stored().shape),
+      .sample_axis = variable.time_axis().value_or(0),
+      .value_size = variable.field().fits_float32() ? bytes_of<float> : bytes_of<double>,
+      .points = variable.points()};
   for (const dataset::SourceFile& file : variable.files()) {
     const std::vector<Index>& steps = variable.timing()[layout.files.size()].steps;
     const Shape unit = units_of(file);

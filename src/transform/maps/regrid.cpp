@@ -187,7 +187,8 @@ class Regrid final : public Transform {
 
 }  // namespace
 
-void regrid(TransformedField& transformed, Regridding regridding, std::shared_ptr<const dataset::Field> target) {
+void regrid(TransformedField& transformed, Regridding regridding,
+            std::shared_ptr<const dataset::Field> target) {
   transformed.regridding = std::make_shared<const Regridding>(std::move(regridding));
   transformed.append(std::make_shared<Regrid>(transformed.regridding, std::move(target)));
 }

@@ -58,7 +58,8 @@ class Transform {
 
   /// What a stage holds besides its operands, if the input comes in `block`s, and a read of the source has up
   /// to `points` in each step and `values` in all.
-  [[nodiscard]] virtual double stage_bytes(const Shape& /*block*/, double /*points*/, double /*values*/) const {
+  [[nodiscard]] virtual double stage_bytes(const Shape& /*block*/, double /*points*/,
+                                           double /*values*/) const {
     return 0;
   }
   /// What it holds on each rank while it is open.

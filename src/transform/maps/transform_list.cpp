@@ -21,7 +21,8 @@ Operand TransformRequest::varying_operand(const dataset::Field& source, const st
   own.variables = {name};
   if (level_axis) own.mask.reset();
   auto field = std::make_shared<const dataset::Field>(open({files, own, {.is_one_of_several = true}}));
-  if (!are_same_axes(level_axis ? without(source.grid.axes, *level_axis) : source.grid.axes, field->grid.axes))
+  if (!are_same_axes(level_axis ? without(source.grid.axes, *level_axis) : source.grid.axes,
+                     field->grid.axes))
     throw parallel::SharedError(
         input_error("{}{} varies in time, and is not on the axes of {}{}. Regrid it first.", field->subject(),
                     describe_shape(field->variable), source.variable.name, describe_shape(source.variable)));

@@ -31,14 +31,16 @@ herr_t status_of(Work work) noexcept {
     work();
     return 0;
   } catch (const std::exception& error) {
-    H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_VFL, H5E_READERROR, "%s", error.what());
+    H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_VFL, H5E_READERROR, "%s",
+             error.what());
     return -1;
   }
 }
 
 /// Only the access properties that `open_over` made point to a source. Those of linked files do not.
 H5FD_t* open_driven(const char* name, unsigned /*flags*/, hid_t access, haddr_t /*largest_address*/) {
-  const auto* given = static_cast<const std::shared_ptr<const ByteSource>* const*>(H5Pget_driver_info(access));
+  const auto* given =
+      static_cast<const std::shared_ptr<const ByteSource>* const*>(H5Pget_driver_info(access));
   DriverFile* file = nullptr;
   status_of([&] {
     const auto bytes = given != nullptr ? **given : open_bytes(name);
