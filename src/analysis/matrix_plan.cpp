@@ -173,7 +173,7 @@ class Planner {
     const double least_rows = std::exchange(rows_.least, std::max(rows_.least, row_overhead * plan_.matrix));
     plan_.patterns_fit = true;
     choose_solver(room_for_solver(), 0);
-    const MemoryPlan memory = divide();
+    MemoryPlan memory = divide();
     const double one_reader = std::exchange(readers_.least, std::max(readers_.least, readers_.useful));
     const MemoryPlan needs(0, parts());
     plan_.resident = needs.least();

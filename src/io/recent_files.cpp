@@ -77,6 +77,9 @@ std::shared_ptr<const Schema> RecentFiles::schema_of(const std::shared_ptr<const
   if (found != entries.end() && found->schema) return found->schema;
   lock.unlock();
   auto schema = std::make_shared<const Schema>(file->schema());
+  for (const Variable& variable : schema->variables)
+    require(variable.dimensions.size() == variable.shape.size(),
+            "a format to list a dimension for each axis");
   lock.lock();
   found = std::ranges::find(entries, file, &Entry::file);
   if (found != entries.end()) found->schema = schema;

@@ -58,7 +58,7 @@ TEST_F(Reading, AnyBoxOfAnyLayoutGivesTheSameValues) {
     std::filesystem::remove(file);
     EXPECT_EQ(read(*open_file(bytes), box), expected);
     EXPECT_EQ(bytes->largest_batch, storage.chunks.empty()
-                                        ? 5 * 3
+                                        ? Index{5} * 3
                                         : std::ssize(BlockGrid({7, 5, 6}, storage.chunks).blocks_in(box)));
     const Schema schema = open_file(bytes)->schema();
     EXPECT_EQ(schema.find("v")->dimensions, (std::vector<std::string>{"time", "lat", "lon"}));

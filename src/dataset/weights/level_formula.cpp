@@ -199,11 +199,11 @@ void read_depths(Terms& terms, LevelFormula& formula) {
   }
   const double a = terms.constant("a");
   const double b = terms.constant("b");
-  for (std::size_t i = 0; i < s.size(); ++i) {
-    const double c = a == 0 ? s[i]
-                            : (1 - b) * std::sinh(a * s[i]) / std::sinh(a) +
-                                  b * (std::tanh(a * (s[i] + 0.5)) / std::tanh(a / 2) - 1) / 2;
-    formula.faces.push_back({-critical * (s[i] - c), -unit * c, -terms.unit("eta", 1) * s[i]});
+  for (const double face : s) {
+    const double c = a == 0 ? face
+                            : (1 - b) * std::sinh(a * face) / std::sinh(a) +
+                                  b * (std::tanh(a * (face + 0.5)) / std::tanh(a / 2) - 1) / 2;
+    formula.faces.push_back({-critical * (face - c), -unit * c, -terms.unit("eta", 1) * face});
   }
 }
 
