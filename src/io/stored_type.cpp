@@ -65,6 +65,10 @@ template <class Number>
 Number converted(double value) {
   if constexpr (std::is_integral_v<Number>) {
     using Limits = std::numeric_limits<Number>;
+    // A double holds these types' ends exactly, and without branches the loop vectorises.
+    if constexpr (sizeof(Number) < 8)
+      return static_cast<Number>(std::isnan(value) ? 0
+                                                   : std::clamp<double>(value, Limits::min(), Limits::max()));
     if (std::isnan(value)) return 0;
     if (value <= static_cast<double>(Limits::min())) return Limits::min();
     if (value >= static_cast<double>(Limits::max())) return Limits::max();
@@ -72,14 +76,20 @@ Number converted(double value) {
   return static_cast<Number>(value);
 }
 
+template <class Number, bool swap, class Value>
+void store_adjacent(const Value* __restrict values, std::byte* __restrict bytes, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    const Number number = swap ? byte_swapped(converted<Number>(values[i])) : converted<Number>(values[i]);
+    std::memcpy(bytes + i * bytes_of<Number>, &number, sizeof number);
+  }
+}
+
 template <class Value>
 void store_values(StoredType stored, std::span<const Value> values, std::byte* bytes) {
   visit_type(stored.type, [&]<class Number>(Number) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      auto number = converted<Number>(values[i]);
-      if (stored.big_endian != is_big_endian) number = byte_swapped(number);
-      std::memcpy(bytes + i * sizeof number, &number, sizeof number);
-    }
+    const bool swap = stored.big_endian != is_big_endian;
+    (swap ? store_adjacent<Number, true, Value> : store_adjacent<Number, false, Value>)(values.data(), bytes,
+                                                                                        std::ssize(values));
   });
 }
 

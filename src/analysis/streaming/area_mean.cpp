@@ -35,6 +35,20 @@ std::vector<Index> repeats_among(const load::Survey& survey, std::vector<Index> 
   return copies;
 }
 
+/// Consecutive stretches of one file, up to `most` of them. A reader works out a block's mask once for each
+/// run.
+std::vector<std::span<const Range>> runs_of(const dataset::Field& field, std::span<const Range> stretches,
+                                            std::size_t most) {
+  std::vector<std::span<const Range>> runs;
+  for (const Range& stretch : stretches) {
+    const bool joins = !runs.empty() && runs.back().size() < most &&
+                       field.file_at(runs.back().front().begin).columns.contains(stretch.begin);
+    if (!joins) runs.emplace_back(&stretch, 0);
+    runs.back() = {runs.back().data(), &stretch + 1};
+  }
+  return runs;
+}
+
 /// The weights of some blocks' points, block after block.
 struct BlockWeights {
   std::vector<double> weights;
@@ -108,6 +122,9 @@ std::vector<double> AreaMean::sum(const runtime::MemoryPlan& memory, const datas
   };
   const Range own_blocks = share_of(blocks.count(), !splits_time);
   const Range own_stretches = share_of(std::ssize(stretches), splits_time);
+  const auto runs =
+      runs_of(survey_.field(), std::span(stretches).subspan(own_stretches.begin, own_stretches.size()),
+              std::clamp<Index>(own_stretches.size() / (4 * Index{survey_.threads()}), 1, 16));
   const auto points = static_cast<Index>((memory.bytes(weights_) - weighing_bytes) / bytes_per_weight);
   const Index batch_size = points >= volume(survey_.grid())
                                ? blocks.count()
@@ -135,10 +152,10 @@ std::vector<double> AreaMean::sum(const runtime::MemoryPlan& memory, const datas
             "other <weights>.",
             survey_.field().subject(), recipe.description, timeline.describe(timeline.samples[sample]));
       };
-      survey_.read(worker, blocks.box(batch.begin + block),
-                   stretches[own_stretches.begin + task / batch.size()], add_line);
+      for (const Range stretch : runs[task / batch.size()])
+        survey_.read(worker, blocks.box(batch.begin + block), stretch, add_line);
     };
-    survey_.run({.count = batch.size() * own_stretches.size(), .activity = "reading", .run = add_tile});
+    survey_.run({.count = batch.size() * std::ssize(runs), .activity = "reading", .run = add_tile});
   }
   for (const std::vector<double>& own : seen)
     std::ranges::transform(own, magnitudes, magnitudes.begin(), std::ranges::max);
