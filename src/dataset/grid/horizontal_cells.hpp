@@ -21,7 +21,7 @@ class HorizontalCells {
 
   /// The grid's axes along which latitude or longitude vary. Throws an input error if it lacks either.
   [[nodiscard]] static std::vector<bool> horizontal_axes(const Field& field);
-  /// What a Surface holds at most, while it is built or searched.
+  /// What this holds at most, while it is built or searched.
   [[nodiscard]] static double bytes(const SelectedVariable& selected);
   /// What to add to a cell's place for each entry of the other axes, such as levels, row-major.
   [[nodiscard]] static std::vector<Index> layer_offsets(const SelectedVariable& selected);
