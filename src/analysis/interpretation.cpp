@@ -120,16 +120,16 @@ void note_annual_cycle(const Pipeline& pipeline, std::span<const double> series,
       100 * share, timeline.usual_step > 20 * day ? "monthly" : phrase("daily (or <anomaly monthly>)"));
 }
 
-void choose_signs(const parallel::Communicator& comm, const Pipeline& pipeline,
+void choose_signs(const parallel::Communicator& comm, parallel::ThreadPool& pool, const Pipeline& pipeline,
                   const std::optional<SignRequest>& sign, std::span<const double> weights,
                   methods::Modes& modes, Journal& journal) {
   const auto points_of = [&](Index variable) { return std::span<const Index>(modes.parts[variable].points); };
   const std::vector<Index> labels =
       pipeline.size() > 1 ? joined_labels(pipeline, points_of) : std::vector<Index>();
-  std::vector<bool> flips =
-      methods::modes_to_flip(comm, pipeline.size() > 1 ? labels : points_of(0), weights, modes.projections);
+  std::vector<bool> flips = methods::modes_to_flip(comm, pool, pipeline.size() > 1 ? labels : points_of(0),
+                                                   weights, modes.projections);
   if (sign) flips[0] = contradicts(comm, pipeline.fields()[0].field(), *sign, modes, journal);
-  comm.agree([&] { modes.flip(flips); });
+  comm.agree([&] { modes.flip(pool, flips); });
 }
 
 }  // namespace eofkit::analysis

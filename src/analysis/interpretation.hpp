@@ -37,7 +37,7 @@ struct SignRequest {
 
 /// Collective. Applies the sign rule, and then any `sign` of mode 1 in the first variable. `weights` are
 /// those of this rank's rows.
-void choose_signs(const parallel::Communicator& comm, const Pipeline& pipeline,
+void choose_signs(const parallel::Communicator& comm, parallel::ThreadPool& pool, const Pipeline& pipeline,
                   const std::optional<SignRequest>& sign, std::span<const double> weights,
                   methods::Modes& modes, Journal& journal);
 

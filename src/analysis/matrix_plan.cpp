@@ -24,7 +24,6 @@ constexpr double pattern_blocks = 2.0 * linalg::TallMatrix::block_bytes;
 constexpr unsigned after_reading = phase::preparing | phase::solving | phase::finishing;
 
 solve::Job job_for(const Workload& workload, int ranks, int threads) {
-  const SvdOptions& options = workload.svd;
   solve::Job job{.rows = 0,
                  .columns = workload.samples,
                  .value_size = workload.column_sources[0].layout().value_size,
@@ -32,9 +31,7 @@ solve::Job job_for(const Workload& workload, int ranks, int threads) {
                  .cores = Index{ranks} * threads,
                  .keeps_progress = workload.keeps_progress};
   for (const load::ColumnSource& column_source : workload.column_sources) job.rows += column_source.points();
-  const bool is_open_ended = options.variance > 0;
-  job.count = std::min({is_open_ended ? solve::first_stage_modes : all_modes, solve::most_modes(options),
-                        job.rows, job.columns});
+  job.count = std::min({solve::first_modes(workload.svd), job.rows, job.columns});
   solve::rate_processor(job);
   return job;
 }

@@ -52,10 +52,10 @@ EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const 
   modes.parts = matrix.take_parts(machine, spec.maps.correlation);
   if (comm.is_root()) analysis::note_annual_cycle(pipeline, modes.right.col(0), journal);
   if (spec.request.rotation != Rotation::none) {
-    analysis::choose_signs(comm, pipeline, std::nullopt, op.weights(), modes, journal);
+    analysis::choose_signs(comm, machine.pool(), pipeline, std::nullopt, op.weights(), modes, journal);
     methods::rotate(comm, machine.pool(), spec.request.rotation, op.weights(), modes, progress, journal);
   }
-  analysis::choose_signs(comm, pipeline, spec.sign, op.weights(), modes, journal);
+  analysis::choose_signs(comm, machine.pool(), pipeline, spec.sign, op.weights(), modes, journal);
   journal.end_phase("solve");
   solution.matrix = std::move(matrix.report);
   return solution;

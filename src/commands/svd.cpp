@@ -62,7 +62,8 @@ SvdResult decompose_block(const parallel::Communicator& comm, const RowBlock<Val
 
   std::vector<Index> numbers(rows.size());
   std::iota(numbers.begin(), numbers.end(), comm.sum_before(block.rows));
-  const std::vector<bool> flips = methods::modes_to_flip(comm, numbers, weights, factors.projections);
+  const std::vector<bool> flips =
+      methods::modes_to_flip(comm, machine.pool(), numbers, weights, factors.projections);
   methods::flip_columns(flips, factors.right);
   methods::flip_columns(flips, factors.projections.held());
   for (Index j = 0; j < factors.size(); ++j)

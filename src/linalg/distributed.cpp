@@ -1,5 +1,7 @@
 #include "linalg/distributed.hpp"
 
+#include <cmath>
+
 #include "linalg/blas.hpp"
 
 namespace eofkit::linalg {
@@ -27,6 +29,19 @@ Dense sum_and_share_rows(const parallel::Communicator& comm, ConstView term) {
   for (int rank = 0; rank < comm.size(); ++rank)
     counts[rank] = even_share(term.rows, comm.size(), rank).size() * term.cols;
   return transposed(transpose_of(comm.sum_and_scatter(row_major(term), counts), term.cols));
+}
+
+void add_outer_products(parallel::ThreadPool& pool, ConstView a, View c) {
+  // Each thread takes a strip of columns with an equal area of the lower triangle.
+  const auto strip_start = [&](int worker) {
+    return static_cast<Index>(real(c.rows) * (1 - std::sqrt(1 - real(worker) / pool.size())));
+  };
+  pool.run([&](int worker) {
+    const Range strip = {strip_start(worker), strip_start(worker + 1)};
+    const Range below = {strip.end, c.rows};
+    add_outer_products(a.row_block(strip), c.block(strip, strip));
+    gemm(1, a.row_block(below), Op::plain, a.row_block(strip), Op::transposed, 1, c.block(below, strip));
+  });
 }
 
 void multiply_in_place(parallel::ThreadPool& pool, View a, ConstView r) {

@@ -16,6 +16,13 @@ namespace eofkit::linalg {
 /// This rank's even share of the rows of the sum of every rank's `term`.
 [[nodiscard]] Dense sum_and_share_rows(const parallel::Communicator& comm, ConstView term);
 
+/// The lower triangle of C ← C + A Aᵀ. The threads share its columns.
+void add_outer_products(parallel::ThreadPool& pool, ConstView a, View c);
+/// How many columns of A make that efficient.
+[[nodiscard]] constexpr Index outer_product_width(Index order) {
+  return std::max<Index>(256, 64 * kibibyte / order);
+}
+
 /// Overwrites the first columns of A with A R. The threads share its rows.
 void multiply_in_place(parallel::ThreadPool& pool, View a, ConstView r);
 void multiply_in_place(const parallel::Communicator& comm, parallel::ThreadPool& pool, TallMatrix& a,

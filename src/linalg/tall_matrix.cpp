@@ -5,9 +5,10 @@
 namespace eofkit::linalg {
 
 TallMatrix::TallMatrix(Index rows, Index cols, const std::string& scratch)
-    : rows_(rows), cols_(cols), stride_(rows) {
-  if (scratch.empty() || cols == 0) {
-    held_ = Dense(rows, cols);
+    : rows_(rows), cols_(cols), stride_(round_up(std::max<Index>(rows, 1), 8)) {
+  if (cols == 0) return;
+  if (scratch.empty()) {
+    memory_.emplace(stride_ * cols * bytes_of<double>);
   } else {
     file_.emplace(scratch);
   }
@@ -15,7 +16,7 @@ TallMatrix::TallMatrix(Index rows, Index cols, const std::string& scratch)
 
 View TallMatrix::held() {
   require(!file_, "a matrix in memory");
-  return held_.view().row_block({0, rows_});
+  return in_memory();
 }
 
 void TallMatrix::for_each_block(Range rows, bool loads, const Writer& visit) const {
@@ -38,7 +39,7 @@ void TallMatrix::save(Range rows, ConstView block) const {
 }
 
 void TallMatrix::rewrite(Range rows, bool loads, const Writer& write) {
-  if (!file_) return write(rows, held_.view().row_block(rows));
+  if (!file_) return write(rows, in_memory().row_block(rows));
   for_each_block(rows, loads, [&](Range part, View block) {
     write(part, block);
     save(part, block);
@@ -46,13 +47,13 @@ void TallMatrix::rewrite(Range rows, bool loads, const Writer& write) {
 }
 
 void TallMatrix::read(Range rows, const Reader& visit) const {
-  if (!file_) return visit(rows, held_.view().row_block(rows));
+  if (!file_) return visit(rows, in_memory().row_block(rows));
   for_each_block(rows, true, visit);
 }
 
 void TallMatrix::pick(std::span<const Index> rows, Index column, std::span<double> values) const {
   if (!file_) {
-    std::ranges::transform(rows, values.begin(), [&](Index row) { return held_(row, column); });
+    std::ranges::transform(rows, values.begin(), [&](Index row) { return in_memory()(row, column); });
     return;
   }
   std::vector<double> window(4 * kibibyte);
@@ -86,11 +87,6 @@ void TallMatrix::keep_rows(const std::vector<bool>& is_kept) {
     compact({0, rows_}, held());
   }
   rows_ = kept;
-}
-
-void TallMatrix::truncate(Index cols) {
-  cols_ = cols;
-  if (!file_) held_.resize_cols(cols);
 }
 
 }  // namespace eofkit::linalg

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "core/page_buffer.hpp"
 #include "core/scratch_file.hpp"
 #include "linalg/dense.hpp"
 
@@ -36,13 +37,16 @@ class TallMatrix {
   /// Some entries of one column.
   void pick(std::span<const Index> rows, Index column, std::span<double> values) const;
   /// Drops columns from the right.
-  void truncate(Index cols);
+  void truncate(Index cols) { cols_ = cols; }
   /// Keeps the rows whose flags are set.
   void keep_rows(const std::vector<bool>& is_kept);
 
  private:
   /// For a file. Blocks pass through one buffer, which holds their values only if this `loads` them.
   void for_each_block(Range rows, bool loads, const Writer& visit) const;
+  [[nodiscard]] View in_memory() const {
+    return {memory_ ? memory_->data<double>() : nullptr, rows_, cols_, stride_};
+  }
   void rewrite(Range rows, bool loads, const Writer& write);
   void load(Range rows, Index column, std::span<double> values) const;
   void save(Range rows, ConstView block) const;
@@ -52,8 +56,9 @@ class TallMatrix {
 
   Index rows_ = 0;
   Index cols_ = 0;
-  Index stride_ = 0;  ///< The rows that a column of the file has room for.
-  Dense held_;
+  Index stride_ = 1;  ///< The rows that a column has room for.
+  /// Its pages are first touched by the threads that fill them.
+  std::optional<PageBuffer> memory_;
   std::optional<ScratchFile> file_;  ///< Column-major.
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/stop.hpp"
 #include "linalg/blas.hpp"
+#include "linalg/distributed.hpp"
 
 namespace eofkit::matrix {
 
@@ -77,6 +78,11 @@ Dense CpuOperator::multiply(ConstView v, linalg::TallMatrix* projections, linalg
     });
   });
   return linalg::sum_of(std::move(sums));
+}
+
+void CpuOperator::add_local_gram(ConstView locked, View gram) {
+  sweep_deflated(locked, linalg::outer_product_width(columns()),
+                 [&](ConstView slice) { linalg::add_outer_products(pool_, slice, gram); });
 }
 
 Dense CpuOperator::local_rounded_gram(double scale) {

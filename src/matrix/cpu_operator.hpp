@@ -26,6 +26,7 @@ class CpuOperator final : public LinearOperator {
   [[nodiscard]] Index streamed_bytes() const override { return streamed_bytes_; }
   [[nodiscard]] Index passes() const override { return passes_; }
 
+  void add_local_gram(linalg::ConstView locked, linalg::View gram) override;
   [[nodiscard]] linalg::Dense local_rounded_gram(double scale) override;
   void sweep_deflated(linalg::ConstView locked, Index block_rows,
                       const std::function<void(linalg::View transposed)>& visit) override;

@@ -39,6 +39,8 @@ class LinearOperator {
   /// Collective. ‖A (I − L Lᵀ)‖², summed without cancellation.
   [[nodiscard]] double squared_norm(linalg::ConstView locked);
 
+  /// Not collective. Adds this rank's term of BᵀB, for B = A (I − L Lᵀ), to the lower triangle of `gram`.
+  virtual void add_local_gram(linalg::ConstView locked, linalg::View gram) = 0;
   /// Not collective. The lower triangle of this rank's term of AᵀA / scale, with float32 arithmetic. `scale`
   /// is about ‖A‖². Each thread holds a matrix of its own meanwhile.
   [[nodiscard]] virtual linalg::Dense local_rounded_gram(double scale) = 0;

@@ -18,10 +18,12 @@ std::vector<double> Modes::variance_fractions() const {
   return values;
 }
 
-void Modes::flip(const std::vector<bool>& flips) {
+void Modes::flip(parallel::ThreadPool& pool, const std::vector<bool>& flips) {
   flip_columns(flips, right);
   flip_columns(flips, rotation);
-  projections.change([&](Range /*rows*/, linalg::View block) { flip_columns(flips, block); });
+  projections.change([&](Range /*rows*/, linalg::View block) {
+    pool.share(block.rows, [&](Range rows, int /*worker*/) { flip_columns(flips, block.row_block(rows)); });
+  });
 }
 
 std::vector<double> Modes::pcs() const {

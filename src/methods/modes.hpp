@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "linalg/tall_matrix.hpp"
+#include "parallel/thread_pool.hpp"
 
 namespace eofkit::methods {
 
@@ -50,7 +51,7 @@ struct Modes {
   /// V √(n − 1), row-major.
   [[nodiscard]] std::vector<double> pcs() const;
   /// Changes the signs of the modes whose flags are set. It can throw if P is in a file.
-  void flip(const std::vector<bool>& flips);
+  void flip(parallel::ThreadPool& pool, const std::vector<bool>& flips);
 };
 
 }  // namespace eofkit::methods

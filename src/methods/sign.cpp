@@ -20,13 +20,16 @@ EOFKIT_VECTORISED double largest_weighted_square(std::span<const double> weights
 
 }  // namespace
 
-std::vector<bool> modes_to_flip(const parallel::Communicator& comm, std::span<const Index> points,
-                                std::span<const double> weights, const linalg::TallMatrix& patterns) {
+std::vector<bool> modes_to_flip(const parallel::Communicator& comm, parallel::ThreadPool& pool,
+                                std::span<const Index> points, std::span<const double> weights,
+                                const linalg::TallMatrix& patterns) {
   constexpr double tie = 2e-7;  // In the squares.
   const auto for_each_column = [&](const auto& visit) {
     comm.agree([&] {
       patterns.read([&](Range rows, linalg::ConstView block) {
-        for (Index j = 0; j < block.cols; ++j) visit(j, rows.begin, block.col(j));
+        pool.share(block.cols, [&](Range columns, int /*worker*/) {
+          for (Index j = columns.begin; j < columns.end; ++j) visit(j, rows.begin, block.col(j));
+        });
       });
     });
   };

@@ -21,6 +21,9 @@ using linalg::Eigenpairs;
 /// again, with the larger ones projected out of A before it is squared.
 constexpr double trusted_ratio = 1e-8;
 
+/// With a goal for the variance, the search starts with this many.
+constexpr Index first_stage_modes = 16;
+
 /// Singular values below this fraction of the largest are rounding errors of the values as held.
 double existence_ratio(const matrix::LinearOperator& op) { return op.value_size() == 4 ? 1e-6 : 1e-12; }
 
@@ -255,6 +258,10 @@ class Driver {
 
 Index most_modes(const SvdOptions& options) {
   return options.modes > 0 ? options.modes : options.variance > 0 ? all_modes : default_modes;
+}
+
+Index first_modes(const SvdOptions& options) {
+  return std::min(options.variance > 0 ? first_stage_modes : all_modes, most_modes(options));
 }
 
 void check_options(const SvdOptions& options) {

@@ -13,11 +13,11 @@ namespace eofkit::solve {
 void check_options(const SvdOptions& options);
 
 inline constexpr Index default_modes = 10;
-/// With a goal for the variance, the search starts with this many.
-inline constexpr Index first_stage_modes = 16;
 
 /// The limit on the number of modes that the options set.
 [[nodiscard]] Index most_modes(const SvdOptions& options);
+/// How many the search starts with. With a goal for the variance, more may follow.
+[[nodiscard]] Index first_modes(const SvdOptions& options);
 
 /// What the caller knows about A.
 struct Facts {

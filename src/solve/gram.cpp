@@ -16,9 +16,7 @@ using linalg::Op;
 
 /// AᵀA, n × n, in one pass.
 linalg::Eigenpairs from_columns(const Problem& problem, GramSum sum) {
-  problem.op.sweep_deflated(problem.locked, sum.own_slice_width(),
-                            [&](linalg::View slice) { sum.add_own(slice); });
-  sum.finish_own();
+  sum.add_columns_of(problem.op, problem.locked);
   problem.op.check();
   return std::move(sum).leading_eigenpairs(problem.count, 1 / problem.scale);
 }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "linalg/block_cyclic.hpp"
+#include "matrix/linear_operator.hpp"
 
 namespace eofkit::solve {
 
@@ -14,16 +15,10 @@ class GramSum {
  public:
   GramSum(const parallel::Communicator& comm, parallel::ThreadPool& pool, Index order, bool distributed);
 
-  /// How many columns each rank's own slices should have.
-  [[nodiscard]] Index own_slice_width() const;
-
-  /// Adds a slice that only this rank has. Ranks may add different numbers of them.
-  void add_own(linalg::ConstView slice);
+  /// Adds the products of the columns of A (I − L Lᵀ), for orthonormal `locked` columns L, in one pass.
+  void add_columns_of(matrix::LinearOperator& op, linalg::ConstView locked);
   /// Adds a slice of which every rank has a copy.
   void add_shared(linalg::ConstView slice);
-
-  /// Follows the last of a rank's own slices.
-  void finish_own();
 
   /// Of the sum times `factor`, on every rank.
   [[nodiscard]] linalg::Eigenpairs leading_eigenpairs(Index count, double factor) &&;
