@@ -18,6 +18,7 @@ add_executable(eofkit_tests
   io/io_test.cpp
   runtime/memory_plan_test.cpp
   linalg/kernels_test.cpp
+  matrix/split_rows_test.cpp
   solve/methods_test.cpp
   solve/svd_test.cpp
   commands/eof_test.cpp

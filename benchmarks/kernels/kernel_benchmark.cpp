@@ -124,7 +124,7 @@ double measure_kernels(const parallel::Communicator& comm, const PageBuffer& mem
   double one_vector = 0;
   constexpr Precision wide = Precision::float64;
   for (const std::pair<Index, Precision>& kind :
-       {std::pair(Index{1}, wide), {4, wide}, {8, wide}, {20, wide}, {8, Precision::held}}) {
+       {std::pair(Index{1}, wide), {4, wide}, {8, wide}, {20, wide}, {8, Precision::float32}}) {
     const Index vectors = kind.first;
     if (kind.second != wide && sizeof(Value) == 8) continue;
     const Dense v = random_matrix(columns, vectors, 1);

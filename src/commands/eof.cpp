@@ -23,7 +23,7 @@ EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const 
   const parallel::Communicator& comm = context.comm();
   runtime::Machine& machine = context.machine();
   Journal& journal = context.journal();
-  matrix::CpuOperator op(comm, machine.pool(), *matrix.rows, journal);
+  matrix::CpuOperator op(comm, machine.pool(), *matrix.rows, journal, matrix::CpuOperator::Access::lent);
   check_room(context, spec, pipeline, op.rows());
 
   const analysis::SamplingErrors errors(pipeline.sampling().samples(), spec.request.effective_samples);

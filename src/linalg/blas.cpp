@@ -18,6 +18,27 @@ Signature* openblas_function(const char* name) {
   return reinterpret_cast<Signature*>(dlsym(RTLD_DEFAULT, name));
 }
 
+/// OpenBLAS before 0.3.25 takes Intel processors that it does not know for ones of 2004, and runs at a fifth
+/// of their rate. This has it choose again, by name. It runs as the library is loaded, before any of its
+/// threads do.
+[[gnu::constructor]] void correct_openblas_kernel() {
+  const auto name = openblas_function<const char*()>("openblas_get_corename");
+  const auto forget = openblas_function<void()>("gotoblas_dynamic_quit");
+  const auto choose = openblas_function<void()>("gotoblas_dynamic_init");
+  if (name == nullptr || forget == nullptr || choose == nullptr || lower(name()) != "prescott") return;
+  const std::string set = instruction_set();
+  if (!is_one_of(set, {"AVX2", "AVX-512"})) return;
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  constexpr const char* variable = "OPENBLAS_CORETYPE";
+  const char* given = std::getenv(variable);
+  const std::string before = given == nullptr ? "" : given;
+  setenv(variable, set == "AVX2" ? "Haswell" : "SkylakeX", 1);
+  forget();
+  choose();
+  before.empty() ? unsetenv(variable) : setenv(variable, before.c_str(), 1);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
 }  // namespace
 
 void gemm(double alpha, ConstView a, Op op_a, ConstView b, Op op_b, double beta, View c) {
@@ -42,6 +63,15 @@ void add_outer_products(ConstView a, View c) {
 Dense times(ConstView a, ConstView b) {
   Dense product(a.rows, b.cols);
   gemm(1, a, Op::plain, b, Op::plain, 0, product);
+  return product;
+}
+
+Dense symmetric_times(ConstView a, ConstView b) {
+  require(a.rows == a.cols && a.cols == b.rows, "factors that fit their product");
+  Dense product(b.rows, b.cols);
+  const double one = 1;
+  dsymm_("L", "L", Int(b.rows), Int(b.cols), &one, a.data, Int(a.stride), b.data, Int(b.stride), &one,
+         product.view().data, Int(product.view().stride), 1, 1);
   return product;
 }
 
@@ -95,20 +125,9 @@ SerialBlas::~SerialBlas() {
 }
 
 std::string slow_blas_advice() {
-  const std::string set = instruction_set();
-  const std::string name = blas_kernel_name();
-  if (!is_one_of(set, {"AVX2", "AVX-512"})) return {};
-  if (name.starts_with("OpenBLAS")) {
-    const bool is_old =
-        is_one_of(lower(split(name).back()), {"katmai", "prescott", "core2", "penryn", "dunnington",
-                                              "nehalem", "atom", "opteron", "barcelona", "sandybridge"});
-    return is_old ? fmt::format(
-                        "BLAS is using the slow kernel of {} on a processor with {}. Set "
-                        "OPENBLAS_CORETYPE={}, or use a newer OpenBLAS.",
-                        name, set, set == "AVX2" ? "Haswell" : "SkylakeX")
-                  : "";
-  }
-  // Other libraries do not name their kernel. Any that is tuned does 20 GFLOP/s on such a processor.
+  if (!is_one_of(instruction_set(), {"AVX2", "AVX-512"}) || blas_kernel_name().starts_with("OpenBLAS"))
+    return {};
+  // Any library that is tuned does 20 GFLOP/s on such a processor.
   constexpr Index order = 128;
   const Dense factor = random_matrix(order, order, 0);
   Dense product(order, order);

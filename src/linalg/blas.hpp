@@ -17,6 +17,8 @@ void gemm(double alpha, ConstView a, Op op_a, ConstView b, Op op_b, double beta,
 void add_outer_products(ConstView a, View c);
 
 [[nodiscard]] Dense times(ConstView a, ConstView b);
+/// A B, for a symmetric A of which only the lower triangle is read.
+[[nodiscard]] Dense symmetric_times(ConstView a, ConstView b);
 /// Aᵀ B.
 [[nodiscard]] Dense inner_products(ConstView a, ConstView b);
 
@@ -47,7 +49,8 @@ class SerialBlas {
   int previous_threads_ = 0;
 };
 
-/// Why this BLAS is far slower than the processor allows, and what to do about it; empty if it is not.
+/// Why a BLAS other than OpenBLAS is far slower than the processor allows, and what to do about it; empty if
+/// it is not.
 [[nodiscard]] std::string slow_blas_advice();
 
 /// Such as "OpenBLAS Haswell".

@@ -67,7 +67,7 @@ Eigenpairs leading_eigenpairs(Dense symmetric, Index count) {
   const Index n = symmetric.rows();
   require(symmetric.cols() == n && count > 0 && count <= n && n < overflowing_order,
           "a solvable eigenproblem");
-  if (n > 128 && 4 * count < n) {
+  if (are_few_eigenvectors(count, n)) {
     // The upper triangle and this diagonal keep the matrix, in case the other method is needed.
     std::vector<double> diagonal(n);
     for (Index j = 0; j < n; ++j) {
@@ -81,6 +81,25 @@ Eigenpairs leading_eigenpairs(Dense symmetric, Index count) {
     }
   }
   return by_divide_and_conquer(symmetric, count);
+}
+
+Eigenpairs leading_eigenpairs(std::vector<double> diagonal, std::vector<double> below, Index count) {
+  const Index n = std::ssize(diagonal);
+  std::vector<double> values(n);
+  Dense vectors(n, count);
+  std::vector<double> work(20 * n);
+  std::vector<int> integers(10 * n);
+  std::vector<int> support(2 * n);
+  const double unused = 0;
+  int found = 0;
+  int info = 0;
+  dstevr_("V", "I", Int(n), diagonal.data(), below.data(), &unused, &unused, Int(n - count + 1), Int(n),
+          &unused, &found, values.data(), vectors.view().data, Int(vectors.view().stride), support.data(),
+          work.data(), Int(std::ssize(work)), integers.data(), Int(std::ssize(integers)), &info, 1, 1);
+  check_info(info != 0 || found == count ? info : -1, "dstevr");
+  Eigenpairs pairs = descending(values, vectors, count);
+  orthonormalise(pairs.vectors);  // Inverse iteration can lose a few digits of that in a tight cluster.
+  return pairs;
 }
 
 void orthonormalise(View columns) {

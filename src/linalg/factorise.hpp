@@ -25,6 +25,15 @@ struct Eigenpairs {
 /// The `count` largest eigenpairs of a symmetric matrix, of which only the lower triangle is read.
 [[nodiscard]] Eigenpairs leading_eigenpairs(Dense symmetric, Index count);
 
+/// The same for a tridiagonal matrix. `below` is as long as the diagonal, and its last entry is unused.
+[[nodiscard]] Eigenpairs leading_eigenpairs(std::vector<double> diagonal, std::vector<double> below,
+                                            Index count);
+
+/// Whether it is cheaper to find so many eigenvectors alone than all of them.
+[[nodiscard]] constexpr bool are_few_eigenvectors(Index count, Index order) {
+  return order > 128 && 4 * count < order;
+}
+
 /// Replaces the columns, from left to right, by orthonormal ones with the same span (Householder QR).
 void orthonormalise(View columns);
 
@@ -33,5 +42,8 @@ void absorb_rows(View triangle, View rows);
 
 /// The singular values of a square matrix, descending, and its right singular vectors.
 [[nodiscard]] Eigenpairs right_singular_pairs(ConstView square);
+
+/// The orthogonal matrix nearest to a square one: U Vᵀ from its SVD.
+[[nodiscard]] Dense polar_factor(ConstView square);
 
 }  // namespace eofkit::linalg

@@ -27,13 +27,17 @@ double product_bytes(Index columns, Index vectors, Index threads) {
 }
 
 CpuOperator::CpuOperator(const parallel::Communicator& comm, parallel::ThreadPool& pool,
-                         const PanelSource& source, const Journal& journal)
+                         const PanelSource& source, const Journal& journal, Access access)
     : comm_(comm),
       pool_(pool),
       source_(source),
       journal_(journal),
       rows_(comm.sum(std::ssize(source.weights()))),
-      streamed_bytes_(comm.reduced(source.streamed_bytes(), parallel::Reduce::max)) {}
+      streamed_bytes_(comm.reduced(source.streamed_bytes(), parallel::Reduce::max)) {
+  constexpr Index least_split_columns = 256;  // For shorter rows the Gram matrix is cheaper than any passes.
+  if (access == Access::lent && value_size() == 8 && streamed_bytes_ == 0 && columns() >= least_split_columns)
+    split_rows_.emplace(local_rows());
+}
 
 void CpuOperator::count_pass() {
   activity_ = fmt::format("solving, pass {}", ++passes_);
@@ -44,14 +48,21 @@ void CpuOperator::reach(Index row) const {
   if (row > 0) journal_.progress(activity_, real(row) / real(local_rows()));
 }
 
-void CpuOperator::sweep(const PanelSource::Visitor& visit) {
+void CpuOperator::sweep(const PanelSource::Visitor& visit, linalg::Precision precision) {
   count_pass();
-  visit_panels(visit);
+  visit_panels(visit, precision);
 }
 
-void CpuOperator::visit_panels(const PanelSource::Visitor& visit) {
+void CpuOperator::visit_panels(const PanelSource::Visitor& visit, linalg::Precision precision) {
+  const bool splits = split_rows_ && precision == linalg::Precision::float32;
+  has_split_ |= splits;
   try {
-    source_.sweep(visit);
+    source_.sweep([&](const Panel& panel, Index first_row) {
+      if (!has_split_) return visit(panel, first_row);
+      splits ? split_rows_->visit_rounded(pool_, panel, first_row, visit)
+             : split_rows_->visit_whole(pool_, panel, first_row, visit);
+    });
+    has_split_ = splits;
   } catch (const Error&) {
     if (!fault_) fault_ = std::current_exception();
   }
@@ -70,14 +81,37 @@ Dense CpuOperator::multiply(ConstView v, linalg::TallMatrix* projections, linalg
                                projected.cols > 0 ? projected.block(rows, vectors) : View(), precision);
     });
   };
-  sweep([&](const Panel& panel, Index first_row) {
+  const auto visit = [&](const Panel& panel, Index first_row) {
     reach(first_row);
     if (projections == nullptr) return add_panel(panel, {});
     projections->fill({first_row, first_row + panel.size()}, [&](Range rows, View block) {
       add_panel(panel.part({rows.begin - first_row, rows.end - first_row}), block);
     });
-  });
+  };
+  sweep(visit, precision);
   return linalg::sum_of(std::move(sums));
+}
+
+void CpuOperator::project(ConstView v, linalg::TallMatrix& projections) {
+  const Index block_rows = std::clamp<Index>(2 * v.cols, 16, 384);
+  const std::vector<double> ones(block_rows, 1.0);
+  std::vector<Dense> buffers =
+      comm_.agree([&] { return std::vector(pool_.size(), Dense(columns(), block_rows)); });
+  const auto project_panel = [&](const Panel& panel, View projected) {
+    pool_.share_in_blocks(panel.size(), block_rows, [&](Range rows, int worker) {
+      const View transposed = buffers[worker].view().columns({0, rows.size()});
+      linalg::copy_transposed({panel.part(rows).rows, std::span(ones).first(rows.size()), columns()},
+                              {0, columns()}, transposed);
+      linalg::gemm(1, transposed, linalg::Op::transposed, v, linalg::Op::plain, 0, projected.row_block(rows));
+    });
+  };
+  sweep([&](const Panel& panel, Index first_row) {
+    reach(first_row);
+    projections.fill({first_row, first_row + panel.size()}, [&](Range rows, View block) {
+      project_panel(panel.part({rows.begin - first_row, rows.end - first_row}), block);
+    });
+  });
+  check();
 }
 
 void CpuOperator::add_local_gram(ConstView locked, View gram) {

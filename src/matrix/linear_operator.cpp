@@ -12,6 +12,7 @@ Dense LinearOperator::local_product(ConstView v, linalg::TallMatrix* projections
                                     linalg::Precision precision) {
   require(v.rows == columns() && (projections == nullptr || projections->rows() == local_rows()),
           "vectors that fit the matrix");
+  require(projections == nullptr || precision == linalg::Precision::float64, "projections in float64");
   Dense term = multiply(v, projections, precision);
   if (streamed_bytes() > 0 || projections != nullptr) check();
   return term;

@@ -26,12 +26,19 @@ class LinearOperator {
   [[nodiscard]] virtual Index value_size() const = 0;
   /// The most that any rank reads from disk in a pass.
   [[nodiscard]] virtual Index streamed_bytes() const = 0;
+  /// Whether products in float32 are to be had, at up to twice the rate.
+  [[nodiscard]] virtual bool has_float32_passes() const { return false; }
   [[nodiscard]] virtual Index passes() const = 0;
 
   /// Collective. This rank's term of AᵀA V, for the caller to sum as it needs. Any `projections` receive this
-  /// rank's rows of X V. It throws if a rank's disk has failed in this or an earlier pass of any kind.
+  /// rank's rows of X V, which takes float64. It throws if a rank's disk has failed in this or an earlier
+  /// pass of any kind.
   [[nodiscard]] linalg::Dense local_product(linalg::ConstView v, linalg::TallMatrix* projections = nullptr,
                                             linalg::Precision precision = linalg::Precision::float64);
+  /// Collective. Only those projections, which may take half the time.
+  virtual void project(linalg::ConstView v, linalg::TallMatrix& projections) {
+    (void)local_product(v, &projections);
+  }
   /// Collective. The same check alone, which also finds a sweep that a request to stop has cut short.
   virtual void check() const = 0;
   /// Collective. AᵀA V on every rank.

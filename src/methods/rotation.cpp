@@ -4,6 +4,7 @@
 #include <complex>
 
 #include "core/box.hpp"
+#include "core/vectorised.hpp"
 #include "linalg/blas.hpp"
 #include "linalg/distributed.hpp"
 #include "linalg/factorise.hpp"
@@ -22,12 +23,77 @@ constexpr Index most_gradient_steps = 200;
 constexpr Index most_sweeps = 2000;
 /// On the change in any entry of the rotation from one iteration to the next.
 constexpr double settled = 1e-10;
+/// From such a change on, turning pairs too far reaches the same maximum several times sooner.
+constexpr double near_maximum = 1e-2;
+constexpr double over_relaxation = 1.7;
+
+using Complex = std::complex<double>;
+
+/// With z = x + iy for a pair of loadings, their criterion is the real part of Σ z⁴ − (Σ z²)² / m. These are
+/// the parts of Σ z² and of Σ z⁴, and then Σ |z|⁴.
+constexpr Index pair_sums = 5;
+
+EOFKIT_VECTORISED void add_pair_sums(std::span<const double> x, const double* y, const double* factors,
+                                     double* sums) {
+  double real2 = 0;
+  double imaginary2 = 0;
+  double real_squares = 0;
+  double imaginary_squares = 0;
+  double products = 0;
+#pragma omp simd simdlen(8) reduction(+ : real2, imaginary2, real_squares, imaginary_squares, products)
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double a = factors[i] * x[i];
+    const double b = factors[i] * y[i];
+    const double u = a * a - b * b;
+    const double v = 2 * a * b;
+    real2 += u;
+    imaginary2 += v;
+    real_squares += u * u;
+    imaginary_squares += v * v;
+    products += u * v;
+  }
+  sums[0] += real2;
+  sums[1] += imaginary2;
+  sums[2] += real_squares - imaginary_squares;
+  sums[3] += 2 * products;
+  sums[4] += real_squares + imaginary_squares;
+}
+
+/// x + iy ← (x + iy) × turn.
+EOFKIT_VECTORISED void turn_pair(std::span<double> x, double* y, Complex turn) {
+  const double cosine = turn.real();
+  const double sine = turn.imag();
+#pragma omp simd
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double old = x[i];
+    x[i] = cosine * old - sine * y[i];
+    y[i] = sine * old + cosine * y[i];
+  }
+}
+
+/// The pairs of columns whose numbers sum to `number`, modulo k. Those of k rounds are all pairs.
+struct Round {
+  Index number = 0;
+  Index k = 0;
+  std::vector<Complex> turns;  ///< For the first column of each pair.
+
+  void for_each_pair(const auto& visit) const {
+    for (Index j = 0; j < k; ++j) {
+      if (const Index partner = (number + k - j) % k; j < partner) visit(j, partner);
+    }
+  }
+  void turn(View matrix) const {
+    for_each_pair([&](Index j, Index partner) {
+      if (turns[j] != 1.0) turn_pair(matrix.col(j), matrix.col(partner).data(), turns[j]);
+    });
+  }
+};
 
 /// L: the loadings, with each row scaled to unit length. That is Kaiser's normalisation. It takes out the
 /// weights, except that a row without weight stays zero.
 class Loadings {
  public:
-  Loadings(const parallel::Communicator& comm, parallel::ThreadPool& pool, const linalg::TallMatrix& patterns,
+  Loadings(const parallel::Communicator& comm, parallel::ThreadPool& pool, linalg::TallMatrix& patterns,
            std::span<const double> weights)
       : comm_(comm), pool_(pool), patterns_(patterns), factors_(patterns.rows()) {
     comm.agree([&] {
@@ -78,24 +144,39 @@ class Loadings {
     });
   }
 
+  /// Collective. L ← L R, in the patterns themselves.
+  void rotate(ConstView rotation) { linalg::multiply_in_place(comm_, pool_, patterns_, rotation); }
+
+  /// Collective. Turns the pairs of one round in the same way, and returns the sums of the next on rank 0.
+  [[nodiscard]] Dense turn_and_sum(const Round& last, const Round& next) {
+    std::vector<Dense> sums(pool_.size(), Dense(pair_sums, next.k));
+    const auto visit = [&](View block, const double* factors, View total) {
+      last.turn(block);
+      next.for_each_pair([&](Index j, Index partner) {
+        add_pair_sums(block.col(j), &block(0, partner), factors, &total(0, j));
+      });
+    };
+    comm_.agree([&] {
+      patterns_.change([&](Range rows, View patterns) {
+        // A round over few points takes less than waking the threads.
+        if (patterns.rows * patterns.cols < 256 * kibibyte)
+          return visit(patterns, factors_.data() + rows.begin, sums[0]);
+        pool_.share_in_blocks(patterns.rows, 2 * rotated_rows, [&](Range block, int worker) {
+          visit(patterns.row_block(block), &factors_[rows.begin + block.begin], sums[worker]);
+        });
+      });
+    });
+    Dense total = linalg::sum_of(std::move(sums));
+    comm_.sum_to_root(total.storage());
+    return total;
+  }
+
  private:
   const parallel::Communicator& comm_;
   parallel::ThreadPool& pool_;
-  const linalg::TallMatrix& patterns_;
+  linalg::TallMatrix& patterns_;
   std::vector<double> factors_;
 };
-
-/// The orthogonal matrix nearest to a square one: U Vᵀ from its SVD.
-Dense polar_factor(ConstView square) {
-  const Dense right = linalg::right_singular_pairs(square).vectors;
-  const Dense scaled = linalg::times(square, right);
-  Dense left = scaled;
-  linalg::orthonormalise(left);
-  for (Index j = 0; j < left.cols(); ++j) {
-    if (linalg::dot(left.col(j), scaled.col(j)) < 0) linalg::scale(left.col(j), -1);
-  }
-  return linalg::times(left, linalg::transposed(right));
-}
 
 double largest_difference(ConstView a, ConstView b) {
   double largest = 0;
@@ -117,46 +198,38 @@ Dense gradient_step(const parallel::Communicator& comm, const Loadings& loadings
       linalg::add_multiple(1e-13 * points, rotation.col(j),
                            gradient.col(j));  // Keeps it from being singular.
     }
-    return polar_factor(gradient);
+    return linalg::polar_factor(gradient);
   });
 }
 
-/// Turns each pair of columns whose numbers sum to `round`, modulo k, by the angle that is best for it.
-Dense pairwise_step(const parallel::Communicator& comm, const Loadings& loadings, double points,
-                    Dense rotation, Index round) {
-  using Complex = std::complex<double>;
-  const Index k = rotation.cols();
-  const auto partner = [&](Index j) { return (round + k - j) % k; };
-  // With z = x + iy, the criterion of a pair is the real part of Σ z⁴ − (Σ z²)² / m.
-  const Dense sums =
-      loadings.sum(rotation, Dense(5, k), [&](ConstView /*unit*/, ConstView rotated, View total) {
-        for (Index j = 0; j < k; ++j) {
-          for (Index i = 0; i < rotated.rows && j < partner(j); ++i) {
-            const double u = rotated(i, j) * rotated(i, j) - rotated(i, partner(j)) * rotated(i, partner(j));
-            const double v = 2 * rotated(i, j) * rotated(i, partner(j));
-            total(0, j) += u;
-            total(1, j) += v;
-            total(2, j) += u * u - v * v;
-            total(3, j) += 2 * u * v;
-            total(4, j) += u * u + v * v;
-          }
-        }
-      });
-  return comm.from_root([&] {
-    for (Index j = 0; j < k; ++j) {
-      const Complex squares(sums(0, j), sums(1, j));
-      const Complex criterion = Complex(sums(2, j), sums(3, j)) - squares * squares / points;
-      if (std::abs(criterion - std::abs(criterion)) <= 1e-13 * sums(4, j))
-        continue;  // Only rounding to gain.
-      for (Index i = 0; i < k; ++i) {
-        const Complex turned =
-            Complex(rotation(i, j), rotation(i, partner(j))) * std::polar(1.0, -std::arg(criterion) / 4);
-        rotation(i, j) = turned.real();
-        rotation(i, partner(j)) = turned.imag();
-      }
-    }
-    return rotation;
+/// The angle that is best for each pair, times `stretch`. Any below 2 still raises the criterion.
+std::vector<double> best_angles(const Round& round, ConstView sums, double points, double stretch) {
+  std::vector<double> angles(round.k);
+  round.for_each_pair([&](Index j, Index /*partner*/) {
+    const Complex squares(sums(0, j), sums(1, j));
+    const Complex criterion = Complex(sums(2, j), sums(3, j)) - squares * squares / points;
+    const double slope = criterion.real() > 0 ? criterion.imag() : std::abs(criterion);
+    if (std::abs(slope) > 1e-13 * sums(4, j))
+      angles[j] = -stretch * std::arg(criterion) / 4;  // Or only rounding is to gain.
   });
+  return angles;
+}
+
+/// Turns every pair of columns once, in k² operations for each point. The loadings come and leave as L times
+/// `rotation`.
+void pairwise_sweep(const parallel::Communicator& comm, Loadings& loadings, double points, double stretch,
+                    Dense& rotation) {
+  Round last;
+  for (Index number = 0; number < rotation.cols(); ++number) {
+    Round round = {number, rotation.cols()};
+    const Dense sums = loadings.turn_and_sum(last, round);
+    for (const double angle : comm.from_root([&] { return best_angles(round, sums, points, stretch); }))
+      round.turns.push_back(std::polar(1.0, angle));
+    round.turn(rotation);
+    last = std::move(round);
+  }
+  (void)loadings.turn_and_sum(last, {});
+  comm.broadcast(rotation);
 }
 
 struct VarimaxState {
@@ -168,10 +241,12 @@ struct VarimaxState {
 
 /// Gradient steps are cheap and usually enough, but they can crawl or swing for ever. Kaiser's pairwise
 /// rotations then finish, since each raises the criterion.
-Dense varimax(const parallel::Communicator& comm, const Loadings& loadings, ConstView products, double points,
+Dense varimax(const parallel::Communicator& comm, Loadings& loadings, ConstView products, double points,
               parallel::Progress& progress, const Journal& journal) {
   VarimaxState state =
       progress.recall<VarimaxState>("rotation").value_or(VarimaxState{linalg::identity(products.cols)});
+  bool are_turned = false;
+  double change = 1;
   while (state.steps < most_gradient_steps + most_sweeps) {
     progress.offer([&] { progress.keep("rotation", state); });
     journal.progress(fmt::format("rotating, iteration {}", state.steps + 1));
@@ -179,10 +254,13 @@ Dense varimax(const parallel::Communicator& comm, const Loadings& loadings, Cons
     if (state.steps++ < most_gradient_steps) {
       state.rotation = gradient_step(comm, loadings, products, points, before);
     } else {
-      for (Index round = 0; round < before.cols(); ++round)
-        state.rotation = pairwise_step(comm, loadings, points, std::move(state.rotation), round);
+      if (!std::exchange(are_turned, true)) loadings.rotate(before);
+      pairwise_sweep(comm, loadings, points, change < near_maximum ? over_relaxation : 1, state.rotation);
     }
-    if (largest_difference(state.rotation, before) < settled) return std::move(state.rotation);
+    change = largest_difference(state.rotation, before);
+    if (!(change < settled)) continue;
+    if (are_turned) loadings.rotate(linalg::transposed(state.rotation));
+    return std::move(state.rotation);
   }
   throw parallel::SharedError(
       {ErrorKind::convergence,
@@ -239,7 +317,7 @@ std::vector<double> sort_by_variance(Dense& transform, std::span<const double> s
 void rotate(const parallel::Communicator& comm, parallel::ThreadPool& pool, Rotation method,
             std::span<const double> weights, Modes& modes, parallel::Progress& progress,
             const Journal& journal) {
-  const Loadings loadings(comm, pool, modes.projections, weights);
+  Loadings loadings(comm, pool, modes.projections, weights);
   const Dense products = loadings.product(linalg::identity(modes.size()), std::identity());
   Dense transform = varimax(comm, loadings, products, real(modes.total_points), progress, journal);
   if (method == Rotation::promax) transform = promax(comm, loadings, products, transform);

@@ -20,15 +20,16 @@ double passes_to_go(const Problem& problem, const KrylovBasis::Ritz& ritz, Index
          std::acosh(2 * values[problem.count - 1] / beyond - 1 + 1e-12);
 }
 
-/// Whether the passes from here on can use float32. Rounding the sums leaves an error that averages out over
-/// the rows, and rounding the vectors one that averages out over the columns. A pass counts only as much as
-/// it still changes the modes. The constant is measured; the driver checks the result in float64.
-bool can_round(const Problem& problem, const KrylovBasis::Ritz& ritz) {
+/// The residual that float32 would add if the passes from here on used it. Rounding the sums leaves an error
+/// that averages out over the rows, and rounding the vectors one that averages out over the columns. A pass
+/// counts only as much as it still changes the modes. The constants are measured; the driver checks the
+/// result in float64.
+double rounding_error(const Problem& problem, const KrylovBasis::Ritz& ritz) {
   const double smallest = ritz.pairs.values[problem.count - 1];  // Of a trace of 1.
-  if (!problem.may_round || !(smallest > 0) || problem.scale < 1e-40 || problem.scale > 1e40) return false;
-  const double error = 7e-8 * std::sqrt(1 / (smallest * real(problem.op.rows())) +
-                                        real(problem.count) / real(problem.op.columns()));
-  return error * std::min(1.0, 10 * ritz.residual) <= problem.tolerance;
+  if (!problem.may_round || !(smallest > 0) || problem.scale < 1e-40 || problem.scale > 1e40) return HUGE_VAL;
+  return std::min(1.0, 10 * ritz.residual) *
+         std::hypot(6.5e-8 / std::sqrt(smallest * real(problem.op.rows())),
+                    6e-8 * std::sqrt(real(problem.count) / real(problem.op.columns())));
 }
 
 /// Empty if the space is kept from the tolerance by the rounding errors of float32 passes, or by saved
@@ -48,10 +49,12 @@ std::optional<Outcome> iterate(const Problem& problem, const BlockBudget& budget
   Index halved_at = first_pass;
   double halved_to = std::numeric_limits<double>::infinity();
   linalg::Precision precision = linalg::Precision::float64;
+  double target =
+      problem.tolerance;  // For the residuals in the space. Those of rounding add to them in squares.
   while (problem.has_passes_left()) {
     problem.offer([&] { return basis.interim(kept_at_restart); });
     basis.expand(precision);
-    has_rounded |= precision == linalg::Precision::held;
+    has_rounded |= precision == linalg::Precision::float32;
     // The small eigenproblem runs on one rank. It waits until the passes since the last have cost five times
     // more.
     const bool is_due =
@@ -61,13 +64,13 @@ std::optional<Outcome> iterate(const Problem& problem, const BlockBudget& budget
 
     const KrylovBasis::Ritz ritz =
         basis.ritz(basis.is_full() ? kept_at_restart : std::min(basis.size(), problem.count + 2 * block));
-    if (ritz.residual <= problem.tolerance) {
+    if (ritz.residual <= target) {
       outcome = basis.extract(ritz);
       outcome.sure_multiplicity = block;
       break;
     }
     // Rounding errors can hold the residuals just above the tolerance for ever.
-    has_stalled |= precision == linalg::Precision::held && ritz.residual < std::sqrt(problem.tolerance) &&
+    has_stalled |= precision == linalg::Precision::float32 && ritz.residual < std::sqrt(problem.tolerance) &&
                    ritz.residual > 0.8 * outcome.shortfall;
     outcome.shortfall = ritz.residual;
     if (ritz.residual < halved_to / 2) {
@@ -84,7 +87,11 @@ std::optional<Outcome> iterate(const Problem& problem, const BlockBudget& budget
         basis.size() >= problem.count + 2 * block;
     problem.op.comm().broadcast(is_too_slow);
     if (is_too_slow) break;
-    if (can_round(problem, ritz)) precision = linalg::Precision::held;
+    if (const double share = rounding_error(problem, ritz) / problem.tolerance;
+        share < 0.9 && precision == linalg::Precision::float64 && !has_stalled) {
+      precision = linalg::Precision::float32;
+      target = problem.tolerance * std::sqrt(1 - share * share);
+    }
     if (has_stalled) precision = linalg::Precision::float64;
     if (basis.is_full()) basis.restart(ritz);
   }

@@ -3,12 +3,12 @@
 #include <cmath>
 
 #include "linalg/blas.hpp"
+#include "linalg/factorise.hpp"
 #include "matrix/cpu_operator.hpp"
 
 namespace eofkit::solve {
 namespace {
 
-constexpr double bytes_per_second = 14e9;      ///< From memory, for one core.
 constexpr double disk_bytes_per_second = 1e9;  ///< For one rank.
 constexpr double seconds_per_hop = 2e-6;       ///< In a collective's tree.
 constexpr double eigensolver_flops = 9e9;      ///< Half of its work is matrix-vector products.
@@ -18,6 +18,15 @@ double collective_seconds(const Job& job, double bytes) {
 }
 
 double disk_seconds(const Job& job) { return real(job.streamed_bytes) / disk_bytes_per_second; }
+
+/// Of a pass in which each value takes these bytes and flops.
+double sweep_seconds(const Job& job, double bytes, double flops, Index vectors) {
+  const bool is_read_twice = vectors > 1 && real(job.columns) * bytes > real(linalg::longest_cached_row);
+  const double per_value =
+      std::hypot((is_read_twice ? 1.8 : 1) * bytes / job.bytes_per_second, flops / job.kernel_flops);
+  return std::max(real(job.rows) * real(job.columns) * per_value / real(job.cores), disk_seconds(job)) +
+         2 * collective_seconds(job, 8 * real(job.columns * vectors));
+}
 
 double product_bytes(const Job& job, Index vectors) {
   return matrix::product_bytes(job.columns, vectors, ceil_div(job.cores, job.ranks));
@@ -60,6 +69,13 @@ Estimate block_estimate(const Job& job, Index block) {
   Estimate cost = krylov_estimate(job, block, passes, 2 * job.count + 4 * block,
                                   std::min(block_capacity(job.count, block), job.columns));
   cost.bytes += kept_bytes(job, 2 * job.count + 9 * block);
+  if (job.may_round && job.has_float32_passes && job.locked == 0 &&
+      (job.value_size == 4 || job.streamed_bytes == 0)) {
+    const double rounded_passes =
+        job.value_size == 4 ? 0.7 * passes : 0.7 * passes - 2;  // Float64 rows must be split.
+    cost.seconds -=
+        rounded_passes * (pass_seconds(job, block) - sweep_seconds(job, 4, 2.2 * real(block), block));
+  }
   return cost;
 }
 
@@ -86,22 +102,25 @@ Estimate gram_estimate(const Job& job) {
       values * (order + handling + (by_rows ? 2 * real(job.count) : 0)) / (job.blas_flops * real(job.cores));
   const double sharing = by_rows || is_distributed ? collective_seconds(job, 8 * values)
                                                    : collective_seconds(job, 8 * order * order);
-  const bool takes_all_vectors = is_distributed || 4 * real(job.count) >= order;
+  const bool takes_all_vectors = !linalg::are_few_eigenvectors(job.count + 1, static_cast<Index>(order));
   const double solving = small_eigenproblem_seconds(static_cast<Index>(order)) * (takes_all_vectors ? 2 : 1) /
                          (is_distributed ? real(job.ranks) : 1);
   // By rows, every slice of columns is a sweep of its own.
   const double reading = disk_seconds(job) * (by_rows ? 2 * real(ceil_div(job.columns, 256)) : 1);
-  // ScaLAPACK holds four and a bit, on a grid that may leave some ranks out.
-  const double squares = is_distributed      ? 5.5 / real(job.ranks)
-                         : takes_all_vectors ? 4
-                         : job.ranks > 1     ? 2
-                                             : 1;
+  const bool is_kept = !by_rows && !is_distributed && job.locked == 0 && keeps_gram(job.columns, job.count);
+  // ScaLAPACK's grid may leave some ranks out.
+  const double squares = (is_distributed      ? (takes_all_vectors ? 5.5 : 2) / real(job.ranks)
+                          : takes_all_vectors ? 4
+                          : job.ranks > 1     ? 2
+                                              : 1) +
+                         (is_kept ? 1 : 0);
   const double slices = 3 * order *
                         (by_rows ? std::max(256.0, 128 * real(job.ranks))
                                  : std::max(256.0, is_distributed ? real(job.ranks) : 0));
   return {is_distributed || order < 32767, by_rows ? 2.0 : 1.0,
-          std::max(summing, reading) + sharing + solving,
-          8 * (squares * order * order + slices + (by_rows ? 3 * real(mebibyte) : 0)) + modes_bytes(job)};
+          std::max(summing, reading) + sharing + solving - (is_kept ? 0.6 * pass_seconds(job, job.count) : 0),
+          8 * (squares * order * order + slices + (by_rows ? 3 * real(mebibyte) : 0)) +
+              (is_kept || is_distributed ? 2 : 1) * modes_bytes(job)};
 }
 
 }  // namespace
@@ -117,8 +136,7 @@ void rate_processor(Job& job) {
 }
 
 bool rounds_gram(const Job& job) {
-  constexpr Index largest_order = 1024;  // The sums of a larger one outgrow the cache.
-  if (!job.may_round || job.locked > 0 || job.rows < job.columns || job.columns > largest_order ||
+  if (!job.may_round || job.locked > 0 || job.rows < job.columns || job.columns > largest_local_gram ||
       job.count > job.columns / 8 || polished_vectors(job.count) > job.columns)
     return false;
   const Estimate rounded = rounded_gram_estimate(job);
@@ -147,12 +165,7 @@ double finish_bytes(const Job& job) {
 }
 
 double pass_seconds(const Job& job, Index vectors) {
-  const double memory = real(job.value_size) / bytes_per_second;
-  const double arithmetic = 4 * real(vectors) / job.kernel_flops;
-  const double computing =
-      real(job.rows) * real(job.columns) * std::hypot(memory, arithmetic) / real(job.cores);
-  return std::max(computing, disk_seconds(job)) +
-         2 * collective_seconds(job, 8 * real(job.columns * vectors));
+  return sweep_seconds(job, real(job.value_size), 4 * real(vectors), vectors);
 }
 
 double small_eigenproblem_seconds(Index order) {

@@ -18,7 +18,9 @@ struct Job {
   Index streamed_bytes = 0;  ///< From disk in each pass, on the busiest rank.
   double kernel_flops = 0;   ///< Of one core, for eofkit's kernels and for BLAS.
   double blas_flops = 0;
-  bool may_round = true;  ///< See `Problem`.
+  double bytes_per_second = 14e9;  ///< From memory, for one core.
+  bool may_round = true;           ///< See `Problem`.
+  bool has_float32_passes = true;
   bool keeps_progress = false;
 };
 
@@ -56,6 +58,9 @@ struct Estimate {
 }
 [[nodiscard]] double pass_seconds(const Job& job, Index vectors);
 [[nodiscard]] double small_eigenproblem_seconds(Index order);
+
+/// Whether the finish can take its residuals from a Gram matrix of the columns, and so make half a pass.
+[[nodiscard]] constexpr bool keeps_gram(Index order, Index count) { return count >= 32 && order <= 4096; }
 
 inline constexpr Index sketch_passes = 4;
 [[nodiscard]] constexpr Index sketch_width(Index count) { return round_up(count + 8, 4); }

@@ -33,6 +33,7 @@ Dispatcher::Dispatcher(matrix::LinearOperator& op, double squared_norm, const Sv
            .cores = op.comm().sum<Index>(op.pool().size()),
            .spare_bytes = op.comm().reduced(spare_bytes, parallel::Reduce::min),
            .streamed_bytes = op.streamed_bytes(),
+           .has_float32_passes = op.has_float32_passes(),
            .keeps_progress = progress.is_on()},
       last_pass_((options.max_passes > 0 ? options.max_passes : default_max_passes) - 1) {
   rate_processor(job_);
@@ -82,7 +83,7 @@ Problem Dispatcher::problem(const linalg::Dense& locked, double scale, Index cou
           .tolerance = tolerance,
           .last_pass = last_pass_,
           .seed = ++seed_,
-          .may_round = job_.may_round && locked.cols() == 0,
+          .may_round = job_.may_round && job_.has_float32_passes && locked.cols() == 0,
           .offer = [this](const std::function<Interim()>& /*none*/) { progress_.offer(); }};
 }
 

@@ -24,6 +24,9 @@ constexpr double trusted_ratio = 1e-8;
 /// With a goal for the variance, the search starts with this many.
 constexpr Index first_stage_modes = 16;
 
+/// Within this ratio, the eigenvectors of AᵀA give patterns that are orthogonal to twelve digits.
+constexpr double mild_ratio = 1e-4;
+
 /// Singular values below this fraction of the largest are rounding errors of the values as held.
 double existence_ratio(const matrix::LinearOperator& op) { return op.value_size() == 4 ? 1e-6 : 1e-12; }
 
@@ -47,13 +50,15 @@ class Driver {
         squared_norm_(facts.squared_norm),
         most_(std::min(most_modes(options), rank_)),
         goal_(options.variance > 0 && options.variance < 1 ? options.variance * facts.squared_norm
-                                                           : HUGE_VAL) {}
+                                                           : HUGE_VAL) {
+    if (!facts.may_round) dispatcher_.stop_rounding();
+  }
 
   Solution run() {
     // A method's estimates can be a little low, and more so where it multiplies in float32. The second
     // attempt asks it for more, and in float64 alone.
     double worst = 0;
-    for (const double margin : {op_.value_size() == 4 ? 0.7 : 0.9, 1e-2}) {
+    for (const double margin : {0.9, 1e-2}) {
       if (worst > 0) dispatcher_.require_passes(1, worst);
       tolerance_ = std::max(margin * options_.tolerance, 1e-15);
       Factors factors = wanted_factors(leading_subspace());
@@ -108,7 +113,9 @@ class Driver {
   Factors factors_within(Dense basis) {
     parallel::release_free_memory();
     const bool patterns_fit = dispatcher_.has_room_for_patterns(basis.cols());
-    return finish(op_, std::move(basis), patterns_fit ? "" : scratch_);
+    const std::string scratch = patterns_fit ? "" : scratch_;
+    if (gram_products_.cols() == 0) return finish(op_, std::move(basis), scratch);
+    return finish_eigenvectors(op_, std::move(basis), std::exchange(gram_products_, {}), scratch);
   }
 
   /// The modes within the span of `basis` that exist and are wanted.
@@ -162,6 +169,8 @@ class Driver {
       next_.value *= remaining;
       if (enough < pairs.size()) next_ = NextPair::among(pairs, enough, 0);
       pairs.truncate(std::min(trusted, enough));
+      if (basis.cols() > 0 || trusted < enough || pairs.values.back() < mild_ratio * pairs.values[0])
+        gram_products_ = {};
       if (trusted >= enough)
         return basis.cols() == 0 ? std::move(pairs.vectors) : joined(std::move(basis), pairs.vectors);
 
@@ -185,6 +194,7 @@ class Driver {
     Outcome outcome = dispatcher_.run(dispatcher_.problem(locked, scale, count, tolerance_));
     Eigenpairs& pairs = outcome.pairs;
     next_ = outcome.next;
+    gram_products_ = std::move(outcome.products);
     if (knows_enough_ && has_no_copy_above_next(locked, scale, outcome)) return std::move(pairs);
     while (locked.cols() + count < op_.columns()) {
       const double margin = std::max(10 * tolerance_, 1e-12);
@@ -251,7 +261,8 @@ class Driver {
   Index most_;   ///< Modes.
   double goal_;  ///< The sum of squares to explain, or infinity.
   double tolerance_ = 0;
-  NextPair next_;  ///< After the modes found so far.
+  NextPair next_;        ///< After the modes found so far.
+  Dense gram_products_;  ///< AᵀA V, if the finish can do with these.
 };
 
 }  // namespace

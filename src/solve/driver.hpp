@@ -26,6 +26,7 @@ struct Facts {
   Index spare_bytes = 0;    ///< The memory that this rank has left beside it.
   std::string
       scratch;  ///< A folder for the patterns if they do not fit in that. Without one they are held anyway.
+  bool may_round = true;  ///< Whether float32 may be used, at the price of more passes.
   /// If set, says whether this much knowledge of the next mode will do. Its value is a squared singular
   /// value.
   std::function<bool(const Factors&, const NextPair&)> knows_enough;

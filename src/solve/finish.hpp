@@ -27,4 +27,9 @@ struct Factors {
 /// a file if this rank is given a `scratch` folder.
 [[nodiscard]] Factors finish(matrix::LinearOperator& op, linalg::Dense basis, const std::string& scratch);
 
+/// Collective. The same at half the cost, for eigenvectors of AᵀA that need no rotation. `products` has AᵀA
+/// times those in its first columns, so the pass gives only B, and S is the norms of diag(√w) B.
+[[nodiscard]] Factors finish_eigenvectors(matrix::LinearOperator& op, linalg::Dense vectors,
+                                          linalg::Dense products, const std::string& scratch);
+
 }  // namespace eofkit::solve

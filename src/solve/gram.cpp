@@ -15,10 +15,10 @@ using linalg::Dense;
 using linalg::Op;
 
 /// AᵀA, n × n, in one pass.
-linalg::Eigenpairs from_columns(const Problem& problem, GramSum sum) {
+linalg::Eigenpairs from_columns(const Problem& problem, GramSum sum, Dense* products) {
   sum.add_columns_of(problem.op, problem.locked);
   problem.op.check();
-  return std::move(sum).leading_eigenpairs(problem.count, 1 / problem.scale);
+  return std::move(sum).leading_eigenpairs(1 / problem.scale, products);
 }
 
 /// A Aᵀ, m × m, gives the left vectors U, and a second pass gives V from Aᵀ U.
@@ -44,7 +44,7 @@ linalg::Eigenpairs from_rows(const Problem& problem, GramSum sum) {
   sweep_deflated([&](Range /*columns*/, ConstView transposed) {
     sum.add_shared(linalg::transposed(linalg::join_columns(comm, transposed)));
   });
-  const linalg::Eigenpairs left = std::move(sum).leading_eigenpairs(problem.count, 1 / problem.scale);
+  const linalg::Eigenpairs left = std::move(sum).leading_eigenpairs(1 / problem.scale);
 
   const Index first = comm.sum_before(op.local_rows());
   const ConstView own_left = left.vectors.view().row_block({first, first + op.local_rows()});
@@ -66,10 +66,19 @@ Outcome solve_by_gram(const Problem& problem, Index largest_local_order) {
   matrix::LinearOperator& op = problem.op;
   const bool by_rows = op.rows() < op.columns() && problem.count <= op.rows();
   const Index order = by_rows ? op.rows() : op.columns();
-  GramSum sum(op.comm(), op.pool(), order, order > largest_local_order && op.comm().size() > 1);
   Problem one_more = problem;
   one_more.count = std::max(problem.count, std::min({problem.count + 1, order, problem.free_dimension()}));
-  return Outcome::of((by_rows ? from_rows : from_columns)(one_more, std::move(sum)), problem.count, 0);
+  GramSum sum(op.comm(), op.pool(), order, order > largest_local_order && op.comm().size() > 1,
+              one_more.count);
+  Dense products;
+  Outcome outcome = Outcome::of(
+      by_rows
+          ? from_rows(one_more, std::move(sum))
+          : from_columns(one_more, std::move(sum),
+                         problem.locked.cols == 0 && keeps_gram(order, problem.count) ? &products : nullptr),
+      problem.count, 0);
+  outcome.products = std::move(products);
+  return outcome;
 }
 
 }  // namespace eofkit::solve

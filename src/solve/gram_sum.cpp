@@ -9,10 +9,10 @@ using linalg::ConstView;
 using linalg::Dense;
 
 GramSum::GramSum(const parallel::Communicator& comm, parallel::ThreadPool& pool, Index order,
-                 bool distributed)
-    : comm_(comm), pool_(pool), order_(order) {
+                 bool distributed, Index count)
+    : comm_(comm), pool_(pool), order_(order), count_(count) {
   if (distributed) {
-    distributed_.emplace(comm, order);
+    distributed_.emplace(comm, order, count);
   } else {
     whole_ = comm.agree([&] { return Dense(order, order); });
   }
@@ -41,11 +41,18 @@ void GramSum::add_shared(ConstView slice) {
   }
 }
 
-linalg::Eigenpairs GramSum::leading_eigenpairs(Index count, double factor) && {
-  if (distributed_) return std::move(*distributed_).leading_eigenpairs(count, factor);
+linalg::Eigenpairs GramSum::leading_eigenpairs(double factor, Dense* products) && {
+  if (distributed_) return std::move(*distributed_).leading_eigenpairs(factor);
   comm_.sum_to_root(whole_.storage());
-  linalg::scale(whole_.storage(), factor);
-  return comm_.from_root([&] { return linalg::leading_eigenpairs(std::move(whole_), count); });
+  Dense kept;
+  linalg::Eigenpairs pairs = comm_.from_root([&] {
+    if (products != nullptr) kept = whole_;
+    linalg::scale(whole_.storage(), factor);
+    return linalg::leading_eigenpairs(std::move(whole_), count_);
+  });
+  if (products != nullptr)
+    *products = comm_.from_root([&] { return linalg::symmetric_times(kept, pairs.vectors); });
+  return pairs;
 }
 
 }  // namespace eofkit::solve

@@ -13,15 +13,17 @@ namespace eofkit::solve {
 /// solved by ScaLAPACK; every rank then needs every slice. All members are collective in that case.
 class GramSum {
  public:
-  GramSum(const parallel::Communicator& comm, parallel::ThreadPool& pool, Index order, bool distributed);
+  GramSum(const parallel::Communicator& comm, parallel::ThreadPool& pool, Index order, bool distributed,
+          Index count);
 
   /// Adds the products of the columns of A (I − L Lᵀ), for orthonormal `locked` columns L, in one pass.
   void add_columns_of(matrix::LinearOperator& op, linalg::ConstView locked);
   /// Adds a slice of which every rank has a copy.
   void add_shared(linalg::ConstView slice);
 
-  /// Of the sum times `factor`, on every rank.
-  [[nodiscard]] linalg::Eigenpairs leading_eigenpairs(Index count, double factor) &&;
+  /// The `count` leading ones of the sum times `factor`, on every rank. Any `products` receive the sum itself
+  /// times their vectors, unless it is distributed, and that takes a copy of it.
+  [[nodiscard]] linalg::Eigenpairs leading_eigenpairs(double factor, linalg::Dense* products = nullptr) &&;
 
  private:
   /// Returns whether any rank had columns to add.
@@ -30,6 +32,7 @@ class GramSum {
   const parallel::Communicator& comm_;
   parallel::ThreadPool& pool_;
   Index order_;
+  Index count_;
   linalg::Dense whole_;
   std::optional<linalg::BlockCyclicSymmetric> distributed_;
 };

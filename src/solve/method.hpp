@@ -72,6 +72,8 @@ struct Outcome {
   Index sure_multiplicity = std::numeric_limits<Index>::max();
 
   NextPair next;
+  /// AᵀA times the vectors, if a Gram matrix in float64 gave them cheaply. A checkpoint does not keep these.
+  linalg::Dense products;
 
   /// The first `count` of these pairs, and as `next` any that follows, with this residual.
   [[nodiscard]] static Outcome of(linalg::Eigenpairs pairs, Index count, double next_residual) {

@@ -43,7 +43,8 @@ Outcome solve_by_rounded_gram(const Problem& problem) {
   const Dense last = true_residuals(problem, pairs, {problem.count - 1, problem.count});
   const double error = comm.from_root(
       [&] { return linalg::norm(last.col(0)) / std::max(pairs.values[problem.count - 1], 1e-300); });
-  if (error <= problem.tolerance) return Outcome::of(std::move(pairs), problem.count, error);
+  constexpr double scatter = 1.25;  // Of the other modes' errors about it.
+  if (scatter * error <= problem.tolerance) return Outcome::of(std::move(pairs), problem.count, error);
   if (100 * error * error > problem.tolerance) return {};
 
   const Dense residuals = true_residuals(problem, pairs, {0, guarded});

@@ -54,7 +54,7 @@ TEST(Kernels, EveryInstructionSetMatchesPlainLoops) {
           if (m * n > 200'000 && vectors > 2) continue;
           EXPECT_LT(product_error<double>(m, n, vectors, n % 2 == 0), 1e-13);
           EXPECT_LT(product_error<float>(m, n, vectors, n == 61), 1e-13);
-          EXPECT_LT(product_error<float>(m, n, vectors, false, Precision::held) / real(vectors), 1e-6);
+          EXPECT_LT(product_error<float>(m, n, vectors, false, Precision::float32) / real(vectors), 1e-6);
         }
       }
     }
@@ -64,9 +64,20 @@ TEST(Kernels, EveryInstructionSetMatchesPlainLoops) {
 #endif
 }
 
+TEST(Kernels, LongRowsMatchPlainLoopsAcrossBandsAndStrips) {
+  for_each_instruction_set([&] {
+    for (const auto& [m, n, vectors] : {std::tuple{1, 32'769, 2}, {26, 33'001, 13}, {197, 32'896, 5}}) {
+      SCOPED_TRACE(fmt::format("{}: {} x {}, {} vectors", instruction_set(), m, n, vectors));
+      EXPECT_LT(product_error<double>(m, n / 2 + 1, vectors, true), 1e-13);
+      EXPECT_LT(product_error<float>(m, n, vectors, m < 100), 1e-13);
+      EXPECT_LT(product_error<float>(m, n, vectors, false, Precision::float32) / real(vectors), 1e-6);
+    }
+  });
+}
+
 TEST(Kernels, TheRoundedGramMatrixHasTheDigitsOfFloat32AtAnyScale) {
   for_each_instruction_set([&] {
-    for (const Index n : {1, 23, 48, 131}) {
+    for (const Index n : {1, 23, 48, 131, 530}) {
       constexpr Index m = 250;
       Dense transposed = random_matrix(n, m, 1);
       scale(transposed.storage(), 1e60);

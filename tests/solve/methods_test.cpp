@@ -43,6 +43,25 @@ TEST(RanksScalapack, SolvesTheGramMatrixOfEitherSideAtAwkwardOrders) {
   }
 }
 
+TEST(RanksScalapack, FindsAFewVectorsInTightClustersAndAmongZeros) {
+  std::vector<double> values(20, 1.0);
+  values.resize(45, 0.5);
+  const linalg::Dense matrix = test::with_spectrum(400, 290, values);
+  for (const Index count : {1, 30, 70}) {
+    SCOPED_TRACE(count);
+    const linalg::Eigenpairs pairs =
+        run_on(matrix, count, [](const Problem& problem) { return solve_by_gram(problem, 0); }).pairs;
+    linalg::Dense residuals = linalg::inner_products(matrix, linalg::times(matrix, pairs.vectors));
+    const linalg::Dense products = linalg::inner_products(pairs.vectors, pairs.vectors);
+    for (Index j = 0; j < count; ++j) {
+      EXPECT_NEAR(pairs.values.at(j), j < 45 ? values[j] * values[j] : 0, 1e-13);
+      linalg::add_multiple(-pairs.values[j], pairs.vectors.view().col(j), residuals.col(j));
+      EXPECT_LT(linalg::norm(residuals.col(j)), 1e-13);
+      for (Index i = 0; i < count; ++i) EXPECT_NEAR(products(i, j), i == j ? 1 : 0, 1e-13);
+    }
+  }
+}
+
 TEST(RanksRoundedGram, PolishesOrStopsShortAsTheSpectrumSteepens) {
   const auto passes_for = [](double ratio, double tolerance) -> Index {
     const linalg::Dense matrix = test::with_spectrum(3000, 100, test::geometric(100, ratio));

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "linalg/blas.hpp"
 #include "support/fixtures.hpp"
 #include "support/reference.hpp"
 
@@ -65,6 +66,33 @@ class RanksSvd : public testing::TestWithParam<Solver> {
     EXPECT_LT(error, 1e-7);
   }
 };
+
+TEST(RanksManyModes, AreOrthogonalAndExactWhetherOrNotTheGramMatrixGivesTheResiduals) {
+  constexpr double rounding =
+      std::numeric_limits<double>::epsilon();  // Of A v, which U has over its singular value.
+  constexpr Index k = 40;
+  for (const double ratio : {1.0, 0.9, 0.8}) {  // The last spreads too far for that.
+    SCOPED_TRACE(ratio);
+    const std::vector<double> values = geometric(120, ratio);
+    const Dense matrix = with_spectrum(701, 120, values);
+    const SvdResult result = solve(matrix, {.modes = k, .solver = Solver::gram, .threads = 2});
+    expect_values(result, values, k, 1e-12);
+    EXPECT_TRUE(std::ranges::is_sorted(result.singular_values, std::greater()));
+    const linalg::ConstView left = {result.left.data(), k, std::ssize(result.left) / k, k};
+    Dense products(k, k);
+    linalg::gemm(1, left, linalg::Op::plain, left, linalg::Op::transposed, 0, products);
+    world().all_reduce(products.storage(), parallel::Reduce::sum);
+    const Dense right = linalg::transposed({result.right.data(), k, 120, k});
+    Dense residuals = linalg::inner_products(matrix, linalg::times(matrix, right));
+    for (Index j = 0; j < k; ++j) {
+      for (Index i = 0; i < k; ++i)
+        EXPECT_NEAR(products(i, j), i == j ? 1 : 0, std::max(2e-12, 20 * rounding / values[k - 1]));
+      linalg::add_multiple(-values[j] * values[j], right.view().col(j), residuals.col(j));
+      EXPECT_NEAR(result.residuals[j], linalg::norm(residuals.col(j)) / std::max(values[j] * values[j], 1e-5),
+                  1e-9);
+    }
+  }
+}
 
 TEST_P(RanksSvd, MatchesADenseSvdOfATallMatrix) {
   expect_dense_svd(with_spectrum(401, 150, geometric(150, 0.95)), 12, 1);

@@ -13,6 +13,7 @@
 
 #include "linalg/kernels/block_kernel-inl.hpp"
 #include "linalg/kernels/outer_kernel-inl.hpp"
+#include "linalg/kernels/strip_kernel-inl.hpp"
 #include "linalg/kernels/vector_kernel-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -32,6 +33,14 @@ void plain_product(std::span<const Value* const> rows, std::span<const double> w
   }
 }
 
+template <class Real, class Value>
+void block_product(std::span<const Value* const> rows, std::span<const double> weights, ConstView v, View z,
+                   View projections) {
+  if (v.rows * bytes_of<Value> <= longest_cached_row)
+    return CachedBands<Real, Value>(v).multiply(rows, weights, z, projections);
+  StreamedBands<Real, Value>(v).multiply(rows, weights, z, projections);
+}
+
 void gram_product(const Panel& panel, ConstView v, View z, View projections, Precision precision) {
   // More vectors at once would gain nothing on memory, and V and Z would outgrow the cache.
   const Index widest_block = std::clamp<Index>(3 * mebibyte / (v.rows * bytes_of<double>), 8, 32);
@@ -44,7 +53,7 @@ void gram_product(const Panel& panel, ConstView v, View z, View projections, Pre
       const View own_projections = projections.cols > 0 ? projections.columns(block) : View();
       using Value = std::remove_cvref_t<decltype(*rows[0])>;
       const auto product =
-          precision == Precision::held ? block_product<Value, Value> : block_product<double, Value>;
+          precision == Precision::float32 ? block_product<Value, Value> : block_product<double, Value>;
       product(rows, panel.weights, v.columns(block), z.columns(block), own_projections);
     }
   };
@@ -62,7 +71,7 @@ Dense outer_products(const Panel& panel, double factor) {
   } else {
     products.add(std::get<1>(panel.rows), panel.weights, factor);
   }
-  return Dense(products.sum());
+  return products.sum();
 }
 
 const char* target_name() { return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET); }

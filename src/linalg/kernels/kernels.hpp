@@ -21,11 +21,14 @@ struct Panel {
   [[nodiscard]] Panel part(Range range) const;
 };
 
-/// Of the arithmetic. For several vectors and rows held as float32, `held` is up to twice as fast. Its sums
-/// are short and are added up in float64, so its errors average out over the rows.
-enum class Precision : std::uint8_t { float64, held };
+/// Of the arithmetic. `float32` applies to several vectors and rows held so, and is up to twice as fast. Its
+/// sums are short and are added up in float64, so its errors average out over the rows.
+enum class Precision : std::uint8_t { float64, float32 };
 
-/// Z ← Z + Aᵀ A V in one pass: each row is read from memory once and used twice. If `projections` has
+/// In bytes. A product with several vectors reads longer rows from memory twice.
+inline constexpr Index longest_cached_row = 128 * kibibyte;
+
+/// Z ← Z + Aᵀ A V in one pass, which uses each row twice. If `projections` has
 /// columns, it receives X V.
 void add_gram_product(const Panel& panel, ConstView v, View z, View projections = {},
                       Precision precision = Precision::float64);

@@ -1,7 +1,8 @@
 // G ← G + Aᵀ A with float32 arithmetic. The guard toggles, as in simd-inl.hpp.
 //
-// Bands of rows are weighted, rounded and packed in strips of columns. A register tile sums one band, and is
-// then added to G in float64, so rounding errors average out over the bands instead of piling up.
+// Bands of rows are weighted, rounded and packed in strips of columns. A register tile sums a few rows at a
+// time, and its sum over the band is added to G in float64, so rounding errors average out instead of piling
+// up.
 #if defined(EOFKIT_LINALG_OUTER_KERNEL_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef EOFKIT_LINALG_OUTER_KERNEL_INL
 #undef EOFKIT_LINALG_OUTER_KERNEL_INL
@@ -23,7 +24,7 @@ class OuterProducts {
       : n_(n),
         strips_(ceil_div(n, strip)),
         packed_(strips_ * band * strip),
-        sum_(strips_ * strip, strips_ * strip) {}
+        tiles_(strips_ * (strips_ + 1) / 2 * strip * strip) {}
 
   /// Adds factor × w xᵀ x for each row x.
   template <class Value>
@@ -33,24 +34,51 @@ class OuterProducts {
     for (Index first = 0; first < count; first += band) {
       const Index depth = std::min(band, count - first);
       for (Index r = 0; r < depth; ++r) pack(rows[first + r], std::sqrt(factor * weights[first + r]), r);
-      Lookahead ahead(rows.subspan(first + depth, std::min(band, count - first - depth)), n_, tiles * band);
-      for (Index own = 0; own < strips_; ++own) {
-        for (Index column = 0; column < std::min(n_, (own + 1) * strip); column += tile_columns)
-          add_tile(own, column, depth, ahead);
-      }
+      for (Index r = depth; r % unrolled != 0; ++r) pack(rows[first], 0, r);
+      Lookahead ahead(rows.subspan(first + depth, std::min(band, count - first - depth)), n_,
+                      tiles * band / unrolled);
+      for_each_tile([&](Index own, Index column, double* sums)
+                        HWY_ATTR { add_tile(own, column, depth, sums, ahead); });
     }
   }
 
   /// Only the lower triangle is complete.
-  [[nodiscard]] ConstView sum() const { return sum_.view().block({0, n_}, {0, n_}); }
+  [[nodiscard]] Dense sum() {
+    Dense whole(n_, n_);
+    for_each_tile([&](Index own, Index column, const double* sums) {
+      const Range rows = intersect({own * strip, (own + 1) * strip}, {0, n_});
+      const Range columns = intersect({column, column + tile_columns}, {0, n_});
+      copy({sums, rows.size(), columns.size(), strip}, whole.view().block(rows, columns));
+    });
+    return whole;
+  }
 
  private:
   using Tag = hn::ScalableTag<float>;
   static constexpr Index width = hn::MaxLanes(Tag());
   static constexpr Index strip = 3 * width;
   static constexpr Index tile_columns = std::gcd(strip, registers / 4);
-  /// The error grows with this, and the share of time spent on adding to G falls.
-  static constexpr Index band = 96;
+  /// The error grows with the first. With the second, the share of time spent on adding to G falls.
+  static constexpr Index run = 32;
+  static constexpr Index band = std::min<Index>(192, 18 * kibibyte / (strip * bytes_of<float>));
+  static constexpr Index unrolled = 4;
+
+  /// Visits the tiles of the lower triangle in the order in which they are stored. A few strips meet all
+  /// columns, so that they stay in the second-level cache and each strip of those in the first.
+  HWY_INLINE void for_each_tile(const auto& visit) {
+    constexpr Index at_once = 192 * kibibyte / (band * strip * bytes_of<float>);
+    double* sums = tiles_.data();
+    for (Index first = 0; first < strips_; first += at_once) {
+      const Index end = std::min(strips_, first + at_once);
+      for (Index other = 0; other < end; ++other) {
+        for (Index own = std::max(first, other); own < end; ++own) {
+          for (Index column = other * strip; column < std::min(n_, (other + 1) * strip);
+               column += tile_columns, sums += strip * tile_columns)
+            visit(own, column, sums);
+        }
+      }
+    }
+  }
 
   template <class Value>
   HWY_INLINE void pack(const Value* row, double root, Index r) {
@@ -62,35 +90,41 @@ class OuterProducts {
     }
   }
 
-  HWY_INLINE void add_tile(Index own, Index column, Index depth, Lookahead& ahead) {
-    std::array<std::array<hn::Vec<Tag>, 3>, tile_columns> sums;
-    for (auto& part : sums) {
-      for (auto& sum : part) sum = hn::Zero(Tag());
-    }
+  HWY_NOINLINE void add_tile(Index own, Index column, Index depth, double* total, Lookahead& ahead) {
+    constexpr Index size = 3 * tile_columns;
     const float* left = &packed_[own * band * strip];
     const float* right = &packed_[column / strip * band * strip + column % strip];
-    const char* wanted = ahead.take(depth);
-    for (Index r = 0, step = ahead.step(); r < depth; ++r, left += strip, right += strip, wanted += step) {
-      prefetch(wanted);
-      std::array<hn::Vec<Tag>, 3> values;
-      for (Index c = 0; c < 3; ++c) values[c] = in_register(hn::Load(Tag(), left + c * width));
-      for (Index j = 0; j < tile_columns; ++j) {
-        const auto other = hn::Set(Tag(), right[j]);
-        for (Index c = 0; c < 3; ++c) sums[j][c] = hn::MulAdd(values[c], other, sums[j][c]);
+    const char* wanted = ahead.take(ceil_div(depth, unrolled));
+    const Index step = ahead.step();
+    for (Index i = 0; i < size * width; i += 8) prefetch(total + i);
+    alignas(64) std::array<float, size * width> kept{};
+    for (Index first = 0; first < depth; first += run) {
+      std::array<hn::Vec<Tag>, size> sums;
+#pragma GCC unroll 24
+      for (auto& sum : sums) sum = hn::Zero(Tag());
+      for (Index r = first; r < std::min(depth, first + run); r += unrolled, wanted += step) {
+        prefetch(wanted);
+#pragma GCC unroll 4
+        for (Index i = 0; i < unrolled; ++i, left += strip, right += strip) {
+          std::array<hn::Vec<Tag>, 3> values;
+          for (Index c = 0; c < 3; ++c) values[c] = in_register(hn::Load(Tag(), left + c * width));
+          for (Index j = 0; j < tile_columns; ++j) {
+            const auto other = hn::Set(Tag(), right[j]);
+            for (Index c = 0; c < 3; ++c) sums[3 * j + c] = hn::MulAdd(values[c], other, sums[3 * j + c]);
+          }
+        }
       }
+#pragma GCC unroll 24
+      for (Index i = 0; i < size; ++i)
+        hn::Store(hn::Add(sums[i], hn::Load(Tag(), &kept[i * width])), Tag(), &kept[i * width]);
     }
-    const View to = sum_;
-#pragma GCC unroll 8
-    for (Index j = 0; j < tile_columns; ++j) {
-#pragma GCC unroll 3
-      for (Index c = 0; c < 3; ++c) add_scaled(sums[j][c], 1, &to(own * strip + c * width, column + j));
-    }
+    for (Index i = 0; i < size; ++i) add_scaled(hn::Load(Tag(), &kept[i * width]), 1, total + i * width);
   }
 
   Index n_;
   Index strips_;
   std::vector<float, CacheLineAllocator<float>> packed_;  ///< By strip, row and column.
-  Dense sum_;
+  std::vector<double, CacheLineAllocator<double>> tiles_;
 };
 
 }  // namespace eofkit::linalg::HWY_NAMESPACE

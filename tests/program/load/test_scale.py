@@ -144,9 +144,11 @@ def test_slurms_cores_limit_the_threads_and_more_are_warned_of():
     )
 
 
-def test_a_slow_blas_kernel_is_warned_of():
+def test_openblas_is_corrected_where_it_takes_the_processor_for_a_prescott():
     env = os.environ | {"OPENBLAS_CORETYPE": "Prescott"}
-    stats = statistics("eof", save("in.nc", gridded(signal(9, 5, 4))), "-o", "out.nc", env=env)
-    if not stats["instruction_set"].startswith("AVX") or "Prescott" not in stats["blas_kernel"]:
-        pytest.skip("it needs AVX2, and an OpenBLAS with several kernels")
-    assert "Set OPENBLAS_CORETYPE=" in eofkit("eof", "in.nc", "-o", "out.nc", env=env).stderr
+    words = ("eof", save("in.nc", gridded(signal(9, 5, 4))), "-o", "out.nc")
+    stats = statistics(*words, env=env)
+    if not stats["instruction_set"].startswith("AVX") or not stats["blas_kernel"].startswith("OpenBLAS"):
+        pytest.skip("it needs AVX2 and OpenBLAS")
+    assert "Prescott" not in stats["blas_kernel"]
+    assert "warning" not in eofkit(*words, env=env).stderr
