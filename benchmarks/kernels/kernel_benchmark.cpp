@@ -190,7 +190,7 @@ int main(int argc, char** argv) {
       return 2;
     }
   }
-  if (argc == 1) column_counts = {480, 1477, 14600};
+  if (argc == 1) column_counts = {480, 1477, 14600, 46'715, 200'000};
   MPI_Init(&argc, &argv);
   const bool met = eofkit::linalg::run(eofkit::parallel::Communicator(MPI_COMM_WORLD), column_counts);
   MPI_Finalize();

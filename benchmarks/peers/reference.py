@@ -9,11 +9,17 @@ from peers.job import Job
 from peers.modes import Array, Modes
 
 _LARGEST_RESIDUAL = 1e-11
+_MOST_MODES_FOR_ARPACK = 100
 
 
 def reference_modes(job: Job) -> Modes:
     a = _weighted_anomalies(job)
-    u, s, vt = svds(a, job.modes, tol=0, random_state=0)
+    if job.modes > _MOST_MODES_FOR_ARPACK:
+        _, s, vt = np.linalg.svd(np.linalg.qr(a, mode="r"), full_matrices=False)
+        s, vt = s[: job.modes], vt[: job.modes]
+        u = a @ vt.T / s
+    else:
+        u, s, vt = svds(a, job.modes, tol=0, random_state=0)
     order = np.argsort(-s)
     modes = Modes(u[:, order], s[order], vt[order].T)
     residual = np.linalg.norm(a.T @ (a @ modes.v) / modes.s**2 - modes.v, axis=0).max()

@@ -25,8 +25,7 @@ class Run:
 @dataclass
 class Results:
     machine: dict[str, Any]
-    modes: int
-    shapes: dict[str, list[int]] = field(default_factory=dict)  # points and samples of each workload
+    shapes: dict[str, list[int]] = field(default_factory=dict)  # points, samples and modes of each workload
     runs: list[Run] = field(default_factory=list)
 
     @staticmethod
@@ -34,7 +33,7 @@ class Results:
         try:
             saved = json.loads(path.read_text())
             runs = [Run(**run) for run in saved["runs"]]
-            return Results(saved["machine"], saved["modes"], saved["shapes"], runs)
+            return Results(saved["machine"], saved["shapes"], runs)
         except (KeyError, TypeError, json.JSONDecodeError) as error:
             raise ValueError(f"{path} does not hold the results of a comparison") from error
 
@@ -56,7 +55,7 @@ class Results:
 
     def merge(self, newer: "Results") -> None:
         """Where both ran a tool on a workload, the newer runs replace these."""
-        if (self.machine, self.modes) != (newer.machine, newer.modes):
+        if self.machine != newer.machine:
             raise ValueError(f"cannot mix results from {self.machine} and {newer.machine}")
         for name, shape in newer.shapes.items():
             self.add_workload(name, shape)

@@ -20,7 +20,7 @@ from peers.reference import reference_modes
 from peers.report import write_report
 from peers.results import Results
 from peers.trial import run_trial
-from peers.workloads import CACHE, MODES, WORKLOADS, Workload
+from peers.workloads import CACHE, WORKLOADS, Workload
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
@@ -78,7 +78,7 @@ def _run_workload(workload: Workload, results: Results, setup: Setup, options: a
     print(f"{workload.name}: preparing the data and the reference", file=sys.stderr)
     workload.generate_if_absent(options.data, options.scale)
     reference = _cached_reference(workload.job(options.data, options.output))
-    results.add_workload(workload.name, [len(reference.u), len(reference.v)])
+    results.add_workload(workload.name, [len(reference.u), len(reference.v), workload.modes])
     if options.rerun:
         for tool in options.tools:
             results.forget(workload.name, tool)
@@ -102,7 +102,7 @@ def main(arguments: list[str]) -> int:
     options = _parse(arguments)
     cores = sorted(os.sched_getaffinity(0))[: options.cores]
     setup = Setup(options.eofkit, cores, options.ranks or len(cores))
-    results = Results(_describe_machine(len(cores)), MODES)
+    results = Results(_describe_machine(len(cores)))
     try:
         (options.output / "logs").mkdir(parents=True, exist_ok=True)
         if (saved := options.output / "results.json").exists():

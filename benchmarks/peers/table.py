@@ -19,22 +19,22 @@ LABELS = {
 def markdown(results: Results) -> str:
     machine = results.machine
     parts = [
-        f"Time from files to {results.modes} modes, for the whole process, on {machine['cores']} cores of "
+        f"Time from files to modes, for the whole process, on {machine['cores']} cores of "
         f"{machine['processor']} with {machine['memory_gib']} GiB and a warm page cache. "
         "Each row is the run of median time. Errors are relative, against a float64 reference; the angle "
         "is the largest between the subspaces, in radians."
     ]
-    for workload, (points, samples) in results.shapes.items():
+    for workload, (points, samples, modes) in results.shapes.items():
         columns = [
             "Tool",
             "Seconds",
             "Range (runs)",
             "÷ eofkit",
             "Peak GB",
-            f"Error in s{results.modes}",
+            f"Error in s{modes}",
             "Angle",
         ]
-        parts.append(f"### `{workload}`: {points:,} points, {samples:,} samples")
+        parts.append(f"### `{workload}`: {points:,} points, {samples:,} samples, {modes} modes")
         parts.append(_table(columns, list(_timing_rows(results, workload))))
     if rows := list(_phase_rows(results)):
         columns = [

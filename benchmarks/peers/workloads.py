@@ -1,10 +1,11 @@
-"""The three workloads: their shapes, their storage, and how to generate them."""
+"""The workloads: their shapes, their storage, and how to generate them."""
 
 import math
 import os
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -86,8 +87,9 @@ def _write_ocean(folder: Path, scale: float) -> None:
             )[:] = field[steps]
 
 
-def _write_cfsr(folder: Path, scale: float) -> None:
-    points, samples, block = _shrunk(200_800, scale, least=200), _shrunk(1477, scale, least=120), 10_000
+def _write_matrix(points: int, samples: int, folder: Path, scale: float) -> None:
+    points, samples = _shrunk(points, scale, least=200), _shrunk(samples, scale, least=120)
+    block = 15_000_000 // samples
     signal = _Signal(samples)
     with h5py.File(folder / "ocean.h5", "w") as file:
         rows = file.create_dataset("rows", (points, samples), np.float64)
@@ -115,36 +117,45 @@ class Workload:
     variable: str
     weights: str
     write: Callable[[Path, float], None]
+    modes: int = MODES
+    data_of: str = ""  # Another workload, whose files this one uses.
+
+    @property
+    def folder(self) -> str:
+        return self.data_of or self.name
 
     def generate_if_absent(self, root: Path, scale: float) -> None:
         """The folder appears only once it is complete, so an interrupted run leaves nothing to reuse."""
-        if (root / self.name).exists():
+        if (root / self.folder).exists():
             return
         root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=root) as staging:
-            folder = Path(staging, self.name)
+            folder = Path(staging, self.folder)
             folder.mkdir()
             self.write(folder, scale)
-            folder.rename(root / self.name)
+            folder.rename(root / self.folder)
 
     def inputs(self, root: Path) -> list[Path]:
         files = sorted(
-            path for path in (root / self.name).absolute().iterdir() if path.suffix in (".nc", ".h5")
+            path for path in (root / self.folder).absolute().iterdir() if path.suffix in (".nc", ".h5")
         )
         if not files:
-            raise ValueError(f"{root / self.name} holds no .nc or .h5 file")
+            raise ValueError(f"{root / self.folder} holds no .nc or .h5 file")
         return files
 
     def job(self, root: Path, scratch: Path) -> Job:
         output, stats = scratch / "modes.h5", scratch / "stats.json"
-        return Job(self.inputs(root), self.variable, self.weights, MODES, TOLERANCE, output, stats)
+        return Job(self.inputs(root), self.variable, self.weights, self.modes, TOLERANCE, output, stats)
 
 
+_write_cfsr = partial(_write_matrix, 200_800, 1477)
 WORKLOADS = {
     workload.name: workload
     for workload in (
         Workload("ocean", "v", "coslat", _write_ocean),
         Workload("cfsr", "rows", "none", _write_cfsr),
         Workload("daily", "v", "coslat", _write_daily),
+        Workload("long", "rows", "none", partial(_write_matrix, 6400, 46_715)),
+        Workload("many", "rows", "none", _write_cfsr, modes=200, data_of="cfsr"),
     )
 }

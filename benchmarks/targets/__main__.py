@@ -10,15 +10,18 @@ from peers.launch import default_eofkit
 from peers.workloads import CACHE
 
 from targets import other_tools, scale, scaling, streaming
+from targets.estimate import estimate
 from targets.floor import floor
 from targets.from_python import from_python
 from targets.latency import latency
 from targets.many_files import many_files
 from targets.program import Bench
-from targets.solver_choice import solver_choice
+from targets.solver_choice import solver_choice, varimax
 
 _GROUPS = {
     "floor": floor,
+    "estimate": estimate,
+    "varimax": varimax,
     "cores": scaling.cores,
     "growth": scaling.growth,
     "memory": scaling.memory,
@@ -43,7 +46,7 @@ def main(arguments: list[str]) -> int:
     usual = [group for group in _GROUPS if group not in ("latency", "huge", "large")]
     add("--only", nargs="+", choices=_GROUPS, default=usual, metavar="GROUP", help="of %(choices)s")
     add("--data", type=Path, default=CACHE / "workloads-1", help="the workloads; absent ones are generated")
-    add("--repeats", type=positive(int), default=3, help="the best is reported (default: 3)")
+    add("--repeats", type=positive(int), default=3, help="the median is reported (default: 3)")
     add("--cores", type=positive(int), default=2, help="how many to use (default: 2)")
     options = parser.parse_args(arguments)
 

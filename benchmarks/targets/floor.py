@@ -11,22 +11,22 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from peers.workloads import MODES, WORKLOADS
+from peers.workloads import WORKLOADS
 
 from targets.figure import Figure
 from targets.program import Bench, Outcome
 
-_BLOCK, _BLOCK_PASSES = 8, 15  # What block Krylov takes to reach 1e-8 on these spectra.
+_BLOCK, _BLOCK_PASSES, _BLOCK_MODES = 8, 15, 20  # What block Krylov takes to reach 1e-8 on these spectra.
 _MEBIBYTE = 1 << 20
 
 
 def floor(bench: Bench) -> Iterator[Figure]:
     tiny = bench.synth("tiny.nc", "--shape", "time=8,lat=4,lon=4")
-    start = bench.fastest({"tiny": partial(bench.eof, [tiny, "-k", 1])})["tiny"].seconds
+    start = bench.medians({"tiny": partial(bench.eof, [tiny, "-k", 1])})["tiny"].seconds
     limits = bench.launch(bench.eofkit.with_name("kernel_benchmark"), "--limits")
     streaming = float(re.findall(r"streaming (\S+) GB/s", limits)[0]) * 1e9
     for name, workload in WORKLOADS.items():
-        run = bench.fastest({name: partial(bench.eof, bench.workload(name))})[name]
+        run = bench.medians({name: partial(bench.eof, bench.workload(name))})[name]
         files = workload.inputs(bench.data)
         values = run.stats["points"] * run.stats["samples"]
         held = values * np.dtype(run.stats["held_as"]).itemsize
@@ -40,7 +40,7 @@ def floor(bench: Bench) -> Iterator[Figure]:
         }
         least = sum(terms.values())
         parts = ", ".join(f"{term} {seconds:.2f}" for term, seconds in terms.items() if seconds > 0)
-        detail = f"{run.seconds:.2f} s; floor {least:.2f} s: {parts}"
+        detail = f"{run}; floor {least:.2f} s: {parts}"
         yield Figure(f"{name}: time / floor", run.seconds / least, most=1.25, detail=detail)
 
 
@@ -52,9 +52,11 @@ def _solving_seconds(run: Outcome, values: int, stream_seconds: float) -> float:
         flops * len(held) ** 3 / _best_seconds(partial(np.matmul, left, right))
         for flops, left, right in ((2, held, held), (1, held.T, held), (2, wide, wide))
     )
-    block = _BLOCK_PASSES * max(stream_seconds, 4 * _BLOCK * values / gemm)
+    modes = run.stats["modes"]
+    block = _BLOCK_PASSES * modes / _BLOCK_MODES * max(stream_seconds, 4 * _BLOCK * values / gemm)
     gram = values * run.stats["samples"] / syrk
-    return float(min(block, gram) + max(stream_seconds, 4 * MODES * values / wide_gemm))
+    patterns, residuals = (max(stream_seconds, flops * modes * values / wide_gemm) for flops in (2, 4))
+    return float(min(block + residuals, gram + (patterns if held.itemsize == 8 else residuals)))
 
 
 def _best_seconds(work: Callable[[], object]) -> float:

@@ -1,6 +1,7 @@
 """The Python package beside eofs and xeofs, each called on the same DataArray in memory."""
 
 import time
+from statistics import median
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -64,9 +65,9 @@ def from_python(bench: Bench) -> Iterator[Figure]:
                 found = tools[name](field, bench.cores)
                 seconds[name].append(time.perf_counter() - start)
                 errors[name] = float(abs(found / exact - 1).max())
-        ours = min(seconds["eofkit"])
+        ours = median(seconds["eofkit"])
         for name, least in (("eofs", 10), ("xeofs", 1)):
-            theirs = min(seconds[name])
+            theirs = median(seconds[name])
             detail = f"{ours:.2f} s, {theirs:.1f} s, whose error is {errors[name]:.0e}"
             yield Figure(f"{precision} DataArray: speed-up on {name}", theirs / ours, least, detail=detail)
         yield Figure(f"{precision} DataArray: error in eigenvalues", errors["eofkit"], most=1e-7)

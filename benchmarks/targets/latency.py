@@ -29,7 +29,7 @@ def latency(bench: Bench) -> Iterator[Figure]:
     field = bench.synth("field.nc", "--shape", shape, "--land", 0.3, "--noise", 0.01, "-k", 60)
     for solver in ("block", "gram", "arpack", "randomized"):
         arguments = [field, "-k", 20, "--solver", solver]
-        runs = bench.fastest({network: partial(_eof, bench, network, arguments) for network in _NETWORKS})
+        runs = bench.medians({network: partial(_eof, bench, network, arguments) for network in _NETWORKS})
         for network, run in runs.items():
             solve, total = (run.stats["seconds"][phase]["max"] for phase in ("solve", "total"))
             counts = f"{run.stats['passes']} passes, {run.stats['collectives']} collectives"

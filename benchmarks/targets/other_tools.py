@@ -56,7 +56,7 @@ def rechunking(bench: Bench) -> Iterator[Figure]:
     files = bench.files("ocean")
     layout = ",".join(f"{name}={length}" for name, length in _CHUNKS.items())
     arguments = [*files, "--chunks", layout, "--codec", "deflate:1", "--zarr-format", 2, "--memory", _CAP]
-    ours = bench.fastest(
+    ours = bench.medians(
         {name: partial(bench.run, "rechunk", arguments, name) for name in ("out.zarr", "out.nc")}
     )
     # With a smaller cache it decodes the source again for each chunk, and takes hours.
@@ -97,7 +97,7 @@ def queries(bench: Bench) -> Iterator[Figure]:
     by_xarray, by_cdo = bench.scratch / "xarray.nc", bench.scratch / "cdo.nc"
     for query, (words, expression, operators, name) in _QUERIES.items():
         arguments = [*files, *(word.format(lat=lat, lon=lon) for word in words)]
-        ours = bench.fastest({query: partial(bench.run, query.split()[0], arguments, "out.nc")})[
+        ours = bench.medians({query: partial(bench.run, query.split()[0], arguments, "out.nc")})[
             query
         ].seconds
         script = f"{_OPEN}({expression.format(lat=lat, lon=lon)}).to_netcdf(output)"

@@ -6,12 +6,12 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from peers.launch import OPEN_MPI_SETTINGS
-from peers.workloads import MODES, WORKLOADS
+from peers.workloads import WORKLOADS
 
 Key = TypeVar("Key", bound=Hashable)
 Words = Sequence[object]
@@ -33,11 +33,21 @@ def seconds_of(*command: object) -> float:
 class Outcome:
     seconds: float
     stats: dict[str, Any]
+    repeats: tuple[float, ...] = ()  # The seconds of all runs, if this is their median.
+
+    def __str__(self) -> str:
+        spread = f" ({min(self.repeats):.2f} to {max(self.repeats):.2f})" if self.repeats else ""
+        return f"{self.seconds:.2f} s{spread}"
 
     @property
     def peak_bytes(self) -> int:
         """Of the rank that needed most."""
         return int(self.stats["peak_memory_bytes"]["max"])
+
+
+def median_of(runs: Sequence[Outcome]) -> Outcome:
+    middle = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+    return replace(middle, repeats=tuple(run.seconds for run in runs))
 
 
 @dataclass(frozen=True)
@@ -88,9 +98,9 @@ class Bench:
 
     def workload(self, name: str) -> Words:
         """The arguments that analyse it."""
-        return [*self.files(name), "--weights", WORKLOADS[name].weights, "-k", MODES]
+        return [*self.files(name), "--weights", WORKLOADS[name].weights, "-k", WORKLOADS[name].modes]
 
-    def fastest(self, runs: Mapping[Key, Callable[[], Outcome]]) -> dict[Key, Outcome]:
-        """The best time of each. They take turns, so that a slow spell of the machine falls on all."""
+    def medians(self, runs: Mapping[Key, Callable[[], Outcome]]) -> dict[Key, Outcome]:
+        """The run of median time of each. They take turns, so that a slow spell of the machine falls on all."""
         rounds = [{key: run() for key, run in runs.items()} for _ in range(self.repeats)]
-        return {key: min((one[key] for one in rounds), key=lambda run: run.seconds) for key in runs}
+        return {key: median_of([one[key] for one in rounds]) for key in runs}

@@ -68,7 +68,7 @@ def projection(bench: Bench) -> Iterator[Figure]:
         share = math.ceil(job.rows / job.ranks)
         shape = f"time={job.columns},lat={bench.cores},lon={share}"
         path = bench.synth("share.h5", "--shape", shape, "--type", "float64", "-k", 100, "--noise", 1e-3)
-        stats = bench.fastest({0: partial(bench.eof, [path, "-k", 20, "--solver", "block"])})[0].stats
+        stats = bench.medians({0: partial(bench.eof, [path, "-k", 20, "--solver", "block"])})[0].stats
         remove(path)
         seconds = {phase: times["max"] for phase, times in stats["seconds"].items()}
         one_pass = 8 * share * job.columns / MEMORY_BYTES_PER_SECOND

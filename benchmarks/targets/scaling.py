@@ -12,11 +12,10 @@ from targets.program import Bench, Outcome
 def cores(bench: Bench) -> Iterator[Figure]:
     for name in WORKLOADS:
         layouts = ((1, 1), (2, 1), (1, 2))
-        runs = bench.fastest({each: partial(bench.eof, bench.workload(name), *each) for each in layouts})
-        one, ranks, threads = (runs[each].seconds for each in layouts)
-        least = None if name == "cfsr" else 1.7  # Memory bandwidth decides that one, and cores share it.
-        yield Figure(f"{name}: speed-up on 2 ranks", one / ranks, least, detail=f"{one:.2f} s, {ranks:.2f} s")
-        yield Figure(f"{name}: time on 2 threads / on 2 ranks", threads / ranks, most=1.1)
+        runs = bench.medians({each: partial(bench.eof, bench.workload(name), *each) for each in layouts})
+        one, ranks, threads = runs.values()
+        yield Figure(f"{name}: speed-up on 2 ranks", one.seconds / ranks.seconds, 1.8, detail=f"{one}, {ranks}")
+        yield Figure(f"{name}: time on 2 threads / on 2 ranks", threads.seconds / ranks.seconds, most=1.1, detail=str(threads))
 
 
 def growth(bench: Bench) -> Iterator[Figure]:
@@ -26,8 +25,8 @@ def growth(bench: Bench) -> Iterator[Figure]:
         shape = f"time=480,depth={depth},lat=180,lon=288"
         path = bench.synth(f"{depth}.nc", "--shape", shape, "--land", 0.3, "--noise", 0.01, "-k", 60)
         runs[depth] = partial(bench.eof, [path, "-k", 20])
-    small, large = bench.fastest(runs).values()
-    times = f"{small.seconds:.2f} s, {large.seconds:.2f} s"
+    small, large = bench.medians(runs).values()
+    times = f"{small}, {large}"
     yield Figure("10 times the points: time", large.seconds / small.seconds, most=11, detail=times)
     yield Figure("10 times the points: memory", large.peak_bytes / small.peak_bytes, most=11)
 
@@ -44,10 +43,10 @@ def memory(bench: Bench) -> Iterator[Figure]:
 def preparation(bench: Bench) -> Iterator[Figure]:
     plain = bench.workload("ocean")
     steps = ["--anomaly", "monthly", "--detrend", "--standardize"]
-    before, after = bench.fastest(
+    before, after = bench.medians(
         {0: partial(bench.eof, plain), 1: partial(bench.eof, [*plain, *steps])}
     ).values()
-    times = f"{before.seconds:.2f} s, {after.seconds:.2f} s"
+    times = f"{before}, {after}"
     yield Figure(
         "ocean, fully prepared: time / plain", after.seconds / before.seconds, most=1.15, detail=times
     )

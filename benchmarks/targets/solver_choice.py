@@ -1,4 +1,4 @@
-"""Whether `--solver auto` is as fast as the best exact solver."""
+"""Whether `--solver auto` is as fast as the best exact solver, and how long many modes take to rotate."""
 
 import itertools
 import subprocess
@@ -43,12 +43,19 @@ def solver_choice(bench: Bench) -> Iterator[Figure]:
             arguments = {name: [path, "-k", modes, "--solver", name] for name in _SOLVERS}
             hurried = replace(bench, time_limit=_OUT_OF_THE_RACE * bench.eof(arguments["auto"]).seconds + 1)
             racing = ["auto", *(name for name in _SOLVERS[1:] if _finishes(hurried, arguments[name]))]
-            best = bench.fastest({name: partial(bench.eof, arguments[name]) for name in racing})
-            seconds = {name: run.seconds for name, run in best.items()}
+            runs = bench.medians({name: partial(bench.eof, arguments[name]) for name in racing})
+            seconds = {name: run.seconds for name, run in runs.items()}
             times = ", ".join(f"{name} {time:.2f}" for name, time in seconds.items())
             yield Figure(
                 f"{points} x {samples}, {spectrum}, {modes} modes: auto / best",
                 seconds["auto"] / min((seconds[name] for name in racing[1:]), default=hurried.time_limit),
                 most=1.15,
-                detail=f"chose {best['auto'].stats['solver']}; {times}",
+                detail=f"chose {runs['auto'].stats['solver']}; {times}",
             )
+
+
+def varimax(bench: Bench) -> Iterator[Figure]:
+    """The patterns have no simple structure, which is the slowest case."""
+    path = bench.synth("small.nc", "--shape", "time=400,lat=30,lon=40", "-k", 100, "--noise", 0.3)
+    run = bench.medians({0: partial(bench.eof, [path, "-k", 80, "--rotate", "varimax"])})[0]
+    yield Figure("80 modes of 1,200 points, rotated: seconds", run.seconds, most=1, detail=str(run))

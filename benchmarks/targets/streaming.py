@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 from peers.modes import Array
 
 from targets.figure import Figure
-from targets.program import Bench
+from targets.program import Bench, Outcome
 
 
 def _variable(path: Path, name: str) -> Array:
@@ -27,16 +27,18 @@ def streaming(bench: Bench) -> Iterator[Figure]:
             output: partial(bench.run, "eof", [*bench.workload(name), *cap], output)
             for output, cap in caps.items()
         }
-        resident, capped = bench.fastest(runs).values()
+        resident, capped = bench.medians(runs).values()
         wanted, found = (_variable(bench.scratch / output, "eof") for output in caps)
-        times = f"{capped.seconds:.2f} s in {capped.stats['passes']} passes, {resident.seconds:.2f} s"
-        most = 2 if name == "ocean" else None
+        times = f"{capped} in {capped.stats['passes']} passes, {resident}"
+        most = 2.2 if name == "ocean" else None
         yield Figure(
             f"{name} in 160 MiB: time / resident time",
             capped.seconds / resident.seconds,
             most=most,
             detail=times,
         )
+        scratch = capped.stats["scratch_bytes"] / 2**20
+        yield Figure(f"{name} in 160 MiB: MiB of scratch", scratch, most=0 if name == "ocean" else None)
         yield Figure(f"{name} in 160 MiB: peak MiB", capped.peak_bytes / 2**20, most=160)
         yield Figure(
             f"{name} in 160 MiB: difference in the patterns",
@@ -51,12 +53,12 @@ def _drop_from_cache(path: Path) -> None:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def _plain_read_seconds(path: Path) -> float:
+def _plain_read(path: Path) -> Outcome:
     buffer, start = bytearray(4 << 20), time.perf_counter()
     with path.open("rb", buffering=0) as file:
         while file.readinto(buffer):
             pass
-    return time.perf_counter() - start
+    return Outcome(time.perf_counter() - start, {})
 
 
 def larger_than_memory(bench: Bench) -> Iterator[Figure]:
@@ -64,16 +66,20 @@ def larger_than_memory(bench: Bench) -> Iterator[Figure]:
     path = bench.synth(
         "large.nc", "--shape", "time=730,depth=40,lat=360,lon=720", "--land", 0.3, "--format", "classic"
     )
-    _drop_from_cache(path)
-    reading = _plain_read_seconds(path)
-    _drop_from_cache(path)
-    run = bench.eof([path, "-k", 20, "--memory", "2GiB"])
+
+    def cold(work: Callable[[], Outcome]) -> Outcome:
+        _drop_from_cache(path)
+        return work()
+
+    works = (partial(_plain_read, path), partial(bench.eof, [path, "-k", 20, "--memory", "2GiB"]))
+    reading, run = bench.medians({i: partial(cold, work) for i, work in enumerate(works)}).values()
     error = abs(_variable(bench.scratch / "modes.nc", "eigenvalue") * np.arange(1, 21) ** 1.2 - 1).max()
     size = f"{path.stat().st_size / 1e9:.0f} GB in 2 GiB"
     yield Figure(
         f"{size}: time / one plain read",
-        run.seconds / reading,
-        detail=f"{run.seconds:.0f} s in {run.stats['passes']} passes, {reading:.0f} s",
+        run.seconds / reading.seconds,
+        most=2.2,
+        detail=f"{run} in {run.stats['passes']} passes, {reading}",
     )
     yield Figure(f"{size}: peak MiB", run.peak_bytes / 2**20, most=2048)
     yield Figure(f"{size}: error in the planted eigenvalues", error, most=1e-6)

@@ -1,5 +1,6 @@
 #include "analysis/explain.hpp"
 
+#include "analysis/timing/wall_time.hpp"
 #include "load/plan/schedule.hpp"
 #include "spec/option_table.hpp"
 
@@ -93,7 +94,8 @@ std::string describe_scratch(const MatrixPlan& plan, const runtime::Machine& mac
 }
 
 std::string describe_plan(const runtime::Machine& machine, Index spare, const Workload& workload,
-                          const Scenario& scenario, std::span<const std::string> weights) {
+                          const Scenario& scenario, std::span<const std::string> weights,
+                          const Rates& rates) {
   const Index base = machine.cap() - spare;
   Workload portable = workload;  // Without what was sized for these ranks.
   std::erase_if(portable.parts, [](const Footprint& part) { return part.phases == phase::before; });
@@ -132,7 +134,9 @@ std::string describe_plan(const runtime::Machine& machine, Index spare, const Wo
                                    plan.cost.passes + 1, blocks));
   }
   return text + line("Memory", describe_memory(plan, cap, cap - base)) +
-         line("Scratch", describe_scratch(plan, machine)) + sbatch_lines(size);
+         line("Scratch", describe_scratch(plan, machine)) +
+         (real(cap - base) < plan.least ? "" : line("Time", describe_time(workload, plan, rates))) +
+         sbatch_lines(size);
 }
 
 }  // namespace
@@ -147,10 +151,12 @@ std::string explain_query(const runtime::Machine& machine, const dataset::Field&
                                     memory.describe()));
 }
 
-std::string explain(const runtime::Machine& machine, const Workload& workload, const Scenario& scenario,
+std::string explain(runtime::Machine& machine, const Workload& workload, const Scenario& scenario,
                     std::span<const std::string> weights) {
   const Index spare = machine.spare();
-  return machine.comm().from_root([&] { return describe_plan(machine, spare, workload, scenario, weights); });
+  const Rates rates(machine, workload, spare);
+  return machine.comm().from_root(
+      [&] { return describe_plan(machine, spare, workload, scenario, weights, rates); });
 }
 
 }  // namespace eofkit::analysis

@@ -27,7 +27,7 @@ double passes_to_go(const Problem& problem, const KrylovBasis::Ritz& ritz, Index
 double rounding_error(const Problem& problem, const KrylovBasis::Ritz& ritz) {
   const double smallest = ritz.pairs.values[problem.count - 1];  // Of a trace of 1.
   if (!problem.may_round || !(smallest > 0) || problem.scale < 1e-40 || problem.scale > 1e40) return HUGE_VAL;
-  return std::min(1.0, 10 * ritz.residual) *
+  return std::min({1.0, std::sqrt(ritz.residual), 10 * ritz.residual}) *
          std::hypot(6.5e-8 / std::sqrt(smallest * real(problem.op.rows())),
                     6e-8 * std::sqrt(real(problem.count) / real(problem.op.columns())));
 }

@@ -10,7 +10,7 @@ from peers.table import markdown
 def results_of(*runs: tuple[str, str, float], cores: int = 2, points: int = 1000) -> Results:
     machine = {"processor": "Some CPU", "cores": cores, "memory_gib": 8}
     records = [Run("cfsr", tool, status, seconds, 10**9) for tool, status, seconds in runs]
-    return Results(machine, 20, {"cfsr": [points, 100]}, records)
+    return Results(machine, {"cfsr": [points, 100, 20]}, records)
 
 
 def test_merging_keeps_other_tools_and_replaces_repeated_ones(tmp_path: Path) -> None:
