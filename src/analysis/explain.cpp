@@ -1,6 +1,7 @@
 #include "analysis/explain.hpp"
 
 #include "analysis/timing/wall_time.hpp"
+#include "load/plan/banding.hpp"
 #include "load/plan/schedule.hpp"
 #include "spec/option_table.hpp"
 
@@ -58,6 +59,14 @@ std::string describe_reading(const dataset::Field& field, const plan::Tiling& ti
                      field.is_hdf5_matrix() && field.input.io != Io::posix ? "mpi-io" : "posix", ownership);
 }
 
+std::string describe_bands(const plan::Tiling& tiling, const MatrixPlan& plan) {
+  const plan::Banding banding(tiling, static_cast<int>(plan.job.ranks), plan.bands.rows);
+  return fmt::format(
+      "{} of up to {} through posix, in {} of the grid: once for the Gram matrix, and once for the patterns",
+      counted(tiling.tile_count(), "tile"), byte_size(real(tiling.largest_tile_bytes())),
+      counted(banding.count(), "band"));
+}
+
 /// How far the busiest rank is above the mean, if all selected points are valid.
 std::string describe_balance(const plan::Tiling& tiling, int ranks) {
   const double mean = real(tiling.points()) / ranks;
@@ -90,6 +99,7 @@ std::string describe_scratch(const MatrixPlan& plan, const runtime::Machine& mac
   const bool in_source = plan.overflow > 0 && plan.streams_from_source;
   const double bytes = (in_source ? 0 : plan.overflow) + (plan.patterns_fit ? 0 : plan.patterns);
   return (bytes > 0 ? fmt::format("at most {} in {}", byte_size(bytes * ranks), machine.scratch()) : "none") +
+         (in_source && bytes > 0 ? ", for patterns that do not fit" : "") +
          (in_source ? "; rows that do not fit are read from the source in each pass" : "");
 }
 
@@ -122,8 +132,10 @@ std::string describe_plan(const runtime::Machine& machine, Index spare, const Wo
   for (const load::ColumnSource& column_source : workload.column_sources) {
     const plan::Tiling tiling(column_source.layout(), job.cores,
                               plan.tile_limit > 0 ? plan.tile_limit : plan::largest_useful_tile);
-    text += line("Reading", describe_reading(column_source.source(), tiling, ranks));
-    if (ranks > 1) text += line("Balance", describe_balance(tiling, ranks));
+    const bool has_bands = plan.bands.rows > 0;
+    text += line("Reading", has_bands ? describe_bands(tiling, plan)
+                                      : describe_reading(column_source.source(), tiling, ranks));
+    if (ranks > 1 && !has_bands) text += line("Balance", describe_balance(tiling, ranks));
   }
   if (workload.solves) {
     const std::string blocks =

@@ -8,23 +8,29 @@
 namespace eofkit::analysis {
 namespace {
 
+/// Collective. A share of the selected points that is very likely valid at least.
+template <class Value>
+double least_valid_share(const parallel::Communicator& comm,
+                         std::span<const load::ColumnSource> column_sources, const MatrixPlan& plan) {
+  double valid = 0;
+  for (const load::ColumnSource& source : column_sources) {
+    const plan::Tiling tiling(source.layout(), plan.job.cores, plan.tile_limit);
+    const auto files = comm.agree([&] { return std::make_unique<load::OpenColumns>(source); });
+    valid += std::min(1.0, load::least_valid_fraction(comm, tiling, *files->template reader<Value>())) *
+             real(source.points()) / real(plan.job.rows);
+  }
+  return valid;
+}
+
 /// Collective. Settles where the overflow goes, and makes sure of the room for it before the long read.
 template <class Value>
 std::string overflow_folder(const runtime::Machine& machine,
-                            std::span<const load::ColumnSource> column_sources,
-                            std::span<const plan::Tiling> tilings, const MatrixPlan& plan) {
+                            std::span<const load::ColumnSource> column_sources, const MatrixPlan& plan) {
   const double patterns = plan.patterns_fit ? 0 : plan.patterns;
   const bool has_room = machine.has_scratch_room(plan.overflow + patterns);
   const bool in_source = plan.streams_from_source || (plan.has_whole_series && !has_room);
-  double valid = has_room ? 1 : 0;
-  for (std::size_t i = 0; i < column_sources.size() && !has_room;
-       ++i) {  // It may still fit without its land.
-    const auto files =
-        machine.comm().agree([&] { return std::make_unique<load::OpenColumns>(column_sources[i]); });
-    valid += std::min(1.0, load::least_valid_fraction(machine.comm(), tilings[i],
-                                                      *files->template reader<Value>())) *
-             real(column_sources[i].points()) / real(plan.job.rows);
-  }
+  // It may still fit without its land.
+  const double valid = has_room ? 1 : least_valid_share<Value>(machine.comm(), column_sources, plan);
   const double overflow = in_source ? 0 : std::max(0.0, plan.overflow - (1 - valid) * plan.matrix);
   machine.require_scratch(overflow + valid * patterns);
   return in_source ? "" : machine.scratch();
@@ -37,22 +43,44 @@ std::vector<Value*> rows_at(Value* first, Index count, Index stride) {
   return rows;
 }
 
+/// Collective. Refuses before the long read if the patterns are sure to need scratch that is not there.
+template <class Value>
+void check_room_beside_bands(const runtime::Machine& machine, const Workload& workload,
+                             const MatrixPlan& plan) {
+  if (plan.patterns_fit || machine.has_scratch_room(plan.patterns)) return;
+  const double patterns =
+      least_valid_share<Value>(machine.comm(), workload.column_sources, plan) * plan.patterns;
+  if (patterns > real(machine.spare()) || workload.terms > 0) machine.require_scratch(patterns);
+}
+
+/// Collective.
+MatrixRows open_bands(runtime::Machine& machine, const Workload& workload, const MatrixPlan& plan,
+                      Journal& journal) {
+  (plan.job.value_size == bytes_of<float> ? check_room_beside_bands<float>
+                                          : check_room_beside_bands<double>)(machine, workload, plan);
+  MatrixRows rows;
+  bool has_all_steps = false;
+  for (std::unique_ptr<BandedRows>& bands :
+       machine.comm().agree([&] { return make_banded_rows(machine, workload, plan); })) {
+    has_all_steps = has_all_steps || bands->find_steps(rows.step_has_value, rows.fields.empty(), journal);
+    rows.fields.emplace_back(std::move(bands), plan);
+  }
+  return rows;
+}
+
 /// Nothing if means over time have gaps.
 template <class Value>
 std::optional<MatrixRows> load_sources(runtime::Machine& machine,
                                        std::span<const load::ColumnSource> column_sources,
                                        const MatrixPlan& plan, Journal& journal) {
-  std::vector<plan::Tiling> tilings;
-  for (const load::ColumnSource& column_source : column_sources)
-    tilings.emplace_back(column_source.layout(), plan.job.cores, plan.tile_limit);
   load::Allowance allowance = {static_cast<int>(plan.reading_threads), plan.resident_rows_bytes,
                                plan.most_rows, plan.band_rows,
-                               overflow_folder<Value>(machine, column_sources, tilings, plan)};
+                               overflow_folder<Value>(machine, column_sources, plan)};
   MatrixRows rows;
-  for (std::size_t i = 0; i < column_sources.size(); ++i) {
-    const load::ColumnSource& source = column_sources[i];
+  for (const load::ColumnSource& source : column_sources) {
+    const plan::Tiling tiling(source.layout(), plan.job.cores, plan.tile_limit);
     load::Loaded<Value> loaded =
-        load::load<Value>(machine.comm(), machine.pool(), source, tilings[i], allowance, journal);
+        load::load<Value>(machine.comm(), machine.pool(), source, tiling, allowance, journal);
     parallel::release_free_memory();
     if (loaded.has_partial_means) return std::nullopt;
     // The next variable gets what is left.
@@ -77,6 +105,7 @@ MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Worklo
   const auto load = pipeline.fits_float32() ? load_sources<float> : load_sources<double>;
   // The pass over a band may have made the pipeline hold its source steps.
   if (plan.columns != most_columns(workload)) plan = plan_matrix(machine, workload);
+  if (plan.bands.rows > 0) return open_bands(machine, workload, plan, journal);
   if (auto rows = load(machine, workload.column_sources, plan, journal)) return std::move(*rows);
   journal.info(
       "Some means over time have gaps. Their steps are read again, to keep the cycles of the year and the "
@@ -89,12 +118,15 @@ MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Worklo
 
 template <class Value>
 FieldRows::FieldRows(load::Loaded<Value> loaded, Index columns, const MatrixPlan& plan)
-    : points(std::move(loaded.rows.points)),
+    : RowFacts{std::move(loaded.rows.points)},
       is_slot_used_(loaded.overflow ? loaded.overflow->size() : 0, true),
       columns_(columns),
       plan_(plan) {
   storage_ = Storage<Value>{std::move(loaded.rows), std::move(loaded.overflow)};
 }
+
+FieldRows::FieldRows(std::unique_ptr<BandedRows> bands, const MatrixPlan& plan)
+    : bands_(std::move(bands)), plan_(plan) {}
 
 template <class Value>
 void FieldRows::rewrite(Storage<Value>& storage, Index band_rows, const auto& change) {
@@ -129,13 +161,17 @@ void FieldRows::prepare(runtime::Machine& machine, const dataset::Field& field, 
                                             part(means), part(squares), own_terms}));
     });
   };
-  comm.agree([&] {
-    means.resize(points.size());
-    squares.resize(points.size());
-    terms =
-        linalg::TallMatrix(std::ssize(points), recipe_.terms(), plan_.patterns_fit ? "" : machine.scratch());
-    std::visit([&](auto& storage) { rewrite(storage, plan_.band_rows, prepare_rows); }, storage_);
-  });
+  if (bands_) {
+    own = bands_->prepare(recipe_, *this, sums.value(), journal);
+  } else {
+    comm.agree([&] {
+      means.resize(points.size());
+      squares.resize(points.size());
+      terms = linalg::TallMatrix(std::ssize(points), recipe_.terms(),
+                                 plan_.patterns_fit ? "" : machine.scratch());
+      std::visit([&](auto& storage) { rewrite(storage, plan_.band_rows, prepare_rows); }, storage_);
+    });
+  }
   for (const transform::Record& part : comm.all_gather(own)) record_.merge(part);
   keep_points(comm, field, journal);
   total_points_ = comm.sum(std::ssize(points));
@@ -166,6 +202,7 @@ void FieldRows::keep_points(const parallel::Communicator& comm, const dataset::F
       },
       storage_);
   keep_flagged(means, is_kept);
+  if (sums) sums->finish(is_kept);
   comm.agree([&] { terms.keep_rows(is_kept); });
 }
 
@@ -200,6 +237,10 @@ std::unique_ptr<matrix::PanelSource> FieldRows::panels_of(const Storage<Value>& 
 }
 
 const matrix::PanelSource& FieldRows::source() {
+  if (bands_) {
+    bands_->use(is_slot_used_, weights);
+    return *bands_;
+  }
   if (!source_) source_ = std::visit([&](const auto& storage) { return panels_of(storage); }, storage_);
   return *source_;
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/matrix_plan.hpp"
 #include "analysis/pipeline.hpp"
+#include "analysis/two_reads/banded_rows.hpp"
 #include "linalg/tall_matrix.hpp"
 #include "matrix/panel_source.hpp"
 #include "methods/gap_filling.hpp"
@@ -18,10 +19,12 @@ using GivenTerms =
 
 /// This rank's rows of X for one variable, as float32 or float64, with an entry or a row in each public
 /// member for each.
-class FieldRows {
+class FieldRows : public RowFacts {
  public:
   template <class Value>
   FieldRows(load::Loaded<Value> loaded, Index columns, const MatrixPlan& plan);
+  /// Its rows are read when they are prepared, which needs `sums`.
+  FieldRows(std::unique_ptr<BandedRows> bands, const MatrixPlan& plan);
 
   /// Collective, and once. Drops the points that the recipe drops, and those that the field's grid repeats.
   void prepare(runtime::Machine& machine, const dataset::Field& field, StepRecipe recipe, Journal& journal,
@@ -32,6 +35,8 @@ class FieldRows {
   [[nodiscard]] Index total_points() const { return total_points_; }
   [[nodiscard]] const StepRecipe& recipe() const { return recipe_; }
   [[nodiscard]] Index scratch_bytes() const;
+  /// Null unless it is read in bands.
+  [[nodiscard]] BandedRows* bands() const { return bands_.get(); }
 
   /// The rows, in memory or not, with `weights`. Those must then stay where they are; a move of this does
   /// that.
@@ -41,11 +46,8 @@ class FieldRows {
   [[nodiscard]] std::vector<double> fill_gaps(parallel::ThreadPool& pool, const methods::GapModel& model,
                                               bool centres);
 
-  std::vector<Index> points;
-  std::vector<double> means;
-  std::vector<double> squares;
   std::vector<double> weights;  ///< For the caller to set.
-  linalg::TallMatrix terms;
+  std::optional<RowSums> sums;  ///< If the caller sets them, `prepare` adds the rows.
 
  private:
   template <class Value>
@@ -62,8 +64,9 @@ class FieldRows {
   void keep_points(const parallel::Communicator& comm, const dataset::Field& field, Journal& journal);
 
   std::variant<Storage<float>, Storage<double>> storage_;
+  std::unique_ptr<BandedRows> bands_;  ///< In place of that, with a slot for each row.
   std::vector<bool> is_slot_used_;
-  Index columns_;
+  Index columns_ = 0;
   MatrixPlan plan_;
   StepRecipe recipe_;
   transform::Record record_;
@@ -79,6 +82,7 @@ struct MatrixRows {
 
 /// Collective. Reads each column source of a workload, which are the pipeline's, within its plan. If means
 /// over time turn out to have gaps, the pipeline holds its source steps, and all is planned and read again.
+/// Of a matrix in bands, it reads only enough to know which steps have values.
 [[nodiscard]] MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,
                                    MatrixPlan& plan, Journal& journal);
 

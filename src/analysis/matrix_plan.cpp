@@ -1,8 +1,10 @@
 // A matrix is held in one of three ways: whole, with its patterns; in part, with the rest streamed from disk;
-// or as leanly as it can be, which gives the least memory that will do. Each is a list of footprints.
+// or as leanly as it can be, which gives the least memory that will do. Each is a list of footprints. A
+// matrix that would be held in part may be read in bands instead, which `consider_bands` plans.
 
 #include "analysis/matrix_plan.hpp"
 
+#include "analysis/two_reads/band_plan.hpp"
 #include "linalg/tall_matrix.hpp"
 #include "load/read/probe.hpp"
 #include "parallel/resources.hpp"
@@ -122,33 +124,41 @@ class Planner {
     plan_.resident_rows_bytes =
         static_cast<Index>(std::min(memory.bytes(rows_), real(plan_.most_rows) * row_bytes_));
     plan_.overflow = std::max(0.0, plan_.matrix - (real(plan_.resident_rows_bytes) + 1) / row_overhead);
+    if (plan_.overflow > 0) consider_bands(work_, common_parts(), threads_, spare_, plan_);
     return plan_;
   }
 
  private:
   [[nodiscard]] MemoryPlan divide() const { return {spare_, parts()}; }
 
-  /// For the choices so far, in the order in which they may grow.
-  [[nodiscard]] Footprints parts() const {
+  /// Those that do not depend on how the rows are held.
+  [[nodiscard]] Footprints common_parts() const {
     const solve::Job& job = plan_.job;
     Footprints parts = {
         recipe_footprint(work_, threads_),
-        points_,
-        exchange_footprint(work_, job.ranks, row_bytes_),
-        readers_,
-        {"source", needs_.source_reader, 0, after_reading},
-        panels_,
-        band_,
-        {"terms", plan_.patterns_fit || terms_ == 0 ? terms_ : pattern_blocks, 0,
-         after_reading | phase::writing},
-        {"patterns", plan_.patterns_fit ? plan_.patterns - terms_ : pattern_blocks, 0,
-         phase::finishing | (work_.solves ? phase::writing : 0)},
         {"writing", results::writing_bytes(job.columns, job.count, job.ranks), 0, phase::writing}};
+    append(parts, work_.parts);
+    return parts;
+  }
+
+  /// For the choices so far, in the order in which they may grow.
+  [[nodiscard]] Footprints parts() const {
+    const solve::Job& job = plan_.job;
+    Footprints parts = {points_,
+                        exchange_footprint(work_, job.ranks, row_bytes_),
+                        readers_,
+                        {"source", needs_.source_reader, 0, after_reading},
+                        panels_,
+                        band_,
+                        {"terms", plan_.patterns_fit || terms_ == 0 ? terms_ : pattern_blocks, 0,
+                         after_reading | phase::writing},
+                        {"patterns", plan_.patterns_fit ? plan_.patterns - terms_ : pattern_blocks, 0,
+                         phase::finishing | (work_.solves ? phase::writing : 0)}};
     if (work_.solves) {
       parts.push_back({"solver", plan_.cost.bytes, later_stages_, phase::solving, 0.5});
       parts.push_back({"finish", solve::finish_bytes(job), 0, phase::finishing});
     }
-    parts.insert(parts.end(), work_.parts.begin(), work_.parts.end());
+    append(parts, common_parts());
 
     parts.push_back(rows_);
     return parts;
@@ -253,10 +263,16 @@ ExplainedPlan plan_for_ranks(const Workload& workload, int ranks, int threads, I
 MatrixPlan plan_matrix(const runtime::Machine& machine, const Workload& workload) {
   const Index spare = machine.spare();
   const parallel::Communicator& comm = machine.comm();
-  const MatrixPlan plan = comm.from_root(
-      [&]() -> MatrixPlan { return plan_for_ranks(workload, comm.size(), machine.threads(), spare); });
+  const auto plan_for = [&](const Workload& work) {
+    return comm.from_root(
+        [&]() -> MatrixPlan { return plan_for_ranks(work, comm.size(), machine.threads(), spare); });
+  };
+  const MatrixPlan plan = plan_for(workload);
   machine.require_memory(plan.least, spare);
-  return plan;
+  if (plan.streams_from_source || machine.has_scratch_room(plan.overflow)) return plan;
+  Workload without_scratch = workload;
+  without_scratch.lacks_scratch = true;
+  return plan_for(without_scratch);
 }
 
 }  // namespace eofkit::analysis

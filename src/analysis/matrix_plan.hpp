@@ -12,17 +12,32 @@ namespace eofkit::analysis {
 /// Rows take up to this much more than their values, since they start on cache lines.
 inline constexpr double row_overhead = 1.03;
 
+/// What a row of a band takes with its addresses, and what a band's last huge page can add.
+[[nodiscard]] constexpr double band_row_bytes(Index columns, Index value_size) {
+  return row_overhead * real(columns * value_size) + 48;
+}
+inline constexpr double band_slack_bytes = 2.0 * mebibyte;
+
 /// What is to be held and done.
 struct Workload {
   std::span<const load::ColumnSource> column_sources;  ///< All are held at once.
   Index samples = 0;
   SvdOptions svd;
-  bool solves = true;             ///< Otherwise `svd` only gives the number of patterns.
-  Index terms = 0;                ///< Numbers that are kept for each point, besides its mean and patterns.
-  Footprints parts;               ///< Of the work on the rows other than solving.
-  bool rewrites_rows = false;     ///< Or prepares them in a way that cannot be repeated in each pass.
-  bool has_more_per_row = false;  ///< Whether a few more numbers for each row are held in memory.
+  bool solves = true;              ///< Otherwise `svd` only gives the number of patterns.
+  Index terms = 0;                 ///< Numbers that are kept for each point, besides its mean and patterns.
+  Footprints parts;                ///< Of the work on the rows other than solving.
+  bool rewrites_rows = false;      ///< Or prepares them in a way that cannot be repeated in each pass.
+  bool has_more_per_row = false;   ///< Whether a few more numbers for each row are held in memory.
+  bool needs_row_moments = false;  ///< As correlations do.
   bool keeps_progress = false;
+  bool lacks_scratch = false;  ///< Room for the rows that do not fit.
+};
+
+/// For a matrix that is read a band of the grid at a time.
+struct BandPlan {
+  Index rows = 0;            ///< That a rank has room for in a band. 0 if the matrix is not read so.
+  double reading_bytes = 0;  ///< The open files, and the buffers of their readers.
+  double mail_bytes = 0;
 };
 
 /// Sizes are bytes on one rank, for the case that every selected point is valid.
@@ -42,6 +57,8 @@ struct MatrixPlan {
   bool has_whole_series = false;  ///< In each tile, so that the overflow can stay in the source.
   /// Whether it had better. Filtered chunks are better decoded once, into scratch.
   bool streams_from_source = false;
+  bool sums_early = false;  ///< Whether the Gram matrix is summed while the rows are prepared.
+  BandPlan bands;
 
   Index tile_limit = 0;
   Index reading_threads = 1;

@@ -1,11 +1,11 @@
 #include "analysis/prepared_matrix.hpp"
 
-#include <numeric>
-
 #include "analysis/band_means.hpp"
 #include "core/text.hpp"
 #include "dataset/weights/point_weights.hpp"
 #include "linalg/blas.hpp"
+#include "matrix/cpu_operator.hpp"
+#include "matrix/presummed_operator.hpp"
 #include "solve/driver.hpp"
 
 namespace eofkit::analysis {
@@ -98,33 +98,22 @@ void report_filling(const methods::GapFilling& filling, Journal& journal) {
         filling.last_change);
 }
 
-/// The row's mean, and its norm about that.
-template <class Value>
-std::pair<double, double> moments_of(std::span<const Value> row) {
-  const double origin = row[0];
-  const auto sum_of = [&](auto term) {
-    return std::transform_reduce(row.begin(), row.end(), 0.0, std::plus(), term);
-  };
-  const double shift = sum_of([&](double x) { return x - origin; }) / real(std::ssize(row));
-  return {origin + shift,
-          std::sqrt(sum_of([&](double x) { return (x - origin - shift) * (x - origin - shift); }))};
-}
-
-void add_row_moments(parallel::ThreadPool& pool, const matrix::PanelSource& source, methods::Part& part) {
-  part.row_means.resize(source.weights().size());
-  part.row_norms.resize(source.weights().size());
-  source.sweep([&](const linalg::Panel& panel, Index first_row) {
-    pool.share(panel.size(), [&](Range share, int /*worker*/) {
-      for (Index i = share.begin; i < share.end; ++i)
-        std::tie(part.row_means[first_row + i], part.row_norms[first_row + i]) =
-            std::visit([&](auto rows) { return moments_of(std::span(rows[i], panel.columns)); }, panel.rows);
-    });
+/// Collective.
+RowMoments take_moments(runtime::Machine& machine, FieldRows& field) {
+  if (field.sums) return std::move(field.sums->moments.value());
+  return machine.comm().agree([&] {
+    RowMoments moments;
+    moments.means.reserve(field.source().weights().size());
+    moments.norms.reserve(field.source().weights().size());
+    field.source().sweep(
+        [&](const linalg::Panel& panel, Index /*first_row*/) { moments.add(machine.pool(), panel); });
+    return moments;
   });
 }
 
 /// Collective. Prepares and weights one variable's rows.
-void prepare_variable(runtime::RunContext& context, const OpenMatrix& open, Index variable,
-                      PreparedMatrix& matrix) {
+void prepare_variable(runtime::RunContext& context, const OpenMatrix& open, const Workload& workload,
+                      Index variable, PreparedMatrix& matrix) {
   const parallel::Communicator& comm = context.comm();
   const Pipeline& pipeline = open.pipeline;
   const TransformedField& transformed = pipeline.fields()[variable];
@@ -134,6 +123,12 @@ void prepare_variable(runtime::RunContext& context, const OpenMatrix& open, Inde
     if (!matrix.report.bands.empty()) add_band(matrix.report.bands[variable], transformed, own);
     return own;
   });
+  if (matrix.is_presummed) {
+    const std::vector<Index> possible = comm.agree(
+        [&] { return field.bands() != nullptr ? field.bands()->possible_points() : field.points; });
+    field.sums.emplace(comm, transformed.field(), open.weights[variable], possible, recipe.samples,
+                       workload.needs_row_moments);
+  }
   field.prepare(context.machine(), transformed.field(), std::move(recipe), context.journal());
   comm.from_root([&] {
     judge(field.record(), field.total_points(), field.recipe(), transformed, pipeline, context.journal());
@@ -167,6 +162,25 @@ void stack(const parallel::Communicator& comm, const OpenMatrix& open, PreparedM
   }
   matrix.rows.reset();
   matrix.rows = std::make_unique<matrix::StackedRows>(std::move(sources));
+}
+
+/// Collective. The sum of the variables' Gram matrices, with the weights as they have come out.
+std::optional<linalg::Dense> join_grams(const parallel::Communicator& comm, std::span<FieldRows> fields) {
+  std::vector<linalg::Dense> grams;
+  for (FieldRows& field : fields) {
+    if (auto own = field.sums.value().take_gram(comm, comm.sum(linalg::dot(field.weights, field.squares))))
+      grams.push_back(std::move(*own));
+  }
+  if (grams.size() < fields.size()) return std::nullopt;
+  return linalg::sum_of(std::move(grams));
+}
+
+/// Collective. Where bands are read, only now is it known whether the patterns fit beside one.
+void check_room_for_patterns(const runtime::Machine& machine, const MatrixPlan& plan,
+                             const PreparedMatrix& matrix) {
+  const double patterns = 8 * real(std::ssize(matrix.rows->weights()) * plan.job.count);
+  const bool fit = patterns + solve::finish_bytes(plan.job) <= real(matrix.spare_bytes(machine));
+  machine.require_scratch(fit ? 0 : patterns);
 }
 
 /// Collective.
@@ -276,9 +290,11 @@ PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open, co
                     pipeline.fields()[0].source.subject(), timeline.describe(timeline.samples[0])));
   }
 
+  matrix.is_presummed = plan.sums_early;
   for (Index variable = 0; variable < pipeline.size(); ++variable)
-    prepare_variable(context, open, variable, matrix);
+    prepare_variable(context, open, workload, variable, matrix);
   stack(comm, open, matrix);
+  if (matrix.is_presummed) matrix.gram = join_grams(comm, matrix.fields);
   report.streamed_bytes = matrix.rows->streamed_bytes();
   if (const Index streamed = comm.sum(report.streamed_bytes); streamed > 0)
     journal.info("{} of that does not fit in memory, and is streamed from {}.", byte_size(real(streamed)),
@@ -289,19 +305,44 @@ PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open, co
     stack(comm, open, matrix);
   }
   for (FieldRows& field : matrix.fields) field.squares = std::vector<double>();
+  if (plan.bands.rows > 0 && !plan.patterns_fit) check_room_for_patterns(context.machine(), plan, matrix);
   journal.end_phase("prepare");
   context.check_sources();
   return matrix;
+}
+
+std::unique_ptr<matrix::LinearOperator> PreparedMatrix::make_operator(runtime::Machine& machine,
+                                                                      const Journal& journal) {
+  using Access = matrix::CpuOperator::Access;
+  auto plain = std::make_unique<matrix::CpuOperator>(machine.comm(), machine.pool(), *rows, journal,
+                                                     is_presummed ? Access::read : Access::lent);
+  if (!is_presummed) return plain;
+  return std::make_unique<matrix::PresummedOperator>(std::move(plain), std::exchange(gram, {}));
+}
+
+Index PreparedMatrix::spare_bytes(const runtime::Machine& machine) const {
+  // Writing needs the rows' places and their order, but no band.
+  Index reserved = 3 * bytes_of<Index> * std::ssize(rows->weights());
+  for (const FieldRows& field : fields) {
+    if (field.bands() != nullptr) reserved = std::max(reserved, field.bands()->sweep_bytes());
+  }
+  return machine.spare_after_reading(reserved);
+}
+
+MatrixReport PreparedMatrix::take_report() {
+  for (const FieldRows& field : fields) {
+    if (field.bands() != nullptr) report.reading += field.bands()->report();
+  }
+  return std::move(report);
 }
 
 std::vector<methods::Part> PreparedMatrix::take_parts(runtime::Machine& machine, bool with_row_moments) {
   std::vector<methods::Part> parts;
   for (FieldRows& field : fields) {
     const Index first_row = parts.empty() ? 0 : parts.back().first_row + std::ssize(parts.back().points);
+    RowMoments moments = with_row_moments ? take_moments(machine, field) : RowMoments();
     parts.push_back({first_row, std::move(field.points), std::move(field.means), std::move(field.weights),
-                     std::move(field.terms)});
-    if (with_row_moments)
-      machine.comm().agree([&] { add_row_moments(machine.pool(), field.source(), parts.back()); });
+                     std::move(field.terms), std::move(moments.means), std::move(moments.norms)});
   }
   return parts;
 }

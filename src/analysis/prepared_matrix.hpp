@@ -3,6 +3,7 @@
 
 #include "analysis/field_rows.hpp"
 #include "dataset/weights/weight_recipe.hpp"
+#include "matrix/linear_operator.hpp"
 #include "matrix/stacked_rows.hpp"
 
 namespace eofkit::analysis {
@@ -34,12 +35,22 @@ struct MatrixReport {
 
 /// This rank's rows of A = diag(√w) X, for all variables.
 struct PreparedMatrix {
+  /// Collective, and once. It refers to this.
+  [[nodiscard]] std::unique_ptr<matrix::LinearOperator> make_operator(runtime::Machine& machine,
+                                                                      const Journal& journal);
+  /// Collective. What a rank has left for the solver and the patterns.
+  [[nodiscard]] Index spare_bytes(const runtime::Machine& machine) const;
+  /// With all that has been read until now.
+  [[nodiscard]] MatrixReport take_report();
   /// Collective. Takes out the way back to each variable's grid. The weights stay valid while that lives.
   [[nodiscard]] std::vector<methods::Part> take_parts(runtime::Machine& machine, bool with_row_moments);
 
   std::vector<FieldRows> fields;
   std::unique_ptr<matrix::StackedRows> rows;
   double squared_norm = 0;  ///< ‖A‖², over all ranks.
+  bool is_presummed =
+      false;  ///< Whether the Gram matrix was summed on the way, so that `gram` is the solver.
+  std::optional<linalg::Dense> gram;  ///< This rank's term of that.
   MatrixReport report;
 };
 

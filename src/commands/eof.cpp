@@ -5,7 +5,6 @@
 #include "commands/report.hpp"
 #include "dataset/grid/nearest_point.hpp"
 #include "io/writer.hpp"
-#include "matrix/cpu_operator.hpp"
 #include "methods/rotation.hpp"
 #include "runtime/command.hpp"
 #include "runtime/restart.hpp"
@@ -23,21 +22,24 @@ EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const 
   const parallel::Communicator& comm = context.comm();
   runtime::Machine& machine = context.machine();
   Journal& journal = context.journal();
-  matrix::CpuOperator op(comm, machine.pool(), *matrix.rows, journal, matrix::CpuOperator::Access::lent);
+  const std::unique_ptr<matrix::LinearOperator> owned = matrix.make_operator(machine, journal);
+  matrix::LinearOperator& op = *owned;
   check_room(context, spec, pipeline, op.rows());
 
   const analysis::SamplingErrors errors(pipeline.sampling().samples(), spec.request.effective_samples);
-  const Index for_writing = 3 * bytes_of<Index> * op.local_rows();  // The rows' places, and their order.
+  SvdOptions options = spec.request.svd;
+  if (matrix.is_presummed) options.solver = Solver::gram;
   const solve::Facts facts = {
       .squared_norm = matrix.squared_norm,
       .centred = pipeline.preparation().anomaly != Anomaly::none || pipeline.preparation().detrend,
-      .spare_bytes = machine.spare_after_reading() - for_writing,
+      .spare_bytes = matrix.spare_bytes(machine),
       .scratch = machine.scratch(),
+      .may_round = !matrix.is_presummed,
       .knows_enough = [&](const solve::Factors& factors, const solve::NextPair& next) {
         return comm.from_root([&] { return errors.is_decided(factors, next); });
       }};
   const Index earlier_collectives = comm.collectives();
-  auto [factors, solver, next] = solve::decompose(op, facts, spec.request.svd, progress, journal);
+  auto [factors, solver, next] = solve::decompose(op, facts, options, progress, journal);
   EofSolution solution{
       .solver = solver, .passes = op.passes(), .collectives = comm.collectives() - earlier_collectives};
   journal.info("Solved by {} in {} passes.", spec::word_for(solver), op.passes());
@@ -57,7 +59,7 @@ EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const 
   }
   analysis::choose_signs(comm, machine.pool(), pipeline, spec.sign, op.weights(), modes, journal);
   journal.end_phase("solve");
-  solution.matrix = std::move(matrix.report);
+  solution.matrix = matrix.take_report();
   return solution;
 }
 
@@ -87,6 +89,7 @@ EofResult analyse(const parallel::Communicator& comm, const EofSpec& spec, comma
     comm.from_root([&] { dataset::require_places(open.pipeline.fields()[0].field(), phrase("<sign>")); });
 
   analysis::Workload workload = open.workload(spec.request.svd, context);
+  workload.needs_row_moments = spec.maps.correlation;
   workload.has_more_per_row |= spec.maps.correlation || spec.request.rotation != Rotation::none || spec.sign;
   workload.parts.push_back(commands::prepare_for_report(context, spec.request, open.pipeline));
   if (spec.run.explain)

@@ -17,7 +17,7 @@ void run_tasks(const Communicator& comm, ThreadPool& pool, const Tasks& tasks, c
       if (!stopped.exchange(true)) fault = std::current_exception();
     }
   };
-  Mailbox mailbox(comm, window_bytes, [&](std::span<const std::byte> message) {
+  Mailbox mailbox(comm, tasks.window, [&](std::span<const std::byte> message) {
     if (message.empty()) stopped = true;
     guarded([&] { tasks.receive(message); });
   });

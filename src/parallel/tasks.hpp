@@ -22,6 +22,7 @@ struct Tasks {
   /// If set, it is called once this rank is done or has stopped. It must not throw, and no mail is served
   /// meanwhile.
   std::function<void()> after;
+  Index window = window_bytes;
 };
 
 /// Collective. Ranks never wait for a common round. The first fault, or request to stop, stops all of them

@@ -64,10 +64,10 @@ void Machine::warn_of_slowness(const Journal& journal) const {
   }
 }
 
-Index Machine::spare_within(double margins) const {
+Index Machine::spare_within(double margins, Index promised) const {
   const Index reserved = static_cast<Index>(margins * margin) + margin_per_thread * pool_.size() +
                          margin_per_neighbour * share_.node_ranks;
-  return comm_.reduced(cap_ - parallel::resident_memory() - reserved, Reduce::min);
+  return comm_.reduced(cap_ - parallel::resident_memory() - reserved - promised, Reduce::min);
 }
 
 void Machine::require_memory(double needed, Index spare) const {

@@ -35,8 +35,8 @@ class Machine {
   /// negative.
   [[nodiscard]] Index spare() const { return spare_within(1); }
   /// The same after reading, when part of what `spare` held back for the libraries is resident, and so
-  /// counted.
-  [[nodiscard]] Index spare_after_reading() const { return spare_within(0.4); }
+  /// counted. Each rank first sets aside what it has `promised`.
+  [[nodiscard]] Index spare_after_reading(Index promised = 0) const { return spare_within(0.4, promised); }
   /// Unless `needed` is within `spare`, throws an input error that gives the least cap that would do.
   void require_memory(double needed, Index spare) const;
 
@@ -49,7 +49,7 @@ class Machine {
   void require_scratch(double bytes) const;
 
  private:
-  [[nodiscard]] Index spare_within(double margins) const;
+  [[nodiscard]] Index spare_within(double margins, Index promised = 0) const;
   /// Empty if there is room.
   [[nodiscard]] std::string scratch_problem(double bytes) const;
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "load/plan/banding.hpp"
 #include "load/plan/schedule.hpp"
 #include "support/dice.hpp"
 
@@ -71,6 +72,47 @@ TEST(Plan, ReadsEveryChunkOnceAndGivesEachPointOneOwner) {
     for (Index& count : valid) count = dice.roll(4) - 1;
     check_plan(tiling, Ownership::balanced(ranks, points, valid, 3));
     if (tiling.brick_grids().size() == 1) check_plan(tiling, Ownership::dealt(ranks));
+  }
+}
+
+TEST(Plan, BandsCoverEveryTileOnceWithinTheRowsThatTheyPromise) {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const auto ranks = static_cast<int>(dice.roll(9));
+    const Tiling tiling(random_layout(dice), ranks);
+    if (tiling.brick_grids().size() > 1) continue;
+    const Box grid = whole(tiling.source().grid);
+    const Index room = dice.roll(600);
+    const Banding banding(tiling, ranks, room);
+    EXPECT_LE(banding.band_rows(), std::max(room, Banding(tiling, ranks, 0).band_rows()));
+
+    std::multiset<std::pair<Index, Index>> tiles;
+    std::vector<std::set<Index>> points(ranks);
+    for (Index band = 0; band < banding.count(); ++band) {
+      std::vector<Index> rows(ranks);
+      for (const Index brick : offsets_of(banding.bricks_of(band))) {
+        const Box box = tiling.bricks_of(0).box(brick);
+        for (const auto& [rank, positions] : banding.ownership().shares(grid, box, brick)) {
+          rows[rank] += positions.size();
+          for (const Index position : offsets_of(positions))
+            points[rank].insert(position_in(grid, box, position));
+        }
+      }
+      EXPECT_LE(std::ranges::max(rows), banding.band_rows());
+      for (int rank = 0; rank < ranks; ++rank) {
+        for (const TileId tile : banding.tiles_read_by(band, rank)) {
+          EXPECT_TRUE(banding.bricks_of(band).contains(tile.brick));
+          tiles.emplace(tile.slab, tile.brick);
+        }
+      }
+    }
+    EXPECT_EQ(std::ssize(tiles), tiling.tile_count());
+    EXPECT_EQ(std::adjacent_find(tiles.begin(), tiles.end()), tiles.end());
+    for (int rank = 0; rank < ranks; ++rank) {
+      EXPECT_TRUE(std::ranges::equal(points[rank], banding.points_of(rank)));
+      EXPECT_LE(std::ssize(points[rank]), banding.most_rows());
+    }
   }
 }
 

@@ -19,6 +19,10 @@ class Halos {
                                           std::span<const double> sums_of_squares) const;
   /// The points whose cell the grid holds more than once, in no set order.
   [[nodiscard]] std::vector<Index> copied_points(const Shape& grid) const;
+  /// Whether all copies of a cell lie in one block, if the grid is cut into blocks of this shape.
+  [[nodiscard]] bool lie_within(const Shape& block) const {
+    return groups_ == 0 || std::ranges::equal(footprint_, block, std::less_equal());
+  }
   /// Takes out of the grid an axis along which places do not vary.
   void remove_axis(Index axis) {
     if (!footprint_.empty()) footprint_ = without(footprint_, axis);

@@ -17,8 +17,9 @@ Index first_dealt(Index round, int ranks) {
 
 }  // namespace
 
-Ownership Ownership::dealt(int ranks) {
+Ownership Ownership::dealt(int ranks, Index slices) {
   Ownership ownership;
+  ownership.slices_ = slices;
   ownership.ranks_ = ranks;
   return ownership;
 }
@@ -72,10 +73,16 @@ Index Ownership::widest_range() const {
 
 std::vector<Share> Ownership::shares(const Box& grid, const Box& box, Index brick) const {
   const Index count = volume(box);
-  if (is_dealt())
-    return {{static_cast<int>((first_dealt(brick / ranks_, ranks_) + brick) % ranks_), {0, count}}};
-  // A point's number in the grid rises with its position in the brick, so each rank's part is one range.
   std::vector<Share> result;
+  if (is_dealt()) {
+    for (Index slice = 0; slice < std::clamp<Index>(count, 1, slices_); ++slice) {
+      const Index number = brick * slices_ + slice;
+      result.push_back({static_cast<int>((first_dealt(number / ranks_, ranks_) + number) % ranks_),
+                        even_share(count, slices_, slice)});
+    }
+    return result;
+  }
+  // A point's number in the grid rises with its position in the brick, so each rank's part is one range.
   for (Index begin = 0; begin < count; begin = result.back().positions.end) {
     const auto next = std::ranges::upper_bound(boundaries_, position_in(grid, box, begin));
     Range search = {begin + 1, count};

@@ -17,7 +17,8 @@ struct Share {
 class Ownership {
  public:
   /// Whole bricks are dealt out like cards, which balances any mask without knowing it, given enough bricks.
-  [[nodiscard]] static Ownership dealt(int ranks);
+  /// With several `slices`, each brick is first cut into so many, and those are dealt and numbered as bricks.
+  [[nodiscard]] static Ownership dealt(int ranks, Index slices = 1);
 
   /// Each rank gets one range of the grid. `valid` counts the valid points in bins of `bin_size` points.
   [[nodiscard]] static Ownership balanced(int ranks, Index points, std::span<const Index> valid,
@@ -42,6 +43,7 @@ class Ownership {
 
  private:
   int ranks_ = 1;
+  Index slices_ = 1;
   std::vector<Index> boundaries_;  ///< Rank r has the points from entry r up to entry r + 1.
 };
 

@@ -50,6 +50,15 @@ std::shared_ptr<const io::Array> OpenVariable::array(Index file) {
   return recent_.back().array;
 }
 
+OpenVariable::Findings OpenVariable::take_findings() {
+  Findings all = {Screen(variable_.files())};
+  for (Findings& findings : findings_) {
+    all.screen.merge(std::exchange(findings.screen, Screen(variable_.files())));
+    all.counts += std::exchange(findings.counts, {});
+  }
+  return all;
+}
+
 io::ReadCounts OpenVariable::counts() const {
   io::ReadCounts counts;
   for (const Findings& findings : findings_) counts += findings.counts;

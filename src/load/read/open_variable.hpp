@@ -44,6 +44,8 @@ class OpenVariable {
   [[nodiscard]] Findings& add_reader() { return findings_.emplace_back(Findings{Screen(variable_.files())}); }
   /// So that values that are read again count once. The readers so far must be gone.
   void forget_readers() { findings_.clear(); }
+  /// All that this rank's readers have found, which then start afresh.
+  [[nodiscard]] Findings take_findings();
   /// Of this rank's readers.
   [[nodiscard]] io::ReadCounts counts() const;
   /// Collective. Judges the values that they have read, as `Screen::check` does.

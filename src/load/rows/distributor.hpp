@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstring>
 
-#include "load/plan/schedule.hpp"
+#include "load/plan/ownership.hpp"
 #include "load/reduce/column_reader.hpp"
 #include "parallel/tasks.hpp"
 
@@ -18,34 +18,35 @@ class Distributor {
   using Sink = std::function<void(const Piece<Value>& piece)>;
 
   Distributor(const parallel::Communicator& comm, const plan::Tiling& tiling,
-              const plan::Ownership& ownership, Sink sink)
+              const plan::Ownership& ownership, Sink sink, Index window = parallel::window_bytes)
       : comm_(comm),
         tiling_(tiling),
         ownership_(ownership),
         sink_(std::move(sink)),
+        window_(window),
         grid_(whole(tiling.source().grid)),
         column_has_value_(tiling.source().columns()) {}
 
   /// Collective. Reading, decoding, exchange and storing overlap, and ranks never wait for a common round.
-  /// Besides the sink, a rank holds one tile for each of the `threads` that read, and the buffers of an
-  /// exchange.
-  void run(parallel::ThreadPool& pool, int threads, OpenColumns& files, const Journal& journal,
+  /// `tiles` are this rank's. Besides the sink, it holds one tile for each of the `readers`, which have a
+  /// thread each, and the buffers of an exchange.
+  void run(parallel::ThreadPool& pool, std::span<const plan::TileId> tiles,
+           std::span<const std::unique_ptr<TileSource<Value>>> readers, const Journal& journal,
            const std::function<void()>& after_reads) {
-    const std::vector<plan::TileId> tiles = plan::tiles_read_by(tiling_, ownership_, comm_.rank());
-    std::vector<std::unique_ptr<TileSource<Value>>> readers(threads);
-    for (auto& reader : readers) reader = files.reader<Value>();
     const auto read_tile = [&](Index task, int worker, parallel::Mailbox& mailbox) {
       deliver(mailbox, tiles[task], readers[worker]->read(tiling_.tile(tiles[task])));
     };
     parallel::run_tasks(comm_, pool,
-                        {std::ssize(tiles), threads, "reading", read_tile,
-                         [&](auto message) { receive(message); }, after_reads},
+                        {std::ssize(tiles), static_cast<int>(readers.size()), "reading", read_tile,
+                         [&](auto message) { receive(message); }, after_reads, window_},
                         journal);
   }
 
-  /// 1 or 0 for each column, in this rank's reads.
-  [[nodiscard]] std::vector<Index> column_has_value() const {
-    return {column_has_value_.begin(), column_has_value_.end()};
+  /// 1 or 0 for each step of a field that is read as it is stored, in this rank's reads.
+  [[nodiscard]] std::vector<Index> step_has_value(const dataset::Timeline& timeline) const {
+    std::vector<Index> flags;
+    for (const dataset::Sample& step : timeline.samples) flags.push_back(column_has_value_[step.column]);
+    return flags;
   }
   [[nodiscard]] Index bytes_sent() const { return bytes_sent_; }
 
@@ -70,8 +71,9 @@ class Distributor {
         send(mailbox, rank, id, tile.part(intersect({first, first + points_per_message}, positions)));
       }
     }
-    const auto own = std::ranges::find(shares, comm_.rank(), &plan::Share::rank);
-    if (own != shares.end()) sink_(tile.part(own->positions));
+    for (const auto& [rank, positions] : shares) {
+      if (rank == comm_.rank()) sink_(tile.part(positions));
+    }
   }
 
   void note_columns_with_values(const Piece<Value>& tile) {
@@ -114,6 +116,7 @@ class Distributor {
   const plan::Tiling& tiling_;
   const plan::Ownership& ownership_;
   Sink sink_;
+  Index window_;
   Box grid_;
   std::vector<std::atomic<std::uint8_t>> column_has_value_;
   std::atomic<Index> bytes_sent_ = 0;

@@ -1,6 +1,7 @@
 #include "load/rows/load.hpp"
 
 #include "io/formats/hdf5/file.hpp"
+#include "load/plan/schedule.hpp"
 #include "load/read/probe.hpp"
 #include "load/rows/distributor.hpp"
 
@@ -38,7 +39,6 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
         "<memory>.",
         column_source.source().subject());
   };
-  std::vector<Index> column_has_value;
   const auto read_all = [&] {
     files.forget_readers();
     store.reset();
@@ -48,8 +48,12 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
                                                 allowance.resident_bytes, *loaded.overflow);
     });
     Distributor<Value> distributor(comm, tiling, ownership, keep);
-    distributor.run(pool, end_collective_reads ? 1 : allowance.threads, files, journal, end_collective_reads);
-    column_has_value = distributor.column_has_value();
+    std::vector<std::unique_ptr<TileSource<Value>>> readers(end_collective_reads ? 1 : allowance.threads);
+    for (auto& reader : readers) reader = files.reader<Value>();
+    distributor.run(pool, plan::tiles_read_by(tiling, ownership, comm.rank()), readers, journal,
+                    end_collective_reads);
+    if (column_source.reduction() == nullptr)
+      loaded.step_has_value = distributor.step_has_value(column_source.timeline());
     loaded.report.counts += files.counts();
     loaded.report.bytes_sent = distributor.bytes_sent();
   };
@@ -61,10 +65,7 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
   loaded.rows = comm.agree([&] { return std::move(*store).finish(); });
   if (loaded.overflow->size() == 0) loaded.overflow.reset();
 
-  if (column_source.reduction() == nullptr) {
-    for (const dataset::Sample& step : column_source.source().timeline.samples)
-      loaded.step_has_value.push_back(column_has_value[step.column]);
-  } else {
+  if (column_source.reduction() != nullptr) {
     loaded.step_has_value.assign(files.steps().has_value.begin(), files.steps().has_value.end());
     loaded.has_partial_means = comm.sum<Index>(files.steps().has_partial_means ? 1 : 0) > 0;
   }

@@ -87,8 +87,15 @@ RowStore<Value>::RowStore(const Shape& grid, Index columns, Index memory_limit, 
     : grid_(whole(grid)),
       columns_(columns),
       stride_(row_stride(columns, bytes_of<Value>)),
-      overflow_(overflow),
+      overflow_(&overflow),
       rows_left_(memory_limit / (stride_ * bytes_of<Value>)) {}
+
+template <class Value>
+RowStore<Value>::RowStore(const Shape& grid, Index columns)
+    : grid_(whole(grid)),
+      columns_(columns),
+      stride_(row_stride(columns, bytes_of<Value>)),
+      rows_left_(std::numeric_limits<Index>::max()) {}
 
 template <class Value>
 void RowStore<Value>::accept(const Piece<Value>& piece) {
@@ -104,7 +111,7 @@ void RowStore<Value>::accept(const Piece<Value>& piece) {
       point += count;
     }
   }
-  if (!leftovers.empty()) overflow_.accept(piece, leftovers);
+  if (!leftovers.empty()) overflow_->accept(piece, leftovers);
 }
 
 template <class Value>
@@ -202,7 +209,7 @@ Rows<Value> RowStore<Value>::finish() && {
   }
   std::ranges::sort(numbers);
   Rows<Value> rows{.memory = std::move(memory_)};
-  const Index overflowed = overflow_.size();
+  const Index overflowed = overflow_ == nullptr ? 0 : overflow_->size();
   rows.points.reserve(count + overflowed);
   rows.series.reserve(count);
   for (const Index number : numbers) {
@@ -213,7 +220,7 @@ Rows<Value> RowStore<Value>::finish() && {
     }
   }
   rows.points.resize(count + overflowed);
-  if (overflowed > 0) overflow_.move_points_to(std::span(rows.points).subspan(count));
+  if (overflowed > 0) overflow_->move_points_to(std::span(rows.points).subspan(count));
   return rows;
 }
 

@@ -28,6 +28,8 @@ class RowStore {
  public:
   /// Points that come after the rows have reached `memory_limit` bytes go to `overflow`.
   RowStore(const Shape& grid, Index columns, Index memory_limit, Overflow<Value>& overflow);
+  /// Without a limit.
+  RowStore(const Shape& grid, Index columns);
 
   /// Threads may call this at once.
   void accept(const Piece<Value>& piece);
@@ -59,7 +61,7 @@ class RowStore {
   Box grid_;
   Index columns_;
   Index stride_;
-  Overflow<Value>& overflow_;
+  Overflow<Value>* overflow_ = nullptr;
   std::atomic<Index> rows_left_;  ///< Under the memory limit. It only falls, so a point never changes sides.
   std::array<Shard, 64> shards_;
 

@@ -21,11 +21,9 @@ SHAPE = "time=160,depth=4,lat=200,lon=400"  # 200 MB as float32
 
 @pytest.fixture(scope="module")
 def maps(tmp_path_factory):
-    """A chunk for each step and level. Some points start late, and some are too sparse to keep."""
+    """A chunk for each step, so no band can be read alone. Some points start late, and some are too sparse."""
     path = tmp_path_factory.mktemp("maps") / "maps.nc"
-    eofkit(
-        "synth", "-o", path, "--shape", SHAPE, "--land", 0.3, "--noise", 0.05, "--chunks", "time=1,depth=1"
-    )
+    eofkit("synth", "-o", path, "--shape", SHAPE, "--land", 0.3, "--noise", 0.05, "--chunks", "time=1")
     with netCDF4.Dataset(path, "a") as file:
         file["field"][:70, 3, 150:160] = np.ma.masked
         file["field"][:100, 3, 170:175, ::3] = np.ma.masked
@@ -92,7 +90,7 @@ def test_whole_series_stream_from_the_source_unless_they_are_compressed(storage,
     name = "in.nc" if storage else "in.h5"
     eofkit("synth", "-o", name, "--shape", "time=400,lat=150,lon=200", "--type", "float64", *storage)
     eofkit("eof", name, "-o", "resident.nc")
-    stats = capped("eof", name, "-o", "out.nc", ranks=2)
+    stats = capped("eof", name, "--solver", "block", "-o", "out.nc", ranks=2)
     assert stats["streamed_bytes"] > 0
     assert (stats["scratch_bytes"] > 0) == uses_scratch
     assert_same_modes("resident.nc")
