@@ -27,14 +27,16 @@ Footprint band_sums(const Pipeline& pipeline, Index variable, int threads) {
   return {"band sums", 8 * real(means * (2 * threads + 3)), 0, phase::finishing};
 }
 
-Workload band_workload(const runtime::Machine& machine, const Pipeline& pipeline, Index variable) {
+Workload band_workload(const runtime::Machine& machine, const Pipeline& pipeline, Index variable,
+                       bool keeps_progress) {
   return {.column_sources = pipeline.band_sources().subspan(variable, 1),
           .samples = std::ssize(pipeline.sampling().roles()),
           .svd = {.modes = 1},
           .solves = false,
           .terms = pipeline.sampling().cycle().terms(),
           .parts = {band_sums(pipeline, variable, machine.threads())},
-          .rewrites_rows = true};
+          .rewrites_rows = true,
+          .keeps_progress = keeps_progress};
 }
 
 /// Areas, or where the grid has none, the cosines of its latitudes. Stations weigh the same.
@@ -78,7 +80,7 @@ void note_coverage(const dataset::Field& field, const spec::Given<cf::Interval>&
 
 template <class Value>
 results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index variable, load::ReadReport& report,
-                      Journal& journal) {
+                      Journal& journal, Resumption resumption) {
   const parallel::Communicator& comm = machine.comm();
   const transform::TransformedField& transformed = pipeline.bands()[variable];
   const dataset::WeightRecipe weights = comm.from_root([&] {
@@ -86,9 +88,9 @@ results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index varia
     note_coverage(transformed.field(), pipeline.preparation().remove_mean.value(), journal);
     return recipe;
   });
-  const Workload workload = band_workload(machine, pipeline, variable);
+  const Workload workload = band_workload(machine, pipeline, variable, resumption.is_on());
   MatrixPlan plan = plan_matrix(machine, workload);
-  MatrixRows loaded = read_rows(machine, pipeline, workload, plan, journal);
+  MatrixRows loaded = read_rows(machine, pipeline, workload, plan, journal, resumption);
   report += loaded.report;
 
   Journal silent;
@@ -147,13 +149,13 @@ results::Band band_of(runtime::Machine& machine, Pipeline& pipeline, Index varia
 
 }  // namespace
 
-Footprints band_footprints(const runtime::Machine& machine, const Pipeline& pipeline) {
+Footprints band_footprints(const runtime::Machine& machine, const Pipeline& pipeline, bool keeps_progress) {
   if (pipeline.bands().empty()) return {};
   const Index spare = machine.spare();
   Footprint pass = {"band pass", 0, 0, phase::before};
   Footprint means = {"band means"};
   for (Index variable = 0; variable < std::ssize(pipeline.bands()); ++variable) {
-    const Workload workload = band_workload(machine, pipeline, variable);
+    const Workload workload = band_workload(machine, pipeline, variable, keeps_progress);
     pass.least = std::max(pass.least, machine.comm().from_root([&] {
       return plan_for_ranks(workload, machine.comm().size(), machine.threads(), spare).least;
     }));
@@ -164,11 +166,12 @@ Footprints band_footprints(const runtime::Machine& machine, const Pipeline& pipe
 }
 
 std::vector<results::Band> band_means(runtime::Machine& machine, Pipeline& pipeline, load::ReadReport& report,
-                                      Journal& journal) {
+                                      Journal& journal, Resumption resumption) {
   std::vector<results::Band> bands;
   for (Index variable = 0; variable < std::ssize(pipeline.bands()); ++variable) {
     bands.push_back((pipeline.fits_float32() ? band_of<float> : band_of<double>)(machine, pipeline, variable,
-                                                                                 report, journal));
+                                                                                 report, journal,
+                                                                                 resumption));
     parallel::release_free_memory();
     journal.end_phase("prepare");
   }

@@ -4,17 +4,20 @@
 
 #include "analysis/matrix_plan.hpp"
 #include "analysis/pipeline.hpp"
+#include "analysis/two_reads/resumption.hpp"
 #include "runtime/machine.hpp"
 
 namespace eofkit::analysis {
 
 /// Collective. Of the passes of `band_means`, and of the means for as long as the analysis has them.
-[[nodiscard]] Footprints band_footprints(const runtime::Machine& machine, const Pipeline& pipeline);
+[[nodiscard]] Footprints band_footprints(const runtime::Machine& machine, const Pipeline& pipeline,
+                                         bool keeps_progress = false);
 
 /// Collective. One for each variable, or none without a band. Their levels are those that are kept of the
 /// variable's own grid. What was read is added to `report`.
 [[nodiscard]] std::vector<results::Band> band_means(runtime::Machine& machine, Pipeline& pipeline,
-                                                    load::ReadReport& report, Journal& journal);
+                                                    load::ReadReport& report, Journal& journal,
+                                                    Resumption resumption = {});
 
 /// The column of a band that goes with each level of the field's rows. The result has no values.
 [[nodiscard]] transform::BandMeans band_levels(const transform::TransformedField& transformed);

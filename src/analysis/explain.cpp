@@ -97,7 +97,7 @@ std::string describe_memory(const ExplainedPlan& plan, Index cap_bytes, Index sp
 std::string describe_scratch(const MatrixPlan& plan, const runtime::Machine& machine) {
   const double ranks = real(plan.job.ranks);
   const bool in_source = plan.overflow > 0 && plan.streams_from_source;
-  const double bytes = (in_source ? 0 : plan.overflow) + (plan.patterns_fit ? 0 : plan.patterns);
+  const double bytes = plan.scratch();
   return (bytes > 0 ? fmt::format("at most {} in {}", byte_size(bytes * ranks), machine.scratch()) : "none") +
          (in_source && bytes > 0 ? ", for patterns that do not fit" : "") +
          (in_source ? "; rows that do not fit are read from the source in each pass" : "");

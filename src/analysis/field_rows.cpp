@@ -27,12 +27,13 @@ template <class Value>
 std::string overflow_folder(const runtime::Machine& machine,
                             std::span<const load::ColumnSource> column_sources, const MatrixPlan& plan) {
   const double patterns = plan.patterns_fit ? 0 : plan.patterns;
-  const bool has_room = machine.has_scratch_room(plan.overflow + patterns);
-  const bool in_source = plan.streams_from_source || (plan.has_whole_series && !has_room);
+  const bool has_room = machine.has_scratch_room(plan.narrowing * plan.overflow + patterns);
+  const bool in_source = plan.overflow > 0 ? plan.streams_from_source || (plan.has_whole_series && !has_room)
+                                           : plan.streams_from_source && !plan.job.keeps_progress;
   // It may still fit without its land.
   const double valid = has_room ? 1 : least_valid_share<Value>(machine.comm(), column_sources, plan);
   const double overflow = in_source ? 0 : std::max(0.0, plan.overflow - (1 - valid) * plan.matrix);
-  machine.require_scratch(overflow + valid * patterns);
+  machine.require_scratch(plan.narrowing * overflow + valid * patterns);
   return in_source ? "" : machine.scratch();
 }
 
@@ -54,14 +55,15 @@ void check_room_beside_bands(const runtime::Machine& machine, const Workload& wo
 }
 
 /// Collective.
-MatrixRows open_bands(runtime::Machine& machine, const Workload& workload, const MatrixPlan& plan,
-                      Journal& journal) {
+MatrixRows open_bands(runtime::Machine& machine, const Workload& workload, MatrixPlan plan, Journal& journal,
+                      Resumption resumption) {
+  plan.bands.rows = resumption.steady_size(machine.comm(), "rows in a band", plan.bands.rows);
   (plan.job.value_size == bytes_of<float> ? check_room_beside_bands<float>
                                           : check_room_beside_bands<double>)(machine, workload, plan);
   MatrixRows rows;
   bool has_all_steps = false;
   for (std::unique_ptr<BandedRows>& bands :
-       machine.comm().agree([&] { return make_banded_rows(machine, workload, plan); })) {
+       machine.comm().agree([&] { return make_banded_rows(machine, workload, plan, resumption); })) {
     has_all_steps = has_all_steps || bands->find_steps(rows.step_has_value, rows.fields.empty(), journal);
     rows.fields.emplace_back(std::move(bands), plan);
   }
@@ -70,15 +72,27 @@ MatrixRows open_bands(runtime::Machine& machine, const Workload& workload, const
 
 /// Nothing if means over time have gaps.
 template <class Value>
-std::optional<MatrixRows> load_sources(runtime::Machine& machine,
-                                       std::span<const load::ColumnSource> column_sources,
-                                       const MatrixPlan& plan, Journal& journal) {
+std::optional<MatrixRows> load_sources(runtime::Machine& machine, const Workload& workload,
+                                       const MatrixPlan& plan, Journal& journal, Resumption resumption) {
+  const std::span<const load::ColumnSource> column_sources = workload.column_sources;
   load::Allowance allowance = {static_cast<int>(plan.reading_threads), plan.resident_rows_bytes,
                                plan.most_rows, plan.band_rows,
                                overflow_folder<Value>(machine, column_sources, plan)};
+  // Rows that stay in the source are read in every pass, so a copy of them would save nothing.
+  if (allowance.scratch.empty()) resumption = {};
+  allowance.may_put_off_logging = plan.overflow == 0 && workload.solves && column_sources.size() == 1 &&
+                                  column_sources[0].reduction() == nullptr;
+  allowance.keeps_stored_numbers = plan.in_scratch != InScratch::prepared;
   MatrixRows rows;
   for (const load::ColumnSource& source : column_sources) {
-    const plan::Tiling tiling(source.layout(), plan.job.cores, plan.tile_limit);
+    Index tile_limit = plan.tile_limit;
+    if (resumption.is_on()) {
+      const std::string read =
+          fmt::format("read {} on {} cores", resumption.log->number_next_read(), plan.job.cores);
+      tile_limit = resumption.steady_size(machine.comm(), read, tile_limit);
+      allowance.tiles = {resumption.log, fmt::format("{} in tiles of {}:", read, tile_limit)};
+    }
+    const plan::Tiling tiling(source.layout(), plan.job.cores, tile_limit);
     load::Loaded<Value> loaded =
         load::load<Value>(machine.comm(), machine.pool(), source, tiling, allowance, journal);
     parallel::release_free_memory();
@@ -101,19 +115,19 @@ std::optional<MatrixRows> load_sources(runtime::Machine& machine,
 }  // namespace
 
 MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,
-                     MatrixPlan& plan, Journal& journal) {
+                     MatrixPlan& plan, Journal& journal, Resumption resumption) {
   const auto load = pipeline.fits_float32() ? load_sources<float> : load_sources<double>;
   // The pass over a band may have made the pipeline hold its source steps.
   if (plan.columns != most_columns(workload)) plan = plan_matrix(machine, workload);
-  if (plan.bands.rows > 0) return open_bands(machine, workload, plan, journal);
-  if (auto rows = load(machine, workload.column_sources, plan, journal)) return std::move(*rows);
+  if (plan.bands.rows > 0) return open_bands(machine, workload, plan, journal, resumption);
+  if (auto rows = load(machine, workload, plan, journal, resumption)) return std::move(*rows);
   journal.info(
       "Some means over time have gaps. Their steps are read again, to keep the cycles of the year and the "
       "day out of them.");
   parallel::release_free_memory();
   pipeline.hold_source_steps(machine.comm());
   plan = plan_matrix(machine, workload);
-  return load(machine, workload.column_sources, plan, journal).value();
+  return load(machine, workload, plan, journal, resumption).value();
 }
 
 template <class Value>
@@ -136,11 +150,16 @@ void FieldRows::rewrite(Storage<Value>& storage, Index band_rows, const auto& ch
   const Index slots = storage.overflow->size();
   for (Index first = 0, row = std::ssize(storage.resident.series); first < slots; first += band_rows) {
     const Range band = intersect({first, first + band_rows}, {0, slots});
+    const auto next = std::async(std::launch::async, [&] {
+      storage.overflow->expect(intersect({band.end, band.end + band_rows}, {0, slots}));
+    });
     storage.overflow->fetch(band, buffer.data<Value>());
+    if (storage.overflow->is_writable() && plan_.in_scratch == InScratch::reordered)
+      storage.overflow->replace(band, buffer.data<Value>());
     std::vector<Value*> used = rows_at(buffer.data<Value>(), band.size(), columns_);
     keep_flagged(used, {is_slot_used_.begin() + band.begin, is_slot_used_.begin() + band.end});
     change(std::exchange(row, row + std::ssize(used)), std::span<Value* const>(used));
-    if (storage.overflow->is_writable()) storage.overflow->replace(band, buffer.data<Value>());
+    if (!stays_raw(storage)) storage.overflow->replace(band, buffer.data<Value>());
   }
 }
 
@@ -148,6 +167,7 @@ void FieldRows::prepare(runtime::Machine& machine, const dataset::Field& field, 
                         Journal& journal, const GivenTerms& given) {
   const parallel::Communicator& comm = machine.comm();
   recipe_ = std::move(recipe);
+  pool_ = &machine.pool();
   transform::Record own;
   const auto prepare_rows = [&]<class Value>(Index first, std::span<Value* const> series) {
     journal.progress("preparing", first == 0 ? -1 : real(first) / real(std::ssize(points)));
@@ -160,6 +180,10 @@ void FieldRows::prepare(runtime::Machine& machine, const dataset::Field& field, 
                                            {part(points), series.subspan(rows.begin - first, rows.size()),
                                             part(means), part(squares), own_terms}));
     });
+    if (!sums) return;
+    std::vector<bool> counts(series.size());
+    for (Index i = 0; i < std::ssize(series); ++i) counts[i] = squares[first + i] >= 0;
+    sums->add(machine.pool(), std::span(points).subspan(first, series.size()), series, counts);
   };
   if (bands_) {
     own = bands_->prepare(recipe_, *this, sums.value(), journal);
@@ -207,11 +231,10 @@ void FieldRows::keep_points(const parallel::Communicator& comm, const dataset::F
 }
 
 Index FieldRows::scratch_bytes() const {
-  const auto is_in_scratch = [](const auto& storage) {
-    return storage.overflow && storage.overflow->is_writable();
+  const auto value_size = [](const auto& storage) {
+    return storage.overflow && storage.overflow->is_writable() ? storage.overflow->value_size() : 0;
   };
-  return std::visit(is_in_scratch, storage_) ? std::ssize(is_slot_used_) * columns_ * plan_.job.value_size
-                                             : 0;
+  return std::ssize(is_slot_used_) * columns_ * std::visit(value_size, storage_);
 }
 
 template <class Value>
@@ -219,21 +242,17 @@ std::unique_ptr<matrix::PanelSource> FieldRows::panels_of(const Storage<Value>& 
   const std::span<const Value* const> resident = storage.resident.series;
   if (!storage.overflow)
     return std::make_unique<matrix::ResidentRows>(linalg::Panel{resident, weights, recipe_.samples});
-  // Rows that stayed in the source are prepared again each time that they are fetched.
-  const auto fetch = [overflow = storage.overflow, columns = columns_,
-                      recipe = storage.overflow->is_writable()
-                                   ? transform::Recipe()
-                                   : transform::Recipe(recipe_)](Range slots, Value* rows) {
-    overflow->fetch(slots, rows);
-    if (overflow->is_writable()) return;
-    parallel::ThreadPool alone(1);
-    std::vector<double> unused(slots.size());
-    transform::prepare_series<Value>(
-        alone, recipe, {offsets_of(slots), rows_at(rows, slots.size(), columns), unused, unused});
-  };
-  return std::make_unique<matrix::StreamedRows<Value>>(resident,
-                                                       matrix::Shelf<Value>{is_slot_used_, columns_, fetch},
-                                                       weights, recipe_.samples, plan_.panel_rows);
+  matrix::Shelf<Value> shelf = {is_slot_used_, columns_, storage.overflow->value_size()};
+  shelf.fetch = [overflow = storage.overflow](Range slots, Value* rows) { overflow->fetch(slots, rows); };
+  if (stays_raw(storage)) {
+    shelf.prepare = [pool = pool_, recipe = transform::Recipe(recipe_)](std::span<Value* const> rows) {
+      std::vector<double> unused(rows.size());
+      transform::prepare_series<Value>(*pool, recipe,
+                                       {offsets_of({0, std::ssize(rows)}), rows, unused, unused});
+    };
+  }
+  return std::make_unique<matrix::StreamedRows<Value>>(resident, std::move(shelf), weights, recipe_.samples,
+                                                       plan_.panel_rows);
 }
 
 const matrix::PanelSource& FieldRows::source() {

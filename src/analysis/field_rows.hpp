@@ -35,6 +35,8 @@ class FieldRows : public RowFacts {
   [[nodiscard]] Index total_points() const { return total_points_; }
   [[nodiscard]] const StepRecipe& recipe() const { return recipe_; }
   [[nodiscard]] Index scratch_bytes() const;
+  /// Whether all of this rank's rows are in memory from the start.
+  [[nodiscard]] bool is_resident() const { return !bands_ && is_slot_used_.empty(); }
   /// Null unless it is read in bands.
   [[nodiscard]] BandedRows* bands() const { return bands_.get(); }
 
@@ -61,6 +63,11 @@ class FieldRows : public RowFacts {
   void rewrite(Storage<Value>& storage, Index band_rows, const auto& change);
   template <class Value>
   [[nodiscard]] std::unique_ptr<matrix::PanelSource> panels_of(const Storage<Value>& storage) const;
+  /// Whether the overflow keeps the rows as they were read.
+  template <class Value>
+  [[nodiscard]] bool stays_raw(const Storage<Value>& storage) const {
+    return !storage.overflow->is_writable() || plan_.in_scratch != InScratch::prepared;
+  }
   void keep_points(const parallel::Communicator& comm, const dataset::Field& field, Journal& journal);
 
   std::variant<Storage<float>, Storage<double>> storage_;
@@ -68,6 +75,7 @@ class FieldRows : public RowFacts {
   std::vector<bool> is_slot_used_;
   Index columns_ = 0;
   MatrixPlan plan_;
+  parallel::ThreadPool* pool_ = nullptr;  ///< The machine's, once the rows are prepared.
   StepRecipe recipe_;
   transform::Record record_;
   Index total_points_ = 0;
@@ -84,6 +92,6 @@ struct MatrixRows {
 /// over time turn out to have gaps, the pipeline holds its source steps, and all is planned and read again.
 /// Of a matrix in bands, it reads only enough to know which steps have values.
 [[nodiscard]] MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,
-                                   MatrixPlan& plan, Journal& journal);
+                                   MatrixPlan& plan, Journal& journal, Resumption resumption = {});
 
 }  // namespace eofkit::analysis

@@ -64,7 +64,7 @@ JobSize size_job(const Workload& workload, const Scenario& scenario, Index base)
           holds_all(ranks, plan)
               ? plan.resident + real(base)
               : std::max(real(rank_cap(scenario, static_cast<int>(ranks), threads)), plan.least + real(base)),
-          (plan.streams_from_source ? 0 : plan.overflow) + (plan.patterns_fit ? 0 : plan.patterns)};
+          plan.scratch()};
 }
 
 std::string sbatch_lines(const JobSize& size) {

@@ -5,6 +5,8 @@
 #include "analysis/matrix_plan.hpp"
 
 #include "analysis/two_reads/band_plan.hpp"
+#include "analysis/two_reads/resumption.hpp"
+#include "analysis/two_reads/row_sums.hpp"
 #include "linalg/tall_matrix.hpp"
 #include "load/read/probe.hpp"
 #include "parallel/resources.hpp"
@@ -38,6 +40,15 @@ solve::Job job_for(const Workload& workload, int ranks, int threads) {
   return job;
 }
 
+/// Rows that are rewritten are no longer the stored numbers.
+double narrowing_of(const Workload& workload) {
+  if (workload.rewrites_rows) return 1;
+  Index widest = 0;
+  for (const load::ColumnSource& source : workload.column_sources)
+    widest = std::max(widest, source.code().size());
+  return real(widest) / real(workload.column_sources[0].layout().value_size);
+}
+
 /// What reading takes, for the column source that takes most.
 struct ReadingNeeds {
   double thread = 0;         ///< For each that reads.
@@ -49,7 +60,10 @@ ReadingNeeds reading_needs(const Workload& workload, Index cores, Index tile_lim
   ReadingNeeds needs;
   for (const load::ColumnSource& column_source : workload.column_sources) {
     const plan::Tiling tiling(column_source.layout(), cores, tile_limit);
-    needs.thread = std::max(needs.thread, column_source.reader_bytes(tiling.largest_tile_bytes()));
+    const Index tile = tiling.largest_tile_bytes();
+    needs.thread =
+        std::max(needs.thread, column_source.reader_bytes(tile) +
+                                   (workload.keeps_progress ? load::logged_reader_tiles * real(tile) : 0));
     needs.slabs = std::max(needs.slabs, std::ssize(tiling.slabs()));
   }
   if (needs.slabs == 1 && workload.column_sources.size() == 1 &&
@@ -86,6 +100,7 @@ class Planner {
     row_bytes_ = real(plan_.columns * plan_.job.value_size);
     terms_ = own_rows * 8 * real(workload.terms);
     plan_.matrix = own_rows * row_bytes_;
+    plan_.narrowing = narrowing_of(workload);
     plan_.patterns = own_rows * 8 * real(plan_.job.count) + terms_;
 
     // Ranks are balanced to within a tenth, and a few bricks. Each row has its point, address, mean and
@@ -124,6 +139,9 @@ class Planner {
     plan_.resident_rows_bytes =
         static_cast<Index>(std::min(memory.bytes(rows_), real(plan_.most_rows) * row_bytes_));
     plan_.overflow = std::max(0.0, plan_.matrix - (real(plan_.resident_rows_bytes) + 1) / row_overhead);
+    plan_.in_scratch = plan_.sums_early      ? InScratch::as_written
+                       : plan_.narrowing < 1 ? InScratch::reordered
+                                             : InScratch::prepared;
     if (plan_.overflow > 0) consider_bands(work_, common_parts(), threads_, spare_, plan_);
     return plan_;
   }
@@ -137,6 +155,7 @@ class Planner {
     Footprints parts = {
         recipe_footprint(work_, threads_),
         {"writing", results::writing_bytes(job.columns, job.count, job.ranks), 0, phase::writing}};
+    if (work_.keeps_progress) parts.push_back({"checkpoints", resumption_bytes(plan_.matrix)});
     append(parts, work_.parts);
     return parts;
   }
@@ -157,6 +176,13 @@ class Planner {
     if (work_.solves) {
       parts.push_back({"solver", plan_.cost.bytes, later_stages_, phase::solving, 0.5});
       parts.push_back({"finish", solve::finish_bytes(job), 0, phase::finishing});
+    }
+    if (plan_.sums_early) {
+      const double variables = real(std::ssize(work_.column_sources));
+      // The list of sizes is made from a copy of the points.
+      parts.push_back(
+          {"sizes", points_.least / per_row_ * (row_sums_bytes_per_point + 8), 0, phase::preparing});
+      parts.push_back({"Gram matrix", variables * row_sums_bytes(job.columns), 0, after_reading});
     }
     append(parts, common_parts());
 
@@ -199,6 +225,9 @@ class Planner {
     plan_.patterns_fit =
         plan_.patterns <= pattern_blocks + (spare_ - divide().least(phase::finishing | phase::writing)) / 2;
     choose_solver(room_for_solver(), std::max(1.0, plan_.matrix - spare_ / 2));
+    const MatrixPlan later_sum = plan_;
+    consider_early_sum(work_, plan_);
+    if (!divide().fits()) static_cast<MatrixPlan&>(plan_) = later_sum;
     return divide();
   }
 
@@ -224,7 +253,7 @@ class Planner {
 
   void choose_solver(double room, double streamed_bytes) {
     plan_.job.spare_bytes = static_cast<Index>(std::max(0.0, room));
-    plan_.job.streamed_bytes = static_cast<Index>(streamed_bytes);
+    plan_.job.streamed_bytes = static_cast<Index>(std::ceil(plan_.narrowing * streamed_bytes));
     plan_.solver = solve::choose_solver(work_.svd.solver, plan_.job);
     plan_.cost = solve::estimate(plan_.solver, plan_.job);
   }
@@ -269,7 +298,7 @@ MatrixPlan plan_matrix(const runtime::Machine& machine, const Workload& workload
   };
   const MatrixPlan plan = plan_for(workload);
   machine.require_memory(plan.least, spare);
-  if (plan.streams_from_source || machine.has_scratch_room(plan.overflow)) return plan;
+  if (plan.streams_from_source || machine.has_scratch_room(plan.narrowing * plan.overflow)) return plan;
   Workload without_scratch = workload;
   without_scratch.lacks_scratch = true;
   return plan_for(without_scratch);

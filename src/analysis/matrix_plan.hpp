@@ -40,8 +40,18 @@ struct BandPlan {
   double mail_bytes = 0;
 };
 
+/// How rows lie in scratch once they have been prepared.
+enum class InScratch : std::uint8_t {
+  prepared,    ///< Written over what was read.
+  reordered,   ///< As narrow as the source, so each pass prepares them again.
+  as_written,  ///< The same, but still in pieces, since only one more pass fetches them.
+};
+
 /// Sizes are bytes on one rank, for the case that every selected point is valid.
 struct MatrixPlan {
+  [[nodiscard]] double scratch() const {
+    return (streams_from_source ? 0 : narrowing * overflow) + (patterns_fit ? 0 : patterns);
+  }
   double least = 0;     ///< The memory with which it works at all. With less, the rest means nothing.
   double resident = 0;  ///< That with which it needs no disk.
 
@@ -59,6 +69,8 @@ struct MatrixPlan {
   bool streams_from_source = false;
   bool sums_early = false;  ///< Whether the Gram matrix is summed while the rows are prepared.
   BandPlan bands;
+  InScratch in_scratch = InScratch::prepared;
+  double narrowing = 1;  ///< A row's size there, over that in memory.
 
   Index tile_limit = 0;
   Index reading_threads = 1;

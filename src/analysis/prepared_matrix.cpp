@@ -1,6 +1,7 @@
 #include "analysis/prepared_matrix.hpp"
 
 #include "analysis/band_means.hpp"
+#include "analysis/two_reads/band_operator.hpp"
 #include "core/text.hpp"
 #include "dataset/weights/point_weights.hpp"
 #include "linalg/blas.hpp"
@@ -256,7 +257,7 @@ Workload OpenMatrix::workload(const SvdOptions& svd, const runtime::RunContext& 
                 .rewrites_rows = iterates || !pipeline.bands().empty(),
                 .has_more_per_row = iterates || pipeline.size() > 1,
                 .keeps_progress = !context.run().checkpoints.folder.empty()};
-  work.parts = band_footprints(context.machine(), pipeline);
+  work.parts = band_footprints(context.machine(), pipeline, work.keeps_progress);
   if (iterates)
     work.parts.push_back(
         {"gap filling",
@@ -267,7 +268,7 @@ Workload OpenMatrix::workload(const SvdOptions& svd, const runtime::RunContext& 
 }
 
 PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open, const Workload& workload,
-                              MatrixPlan plan, parallel::Progress& progress) {
+                              MatrixPlan plan, parallel::Progress& progress, io::ReadLog* log) {
   const parallel::Communicator& comm = context.comm();
   Pipeline& pipeline = open.pipeline;
   Journal& journal = context.journal();
@@ -278,9 +279,10 @@ PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open, co
   journal.end_phase("open");
 
   PreparedMatrix matrix;
+  matrix.resumption = {&progress, log};
   MatrixReport& report = matrix.report;
-  report.bands = band_means(context.machine(), pipeline, report.reading, journal);
-  MatrixRows rows = read_rows(context.machine(), pipeline, workload, plan, journal);
+  report.bands = band_means(context.machine(), pipeline, report.reading, journal, matrix.resumption);
+  MatrixRows rows = read_rows(context.machine(), pipeline, workload, plan, journal, matrix.resumption);
   report.reading += rows.report;
   matrix.fields = std::move(rows.fields);
   pipeline.drop_empty_steps(comm, rows.step_has_value, journal);
@@ -290,7 +292,10 @@ PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open, co
                     pipeline.fields()[0].source.subject(), timeline.describe(timeline.samples[0])));
   }
 
-  matrix.is_presummed = plan.sums_early;
+  // Without its land the matrix may have fitted after all, and then any solver may be the fastest.
+  matrix.is_presummed =
+      plan.sums_early &&
+      comm.sum<Index>(std::ranges::all_of(matrix.fields, &FieldRows::is_resident) ? 0 : 1) > 0;
   for (Index variable = 0; variable < pipeline.size(); ++variable)
     prepare_variable(context, open, workload, variable, matrix);
   stack(comm, open, matrix);
@@ -317,7 +322,12 @@ std::unique_ptr<matrix::LinearOperator> PreparedMatrix::make_operator(runtime::M
   auto plain = std::make_unique<matrix::CpuOperator>(machine.comm(), machine.pool(), *rows, journal,
                                                      is_presummed ? Access::read : Access::lent);
   if (!is_presummed) return plain;
-  return std::make_unique<matrix::PresummedOperator>(std::move(plain), std::exchange(gram, {}));
+  if (fields[0].bands() == nullptr)
+    return std::make_unique<matrix::PresummedOperator>(std::move(plain), std::exchange(gram, {}));
+  std::vector<const BandedRows*> variables;
+  for (const FieldRows& field : fields) variables.push_back(field.bands());
+  return std::make_unique<BandOperator>(std::move(plain), std::exchange(gram, {}), std::move(variables),
+                                        resumption, journal);
 }
 
 Index PreparedMatrix::spare_bytes(const runtime::Machine& machine) const {

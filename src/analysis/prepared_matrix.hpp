@@ -51,6 +51,7 @@ struct PreparedMatrix {
   bool is_presummed =
       false;  ///< Whether the Gram matrix was summed on the way, so that `gram` is the solver.
   std::optional<linalg::Dense> gram;  ///< This rank's term of that.
+  Resumption resumption;
   MatrixReport report;
 };
 
@@ -58,7 +59,7 @@ struct PreparedMatrix {
 /// modes would mislead.
 [[nodiscard]] PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open,
                                             const Workload& workload, MatrixPlan plan,
-                                            parallel::Progress& progress);
+                                            parallel::Progress& progress, io::ReadLog* log = nullptr);
 
 /// A number for each of the parts' points that tells it from those of all other variables and ranks.
 [[nodiscard]] std::vector<Index> joined_labels(

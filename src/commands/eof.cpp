@@ -7,7 +7,7 @@
 #include "io/writer.hpp"
 #include "methods/rotation.hpp"
 #include "runtime/command.hpp"
-#include "runtime/restart.hpp"
+#include "runtime/read_checkpoint.hpp"
 
 namespace eofkit {
 namespace {
@@ -102,12 +102,15 @@ EofResult analyse(const parallel::Communicator& comm, const EofSpec& spec, comma
     journal.info("The index {} is mode 1 of: {}", spec.request.index, eof_command(spec, open));
 
   EofSolution solution;
-  const auto work = [&](parallel::Progress& progress, const io::CheckpointFolder* /*folder*/) {
-    solution = find_modes(context, spec, open.pipeline,
-                          prepare_matrix(context, open, workload, plan, progress), progress);
-    draft = write_eof(context, spec, open, solution);
+  const runtime::Traits traits = runtime::traits_of("eof", eof_options(), spec.request);
+  const auto work = [&](parallel::Progress& progress, const io::CheckpointFolder* folder) {
+    runtime::with_read_log(context, folder, traits, plan.scratch(), plan.patterns, [&](io::ReadLog* log) {
+      solution = find_modes(context, spec, open.pipeline,
+                            prepare_matrix(context, open, workload, plan, progress, log), progress);
+      draft = write_eof(context, spec, open, solution);
+    });
   };
-  runtime::run_restartable(context, runtime::traits_of("eof", eof_options(), spec.request), work);
+  runtime::run_restartable(context, traits, work);
   return result_of(solution, open.weights[0].kind);
 }
 

@@ -13,6 +13,12 @@ std::string cause() { return std::generic_category().message(errno); }
 
 }  // namespace
 
+void read_ahead(int descriptor, Index offset, Index count) {
+  constexpr Index step = mebibyte;  // Linux cuts each call to the largest request that the device takes.
+  for (Index done = 0; done < count; done += step)
+    (void)posix_fadvise(descriptor, offset + done, std::min(step, count - done), POSIX_FADV_WILLNEED);
+}
+
 ScratchFile::ScratchFile(std::string folder) : folder_(std::move(folder)) {
   std::string name = folder_ + "/.eofkit-scratch-XXXXXX";
   descriptor_ = UniqueHandle<int, ::close>(mkostemp(name.data(), O_CLOEXEC));

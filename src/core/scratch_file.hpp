@@ -11,6 +11,9 @@
 
 namespace eofkit {
 
+/// Asks the system to bring a part of any file to its cache. It returns once the reads are queued.
+void read_ahead(int descriptor, Index offset, Index count);
+
 /// A file without a name, so that it goes with the process however that ends. Threads may use it at once.
 /// Errors name the folder.
 class ScratchFile {
@@ -21,6 +24,7 @@ class ScratchFile {
   void write(Index offset, std::span<const std::byte> bytes) const;
   /// What was never written reads as zeros.
   void read(Index offset, std::span<std::byte> bytes) const;
+  void expect(Index offset, Index count) const { read_ahead(descriptor_.get(), offset, count); }
 
  private:
   std::string folder_;

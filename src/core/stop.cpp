@@ -24,6 +24,10 @@ StopListener::~StopListener() {
   is_requested = false;
 }
 
+StopDelay::StopDelay() : was_heeded_(is_heeded.exchange(false)) {}
+
+StopDelay::~StopDelay() { is_heeded = was_heeded_; }
+
 bool should_stop() noexcept { return is_requested && is_heeded; }
 
 void throw_if_stopped() {

@@ -12,6 +12,18 @@ class StopListener {
   ~StopListener();
 };
 
+/// While one lives, a request to stop waits.
+class StopDelay {
+ public:
+  StopDelay();
+  StopDelay(const StopDelay&) = delete;
+  StopDelay& operator=(const StopDelay&) = delete;
+  ~StopDelay();
+
+ private:
+  bool was_heeded_;
+};
+
 /// On this rank.
 [[nodiscard]] bool should_stop() noexcept;
 /// For long local work, whose faults its caller shares with the other ranks.

@@ -48,6 +48,8 @@ class Array {
   /// file's fill value, or if it has none NaN (in Zarr, 0). Threads may read at once, each with its own
   /// workspace.
   virtual void read(const Box& box, Destination destination, Workspace& workspace) const = 0;
+  /// Advice that these boxes will soon be read. It may wait for the disk's queue.
+  virtual void expect(std::span<const Box> /*boxes*/) const {}
 };
 
 /// Errors from files and arrays give the cause; the caller adds the file's name.

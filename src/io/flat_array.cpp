@@ -1,5 +1,7 @@
 #include "io/flat_array.hpp"
 
+#include "core/scratch_file.hpp"
+
 namespace eofkit::io {
 
 void FlatLayout::for_each_run(const Box& box, const std::function<void(Index, Index, Index)>& visit) const {
@@ -55,6 +57,23 @@ void FlatArray::read(const Box& box, Destination destination, Workspace& workspa
   });
   batch.finish();
   workspace.counts += {.bytes_read = volume(box) * size, .bytes_decoded = volume(box) * size};
+}
+
+void FlatArray::expect(std::span<const Box> boxes) const {
+  const int descriptor = bytes_->descriptor();
+  if (descriptor < 0) return;
+  std::vector<Range> runs;
+  for (const Box& box : boxes) {
+    layout_.for_each_run(box, [&](Index offset, Index /*position*/, Index count) {
+      runs.push_back({offset, offset + count * layout_.stored.size()});
+    });
+  }
+  std::ranges::sort(runs, {}, &Range::begin);
+  for (auto run = runs.begin(); run != runs.end();) {
+    Range joined = *run;
+    while (++run != runs.end() && run->begin == joined.end) joined.end = run->end;
+    read_ahead(descriptor, joined.begin, joined.size());
+  }
 }
 
 }  // namespace eofkit::io

@@ -27,6 +27,7 @@ class FlatArray final : public Array {
       : bytes_(std::move(bytes)), layout_(std::move(layout)) {}
 
   void read(const Box& box, Destination destination, Workspace& workspace) const override;
+  void expect(std::span<const Box> boxes) const override;
 
  private:
   std::shared_ptr<const ByteSource> bytes_;

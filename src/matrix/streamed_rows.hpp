@@ -11,8 +11,11 @@ template <class Value>
 struct Shelf {
   std::vector<bool> is_used;  ///< For each slot.
   Index stride = 0;           ///< Values from one slot to the next.
+  Index value_size = 0;       ///< On the disk.
   /// Called on another thread, and never twice at once.
   std::function<void(Range slots, Value* rows)> fetch;
+  /// If it is set, it is called on the sweep's own thread with the used rows of each fetch, to change them.
+  std::function<void(std::span<Value* const> rows)> prepare;
 };
 
 /// Resident rows, followed by those of a shelf. One panel is fetched while the one before it is visited.
@@ -33,7 +36,7 @@ class StreamedRows final : public PanelSource {
   [[nodiscard]] std::span<const double> weights() const override { return weights_; }
   [[nodiscard]] Index value_size() const override { return bytes_of<Value>; }
   [[nodiscard]] Index streamed_bytes() const override {
-    return std::ssize(shelf_.is_used) * shelf_.stride * bytes_of<Value>;
+    return std::ssize(shelf_.is_used) * shelf_.stride * shelf_.value_size;
   }
 
   void sweep(const Visitor& visit) const override {
@@ -44,7 +47,7 @@ class StreamedRows final : public PanelSource {
       first_row += std::ssize(rows);
     };
     visit_rows(resident_);
-    std::vector<const Value*> rows;
+    std::vector<Value*> rows;
     for (Index panel = 0; coming.valid(); ++panel) {
       coming.get();
       coming = start_fetching(panel + 1);
@@ -53,6 +56,7 @@ class StreamedRows final : public PanelSource {
       for (Index slot = slots.begin; slot < slots.end; ++slot) {
         if (shelf_.is_used[slot]) rows.push_back(buffer_of(panel) + (slot - slots.begin) * shelf_.stride);
       }
+      if (shelf_.prepare) shelf_.prepare(rows);
       visit_rows(rows);
     }
   }

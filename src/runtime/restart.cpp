@@ -43,16 +43,16 @@ void check_place(const std::string& folder, const RunContext& context) {
                       context.output()->path());
 }
 
-void add_inputs(const RunContext& context, Traits& traits) {
-  for (const std::string& source : context.sources()) {
-    std::set<std::string> paths = io::files_linked_from(source);
-    paths.insert(std::filesystem::path(source).lexically_normal());
-    for (const std::string& path : paths)
-      traits.push_back({std::string(input_prefix) + path, io::lasting_stamp_of(path)});
-  }
-}
-
 }  // namespace
+
+std::set<std::string> files_behind(const RunContext& context) {
+  std::set<std::string> paths;
+  for (const std::string& source : context.sources()) {
+    paths.merge(io::files_linked_from(source));
+    paths.insert(std::filesystem::path(source).lexically_normal());
+  }
+  return paths;
+}
 
 void run_restartable(RunContext& context, Traits traits,
                      const std::function<void(parallel::Progress&, const io::CheckpointFolder*)>& work) {
@@ -66,7 +66,8 @@ void run_restartable(RunContext& context, Traits traits,
   std::optional<io::Checkpoint> earlier;
   comm.from_root([&] {
     check_place(checkpoints.folder, context);
-    add_inputs(context, traits);
+    for (const std::string& path : files_behind(context))
+      traits.push_back({std::string(input_prefix) + path, io::lasting_stamp_of(path)});
     folder = std::make_unique<io::CheckpointFolder>(checkpoints.folder);
     earlier = folder->load(journal);
     if (!earlier) return folder->clear();

@@ -24,6 +24,9 @@ template <class Request>
   return traits;
 }
 
+/// On rank 0: the run's sources, and the files that HDF5 links them to.
+[[nodiscard]] std::set<std::string> files_behind(const RunContext& context);
+
 /// Collective. Calls `work` with the progress that an earlier run has left, which is off without a folder,
 /// and with the folder on rank 0. A stop saves the progress. Success empties the folder. Throws an input
 /// error if the folder holds the progress of other inputs or options.

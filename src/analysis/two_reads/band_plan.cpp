@@ -29,6 +29,12 @@ bool can_sum_early(const Workload& workload, const solve::Job& job) {
          (workload.svd.solver == Solver::automatic || workload.svd.solver == Solver::gram);
 }
 
+void sum_early(const solve::Estimate& cost, MatrixPlan& plan) {
+  plan.sums_early = true;
+  plan.solver = Solver::gram;
+  plan.cost = cost;
+}
+
 /// What is reduced while it is read is smaller than its source, and so better kept than read again.
 bool can_read_twice(const load::ColumnSource& column_source) {
   const spec::Input& input = column_source.source().input;
@@ -111,10 +117,8 @@ bool fit_bands(const Workload& workload, Footprints parts, int threads, double s
                          band_bytes * real(job.ranks) < least_bytes_per_open * real(needs->most_files)))
     return false;
 
-  plan.job.may_round = false;
-  plan.solver = Solver::gram;
-  plan.cost = cost;
-  plan.sums_early = plan.streams_from_source = true;
+  sum_early(cost, plan);
+  plan.streams_from_source = true;
   plan.patterns_fit = patterns_fit;
   plan.tile_limit = tile_limit;
   plan.reading_threads = memory.units(readers);
@@ -127,6 +131,18 @@ bool fit_bands(const Workload& workload, Footprints parts, int threads, double s
 }
 
 }  // namespace
+
+void consider_early_sum(const Workload& workload, MatrixPlan& plan) {
+  const auto has_halos = [](const load::ColumnSource& source) {
+    return !source.field().halos.lie_within(Shape(source.layout().grid.size(), 1));
+  };
+  if (!can_sum_early(workload, plan.job) || std::ranges::any_of(workload.column_sources, has_halos)) return;
+  const solve::Job job = gram_job(workload, plan.job);
+  solve::Estimate cost = solve::estimate(Solver::gram, job);
+  cost.bytes = std::max(cost.bytes, solve::finish_bytes(job));
+  // The rows are then neither written again nor fetched for the sum.
+  if (cost.seconds <= plan.cost.seconds + 2 * solve::pass_seconds(job, 1)) sum_early(cost, plan);
+}
 
 void consider_bands(const Workload& workload, const Footprints& others, int threads, double spare,
                     MatrixPlan& plan) {

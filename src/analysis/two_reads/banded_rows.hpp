@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/matrix_plan.hpp"
+#include "analysis/two_reads/resumption.hpp"
 #include "analysis/two_reads/row_sums.hpp"
 #include "linalg/tall_matrix.hpp"
 #include "matrix/panel_source.hpp"
@@ -19,7 +20,8 @@ struct RowFacts {
 };
 
 /// This rank's rows of one variable, with a panel for each band. The first bands stay in memory while there
-/// is room. Unlike those of other sources, a sweep is collective, and throws on all ranks or on none.
+/// is room. Unlike those of other sources, a sweep is collective, and throws on all ranks or on none. A stop
+/// waits for the end of a band that can be logged.
 class BandedRows : public matrix::PanelSource {
  public:
   /// Collective. Reads bands until each step has had a value, here or in the flags so far, or all are read.
@@ -35,6 +37,14 @@ class BandedRows : public matrix::PanelSource {
   /// Settles which of the prepared rows a sweep visits, and their weights, which the caller keeps alive.
   virtual void use(std::vector<bool> is_used, std::span<const double> weights) = 0;
 
+  /// A sweep takes the bands in turn. These are its parts, and the rows that they visit. `next` is the turn
+  /// that will follow, and may be out of range.
+  [[nodiscard]] virtual Index turns() const = 0;
+  virtual void visit_turn(Index turn, Index next, const Visitor& visit) const = 0;
+  [[nodiscard]] virtual Range rows_of(Index turn) const = 0;
+  /// For the keys of a log. It tells the variable, its bands and their order.
+  [[nodiscard]] virtual std::string name() const = 0;
+
   /// What a sweep allocates on this rank.
   [[nodiscard]] virtual Index sweep_bytes() const = 0;
   /// Of all reads so far.
@@ -44,6 +54,7 @@ class BandedRows : public matrix::PanelSource {
 /// One for each column source of the workload. They refer to the machine and to those.
 [[nodiscard]] std::vector<std::unique_ptr<BandedRows>> make_banded_rows(runtime::Machine& machine,
                                                                         const Workload& workload,
-                                                                        const MatrixPlan& plan);
+                                                                        const MatrixPlan& plan,
+                                                                        Resumption resumption);
 
 }  // namespace eofkit::analysis

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/stop.hpp"
 #include "dataset/weights/point_weights.hpp"
 #include "linalg/distributed.hpp"
 #include "solve/driver.hpp"
@@ -72,6 +73,7 @@ void RowSums::add(parallel::ThreadPool& pool, std::span<const Index> points, std
   std::vector<const Value*> counted;
   std::vector<double> sizes;
   for (Index first = 0; first < std::ssize(rows); first += batch) {
+    throw_if_stopped();
     const Range part = intersect({first, first + batch}, {0, std::ssize(rows)});
     if (moments) {
       sizes.assign(part.size(), 1);

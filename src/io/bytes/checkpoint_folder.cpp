@@ -32,9 +32,13 @@ std::optional<Checkpoint> read_checkpoint(const std::string& path) {
   const bool is_whole = read_records(path, [&](std::span<const std::byte> record) {
     if (records == 0) {
       const std::string_view text(reinterpret_cast<const char*>(record.data()), record.size());
-      if (text != fmt::format("{}{}", signature, checkpoint_format_version))
+      const Index version = text.starts_with(signature)
+                                ? parse_integer(std::string(text.substr(signature.size()))).value_or(0)
+                                : 0;
+      if (version < 1 || version > checkpoint_format_version)
         throw input_error(
-            "this eofkit reads checkpoints of format {}, and it says '{}'. Resume with the eofkit that wrote "
+            "this eofkit reads checkpoints up to format {}, and it says '{}'. Resume with the eofkit that "
+            "wrote "
             "it, or delete the folder.",
             checkpoint_format_version, text.substr(0, 60));
     } else if (records == 1) {
@@ -119,9 +123,18 @@ void CheckpointFolder::save(const std::vector<Checkpoint::Trait>& identity,
   last_whole_ = finished;
 }
 
+bool CheckpointFolder::keep_only_read_logs(std::string_view name) const {
+  std::vector<std::string> others = files_named(read_log_prefix);
+  std::erase_if(
+      others, [&](const std::string& path) { return fs::path(path).filename().string().starts_with(name); });
+  std::error_code ignored;
+  for (const std::string& path : others) fs::remove(path, ignored);
+  return !others.empty();
+}
+
 void CheckpointFolder::clear() const {
   std::error_code ignored;
-  for (const std::string_view prefix : {log_prefix, unfinished_prefix, checkpoint_prefix}) {
+  for (const std::string_view prefix : {log_prefix, read_log_prefix, unfinished_prefix, checkpoint_prefix}) {
     for (const std::string& path : files_named(prefix)) fs::remove(path, ignored);
   }
 }

@@ -11,8 +11,9 @@
 
 namespace eofkit::io {
 
-/// Raise it, and add a migration, when anything that is kept changes its layout or its meaning.
-inline constexpr int checkpoint_format_version = 1;
+/// Raise it, and add a migration, when anything that is kept changes its layout or its meaning. Format 2
+/// added the logs of reads.
+inline constexpr int checkpoint_format_version = 2;
 
 struct Checkpoint {
   /// An input or an option, with what must stay the same of it.
@@ -44,6 +45,10 @@ class CheckpointFolder {
   /// The logs of chunks that runs have left.
   [[nodiscard]] std::vector<std::string> logs() const { return files_named(log_prefix); }
   static constexpr std::string_view log_prefix = "chunks-";
+
+  /// Deletes the logs of reads whose names do not start so. Returns whether there were any.
+  [[nodiscard]] bool keep_only_read_logs(std::string_view name) const;
+  static constexpr std::string_view read_log_prefix = "reads-";
 
  private:
   /// In order of name.

@@ -6,6 +6,7 @@
 
 #include <linux/magic.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 namespace eofkit::io {
@@ -28,6 +29,12 @@ Disk disk_of(const std::string& folder) {
   disk.is_parallel = std::ranges::count(parallel, type) > 0;
   disk.is_shared = disk.is_parallel || type == NFS_SUPER_MAGIC;
   return disk;
+}
+
+bool share_a_disk(const std::string& one, const std::string& other) {
+  struct stat first {};
+  struct stat second {};
+  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 && first.st_dev == second.st_dev;
 }
 
 }  // namespace eofkit::io

@@ -16,5 +16,7 @@ struct Disk {
 };
 
 [[nodiscard]] Disk disk_of(const std::string& folder);
+/// Whether two folders are on one file system.
+[[nodiscard]] bool share_a_disk(const std::string& one, const std::string& other);
 
 }  // namespace eofkit::io

@@ -1,5 +1,7 @@
 #include "io/bytes/paths.hpp"
 
+#include <sys/stat.h>
+
 namespace eofkit::io {
 
 namespace fs = std::filesystem;
@@ -22,6 +24,20 @@ bool lies_inside(const std::string& path, const std::string& input) {
     if (fs::equivalent(at, input, absent)) return true;
   }
   return false;
+}
+
+std::string last_change_of(const std::string& path) {
+  std::pair<std::int64_t, std::int64_t> last;
+  const auto add = [&](const char* name) {
+    if (struct stat status{}; stat(name, &status) == 0)
+      last = std::max(last, {status.st_ctim.tv_sec, status.st_ctim.tv_nsec});
+  };
+  add(path.c_str());
+  std::error_code none;
+  for (std::filesystem::recursive_directory_iterator entry(path, none); entry != end(entry);
+       entry.increment(none))
+    add(entry->path().c_str());
+  return std::to_string(last.first) + " s " + std::to_string(last.second) + " ns";
 }
 
 }  // namespace eofkit::io

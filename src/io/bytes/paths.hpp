@@ -14,4 +14,7 @@ namespace eofkit::io {
 /// Whether `path`, which need not exist, lies inside `input`, as it can if that is a Zarr store.
 [[nodiscard]] bool lies_inside(const std::string& path, const std::string& input);
 
+/// The last time that the inode of a file changed, or that of any entry within a folder, as text.
+[[nodiscard]] std::string last_change_of(const std::string& path);
+
 }  // namespace eofkit::io

@@ -53,7 +53,7 @@ std::shared_ptr<const io::Array> OpenVariable::array(Index file) {
 OpenVariable::Findings OpenVariable::take_findings() {
   Findings all = {Screen(variable_.files())};
   for (Findings& findings : findings_) {
-    all.screen.merge(std::exchange(findings.screen, Screen(variable_.files())));
+    all.screen.merge(findings.screen.take());
     all.counts += std::exchange(findings.counts, {});
   }
   return all;

@@ -42,6 +42,7 @@ class OpenVariable {
 
   /// Where one more reader keeps what it finds.
   [[nodiscard]] Findings& add_reader() { return findings_.emplace_back(Findings{Screen(variable_.files())}); }
+  [[nodiscard]] Findings& last_reader() { return findings_.back(); }
   /// So that values that are read again count once. The readers so far must be gone.
   void forget_readers() { findings_.clear(); }
   /// All that this rank's readers have found, which then start afresh.

@@ -4,6 +4,9 @@
 #include <map>
 #include <span>
 
+#include <cereal/types/map.hpp>
+#include <cereal/types/tuple.hpp>
+
 #include "cf/extremes.hpp"
 #include "dataset/catalog/field.hpp"
 
@@ -36,6 +39,12 @@ class Screen {
   void note(Index file, std::span<const Value> stored);
 
   void merge(const Screen& other);
+  /// One for the same files that has seen nothing.
+  [[nodiscard]] Screen blank() const { return Screen(files_); }
+  /// Leaves this blank.
+  [[nodiscard]] Screen take() { return std::exchange(*this, blank()); }
+  /// Checkpoints hold these bytes.
+  void serialize(auto& archive) { archive(tallies_, zeros_); }
 
   /// Collective. Unless `input` says to trust the values, throws an input error for an undeclared marker, a
   /// valid range that cuts into the data, or zeros that stand for lost data. Returns whether any value is

@@ -146,7 +146,16 @@ std::unique_ptr<transform::MapStage> OpenColumns::maps_of(const transform::Opera
 }
 
 template <class Value>
-std::unique_ptr<TileSource<Value>> OpenColumns::reader() {
+std::unique_ptr<TileSource<Value>> OpenColumns::reader(ReaderFindings* findings) {
+  ReaderFindings own = {.steps = &steps_};
+  std::unique_ptr<TileSource<Value>> made = make_reader<Value>(own.stages);
+  for (OpenVariable& field : fields_) own.screens.push_back(&field.last_reader().screen);
+  if (findings != nullptr) *findings = std::move(own);
+  return made;
+}
+
+template <class Value>
+std::unique_ptr<TileSource<Value>> OpenColumns::make_reader(std::vector<transform::MapStage*>& stages) {
   const transform::TransformedField* reduction = column_source_.reduction();
   if (reduction == nullptr) return std::make_unique<TileReader<Value>>(fields_[0]);
   std::unique_ptr<transform::MapStage> maps = std::make_unique<ReadStage<Value>>(fields_[0]);
@@ -155,6 +164,7 @@ std::unique_ptr<TileSource<Value>> OpenColumns::reader() {
     for (const transform::Operand& operand : reduction->transforms[i]->operands)
       operands.push_back(maps_of(operand));
     maps = transforms_[i].stage(std::move(maps), std::move(operands));
+    stages.push_back(maps.get());
   }
   return std::make_unique<ReducingReader<Value>>(column_source_, std::move(maps), steps_);
 }
@@ -186,7 +196,7 @@ std::vector<std::string> OpenColumns::reasons_to_reread(const parallel::Communic
   return reasons;
 }
 
-template std::unique_ptr<TileSource<float>> OpenColumns::reader();
-template std::unique_ptr<TileSource<double>> OpenColumns::reader();
+template std::unique_ptr<TileSource<float>> OpenColumns::reader(ReaderFindings*);
+template std::unique_ptr<TileSource<double>> OpenColumns::reader(ReaderFindings*);
 
 }  // namespace eofkit::load

@@ -1,19 +1,13 @@
 #pragma once
 
-#include <atomic>
 #include <map>
 
 #include "dataset/grid/cell_values.hpp"
 #include "load/read/tile_reader.hpp"
 #include "load/reduce/column_source.hpp"
+#include "load/reduce/reader_findings.hpp"
 
 namespace eofkit::load {
-
-/// What a rank's threads have met in reducing steps.
-struct StepFindings {
-  std::vector<std::atomic<std::uint8_t>> has_value;  ///< For each step.
-  std::atomic<bool> has_partial_means = false;       ///< At some point, such that a cycle may be in them.
-};
 
 /// The files and the transforms of a column source during a pass, and what its readers have found.
 class OpenColumns {
@@ -21,9 +15,12 @@ class OpenColumns {
   /// `first`, if given, is the first file's array, already open.
   explicit OpenColumns(const ColumnSource& column_source, std::shared_ptr<const io::Array> first = nullptr);
 
-  /// For one thread. Readers are made one at a time, and do not outlive this.
+  /// For one thread. Readers are made one at a time, and do not outlive this. Any `findings` are pointed at
+  /// its own.
   template <class Value>
-  [[nodiscard]] std::unique_ptr<TileSource<Value>> reader();
+  [[nodiscard]] std::unique_ptr<TileSource<Value>> reader(ReaderFindings* findings = nullptr);
+
+  [[nodiscard]] const ColumnSource& column_source() const { return column_source_; }
 
   [[nodiscard]] Index opens() const { return fields_[0].opens(); }
   [[nodiscard]] io::ReadCounts counts() const;
@@ -39,6 +36,8 @@ class OpenColumns {
   [[nodiscard]] std::vector<std::string> reasons_to_reread(const parallel::Communicator& comm) const;
 
  private:
+  template <class Value>
+  [[nodiscard]] std::unique_ptr<TileSource<Value>> make_reader(std::vector<transform::MapStage*>& stages);
   [[nodiscard]] std::unique_ptr<transform::MapStage> maps_of(const transform::Operand& operand);
 
   const ColumnSource& column_source_;

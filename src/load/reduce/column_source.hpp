@@ -2,6 +2,7 @@
 #pragma once
 
 #include "load/plan/tiling.hpp"
+#include "load/read/value_code.hpp"
 #include "transform/sampling.hpp"
 #include "transform/transformed_field.hpp"
 
@@ -45,6 +46,10 @@ class ColumnSource {
   [[nodiscard]] Index points() const { return field().selected_points; }
   [[nodiscard]] Index columns() const { return layout_.columns(); }
   [[nodiscard]] Index first_column_of(Index part) const;
+  /// The narrowest that holds its columns exactly.
+  [[nodiscard]] ValueCode code() const {
+    return reduction_ == nullptr ? ValueCode(*source_, layout_.value_size) : ValueCode(layout_.value_size);
+  }
   /// What is left to undo of a column's numbers.
   [[nodiscard]] cf::Packing packing_of(Index column) const {
     return reduction_ == nullptr ? source_->file_at(column).encoding.packing : cf::Packing();

@@ -1,6 +1,8 @@
 // A field as rows, one band of the grid at a time.
 #pragma once
 
+#include <future>
+
 #include "load/plan/banding.hpp"
 #include "load/rows/load.hpp"
 
@@ -24,13 +26,16 @@ class BandReader {
   BandReader(const parallel::Communicator& comm, parallel::ThreadPool& pool, int threads,
              const ColumnSource& column_source, const plan::Tiling& tiling, const plan::Banding& banding);
 
-  /// Collective. The same band always gives a rank the same points.
-  [[nodiscard]] Band<Value> read(Index band);
+  /// Collective. The same band always gives a rank the same points. The disk is asked for any `next`
+  /// meanwhile.
+  [[nodiscard]] Band<Value> read(Index band, std::optional<Index> next = {});
   /// Lets go of the files and the buffers, until the next read.
   void close();
   [[nodiscard]] const ReadReport& report() const { return report_; }
 
  private:
+  /// For a few files without chunks, whose bands are scattered runs that no system would foresee.
+  void expect(Index band);
   const parallel::Communicator& comm_;
   parallel::ThreadPool& pool_;
   int threads_;
@@ -40,6 +45,7 @@ class BandReader {
   ReadReport report_;
   std::unique_ptr<OpenVariable> files_;
   std::vector<std::unique_ptr<TileSource<Value>>> readers_;  ///< One for each thread, while files are open.
+  std::future<void> expecting_;
 };
 
 }  // namespace eofkit::load

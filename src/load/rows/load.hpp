@@ -5,7 +5,7 @@
 
 #include "core/journal.hpp"
 #include "load/plan/ownership.hpp"
-#include "load/reduce/column_reader.hpp"
+#include "load/reduce/logged_reader.hpp"
 #include "load/rows/row_store.hpp"
 #include "parallel/thread_pool.hpp"
 
@@ -47,10 +47,13 @@ struct Loaded {
 /// What a rank may use for a read.
 struct Allowance {
   int threads = 1;
-  Index resident_bytes = 0;  ///< For rows.
-  Index most_rows = 0;       ///< In memory or not.
-  Index band_rows = 1;       ///< How many of the overflow's rows can be put together at once.
-  std::string scratch;       ///< The overflow's folder. Empty leaves its rows in the source.
+  Index resident_bytes = 0;           ///< For rows.
+  Index most_rows = 0;                ///< In memory or not.
+  Index band_rows = 1;                ///< How many of the overflow's rows can be put together at once.
+  std::string scratch;                ///< The overflow's folder. Empty leaves its rows in the source.
+  TileLog tiles;                      ///< Where they are kept for a later run, if anywhere.
+  bool may_put_off_logging = false;   ///< If this is the job's only read, and its rows should all fit.
+  bool keeps_stored_numbers = false;  ///< In scratch, which can then be as narrow as the source.
 };
 
 /// Collective. Throws an input error for values that `Screen` refuses, and if a rank gets more rows than it

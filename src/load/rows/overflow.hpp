@@ -8,6 +8,7 @@
 
 #include "dataset/catalog/field.hpp"
 #include "load/read/piece.hpp"
+#include "load/read/value_code.hpp"
 
 namespace eofkit::load {
 
@@ -37,6 +38,10 @@ class Overflow {
   virtual void fetch(Range slots, Value* rows) = 0;
   /// Whether `replace` works. Otherwise every fetch reads the source again.
   [[nodiscard]] virtual bool is_writable() const = 0;
+  /// What a fetch reads for each value.
+  [[nodiscard]] virtual Index value_size() const { return bytes_of<Value>; }
+  /// Starts to bring a band from the disk to the system's cache. It may be called during a fetch.
+  virtual void expect(Range /*band*/) {}
   /// Later fetches get these rows. The first time, bands are replaced whole and in order.
   virtual void replace(Range band, const Value* rows) = 0;
 
@@ -60,10 +65,12 @@ class Overflow {
   std::atomic<Index> size_ = 0;
 };
 
-/// Writes the pieces to a file in `folder`. `slabs` are the ranges of columns that they come in.
+/// Writes the pieces to a file in `folder`. `slabs` are the ranges of columns that they come in. The `code`
+/// must hold their values, and those that replace them.
 template <class Value>
 [[nodiscard]] std::unique_ptr<Overflow<Value>> overflow_to_scratch(const std::string& folder,
-                                                                   std::vector<Range> slabs, Index band_rows);
+                                                                   std::vector<Range> slabs, Index band_rows,
+                                                                   ValueCode code);
 
 /// For pieces that hold whole series. It only notes where in the field they came from.
 template <class Value>

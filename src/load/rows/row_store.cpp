@@ -198,6 +198,22 @@ Value* RowStore<Value>::allocate_row() {
 }
 
 template <class Value>
+Piece<Value> RowStore<Value>::gather(Range columns, const Box& brick, std::vector<Value>& values) const {
+  const Index points = volume(brick);
+  const Index run = run_length(grid_, brick);
+  values.assign(points * columns.size(), std::numeric_limits<Value>::quiet_NaN());
+  for (Index position = 0, point = 0; position < points; ++position, ++point) {
+    if (position % run == 0) point = position_in(grid_, brick, position);
+    const auto& pages = shards_[point / page_points % shards_.size()].pages;
+    const auto entry = pages.find(point / page_points);
+    if (entry == pages.end() || (entry->second.held >> point % page_points & 1U) == 0) continue;
+    const Value* row = entry->second.rows[std::popcount(entry->second.held & low_bits(point % page_points))];
+    std::copy_n(row + columns.begin, columns.size(), &values[position * columns.size()]);
+  }
+  return {columns, brick, {0, points}, values.data(), columns.size(), 1};
+}
+
+template <class Value>
 Rows<Value> RowStore<Value>::finish() && {
   std::vector<Index> numbers;
   std::size_t count = 0;

@@ -34,6 +34,9 @@ class RowStore {
   /// Threads may call this at once.
   void accept(const Piece<Value>& piece);
 
+  /// What it has in memory of a whole tile, series after series, in `values`. No piece may arrive meanwhile.
+  [[nodiscard]] Piece<Value> gather(Range columns, const Box& brick, std::vector<Value>& values) const;
+
   [[nodiscard]] Rows<Value> finish() &&;
 
  private:

@@ -17,6 +17,11 @@ class MapStage {
   virtual void load(Range columns, const Box& box) = 0;
   /// One of those steps, unpacked, with NaN for missing. The caller may change it, until the next call.
   [[nodiscard]] virtual std::span<double> map(Index column) = 0;
+
+  /// For a stage that learns things for `reason_to_reread`. Until it is given null, it appends them to
+  /// `notes`, from which a later run can `recall` them without the values.
+  virtual void note_in(std::vector<Index>* /*notes*/) {}
+  virtual void recall(std::span<const Index> /*notes*/) {}
 };
 
 using MapStages = std::vector<std::unique_ptr<MapStage>>;

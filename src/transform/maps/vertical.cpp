@@ -26,15 +26,22 @@ class LayerCensus {
     return std::max(1.0, std::floor(largest_mark_ * (1 - std::fmod(real(layer) * std::numbers::phi, 1) / 4)));
   }
 
-  /// Takes note of a column's set at some step, and returns whether no fuller one is known.
-  [[nodiscard]] bool is_whole(Index column, double marks) {
+  /// Takes note of a column's set at some step, and returns whether no fuller one is known. If that is news,
+  /// it goes in any `notes` too.
+  [[nodiscard]] bool is_whole(Index column, double marks, std::vector<Index>* notes) {
     const auto own = static_cast<std::uint16_t>(std::min(marks, 65535.0));
     const std::atomic_ref fullest(fullest_[column].marks);
     std::uint16_t known = fullest.load(std::memory_order_relaxed);
     while (known < own && !fullest.compare_exchange_weak(known, own, std::memory_order_relaxed)) {
     }
-    if (known != 0 && known != own) is_uneven_.store(true, std::memory_order_relaxed);
+    const bool is_first_uneven = known != 0 && known != own && !is_uneven_.load(std::memory_order_relaxed);
+    if (is_first_uneven) is_uneven_.store(true, std::memory_order_relaxed);
+    if (notes != nullptr && (own > known || is_first_uneven)) notes->push_back(column * 65536 + own);
     return own >= known;
+  }
+
+  void recall(std::span<const Index> notes) {
+    for (const Index note : notes) (void)is_whole(note / 65536, real(note % 65536), nullptr);
   }
 
   /// Collective. Shares what is known, and returns whether any column has had several sets.
@@ -169,13 +176,16 @@ class VerticalStage final : public MapStage {
     const Index start = (column - first_) * points_;
     Index i = start;
     for_each_offset(offsets_, [&](Index point) {
-      sums_[i] = depths_[i] > 0 && census_.is_whole(point, marks_[i])
+      sums_[i] = depths_[i] > 0 && census_.is_whole(point, marks_[i], notes_)
                      ? sums_[i] / (averages_ ? depths_[i] : 1)
                      : NAN;
       ++i;
     });
     return std::span(sums_).subspan(start, points_);
   }
+
+  void note_in(std::vector<Index>* notes) override { notes_ = notes; }
+  void recall(std::span<const Index> notes) override { census_.recall(notes); }
 
  private:
   /// Leaves of each cell's thickness, in its own units, the part within the range, and moves `tops` below it.
@@ -214,6 +224,7 @@ class VerticalStage final : public MapStage {
   const dataset::Field& source_;
   const dataset::Layers& layers_;
   LayerCensus& census_;
+  std::vector<Index>* notes_ = nullptr;
   bool averages_;
   Index levels_at_once_;
   Shape strides_;    ///< Of the grid of columns.

@@ -73,6 +73,14 @@ def test_two_reads_give_the_modes_of_a_run_in_memory(levels, ranks, words):
     assert 1 < in_bands(levels, "-k", 3, *words, ranks=ranks) <= 2
 
 
+def test_many_modes(levels):
+    eofkit("eof", levels, "-k", 40, "-o", "free.nc")
+    stats = capped("eof", levels, "-k", 40, "-o", "out.nc", ranks=2, above_least=12)
+    assert (stats["passes"], stats["scratch_bytes"]) == (2, 0)
+    for name in ("eigenvalue", "eof"):
+        np.testing.assert_allclose(output(name), output(name, "free.nc"), rtol=1e-7, atol=1e-6)
+
+
 def test_a_goal_for_the_variance(levels):
     assert in_bands(levels, "--variance", 0.9, ranks=2) <= 2
 

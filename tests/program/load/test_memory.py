@@ -113,6 +113,41 @@ def test_long_series_with_few_points_stream_too():
     assert_same_modes("resident.nc")
 
 
+@pytest.mark.parametrize(
+    ("type", "attributes", "solver", "size"),
+    [
+        ("i2", {"_FillValue": np.int16(-32768), "scale_factor": 0.01}, "block", 2),
+        ("i2", {"_FillValue": np.int16(7), "_Unsigned": "true"}, "gram", 2),
+        ("i2", {"_FillValue": np.int16(0), "add_offset": 1e30, "scale_factor": 1e26}, "block", 2),
+        ("u1", {"_FillValue": np.uint8(255)}, "auto", 1),
+        ("i1", {"valid_min": np.int8(-127)}, "block", 2),
+    ],
+)
+def test_scratch_is_as_narrow_as_the_source(type, attributes, solver, size):
+    """The numbers reach both ends of their type. Some points start late, and some never."""
+    limits = np.iinfo(type)
+    x = planted(100, 400_000) - 50
+    x = np.clip(x * (limits.max - limits.min) / 60 + (limits.max + limits.min) / 2, limits.min, limits.max)
+    x[:40, 300_000:310_000] = x[:, 100_000:150_000] = attributes.get("_FillValue", -128)
+    save("in.nc", {"t": ("time cell", x.astype(type), attributes)})
+    words = ["eof", "in.nc", "-k", 3, "--solver", solver, "--trust-values", "--detrend"]
+    eofkit(*words, "-o", "resident.nc")
+    stats = capped(*words, "-o", "out.nc", ranks=2, above_least=4)
+    assert 0.6 < stats["scratch_bytes"] / (stats["points"] * 100 * size) < 1.02
+    assert_same_modes("resident.nc")
+
+
+@with_a_fixed_cap
+def test_the_gram_matrix_is_summed_while_scratch_is_prepared(maps):
+    words = ["eof", maps, "-k", 12, "--maps", "correlation"]
+    eofkit(*words, "-o", "resident.nc")
+    stats = capped(*words, "-o", "out.nc", ranks=2, above_least=20)
+    assert stats["scratch_bytes"] > 0
+    assert stats["passes"] == 2
+    assert output("residual").max() < 1e-11
+    assert_same_modes("resident.nc", ("eigenvalue", "pc", "eof", "eof_correlation"))
+
+
 @with_a_fixed_cap
 def test_explain_gives_the_scratch_and_the_passes(maps):
     plan = eofkit("eof", maps, "--explain", "--memory", "130MiB").stdout
