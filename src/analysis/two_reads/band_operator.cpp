@@ -91,8 +91,8 @@ linalg::Dense BandOperator::multiply(linalg::ConstView v, linalg::TallMatrix* pr
 
   linalg::Dense sum(v.rows, v.cols);
   Index earlier_rows = local_rows();
-  for (auto variable = variables_.rbegin(); variable != variables_.rend(); ++variable) {
-    const BandedRows& own = **variable;
+  for (Index variable = std::ssize(variables_) - 1; variable >= 0; --variable) {
+    const BandedRows& own = *variables_[variable];
     earlier_rows -= std::ssize(own.weights());
     for (Index turn = own.turns() - 1; turn >= 0; --turn) {
       resumption_.offer();

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+import h5py
 import netCDF4
 import numpy as np
 import pytest
@@ -92,6 +93,25 @@ def test_contiguous_maps_and_whole_series(storage):
     assert in_bands(write("in.nc", {"t": field()}, **storage), "-k", 3, ranks=2) <= 2
 
 
+def test_a_bare_matrix_with_its_table_of_rows():
+    with h5py.File("in.h5", "w") as file:
+        file["rows"] = signal(200, 60_000).T
+    Path("rows.csv").write_text("row,lat\n" + "".join(f"{i},{i % 171 - 85}\n" for i in range(60_000)))
+    assert in_bands("in.h5", "--row-coords", "rows.csv", "-k", 3, ranks=3) <= 2
+
+
+def test_many_packed_files_under_a_mask(levels):
+    whole = xarray.load_dataset(levels, decode_times=False)
+    whole["t"] = whole["t"].where(whole["t"] < 1e30)
+    for i in range(24):
+        packing = {"dtype": "i4", "scale_factor": 1e-4 * (i + 1), "_FillValue": -(2**31)}
+        part = whole.isel(time=slice(4 * i, 4 * i + 4))
+        part.to_netcdf(f"{23 - i:02}.nc", encoding={"t": packing}, format="NETCDF3_64BIT")
+    (whole["t"][0, 0] > 45).astype("i1").drop_vars(["time", "depth"]).rename("m").to_netcdf("mask.nc")
+    words = [*sorted(Path().glob("??.nc")), "--mask", "mask.nc:m", "--lat", "70S:80N", "-k", 3]
+    assert in_bands(*words, ranks=2, above_least=14) <= 2
+
+
 def test_bands_stay_in_memory_while_there_is_room(levels):
     assert in_bands(levels, "-k", 3, above_least=80) < 1.7
 
@@ -155,4 +175,6 @@ def test_faults_in_a_late_band_end_every_rank(ranks):
     assert "has a gap" in refusal(*words, "--missing=-9e33", "--gaps", "error", ranks=ranks)
     eofkit("rechunk", "in.nc", "--chunks", "time=1,depth=1", "--trust-values", "-o", "in.zarr")
     os.truncate(Path("in.zarr/t/c/50/9/0/0"), 100)
-    assert "t/c/50/9/0/0" in refusal("in.zarr", "-k", 3, *least_cap("in.zarr", "-k", 3, ranks=ranks), ranks=ranks)
+    assert "t/c/50/9/0/0" in refusal(
+        "in.zarr", "-k", 3, *least_cap("in.zarr", "-k", 3, ranks=ranks), ranks=ranks
+    )

@@ -21,7 +21,7 @@ SHAPE = "time=160,depth=4,lat=200,lon=400"  # 200 MB as float32
 
 @pytest.fixture(scope="module")
 def maps(tmp_path_factory):
-    """A chunk for each step, so no band can be read alone. Some points start late, and some are too sparse."""
+    """A chunk for each step, so it has no bands. Some points start late, and some are too sparse."""
     path = tmp_path_factory.mktemp("maps") / "maps.nc"
     eofkit("synth", "-o", path, "--shape", SHAPE, "--land", 0.3, "--noise", 0.05, "--chunks", "time=1")
     with netCDF4.Dataset(path, "a") as file:

@@ -104,6 +104,26 @@ def test_kills_damage_and_other_ranks_never_change_the_modes(levels, way):
     same_results()
 
 
+@pytest.mark.parametrize("way", ["memory", "bands"])
+def test_several_reads_in_one_job(levels, way):
+    """Of two variables, and either of a band of latitudes before them or to find that a step is empty."""
+    field = xarray.load_dataset(levels, decode_times=False)
+    field["field"][30] = np.nan
+    field["other"] = field["field"] ** 2
+    field.to_netcdf(
+        "in.nc", encoding={"other": {"zlib": True, "complevel": 1, "chunksizes": (1, 1, 90, 160)}}
+    )
+    words = ["in.nc", "-v", "field", "-v", "other", "-k", 3, "--trust-values"]
+    words += tight(*words, ranks=2) if way == "bands" else ["--remove-mean", "60S:60N"]
+    words = ["eof", *words, *KEEP]
+    whole = statistics(*words, "-o", "whole.nc", ranks=2)["bytes_read"]
+    for _ in range(2):
+        logged = sum(log.stat().st_size for log in logs())
+        interrupt([*words, "-o", "out.nc"], logged + 0.25 * whole, ranks=2)
+    assert statistics(*words, "-o", "out.nc", ranks=2)["bytes_read"] < 0.6 * whole
+    same_results()
+
+
 def test_values_that_were_logged_are_judged_with_the_rest(levels):
     with netCDF4.Dataset(shutil.copy(levels, "in.nc"), "a") as file:
         file["field"][0, 0, 40:50, 40:50] = -9e33

@@ -303,9 +303,11 @@ def test_a_wrong_command_leaves_nothing_in_the_way_and_other_files_stay():
     assert "goes with --checkpoint" in refusal("in.nc", "--checkpoint-interval", 5)
 
 
-def test_a_checkpoint_of_format_1_still_resumes():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_checkpoint_of_each_format_still_resumes(version):
     """The folder has what `eof in.nc -k 2 --solver block --max-passes 7` left, with in.nc dated as below."""
-    shutil.copytree(ROOT / "tests/program/stored/checkpoint_1", ".", dirs_exist_ok=True)
+    shutil.copytree(ROOT / f"tests/program/stored/checkpoint_{version}/kept", "kept")
+    shutil.copy(ROOT / "tests/program/stored/checkpoint_1/in.nc", ".")
     os.utime("in.nc", (1e9, 1e9))
     words = ["eof", "in.nc", "-k", 2, "--solver", "block"]
     whole = statistics(*words, "-o", "whole.nc")["passes"]
