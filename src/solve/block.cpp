@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <optional>
 
 #include "solve/krylov_basis.hpp"
@@ -21,15 +22,22 @@ double passes_to_go(const Problem& problem, const KrylovBasis::Ritz& ritz, Index
 }
 
 /// The residual that float32 would add if the passes from here on used it. Rounding the sums leaves an error
-/// that averages out over the rows, and rounding the vectors one that averages out over the columns. A pass
-/// counts only as much as it still changes the modes. The constants are measured; the driver checks the
-/// result in float64.
-double rounding_error(const Problem& problem, const KrylovBasis::Ritz& ritz) {
-  const double smallest = ritz.pairs.values[problem.count - 1];  // Of a trace of 1.
+/// that averages out over the rows, and rounding the vectors one that averages out over the modes that are
+/// left. Those passes count only as much as they still turn the modes, which is about their residual over
+/// their gap. The constants are measured on smooth fields, and the driver checks the result in float64.
+double rounding_error(const Problem& problem, const KrylovBasis::Ritz& ritz, Index block) {
+  const std::vector<double>& values = ritz.pairs.values;  // Of a trace of 1.
+  const double smallest = values[problem.count - 1];
   if (!problem.may_round || !(smallest > 0) || problem.scale < 1e-40 || problem.scale > 1e40) return HUGE_VAL;
-  return std::min({1.0, std::sqrt(ritz.residual), 10 * ritz.residual}) *
-         std::hypot(6.5e-8 / std::sqrt(smallest * real(problem.op.rows())),
-                    6e-8 * std::sqrt(real(problem.count) / real(problem.op.columns())));
+  const double left = std::max(0.0, 1 - std::reduce(values.begin(), values.begin() + problem.count));
+  const double error =
+      std::hypot(1.3e-7 / std::sqrt(smallest * real(problem.op.rows())),
+                 2e-8 * std::sqrt(std::min(1.0, left / (smallest * real(problem.op.columns())))));
+  // Over a block. Early values below the wanted ones are too low, so the fall above those bounds it.
+  const double gap = 1 - std::max(values[std::min(problem.count + block, ritz.pairs.size()) - 1] / smallest,
+                                  problem.count > block ? smallest / values[problem.count - 1 - block] : 0);
+  const bool knows_gap = ritz.pairs.size() >= problem.count + 2 * block && gap > 0;
+  return error * (knows_gap ? std::min(1.0, 3 * ritz.residual / gap) : 1);
 }
 
 /// Empty if the space is kept from the tolerance by the rounding errors of float32 passes, or by saved
@@ -87,7 +95,7 @@ std::optional<Outcome> iterate(const Problem& problem, const BlockBudget& budget
         basis.size() >= problem.count + 2 * block;
     problem.op.comm().broadcast(is_too_slow);
     if (is_too_slow) break;
-    if (const double share = rounding_error(problem, ritz) / problem.tolerance;
+    if (const double share = rounding_error(problem, ritz, block) / problem.tolerance;
         share < 0.9 && precision == linalg::Precision::float64 && !has_stalled) {
       precision = linalg::Precision::float32;
       target = problem.tolerance * std::sqrt(1 - share * share);

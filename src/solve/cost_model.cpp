@@ -194,8 +194,8 @@ Solver choose_solver(Solver wanted, const Job& job) {
   const bool block_fits = block.bytes <= real(job.spare_bytes);
   if (block.is_possible && !block_fits && gram.is_possible)
     return gram.bytes < block.bytes ? Solver::gram : Solver::block;
-  // A tie goes to the method that a flat spectrum cannot slow down.
-  return block.is_possible && (!gram_fits || 1.1 * block.seconds < gram.seconds) ? Solver::block
+  // A near tie goes to the method that a flat spectrum cannot slow down.
+  return block.is_possible && (!gram_fits || 1.4 * block.seconds < gram.seconds) ? Solver::block
                                                                                  : Solver::gram;
 }
 

@@ -27,7 +27,7 @@ KrylovBasis::KrylovBasis(const Problem& problem, Index block, Index capacity)
   });
   if (const linalg::Eigenpairs& saved = problem.resume.pairs;
       problem.resume.block == block && saved.size() <= capacity) {
-    size_ = saved.size();
+    size_ = restart_size_ = saved.size();
     linalg::copy(saved.vectors.view().row_block(own_), basis_.view().columns({0, size_ + block}));
     for (Index j = 0; j < size_ && comm_.is_root(); ++j)
       largest_entry_ = std::max(largest_entry_, projection_(j, j) = saved.values[j]);
@@ -94,6 +94,7 @@ void KrylovBasis::reorthogonalise() {
 }
 
 void KrylovBasis::expand(linalg::Precision precision) {
+  if (size_ == restart_size_) precision = linalg::Precision::float64;
   Dense product = linalg::sum_and_share_rows(
       comm_, problem_.op.local_product(linalg::stack_rows(comm_, next_block()), nullptr, precision));
   linalg::scale(product.storage(), 1 / problem_.scale);
@@ -102,8 +103,11 @@ void KrylovBasis::expand(linalg::Precision precision) {
   linalg::copy(product, next);
 
   const Dense coefficients = project(next, size_);
+  // A block couples only to the one before. What float32 shows of the others is its rounding, which in H
+  // would spoil the pairs that have converged.
+  const Index first_coupled = precision == linalg::Precision::float32 ? size_ - 2 * block_ : 0;
   for (Index j = 0; j < block_ && comm_.is_root(); ++j) {
-    for (Index i = 0; i < size_; ++i) {
+    for (Index i = first_coupled; i < size_; ++i) {
       projection_(size_ - block_ + j, i) = coefficients(i, j);
       largest_entry_ = std::max(largest_entry_, std::abs(coefficients(i, j)));
     }
@@ -141,7 +145,7 @@ Interim KrylovBasis::interim(Index count) {
 void KrylovBasis::restart(const Ritz& kept) {
   const Dense next(next_block());
   linalg::multiply_in_place(problem_.op.pool(), basis_.view().columns({0, size_}), kept.pairs.vectors);
-  size_ = kept.pairs.size();
+  size_ = restart_size_ = kept.pairs.size();
   linalg::copy(next, next_block());
   if (!comm_.is_root()) return;
   // The next expansion finds how the kept vectors couple to the new block.

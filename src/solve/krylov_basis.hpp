@@ -27,7 +27,7 @@ class KrylovBasis {
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] bool is_full() const { return size_ + block_ > capacity_; }
 
-  /// Adds a block, with one pass over the matrix.
+  /// Adds a block, with one pass over the matrix. The first after a restart is in float64.
   void expand(linalg::Precision precision);
   [[nodiscard]] Ritz ritz(Index count) const;
   /// What a restart that keeps up to `count` pairs would leave. It changes nothing.
@@ -59,6 +59,7 @@ class KrylovBasis {
   Index block_;
   Index capacity_;
   Index size_ = 0;
+  Index restart_size_ = 0;
 
   linalg::Dense basis_;
   linalg::Dense projection_;  ///< The lower triangle of H.

@@ -34,18 +34,22 @@ std::string describe_time(const Workload& workload, const MatrixPlan& plan, cons
   solve::Job job = plan.job;
   const double ranks = real(job.ranks);
   const double matrix = rates.source.valid * plan.matrix;
-  const double resident = std::min(matrix, plan.matrix - plan.overflow);
+  const bool has_bands = plan.bands.rows > 0;
+  const double resident = has_bands ? 0 : std::min(matrix, plan.matrix - plan.overflow);
   job.rows = std::max<Index>(1, static_cast<Index>(rates.source.valid * real(job.rows)));
-  job.streamed_bytes = static_cast<Index>(matrix - resident);
+  job.streamed_bytes = has_bands ? 0 : static_cast<Index>(plan.narrowing * (matrix - resident));
+  job.may_round &= !has_bands;
   job.kernel_flops = 0.9 * rates.cores.kernel_flops;
   job.blas_flops = 0.9 * rates.cores.blas_flops;
   job.bytes_per_second = rates.cores.bytes_per_second;
 
   const double handling = real(job.rows) * real(plan.columns) * handling_flops / job.kernel_flops;
   const double touching = resident * ranks / rates.cores.fresh_bytes_per_second;
-  const double scratch =
-      plan.streams_from_source ? 0 : 3 * real(job.streamed_bytes) / written_bytes_per_second;
-  const double reading = (rates.source.seconds + handling + touching) / real(job.cores) + scratch;
+  const double scratch = plan.streams_from_source ? 0
+                                                  : (plan.in_scratch == InScratch::as_written ? 1 : 3) *
+                                                        real(job.streamed_bytes) / written_bytes_per_second;
+  const double reading =
+      ((has_bands ? 2 : 1) * (rates.source.seconds + handling) + touching) / real(job.cores) + scratch;
   const double solving =
       (workload.solves ? solve::estimate(plan.solver, job).seconds : 0) + solve::pass_seconds(job, job.count);
   const double writing = plan.patterns / written_bytes_per_second;
