@@ -22,13 +22,14 @@ def save_plot(results: Results, path: Path) -> None:
     for axes, (name, runs) in zip(grid[:, 0], panels.items(), strict=True):
         points, samples, modes = results.shapes[name]
         axes.set_title(
-            f"{name}: {points:,} points, {samples:,} samples, {modes} modes", loc="left", fontsize=11, fontweight="bold"
+            f"{name}: {points:,} points, {samples:,} samples, {modes} modes",
+            loc="left",
+            fontsize=11,
+            fontweight="bold",
         )
         _draw_bars(axes, runs)
     machine = results.machine
-    figure.suptitle(
-        f"From files to modes on {machine['cores']} cores of {machine['processor']}"
-    )
+    figure.suptitle(f"From files to modes on {machine['cores']} cores of {machine['processor']}")
     figure.savefig(path, dpi=130)
 
 

@@ -21,4 +21,6 @@ def estimate(bench: Bench) -> Iterator[Figure]:
     for name, arguments in jobs.items():
         runs = {0: partial(_estimated, bench, arguments), 1: partial(bench.eof, arguments)}
         estimated, real = bench.medians(runs).values()
-        yield Figure(f"{name}: estimate / time", estimated.seconds / real.seconds, 1 / 1.5, 1.5, f"{estimated}, {real}")
+        yield Figure(
+            f"{name}: estimate / time", estimated.seconds / real.seconds, 1 / 1.5, 1.5, f"{estimated}, {real}"
+        )

@@ -14,8 +14,15 @@ def cores(bench: Bench) -> Iterator[Figure]:
         layouts = ((1, 1), (2, 1), (1, 2))
         runs = bench.medians({each: partial(bench.eof, bench.workload(name), *each) for each in layouts})
         one, ranks, threads = runs.values()
-        yield Figure(f"{name}: speed-up on 2 ranks", one.seconds / ranks.seconds, 1.8, detail=f"{one}, {ranks}")
-        yield Figure(f"{name}: time on 2 threads / on 2 ranks", threads.seconds / ranks.seconds, most=1.1, detail=str(threads))
+        yield Figure(
+            f"{name}: speed-up on 2 ranks", one.seconds / ranks.seconds, 1.8, detail=f"{one}, {ranks}"
+        )
+        yield Figure(
+            f"{name}: time on 2 threads / on 2 ranks",
+            threads.seconds / ranks.seconds,
+            most=1.1,
+            detail=str(threads),
+        )
 
 
 def growth(bench: Bench) -> Iterator[Figure]:

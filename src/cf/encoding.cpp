@@ -173,14 +173,19 @@ void read_valid_range(const Variable& variable, Encoding& encoding) {
 }
 
 template <class Value>
-EOFKIT_VECTORISED void mask_pass(std::span<Value> stored, Value wrap, Value low, Value high, Value first,
-                                 Value second) {
+EOFKIT_VECTORISED void wrap_all(std::span<Value> stored, Value wrap) {
+#pragma omp simd
+  for (std::size_t i = 0; i < stored.size(); ++i) stored[i] = wrapped(stored[i], wrap);
+}
+
+template <class Value>
+EOFKIT_VECTORISED void mask_pass(std::span<Value> stored, Value low, Value high, Value first, Value second) {
 #pragma omp simd
   for (std::size_t i = 0; i < stored.size(); ++i) {
-    const Value number = wrapped(stored[i], wrap);
-    const int passed =
-        int{number >= low} + int{number <= high} + int{number != first} + int{number != second};
-    stored[i] = passed == 4 ? number : std::numeric_limits<Value>::quiet_NaN();
+    const Value number = stored[i] + 0;  // Which makes a negative zero positive.
+    // NOLINTNEXTLINE(readability-implicit-bool-conversion): branches would not be vectorised.
+    const bool passes = (number >= low) & (number <= high) & (number != first) & (number != second);
+    stored[i] = passes ? number : std::numeric_limits<Value>::quiet_NaN();
   }
 }
 
@@ -194,8 +199,9 @@ void mask(const Encoding& encoding, std::span<Value> stored, bool applies_range)
                                        : std::numeric_limits<Value>::quiet_NaN();
   };
   const auto [low, high] = applies_range ? encoding.range<Value>() : Encoding().range<Value>();
+  if (encoding.wrap != 0) wrap_all(stored, Encoding::held<Value>(encoding.wrap));
   for (std::size_t i = 0; i == 0 || i < encoding.markers.size(); i += 2)
-    mask_pass<Value>(stored, Encoding::held<Value>(encoding.wrap), low, high, marker(i), marker(i + 1));
+    mask_pass<Value>(stored, low, high, marker(i), marker(i + 1));
 }
 
 template void mask(const Encoding&, std::span<float>, bool);

@@ -21,7 +21,7 @@ double disk_seconds(const Job& job) { return real(job.streamed_bytes) / disk_byt
 
 /// Of a pass in which each value takes these bytes and flops.
 double sweep_seconds(const Job& job, double bytes, double flops, Index vectors) {
-  const bool is_read_twice = vectors > 1 && real(job.columns) * bytes > real(linalg::longest_cached_row);
+  const bool is_read_twice = vectors > 1 && real(job.columns) * bytes > real(linalg::longest_cached_row());
   const double per_value =
       std::hypot((is_read_twice ? 1.8 : 1) * bytes / job.bytes_per_second, flops / job.kernel_flops);
   return std::max(real(job.rows) * real(job.columns) * per_value / real(job.cores), disk_seconds(job)) +

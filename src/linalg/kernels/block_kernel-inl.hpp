@@ -18,7 +18,7 @@ class CachedBands {
   using Rows = std::span<const Value* const>;
 
   explicit CachedBands(ConstView v)
-      : band_(round_up(std::clamp<Index>(64 * kibibyte / (v.rows * bytes_of<Value>), 18, 48), tile_depth)),
+      : band_(round_up(std::clamp<Index>(band_bytes / (v.rows * bytes_of<Value>), 18, 48), tile_depth)),
         own_(v, band_) {}
 
   void multiply(Rows rows, std::span<const double> weights, View z, View projections) {
@@ -39,6 +39,8 @@ class CachedBands {
   using Tag = hn::ScalableTag<Real>;
   using Register = hn::Vec<Tag>;
   static constexpr Index lanes = hn::MaxLanes(Tag());
+  /// Processors with more registers have a larger second level of cache too.
+  static constexpr Index band_bytes = (registers == 32 ? 192 : 64) * kibibyte;
   static constexpr Index requests_per_step = ceil_div(tile_depth * lanes * bytes_of<Value>, 128);
 
   HWY_NOINLINE void project(Rows rows, Lookahead& ahead) {

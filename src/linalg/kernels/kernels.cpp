@@ -36,26 +36,29 @@ void plain_product(std::span<const Value* const> rows, std::span<const double> w
 template <class Real, class Value>
 void block_product(std::span<const Value* const> rows, std::span<const double> weights, ConstView v, View z,
                    View projections) {
-  if (v.rows * bytes_of<Value> <= longest_cached_row)
-    return CachedBands<Real, Value>(v).multiply(rows, weights, z, projections);
-  StreamedBands<Real, Value>(v).multiply(rows, weights, z, projections);
+  const bool is_cached = v.rows * bytes_of<Value> <= longest_cached_row();
+  // More vectors at once would gain nothing on memory, and V and Z would crowd a band out of the cache.
+  const Index widest = is_cached ? std::clamp<Index>(3 * mebibyte / (v.rows * bytes_of<double>), 8, 32) : 32;
+  const Index width = round_up(ceil_div(v.cols, ceil_div(v.cols, widest)), tile_vectors);
+  for (Index first = 0; first < v.cols; first += width) {
+    const Range block = intersect({first, first + width}, {0, v.cols});
+    const auto multiply = [&](auto bands) HWY_ATTR {
+      bands.multiply(rows, weights, z.columns(block),
+                     projections.cols > 0 ? projections.columns(block) : View());
+    };
+    is_cached ? multiply(CachedBands<Real, Value>(v.columns(block)))
+              : multiply(StreamedBands<Real, Value>(v.columns(block)));
+  }
 }
 
 void gram_product(const Panel& panel, ConstView v, View z, View projections, Precision precision) {
-  // More vectors at once would gain nothing on memory, and V and Z would outgrow the cache.
-  const Index widest_block = std::clamp<Index>(3 * mebibyte / (v.rows * bytes_of<double>), 8, 32);
   const auto run = [&](auto rows) HWY_ATTR {
     if (v.cols == 1 && projections.cols == 0) return vector_product(rows, panel.weights, v.col(0), z.col(0));
     if (v.rows < 2 * lanes) return plain_product(rows, panel.weights, v, z, projections);
-    const Index width = round_up(ceil_div(v.cols, ceil_div(v.cols, widest_block)), tile_vectors);
-    for (Index first = 0; first < v.cols; first += width) {
-      const Range block = intersect({first, first + width}, {0, v.cols});
-      const View own_projections = projections.cols > 0 ? projections.columns(block) : View();
-      using Value = std::remove_cvref_t<decltype(*rows[0])>;
-      const auto product =
-          precision == Precision::float32 ? block_product<Value, Value> : block_product<double, Value>;
-      product(rows, panel.weights, v.columns(block), z.columns(block), own_projections);
-    }
+    using Value = std::remove_cvref_t<decltype(*rows[0])>;
+    const auto product =
+        precision == Precision::float32 ? block_product<Value, Value> : block_product<double, Value>;
+    product(rows, panel.weights, v, z, projections);
   };
   if (panel.rows.index() == 0) {
     run(std::get<0>(panel.rows));
@@ -85,6 +88,14 @@ namespace eofkit::linalg {
 HWY_EXPORT(gram_product);
 HWY_EXPORT(outer_products);
 HWY_EXPORT(target_name);
+
+Index longest_cached_row() {
+#if HWY_ARCH_X86
+  // Intel's last level of cache is little faster than memory, so there two bands must fit the second.
+  if (__builtin_cpu_is("intel")) return 32 * kibibyte;
+#endif
+  return 128 * kibibyte;
+}
 
 Panel Panel::part(Range range) const {
   Panel result = {rows, weights.subspan(range.begin, range.size()), columns};

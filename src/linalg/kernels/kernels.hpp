@@ -26,7 +26,7 @@ struct Panel {
 enum class Precision : std::uint8_t { float64, float32 };
 
 /// In bytes. A product with several vectors reads longer rows from memory twice.
-inline constexpr Index longest_cached_row = 128 * kibibyte;
+[[nodiscard]] Index longest_cached_row();
 
 /// Z ← Z + Aᵀ A V in one pass, which uses each row twice. If `projections` has
 /// columns, it receives X V.
