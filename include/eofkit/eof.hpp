@@ -63,7 +63,7 @@ struct EofRequest {
   Budget budget;
   Checkpoints checkpoints;
   std::string stats;      ///< Where to write timings and counters as JSON. Empty writes nothing.
-  bool explain = false;   ///< Only fill in `EofResult::plan`. No field data is read and nothing is written.
+  bool explain = false;   ///< Only fill in `EofResult::plan`. A few tiles are read, and nothing is written.
   int explain_ranks = 0;  ///< The number of ranks to plan for; 0 is the communicator's.
   std::string explain_node;  ///< The nodes to suggest a job for, as "CORES,MEMORY". Empty is one like this.
 };

@@ -57,6 +57,7 @@ void check_room_beside_bands(const runtime::Machine& machine, const Workload& wo
 /// Collective.
 MatrixRows open_bands(runtime::Machine& machine, const Workload& workload, MatrixPlan plan, Journal& journal,
                       Resumption resumption) {
+  plan.tile_limit = resumption.steady_size(machine.comm(), "tiles of a band", plan.tile_limit, 0);
   plan.bands.rows = resumption.steady_size(machine.comm(), "rows in a band", plan.bands.rows);
   (plan.job.value_size == bytes_of<float> ? check_room_beside_bands<float>
                                           : check_room_beside_bands<double>)(machine, workload, plan);
@@ -116,18 +117,21 @@ std::optional<MatrixRows> load_sources(runtime::Machine& machine, const Workload
 
 MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,
                      MatrixPlan& plan, Journal& journal, Resumption resumption) {
-  const auto load = pipeline.fits_float32() ? load_sources<float> : load_sources<double>;
+  const auto read = [&]() -> std::optional<MatrixRows> {
+    if (plan.bands.rows > 0) return open_bands(machine, workload, plan, journal, resumption);
+    return (pipeline.fits_float32() ? load_sources<float> : load_sources<double>)(machine, workload, plan,
+                                                                                  journal, resumption);
+  };
   // The pass over a band may have made the pipeline hold its source steps.
   if (plan.columns != most_columns(workload)) plan = plan_matrix(machine, workload);
-  if (plan.bands.rows > 0) return open_bands(machine, workload, plan, journal, resumption);
-  if (auto rows = load(machine, workload, plan, journal, resumption)) return std::move(*rows);
+  if (auto rows = read()) return std::move(*rows);
   journal.info(
       "Some means over time have gaps. Their steps are read again, to keep the cycles of the year and the "
       "day out of them.");
   parallel::release_free_memory();
   pipeline.hold_source_steps(machine.comm());
   plan = plan_matrix(machine, workload);
-  return load(machine, workload, plan, journal, resumption).value();
+  return read().value();
 }
 
 template <class Value>

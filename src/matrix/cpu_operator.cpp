@@ -93,16 +93,22 @@ Dense CpuOperator::multiply(ConstView v, linalg::TallMatrix* projections, linalg
 }
 
 void CpuOperator::project(ConstView v, linalg::TallMatrix& projections) {
-  const Index block_rows = std::clamp<Index>(2 * v.cols, 16, 384);
+  constexpr Index strip =
+      512;  // Columns. A thread's buffer is then no larger than in a tall QR of the result.
+  const Index block_rows = std::clamp<Index>(v.cols, 16, 384);
   const std::vector<double> ones(block_rows, 1.0);
   std::vector<Dense> buffers =
-      comm_.agree([&] { return std::vector(pool_.size(), Dense(columns(), block_rows)); });
+      comm_.agree([&] { return std::vector(pool_.size(), Dense(strip, block_rows)); });
   const auto project_panel = [&](const Panel& panel, View projected) {
     pool_.share_in_blocks(panel.size(), block_rows, [&](Range rows, int worker) {
-      const View transposed = buffers[worker].view().columns({0, rows.size()});
-      linalg::copy_transposed({panel.part(rows).rows, std::span(ones).first(rows.size()), columns()},
-                              {0, columns()}, transposed);
-      linalg::gemm(1, transposed, linalg::Op::transposed, v, linalg::Op::plain, 0, projected.row_block(rows));
+      const Panel unweighted = {panel.part(rows).rows, std::span(ones).first(rows.size()), columns()};
+      for (Index first = 0; first < columns(); first += strip) {
+        const Range part = intersect({first, first + strip}, {0, columns()});
+        const View transposed = buffers[worker].view().block({0, part.size()}, {0, rows.size()});
+        linalg::copy_transposed(unweighted, part, transposed);
+        linalg::gemm(1, transposed, linalg::Op::transposed, v.row_block(part), linalg::Op::plain,
+                     first == 0 ? 0 : 1, projected.row_block(rows));
+      }
     });
   };
   sweep([&](const Panel& panel, Index first_row) {

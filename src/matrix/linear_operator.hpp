@@ -28,6 +28,8 @@ class LinearOperator {
   [[nodiscard]] virtual Index streamed_bytes() const = 0;
   /// Whether products in float32 are to be had, at up to twice the rate.
   [[nodiscard]] virtual bool has_float32_passes() const { return false; }
+  /// Whether `add_local_gram` has its sum at hand, and needs no pass.
+  [[nodiscard]] virtual bool holds_gram() const { return false; }
   [[nodiscard]] virtual Index passes() const = 0;
 
   /// Collective. This rank's term of AᵀA V, for the caller to sum as it needs. Any `projections` receive this

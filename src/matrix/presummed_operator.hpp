@@ -23,6 +23,7 @@ class PresummedOperator : public LinearOperator {
   [[nodiscard]] std::span<const double> weights() const override { return inner_->weights(); }
   [[nodiscard]] Index value_size() const override { return inner_->value_size(); }
   [[nodiscard]] Index streamed_bytes() const override { return inner_->streamed_bytes(); }
+  [[nodiscard]] bool holds_gram() const override { return gram_.has_value(); }
   [[nodiscard]] Index passes() const override { return own_passes_ + inner_->passes(); }
   void check() const override { inner_->check(); }
 

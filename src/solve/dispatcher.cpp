@@ -96,7 +96,7 @@ Outcome Dispatcher::run(Problem problem) {
     forget_runs_from(runs_ - 1);
   }
   if (!run.outcome.converged()) {
-    run.tolerance = problem.tolerance;
+    run.interim.is_coarse = std::exchange(run.tolerance, problem.tolerance) > problem.tolerance;
     problem.resume = std::exchange(run.interim, {});
     problem.offer = [&](const std::function<Interim()>& interim) {
       progress_.offer([&] {

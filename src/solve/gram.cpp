@@ -64,7 +64,7 @@ linalg::Eigenpairs from_rows(const Problem& problem, GramSum sum) {
 
 Outcome solve_by_gram(const Problem& problem, Index largest_local_order) {
   matrix::LinearOperator& op = problem.op;
-  const bool by_rows = op.rows() < op.columns() && problem.count <= op.rows();
+  const bool by_rows = op.rows() < op.columns() && problem.count <= op.rows() && !op.holds_gram();
   const Index order = by_rows ? op.rows() : op.columns();
   Problem one_more = problem;
   one_more.count = std::max(problem.count, std::min({problem.count + 1, order, problem.free_dimension()}));

@@ -25,8 +25,11 @@ KrylovBasis::KrylovBasis(const Problem& problem, Index block, Index capacity)
     basis_ = Dense(own_.size(), capacity + block);
     if (comm_.is_root()) projection_ = Dense(capacity, capacity);
   });
-  if (const linalg::Eigenpairs& saved = problem.resume.pairs;
-      problem.resume.block == block && saved.size() <= capacity) {
+  const linalg::Eigenpairs& saved = problem.resume.pairs;
+  if (problem.resume.is_coarse && saved.size() >= problem.count) {
+    linalg::gemm(1, saved.vectors.view().block(own_, {0, problem.count}), Op::plain,
+                 linalg::random_matrix(problem.count, block, problem.seed), Op::plain, 0, next_block());
+  } else if (problem.resume.block == block && saved.size() <= capacity) {
     size_ = restart_size_ = saved.size();
     linalg::copy(saved.vectors.view().row_block(own_), basis_.view().columns({0, size_ + block}));
     for (Index j = 0; j < size_ && comm_.is_root(); ++j)

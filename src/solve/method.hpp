@@ -20,6 +20,9 @@ struct Interim {
   linalg::Eigenpairs pairs;
   Index block = 0;
 
+  /// Not saved. Whether it was made for a looser tolerance, and so may have too much rounding to go on from.
+  bool is_coarse = false;
+
   void serialize(auto& archive) { archive(pairs, block); }
 };
 

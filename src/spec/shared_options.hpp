@@ -34,7 +34,7 @@ template <class R>
   } else {
     table.add(threads_option<R>());
   }
-  return table.under("Running").add("explain", "", &R::explain, "Print the plan, and read no field data");
+  return table.under("Running").add("explain", "", &R::explain, "Print the plan, and write nothing");
 }
 
 /// A word, or FILE:VAR, which sets a second member.

@@ -27,6 +27,7 @@ class BandsOf final : public BandedRows {
 
   bool find_steps(std::vector<Index>& step_has_value, bool comes_first, Journal& journal) override {
     bool has_all = false;
+    std::vector<Index> found;  // For the source's steps. A mean over those is judged once all are known.
     for (Index band = 0; band < banding_.count() && !has_all; ++band) {
       journal.progress("reading", real(band) / real(banding_.count()));
       resumption_.offer();
@@ -37,24 +38,24 @@ class BandsOf final : public BandedRows {
       if (!resumption_.is_on() ||
           !all_succeed(comm_, [&] { return resumption_.log->fetch_values(key, own); })) {
         const StopDelay delay;
-        own = source_.by_step(
-            at_hand_
-                .emplace(
-                    reader_.read(band, band + 1 < banding_.count() ? std::optional(band + 1) : std::nullopt))
-                .step_has_value);
+        at_hand_ = reader_.read(band, band + 1 < banding_.count() ? std::optional(band + 1) : std::nullopt);
+        own = at_hand_->step_has_value;
         if (resumption_.is_on()) comm_.agree([&] { resumption_.log->keep_values(key, own); });
       }
       comm_.all_reduce(own, parallel::Reduce::max);
-      step_has_value.resize(own.size());
-      std::ranges::transform(step_has_value, own, step_has_value.begin(), std::bit_or());
-      has_all = std::ranges::count(step_has_value, 0) == 0;
+      found.resize(own.size());
+      std::ranges::transform(found, own, found.begin(), std::bit_or());
+      has_all = std::ranges::count(found, 0) == 0;
     }
+    found = source_.by_step(std::move(found));
+    step_has_value.resize(found.size());
+    std::ranges::transform(step_has_value, found, step_has_value.begin(), std::bit_or());
     if (!comes_first || (!has_all && !is_alone_)) {
       at_hand_.reset();
       reader_.close();
     }
     journal.end_phase("read");
-    return has_all;
+    return std::ranges::count(step_has_value, 0) == 0;
   }
 
   [[nodiscard]] std::vector<Index> possible_points() const override {

@@ -21,12 +21,13 @@ bool for_each_table_block(const std::string& key, Index rows, Index cols, const 
 
 }  // namespace
 
-Index Resumption::steady_size(const parallel::Communicator& comm, const std::string& name, Index most) const {
+Index Resumption::steady_size(const parallel::Communicator& comm, const std::string& name, Index most,
+                              double drift) const {
   if (!is_on()) return most;
   return comm.from_root([&] {
     Index size = 0;
     if (log->fetch_values(name, size) && size <= most) return size;
-    size = most - most / 4;
+    size = most - static_cast<Index>(drift * real(most));
     log->keep_values(name, size);
     return size;
   });

@@ -16,9 +16,10 @@ struct Resumption {
   [[nodiscard]] bool is_on() const { return log != nullptr; }
 
   /// Collective. A size that shapes what is logged, and may be up to `most`, which follows the memory that is
-  /// measured. It is that of the run before if it can be, and otherwise leaves room for `most` to drift.
-  [[nodiscard]] Index steady_size(const parallel::Communicator& comm, const std::string& name,
-                                  Index most) const;
+  /// measured. It is that of the run before if it can be, and otherwise leaves room for `most` to fall by the
+  /// fraction `drift`.
+  [[nodiscard]] Index steady_size(const parallel::Communicator& comm, const std::string& name, Index most,
+                                  double drift = 0.25) const;
 
   /// A table goes in blocks of about a mebibyte.
   void keep_table(const std::string& key, Index rows, Index cols, const TableVisitor& get) const;

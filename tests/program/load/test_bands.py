@@ -125,6 +125,35 @@ def test_a_step_that_the_first_band_lacks_and_one_that_all_do():
     assert len(output("pc")) == 95
 
 
+@pytest.mark.parametrize("fault", ["a missing day", "a gap"])
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_means_over_time_whose_steps_several_ranks_read(fault, ranks):
+    days = np.arange(7 * 360.0)
+    x = signal(len(days), 60, 80)
+    x[400, 5, 5] = np.nan if fault == "a gap" else 50
+    kept = days != (900 if fault == "a missing day" else -1)
+    time = ("time", days[kept], {"units": "days since 2001-01-01", "calendar": "360_day"})
+    xarray.Dataset({"t": (("time", "y", "x"), x[kept])}, {"time": time}).to_netcdf("in.nc")
+    words = ["eof", "in.nc", "--resample", "year", "--weights", "none", "-k", 3]
+    eofkit(*words, "-o", "free.nc")
+    cap = least_cap(*words[1:], ranks=ranks)
+    stats = statistics(*words, *cap, "-o", "out.nc", ranks=ranks)
+    assert stats["streamed_bytes"] > 0
+    assert (stats["samples"], stats["scratch_bytes"]) == (7, 0)
+    np.testing.assert_allclose(output("pc"), output("pc", "free.nc"), atol=1e-7)
+
+
+def test_fewer_valid_points_than_samples_take_no_more_reads():
+    x = np.full(SHAPE, np.nan)
+    x[:, :, ::45, ::41] = signal(*SHAPE)[:, :, ::45, ::41]
+    words = ["eof", write("in.nc", {"t": x}), "-k", 3]
+    free = statistics(*words, "-o", "free.nc")
+    stats = capped(*words, "--checkpoint", "kept", "-o", "out.nc", above_least=8)
+    assert stats["points"] < stats["samples"]
+    assert free["bytes_decoded"] < stats["bytes_decoded"] <= 2 * free["bytes_decoded"]
+    np.testing.assert_allclose(output("pc"), output("pc", "free.nc"), atol=1e-7)
+
+
 def test_a_repeated_meridian_counts_once():
     x = field()
     x[..., -1] = x[..., 0]

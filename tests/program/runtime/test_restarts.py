@@ -112,7 +112,7 @@ def test_an_iteration_goes_on_from_where_it_was(noisy, solver, ranks, later_rank
         *KEEP,
         "-o",
         "out.nc",
-        after=lambda: saves() > 0.6 * whole,
+        after=lambda: saves() > (0.6 if solver == "block" else 0.8) * whole,
         ranks=ranks,
         number=signal.SIGTERM if ranks == 1 else signal.SIGUSR1,
     )
@@ -356,7 +356,7 @@ def test_a_resumed_solve_converges_on_values_that_changed_unnoticed(noisy, chang
     words = ["eof", "in.nc", "-k", 20, "--solver", "block"]
     field = xarray.load_dataset(noisy)
     field.to_netcdf("in.nc", format="NETCDF3_64BIT")
-    eofkit(*words, *KEEP, "--max-passes", 20, "-o", "out.nc", status=3)
+    eofkit(*words, *KEEP, "--max-passes", 15, "-o", "out.nc", status=3)
     then = os.stat("in.nc")
     (x,) = (variable.values for variable in field.data_vars.values() if variable.ndim == 3)
     x[[3, 200]] = x[[200, 3]] if change == "the order" else 1.5 * x[[3, 200]]
