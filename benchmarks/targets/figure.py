@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from targets.program import Outcome
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -22,3 +24,7 @@ class Figure:
         target = ", ".join(f"{words} {bound:g}" for words, bound in bounds if bound is not None)
         verdict = "" if not target else "met" if self.is_met else "MISSED"
         return f"{self.what:<52} {self.value:7.3g}  {target:<14} {verdict:<7} {self.detail}".rstrip()
+
+
+def speed_up(name: str, ours: Outcome, theirs: Outcome, least: float) -> Figure:
+    return Figure(name, theirs.seconds / ours.seconds, least, detail=f"{ours}, {theirs}")

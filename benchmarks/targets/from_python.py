@@ -1,8 +1,8 @@
 """The Python package beside eofs and xeofs, each called on the same DataArray in memory."""
 
 import time
-from statistics import median
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from peers.workloads import MODES
 from threadpoolctl import threadpool_limits
 
-from targets.figure import Figure
-from targets.program import Bench
+from targets.figure import Figure, speed_up
+from targets.program import Bench, Outcome
 
 Eigenvalues = NDArray[Any]
+Tool = Callable[[xarray.DataArray, int], Eigenvalues]
 _SHAPE = "time=480,lat=500,lon=500"
 
 
@@ -47,27 +48,29 @@ def _exact(field: xarray.DataArray) -> Eigenvalues:
     return values[::-1][:MODES]
 
 
+def _call(tool: Tool, field: xarray.DataArray, cores: int, exact: Eigenvalues) -> Outcome:
+    start = time.perf_counter()
+    found = tool(field, cores)
+    return Outcome(time.perf_counter() - start, {"error": float(abs(found / exact - 1).max())})
+
+
 def from_python(bench: Bench) -> Iterator[Figure]:
     """Patterns, series and eigenvalues. The tools take turns, after a small call that loads each."""
-    tools: dict[str, Callable[[xarray.DataArray, int], Eigenvalues]]
-    tools = {"eofkit": _by_eofkit, "eofs": _by_eofs, "xeofs": _by_xeofs}
+    tools: dict[str, Tool] = {"eofkit": _by_eofkit, "eofs": _by_eofs, "xeofs": _by_xeofs}
     for precision in ("float32", "float64"):
         options = ["--shape", _SHAPE, "--type", precision, "-k", 200, "--noise", 0.05]
         field = xarray.load_dataset(bench.synth("field.nc", *options))["field"]
         exact = _exact(field)
-        seconds: dict[str, list[float]] = {name: [] for name in tools}
-        errors = {}
         with threadpool_limits(bench.cores):
             for tool in tools.values():
                 tool(field[:, :20], bench.cores)
-            for name in list(tools) * bench.repeats:
-                start = time.perf_counter()
-                found = tools[name](field, bench.cores)
-                seconds[name].append(time.perf_counter() - start)
-                errors[name] = float(abs(found / exact - 1).max())
-        ours = median(seconds["eofkit"])
+            runs = bench.medians(
+                {name: partial(_call, tool, field, bench.cores, exact) for name, tool in tools.items()}
+            )
         for name, least in (("eofs", 10), ("xeofs", 1)):
-            theirs = median(seconds[name])
-            detail = f"{ours:.2f} s, {theirs:.1f} s, whose error is {errors[name]:.0e}"
-            yield Figure(f"{precision} DataArray: speed-up on {name}", theirs / ours, least, detail=detail)
-        yield Figure(f"{precision} DataArray: error in eigenvalues", errors["eofkit"], most=1e-7)
+            yield speed_up(f"{precision} DataArray: speed-up on {name}", runs["eofkit"], runs[name], least)
+        for name, run in runs.items():
+            most = 1e-7 if name == "eofkit" else None
+            yield Figure(
+                f"{precision} DataArray: error in {name}'s eigenvalues", run.stats["error"], most=most
+            )

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 import netCDF4
 import numpy as np
 
-from targets.figure import Figure
-from targets.program import Bench, seconds_of
+from targets.figure import Figure, speed_up
+from targets.program import Bench, timed
 
 _FILES = 5000
 
@@ -25,7 +26,9 @@ def many_files(bench: Bench) -> Iterator[Figure]:
     # These options skip xarray's comparison of the files, as its manual advises for speed.
     opening = "xarray.open_mfdataset(sys.argv[1], data_vars='minimal', coords='minimal', compat='override')"
     pattern = f"{bench.scratch}/*.nc"
-    ours = seconds_of(bench.eofkit, "info", pattern)
-    theirs = seconds_of(sys.executable, "-c", f"import sys, xarray; {opening}", pattern)
-    detail = f"{ours:.1f} s, {theirs:.1f} s"
-    yield Figure(f"info on {_FILES} files: speed-up on xarray", theirs / ours, least=5, detail=detail)
+    runs = {
+        "eofkit": partial(timed, [bench.eofkit, "info", pattern]),
+        "xarray": partial(timed, [sys.executable, "-c", f"import sys, xarray; {opening}", pattern]),
+    }
+    ours, theirs = bench.medians(runs).values()
+    yield speed_up(f"info on {_FILES} files: speed-up on xarray", ours, theirs, least=5)

@@ -8,8 +8,8 @@ import numpy as np
 import xarray
 import zarr
 
-from targets.figure import Figure
-from targets.program import Bench, seconds_of
+from targets.figure import Figure, speed_up
+from targets.program import Bench, timed
 
 _CHUNKS = {"time": 480, "depth": 1, "lat": 30, "lon": 36}
 _CAP = 256_000_000
@@ -56,22 +56,23 @@ def rechunking(bench: Bench) -> Iterator[Figure]:
     files = bench.files("ocean")
     layout = ",".join(f"{name}={length}" for name, length in _CHUNKS.items())
     arguments = [*files, "--chunks", layout, "--codec", "deflate:1", "--zarr-format", 2, "--memory", _CAP]
-    ours = bench.medians(
-        {name: partial(bench.run, "rechunk", arguments, name) for name in ("out.zarr", "out.nc")}
-    )
     # With a smaller cache it decodes the source again for each chunk, and takes hours.
     nccopy = ["nccopy", "-d1", "-s", "-m", "250M", "-h", "250M", "-e", 100_003, "-c", "v:120,1,30,36"]
-    theirs = {
-        "out.zarr": (
-            "rechunker",
-            seconds_of(sys.executable, "-c", _RECHUNKER, *files, bench.scratch / "theirs.zarr"),
-        ),
-        "out.nc": ("nccopy", sum(seconds_of(*nccopy, path, bench.scratch / "theirs.nc") for path in files)),
-    }
+    stores = [bench.scratch / "theirs.zarr", bench.scratch / "theirs.zarr.temporary"]
+    runs = bench.medians(
+        {
+            "out.zarr": partial(bench.run, "rechunk", arguments, "out.zarr"),
+            "rechunker": partial(
+                timed, [sys.executable, "-c", _RECHUNKER, *files, stores[0]], leftovers=stores
+            ),
+            "out.nc": partial(bench.run, "rechunk", arguments, "out.nc"),
+            "nccopy": partial(timed, *([*nccopy, path, bench.scratch / "theirs.nc"] for path in files)),
+        }
+    )
     with xarray.open_mfdataset(files, data_vars="minimal", coords="minimal", compat="override") as source:
         wanted = source.v[:, 7].load()
-    for name, (tool, seconds) in theirs.items():
-        run = ours[name]
+    for name, tool in (("out.zarr", "rechunker"), ("out.nc", "nccopy")):
+        run = runs[name]
         path = bench.scratch / name
         found = (
             zarr.open_consolidated(path)["v"][:, 7]
@@ -79,12 +80,7 @@ def rechunking(bench: Bench) -> Iterator[Figure]:
             else xarray.open_dataset(path, mask_and_scale=False).v[:, 7]
         )
         np.testing.assert_array_equal(found, wanted.fillna(np.float32(1e20)))
-        yield Figure(
-            f"rechunk to {name}: speed-up on {tool}",
-            seconds / run.seconds,
-            least=4,
-            detail=f"{run.seconds:.1f} s, {seconds:.1f} s",
-        )
+        yield speed_up(f"rechunk to {name}: speed-up on {tool}", run, runs[tool], least=4)
         yield Figure(f"rechunk to {name}: peak MB", run.peak_bytes / 1e6, most=_CAP / 1e6)
 
 
@@ -97,31 +93,17 @@ def queries(bench: Bench) -> Iterator[Figure]:
     by_xarray, by_cdo = bench.scratch / "xarray.nc", bench.scratch / "cdo.nc"
     for query, (words, expression, operators, name) in _QUERIES.items():
         arguments = [*files, *(word.format(lat=lat, lon=lon) for word in words)]
-        ours = bench.medians({query: partial(bench.run, query.split()[0], arguments, "out.nc")})[
-            query
-        ].seconds
         script = f"{_OPEN}({expression.format(lat=lat, lon=lon)}).to_netcdf(output)"
-        theirs = {
-            "xarray": seconds_of(sys.executable, "-Wignore", "-c", script, *files, by_xarray),
-            "CDO": seconds_of(
-                "cdo",
-                "-s",
-                "-O",
-                "-P",
-                bench.cores,
-                *operators.format(lat=lat, lon=lon).split(),
-                "-cat",
-                *files,
-                by_cdo,
-            ),
-        }
-        for tool, seconds in theirs.items():
-            yield Figure(
-                f"{query}: speed-up on {tool}",
-                seconds / ours,
-                least=1,
-                detail=f"{ours:.1f} s, {seconds:.1f} s",
-            )
+        cdo = ["cdo", "-s", "-O", "-P", bench.cores, *operators.format(lat=lat, lon=lon).split(), "-cat"]
+        runs = bench.medians(
+            {
+                "eofkit": partial(bench.run, query.split()[0], arguments, "out.nc"),
+                "xarray": partial(timed, [sys.executable, "-Wignore", "-c", script, *files, by_xarray]),
+                "CDO": partial(timed, [*cdo, *files, by_cdo]),
+            }
+        )
+        for tool in ("xarray", "CDO"):
+            yield speed_up(f"{query}: speed-up on {tool}", runs["eofkit"], runs[tool], least=1)
         found = xarray.load_dataset(bench.scratch / "out.nc")[name].values.squeeze()
         references = {"xarray": (by_xarray, name)} | ({} if "--mean" in words else {"CDO": (by_cdo, "v")})
         for tool, (path, variable) in references.items():

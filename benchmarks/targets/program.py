@@ -23,12 +23,6 @@ def remove(path: Path) -> None:
     path.unlink(missing_ok=True)
 
 
-def seconds_of(*command: object) -> float:
-    start = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
-
-
 @dataclass(frozen=True)
 class Outcome:
     seconds: float
@@ -43,6 +37,16 @@ class Outcome:
     def peak_bytes(self) -> int:
         """Of the rank that needed most."""
         return int(self.stats["peak_memory_bytes"]["max"])
+
+
+def timed(*commands: Words, leftovers: Sequence[Path] = ()) -> Outcome:
+    """Other programs, one after another. What an earlier turn left is removed first."""
+    for path in leftovers:
+        remove(path)
+    start = time.perf_counter()
+    for command in commands:
+        subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    return Outcome(time.perf_counter() - start, {})
 
 
 def median_of(runs: Sequence[Outcome]) -> Outcome:
@@ -101,6 +105,6 @@ class Bench:
         return [*self.files(name), "--weights", WORKLOADS[name].weights, "-k", WORKLOADS[name].modes]
 
     def medians(self, runs: Mapping[Key, Callable[[], Outcome]]) -> dict[Key, Outcome]:
-        """The run of median time of each. They take turns, so that a slow spell of the machine falls on all."""
+        """The run of median time of each. They take turns, so that a slow spell falls on all."""
         rounds = [{key: run() for key, run in runs.items()} for _ in range(self.repeats)]
         return {key: median_of([one[key] for one in rounds]) for key in runs}

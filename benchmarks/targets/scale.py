@@ -10,7 +10,7 @@ import netCDF4
 import numpy as np
 
 from targets.figure import Figure
-from targets.program import Bench, remove, seconds_of
+from targets.program import Bench, remove, timed
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def plans(bench: Bench) -> Iterator[Figure]:
         with h5py.File(path, "w") as file:
             file.create_dataset("rows", (job.rows, job.columns), "f8")
         words = ["eof", path, "-q", "-k", 20, "--explain", "--ranks", job.ranks, "--node", "32,128G"]
-        yield Figure(f"plan for {job}: seconds", seconds_of(bench.eofkit, *words), most=5)
+        yield Figure(f"plan for {job}: seconds", timed([bench.eofkit, *words]).seconds, most=5)
 
 
 def beyond_32_bits(bench: Bench) -> Iterator[Figure]:

@@ -87,6 +87,18 @@ def test_three_stops_lose_little_of_the_read(levels, way, ranks, options):
     same_results()
 
 
+def test_bands_that_were_logged_still_serve_under_a_larger_cap(levels):
+    words = [levels, "-k", 3]
+    cap = tight(*words, ranks=1)
+    whole = statistics("eof", *words, *cap, *KEEP, "-o", "whole.nc")
+    interrupt(["eof", *words, *cap, *KEEP, "-o", "out.nc"], 0.7 * whole["bytes_read"])
+    larger = f"{int(cap[1].removesuffix('MiB')) + 12}MiB"
+    last = statistics("eof", *words, "--memory", larger, *KEEP, "-o", "out.nc")
+    assert last["streamed_bytes"] > 0
+    assert last["bytes_read"] < 0.5 * whole["bytes_read"]
+    same_results()
+
+
 @pytest.mark.parametrize("way", ["memory", "bands"])
 def test_kills_damage_and_other_ranks_never_change_the_modes(levels, way):
     words = [levels, "-k", 3, "--detrend"]
