@@ -88,7 +88,7 @@ def _write_ocean(folder: Path, scale: float) -> None:
 
 
 def _write_matrix(points: int, samples: int, folder: Path, scale: float) -> None:
-    points, samples = _shrunk(points, scale, least=200), _shrunk(samples, scale, least=120)
+    points, samples = _shrunk(points, scale, least=300), _shrunk(samples, scale, least=240)
     block = 15_000_000 // samples
     signal = _Signal(samples)
     with h5py.File(folder / "ocean.h5", "w") as file:
