@@ -28,7 +28,8 @@ list(TRANSFORM zarr PREPEND io/formats/zarr/)
 list(APPEND zarr io/bytes/posix_file io/json io/text_array ${codecs} ${values})
 
 eofkit_fuzzer(chunk_filters ${codecs})
-eofkit_fuzzer(classic_header io/formats/netcdf/classic_file io/flat_array io/bytes/posix_file ${values})
+eofkit_fuzzer(classic_header io/formats/netcdf/classic_file io/flat_array io/bytes/posix_file core/scratch_file
+  ${values})
 eofkit_fuzzer(row_table dataset/tables/row_table dataset/tables/table dataset/tables/text_lines io/bytes/posix_file)
 eofkit_fuzzer(selections cf/time/months cf/ranges cf/time/time_units cf/time/calendar)
 eofkit_fuzzer(sites dataset/tables/sites dataset/tables/table dataset/tables/text_lines io/bytes/posix_file)
