@@ -28,7 +28,7 @@ def run_trial(
     workload: str, tool_name: str, job: Job, setup: Setup, reference: Modes, time_limit: float, log: Path
 ) -> Run:
     tool = TOOLS[tool_name]
-    _warm_page_cache(job.inputs)
+    warm_page_cache(job.inputs)
     measured = measure(tool.command(job, setup), setup.cores, time_limit, log)
     run = Run(workload, tool_name, date=date.today().isoformat(), **asdict(measured))
     if run.status != "ok":
@@ -48,7 +48,7 @@ def run_trial(
     )
 
 
-def _warm_page_cache(paths: list[Path]) -> None:
+def warm_page_cache(paths: list[Path]) -> None:
     buffer = bytearray(1 << 24)
     for path in paths:
         with path.open("rb") as file:

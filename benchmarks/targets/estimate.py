@@ -11,14 +11,13 @@ from targets.program import Bench, Outcome, Words
 
 
 def _estimated(bench: Bench, arguments: Words) -> Outcome:
-    plan = bench.launch(bench.eofkit, "eof", *arguments, "--threads", 1, "--explain")
+    plan = bench.launch(bench.eofkit, "eof", *arguments, "-q", "--threads", 1, "--explain")
     return Outcome(float(re.findall(r"^Time +about (\S+) s", plan, re.MULTILINE)[0]), {})
 
 
 def estimate(bench: Bench) -> Iterator[Figure]:
-    jobs = {name: bench.workload(name) for name in WORKLOADS}
-    jobs["ocean in 160 MiB"] = [*jobs["ocean"], "--memory", "160MiB"]
-    for name, arguments in jobs.items():
+    for words in (*([name] for name in WORKLOADS), ["ocean", "--memory", "160MiB"]):
+        name, arguments = " ".join(words), [*bench.workload(words[0]), *words[1:]]
         runs = {0: partial(_estimated, bench, arguments), 1: partial(bench.eof, arguments)}
         estimated, real = bench.medians(runs).values()
         yield Figure(

@@ -4,10 +4,11 @@ import ctypes
 import mmap
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import h5py
 import numpy as np
@@ -20,11 +21,19 @@ _BLOCK, _BLOCK_PASSES, _BLOCK_MODES = 8, 15, 20  # What block Krylov takes to re
 _MEBIBYTE = 1 << 20
 
 
+class Rates(NamedTuple):
+    """FLOP/s on all cores."""
+
+    gemm: float
+    syrk: float
+
+
 def floor(bench: Bench) -> Iterator[Figure]:
     tiny = bench.synth("tiny.nc", "--shape", "time=8,lat=4,lon=4")
     start = bench.medians({"tiny": partial(bench.eof, [tiny, "-k", 1])})["tiny"].seconds
     limits = bench.launch(bench.eofkit.with_name("kernel_benchmark"), "--limits")
     streaming = float(re.findall(r"streaming (\S+) GB/s", limits)[0]) * 1e9
+    rates = {kind: _blas_rates(kind) for kind in ("float32", "float64")}
     for name, workload in WORKLOADS.items():
         run = bench.medians({name: partial(bench.eof, bench.workload(name))})[name]
         files = workload.inputs(bench.data)
@@ -36,7 +45,7 @@ def floor(bench: Bench) -> Iterator[Figure]:
             "inflate": _inflating_seconds(bench, files, workload.variable) if name == "ocean" else 0,
             "first touch": _on_all_cores(bench, partial(_touch, held)),
             "centre": held / streaming,
-            "solve": _solving_seconds(run, values, held / streaming),
+            "solve": _solving_seconds(run, values, held / streaming, rates),
         }
         least = sum(terms.values())
         parts = ", ".join(f"{term} {seconds:.2f}" for term, seconds in terms.items() if seconds > 0)
@@ -44,24 +53,30 @@ def floor(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"{name}: time / floor", run.seconds / least, most=1.25, detail=detail)
 
 
-def _solving_seconds(run: Outcome, values: int, stream_seconds: float) -> float:
-    """Block Krylov or a Gram matrix, in the precision that is held, and then the modes in float64."""
-    held = np.ones((2048, 2048), run.stats["held_as"])
-    wide = held.astype(np.float64)
-    gemm, syrk, wide_gemm = (
-        flops * len(held) ** 3 / _best_seconds(partial(np.matmul, left, right))
-        for flops, left, right in ((2, held, held), (1, held.T, held), (2, wide, wide))
+def _blas_rates(kind: str) -> Rates:
+    """The best of many tries, since a slow spell would raise the floor."""
+    square = np.ones((2048, 2048), kind)
+    gemm, syrk = (
+        flops * len(square) ** 3 / _best_seconds(partial(np.matmul, left, square), tries=30)
+        for flops, left in ((2, square), (1, square.T))
     )
+    return Rates(gemm, syrk)
+
+
+def _solving_seconds(run: Outcome, values: int, stream_seconds: float, rates: Mapping[str, Rates]) -> float:
+    """Block Krylov or a Gram matrix, in the precision that is held, and then the modes in float64."""
+    held_as = run.stats["held_as"]
+    (gemm, syrk), wide_gemm = rates[held_as], rates["float64"].gemm
     modes = run.stats["modes"]
     block = _BLOCK_PASSES * modes / _BLOCK_MODES * max(stream_seconds, 4 * _BLOCK * values / gemm)
     gram = values * run.stats["samples"] / syrk
     patterns, residuals = (max(stream_seconds, flops * modes * values / wide_gemm) for flops in (2, 4))
-    return float(min(block + residuals, gram + (patterns if held.itemsize == 8 else residuals)))
+    return float(min(block + residuals, gram + (patterns if held_as == "float64" else residuals)))
 
 
-def _best_seconds(work: Callable[[], object]) -> float:
+def _best_seconds(work: Callable[[], object], tries: int = 3) -> float:
     times = []
-    for _ in range(3):
+    for _ in range(tries):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from peers.launch import OPEN_MPI_SETTINGS
+from peers.trial import warm_page_cache
 from peers.workloads import WORKLOADS
 
 Key = TypeVar("Key", bound=Hashable)
@@ -98,7 +99,9 @@ class Bench:
 
     def files(self, name: str) -> list[Path]:
         WORKLOADS[name].generate_if_absent(self.data, scale=1)
-        return WORKLOADS[name].inputs(self.data)
+        files = WORKLOADS[name].inputs(self.data)
+        warm_page_cache(files)
+        return files
 
     def workload(self, name: str) -> Words:
         """The arguments that analyse it."""
