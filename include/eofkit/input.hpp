@@ -44,6 +44,9 @@ struct Input {
   ValidRange valid_range = ValidRange::automatic;
   TimeStamp time_stamp = TimeStamp::automatic;
   bool trusts_values = false;  ///< Values that look like an undeclared marker, or like lost data, are data.
+  std::vector<std::string> grib_keys;  ///< "KEY=VALUE": keeps the GRIB messages with that ecCodes key.
+  std::string point_dimension;         ///< The columns that tell a table's points apart: "state,division".
+  std::string calendar;                ///< Of a table's dates.
 };
 
 }  // namespace eofkit

@@ -4,7 +4,7 @@
 
 #include "analysis/matrix_plan.hpp"
 #include "core/text.hpp"
-#include "dataset/catalog/inputs.hpp"
+#include "dataset/catalog/assembly.hpp"
 #include "dataset/weights/weight_recipe.hpp"
 #include "io/formats/formats.hpp"
 #include "results/description.hpp"
@@ -64,11 +64,13 @@ InfoSpec parse_info(const InfoRequest& request) {
 }
 
 InfoResult run_info(const parallel::Communicator& comm, const InfoSpec& request, Journal& journal) {
-  const runtime::Machine machine(comm, 1, request.budget);
+  runtime::Machine machine(comm, 1, request.budget);
   const runtime::MemoryPlan memory = machine.plan_memory({{"headers", 8.0 * mebibyte}});
   results::Description description;
-  description.files =
-      comm.from_root([&] { return dataset::expand_inputs(request.input.paths, journal).data; });
+  dataset::InputFiles inputs =
+      comm.from_root([&] { return dataset::expand_inputs(request.input.paths, journal); });
+  dataset::assemble(inputs, {comm, request.input, machine.pool(), machine.spare(), machine.scratch(), journal});
+  description.files = inputs.data;
   const std::string name = comm.from_root([&] { return survey(request.input, description, journal); });
 
   spec::Input input = request.input;

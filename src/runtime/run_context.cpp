@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "dataset/catalog/assembly.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/bytes/stamp.hpp"
 #include "io/formats/formats.hpp"
@@ -15,6 +16,7 @@ namespace {
 std::vector<std::string> sources_of(const spec::Run& run, const dataset::InputFiles& inputs) {
   std::vector<std::string> sources = inputs.data;
   sources.insert(sources.end(), inputs.lists.begin(), inputs.lists.end());
+  sources.insert(sources.end(), inputs.parts.begin(), inputs.parts.end());
   sources.insert(sources.end(), run.input.grids.begin(), run.input.grids.end());
   sources.push_back(run.input.row_coordinates);
   sources.push_back(spec::file_of(run.input.mask));
@@ -72,6 +74,12 @@ RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journa
   });
   const Range share = even_share(std::ssize(paths()), comm.size(), comm.rank());
   for (Index i = share.begin; i < share.end; ++i) first_stamps_[paths()[i]] = io::stamp_of(paths()[i]);
+  dataset::assemble(inputs_,
+                    {comm, run_.input, machine_.pool(), machine_.spare(), machine_.scratch(), journal});
+  for (const std::string& part : inputs_.parts) {
+    if (const auto first = first_stamps_.find(part); first != first_stamps_.end())
+      watched_.insert({{part, false}, first->second});
+  }
 }
 
 dataset::Field RunContext::open(const spec::NamedVariable& weight_variable, const std::string& variable) {

@@ -48,6 +48,9 @@ struct Input {
   TimeStamp time_stamp = TimeStamp::automatic;
   Io io = Io::independent;
   std::vector<std::string> io_hints;
+  std::vector<std::pair<std::string, std::string>> grib_keys;  ///< Each with the value that it must have.
+  std::vector<std::string> point_dimensions;
+  std::string calendar;
 };
 
 struct Weighting {

@@ -1,0 +1,7 @@
+#include "dataset/catalog/assembly.hpp"
+
+namespace eofkit::dataset {
+
+void assemble(InputFiles& /*files*/, const Assembly& /*assembly*/) {}
+
+}  // namespace eofkit::dataset

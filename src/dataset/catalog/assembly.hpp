@@ -1,0 +1,25 @@
+// Inputs that are not arrays in files, made to look as if they were.
+#pragma once
+
+#include "dataset/catalog/inputs.hpp"
+#include "parallel/communicator.hpp"
+#include "parallel/thread_pool.hpp"
+#include "spec/input.hpp"
+
+namespace eofkit::dataset {
+
+/// What assembling may use.
+struct Assembly {
+  const parallel::Communicator& comm;
+  const spec::Input& input;
+  parallel::ThreadPool& pool;
+  Index spare = 0;      ///< The bytes that a rank may still allocate. What stays allocated is lost to the run.
+  std::string scratch;  ///< A folder for what does not fit.
+  Journal& journal;
+};
+
+/// Collective. GRIB messages and the rows of tables lie in any order over any number of files, so those files
+/// are read as one. Each such set moves from `data` to `parts`, and a mounted name takes its place.
+void assemble(InputFiles& files, const Assembly& assembly);
+
+}  // namespace eofkit::dataset
