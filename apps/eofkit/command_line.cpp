@@ -36,6 +36,10 @@ constexpr const char* info_examples = R"(Examples:
   eofkit info 'thetao_*.nc'
   eofkit info history/ -v ssh --grid mesh.nc --time 2000:2009 --json)";
 
+constexpr const char* catalog_examples = R"(Examples:
+  eofkit catalog 'era5/*.nc' -o era5.json && eofkit eof era5.json --time 2020:2020 -o modes.nc
+  mpirun -n 8 eofkit catalog @files.txt -o all.json)";
+
 constexpr const char* rechunk_examples = R"(Examples:
   eofkit rechunk 'tas_*.nc' --chunks time=-1,lat=30,lon=30 -o series.zarr
   mpirun -n 8 eofkit rechunk 'ocean_*.nc' -v thetao -v so --chunks eof --codec deflate:4 --memory 1G -o ocean.nc)";
@@ -153,6 +157,8 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
               invocation, add_modes_file<ReportRequest>);
   add_command(app, "info", "Describe the files, and what eof would make of them", info_examples, info,
               info_options(), invocation);
+  add_command(app, "catalog", "Save what opening many files finds, as one input", catalog_examples, catalog,
+              catalog_options(), invocation);
   add_command(app, "rechunk", "Copy the values into another chunk layout", rechunk_examples, rechunk,
               rechunk_options(), invocation);
   add_command(app, "extract", "Write series at points, or the mean of a region", extract_examples, extract,

@@ -10,6 +10,7 @@ from peers.launch import default_eofkit
 from peers.workloads import CACHE
 
 from targets import other_tools, scale, scaling, streaming
+from targets.catalog import catalog
 from targets.estimate import estimate
 from targets.floor import floor
 from targets.from_python import from_python
@@ -27,6 +28,7 @@ _GROUPS = {
     "memory": scaling.memory,
     "preparation": scaling.preparation,
     "files": many_files,
+    "catalog": catalog,
     "auto": solver_choice,
     "streaming": streaming.streaming,
     "rechunk": other_tools.rechunking,

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "eofkit/catalog.hpp"
 #include "eofkit/eof.hpp"
 #include "eofkit/info.hpp"
 #include "eofkit/modes.hpp"
@@ -36,6 +37,7 @@ struct Option {
 [[nodiscard]] std::span<const Option<ReconstructRequest>> reconstruct_options();
 [[nodiscard]] std::span<const Option<ReportRequest>> report_options();
 [[nodiscard]] std::span<const Option<InfoRequest>> info_options();
+[[nodiscard]] std::span<const Option<CatalogRequest>> catalog_options();
 [[nodiscard]] std::span<const Option<RechunkRequest>> rechunk_options();
 [[nodiscard]] std::span<const Option<ExtractRequest>> extract_options();
 [[nodiscard]] std::span<const Option<StatsRequest>> stats_options();

@@ -37,6 +37,7 @@ auto visit_command(std::string_view name, Visit visit) {
   if (name == "project") return visit(project_options(), project);
   if (name == "reconstruct") return visit(reconstruct_options(), reconstruct);
   if (name == "report") return visit(report_options(), report);
+  if (name == "catalog") return visit(catalog_options(), catalog);
   throw nb::value_error("there is no such command");
 }
 
@@ -45,13 +46,13 @@ template <class Request>
 Request make_request(std::string_view command, std::span<const nb::bytes> operands,
                      std::span<const Option<Request>> options, const Settings& settings) {
   Request request;
-  const auto take_first = [&] {
+  [[maybe_unused]] const auto take_first = [&] {
     if (operands.empty()) throw nb::value_error("an operand is missing");
     return text_of(std::exchange(operands, operands.subspan(1)).front());
   };
   if constexpr (std::is_same_v<Request, EofRequest>) {
     if (command == "index") request = index_request(take_first());
-  } else {
+  } else if constexpr (requires { request.modes; }) {
     request.modes = take_first();
   }
   if constexpr (requires { request.input; })

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from eofkit._errors import ConvergenceError, Error, InputError, Notice
 
 if TYPE_CHECKING:
-    from eofkit._commands import __version__, eof, index, project, reconstruct, report
+    from eofkit._commands import __version__, catalog, eof, index, project, reconstruct, report
 else:
 
     def __getattr__(name: str) -> object:
@@ -31,6 +31,7 @@ __all__ = [
     "InputError",
     "Notice",
     "__version__",
+    "catalog",
     "eof",
     "index",
     "project",

@@ -91,3 +91,14 @@ def reconstruct(modes: PathOrDataset, /, **options: object) -> xr.Dataset:
 def report(modes: PathOrDataset, /, output: str | os.PathLike[str], **options: object) -> None:
     """Draws the modes that `eof` gave, or the first `modes=N`, on one HTML page."""
     run("report", modes, None, options | {"output": output})
+
+
+@_with_options
+def catalog(
+    files: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    /,
+    output: str | os.PathLike[str],
+    **options: object,
+) -> None:
+    """Saves what opening the files finds. The `.json` then stands for them, as the `data` of any function."""
+    run("catalog", None, files, options | {"output": output})

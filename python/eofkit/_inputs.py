@@ -119,6 +119,16 @@ class Inputs:
         self._sources.update(str(encoding["source"]) for encoding in encodings if "source" in encoding)
 
 
+def paths_of(items: object) -> list[str]:
+    """For a command that takes no arrays."""
+    paths = []
+    for item in _listed(items):
+        if not isinstance(item, str | os.PathLike):
+            raise TypeError(f"a catalog lists files, so it takes paths and not this {type(item).__name__}.")
+        paths.append(os.fsdecode(item))
+    return paths
+
+
 def _listed(items: object) -> list[object]:
     if isinstance(items, Iterable) and not isinstance(items, str | xr.DataArray | xr.Dataset):
         return list(items)

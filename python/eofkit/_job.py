@@ -15,7 +15,7 @@ import numpy as np
 import xarray as xr
 
 from eofkit._errors import Error, InputError, Notice
-from eofkit._inputs import Inputs
+from eofkit._inputs import Inputs, paths_of
 from eofkit._keywords import options_of, settings_for
 from eofkit._runners import Call, check_communicator
 from eofkit._staging import hold, is_in_memory, write
@@ -99,10 +99,12 @@ class _Job:
         command = self._call.command
         if command == "index":
             self._call.operands.append(str(first))
-        elif command != "eof":
+        elif command not in ("eof", "catalog"):
             self._call.operands.append(self._inputs.add_modes(first, may_renumber=command != "report"))
         if command in ("eof", "index", "project"):
             self._call.operands += self._inputs.add_data(data, keywords)
+        elif command == "catalog":
+            self._call.operands += paths_of(data)
         self._inputs.add_options(keywords)
         for keyword in ("output", "report", "stats"):
             if keywords.get(keyword) is not None:
@@ -136,7 +138,7 @@ class _Job:
             print(f"eofkit: {self._shortened(text)}", file=sys.stderr)
 
     def _result(self) -> xr.Dataset | None:
-        if self._call.command == "report":
+        if self._call.command in ("report", "catalog"):
             return None
         if self._keywords.get("output") is not None:
             result = xr.open_dataset(self._keywords["output"], engine="netcdf4")

@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "dataset/catalog/assembly.hpp"
 #include "dataset/weights/weight_recipe.hpp"
+#include "io/catalog/saved_file.hpp"
 #include "io/formats/formats.hpp"
 #include "results/description.hpp"
 #include "runtime/command.hpp"
@@ -19,7 +20,10 @@ namespace {
 std::string survey(const spec::Input& input, results::Description& description, Journal& journal) {
   const std::string& path = dataset::first_data_file(description.files, input);
   const dataset::View view = about(path, [&] { return dataset::View(path); });
-  description.format = io::format_of(path)->name;  // It has one, since it opened.
+  const auto saved = io::catalog::SavedFile::find(path);
+  // It has a format, since it opened.
+  description.format =
+      saved ? saved->contents().form(saved->entry().form)->format : std::string(io::format_of(path)->name);
   description.schema = view.schema();
   if (!input.variables.empty()) return input.variables.front();
 
@@ -69,7 +73,8 @@ InfoResult run_info(const parallel::Communicator& comm, const InfoSpec& request,
   results::Description description;
   dataset::InputFiles inputs =
       comm.from_root([&] { return dataset::expand_inputs(request.input.paths, journal); });
-  dataset::assemble(inputs, {comm, request.input, machine.pool(), machine.spare(), machine.scratch(), journal});
+  dataset::assemble(inputs,
+                    {comm, request.input, machine.pool(), machine.spare(), machine.scratch(), journal});
   description.files = inputs.data;
   const std::string name = comm.from_root([&] { return survey(request.input, description, journal); });
 

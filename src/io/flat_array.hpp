@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/bytes/posix_file.hpp"
-#include "io/stored_type.hpp"
+#include "io/placement.hpp"
 
 namespace eofkit::io {
 
@@ -21,13 +21,16 @@ struct FlatLayout {
   void serialize(auto& archive) { archive(stored, shape, offset, record_stride); }
 };
 
-class FlatArray final : public Array {
+class FlatArray final : public Array, public Placed {
  public:
   FlatArray(std::shared_ptr<const ByteSource> bytes, FlatLayout layout)
       : bytes_(std::move(bytes)), layout_(std::move(layout)) {}
 
   void read(const Box& box, Destination destination, Workspace& workspace) const override;
   void expect(std::span<const Box> boxes) const override;
+  [[nodiscard]] std::optional<Placement> placement() const override {
+    return Placement{layout_.stored, layout_.shape, layout_.offset, layout_.record_stride};
+  }
 
  private:
   std::shared_ptr<const ByteSource> bytes_;

@@ -6,6 +6,7 @@
 
 #include "io/bytes/stamp.hpp"
 #include "io/formats/formats.hpp"
+#include "io/memory_file.hpp"
 
 namespace eofkit::io {
 namespace {
@@ -54,6 +55,7 @@ void RecentFiles::close_all() {
 
 std::shared_ptr<const File> RecentFiles::open(const std::string& path) {
   auto& [mutex, keepers, entries] = shelf();
+  if (std::shared_ptr<const File> mounted = Mount::find(path)) return mounted;
   const std::uint64_t stamp = stamp_of(path);
   const auto is_current = [&](const Entry& entry) { return entry.path == path && entry.stamp == stamp; };
   std::list<Entry> closing;

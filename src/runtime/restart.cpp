@@ -4,6 +4,7 @@
 #include "io/bytes/paths.hpp"
 #include "io/bytes/stamp.hpp"
 #include "io/formats/hdf5/links.hpp"
+#include "io/stores/references.hpp"
 
 namespace eofkit::runtime {
 namespace {
@@ -49,6 +50,7 @@ std::set<std::string> files_behind(const RunContext& context) {
   std::set<std::string> paths;
   for (const std::string& source : context.sources()) {
     paths.merge(io::files_linked_from(source));
+    for (const std::string& target : io::files_referenced_by(source)) paths.insert(target);
     paths.insert(std::filesystem::path(source).lexically_normal());
   }
   return paths;

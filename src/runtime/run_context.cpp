@@ -5,10 +5,12 @@
 
 #include "core/text.hpp"
 #include "dataset/catalog/assembly.hpp"
+#include "dataset/saved/listed_files.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/bytes/stamp.hpp"
 #include "io/formats/formats.hpp"
 #include "io/formats/hdf5/links.hpp"
+#include "io/stores/references.hpp"
 
 namespace eofkit::runtime {
 namespace {
@@ -38,6 +40,11 @@ void protect_inputs(const spec::Run& run, const std::vector<std::string>& source
     }
     if (!fs::exists(output, absent)) continue;
     for (const std::string& source : sources) {
+      for (const std::string& target : io::files_referenced_by(source)) {
+        if (fs::equivalent(output, target, absent) || io::lies_inside(target, output))
+          throw input_error("{}: this output holds data that the input {} refers to. Choose another name.",
+                            output, source);
+      }
       if (fs::equivalent(output, source, absent)) {
         throw input_error(
             "{}: this output is also the input {}, which is never overwritten. Choose another name, or "
@@ -54,7 +61,7 @@ void protect_inputs(const spec::Run& run, const std::vector<std::string>& source
 
 }  // namespace
 
-RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journal& journal)
+RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journal& journal, Inputs how)
     : comm_(comm),
       run_(std::move(run)),
       journal_(journal),
@@ -72,10 +79,16 @@ RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journa
     if (!run_.stats.empty()) stats_ = std::make_unique<io::StagedFile>(run_.stats);
     return found;
   });
+  if (how == Inputs::as_named) return;
   const Range share = even_share(std::ssize(paths()), comm.size(), comm.rank());
   for (Index i = share.begin; i < share.end; ++i) first_stamps_[paths()[i]] = io::stamp_of(paths()[i]);
   dataset::assemble(inputs_,
                     {comm, run_.input, machine_.pool(), machine_.spare(), machine_.scratch(), journal});
+  comm.from_root([&] {
+    if (run_.explain) return;
+    for (const std::string& output : {run_.output, run_.stats})
+      protect_inputs(run_, dataset::listed_files_near(inputs_, output));
+  });
   for (const std::string& part : inputs_.parts) {
     if (const auto first = first_stamps_.find(part); first != first_stamps_.end())
       watched_.insert({{part, false}, first->second});
@@ -123,6 +136,7 @@ void RunContext::watch(const dataset::Field& field, const Variable& variable) {
 std::vector<std::string> RunContext::sources() const {
   std::vector<std::string> all = sources_of(run_, inputs_);
   all.insert(all.end(), other_sources_.begin(), other_sources_.end());
+  std::erase_if(all, dataset::is_listed);
   return all;
 }
 
@@ -136,6 +150,7 @@ std::vector<std::string> RunContext::staging_paths() const {
 
 void RunContext::check_sources() const {
   comm_.agree([&] {
+    dataset::check_listed_files(inputs_);
     for (const auto& [source, first_stamp] : watched_) {
       const std::uint64_t stamp = io::stamp_of(source.first, source.second);
       if (stamp == first_stamp) continue;

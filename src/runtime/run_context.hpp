@@ -18,8 +18,12 @@ namespace eofkit::runtime {
 /// All members but the accessors and `watch` are collective.
 class RunContext {
  public:
+  /// Whether the inputs go through `dataset::assemble`.
+  enum class Inputs : std::uint8_t { assembled, as_named };
+
   /// Finds the inputs, and makes sure that the outputs can be written and are none of them.
-  RunContext(const parallel::Communicator& comm, spec::Run run, Journal& journal);
+  RunContext(const parallel::Communicator& comm, spec::Run run, Journal& journal,
+             Inputs how = Inputs::assembled);
 
   [[nodiscard]] Machine& machine() { return machine_; }
   [[nodiscard]] const Machine& machine() const { return machine_; }
@@ -30,7 +34,8 @@ class RunContext {
   /// Null except on rank 0.
   [[nodiscard]] const io::StagedFile* output() const { return output_.get(); }
 
-  /// On rank 0: every file that is read, and the hidden files that the outputs are written to.
+  /// On rank 0: every file that is read, with a catalog for its files, and the hidden files that the outputs
+  /// are written to.
   [[nodiscard]] std::vector<std::string> sources() const;
   [[nodiscard]] std::vector<std::string> staging_paths() const;
 

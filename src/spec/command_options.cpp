@@ -88,6 +88,17 @@ std::span<const Option<InfoRequest>> info_options() {
   return table.options;
 }
 
+std::span<const Option<CatalogRequest>> catalog_options() {
+  using R = CatalogRequest;
+  static const auto table =
+      Table<R>()
+          .under("Output")
+          .add("o,output", "FILE.json", &R::output, "The catalog; one that exists is brought up to date")
+          .add(stats_option<R>())
+          .add(&R::budget, memory_option());
+  return table.options;
+}
+
 std::span<const Option<RechunkRequest>> rechunk_options() {
   using R = RechunkRequest;
   static const auto table =

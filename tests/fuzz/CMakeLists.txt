@@ -23,19 +23,23 @@ endfunction()
 
 set(codecs io/codecs/checksum io/codecs/chunk_codec io/codecs/decompress)
 set(values io/bytes/byte_source io/limits io/stored_type)
-set(zarr chunks codecs file hierarchy layout schema text type writer)
+set(zarr chunks codecs documents file hierarchy layout schema text type writer)
 list(TRANSFORM zarr PREPEND io/formats/zarr/)
-list(APPEND zarr io/bytes/posix_file io/json io/text_array ${codecs} ${values})
+list(APPEND zarr io/bytes/posix_file io/codecs/base64 io/json io/text_array ${codecs} ${values})
 
+eofkit_fuzzer(catalog_records io/catalog/records io/catalog/placed_array io/flat_array io/bytes/posix_file
+  core/scratch_file ${codecs} ${values})
 eofkit_fuzzer(chunk_filters ${codecs})
 eofkit_fuzzer(classic_header io/formats/netcdf/classic_file io/flat_array io/bytes/posix_file core/scratch_file
   ${values})
+eofkit_fuzzer(references io/stores/references io/stores/json_members io/stores/templates io/codecs/base64 ${values})
 eofkit_fuzzer(row_table dataset/tables/row_table dataset/tables/table dataset/tables/text_lines io/bytes/posix_file)
 eofkit_fuzzer(selections cf/time/months cf/ranges cf/time/time_units cf/time/calendar)
 eofkit_fuzzer(sites dataset/tables/sites dataset/tables/table dataset/tables/text_lines io/bytes/posix_file)
 eofkit_fuzzer(time_units cf/time/time_units cf/time/calendar)
 eofkit_fuzzer(zarr_chunks ${zarr})
 eofkit_fuzzer(zarr_metadata ${zarr})
+eofkit_fuzzer(zip_archive io/stores/zip_directory io/stores/zipped_store ${values})
 
 # Unoptimised code builds far sooner, but this file's parser would take most of a run.
 target_compile_options(io_json PRIVATE -O1)

@@ -13,7 +13,8 @@ class MemoryBytes final : public io::ByteSource {
  public:
   using Files = std::map<std::string, std::string>;  ///< By key. A source that is one file has the empty key.
 
-  explicit MemoryBytes(Files files) : ByteSource("memory"), files_(std::move(files)) {}
+  explicit MemoryBytes(Files files, std::string name = "memory")
+      : ByteSource(std::move(name)), files_(std::move(files)) {}
 
   [[nodiscard]] bool has(const std::string& key) const override {
     return key.empty() || files_.contains(key);

@@ -184,3 +184,14 @@ def test_errors_are_exceptions_that_name_the_cause(data, keywords, kind, message
 def test_a_dataset_that_holds_no_modes_is_refused():
     with pytest.raises(eofkit.InputError, match=r"^modes: this is not a file of modes"):
         eofkit.project(sst().to_dataset(), sst())
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_a_catalog_stands_for_its_files(ranks):
+    files = [Path("early.nc"), Path("late.nc")]
+    sst()[:20].to_netcdf(files[0])
+    sst()[20:].to_netcdf(files[1])
+    assert eofkit.catalog(files, "all.json", ranks=ranks) is None
+    xr.testing.assert_allclose(eofkit.eof("all.json", modes=2), eofkit.eof(files, modes=2))
+    with pytest.raises(TypeError, match="takes paths"):
+        eofkit.catalog(sst(), "all.json")

@@ -6,6 +6,8 @@
 #include "cf/units.hpp"
 #include "core/text.hpp"
 #include "dataset/catalog/grid_signature.hpp"
+#include "dataset/saved/like_headers.hpp"
+#include "dataset/saved/listed_files.hpp"
 #include "dataset/views/borrowed.hpp"
 #include "io/formats/hdf5/links.hpp"
 #include "io/store_version.hpp"
@@ -18,6 +20,10 @@ using Header = Catalog::Header;
 constexpr Index most_points = Index{1} << 40;
 
 bool is_grid_file(const std::string& path, const spec::Input& input) {
+  if (is_listed(path)) {
+    return std::ranges::any_of(
+        input.grids, [&](const std::string& grid) { return io::catalog::lasting_name(grid) == path; });
+  }
   std::error_code absent;
   return std::ranges::any_of(
       input.grids, [&](const std::string& grid) { return std::filesystem::equivalent(grid, path, absent); });
@@ -78,7 +84,8 @@ FirstFile read_first_file(const FieldRequest& request, Journal& journal) {
 
 /// Empty for a file that is there only for its grid.
 std::optional<Header> read_header(const std::string& path, const FieldRequest& request,
-                                  const FirstFile& first) {
+                                  const FirstFile& first, LikeHeaders& likes) {
+  if (std::optional<Header> like = likes.recall(path, request.input.masking)) return like;
   const Domain& domain = first.domain;
   View view(path);
   if (view.schema().find(domain.variable.name) == nullptr) {
@@ -105,7 +112,8 @@ std::optional<Header> read_header(const std::string& path, const FieldRequest& r
   if (const Index steps = variable.shape[file.axis.position]; steps > most_samples)
     throw input_error("{} has {} steps, and the limit is {}. Is the file damaged?", variable.name, steps,
                       most_samples);
-  if (variable.is_virtual) io::check_virtual_sources(path, variable.name);
+  if (variable.is_virtual && !is_listed(path)) io::check_virtual_sources(path, variable.name);
+  const bool is_typical = likes.is_typical();
   Header header{
       .times = read_times(file, path)};  // GCC 12 destroys a nested aggregate twice if a later member throws.
   header.source = {
@@ -116,6 +124,7 @@ std::optional<Header> read_header(const std::string& path, const FieldRequest& r
       .filtered = variable.filtered,
       .is_as_stored = file.view.is_as_stored(variable.name),
       .members = std::ssize(file.ensemble.members)};
+  if (is_typical) likes.remember(file, header);
   return header;
 }
 
@@ -195,12 +204,15 @@ std::vector<Catalog> scan_files(const parallel::Communicator& comm, std::span<co
   }
   std::vector<Found> own;
   comm.agree([&] {
+    std::vector<LikeHeaders> likes(requests.size());
     const Range share = even_share(std::ssize(uses), comm.size(), comm.rank());
     for (Index i = share.begin; i < share.end; ++i) {
       journal.progress("opening", real(i - share.begin) / real(share.size()));
       for (const Use use : uses[i]) {
         const std::string& path = requests[use.field].paths[use.place];
-        auto header = about(path, [&] { return read_header(path, requests[use.field], firsts[use.field]); });
+        auto header = about(path, [&] {
+          return read_header(path, requests[use.field], firsts[use.field], likes[use.field]);
+        });
         if (header) own.push_back({use, std::move(*header)});
       }
     }

@@ -93,9 +93,12 @@ class Expansion {
       const std::string path = entry.path();
       if (entry.path().filename().string().starts_with('.')) continue;
       std::error_code unreadable;
-      const bool is_data = io::is_named_like_data(path) ||
-                           ((entry.is_regular_file(unreadable) || entry.is_directory(unreadable)) &&
-                            about(path, [&] { return io::format_of(path) != nullptr; }));
+      const bool is_data =
+          io::is_named_like_data(path) ||
+          ((entry.is_regular_file(unreadable) || entry.is_directory(unreadable)) && about(path, [&] {
+             const io::Format* format = io::format_of(path);
+             return format != nullptr && !format->may_be_other;
+           }));
       (is_data ? files_.data : ignored).push_back(path);
     }
     if (error)

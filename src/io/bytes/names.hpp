@@ -12,6 +12,9 @@ namespace eofkit::io {
          name.starts_with("http://");
 }
 
+/// The name under which a URL is known.
+[[nodiscard]] inline std::string admit(const std::string& url) { return url.substr(0, url.find('?')); }
+
 /// The name of what lies under `key` in a folder.
 [[nodiscard]] inline std::string joined(std::string folder, std::string_view key) {
   if (key.empty()) return folder;

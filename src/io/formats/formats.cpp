@@ -8,7 +8,9 @@
 namespace eofkit::io {
 
 extern const Format classic_format, hdf5_format, zarr_format;
-constexpr std::array formats = {&classic_format, &hdf5_format, &zarr_format};
+extern const Format zipped_format, references_format;
+constexpr std::array formats = {&classic_format, &hdf5_format, &zarr_format, &zipped_format,
+                                &references_format};
 
 namespace {
 

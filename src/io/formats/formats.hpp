@@ -14,6 +14,7 @@ struct Format {
   bool (*matches)(const ByteSource& bytes);
   std::shared_ptr<const File> (*open)(const std::shared_ptr<const ByteSource>& bytes);
   CreateChunks* create = nullptr;  ///< If `rechunk` can write it.
+  bool may_be_other = false;  ///< Whether `matches` also takes files that are no data, as any zip or JSON.
 };
 
 template <class Reader>

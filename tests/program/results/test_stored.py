@@ -1,5 +1,8 @@
 """What a release wrote from stored/field.nc. Every later one must read it, so it is never remade."""
 
+import os
+import shutil
+
 import netCDF4
 import numpy as np
 import pytest
@@ -31,6 +34,13 @@ def test_reordered_modes_are_refused(dimension):
 @pytest.mark.parametrize("name", ["version_2.zarr", "version_3.zarr", "netcdf.nc"])
 def test_stores_of_format_1(name):
     check_modes([STORED / "store_1" / name], output("t", FIELD))
+
+
+def test_a_catalog_of_format_1():
+    """A checkout does not keep the time of change that the catalog has."""
+    shutil.copy(STORED / "catalog_1/all.json", ".")
+    os.utime(shutil.copy(STORED / "store_1/netcdf.nc", "."), (1e9, 1e9))
+    check_modes(["all.json"], output("t", FIELD))
 
 
 def test_a_store_of_a_later_release_is_refused():

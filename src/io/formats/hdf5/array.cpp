@@ -108,12 +108,14 @@ Hdf5Array::Hdf5Array(Handle dataset, std::shared_ptr<const ByteSource> bytes)
   if (!filters) {
     compression_ = real(static_cast<Index>(H5Dget_storage_size(dataset_.get()))) /
                    std::max(1.0, real(volume(extent_)) * real(value_size));
-  } else if (!filters->empty() || chunk_bytes <= largest_plain_chunk) {
+  } else {
     unsigned options = 0;
     check_read(H5Pget_chunk_opts(creation.get(), &options));
     edge_chunks_filtered_ = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) == 0;
     format_ = {.filters = *filters, .decoded_size = chunk_bytes};
     check_read(H5Fget_filesize(own(H5Iget_file_id(dataset_.get())).get(), &file_size_));
+    chunk_ = chunk;
+    if (filters->empty() && chunk_bytes > largest_plain_chunk) return;
     raw_chunks_.emplace(extent_, chunk);
     is_unwritten_ = has_no_chunks(dataset_.get(), chunk.size());
   }
@@ -151,6 +153,23 @@ void Hdf5Array::read(const Box& box, Destination values, Workspace& workspace) c
   const BlockGrid calls = BlockGrid::of_size(extent_, elements_per_call);
   for (const Index call : calls.blocks_in(present))
     read_through_library(intersect(calls.box(call), present), box, values, workspace);
+}
+
+std::optional<Placement> Hdf5Array::placement() const {
+  if (chunk_.empty() || !bytes_) return std::nullopt;
+  const BlockGrid grid(extent_, chunk_);
+  if (grid.count() > most_placed_chunks) return std::nullopt;
+  Placement found{.stored = *stored_, .shape = extent_, .chunk = chunk_, .filters = format_.filters};
+  Workspace workspace;
+  for (Index number = 0; number < grid.count(); ++number) {
+    RawChunk raw = locate({grid, number, whole(extent_)}, workspace);
+    if (raw.size > 0 && (!raw.offset || raw.skipped != 0)) return std::nullopt;
+    found.places.push_back({raw.offset.value_or(0), raw.offset.value_or(0) + raw.size});
+    if (raw.size > 0) continue;
+    for (Range& range : raw.part) range.end = range.begin + 1;
+    read_through_library(raw.part, raw.part, std::span<double>(&found.fill, 1), workspace);
+  }
+  return found;
 }
 
 void Hdf5Array::read_chunks(const Box& part, const Box& box, Destination values, Workspace& workspace) const {

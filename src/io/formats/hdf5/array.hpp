@@ -2,18 +2,20 @@
 
 #include "io/chunks.hpp"
 #include "io/formats/hdf5/calls.hpp"
+#include "io/placement.hpp"
 
 namespace eofkit::io {
 
 /// An HDF5 dataset. Chunks with known filters are fetched raw and decoded outside the library lock; all
 /// else goes through H5Dread. The box may reach past the dataset, as netCDF's unlimited dimensions allow.
-class Hdf5Array final : public Array {
+class Hdf5Array final : public Array, public Placed {
  public:
   /// Call with the library lock held. With the `bytes` of the file that holds the dataset, raw chunks are
   /// fetched from those in batches, and otherwise by the library.
   Hdf5Array(hdf5::Handle dataset, std::shared_ptr<const ByteSource> bytes);
 
   void read(const Box& box, Destination values, Workspace& workspace) const override;
+  [[nodiscard]] std::optional<Placement> placement() const override;
 
   /// Makes the reads of a contiguous dataset collective. `before_each` is called before each call of the
   /// library.
@@ -41,6 +43,7 @@ class Hdf5Array final : public Array {
   std::function<void()> before_each_;
   Shape extent_;
   std::optional<StoredType> stored_;
+  Shape chunk_;                          ///< Empty unless its filters are known.
   std::optional<BlockGrid> raw_chunks_;  ///< Set if chunks are decoded here.
   ChunkFormat format_;
   hsize_t file_size_ = 0;

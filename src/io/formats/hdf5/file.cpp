@@ -8,6 +8,7 @@
 #include "io/formats/hdf5/driver.hpp"
 #include "io/formats/hdf5/schema.hpp"
 #include "io/formats/hdf5/text.hpp"
+#include "io/memory_file.hpp"
 #include "parallel/library_lock.hpp"
 
 namespace eofkit::io {
@@ -124,6 +125,8 @@ FlatLayout Hdf5File::layout(const std::string& variable) const {
 void with_mpi_io(const parallel::Communicator& comm, const std::string& path, const std::string& variable,
                  const MpiIoSettings& settings, const std::function<void(const SharedArray&)>& use) {
   const auto on_all = [&](const auto& work) { return comm.agree([&] { return about(path, work); }); };
+  if (const auto mounted = Mount::find(path))
+    return use(on_all([&] { return SharedArray{mounted->open(variable)}; }));
   const std::shared_ptr<const ByteSource> bytes = open_bytes(path);
   const auto is_local_hdf5 = [&] { return format_of(*bytes) == &hdf5_format && bytes->descriptor() >= 0; };
   if (!comm.from_root([&] { return about(path, is_local_hdf5); }))

@@ -25,6 +25,29 @@ void ChunkedArray::read(const Box& box, Destination values, Workspace& workspace
   });
 }
 
+std::optional<Placement> ChunkedArray::placement() const {
+  const BlockGrid grid(layout_.shape, layout_.chunk);
+  if (layout_.type.kind != DataType::Kind::number || layout_.strides != strides_of(layout_.chunk) ||
+      grid.count() > most_placed_chunks)
+    return std::nullopt;
+  Placement found{.stored = layout_.type.stored, .shape = layout_.shape, .chunk = layout_.chunk};
+  found.filters = layout_.format.filters;
+  found.fill = fill_;
+  Workspace workspace;
+  Batch<Index> sizes(store_.get(), workspace.bytes, [&](Index number, std::optional<Index> size) {
+    if (size == 0) throw damaged(found.keys[number], "chunk", "it is empty");
+    found.places[number].end = size.value_or(0);
+  });
+  for (Index number = 0; number < grid.count(); ++number) {
+    const StoredChunk stored = locate({grid, number, whole(layout_.shape)}, workspace);
+    found.keys.push_back(stored.key);
+    found.places.push_back(stored.bytes);
+    if (!layout_.sharding) sizes.add({stored.key, {}, 0}, number);
+  }
+  sizes.finish();
+  return found;
+}
+
 void ChunkedArray::for_each(const Box& box, Workspace& workspace, const Visit& visit) const {
   const auto arrived = [&](const StoredChunk& stored, std::optional<Index> file_size) {
     if (layout_.sharding && !file_size)

@@ -5,12 +5,13 @@
 
 #include "io/chunks.hpp"
 #include "io/formats/zarr/layout.hpp"
+#include "io/placement.hpp"
 
 namespace eofkit::io::zarr {
 
 /// A Zarr array. Of a shard it reads only the index and the chunks that are wanted, and it remembers recent
 /// indexes.
-class ChunkedArray final : public Array {
+class ChunkedArray final : public Array, public Placed {
  public:
   /// Gets the decoded bytes, which lie in the workspace, unless the chunk is absent.
   using Visit = std::function<void(const ChunkPart&, std::optional<std::span<const std::byte>>)>;
@@ -21,6 +22,7 @@ class ChunkedArray final : public Array {
 
   /// For numbers or single characters.
   void read(const Box& box, Destination values, Workspace& workspace) const override;
+  [[nodiscard]] std::optional<Placement> placement() const override;
 
   /// Visits the chunks that meet `box`, which lies in the array. An error from `visit` gives the cause of
   /// damage to that chunk.

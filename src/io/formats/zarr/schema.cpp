@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "io/codecs/base64.hpp"
 #include "io/formats/zarr/layout.hpp"
 
 namespace eofkit::io::zarr {

@@ -4,10 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include <boost/archive/iterators/binary_from_base64.hpp>
-#include <boost/archive/iterators/transform_width.hpp>
-
 #include "core/text.hpp"
+#include "io/codecs/base64.hpp"
 
 namespace eofkit::io::zarr {
 namespace {
@@ -143,19 +141,6 @@ std::string fill_text(const Node& array, const DataType& type) {
 
 std::string numpy_code(ValueType type) {
   return fmt::format("{}{}", type == ValueType::character ? 'S' : name_of(type)[0], size_of(type));
-}
-
-std::optional<std::string> from_base64(std::string_view text) {
-  namespace iterators = boost::archive::iterators;
-  using Decoder = iterators::transform_width<iterators::binary_from_base64<const char*>, 8, 6>;
-  if (text.size() % 4 != 0) return std::nullopt;
-  const std::size_t digits = text.find_last_not_of('=') + 1;
-  try {
-    // The decoder takes padding for zero bits.
-    return std::string(Decoder(text.data()), Decoder(text.data() + text.size())).substr(0, digits * 6 / 8);
-  } catch (const iterators::dataflow_exception&) {
-    return std::nullopt;
-  }
 }
 
 }  // namespace eofkit::io::zarr

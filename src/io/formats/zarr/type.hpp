@@ -41,7 +41,5 @@ struct Extension {
 
 /// As in "f4", without the byte order.
 [[nodiscard]] std::string numpy_code(ValueType type);
-/// Empty if the text is not base64.
-[[nodiscard]] std::optional<std::string> from_base64(std::string_view text);
 
 }  // namespace eofkit::io::zarr

@@ -3,18 +3,21 @@
 #include <cmath>
 #include <filesystem>
 
-#include <boost/archive/iterators/base64_from_binary.hpp>
-#include <boost/archive/iterators/transform_width.hpp>
 #include <nlohmann/json.hpp>
 #include <sys/stat.h>
 
 #include "io/bytes/posix_file.hpp"
+#include "io/codecs/base64.hpp"
+#include "io/formats/zarr/documents.hpp"
 #include "io/formats/zarr/type.hpp"
 
 namespace eofkit::io {
 namespace {
 
-using Document = nlohmann::ordered_json;
+using zarr::attributes_document;
+using zarr::Document;
+using zarr::missing_marker;
+using zarr::number_of;
 
 void write_new(const std::string& path, std::span<const std::byte> bytes) {
   PosixFile file(path, PosixFile::Access::create);
@@ -33,38 +36,6 @@ void write_document(const std::string& store, const std::string& key, const Docu
   make_folders(store, key);
   const std::string text = document.dump(2, ' ', true, Document::error_handler_t::replace);
   write_new(store + "/" + key, std::as_bytes(std::span(text)));
-}
-
-/// JSON has no numbers that are not finite, so Zarr spells them.
-Document number_of(ValueType type, double value) {
-  if (!std::isfinite(value)) return std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
-  if (!is_integer(type)) return value;
-  return visit_type(type, [&](auto number) {
-    store({type}, std::span(&value, 1), reinterpret_cast<std::byte*>(&number));
-    return Document(number);
-  });
-}
-
-Document attributes_document(const Attributes& attributes) {
-  Document document = Document::object();
-  for (const Attribute& attribute : attributes) {
-    // A marker that is not finite marks nothing that is not missing anyway, and xarray would take it for
-    // text.
-    const bool is_idle = attribute.name == "missing_value" &&
-                         std::ranges::none_of(attribute.numbers, [](double x) { return std::isfinite(x); });
-    if (attribute.name == "_FillValue" || is_idle) continue;
-    Document& value = document[attribute.name];
-    for (const double number : attribute.numbers) value.push_back(number_of(attribute.type, number));
-    if (attribute.numbers.size() == 1) value = Document(value[0]);
-    if (attribute.type == ValueType::character) value = attribute.text;
-  }
-  return document;
-}
-
-/// Null if the variable has none.
-Document missing_marker(const Variable& variable) {
-  const std::vector<double> marker = variable.attributes.numbers("_FillValue");
-  return marker.size() == 1 && is_numeric(variable.type) ? number_of(variable.type, marker[0]) : Document();
 }
 
 Document array_version_2(const Variable& variable, Compression compression) {
@@ -97,11 +68,9 @@ Document named(const char* name, Document configuration) {
 
 /// xarray keeps a real marker as a little-endian double in base64.
 std::string marker_in_base64(double marker) {
-  namespace iterators = boost::archive::iterators;
-  using Encoder = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
   std::array<char, sizeof marker> bytes{};
   store({ValueType::float64, false}, std::span(&marker, 1), std::as_writable_bytes(std::span(bytes)).data());
-  return std::string(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size())) + "=";
+  return to_base64({bytes.data(), bytes.size()});
 }
 
 Document array_version_3(const Variable& variable, Compression compression) {

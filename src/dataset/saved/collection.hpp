@@ -1,0 +1,24 @@
+// Bringing a catalog's index up to date.
+#pragma once
+
+#include "core/journal.hpp"
+#include "io/catalog/catalog_text.hpp"
+#include "parallel/communicator.hpp"
+
+namespace eofkit::dataset {
+
+/// The same on every rank, but for the index.
+struct Collection {
+  std::string index;  ///< On rank 0.
+  Index files = 0;
+  Index files_read = 0;  ///< The new and the changed.
+};
+
+/// Collective. The ranks share out the inputs, among which a catalog stands for its files. A file that the
+/// catalog at `output` or one of those has with its present stamp is not read. `spare` is the memory that a
+/// rank may use.
+[[nodiscard]] Collection collect_files(const parallel::Communicator& comm,
+                                       std::span<const std::string> inputs, const std::string& output,
+                                       Index spare, Journal& journal);
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,26 @@
+// Catalogs as inputs.
+#pragma once
+
+#include "dataset/catalog/inputs.hpp"
+#include "io/catalog/catalog_text.hpp"
+#include "parallel/communicator.hpp"
+
+namespace eofkit::dataset {
+
+/// Null unless the input is named like a catalog, and is one.
+[[nodiscard]] std::shared_ptr<const io::catalog::Contents> open_catalog(const std::string& name);
+
+/// Adds a catalog's files to `data`, each mounted under its own name. None of them is looked at.
+void mount_catalog(const std::shared_ptr<const io::catalog::Contents>& contents, InputFiles& files);
+
+/// Collective. Each catalog moves from `data` to `parts`, and its files take its place.
+void mount_catalogs(const parallel::Communicator& comm, InputFiles& files);
+
+/// Whether the input is a file of a catalog.
+[[nodiscard]] bool is_listed(const std::string& name);
+/// Throws an input error if one that this rank has read is no longer as its catalog has it.
+void check_listed_files(const InputFiles& files);
+/// Those that a local output could replace or lie within. It looks at none of them.
+[[nodiscard]] std::vector<std::string> listed_files_near(const InputFiles& files, const std::string& output);
+
+}  // namespace eofkit::dataset
