@@ -19,6 +19,9 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # Open MPI needs its daemon even for one rank. OpenBLAS is linked by name, so it is found with the other libraries.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
+if(EOFKIT_GRIB)  # It is loaded, and not linked.
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libeccodes0")
+endif()
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, g++, libopenmpi-dev, python3")
 
 include(CPack)

@@ -60,6 +60,12 @@ eofkit_import(isal LIBRARIES isal HEADER isa-l/igzip_lib.h)
 eofkit_import(udunits LIBRARIES udunits2 HEADER udunits2.h SUFFIXES udunits2)
 eofkit_import(highway LIBRARIES hwy HEADER hwy/highway.h)
 
+# It is loaded by the first GRIB message, and not linked.
+if(EOFKIT_GRIB)
+  eofkit_import(eccodes LIBRARIES eccodes HEADER eccodes.h)
+  file(REAL_PATH ${eccodes_LIBRARY} EOFKIT_ECCODES_LIBRARY)
+endif()
+
 find_package(LAPACK REQUIRED)
 find_package(Eigen3 3.3 REQUIRED NO_MODULE)
 find_package(CLI11 2 REQUIRED)

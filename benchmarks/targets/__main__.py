@@ -14,6 +14,7 @@ from targets.catalog import catalog
 from targets.estimate import estimate
 from targets.floor import floor
 from targets.from_python import from_python
+from targets.grib import grib
 from targets.latency import latency
 from targets.many_files import many_files
 from targets.program import Bench
@@ -29,6 +30,7 @@ _GROUPS = {
     "preparation": scaling.preparation,
     "files": many_files,
     "catalog": catalog,
+    "grib": grib,
     "auto": solver_choice,
     "streaming": streaming.streaming,
     "rechunk": other_tools.rechunking,

@@ -20,6 +20,10 @@ enum class TimeStamp { automatic, start, end };
 /// file.
 enum class Io { independent, collective, posix };
 
+/// What to make of GRIB's sums and means that restart with each forecast: refuse them, take each less the one
+/// before, take that per second, or take them as they are.
+enum class Accumulations { error, difference, rate, keep };
+
 enum class Weights { automatic, none, coslat, area, volume, variable };
 
 /// An empty text leaves its choice open.
@@ -47,6 +51,7 @@ struct Input {
   std::vector<std::string> grib_keys;  ///< "KEY=VALUE": keeps the GRIB messages with that ecCodes key.
   std::string point_dimension;         ///< The columns that tell a table's points apart: "state,division".
   std::string calendar;                ///< Of a table's dates.
+  Accumulations accumulations = Accumulations::error;
 };
 
 }  // namespace eofkit

@@ -135,7 +135,11 @@ const Variable* axis_coordinate(const Schema& schema, const Variable& field, std
 
 const Variable* named_variable(const Schema& schema, std::string_view name) {
   if (const Variable* exact = schema.find(name)) return exact;
-  const auto matches = [&](const Variable& variable) { return base_name(variable.name) == name; };
+  const auto matches = [&](const Variable& variable) {
+    return base_name(variable.name) == name ||
+           (!name.empty() && (variable.attributes.text("GRIB_shortName") == name ||
+                              variable.attributes.text("GRIB_cfVarName") == name));
+  };
   return std::ranges::count_if(schema.variables, matches) == 1 ? schema.find_if(matches) : nullptr;
 }
 

@@ -17,13 +17,16 @@ namespace {
 
 /// Lists the first file's variables, and returns the field to describe: the one named, or else the largest. A
 /// file that has none, such as a mesh, is still worth listing.
-std::string survey(const spec::Input& input, results::Description& description, Journal& journal) {
-  const std::string& path = dataset::first_data_file(description.files, input);
+std::string survey(const std::vector<std::string>& paths, const spec::Input& input,
+                   results::Description& description, Journal& journal) {
+  const std::string& path = dataset::first_data_file(paths, input);
   const dataset::View view = about(path, [&] { return dataset::View(path); });
   const auto saved = io::catalog::SavedFile::find(path);
-  // It has a format, since it opened.
+  for (const std::string& one : paths) append(description.files, io::Mount::origin_of(one).parts);
   description.format =
-      saved ? saved->contents().form(saved->entry().form)->format : std::string(io::format_of(path)->name);
+      saved ? saved->contents().form(saved->entry().form)->format : io::Mount::origin_of(path).format;
+  if (description.format.empty())
+    description.format = io::format_of(path)->name;  // It has one, since it opened.
   description.schema = view.schema();
   if (!input.variables.empty()) return input.variables.front();
 
@@ -75,14 +78,14 @@ InfoResult run_info(const parallel::Communicator& comm, const InfoSpec& request,
       comm.from_root([&] { return dataset::expand_inputs(request.input.paths, journal); });
   dataset::assemble(inputs,
                     {comm, request.input, machine.pool(), machine.spare(), machine.scratch(), journal});
-  description.files = inputs.data;
-  const std::string name = comm.from_root([&] { return survey(request.input, description, journal); });
+  const std::string name =
+      comm.from_root([&] { return survey(inputs.data, request.input, description, journal); });
 
   spec::Input input = request.input;
   if (input.variables.empty()) input.variables = {name};
   std::optional<dataset::Field> field;
   if (!name.empty())
-    field = dataset::open_field(comm, description.files, input, {.tolerates_overlap = true}, journal);
+    field = dataset::open_field(comm, inputs.data, input, {.tolerates_overlap = true}, journal);
   return {comm.from_root([&] {
     if (field) assess(*field, real(machine.cap()) - memory.spare(), description, journal);
     description.notices = journal.notices();

@@ -10,7 +10,7 @@ namespace eofkit::io {
 namespace {
 
 std::mutex mounts_mutex;
-std::map<std::string, std::shared_ptr<const File>> mounts;
+std::map<std::string, std::pair<std::shared_ptr<const File>, Mount::Origin>> mounts;
 
 class MemoryArray final : public Array {
  public:
@@ -43,9 +43,10 @@ std::unique_ptr<Array> MemoryFile::open(const std::string& variable) const {
   return std::make_unique<MemoryArray>(schema_.variables[position], values_.at(position));
 }
 
-Mount::Mount(std::string name, std::shared_ptr<const File> file) : name_(std::move(name)) {
+Mount::Mount(std::string name, std::shared_ptr<const File> file, Origin origin) : name_(std::move(name)) {
   const std::scoped_lock lock(mounts_mutex);
-  require(mounts.emplace(name_, std::move(file)).second, "a name that is not mounted yet");
+  require(mounts.try_emplace(name_, std::move(file), std::move(origin)).second,
+          "a name that is not mounted yet");
 }
 
 Mount::~Mount() {
@@ -56,7 +57,14 @@ Mount::~Mount() {
 std::shared_ptr<const File> Mount::find(const std::string& name) {
   const std::scoped_lock lock(mounts_mutex);
   const auto found = mounts.find(name);
-  return found == mounts.end() ? nullptr : found->second;
+  return found == mounts.end() ? nullptr : found->second.first;
+}
+
+Mount::Origin Mount::origin_of(const std::string& name) {
+  const std::scoped_lock lock(mounts_mutex);
+  const auto found = mounts.find(name);
+  return found == mounts.end() || found->second.second.parts.empty() ? Origin{"", {name}}
+                                                                     : found->second.second;
 }
 
 }  // namespace eofkit::io

@@ -27,13 +27,21 @@ class MemoryFile final : public File {
 /// Requests name their inputs. While a mount lives, its name stands for its file in this process.
 class Mount {
  public:
-  Mount(std::string name, std::shared_ptr<const File> file);
+  /// What a mounted file was assembled from, for those who name the inputs to a user.
+  struct Origin {
+    std::string format;
+    std::vector<std::string> parts;
+  };
+
+  Mount(std::string name, std::shared_ptr<const File> file, Origin origin = {});
   Mount(const Mount&) = delete;
   Mount& operator=(const Mount&) = delete;
   ~Mount();
 
   /// Null if nothing is mounted there.
   [[nodiscard]] static std::shared_ptr<const File> find(const std::string& name);
+  /// Unless something was assembled under this name, no format, and the name as the only part.
+  [[nodiscard]] static Origin origin_of(const std::string& name);
 
  private:
   std::string name_;

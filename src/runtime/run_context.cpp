@@ -17,6 +17,7 @@ namespace {
 
 std::vector<std::string> sources_of(const spec::Run& run, const dataset::InputFiles& inputs) {
   std::vector<std::string> sources = inputs.data;
+  std::erase_if(sources, [](const std::string& path) { return !io::Mount::origin_of(path).format.empty(); });
   sources.insert(sources.end(), inputs.lists.begin(), inputs.lists.end());
   sources.insert(sources.end(), inputs.parts.begin(), inputs.parts.end());
   sources.insert(sources.end(), run.input.grids.begin(), run.input.grids.end());
@@ -189,7 +190,7 @@ Attributes provenance(const std::string& command, std::span<const dataset::Field
   for (const dataset::Field* field : fields) {
     names.push_back(field->variable.name);
     for (const dataset::SourceFile& file : field->files) {
-      if (listed.insert(file.path).second) paths.push_back(file.path);
+      if (listed.insert(file.path).second) append(paths, io::Mount::origin_of(file.path).parts);
     }
   }
   Attributes attributes;

@@ -23,6 +23,13 @@ Input parse(const eofkit::Input& input) {
   spec.longitude = given("lon", input.longitude, cf::parse_longitudes);
   spec.level = given("level", input.level, cf::parse_levels);
   spec.mask = given("mask", input.mask, cf::parse_variable_in_file);
+  spec.accumulations = input.accumulations;
+  for (const std::string& text : input.grib_keys) {
+    const std::vector<std::string> sides = split(text, "=");
+    if (sides.size() != 2)
+      throw input_error("<grib> takes one KEY=VALUE, such as typeOfLevel=surface, and not '{}'.", text);
+    spec.grib_keys.emplace_back(sides[0], sides[1]);
+  }
   for (const std::string& text : input.slices) {
     if (auto slice = given("isel", text, cf::parse_slice)) spec.slices.push_back(std::move(*slice));
   }

@@ -51,6 +51,7 @@ struct Input {
   std::vector<std::pair<std::string, std::string>> grib_keys;  ///< Each with the value that it must have.
   std::vector<std::string> point_dimensions;
   std::string calendar;
+  Accumulations accumulations = Accumulations::error;
 };
 
 struct Weighting {

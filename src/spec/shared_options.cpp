@@ -6,6 +6,7 @@ namespace eofkit::spec {
 template <> std::vector<std::string> words_for<Overlap>() { return {"error", "first", "last"}; }
 template <> std::vector<std::string> words_for<ValidRange>() { return {"auto", "apply", "ignore"}; }
 template <> std::vector<std::string> words_for<TimeStamp>() { return {"auto", "start", "end"}; }
+template <> std::vector<std::string> words_for<Accumulations>() { return {"error", "difference", "rate", "keep"}; }
 template <> std::vector<std::string> words_for<Gaps>() { return {"mean", "drop", "error", "iterate"}; }
 template <> std::vector<std::string> words_for<Anomaly>() { return {"mean", "none", "monthly", "daily"}; }
 template <> std::vector<std::string> words_for<Io>() { return {"independent", "collective", "posix"}; }
@@ -48,7 +49,10 @@ Table<I> input_options() {
       .add("trust-values", "", &I::trusts_values,
            "Take as data what looks like an undeclared marker, or lost data")
       .add("overlap", "", &I::overlap, "Which step wins when two have the same time")
+      .add("accumulations", "", &I::accumulations,
+           "What to take of GRIB sums that restart with each forecast")
       .under("Selecting")
+      .add("grib", "KEY=VALUE", &I::grib_keys, "Keep the GRIB messages with that ecCodes key; repeatable")
       .add("time", "A:B", &I::time, "Inclusive: 1979:2020, 1979-03: or :2020-06-30")
       .add("lat", "A:B", &I::latitude, "Inclusive: -30:30 or 20N:80N")
       .add("lon", "A:B", &I::longitude, "Eastward from A to B: -90:40, 270:40 or 90W:40E")

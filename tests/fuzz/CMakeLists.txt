@@ -24,6 +24,9 @@ endfunction()
 set(codecs io/codecs/checksum io/codecs/chunk_codec io/codecs/decompress)
 set(values io/bytes/byte_source io/limits io/stored_type)
 set(zarr chunks codecs documents file hierarchy layout schema text type writer)
+set(grib array choices describer eccodes file grids/geometry grids/projection grids/rings inventory inventory_json
+  message packing periods scan series)
+list(TRANSFORM grib PREPEND io/formats/grib/)
 list(TRANSFORM zarr PREPEND io/formats/zarr/)
 list(APPEND zarr io/bytes/posix_file io/codecs/base64 io/json io/text_array ${codecs} ${values})
 
@@ -33,6 +36,8 @@ eofkit_fuzzer(chunk_filters ${codecs})
 eofkit_fuzzer(classic_header io/formats/netcdf/classic_file io/flat_array io/bytes/posix_file core/scratch_file
   ${values})
 eofkit_fuzzer(references io/stores/references io/stores/json_members io/stores/templates io/codecs/base64 ${values})
+eofkit_fuzzer(grib_inventory ${grib} core/journal core/stop io/json ${values})
+eofkit_fuzzer(grib_message io/formats/grib/message io/formats/grib/packing)
 eofkit_fuzzer(row_table dataset/tables/row_table dataset/tables/table dataset/tables/text_lines io/bytes/posix_file)
 eofkit_fuzzer(selections cf/time/months cf/ranges cf/time/time_units cf/time/calendar)
 eofkit_fuzzer(sites dataset/tables/sites dataset/tables/table dataset/tables/text_lines io/bytes/posix_file)

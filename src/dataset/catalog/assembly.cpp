@@ -1,9 +1,13 @@
 #include "dataset/catalog/assembly.hpp"
 
+#include "dataset/catalog/grib_assembly.hpp"
 #include "dataset/saved/listed_files.hpp"
 
 namespace eofkit::dataset {
 
-void assemble(InputFiles& files, const Assembly& assembly) { mount_catalogs(assembly.comm, files); }
+void assemble(InputFiles& files, const Assembly& assembly) {
+  mount_catalogs(assembly.comm, files);
+  assemble_grib(files, assembly);
+}
 
 }  // namespace eofkit::dataset

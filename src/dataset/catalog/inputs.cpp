@@ -104,10 +104,6 @@ class Expansion {
     if (error)
       throw input_error("{}: the folder cannot be read: {}. Check its permissions.", folder, error.message());
     if (files_.data.size() == before) {
-      std::ranges::sort(ignored);
-      for (const std::string& path : ignored) {
-        if (fs::is_regular_file(path, error)) about(path, [&] { io::refuse_grib(path); });
-      }
       throw input_error(
           "{}: the folder is no Zarr store, and holds no NetCDF, HDF5 or Zarr data. Subfolders are not "
           "searched; use a glob.",

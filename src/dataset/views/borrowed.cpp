@@ -61,6 +61,7 @@ class AlignedFile {
   AlignedFile(FieldView& file, const std::string& path, const std::string& wanted);
 
   [[nodiscard]] const View& view() const { return view_; }
+  [[nodiscard]] const Variable& wanted() const { return view_[wanted_]; }
   [[nodiscard]] bool is_matched(const std::string& dimension) const { return matches_.contains(dimension); }
   /// The field's name for a dimension that is matched.
   [[nodiscard]] const std::string& name_for(const std::string& dimension) const {
@@ -81,12 +82,16 @@ class AlignedFile {
   void match(const GridDimension& own, const GridDimension& other);
 
   View view_;
+  std::string wanted_;  ///< As the file calls it.
   std::map<std::string, Match> matches_;
 };
 
-AlignedFile::AlignedFile(FieldView& file, const std::string& path, const std::string& wanted) : view_(path) {
+AlignedFile::AlignedFile(FieldView& file, const std::string& path, const std::string& wanted)
+    : view_(path), wanted_(wanted) {
+  if (const Variable* named = cf::named_variable(view_.schema(), wanted_)) wanted_ = named->name;
   Remarks remarks;
   spread_gathered(view_, remarks);
+  if (!wanted_.empty()) place_projected_grid(view_, wanted_, remarks);
   simplify_geography(view_, wanted.empty() ? file.remarks : remarks);
   collapse_where(
       [&](const Variable& variable, Index axis) { return cf::is_time(view_.schema(), variable, axis); });
@@ -96,7 +101,7 @@ AlignedFile::AlignedFile(FieldView& file, const std::string& path, const std::st
     if (axis != file.axis.position && field.has_named_dimensions())
       open.push_back(dimension_of(file.view, field, axis));
   }
-  std::vector<GridDimension> others = dimensions(wanted);
+  std::vector<GridDimension> others = dimensions(wanted_);
 
   // Horizontal axes come last in most files, and matter most, so they choose first.
   const auto match_where = [&](const auto& corresponds) {
@@ -262,7 +267,7 @@ void borrow_variable(FieldView& file, const spec::Given<cf::VariableInFile>& nam
                      const std::string& alias) {
   about(named.words, [&] {
     const AlignedFile aligned(file, named.path, named.variable);
-    const Variable& source = aligned.view()[named.variable];
+    const Variable& source = aligned.wanted();
     check_same_places(file, aligned);
     auto [target, open] = aligned.on_field(source);
     // Without names for the dimensions, the shapes must be the same.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "io/formats/grib/file.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -108,6 +109,8 @@ FieldView present(View view, std::string_view name, const spec::Input& input) {
   FieldView file{std::move(view)};
   spread_gathered(file.view, file.remarks);
   file.field = cf::choose_field(file.view.schema(), name).name;
+  if (const Attribute* problem = file.variable().attributes.find(io::grib::problem_attribute))
+    throw Error(ErrorKind::input, problem->text);
   std::string time = by_name(file.variable(), input.time_dimension, phrase("<time-dim>"));
   std::vector<std::string> members = input.sample_dimensions;
   for (std::string& choice : members) choice = by_name(file.variable(), choice, phrase("<sample-dim>"));

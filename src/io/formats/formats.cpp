@@ -9,8 +9,8 @@ namespace eofkit::io {
 
 extern const Format classic_format, hdf5_format, zarr_format;
 extern const Format zipped_format, references_format;
-constexpr std::array formats = {&classic_format, &hdf5_format, &zarr_format, &zipped_format,
-                                &references_format};
+constexpr std::array formats = {&classic_format, &hdf5_format,       &zarr_format,
+                                &zipped_format,  &references_format, &grib_format};
 
 namespace {
 
@@ -32,9 +32,10 @@ const Format* format_of(const ByteSource& bytes) {
 
 const Format* format_of(const std::string& path) { return format_of(*open_bytes(path)); }
 
-bool is_named_like_data(const std::string& path) {
-  return std::ranges::any_of(formats,
-                             [&](const Format* format) { return has_suffix_of(*format, lower(path)); });
+const Format* format_by_name(const std::string& path) {
+  const auto* found = std::ranges::find_if(
+      formats, [&](const Format* format) { return has_suffix_of(*format, lower(path)); });
+  return found == formats.end() ? nullptr : *found;
 }
 
 const Format& output_format(std::string_view path) {
@@ -46,23 +47,12 @@ const Format& output_format(std::string_view path) {
 
 bool exists(const std::string& path) { return Mount::find(path) || open_bytes(path)->has(""); }
 
-void refuse_grib(const std::string& path) {
-  // A bulletin's heading may come before the first message, whose eighth byte is its edition.
-  const std::string start = open_bytes(path)->text_at(0, 64 * kibibyte);
-  for (auto at = start.find("GRIB"); at != std::string::npos; at = start.find("GRIB", at + 1)) {
-    if (at == 0 || (at + 7 < start.size() && (start[at + 7] == 1 || start[at + 7] == 2)))
-      throw input_error("this is a GRIB file. Convert it first: cdo -f nc4 copy {} {}", shell_quoted(path),
-                        shell_quoted(path + ".nc"));
-  }
-}
-
 std::shared_ptr<const File> open_file(const std::shared_ptr<const ByteSource>& bytes) {
   if (const Format* format = format_of(*bytes)) return format->open(bytes);
   if (bytes->is_folder()) return zarr_format.open(bytes);  // It says what the folder lacks.
   if (bytes->size() == 0) throw input_error("the file is empty. {}", replace_the_file);
-  refuse_grib(bytes->name());
   throw input_error(
-      "this is neither a NetCDF nor an HDF5 file. Check the name, and unpack it if it is an archive.");
+      "this is not a NetCDF, HDF5 or GRIB file. Check the name, and unpack it if it is an archive.");
 }
 
 std::shared_ptr<const File> open_file(const std::string& path) {

@@ -25,8 +25,11 @@ std::shared_ptr<const File> open_as(const std::shared_ptr<const ByteSource>& byt
 /// Null for a file or a folder in no known format.
 [[nodiscard]] const Format* format_of(const ByteSource& bytes);
 [[nodiscard]] const Format* format_of(const std::string& path);
-/// By the suffix alone.
-[[nodiscard]] bool is_named_like_data(const std::string& path);
+/// By the suffix alone. Null if that is no format's.
+[[nodiscard]] const Format* format_by_name(const std::string& path);
+[[nodiscard]] inline bool is_named_like_data(const std::string& path) {
+  return format_by_name(path) != nullptr;
+}
 
 /// An output's format follows its name, and is NetCDF-4 if that says nothing.
 [[nodiscard]] const Format& output_format(std::string_view path);
@@ -38,7 +41,7 @@ std::shared_ptr<const File> open_as(const std::shared_ptr<const ByteSource>& byt
 [[nodiscard]] std::shared_ptr<const File> open_file(const std::shared_ptr<const ByteSource>& bytes);
 [[nodiscard]] std::shared_ptr<const File> open_file(const std::string& path);
 
-/// If the file is GRIB, throws an input error with a command that converts it.
-void refuse_grib(const std::string& path);
+/// A file of it opens alone too, but inputs are assembled.
+extern const Format grib_format;
 
 }  // namespace eofkit::io

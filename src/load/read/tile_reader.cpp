@@ -1,6 +1,7 @@
 #include "load/read/tile_reader.hpp"
 
 #include "core/vectorised.hpp"
+#include "io/memory_file.hpp"
 
 namespace eofkit::load {
 namespace {
@@ -203,6 +204,9 @@ double decoding_bytes(std::span<const dataset::SourceFile> files) {
     const Index chunk = volume(file.chunks) * size_of(file.type);
     largest = std::max(largest, file.filtered ? chunk : std::min(chunk, io::largest_plain_chunk));
   }
+  // ecCodes holds a message's values several times over, in float64.
+  if (!files.empty() && files[0].filtered && io::Mount::origin_of(files[0].path).format == "GRIB")
+    largest = std::max(largest, 3 * volume(files[0].chunks) * bytes_of<double>);
   return 2.1 * real(largest) + Screen::bytes_per_file * real(std::ssize(files));
 }
 

@@ -45,7 +45,7 @@ def test_help_and_version():
         (["absent.nc"], "absent.nc: there is no such file"),
         (["x*.nc"], "no file matches"),
         (["in.nc", "./in.nc"], "same file"),
-        (["notes.txt"], "neither a NetCDF nor an HDF5"),
+        (["notes.txt"], "not a NetCDF, HDF5 or GRIB"),
         (["in.nc", "-v", "sst"], "Choose one of these with -v: t."),
         (["two.nc"], "Choose one with -v: t, u."),
         (["in.nc", "-k", "0"], "--modes"),

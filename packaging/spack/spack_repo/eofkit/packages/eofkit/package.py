@@ -14,6 +14,8 @@ class Eofkit(CMakePackage):  # type: ignore[misc]
 
     version("main", branch="main")
 
+    variant("grib", default=True, description="Read GRIB, through ecCodes")
+
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("cmake@3.21:", type="build")
@@ -30,6 +32,7 @@ class Eofkit(CMakePackage):  # type: ignore[misc]
     depends_on("highway@1")
 
     depends_on("c-blosc@1.16:")
+    depends_on("eccodes@2.28: +pthreads +aec +png", when="+grib")
     depends_on("isa-l")
     depends_on("libdeflate")
     depends_on("lz4")
@@ -56,6 +59,7 @@ class Eofkit(CMakePackage):  # type: ignore[misc]
         return [
             self.define("EOFKIT_BUILD_TESTS", False),
             self.define("EOFKIT_BUILD_BENCHMARKS", False),
+            self.define_from_variant("EOFKIT_GRIB", "grib"),
             self.define("HDF5_ROOT", spec["hdf5"].prefix),
             # By name, CMake would prefer Debian's builds of these two.
             self.define("netcdf_LIBRARY", spec["netcdf-c"].libs[0]),
