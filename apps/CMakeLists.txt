@@ -7,6 +7,9 @@ target_link_libraries(eofkit_command_line PUBLIC eofkit::eofkit CLI11::CLI11 fmt
 add_executable(eofkit_program eofkit/launch.cpp eofkit/main.cpp eofkit/console.cpp eofkit/process.cpp)
 set_target_properties(eofkit_program PROPERTIES OUTPUT_NAME eofkit)
 target_link_libraries(eofkit_program PRIVATE eofkit_command_line)
+if(TARGET eofkit_arrow)
+  add_dependencies(eofkit_program eofkit_arrow)
+endif()
 
 # The manual's generator must run where it is built.
 if(NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)

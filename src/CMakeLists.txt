@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX ^io/arrow/module/)
 add_library(eofkit SHARED ${sources})
 add_library(eofkit::eofkit ALIAS eofkit)
 
@@ -50,3 +51,11 @@ endif()
 add_library(eofkit_internals INTERFACE)
 target_include_directories(eofkit_internals INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(eofkit_internals INTERFACE eofkit Boost::headers fmt::fmt)
+
+set(arrow_module "")
+if(EOFKIT_ARROW)
+  add_subdirectory(io/arrow/module)
+  set(arrow_module eofkit-arrow/libeofkit_arrow.so)
+endif()
+set_source_files_properties(io/arrow/arrow.cpp PROPERTIES
+  COMPILE_DEFINITIONS EOFKIT_ARROW_MODULE="${arrow_module}" SKIP_PRECOMPILE_HEADERS ON)

@@ -74,7 +74,8 @@ results::Stats stats_of(const parallel::Communicator& comm, const analysis::Pipe
 std::string eof_command(const EofSpec& spec, const analysis::OpenMatrix& open) {
   EofRequest request = spec.request;
   if (!request.index.empty()) request.weights = open.weights[0].kind;
-  if (results::has_csv_suffix(request.output)) request.output.replace(request.output.size() - 3, 3, "nc");
+  if (!request.index.empty() && results::is_table_output(request.output))
+    request.output.replace(request.output.rfind('.'), std::string::npos, ".nc");
   return spec::command_line("eof", eof_options(), request);
 }
 
@@ -82,7 +83,7 @@ void check_room(const runtime::RunContext& context, const EofSpec& spec, const a
                 Index points) {
   const EofRequest& request = spec.request;
 
-  if (request.output.empty() || results::has_csv_suffix(request.output)) return;
+  if (request.output.empty() || results::is_table_output(request.output)) return;
   // The mean, the weights, the terms and the modes that are sure to be wanted.
   const Index samples = pipeline.sampling().sample_count();
   const Index modes =
@@ -109,12 +110,14 @@ std::unique_ptr<io::StagedFile> write_eof(runtime::RunContext& context, const Eo
       spec.maps,
       comm.is_root() ? provenance_of(spec, open, solution, journal) : Attributes()};
   Index writers = 0;
-  if (results::has_csv_suffix(output)) {
+  if (spec.run.writes_tables) {
+    writers = results::write_tables(comm, context.output(), analysis, journal);
+  } else if (results::is_table_output(output)) {
     comm.from_root([&] {
-      results::write_pcs_as_csv(
+      results::write_pcs_as_table(
           *context.output(),
           {pipeline.fields()[0].source, pipeline.sampling().samples(), solution.modes.pcs()},
-          spec.request.index, eof_command(spec, open));
+          analysis.provenance, spec.request.index, spec.request.index.empty() ? "" : eof_command(spec, open));
     });
   } else if (!output.empty()) {
     const auto write_modes = io::has_hdf5_suffix(output) ? results::write_matrices : results::write_netcdf;

@@ -14,7 +14,7 @@ struct EofSolution {
   Index collectives = 0;
 };
 
-/// The command that repeats the run, or for an index as CSV, gives its modes.
+/// The command that repeats the run, or for an index as a table, gives its modes.
 [[nodiscard]] std::string eof_command(const EofSpec& spec, const analysis::OpenMatrix& open);
 
 /// Collective, both. The first throws unless the disk has room for the least that the output will hold.

@@ -1,6 +1,7 @@
 #include "commands/eof_spec.hpp"
 
 #include "commands/report.hpp"
+#include "io/arrow/arrow.hpp"
 #include "io/writer.hpp"
 #include "results/modes/pc_file.hpp"
 
@@ -59,13 +60,12 @@ analysis::Scenario parse_scenario(const EofRequest& request) {
 
 void check_outputs(const EofSpec& spec) {
   const std::string& output = spec.run.output;
-  const bool is_index = !spec.request.index.empty();
-  const std::string advice = fmt::format("modes are written as NetCDF or HDF5. End the name in .nc or .h5{}.",
-                                         is_index ? ", or for the index alone in .csv" : "");
-  spec.run.refuse_output({".html", ".json", ".zarr"}, advice);
-  if (!is_index) spec.run.refuse_output({".csv"}, advice);
+  spec.run.refuse_output(
+      {".html", ".json", ".zarr"},
+      "modes are written as NetCDF, HDF5 or Parquet. End the name in .nc, .h5 or .parquet, or "
+      "for the series alone in .csv.");
   if ((spec.maps.unit || spec.maps.correlation) &&
-      (results::has_csv_suffix(output) || io::has_hdf5_suffix(output)))
+      (results::is_table_output(output) || io::has_hdf5_suffix(output)))
     throw input_error("{}: only NetCDF has room for <maps>. End the name in .nc.", output);
   if (!spec.request.report.empty()) check_page_name(spec.request.report);
 }
@@ -85,6 +85,10 @@ EofSpec parse_eof(const EofRequest& given) {
   spec.matrix.is_of_an_index = !request.index.empty();
   spec.run.other_inputs = {spec::file_of(spec.matrix.weights.variable),
                            spec::file_of(spec.matrix.preparation.factor)};
+  spec.run.writes_tables = request.index.empty() && io::has_parquet_suffix(request.output);
+  spec.run.keeps_to_box = !spec.matrix.preparation.remove_mean;
+  if (const auto& factor = spec.matrix.preparation.factor; factor && factor->path.empty())
+    spec.run.factor = factor->variable;
   spec.maps = parse_maps(request.maps);
   if (!request.sign.empty()) spec.sign = parse_sign(request.sign);
   spec.scenario = parse_scenario(request);

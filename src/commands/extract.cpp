@@ -4,6 +4,7 @@
 #include "analysis/streaming/area_mean.hpp"
 #include "analysis/streaming/place_series.hpp"
 #include "eofkit/queries.hpp"
+#include "io/arrow/arrow.hpp"
 #include "results/modes/pc_file.hpp"
 #include "results/series_file.hpp"
 #include "runtime/command.hpp"
@@ -27,8 +28,10 @@ ExtractSpec parse_extract(const ExtractRequest& request) {
                    .stations = request.stations,
                    .mean = request.mean};
   spec.run.require_output("series.csv");
-  spec.run.refuse_output({".html", ".json", ".txt", ".xlsx", ".zarr"},
-                         "series are written as CSV or NetCDF. End the name in .csv or .nc.");
+  spec.run.refuse_output(
+      {".html", ".json", ".txt", ".xlsx", ".zarr"},
+      "series are written as CSV, Parquet or NetCDF. End the name in .csv, .parquet or .nc.");
+  spec.run.keeps_to_box = request.mean;
   if (request.mean == (!request.places.empty() || !request.stations.empty()))
     throw input_error("ask either for places, with <at LAT,LON> or <stations FILE>, or for <mean true>.");
   if (!request.mean && request.weights != Weights::automatic)
@@ -53,8 +56,8 @@ class SeriesOutput {
   [[nodiscard]] static Footprint footprint(Index samples) { return {"dates", 100 * real(samples)}; }
 
   SeriesOutput(const runtime::RunContext& context, const results::SeriesSet& set) : context_(context) {
-    const auto create = results::has_csv_suffix(context.run().output) ? results::create_csv_series
-                                                                      : results::create_netcdf_series;
+    const auto create = results::is_table_output(context.run().output) ? results::create_table_series
+                                                                       : results::create_netcdf_series;
     on_root([&] { file_ = create(*context.output(), set); });
   }
   void write(Range samples, std::span<const double> rows) {
@@ -73,8 +76,11 @@ class SeriesOutput {
   std::unique_ptr<results::SeriesFile> file_;
 };
 
-runtime::MemoryPlan plan_extract(runtime::RunContext& context, const load::Survey& survey, Footprints parts) {
+runtime::MemoryPlan plan_extract(runtime::RunContext& context, const load::Survey& survey, Footprints parts,
+                                 Index series) {
   context.journal().end_phase("open");
+  if (io::has_parquet_suffix(context.run().output))
+    parts.push_back({"row groups", results::parquet_series_bytes(survey.samples(), series)});
   parts.push_back(SeriesOutput::footprint(survey.samples()));
   return context.plan_memory(std::move(parts));
 }
@@ -93,7 +99,7 @@ QueryResult extract_mean(runtime::RunContext& context, load::Survey& survey, Wei
   const dataset::WeightRecipe weights =
       context.comm().from_root([&] { return dataset::choose_weights(field, kind, journal); });
   analysis::AreaMean area_mean(survey, context.machine().threads());
-  const runtime::MemoryPlan memory = plan_extract(context, survey, area_mean.footprints());
+  const runtime::MemoryPlan memory = plan_extract(context, survey, area_mean.footprints(), 1);
   if (context.run().explain) return {analysis::explain_query(context.machine(), field, memory)};
 
   journal.info("Weights: {}.", weights.description);
@@ -117,10 +123,15 @@ QueryResult extract_mean(runtime::RunContext& context, load::Survey& survey, Wei
 QueryResult extract_places(runtime::RunContext& context, load::Survey& survey, std::span<const Site> sites) {
   const dataset::Field& field = survey.field();
   analysis::PlaceSeries series(survey, sites, context.machine().threads());
-  const runtime::MemoryPlan memory = plan_extract(context, survey, series.footprints());
+  results::SeriesSet set{field};
+  Index columns = std::ssize(sites);
+  const std::vector<bool> is_horizontal = dataset::HorizontalCells::horizontal_axes(field);
+  for (Index axis = 0; axis < std::ssize(is_horizontal); ++axis) {
+    if (!is_horizontal[axis]) columns *= field.kept_count(set.layer_axes.emplace_back(axis));
+  }
+  const runtime::MemoryPlan memory = plan_extract(context, survey, series.footprints(), columns);
   if (context.run().explain) return {analysis::explain_query(context.machine(), field, memory)};
 
-  results::SeriesSet set{field};
   std::string description;
   for (const dataset::HorizontalCells::Cell& cell : series.find_cells(memory)) {
     const Site& site = sites[set.stations.size()];
@@ -128,10 +139,6 @@ QueryResult extract_places(runtime::RunContext& context, load::Survey& survey, s
     description += fmt::format("{}: the cell at {}, {:.0f} km away\n", site.name,
                                dataset::place_name(cell.latitude, cell.longitude),
                                dataset::kilometres_between(site, cell));
-  }
-  const std::vector<bool> is_horizontal = dataset::HorizontalCells::horizontal_axes(field);
-  for (Index axis = 0; axis < std::ssize(is_horizontal); ++axis) {
-    if (!is_horizontal[axis]) set.layer_axes.push_back(axis);
   }
   set.provenance = runtime::provenance(context.run().command, field, context.journal());
 

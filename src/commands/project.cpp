@@ -15,8 +15,9 @@ ProjectSpec parse_project(const ProjectRequest& request) {
                    .modes = request.modes,
                    .climatology = request.climatology,
                    .regrid = request.regrid};
-  spec.run.refuse_output({".html", ".json", ".txt", ".xlsx", ".zarr", ".h5", ".hdf5"},
-                         "a projection is written as NetCDF or CSV. End the name in .nc or .csv.");
+  spec.run.refuse_output(
+      {".html", ".json", ".txt", ".xlsx", ".zarr", ".h5", ".hdf5"},
+      "a projection is written as NetCDF, CSV or Parquet. End the name in .nc, .csv or .parquet.");
   if (!request.base.empty() && request.climatology != Climatology::own)
     throw input_error("<base> goes with <climatology own>. The saved climatology has its own.");
   spec.base = spec::given("base", request.base, cf::parse_dates);
@@ -71,12 +72,12 @@ void write_series(const runtime::RunContext& context, const ProjectSpec& request
                   const ProjectResult& result) {
   if (request.run.output.empty()) return;
   const results::PcSeries series = {pipeline.fields()[0].source, pipeline.sampling().samples(), result.pcs};
-  if (results::has_csv_suffix(request.run.output))
-    return results::write_pcs_as_csv(*context.output(), series);
   Attributes provenance = runtime::provenance(request.run.command, pipeline.sources(), context.journal());
   provenance.set("modes", saved.path());
   provenance.set("modes_command", saved.schema().attributes.text("command"));
   provenance.set("whose_climatology", spec::word_for(request.climatology));
+  if (results::is_table_output(request.run.output))
+    return results::write_pcs_as_table(*context.output(), series, provenance);
   results::write_projection(*context.output(), series,
                             {result.variances, result.variance_fractions, result.total_variance}, provenance);
 }

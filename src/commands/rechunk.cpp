@@ -74,7 +74,7 @@ RechunkSpec parse_rechunk(const RechunkRequest& request) {
   RechunkSpec spec{.run = spec::parse_run("rechunk", rechunk_options(), request),
                    .zarr_format = request.zarr_format};
   spec.run.require_output("series.zarr");
-  spec.run.refuse_output({".csv", ".html", ".json"},
+  spec.run.refuse_output({".csv", ".parquet", ".html", ".json"},
                          "rechunk writes NetCDF, HDF5 or Zarr. End the name in .nc, .h5 or .zarr.");
   if (request.zarr_format != 2 && request.zarr_format != 3)
     throw input_error("<zarr-format> takes 2 or 3, and not {}.", request.zarr_format);

@@ -217,7 +217,7 @@ ReconstructSpec parse_reconstruct(const ReconstructRequest& request) {
   ReconstructSpec spec{spec::parse_run("reconstruct", reconstruct_options(), request), request.modes,
                        request.count, request.anomalies};
   spec.run.require_output("field.nc");
-  spec.run.refuse_output({".csv", ".html", ".json", ".zarr"},
+  spec.run.refuse_output({".csv", ".parquet", ".html", ".json", ".zarr"},
                          "the field is written as NetCDF. End the name in .nc.");
   if (request.count < 0) throw input_error("<modes> cannot be negative, as {} is.", request.count);
   spec.time = spec::given("time", request.time, cf::parse_dates);

@@ -68,7 +68,7 @@ ReportResult run_report(const parallel::Communicator& comm, const ReportSpec& re
 }  // namespace
 
 bool commands::needs_draft_modes(const EofRequest& request) {
-  return !request.report.empty() && (request.output.empty() || results::has_csv_suffix(request.output) ||
+  return !request.report.empty() && (request.output.empty() || results::is_table_output(request.output) ||
                                      io::has_hdf5_suffix(request.output));
 }
 

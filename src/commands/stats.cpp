@@ -15,7 +15,7 @@ struct StatsSpec {
 StatsSpec parse_stats(const StatsRequest& request) {
   StatsSpec spec{spec::parse_run("stats", stats_options(), request), request.by};
   spec.run.require_output("stats.nc");
-  spec.run.refuse_output({".csv", ".html", ".json", ".zarr"},
+  spec.run.refuse_output({".csv", ".parquet", ".html", ".json", ".zarr"},
                          "statistics are written as NetCDF. End the name in .nc.");
   return spec;
 }

@@ -21,12 +21,21 @@ void read_ahead(int descriptor, Index offset, Index count) {
 
 ScratchFile::ScratchFile(std::string folder) : folder_(std::move(folder)) {
   std::string name = folder_ + "/.eofkit-scratch-XXXXXX";
-  descriptor_ = UniqueHandle<int, ::close>(mkostemp(name.data(), O_CLOEXEC));
+  take(mkostemp(name.data(), O_CLOEXEC));
+  unlink(name.c_str());
+}
+
+ScratchFile::ScratchFile(std::string folder, const std::string& name, bool creates)
+    : folder_(std::move(folder)) {
+  take(open((folder_ + '/' + name).c_str(), O_RDWR | O_CLOEXEC | (creates ? O_CREAT | O_EXCL : 0), 0600));
+}
+
+void ScratchFile::take(int descriptor) {
+  descriptor_ = UniqueHandle<int, ::close>(descriptor);
   if (!descriptor_.valid()) {
     throw input_error("{}: scratch files cannot be made there: {}. Name a writable folder with <scratch>.",
                       folder_, cause());
   }
-  unlink(name.c_str());
 }
 
 void ScratchFile::write(Index offset, std::span<const std::byte> bytes) const {

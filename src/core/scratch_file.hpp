@@ -20,6 +20,8 @@ class ScratchFile {
  public:
   /// Throws an input error if the folder cannot be written.
   explicit ScratchFile(std::string folder);
+  /// One that several processes open, of which the first `creates` it. The caller then removes its name.
+  ScratchFile(std::string folder, const std::string& name, bool creates);
 
   void write(Index offset, std::span<const std::byte> bytes) const;
   /// What was never written reads as zeros.
@@ -27,6 +29,8 @@ class ScratchFile {
   void expect(Index offset, Index count) const { read_ahead(descriptor_.get(), offset, count); }
 
  private:
+  void take(int descriptor);
+
   std::string folder_;
   UniqueHandle<int, ::close> descriptor_;
 };

@@ -108,6 +108,13 @@ auto among_node(const Communicator& comm, Work work) {
 
 }  // namespace
 
+void with_node(const Communicator& comm, const std::function<void(const Communicator&)>& work) {
+  among_node(comm, [&](const Communicator& node) {
+    work(node);
+    return 0;
+  });
+}
+
 Resources fair_share(const Communicator& comm) {
   return among_node(comm, [](const Communicator& node) {
     Resources share = core_share(node);

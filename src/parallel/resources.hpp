@@ -18,6 +18,9 @@ struct Resources {
 /// Collective.
 [[nodiscard]] bool shares_node_with_root(const Communicator& comm);
 
+/// Collective. Runs `work` with the ranks of this node. It must not throw.
+void with_node(const Communicator& comm, const std::function<void(const Communicator&)>& work);
+
 /// The physical memory of this node, in bytes.
 [[nodiscard]] Index node_memory();
 

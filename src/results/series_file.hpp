@@ -25,15 +25,35 @@ class SeriesFile {
   virtual void close() = 0;
 };
 
-struct CsvTable {
+struct SeriesTable {
   const dataset::Timeline& timeline;  ///< It must outlive the file.
   std::vector<std::string> member_dimensions;
   std::vector<std::string> header;  ///< After the time and the member.
-  bool is_float32 = false;          ///< Then values are printed with no more digits than they have.
+  bool is_float32 = false;          ///< Then values are written with no more digits than they have.
+  Attributes provenance;            ///< For Parquet.
+
+  /// "time", or without times "sample".
+  [[nodiscard]] const char* time_heading() const {
+    return timeline.calendar || timeline.has_values ? "time" : "sample";
+  }
+  /// To the second. A table has no bounds, so a mean of a day or more that is stamped at its end, on the
+  /// first day of the next period, is dated at its start.
+  [[nodiscard]] Index instant_of(const dataset::Sample& sample) const;
+  /// Whether any of those is not at midnight.
+  [[nodiscard]] bool has_clock() const;
+  /// As ISO 8601, or a plain number.
+  [[nodiscard]] std::string time_of(const dataset::Sample& sample, bool with_clock) const;
 };
 
-[[nodiscard]] std::unique_ptr<SeriesFile> create_csv_table(const io::StagedFile& file, const CsvTable& table);
-[[nodiscard]] std::unique_ptr<SeriesFile> create_csv_series(const io::StagedFile& file, const SeriesSet& set);
+/// What writing a table of this size as Parquet holds.
+[[nodiscard]] double parquet_series_bytes(Index samples, Index series);
+[[nodiscard]] std::unique_ptr<SeriesFile> create_parquet_table(const std::string& path,
+                                                               const SeriesTable& table);
+/// These two write CSV or Parquet, by the file's name.
+[[nodiscard]] std::unique_ptr<SeriesFile> create_series_table(const io::StagedFile& file,
+                                                              const SeriesTable& table);
+[[nodiscard]] std::unique_ptr<SeriesFile> create_table_series(const io::StagedFile& file,
+                                                              const SeriesSet& set);
 [[nodiscard]] std::unique_ptr<SeriesFile> create_netcdf_series(const io::StagedFile& file,
                                                                const SeriesSet& set);
 

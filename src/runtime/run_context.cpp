@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "dataset/catalog/assembly.hpp"
 #include "dataset/saved/listed_files.hpp"
+#include "io/arrow/arrow.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/bytes/stamp.hpp"
 #include "io/formats/formats.hpp"
@@ -74,22 +75,26 @@ RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journa
     dataset::InputFiles found = dataset::expand_inputs(run_.input.paths, journal);
     if (run_.explain) return found;
     protect_inputs(run_, sources_of(run_, found));
+    // Now, so that it counts as resident when memory is planned.
+    if (io::has_parquet_suffix(run_.output)) about(run_.output, [] { (void)io::arrow_for("Parquet"); });
+    const bool is_folder = run_.writes_tables || io::output_format(run_.output).is_folder;
     if (!run_.output.empty())
-      output_ = std::make_unique<io::StagedFile>(
-          run_.output, io::output_format(run_.output).is_folder ? Kind::store : Kind::file);
+      output_ = std::make_unique<io::StagedFile>(run_.output, is_folder ? Kind::store : Kind::file);
     if (!run_.stats.empty()) stats_ = std::make_unique<io::StagedFile>(run_.stats);
     return found;
   });
   if (how == Inputs::as_named) return;
   const Range share = even_share(std::ssize(paths()), comm.size(), comm.rank());
   for (Index i = share.begin; i < share.end; ++i) first_stamps_[paths()[i]] = io::stamp_of(paths()[i]);
-  dataset::assemble(inputs_,
-                    {comm, run_.input, machine_.pool(), machine_.spare(), machine_.scratch(), journal});
+  dataset::assemble(inputs_, {comm, run_.input, machine_.pool(), machine_.spare(), machine_.scratch(),
+                              journal, run_.keeps_to_box, run_.factor});
   comm.from_root([&] {
     if (run_.explain) return;
     for (const std::string& output : {run_.output, run_.stats})
       protect_inputs(run_, dataset::listed_files_near(inputs_, output));
   });
+  dataset::assemble(inputs_, {comm, run_.input, machine_.pool(), machine_.spare(), machine_.scratch(),
+                              journal, run_.keeps_to_box, run_.factor});
   for (const std::string& part : inputs_.parts) {
     if (const auto first = first_stamps_.find(part); first != first_stamps_.end())
       watched_.insert({{part, false}, first->second});

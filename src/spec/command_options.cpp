@@ -12,7 +12,8 @@ std::span<const Option<EofRequest>> eof_options() {
       Table<R>()
           .add(&R::input, input_options())
           .under("Output")
-          .add("o,output", "FILE", &R::output, "CF NetCDF-4, or the matrices U, S and V if it ends in .h5")
+          .add("o,output", "FILE", &R::output,
+               "CF NetCDF-4; or U, S and V (.h5), tables (.parquet) or the series (.csv)")
           .add("report", "FILE.html", &R::report, "Also write a page of maps, series and the spectrum")
           .add(&R::preparation, preparation_options())
           .add(weights_option<R>("Preparing"))
@@ -41,7 +42,7 @@ std::span<const Option<ProjectRequest>> project_options() {
       Table<R>()
           .add(&R::input, input_options())
           .under("Output")
-          .add("o,output", "FILE", &R::output, "CF NetCDF-4 (.nc) or CSV (.csv)")
+          .add("o,output", "FILE", &R::output, "CF NetCDF-4 (.nc), CSV (.csv) or Parquet (.parquet)")
           .under("Projecting")
           .add("climatology", "", &R::climatology, "Whose mean, climatology and trend are removed")
           .add("base", "A:B", &R::base, "The period of its own climatology; by default the saved one")
@@ -125,7 +126,7 @@ std::span<const Option<ExtractRequest>> extract_options() {
           .add("mean", "", &R::mean, "The weighted mean of the selection")
           .add(weights_option<R>("Series"))
           .under("Output")
-          .add("o,output", "FILE", &R::output, "CSV (.csv) or CF NetCDF-4 (.nc)")
+          .add("o,output", "FILE", &R::output, "CSV (.csv), Parquet (.parquet) or CF NetCDF-4 (.nc)")
           .add(running_options<R>());
   return table.options;
 }

@@ -17,6 +17,12 @@ Input parse(const eofkit::Input& input) {
              .time_stamp = input.time_stamp,
              .io = input.io,
              .io_hints = input.io_hints};
+  spec.point_dimensions = split(input.point_dimension, ",");
+  spec.calendar = input.calendar;
+  if (!cf::parse_calendar(input.calendar))
+    throw input_error(
+        "<calendar> takes standard, proleptic_gregorian, julian, noleap, all_leap or 360_day, and not '{}'.",
+        input.calendar);
   spec.time = given("time", input.time, cf::parse_dates);
   spec.time_axis = given("time-axis", input.time_axis, cf::parse_time_axis);
   spec.latitude = given("lat", input.latitude, cf::parse_latitudes);

@@ -15,7 +15,10 @@ struct Run {
   Budget budget;
   int threads = 0;
   Checkpoints checkpoints;
-  bool explain = false;  ///< Then nothing is written.
+  bool explain = false;        ///< Then nothing is written.
+  bool writes_tables = false;  ///< Whether the output is a folder of them.
+  bool keeps_to_box = false;   ///< Whether nothing outside the input's latitudes and longitudes is read.
+  std::string factor;          ///< A variable of the inputs that the field is multiplied by.
 
   /// Throws an input error, with an example of a name, if the output is needed and not given.
   void require_output(std::string_view example) const;

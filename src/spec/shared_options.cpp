@@ -29,7 +29,10 @@ Table<I> input_options() {
   Table<I> table;
   table.under("Reading")
       .add("v,var", "NAME", &I::variables, "The variable or HDF5 path, if there are several; repeatable")
-      .add("time-dim", "NAME|INDEX", &I::time_dimension, "The sample axis, if it is not recognised")
+      .add("time-dim", "NAME|INDEX", &I::time_dimension, "The sample axis or column, if it is not recognised")
+      .add("point-dim", "COLUMN[,COLUMN]", &I::point_dimension,
+           "The columns that tell a table's points apart")
+      .add("calendar", "NAME", &I::calendar, "Of a table's dates, if not the standard one: noleap, 360_day")
       .add("time-axis", "START,STEP", &I::time_axis, "Dates for samples that have none: 1979-01-01,6h")
       .add("time-stamp", "", &I::time_stamp, "Where in its period a step without bounds is stamped")
       .add("sample-dim", "NAME", &I::sample_dimension,

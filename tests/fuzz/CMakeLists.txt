@@ -38,6 +38,8 @@ eofkit_fuzzer(classic_header io/formats/netcdf/classic_file io/flat_array io/byt
 eofkit_fuzzer(references io/stores/references io/stores/json_members io/stores/templates io/codecs/base64 ${values})
 eofkit_fuzzer(grib_inventory ${grib} core/journal core/stop io/json ${values})
 eofkit_fuzzer(grib_message io/formats/grib/message io/formats/grib/packing)
+eofkit_fuzzer(csv_table dataset/csv/csv_layout dataset/tables/table dataset/tables/text_lines io/bytes/posix_file
+  cf/time/written_dates cf/time/time_units cf/time/calendar)
 eofkit_fuzzer(row_table dataset/tables/row_table dataset/tables/table dataset/tables/text_lines io/bytes/posix_file)
 eofkit_fuzzer(selections cf/time/months cf/ranges cf/time/time_units cf/time/calendar)
 eofkit_fuzzer(sites dataset/tables/sites dataset/tables/table dataset/tables/text_lines io/bytes/posix_file)

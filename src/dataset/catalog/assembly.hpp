@@ -13,9 +13,11 @@ struct Assembly {
   const parallel::Communicator& comm;
   const spec::Input& input;
   parallel::ThreadPool& pool;
-  Index spare = 0;      ///< The bytes that a rank may still allocate. What stays allocated is lost to the run.
+  Index spare = 0;  ///< The bytes that a rank may still allocate. What stays allocated is lost to the run.
   std::string scratch;  ///< A folder for what does not fit.
   Journal& journal;
+  bool keeps_to_box = false;  ///< Whether nothing outside the input's latitudes and longitudes will be read.
+  std::string factor;         ///< A variable that may be read besides the input's.
 };
 
 /// Collective. GRIB messages and the rows of tables lie in any order over any number of files, so those files

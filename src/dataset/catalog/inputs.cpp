@@ -6,6 +6,7 @@
 #include <glob.h>
 
 #include "core/text.hpp"
+#include "dataset/pivot/table_names.hpp"
 #include "dataset/tables/text_lines.hpp"
 #include "io/formats/formats.hpp"
 
@@ -104,6 +105,7 @@ class Expansion {
     if (error)
       throw input_error("{}: the folder cannot be read: {}. Check its permissions.", folder, error.message());
     if (files_.data.size() == before) {
+      if (const auto tables = tables_in_folder(folder); !tables.empty()) return append(files_.data, tables);
       throw input_error(
           "{}: the folder is no Zarr store, and holds no NetCDF, HDF5 or Zarr data. Subfolders are not "
           "searched; use a glob.",

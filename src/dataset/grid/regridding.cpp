@@ -1,10 +1,12 @@
 #include "dataset/grid/regridding.hpp"
 
 #include <cmath>
+#include <map>
 
 #include "cf/sphere.hpp"
 #include "core/text.hpp"
 #include "dataset/grid/cell_values.hpp"
+#include "dataset/views/values.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -19,7 +21,9 @@ struct Entries {
   Role role = Role::other;
   std::string name;
   std::vector<Index> indices;
-  std::vector<double> values;  ///< Empty if the axis has no coordinate.
+  std::vector<double> values;         ///< Empty if the axis has no coordinate.
+  std::vector<std::string> stations;  ///< Their names, for all of the axis, if it has those.
+  bool has_places = false;
 
   Entries(const Field& field, const View& view, Index position) {
     const Axis& axis = field.grid.axes[position];
@@ -29,6 +33,12 @@ struct Entries {
     const std::vector<double> all =
         role == Role::other && coordinate != nullptr ? view.values(*coordinate) : axis.centres;
     indices = field.kept_indices(position);
+    has_places = !field.grid.latitude.empty();
+    const Variable* names = view.schema().find_if([&](const Variable& other) {
+      return other.type == ValueType::character && other.rank() == 2 &&
+             other.dimensions[0] == axis.dimension && other.attributes.text("cf_role") == "timeseries_id";
+    });
+    if (names != nullptr) stations = read_strings(*view.open(names->name), *names);
     for (std::size_t i = 0; i < indices.size() && !all.empty(); ++i)
       values.push_back(axis.levels.factor * all[indices[i]] + 0.0);
     if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) values.clear();
@@ -90,7 +100,26 @@ class SortedAxis {
   double widest_cell_ = HUGE_VAL;
 };
 
+/// Tables of other years have other stations, or another order. Empty if the names do not settle it.
+std::vector<Stencil> stencils_by_name(const Entries& source, const Entries& target) {
+  if (source.stations.empty() || target.stations.empty()) return {};
+  std::map<std::string_view, Index> places;
+  for (const Index index : source.indices) {
+    if (!places.emplace(source.stations[index], index).second) return {};
+  }
+  std::vector<Stencil> stencils;
+  for (const Index index : target.indices) {
+    const auto found = places.find(target.stations[index]);
+    stencils.push_back(found == places.end() ? Stencil() : Stencil{found->second, found->second});
+  }
+  if (std::ranges::count(stencils, Stencil::nowhere, &Stencil::first) < std::ssize(stencils)) return stencils;
+  if (source.has_places && target.has_places) return {};
+  throw input_error("it has none of the modes' stations, such as '{}'. Give them the same names.",
+                    target.stations[target.indices[0]]);
+}
+
 std::vector<Stencil> stencils_for(const Entries& source, const Entries& target, GridMatching matching) {
+  if (std::vector<Stencil> named = stencils_by_name(source, target); !named.empty()) return named;
   const bool is_geographic = cf::is_geographic(target.role) && source.role == target.role;
   const auto refusal = [&](const std::string& detail) {
     return input_error("its {} has {}, and that of the modes {}{}. {}", source.name, source.describe(),

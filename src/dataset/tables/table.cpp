@@ -33,29 +33,10 @@ struct Layout {
   }
 };
 
-/// In lower case, and without units or the mark of a comment.
-std::string plain_heading(std::string_view heading) {
-  heading.remove_prefix(heading.starts_with('#') ? 1 : 0);
-  return lower(trim(heading.substr(0, heading.find_first_of("(["))));
-}
-
 /// "Grad" and "grados" are degrees.
 bool says_radians(std::string_view heading) {
   const std::string text = lower(heading);
   return text.find("rad") != absent && text.find("grad") == absent;
-}
-
-/// Whether a line with this label sums up the others, as the "Total" under a spreadsheet's table does.
-bool is_summary(std::string_view label) {
-  return label >= "A" &&  // Numbers sort before that, and are spared the rest.
-         is_one_of(lower(trim(label.substr(0, label.find_first_of(":(")))),
-                   {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"});
-}
-
-/// "1,000" is a thousand in some countries and one in others.
-bool could_be_thousands(std::string_view text, char mark) {
-  const std::size_t at = text.find(mark);
-  return at >= 1 && at <= 3 && text.size() == at + 4 && text[0] != '0';
 }
 
 /// Without the marks for thousands that can be nothing else: blanks, and those before another decimal mark.
@@ -278,6 +259,24 @@ void TableReader::check_marks(const TableCell& cell) {
 }
 
 }  // namespace
+
+std::string plain_heading(std::string_view heading) {
+  heading.remove_prefix(heading.starts_with('#') ? 1 : 0);
+  return lower(trim(heading.substr(0, heading.find_first_of("(["))));
+}
+
+bool is_summary(std::string_view label) {
+  return label >= "A" &&  // Numbers sort before that, and are spared the rest.
+         is_one_of(lower(trim(label.substr(0, label.find_first_of(":(")))),
+                   {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"});
+}
+
+bool could_be_thousands(std::string_view text, char mark) {
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  const std::size_t at = text.find(mark);
+  return at >= 1 && at <= 3 && text.size() == at + 4 && text[0] != '0' &&
+         text.find_first_not_of("0123456789", at + 1) == absent;
+}
 
 double TableCell::number() const {
   if (value) return *value;

@@ -45,6 +45,13 @@ struct TableCell {
 std::vector<std::string> read_table(const std::string& path, std::span<const TableColumn> columns,
                                     const std::function<void(std::span<const TableCell>)>& visit);
 
+/// In lower case, and without units or the mark of a comment.
+[[nodiscard]] std::string plain_heading(std::string_view heading);
+/// Whether a line with this label sums up the others, as the "Total" under a spreadsheet's table does.
+[[nodiscard]] bool is_summary(std::string_view label);
+/// "1,000" is a thousand in some countries and one in others.
+[[nodiscard]] bool could_be_thousands(std::string_view text, char mark);
+
 /// A finite number in the manner of such a column, perhaps with a decimal comma or a typographic minus.
 [[nodiscard]] std::optional<double> number_in(std::string_view text, TableColumn::Kind kind);
 

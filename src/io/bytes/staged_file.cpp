@@ -11,6 +11,7 @@
 
 #include "core/text.hpp"
 #include "eofkit/run.hpp"
+#include "io/arrow/arrow.hpp"
 #include "io/bytes/disk.hpp"
 #include "io/bytes/posix_file.hpp"
 #include "io/formats/formats.hpp"
@@ -83,10 +84,13 @@ StagedFile::StagedFile(std::string path, Kind kind) : path_(std::move(path)), ki
     throw input_error("{}: it cannot be written: {}. Choose another output.", path_, error.message());
   if (kind == Kind::store) {
     if (!target_.has_filename()) target_ = target_.parent_path();
-    if (fs::exists(target_) &&
-        !(fs::is_directory(target_) && (fs::is_empty(target_) || format_of(target_) != nullptr)))
-      throw input_error(
-          "{}: this exists and is not a Zarr store, so it is not replaced. Choose another name.", path_);
+    const bool is_of_tables = has_parquet_suffix(path_);
+    const auto is_alike = [&] {
+      return is_of_tables ? fs::exists(target_ / "spectrum.parquet") : format_of(target_) != nullptr;
+    };
+    if (fs::exists(target_) && !(fs::is_directory(target_) && (fs::is_empty(target_) || is_alike())))
+      throw input_error("{}: this exists and is not {}, so it is not replaced. Choose another name.", path_,
+                        is_of_tables ? "a folder of modes" : "a Zarr store");
   } else if (!target_.has_filename() || (fs::exists(target_) && !fs::is_regular_file(target_))) {
     throw input_error("{}: this is a folder or a device. Give the name of a file to write.", path_);
   }

@@ -12,7 +12,7 @@ namespace eofkit::io {
 /// renamed. If it is not committed, the hidden file goes and an older output stays.
 class StagedFile {
  public:
-  /// A `store` is a Zarr folder. It replaces only another store, or an empty folder.
+  /// A `store` is a folder: of Zarr, or of modes as Parquet. It replaces only its like, or an empty folder.
   enum class Kind : std::uint8_t { file, store };
 
   /// Creates the hidden file, empty. Throws an input error if `path` cannot be written.

@@ -59,4 +59,8 @@ Index write_netcdf(const parallel::Communicator& comm, const io::StagedFile* fil
 Index write_matrices(const parallel::Communicator& comm, const io::StagedFile* file, const Analysis& analysis,
                      const Journal& journal);
 
+/// The same for a folder of three Parquet tables, which rank 0 writes.
+Index write_tables(const parallel::Communicator& comm, const io::StagedFile* file, const Analysis& analysis,
+                   const Journal& journal);
+
 }  // namespace eofkit::results

@@ -1,23 +1,31 @@
 #include "results/modes/pc_file.hpp"
 
 #include "core/text.hpp"
+#include "io/arrow/arrow.hpp"
 #include "results/result_file.hpp"
-#include "results/series_file.hpp"
 
 namespace eofkit::results {
 
-bool has_csv_suffix(const std::string& path) { return lower(path).ends_with(".csv"); }
+bool is_table_output(const std::string& path) {
+  return lower(path).ends_with(".csv") || io::has_parquet_suffix(path);
+}
 
-void write_pcs_as_csv(const io::StagedFile& file, const PcSeries& series, const std::string& name,
-                      const std::string& remark) {
-  CsvTable table{series.timeline, series.field.member_dimensions};
+SeriesTable table_of(const PcSeries& series, const std::string& name, const Attributes& provenance) {
+  SeriesTable table{series.timeline, series.field.member_dimensions};
+  table.provenance = provenance;
   for (Index mode = 1; mode <= series.modes(); ++mode)
     table.header.push_back(mode == 1 && !name.empty() ? name : fmt::format("pc{}", mode));
-  if (!remark.empty()) table.header.push_back("# " + remark);
+  return table;
+}
+
+void write_pcs_as_table(const io::StagedFile& file, const PcSeries& series, const Attributes& provenance,
+                        const std::string& name, const std::string& remark) {
+  SeriesTable table = table_of(series, name, provenance);
+  if (!remark.empty() && !io::has_parquet_suffix(file.path())) table.header.push_back("# " + remark);
   about(file.path(), [&] {
-    const auto csv = create_csv_table(file, table);
-    csv->write({0, std::ssize(series.timeline.samples)}, series.rows);
-    csv->close();
+    const auto output = create_series_table(file, table);
+    output->write({0, std::ssize(series.timeline.samples)}, series.rows);
+    output->close();
   });
 }
 

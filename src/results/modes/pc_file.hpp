@@ -1,8 +1,7 @@
-// Principal components alone: the outputs of `project`, and an index as CSV.
+// Principal components alone: the outputs of `project`, and the series of modes as a table.
 #pragma once
 
-#include "dataset/catalog/field.hpp"
-#include "io/bytes/staged_file.hpp"
+#include "results/series_file.hpp"
 
 namespace eofkit::results {
 
@@ -20,13 +19,17 @@ struct ExplainedVariance {
   double total = 0;
 };
 
-/// For one rank, both. The columns are pc1, pc2 and so on, but the first has any `name` that is given. Any
-/// `remark` ends the header line, in a cell of its own.
-void write_pcs_as_csv(const io::StagedFile& file, const PcSeries& series, const std::string& name = {},
-                      const std::string& remark = {});
+/// The columns are pc1, pc2 and so on, but the first has any `name` that is given.
+[[nodiscard]] SeriesTable table_of(const PcSeries& series, const std::string& name,
+                                   const Attributes& provenance);
+
+/// For one rank, both. In CSV, any `remark` ends the header line, in a cell of its own.
+void write_pcs_as_table(const io::StagedFile& file, const PcSeries& series, const Attributes& provenance,
+                        const std::string& name = {}, const std::string& remark = {});
 void write_projection(const io::StagedFile& file, const PcSeries& series, const ExplainedVariance& explained,
                       const Attributes& provenance);
 
-[[nodiscard]] bool has_csv_suffix(const std::string& path);
+/// Whether it is named as CSV or Parquet.
+[[nodiscard]] bool is_table_output(const std::string& path);
 
 }  // namespace eofkit::results

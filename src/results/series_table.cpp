@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "io/arrow/arrow.hpp"
 #include "io/bytes/posix_file.hpp"
 #include "results/axes/map_axes.hpp"
 #include "results/series_file.hpp"
@@ -38,14 +39,11 @@ std::vector<std::string> column_names(const SeriesSet& set) {
 
 class CsvSeries final : public SeriesFile {
  public:
-  CsvSeries(const io::StagedFile& file, const CsvTable& table)
+  CsvSeries(const io::StagedFile& file, const SeriesTable& table)
       : file_(file.staging_path(), io::PosixFile::Access::write),
-        timeline_(table.timeline),
-        is_float32_(table.is_float32) {
-    has_clock_ = std::ranges::any_of(timeline_.samples, [&](const dataset::Sample& sample) {
-      return std::llround(label_of(sample)) % 86400 != 0;
-    });
-    text_ = timeline_.calendar || timeline_.has_values ? "time" : "sample";
+        table_(table),
+        has_clock_(table.has_clock()),
+        text_(table.time_heading()) {
     for (const std::string& dimension : table.member_dimensions) text_ += "," + as_cell(base_name(dimension));
     for (const std::string& name : table.header) text_ += "," + as_cell(name);
     text_ += '\n';
@@ -54,13 +52,13 @@ class CsvSeries final : public SeriesFile {
   void write(Range samples, std::span<const double> rows) override {
     const Index width = std::ssize(rows) / samples.size();
     for (Index i = 0; i < samples.size(); ++i) {
-      const dataset::Sample& sample = timeline_.samples[samples.begin + i];
-      text_ += time_of(sample);
-      for (const double label : timeline_.members[sample.member]) text_ += fmt::format(",{}", label);
+      const dataset::Sample& sample = table_.timeline.samples[samples.begin + i];
+      text_ += table_.time_of(sample, has_clock_);
+      for (const double label : table_.timeline.members[sample.member]) text_ += fmt::format(",{}", label);
       for (const double value : rows.subspan(i * width, width))
-        text_ += std::isnan(value) ? ",NaN"
-                 : is_float32_     ? fmt::format(",{}", static_cast<float>(value))
-                                   : fmt::format(",{}", value);
+        text_ += std::isnan(value)   ? ",NaN"
+                 : table_.is_float32 ? fmt::format(",{}", static_cast<float>(value))
+                                     : fmt::format(",{}", value);
       text_ += '\n';
       if (std::ssize(text_) > 256 * kibibyte) flush();
     }
@@ -72,23 +70,6 @@ class CsvSeries final : public SeriesFile {
   }
 
  private:
-  /// A table has no bounds, so a mean of a day or more that is stamped at its end, on the first day of the
-  /// next period, is dated at its start.
-  [[nodiscard]] cf::Instant label_of(const dataset::Sample& sample) const {
-    const double half = sample.instant - sample.middle;
-    const bool is_stamped_at_end = timeline_.has_bounds && sample.value >= sample.upper_bound;
-    return is_stamped_at_end && 2 * half > cf::seconds_per_day - 1 ? sample.middle - half : sample.instant;
-  }
-
-  [[nodiscard]] std::string time_of(const dataset::Sample& sample) const {
-    if (!timeline_.calendar) return fmt::format("{}", timeline_.has_values ? sample.value : sample.instant);
-    const Index seconds = std::llround(label_of(sample));
-    const Index clock = seconds - cf::floor_div(seconds, 86400) * 86400;
-    const std::string date = cf::format_instant(*timeline_.calendar, real(seconds - clock));
-    return has_clock_ ? fmt::format("{}T{:02}:{:02}:{:02}", date, clock / 3600, clock / 60 % 60, clock % 60)
-                      : date;
-  }
-
   void flush() {
     file_.write(written_, std::as_bytes(std::span(text_)));
     written_ += std::ssize(text_);
@@ -96,25 +77,46 @@ class CsvSeries final : public SeriesFile {
   }
 
   io::PosixFile file_;
-  const dataset::Timeline& timeline_;
-  bool is_float32_;
-  bool has_clock_ = false;
+  SeriesTable table_;
+  bool has_clock_;
   std::string text_;
   Index written_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<SeriesFile> create_csv_series(const io::StagedFile& file, const SeriesSet& set) {
+Index SeriesTable::instant_of(const dataset::Sample& sample) const {
+  const double half = sample.instant - sample.middle;
+  const bool is_stamped_at_end = timeline.has_bounds && sample.value >= sample.upper_bound;
+  return std::llround(is_stamped_at_end && 2 * half > cf::seconds_per_day - 1 ? sample.middle - half
+                                                                              : sample.instant);
+}
+
+bool SeriesTable::has_clock() const {
+  return std::ranges::any_of(timeline.samples,
+                             [&](const dataset::Sample& sample) { return instant_of(sample) % 86400 != 0; });
+}
+
+std::string SeriesTable::time_of(const dataset::Sample& sample, bool with_clock) const {
+  if (!timeline.calendar) return fmt::format("{}", timeline.has_values ? sample.value : sample.instant);
+  const Index seconds = instant_of(sample);
+  const Index clock = seconds - cf::floor_div(seconds, 86400) * 86400;
+  const std::string date = cf::format_instant(*timeline.calendar, real(seconds - clock));
+  return with_clock ? fmt::format("{}T{:02}:{:02}:{:02}", date, clock / 3600, clock / 60 % 60, clock % 60)
+                    : date;
+}
+
+std::unique_ptr<SeriesFile> create_table_series(const io::StagedFile& file, const SeriesSet& set) {
   const bool is_float32 =
       !set.stations.empty() && std::ranges::all_of(set.field.files, [](const dataset::SourceFile& source) {
         return source.type == ValueType::float32 && source.encoding.packing == cf::Packing();
       });
-  return create_csv_table(file,
-                          {set.field.timeline, set.field.member_dimensions, column_names(set), is_float32});
+  return create_series_table(
+      file, {set.field.timeline, set.field.member_dimensions, column_names(set), is_float32, set.provenance});
 }
 
-std::unique_ptr<SeriesFile> create_csv_table(const io::StagedFile& file, const CsvTable& table) {
+std::unique_ptr<SeriesFile> create_series_table(const io::StagedFile& file, const SeriesTable& table) {
+  if (io::has_parquet_suffix(file.path())) return create_parquet_table(file.staging_path(), table);
   return std::make_unique<CsvSeries>(file, table);
 }
 

@@ -1,0 +1,195 @@
+#include "dataset/csv/csv_file.hpp"
+
+#include <deque>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "dataset/csv/csv_layout.hpp"
+#include "io/arrow/arrow.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+constexpr Index head_bytes = 64 * kibibyte;
+constexpr Index block_bytes = 512 * kibibyte;
+constexpr Index part_bytes = 4 * mebibyte;
+constexpr Index longest_row = 16 * mebibyte;
+constexpr const char* line_ends = "\r\n";
+
+/// Enough whole lines to show the layout.
+std::string head_of(const io::ByteSource& bytes) {
+  for (Index size = head_bytes;; size *= 4) {
+    std::string head = bytes.text_at(0, size);
+    if (std::ssize(head) < size) return head;
+    const auto lines = std::max(std::ranges::count(head, '\n'), std::ranges::count(head, '\r'));
+    if (lines < (size < mebibyte ? 500 : 8) && size < longest_row) continue;
+    if (lines == 0) throw input_error("its first line is over 16 MiB long. Is this the right file?");
+    return head.erase(head.find_last_of(line_ends));
+  }
+}
+
+class CsvFile final : public io::TableFile {
+ public:
+  CsvFile(std::shared_ptr<const io::ByteSource> bytes,
+          const std::function<bool(std::string_view)>& names_time)
+      : arrow_(io::arrow_for("a CSV table")),
+        bytes_(std::move(bytes)),
+        layout_(find_csv_layout(head_of(*bytes_), names_time)) {}
+
+  [[nodiscard]] const std::vector<io::Column>& columns() const override { return layout_.columns; }
+  [[nodiscard]] Index columns_at_once() const override { return layout_.width; }
+  /// Where a line end may be within quotes, only reading from the start tells.
+  [[nodiscard]] Index parts() const override {
+    return layout_.has_quoted_line_ends ? 1 : ceil_div(bytes_->size() - layout_.start, part_bytes);
+  }
+
+  void read(Index part, const io::Projection& projection,
+            const std::function<void(const io::RowBatch&)>& visit) override {
+    const Range range = {start_of(part), start_of(part + 1)};
+    const io::ByteRange all = {"", range.begin, range.size()};
+    // EXPECT
+    text_.clear();
+    for (Index next = range.begin; next < range.end;) {
+      const Index count = std::min(block_bytes, range.end - next);
+      text_.resize(text_.size() + count);
+      bytes_->fill(next, std::as_writable_bytes(std::span(text_).last(count)));
+      offset_ = (next += count) - std::ssize(text_);
+      if (next == range.end) text_ += '\n';
+      const auto hand_over = [&](io::CsvRows& rows) {
+        fill_batch(rows, projection);
+        if (batch_.rows > 0) visit(batch_);
+      };
+      std::string_view rest = text_;
+      for (Index taken = 1; taken > 0 && !rest.empty(); rest.remove_prefix(taken))
+        taken = split(rest, hand_over);
+      if (!rest.empty() && (next == range.end || std::ssize(rest) > longest_row))
+        throw input_error("{}a quote is not closed. Close or remove it, and any line ends within cells.",
+                          place_of(rest));
+      text_.erase(0, text_.size() - rest.size());
+    }
+  }
+
+ private:
+  /// Parts start at the first line end from their nominal start on.
+  [[nodiscard]] Index start_of(Index part) const {
+    if (part == 0) return layout_.start;
+    for (Index at = layout_.start + part * part_bytes; part < parts() && at < bytes_->size(); at += 4096) {
+      if (const std::size_t end = bytes_->text_at(at, 4096).find_first_of(line_ends);
+          end != std::string::npos)
+        return at + static_cast<Index>(end);
+    }
+    return bytes_->size();
+  }
+
+  /// Arrow knows no runs of blanks, so rows that those part go the way of uneven ones.
+  Index split(std::string_view text, const std::function<void(io::CsvRows&)>& visit) const {
+    if (layout_.separator != ' ') return arrow_.split_csv(text, layout_.separator, layout_.width, visit);
+    const std::string_view lines = text.substr(0, text.find_last_of(line_ends) + 1);
+    io::CsvRows rows{.uneven = eofkit::split(lines, line_ends)};
+    visit(rows);
+    return std::ssize(lines);
+  }
+
+  void fill_batch(io::CsvRows& rows, const io::Projection& projection) {
+    std::vector<std::string_view>& cells = rows.cells;
+    const Index width = layout_.width;
+    for (std::string_view& cell : cells) {
+      if (!cell.empty() && (cell.front() <= '"' || cell.back() <= ' ')) cell = unquoted(cell);
+    }
+    uneven_.clear();
+    for (const std::string& line : rows.uneven) {
+      if (trim(line).starts_with("# ")) continue;
+      Fields& fields = uneven_.emplace_back();
+      split_fields(line, layout_.separator, fields);
+      if (fields.size() > layout_.columns.size()) throw too_many_cells(line);
+      fields.resize(width);
+      cells.insert(cells.end(), fields.begin(), fields.end());
+    }
+
+    starts_.clear();
+    for (Index start = 0; start < std::ssize(cells); start += width) {
+      const auto row = std::span(cells).subspan(start, width);
+      if (layout_.passes_over(row)) continue;
+      for (const std::string_view stray : row.subspan(layout_.columns.size())) {
+        if (!stray.empty()) throw too_many_cells(stray);
+      }
+      starts_.push_back(start);
+    }
+    batch_.rows = std::ssize(starts_);
+    batch_.keys.resize(projection.keys.size());
+    batch_.values.resize(projection.values.size());
+    for (std::size_t k = 0; k < projection.keys.size(); ++k) {
+      io::Keys& keys = batch_.keys[k];
+      keys.entries.clear();
+      keys.codes.clear();
+      for (const Index start : starts_) {
+        const std::string_view cell = cells[start + projection.keys[k]];
+        if (keys.entries.empty() || cell != keys.entries.back()) keys.entries.push_back(cell);
+        keys.codes.push_back(static_cast<std::int32_t>(keys.entries.size() - 1));
+      }
+    }
+    for (std::size_t v = 0; v < projection.values.size(); ++v)
+      parse_column(cells, projection.values[v], batch_.values[v]);
+  }
+
+  void parse_column(std::span<const std::string_view> cells, Index column,
+                    std::vector<double>& values) const {
+    values.clear();
+    try {
+      for (const Index start : starts_)
+        values.push_back(csv_number(cells[start + column], layout_.decimal_marks[column]));
+    } catch (const Error& error) {
+      throw Error(error.kind(), fmt::format("{}in the column {}, {}",
+                                            place_of(cells[starts_[values.size()] + column], column),
+                                            layout_.columns[column].name, error.draft()));
+    }
+  }
+
+  [[nodiscard]] Error too_many_cells(std::string_view text) const {
+    return input_error(
+        "{}there are more cells than the header's {}. Name each column, and put a cell that holds '{}' in "
+        "quotes.",
+        place_of(text, std::ssize(layout_.columns)), layout_.columns.size(), layout_.separator);
+  }
+
+  /// "line 12: ", for the first in the present block that holds this text, and reaches or has it in that
+  /// column. It reads all the file before.
+  [[nodiscard]] std::string place_of(std::string_view text, std::optional<Index> column = {}) const {
+    std::size_t at = text_.find(text);
+    for (Fields fields; column && at != std::string::npos; at = text_.find(text, at + 1)) {
+      const std::size_t begin = text_.find_last_of(line_ends, at) + 1;
+      split_fields(text_.substr(begin, text_.find_first_of(line_ends, at) - begin), layout_.separator,
+                   fields);
+      if (std::ssize(fields) > *column && (*column == std::ssize(layout_.columns) || fields[*column] == text))
+        break;
+    }
+    if (at == std::string::npos) return {};
+    Index line = 1;
+    char previous = 0;
+    for (Index done = 0, end = offset_ + static_cast<Index>(at); done < end; done += block_bytes) {
+      for (const char c : bytes_->text_at(done, std::min(block_bytes, end - done))) {
+        line += c == '\r' || (c == '\n' && previous != '\r') ? 1 : 0;
+        previous = c;
+      }
+    }
+    return fmt::format("line {}: ", line);
+  }
+
+  const io::Arrow& arrow_;
+  std::shared_ptr<const io::ByteSource> bytes_;
+  CsvLayout layout_;
+  std::string text_;           ///< The present block.
+  Index offset_ = 0;           ///< Its place in the file.
+  std::vector<Index> starts_;  ///< Of the batch's rows among the cells.
+  std::deque<Fields> uneven_;  ///< The cells of those that Arrow did not split.
+  io::RowBatch batch_;
+};
+
+}  // namespace
+
+std::unique_ptr<io::TableFile> open_csv(std::shared_ptr<const io::ByteSource> bytes,
+                                        const std::function<bool(std::string_view)>& names_time) {
+  return std::make_unique<CsvFile>(std::move(bytes), names_time);
+}
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "io/arrow/table_file.hpp"
+#include "io/bytes/byte_source.hpp"
+
+namespace eofkit::dataset {
+
+/// A CSV file as people, scripts and spreadsheets save it. `names_time` helps to find its header.
+[[nodiscard]] std::unique_ptr<io::TableFile> open_csv(
+    std::shared_ptr<const io::ByteSource> bytes, const std::function<bool(std::string_view)>& names_time);
+
+}  // namespace eofkit::dataset

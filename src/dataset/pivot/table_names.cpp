@@ -1,0 +1,116 @@
+#include "dataset/pivot/table_names.hpp"
+
+#include <charconv>
+
+#include "core/box.hpp"
+#include "core/text.hpp"
+#include "io/arrow/arrow.hpp"
+#include "io/bytes/names.hpp"
+#include "io/formats/formats.hpp"
+#include "io/memory_file.hpp"
+
+namespace eofkit::dataset {
+namespace {
+
+std::string_view without_query(std::string_view name) {
+  return name.starts_with("http") && io::is_url(name) ? name.substr(0, name.find('?')) : name;
+}
+
+std::string_view last_part(std::string_view name) {
+  name = without_query(name);
+  return name.substr(name.find_last_of('/') + 1);
+}
+
+/// Hadoop's rule.
+bool is_bookkeeping(std::string_view name) { return name.starts_with('_') || name.starts_with('.'); }
+
+bool has_table_suffix(const std::string& name) {
+  return io::has_parquet_suffix(without_query(name)) || is_named_like_csv(name);
+}
+
+bool starts_like_parquet(const std::string& name) {
+  if (io::Mount::find(name)) return false;
+  const auto bytes = io::open_bytes(name);
+  return about(name, [&] { return !bytes->is_folder() && bytes->text_at(0, 4) == "PAR1"; });
+}
+
+/// Hive escapes as URLs do.
+std::string unescaped(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    unsigned char code = 0;
+    const char* digits = text.data() + at + 1;
+    const bool is_escape = text[at] == '%' && at + 2 < text.size() &&
+                           std::from_chars(digits, digits + 2, code, 16).ptr == digits + 2;
+    plain += is_escape ? static_cast<char>(code) : text[at];
+    at += is_escape ? 2 : 0;
+  }
+  return plain;
+}
+
+void list_files(const io::ByteSource& folder, const std::string& prefix, std::vector<std::string>& names) {
+  for (const std::string& entry : folder.list(prefix)) {
+    if (entry == "_delta_log/")
+      throw input_error(
+          "this is a Delta table, whose folder also holds deleted rows. Save it as plain Parquet.");
+    if (entry.ends_with('/') && !entry.starts_with('.') &&
+        (entry.find('=') != std::string::npos || (io::has_parquet_suffix(entry) && !is_bookkeeping(entry)))) {
+      list_files(folder, prefix + entry, names);
+    } else if (!entry.ends_with('/') && !is_bookkeeping(entry)) {
+      names.push_back(io::joined(folder.name(), prefix + entry));
+    }
+  }
+}
+
+}  // namespace
+
+bool is_named_like_csv(const std::string& name) {
+  const std::string plain = lower(last_part(name));
+  return plain.ends_with(".csv") || plain.ends_with(".tsv");
+}
+
+std::vector<std::string> take_tables(std::vector<std::string>& names) {
+  // Hive gives its files no suffix.
+  const auto is_bare = [](const std::string& name) { return last_part(name).find('.') == std::string::npos; };
+  const auto first =
+      std::ranges::find_if(names, [](const auto& name) { return !is_bookkeeping(last_part(name)); });
+  const bool takes_bare = first != names.end() && !has_table_suffix(*first) &&
+                          !io::is_named_like_data(*first) && starts_like_parquet(*first);
+  const std::string sniffed = takes_bare ? *first : "";
+  std::vector<std::string> tables;
+  std::erase_if(names, [&](const std::string& name) {
+    const bool is_table = has_table_suffix(name) || name == sniffed ||
+                          (takes_bare && is_bare(name) && !is_bookkeeping(last_part(name)));
+    if (is_table) tables.push_back(name);
+    return is_table;
+  });
+  if (!tables.empty())
+    std::erase_if(names, [](const std::string& name) { return is_bookkeeping(last_part(name)); });
+  return tables;
+}
+
+std::vector<std::string> tables_in_folder(const std::string& folder) {
+  std::vector<std::string> names;
+  about(folder, [&] { list_files(*io::open_bytes(folder), "", names); });
+  std::ranges::sort(names);
+  std::vector<std::string> tables = take_tables(names);
+  // Beside Parquet files, a CSV file is about them: a list of the stations, say.
+  if (!std::ranges::all_of(tables, is_named_like_csv)) std::erase_if(tables, is_named_like_csv);
+  return tables;
+}
+
+std::vector<std::pair<std::string, std::string>> partitions_of(const std::string& name) {
+  const std::string_view path = without_query(name);
+  std::vector<std::pair<std::string, std::string>> partitions;
+  for (const std::string_view folder : split(path.substr(0, path.find_last_of('/') + 1), "/")) {
+    const std::size_t sign = folder.find('=');
+    if (sign == std::string::npos || sign == 0) continue;
+    const std::string_view value = folder.substr(sign + 1);
+    // The innermost comes first.
+    partitions.emplace(partitions.begin(), unescaped(folder.substr(0, sign)),
+                       value == "__HIVE_DEFAULT_PARTITION__" ? "" : unescaped(value));
+  }
+  return partitions;
+}
+
+}  // namespace eofkit::dataset

@@ -1,0 +1,82 @@
+#include "dataset/pivot/tuples.hpp"
+
+#include "core/text.hpp"
+
+namespace eofkit::dataset {
+
+// A key is its kind and its bytes. A tuple is the length and the bytes of each of its keys.
+
+Key::Key(std::string_view tuple, Index column) {
+  for (; column >= 0; --column) {
+    bytes_ = tuple.substr(sizeof(std::uint32_t), io::number_of<std::uint32_t>(tuple));
+    tuple.remove_prefix(sizeof(std::uint32_t) + bytes_.size());
+  }
+}
+
+double Key::number() const {
+  return kind() == io::Column::Kind::integer ? real(io::number_of<Index>(bytes_.substr(1)))
+                                             : io::number_of<double>(bytes_.substr(1));
+}
+
+std::string Key::text() const {
+  if (kind() == io::Column::Kind::text) return std::string(trim(bytes_.substr(1)));
+  return kind() == io::Column::Kind::integer ? std::to_string(io::number_of<Index>(bytes_.substr(1)))
+                                             : fmt::format("{}", number());
+}
+
+void TupleCoder::Coded::code(const io::RowBatch& batch, const KeySource& source) {
+  std::string key;
+  const auto add = [&](io::Column::Kind kind, std::string_view entry) {
+    return keys.add(key.assign(1, static_cast<char>(kind)).append(entry));
+  };
+  if (!source.position) return of_row.assign(batch.rows, add(source.kind, source.constant));
+
+  constexpr auto unknown = ~Numbering::Number{0};
+  const io::Keys& cells = batch.keys[*source.position];
+  if (cells.has_new_entries) of_entry.assign(cells.entries.size() + 1, unknown);
+  of_row.resize(batch.rows);
+  Numbering::Number* const numbers = of_entry.data() - io::Keys::null;
+  for (Index row = 0; row < batch.rows; ++row) {
+    const std::int32_t code = cells.codes[row];
+    if (numbers[code] == unknown) [[unlikely]]
+      numbers[code] =
+          code == io::Keys::null ? add(io::Column::Kind::text, "") : add(source.kind, cells.entries[code]);
+    of_row[row] = numbers[code];
+  }
+}
+
+std::span<const Numbering::Number> TupleCoder::code(const io::RowBatch& batch,
+                                                    std::span<const KeySource> sources) {
+  for (std::size_t c = 0; c < columns_.size(); ++c) columns_[c].code(batch, sources[c]);
+  if (columns_.size() == 1) return columns_[0].of_row;
+  of_row_.resize(batch.rows);
+  std::vector<Numbering::Number> numbers(columns_.size());
+  const std::string_view tuple(reinterpret_cast<const char*>(numbers.data()),
+                               std::span(numbers).size_bytes());
+  for (Index row = 0; row < batch.rows; ++row) {
+    for (std::size_t c = 0; c < columns_.size(); ++c) numbers[c] = columns_[c].of_row[row];
+    of_row_[row] = tuples_.add(tuple);
+  }
+  return of_row_;
+}
+
+std::string TupleCoder::tuple(Index number) const {
+  std::string bytes;
+  for (std::size_t c = 0; c < columns_.size(); ++c) {
+    const std::string_view key =
+        columns_[c].keys[columns_.size() == 1 ? number
+                                              : io::number_of<Numbering::Number>(
+                                                    tuples_[number].substr(c * sizeof(Numbering::Number)))];
+    const auto length = narrow<std::uint32_t>(key.size());
+    bytes.append(reinterpret_cast<const char*>(&length), sizeof length).append(key);
+  }
+  return bytes;
+}
+
+Index TupleCoder::held_bytes() const {
+  Index bytes = tuples_.held_bytes();
+  for (const Coded& column : columns_) bytes += column.keys.held_bytes();
+  return bytes;
+}
+
+}  // namespace eofkit::dataset

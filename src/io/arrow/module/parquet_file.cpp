@@ -1,0 +1,177 @@
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/metadata.h>
+
+#include "io/arrow/module/column_cursor.hpp"
+#include "io/arrow/module/module.hpp"
+
+namespace eofkit::io::with_arrow {
+namespace {
+
+constexpr Index rows_in_batch = 8 * kibibyte;
+
+/// A ByteSource as Arrow wants it. Its errors pass through Arrow.
+class SourceFile final : public arrow::io::RandomAccessFile {
+  using Buffer = arrow::Result<std::shared_ptr<arrow::Buffer>>;
+
+ public:
+  explicit SourceFile(std::shared_ptr<const ByteSource> bytes)
+      : bytes_(std::move(bytes)), size_(bytes_->size()) {}
+
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  [[nodiscard]] bool closed() const override { return false; }
+  arrow::Result<std::int64_t> GetSize() override { return size_; }
+  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return position_; }
+  arrow::Status Seek(std::int64_t position) override {
+    position_ = std::clamp<Index>(position, 0, size_);
+    return arrow::Status::OK();
+  }
+  arrow::Result<std::int64_t> Read(std::int64_t count, void* out) override {
+    count = std::clamp<Index>(count, 0, size_ - position_);
+    bytes_->fill(position_, {static_cast<std::byte*>(out), static_cast<std::size_t>(count)});
+    position_ += count;
+    return count;
+  }
+  Buffer Read(std::int64_t count) override {
+    std::string bytes(std::clamp<Index>(count, 0, size_ - position_), '\0');
+    ARROW_RETURN_NOT_OK(Read(std::ssize(bytes), bytes.data()));
+    return arrow::Buffer::FromString(std::move(bytes));
+  }
+
+ private:
+  std::shared_ptr<const ByteSource> bytes_;
+  Index size_;
+  Index position_ = 0;
+};
+
+/// Runs `work`, and turns Arrow's complaints about a file into input errors.
+template <class Work>
+decltype(auto) as_input(Work&& work) {
+  try {
+    return work();
+  } catch (const parquet::ParquetException& fault) {
+    const std::string_view cause = fault.what();
+    throw input_error("it cannot be read as Parquet: {}. {}",
+                      cause.substr(0, cause.find_last_not_of(".\n") + 1), replace_the_file);
+  }
+}
+
+class ParquetFile final : public TableFile {
+ public:
+  explicit ParquetFile(std::shared_ptr<const ByteSource> bytes) : bytes_(std::move(bytes)) {
+    // Arrow's own allocator would keep what is freed.
+    parquet::ReaderProperties properties(arrow::system_memory_pool());
+    properties.enable_buffered_stream();
+    properties.set_buffer_size(256 * kibibyte);
+    properties.set_page_checksum_verification(true);
+    reader_ = parquet::ParquetFileReader::Open(std::make_shared<SourceFile>(bytes_), properties);
+    footer_ = reader_->metadata();
+    for (int leaf = 0; leaf < footer_->num_columns(); ++leaf) {
+      const parquet::ColumnDescriptor& stored = *footer_->schema()->Column(leaf);
+      Column column = describe(stored);
+      // Spark's vectors have a list of indices, which is null if they are dense, and then one of values.
+      if (leaf > 0 && column.kind == Column::Kind::list && column.name == columns_.back().name) {
+        const bool is_vector = footer_->schema()->Column(leaf - 1)->path()->ToDotVector()[1] == "indices";
+        columns_.back().kind = Column::Kind::other;
+        if (!is_vector) column.kind = Column::Kind::other;
+      }
+      columns_.push_back(std::move(column));
+    }
+  }
+
+  [[nodiscard]] const std::vector<Column>& columns() const override { return columns_; }
+  [[nodiscard]] Index parts() const override { return footer_->num_row_groups(); }
+  [[nodiscard]] Index columns_at_once() const override { return 8; }
+
+  [[nodiscard]] std::string metadata(const std::string& key) const override {
+    const auto& all = footer_->key_value_metadata();
+    return all ? all->Get(key).ValueOr("") : "";
+  }
+
+  [[nodiscard]] Index rows_in(Index part) const override {
+    const Index rows = as_input([&] { return footer_->RowGroup(narrow<int>(part))->num_rows(); });
+    if (rows < 0 || rows > Index{1} << 40) throw input_error("its footer is damaged. {}", replace_the_file);
+    return rows;
+  }
+
+  [[nodiscard]] std::optional<std::pair<double, double>> extremes(Index part, Index column) const override {
+    return as_input([&] {
+      return extremes_of(*footer_->RowGroup(narrow<int>(part))->ColumnChunk(narrow<int>(column)),
+                         *footer_->schema()->Column(narrow<int>(column)));
+    });
+  }
+
+  void read(Index part, const Projection& projection,
+            const std::function<void(const RowBatch&)>& visit) override {
+    as_input([&] {
+      const Index rows = rows_in(part);
+      if (rows == 0) return;
+      const auto group = reader_->RowGroup(narrow<int>(part));
+      std::vector<Index> all = projection.keys;
+      append(all, projection.values);
+      expect(*group->metadata(), all);
+      const std::size_t keys = projection.keys.size();
+      std::vector<std::unique_ptr<ColumnCursor>> cursors;
+      for (const Index column : all)
+        cursors.push_back(ColumnCursor::open(*group, narrow<int>(column), cursors.size() < keys));
+      batch_.keys.resize(keys);
+      batch_.values.resize(projection.values.size());
+      for (Index done = 0; done < rows; done += batch_.rows) {
+        batch_.rows = std::min(rows_in_batch, rows - done);
+        for (std::size_t i = 0; i < all.size(); ++i) {
+          about("column " + columns_[all[i]].name, [&] {
+            i < keys ? cursors[i]->read(batch_.rows, batch_.keys[i])
+                     : cursors[i]->read(batch_.rows, batch_.values[i - keys]);
+          });
+        }
+        visit(batch_);
+      }
+    });
+  }
+
+  void read_lists(Index part, Index column,
+                  const std::function<bool(std::span<const double>)>& visit) override {
+    as_input([&] {
+      if (rows_in(part) == 0) return;
+      const auto group = reader_->RowGroup(narrow<int>(part));
+      const std::string& name = columns_[column].name;
+      if (column > 0 && columns_[column - 1].name == name) {
+        ColumnCursor::open(*group, narrow<int>(column - 1), false)->read_lists([&](auto indices) {
+          if (indices.empty()) return true;
+          throw input_error("{} holds sparse vectors. Make arrays of them with Spark's vector_to_array.",
+                            name);
+        });
+      }
+      expect(*group->metadata(), {column});
+      ColumnCursor::open(*group, narrow<int>(column), false)->read_lists(visit);
+    });
+  }
+
+ private:
+  void expect(const parquet::RowGroupMetaData& group, const std::vector<Index>& columns) const {
+    std::vector<ByteRange> ranges;
+    for (const Index column : columns) {
+      const auto chunk = group.ColumnChunk(narrow<int>(column));
+      const Index dictionary = chunk->has_dictionary_page() ? chunk->dictionary_page_offset() : 0;
+      const Index start = dictionary > 0 ? dictionary : chunk->data_page_offset();
+      const Index size = chunk->total_compressed_size();
+      if (start >= 0 && size > 0 && size <= bytes_->size() - start) ranges.push_back({"", start, size});
+    }
+    // EXPECT
+  }
+
+  std::shared_ptr<const ByteSource> bytes_;
+  std::unique_ptr<parquet::ParquetFileReader> reader_;
+  std::shared_ptr<parquet::FileMetaData> footer_;
+  std::vector<Column> columns_;
+  RowBatch batch_;
+};
+
+}  // namespace
+
+std::unique_ptr<TableFile> open_parquet(std::shared_ptr<const ByteSource> bytes) {
+  return as_input([&] { return std::make_unique<ParquetFile>(std::move(bytes)); });
+}
+
+}  // namespace eofkit::io::with_arrow
