@@ -16,6 +16,7 @@ from targets.floor import floor
 from targets.from_python import from_python
 from targets.grib import grib
 from targets.latency import latency
+from targets.long_table import long_table
 from targets.many_files import many_files
 from targets.program import Bench
 from targets.solver_choice import solver_choice, varimax
@@ -31,6 +32,7 @@ _GROUPS = {
     "files": many_files,
     "catalog": catalog,
     "grib": grib,
+    "table": long_table,
     "auto": solver_choice,
     "streaming": streaming.streaming,
     "rechunk": other_tools.rechunking,

@@ -93,8 +93,6 @@ RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journa
     for (const std::string& output : {run_.output, run_.stats})
       protect_inputs(run_, dataset::listed_files_near(inputs_, output));
   });
-  dataset::assemble(inputs_, {comm, run_.input, machine_.pool(), machine_.spare(), machine_.scratch(),
-                              journal, run_.keeps_to_box, run_.factor});
   for (const std::string& part : inputs_.parts) {
     if (const auto first = first_stamps_.find(part); first != first_stamps_.end())
       watched_.insert({{part, false}, first->second});

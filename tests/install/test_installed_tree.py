@@ -44,6 +44,14 @@ def test_the_program_finds_planted_modes(program, ranks):
     assert eigenvalues == pytest.approx([mode**-1.2 for mode in (1, 2, 3)], rel=1e-5)
 
 
+def test_the_program_finds_its_own_arrow(program):
+    Path("in.csv").write_text("time,a,b\n1,0,0\n2,3,4\n3,-3,-4\n")
+    run(program, "extract", "in.csv", "--mean", "-o", "mean.parquet")
+    table = run(program, "eof", "mean.parquet", "-k", "1", "-o", "modes.nc").stdout
+    assert float(table.splitlines()[1].split()[1]) == pytest.approx(3.5**2)
+    assert not any("arrow" in name for name in loaded_libraries(program))
+
+
 def loaded_libraries(program):
     lines = re.findall(r"(\S+) => (\S+)", run("ldd", program).stdout)
     return {name: Path(path).resolve() for name, path in lines}
@@ -59,7 +67,7 @@ def test_the_program_loads_its_own_library_and_the_dependencies_of_the_build(pre
 
 def test_nothing_leads_back_to_the_checkout(prefix, program):
     texts = [path.read_text() for path in prefix.rglob("*.cmake")]
-    texts += [run("readelf", "--dynamic", path).stdout for path in (program, *prefix.rglob("libeofkit.so"))]
+    texts += [run("readelf", "--dynamic", path).stdout for path in (program, *prefix.rglob("libeofkit*.so"))]
     for text in texts:
         assert str(ROOT) not in text
         assert str(BUILD) not in text

@@ -107,8 +107,8 @@ class Expansion {
     if (files_.data.size() == before) {
       if (const auto tables = tables_in_folder(folder); !tables.empty()) return append(files_.data, tables);
       throw input_error(
-          "{}: the folder is no Zarr store, and holds no NetCDF, HDF5 or Zarr data. Subfolders are not "
-          "searched; use a glob.",
+          "{}: the folder is no Zarr store, and holds no NetCDF, HDF5, Zarr or GRIB data, nor a table. "
+          "Subfolders are not searched; use a glob.",
           folder);
     }
     if (!ignored.empty()) {

@@ -14,6 +14,7 @@ class Eofkit(CMakePackage):  # type: ignore[misc]
 
     version("main", branch="main")
 
+    variant("arrow", default=True, description="Read Parquet and CSV tables, through Apache Arrow")
     variant("grib", default=True, description="Read GRIB, through ecCodes")
 
     depends_on("c", type="build")
@@ -32,6 +33,7 @@ class Eofkit(CMakePackage):  # type: ignore[misc]
     depends_on("highway@1")
 
     depends_on("c-blosc@1.16:")
+    depends_on("arrow@20: +parquet +csv +snappy +zstd +zlib +lz4", when="+arrow")
     depends_on("eccodes@2.28: +pthreads +aec +png", when="+grib")
     depends_on("isa-l")
     depends_on("libdeflate")
@@ -60,6 +62,8 @@ class Eofkit(CMakePackage):  # type: ignore[misc]
             self.define("EOFKIT_BUILD_TESTS", False),
             self.define("EOFKIT_BUILD_BENCHMARKS", False),
             self.define_from_variant("EOFKIT_GRIB", "grib"),
+            self.define_from_variant("EOFKIT_ARROW", "arrow"),
+            self.define("Parquet_ROOT", spec["arrow"].prefix if "+arrow" in spec else ""),
             self.define("HDF5_ROOT", spec["hdf5"].prefix),
             # By name, CMake would prefer Debian's builds of these two.
             self.define("netcdf_LIBRARY", spec["netcdf-c"].libs[0]),
