@@ -18,6 +18,19 @@ USES = {
 }
 
 
+@pytest.mark.parametrize("first", ["import pyarrow.parquet", "eofkit.eof('in.csv', modes=1)"])
+def test_beside_another_version_of_pyarrow(first):
+    printed = python(f"""
+import eofkit
+open('in.csv', 'w').write('time,a,b\\n1,0,0\\n2,3,4\\n3,-3,-4\\n')
+{first}
+import pyarrow.csv, pyarrow.parquet
+pyarrow.parquet.write_table(pyarrow.csv.read_csv('in.csv'), 'in.parquet')
+print(eofkit.eof('in.parquet', modes=1, time_dim='time', calendar='noleap').eigenvalue.values[0])
+print(pyarrow.parquet.read_table('in.parquet').num_rows)""")
+    assert [float(word) for word in printed.split()] == pytest.approx([25, 3])
+
+
 @pytest.mark.parametrize("order", list(permutations(USES)), ids="-".join)
 def test_beside_wheels_with_their_own_hdf5_in_any_order(order):
     sst().to_netcdf("sst.nc")
