@@ -95,7 +95,9 @@ class _Job:
         if keywords.get("output") is None:
             keywords["output"] = self._folder / "output.nc"
         elif os.fspath(keywords["output"]).lower().rstrip("/").endswith((".csv", ".parquet", ".parq", ".pq")):
-            raise InputError("output must be NetCDF, since the result is a Dataset. pandas writes CSV and Parquet.")
+            raise InputError(
+                "output must be NetCDF, since the result is a Dataset. pandas writes CSV and Parquet."
+            )
         command = self._call.command
         if command == "index":
             self._call.operands.append(str(first))

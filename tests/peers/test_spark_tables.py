@@ -62,4 +62,6 @@ def test_spark_and_eofkit_read_each_other(spark: SparkSession, tmp_path: Path) -
     assert [row.station for row in eof] == [f"s{number}" for number in range(_STATIONS)]
     assert [row.time for row in pc] == _DATES
     np.testing.assert_allclose([row.eigenvalue for row in spectrum], eigenvalues, rtol=1e-9)
-    np.testing.assert_allclose(np.array([row[1:] for row in pc]) @ np.array([row[1:] for row in eof]).T, x, atol=1e-9)
+    np.testing.assert_allclose(
+        np.array([row[1:] for row in pc]) @ np.array([row[1:] for row in eof]).T, x, atol=1e-9
+    )

@@ -28,7 +28,9 @@ result = None
 globals().update(pickle.load(sys.stdin.buffer))
 {code}
 pickle.dump(result, sys.stdout.buffer)"""
-    return pickle.loads(subprocess.check_output([sys.executable, "-Sc", program], input=pickle.dumps(objects)))
+    return pickle.loads(
+        subprocess.check_output([sys.executable, "-Sc", program], input=pickle.dumps(objects))
+    )
 
 
 def save_parquet(path, columns, types=(), **options):

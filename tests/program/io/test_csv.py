@@ -42,7 +42,9 @@ FORMS = {
     "windows": lambda: "\ufeff" + text_of().replace("\n", "\r\n"),
     "old mac": lambda: text_of().replace("\n", "\r").rstrip(),
     "quoted": lambda: text_of(quoting=csv.QUOTE_ALL),
-    "spaced": lambda: text_of(delimiter=";", quoting=csv.QUOTE_ALL).replace(",", "@").replace(";", ", ").replace("@", ","),
+    "spaced": lambda: (
+        text_of(delimiter=";", quoting=csv.QUOTE_ALL).replace(",", "@").replace(";", ", ").replace("@", ",")
+    ),
     "tabs": lambda: text_of(delimiter="\t"),
     "bars": lambda: text_of(delimiter="|"),
     "blanks": lambda: text_of(delimiter=" ").replace(" 1", "   1"),
@@ -70,7 +72,15 @@ def test_saved_forms_read_as_the_plain_one(form):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%d/%m/%Y", "%-m/%-d/%Y 12:00 AM", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%d %b %Y", "%A, %B %-d, %Y", "%Y-%m-%dT01:00+01:00"],
+    [
+        "%d/%m/%Y",
+        "%-m/%-d/%Y 12:00 AM",
+        "%d.%m.%Y %H:%M",
+        "%Y/%m/%d",
+        "%d %b %Y",
+        "%A, %B %-d, %Y",
+        "%Y-%m-%dT01:00+01:00",
+    ],
 )
 def test_spellings_of_dates(spelling):
     columns = LONG | {"time": [day.strftime(spelling) for day in LONG["time"]]}
@@ -121,8 +131,8 @@ def test_stations_have_their_places():
     latitude = {"Lima": "12.0S", "New York, NY": "40.7", "Oslo": "59.9", "Perth": "-32"}
     places = {"latitude": [latitude[name] for name in LONG["station"]], "longitude": [10] * 80}
     save_csv("in.csv", LONG | places | {"elevation": [5] * 80})
-    check_modes(["in.csv", "--lat", "20S:90N"], X[:, :3])
-    assert output("lat").tolist() == [-12, 40.7, 59.9]
+    check_modes(["in.csv", "--lat", "20S:90N"], np.where([1, 1, 1, 0], X, np.nan))
+    assert output("lat").tolist() == [-12, 40.7, 59.9, -32]
 
 
 @pytest.mark.parametrize(
@@ -134,9 +144,18 @@ def test_stations_have_their_places():
         ("time,a\n2024-01-01,1\nsoon,2\n2024-01-03,2\n", "'soon' is not a date"),
         ("time,a\n2024-01-01,1\n,2\n", "a row has no time"),
         ("time;a\n2024-01-01;1,234\n2024-01-02;2,345\n", "line 2: in the column a, the comma in 1,234 could"),
-        ("time;a\n2024-01-01;1,5\n2024-01-02;2.345\n", "line 3: in the column a, other numbers have a decimal comma"),
-        ("time,a\r\n2024-01-01,1\r\n\r\n2024-01-02,2\r\n2024-01-03,#DIV/0!", "line 5: in the column a, '#DIV/0!' is not"),
-        ("time,a\n2024-01-01,1\n2024-01-02,2,5\n2024-01-03,1\n2024-01-04,1\n", "line 3: there are more cells"),
+        (
+            "time;a\n2024-01-01;1,5\n2024-01-02;2.345\n",
+            "line 3: in the column a, other numbers have a decimal comma",
+        ),
+        (
+            "time,a\r\n2024-01-01,1\r\n\r\n2024-01-02,2\r\n2024-01-03,#DIV/0!",
+            "line 5: in the column a, '#DIV/0!' is not",
+        ),
+        (
+            "time,a\n2024-01-01,1\n2024-01-02,2,5\n2024-01-03,1\n2024-01-04,1\n",
+            "line 3: there are more cells",
+        ),
         ('time,a,b\n2024-01-01,1,x\n2024-01-02,2,"x\n2024-01-03,1,x\n', "line 3: a quote is not closed"),
         ("time,a,a\n2024-01-01,1,2\n", "two columns are named a"),
         ("2024-01-01,1,2\n2024-01-02,1,3\n", "no header"),

@@ -34,7 +34,10 @@ def test_a_long_table_with_absent_rows_and_nulls(ranks, dictionary):
 @pytest.mark.parametrize(
     ("types", "options"),
     [
-        ({"time": "pa.date32()", "rain": "pa.float32()"}, {"compression": "zstd", "data_page_version": "2.0"}),
+        (
+            {"time": "pa.date32()", "rain": "pa.float32()"},
+            {"compression": "zstd", "data_page_version": "2.0"},
+        ),
         ({"time": "pa.timestamp('ns', 'UTC')", "rain": "pa.float16()"}, {"compression": "gzip"}),
         ({"time": "pa.timestamp('ms')", "rain": "pa.uint8()"}, {"compression": "lz4"}),
         ({"rain": "pa.int64()"}, {"use_deprecated_int96_timestamps": True}),

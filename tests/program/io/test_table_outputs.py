@@ -15,7 +15,9 @@ AT_PLACES = X[:, [3, 1, 4, 2], [2, 0, 3, 1]]
 
 
 @pytest.mark.parametrize("name", ["series.parquet", "series.csv"])
-@pytest.mark.parametrize(("calendar", "start"), [("standard", 40), ("noleap", 40), ("360_day", 40), ("standard", -2e5)])
+@pytest.mark.parametrize(
+    ("calendar", "start"), [("standard", 40), ("noleap", 40), ("360_day", 40), ("standard", -2e5)]
+)
 def test_what_extract_writes_reads_back(name, calendar, start):
     save("in.nc", gridded(X, time=start + np.arange(30) * 1.25, calendar=calendar))
     eofkit("extract", "in.nc", *PLACES, "-o", name, ranks=2)
