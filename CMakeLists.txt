@@ -3,6 +3,7 @@ project(eofkit VERSION 0.1.0 DESCRIPTION "Exact EOFs of large climate fields" LA
 
 option(EOFKIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EOFKIT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(EOFKIT_CURL "Read and write URLs, through libcurl" ON)
 option(EOFKIT_GRIB "Read GRIB, through ecCodes" ON)
 option(EOFKIT_ARROW "Read Parquet and CSV tables, and write Parquet, through Apache Arrow" ON)
 option(EOFKIT_SANITIZE "Use the address and undefined-behaviour sanitizers" OFF)

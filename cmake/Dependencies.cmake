@@ -27,6 +27,7 @@ eofkit_import(lz4 LIBRARIES lz4 HEADER lz4.h)
 find_package(Boost 1.70 REQUIRED CONFIG)  # Headers only.
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
+find_package(pugixml 1.11 REQUIRED)
 eofkit_import(csv LIBRARIES csv HEADER csv.h)
 find_path(cereal_INCLUDE_DIR cereal/cereal.hpp REQUIRED)
 find_path(nanoflann_INCLUDE_DIR nanoflann.hpp REQUIRED)
@@ -64,6 +65,10 @@ eofkit_import(highway LIBRARIES hwy HEADER hwy/highway.h)
 if(EOFKIT_GRIB)
   eofkit_import(eccodes LIBRARIES eccodes HEADER eccodes.h)
   file(REAL_PATH ${eccodes_LIBRARY} EOFKIT_ECCODES_LIBRARY)
+endif()
+
+if(EOFKIT_CURL)
+  find_package(CURL 7.88 REQUIRED)  # Older ones sign requests wrongly.
 endif()
 
 find_package(LAPACK REQUIRED)

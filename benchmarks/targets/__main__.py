@@ -19,6 +19,7 @@ from targets.latency import latency
 from targets.long_table import long_table
 from targets.many_files import many_files
 from targets.program import Bench
+from targets.remote import remote
 from targets.solver_choice import solver_choice, varimax
 
 _GROUPS = {
@@ -37,6 +38,7 @@ _GROUPS = {
     "streaming": streaming.streaming,
     "rechunk": other_tools.rechunking,
     "queries": other_tools.queries,
+    "remote": remote,
     "python": from_python,
     "plans": scale.plans,
     "projection": scale.projection,

@@ -75,8 +75,9 @@ class _Job:
     def _make_folder(self) -> Path:
         """Other nodes must see it, and they do not see this one's temporary files."""
         parent = self._keywords.get("scratch")
-        if parent is None and self._keywords.get("output") is not None:
-            parent = Path(self._keywords["output"]).parent
+        output = self._keywords.get("output")
+        if parent is None and output is not None and "://" not in os.fspath(output):
+            parent = Path(output).parent
         if parent is None and not self._team.is_alone:
             parent = "."
         try:
@@ -140,7 +141,9 @@ class _Job:
             print(f"eofkit: {self._shortened(text)}", file=sys.stderr)
 
     def _result(self) -> xr.Dataset | None:
-        if self._call.command in ("report", "catalog"):
+        if self._call.command in ("report", "catalog") or "://" in os.fspath(
+            self._keywords.get("output") or ""
+        ):
             return None
         if self._keywords.get("output") is not None:
             result = xr.open_dataset(self._keywords["output"], engine="netcdf4")

@@ -28,8 +28,7 @@ Locations locate(const runtime::RunContext& context, const spec::Input& input,
   if (seeks_factor) names.push_back(factor->variable);
   Locations found = {{{paths}}};
   if (factor && !seeks_factor) {
-    const std::vector<std::string> files =
-        comm.from_root([&] { return dataset::expand_inputs({factor->path}, journal).data; });
+    const std::vector<std::string> files = dataset::expand_inputs(comm, {factor->path}, journal).data;
     found.factor = dataset::find_variables(comm, files, std::array{factor->variable})[0];
   }
   if (names.size() > 1 || seeks_factor) found.variables = dataset::find_variables(comm, paths, names);

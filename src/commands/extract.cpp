@@ -25,7 +25,7 @@ struct ExtractSpec {
 
 ExtractSpec parse_extract(const ExtractRequest& request) {
   ExtractSpec spec{.run = spec::parse_run("extract", extract_options(), request),
-                   .stations = request.stations,
+                   .stations = admit(request.stations),
                    .mean = request.mean};
   spec.run.require_output("series.csv");
   spec.run.refuse_output(
@@ -38,7 +38,7 @@ ExtractSpec parse_extract(const ExtractRequest& request) {
     throw input_error("<weights> goes with <mean true>. Leave it out.");
   spec.weights = spec::parse(request.weights, request.weight_variable);
   for (const std::string& place : request.places) spec.places.push_back(dataset::parse_site(place));
-  spec.run.other_inputs = {request.stations, spec::file_of(spec.weights.variable)};
+  spec.run.other_inputs = {spec.stations, spec::file_of(spec.weights.variable)};
   return spec;
 }
 

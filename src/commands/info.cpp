@@ -74,8 +74,7 @@ InfoResult run_info(const parallel::Communicator& comm, const InfoSpec& request,
   runtime::Machine machine(comm, 1, request.budget);
   const runtime::MemoryPlan memory = machine.plan_memory({{"headers", 8.0 * mebibyte}});
   results::Description description;
-  dataset::InputFiles inputs =
-      comm.from_root([&] { return dataset::expand_inputs(request.input.paths, journal); });
+  dataset::InputFiles inputs = dataset::expand_inputs(comm, request.input.paths, journal);
   dataset::assemble(inputs,
                     {comm, request.input, machine.pool(), machine.spare(), machine.scratch(), journal});
   const std::string name =

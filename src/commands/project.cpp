@@ -12,7 +12,7 @@ using analysis::ProjectSpec;
 
 ProjectSpec parse_project(const ProjectRequest& request) {
   ProjectSpec spec{.run = spec::parse_run("project", project_options(), request),
-                   .modes = request.modes,
+                   .modes = admit(request.modes),
                    .climatology = request.climatology,
                    .regrid = request.regrid};
   spec.run.refuse_output(
@@ -21,7 +21,7 @@ ProjectSpec parse_project(const ProjectRequest& request) {
   if (!request.base.empty() && request.climatology != Climatology::own)
     throw input_error("<base> goes with <climatology own>. The saved climatology has its own.");
   spec.base = spec::given("base", request.base, cf::parse_dates);
-  spec.run.other_inputs = {request.modes};
+  spec.run.other_inputs = {spec.modes};
   return spec;
 }
 

@@ -214,7 +214,7 @@ struct ReconstructSpec {
 };
 
 ReconstructSpec parse_reconstruct(const ReconstructRequest& request) {
-  ReconstructSpec spec{spec::parse_run("reconstruct", reconstruct_options(), request), request.modes,
+  ReconstructSpec spec{spec::parse_run("reconstruct", reconstruct_options(), request), admit(request.modes),
                        request.count, request.anomalies};
   spec.run.require_output("field.nc");
   spec.run.refuse_output({".csv", ".parquet", ".html", ".json", ".zarr"},

@@ -34,7 +34,7 @@ struct ReportSpec {
 };
 
 ReportSpec parse_report(const ReportRequest& request) {
-  ReportSpec spec{spec::parse_run("report", report_options(), request), request.modes, request.count};
+  ReportSpec spec{spec::parse_run("report", report_options(), request), admit(request.modes), request.count};
   spec.run.threads = 1;
   spec.run.require_output("modes.html");
   commands::check_page_name(request.output);
@@ -79,13 +79,11 @@ void commands::check_page_name(const std::string& path) {
 
 Footprint commands::prepare_for_report(const runtime::RunContext& context, const EofRequest& request,
                                        const analysis::Pipeline& pipeline) {
-  namespace fs = std::filesystem;
   if (request.report.empty()) return {"report"};
   const double bytes = context.comm().from_root([&] {
     const std::string& page = request.report;
-    std::error_code absent;
     for (const std::string& source : context.sources()) {
-      if (fs::equivalent(page, source, absent) || io::lies_inside(page, source))
+      if (io::is_same_file(page, source) || io::lies_inside(page, source))
         throw input_error(
             "{}: this report would be written over the input {}, or into it. Choose another name.", page,
             source);

@@ -6,6 +6,7 @@
 #include "commands/planted_field.hpp"
 #include "core/journal.hpp"
 #include "io/bytes/staged_file.hpp"
+#include "io/remote/network.hpp"
 #include "io/writer.hpp"
 #include "linalg/blas.hpp"
 #include "parallel/collective_call.hpp"
@@ -225,6 +226,7 @@ void write_file(const parallel::Communicator& comm, const SynthRequest& request,
 }  // namespace
 
 SynthResult synth(MPI_Comm comm, const SynthRequest& request, const Observer& observer) {
+  const io::remote::Scope network;
   SynthResult result;
   parallel::collective_call(comm, [&](const parallel::Communicator& own) {
     Journal journal(own.is_root() ? observer : Observer());

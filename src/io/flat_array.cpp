@@ -60,8 +60,6 @@ void FlatArray::read(const Box& box, Destination destination, Workspace& workspa
 }
 
 void FlatArray::expect(std::span<const Box> boxes) const {
-  const int descriptor = bytes_->descriptor();
-  if (descriptor < 0) return;
   std::vector<Range> runs;
   for (const Box& box : boxes) {
     layout_.for_each_run(box, [&](Index offset, Index /*position*/, Index count) {
@@ -69,11 +67,15 @@ void FlatArray::expect(std::span<const Box> boxes) const {
     });
   }
   std::ranges::sort(runs, {}, &Range::begin);
+  std::vector<ByteRange> batch;
   for (auto run = runs.begin(); run != runs.end();) {
     Range joined = *run;
     while (++run != runs.end() && run->begin == joined.end) joined.end = run->end;
-    read_ahead(descriptor, joined.begin, joined.size());
+    batch.push_back({{}, joined.begin, joined.size()});
   }
+  const int descriptor = bytes_->descriptor();
+  if (descriptor < 0) return bytes_->expect(batch);
+  for (const ByteRange& range : batch) read_ahead(descriptor, range.offset.value_or(0), range.count);
 }
 
 }  // namespace eofkit::io

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/journal.hpp"
+#include "io/remote/network.hpp"
 #include "parallel/collective_call.hpp"
 
 namespace eofkit::runtime {
@@ -11,6 +12,7 @@ template <class Request, class Spec, class Result>
 Result run_command(MPI_Comm comm, const Request& request, const Observer& observer,
                    Spec (*parse)(const Request&),
                    Result (*run)(const parallel::Communicator&, const Spec&, Journal&)) {
+  const io::remote::Scope network;
   Result result;
   parallel::collective_call(comm, [&](const parallel::Communicator& own) {
     Journal journal(own.is_root() ? observer : Observer());

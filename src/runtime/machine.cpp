@@ -5,7 +5,9 @@
 
 #include "core/scratch_file.hpp"
 #include "core/text.hpp"
+#include "core/url.hpp"
 #include "io/bytes/disk.hpp"
+#include "io/remote/network.hpp"
 
 namespace eofkit::runtime {
 namespace {
@@ -37,9 +39,11 @@ Machine::Machine(const parallel::Communicator& communicator, int threads, const 
       has_own_cap_(budget.memory != 0),
       cap_(has_own_cap_ ? budget.memory
                         : comm_.reduced((parallel::resident_memory() + share_.memory) / 5 * 4, Reduce::min)),
-      scratch_(budget.scratch.empty() ? std::filesystem::path(output).parent_path().string()
-                                      : budget.scratch) {
+      scratch_(budget.scratch.empty() && !is_url(output)
+                   ? std::filesystem::path(output).parent_path().string()
+                   : budget.scratch) {
   if (scratch_.empty()) scratch_ = ".";
+  io::remote::configure(cap_, scratch_);
   if (!budget.scratch.empty()) comm_.agree([&] { const ScratchFile trial(scratch_); });
 }
 
@@ -66,14 +70,21 @@ void Machine::warn_of_slowness(const Journal& journal) const {
 
 Index Machine::spare_within(double margins, Index promised) const {
   const Index reserved = static_cast<Index>(margins * margin) + margin_per_thread * pool_.size() +
-                         margin_per_neighbour * share_.node_ranks;
+                         margin_per_neighbour * share_.node_ranks + io::remote::reserve(cap_);
   return comm_.reduced(cap_ - parallel::resident_memory() - reserved - promised, Reduce::min);
 }
 
 void Machine::require_memory(double needed, Index spare) const {
   if (needed <= real(spare)) return;
   constexpr double drift = 3;  // What is resident differs a little from run to run.
-  const double least = std::ceil((needed + real(cap_ - spare)) / real(mebibyte) + drift);
+  // A larger cap gives the network more.
+  const double without_network =
+      needed + real(cap_ - spare - io::remote::reserve(cap_)) + drift * real(mebibyte);
+  double bytes = without_network;
+  for (int round = 0; round < 3; ++round)
+    bytes = without_network +
+            real(io::remote::reserve(static_cast<Index>(std::min(bytes + real(mebibyte), 1e18))));
+  const double least = std::ceil(bytes / real(mebibyte));
   throw parallel::SharedError(
       has_own_cap_
           ? input_error(

@@ -51,7 +51,7 @@ std::set<std::string> files_behind(const RunContext& context) {
   for (const std::string& source : context.sources()) {
     paths.merge(io::files_linked_from(source));
     for (const std::string& target : io::files_referenced_by(source)) paths.insert(target);
-    paths.insert(std::filesystem::path(source).lexically_normal());
+    paths.insert(is_url(source) ? source : std::filesystem::path(source).lexically_normal().string());
   }
   return paths;
 }
@@ -69,7 +69,8 @@ void run_restartable(RunContext& context, Traits traits,
   comm.from_root([&] {
     check_place(checkpoints.folder, context);
     for (const std::string& path : files_behind(context))
-      traits.push_back({std::string(input_prefix) + path, io::lasting_stamp_of(path)});
+      traits.push_back(
+          {std::string(input_prefix) + path, about(path, [&] { return io::lasting_stamp_of(path); })});
     folder = std::make_unique<io::CheckpointFolder>(checkpoints.folder);
     earlier = folder->load(journal);
     if (!earlier) return folder->clear();

@@ -16,7 +16,7 @@ template <class Request>
                                const Request& request) {
   Traits traits = {{"the command", command}};
   for (const Option<Request>& option : options) {
-    const std::vector<std::string> values = option.get(request);
+    const std::vector<std::string> values = spec::shown_values(option, request);
     if (option.group != "Running" && !is_one_of(option.name, {"output", "report", "stats", "max-passes"}) &&
         values != option.get({}))
       traits.push_back({"--" + option.name, join(values, " ")});

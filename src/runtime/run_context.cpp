@@ -7,10 +7,12 @@
 #include "dataset/catalog/assembly.hpp"
 #include "dataset/saved/listed_files.hpp"
 #include "io/arrow/arrow.hpp"
+#include "io/bytes/names.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/bytes/stamp.hpp"
 #include "io/formats/formats.hpp"
 #include "io/formats/hdf5/links.hpp"
+#include "io/remote/network.hpp"
 #include "io/stores/references.hpp"
 
 namespace eofkit::runtime {
@@ -31,8 +33,6 @@ std::vector<std::string> sources_of(const spec::Run& run, const dataset::InputFi
 
 /// Compares files and not names, so that links and other spellings are caught.
 void protect_inputs(const spec::Run& run, const std::vector<std::string>& sources) {
-  namespace fs = std::filesystem;
-  std::error_code absent;
   for (const std::string& output : {run.output, run.stats}) {
     for (const std::string& input : sources) {
       if (io::lies_inside(output, input))
@@ -40,14 +40,14 @@ void protect_inputs(const spec::Run& run, const std::vector<std::string>& source
       if (!output.empty() && io::lies_inside(input, output))
         throw input_error("{}: this output would replace the input {}. Choose another name.", output, input);
     }
-    if (!fs::exists(output, absent)) continue;
+    if (std::error_code absent; !is_url(output) && !std::filesystem::exists(output, absent)) continue;
     for (const std::string& source : sources) {
       for (const std::string& target : io::files_referenced_by(source)) {
-        if (fs::equivalent(output, target, absent) || io::lies_inside(target, output))
+        if (io::is_same_file(output, target) || io::lies_inside(target, output))
           throw input_error("{}: this output holds data that the input {} refers to. Choose another name.",
                             output, source);
       }
-      if (fs::equivalent(output, source, absent)) {
+      if (io::is_same_file(output, source)) {
         throw input_error(
             "{}: this output is also the input {}, which is never overwritten. Choose another name, or "
             "another folder if a glob or a folder takes it in.",
@@ -71,17 +71,16 @@ RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journa
                run_.output.substr(0, run_.output.find_last_not_of('/') + 1)) {
   using Kind = io::StagedFile::Kind;
   machine_.warn_of_slowness(journal);
-  inputs_ = comm.from_root([&] {
-    dataset::InputFiles found = dataset::expand_inputs(run_.input.paths, journal);
-    if (run_.explain) return found;
-    protect_inputs(run_, sources_of(run_, found));
+  inputs_ = dataset::expand_inputs(comm, run_.input.paths, journal);
+  comm.from_root([&] {
+    if (run_.explain) return;
+    protect_inputs(run_, sources_of(run_, inputs_));
     // Now, so that it counts as resident when memory is planned.
     if (io::has_parquet_suffix(run_.output)) about(run_.output, [] { (void)io::arrow_for("Parquet"); });
     const bool is_folder = run_.writes_tables || io::output_format(run_.output).is_folder;
     if (!run_.output.empty())
       output_ = std::make_unique<io::StagedFile>(run_.output, is_folder ? Kind::store : Kind::file);
     if (!run_.stats.empty()) stats_ = std::make_unique<io::StagedFile>(run_.stats);
-    return found;
   });
   if (how == Inputs::as_named) return;
   const Range share = even_share(std::ssize(paths()), comm.size(), comm.rank());
@@ -112,7 +111,9 @@ std::vector<dataset::Field> RunContext::open(std::span<const dataset::FieldReque
       other_sources_.insert(request.paths.begin(), request.paths.end());
   }
   std::vector<dataset::Field> fields = dataset::open_fields(comm_, requests, journal);
-  for (const dataset::Field& field : fields) watch(field, field.variable);
+  comm_.agree([&] {
+    for (const dataset::Field& field : fields) watch(field, field.variable);
+  });
   return fields;
 }
 
@@ -120,21 +121,22 @@ void RunContext::watch(const dataset::Field& field, const Variable& variable) {
   const auto add = [&](const std::string& path, bool deep) {
     if (!watched_.contains({path, deep})) watched_[{path, deep}] = io::stamp_of(path, deep);
   };
-  for (const dataset::SourceFile& file : field.files) {
+  const auto add_file = [&](const dataset::SourceFile& file) {
     const auto first = first_stamps_.find(file.path);
-    if (first == first_stamps_.end()) continue;
+    if (first == first_stamps_.end()) return;
     watched_.insert({{file.path, false}, first->second});
     if (variable.is_virtual) {
       for (const std::string& source : io::files_linked_from(file.path)) add(source, false);
     }
     // A store's own stamp does not follow its chunks. Without the variable's folder, it is one array.
-    const std::string chunks = file.path + "/" + variable.name;
+    const std::string chunks = io::joined(file.path, variable.name);
     if (io::stamp_of(chunks) != 0) {
       add(chunks, true);
     } else if (variable.is_in_store) {
       add(file.path, true);
     }
-  }
+  };
+  for (const dataset::SourceFile& file : field.files) about(file.path, [&] { add_file(file); });
 }
 
 std::vector<std::string> RunContext::sources() const {
@@ -155,8 +157,10 @@ std::vector<std::string> RunContext::staging_paths() const {
 void RunContext::check_sources() const {
   comm_.agree([&] {
     dataset::check_listed_files(inputs_);
+    io::remote::rethrow_fault();
     for (const auto& [source, first_stamp] : watched_) {
-      const std::uint64_t stamp = io::stamp_of(source.first, source.second);
+      const std::uint64_t stamp =
+          about(source.first, [&] { return io::stamp_of(source.first, source.second); });
       if (stamp == first_stamp) continue;
       throw input_error("{}: it {} while it was being read. Run again when nothing is writing to it.",
                         source.first, stamp == 0 ? "vanished" : "changed");
@@ -183,6 +187,7 @@ void RunContext::finish(results::Stats stats) {
     if (output_) output_->commit();
     if (stats_) stats_->commit();
   });
+  io::remote::start_afresh();
 }
 
 Attributes provenance(const std::string& command, std::span<const dataset::Field* const> fields,

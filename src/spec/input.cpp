@@ -23,6 +23,10 @@ Input parse(const eofkit::Input& input) {
     throw input_error(
         "<calendar> takes standard, proleptic_gregorian, julian, noleap, all_leap or 360_day, and not '{}'.",
         input.calendar);
+  for (std::string& path : spec.paths)
+    path = path.starts_with('@') ? '@' + admit(path.substr(1)) : admit(path);
+  std::ranges::transform(spec.grids, spec.grids.begin(), admit);
+  spec.row_coordinates = admit(spec.row_coordinates);
   spec.time = given("time", input.time, cf::parse_dates);
   spec.time_axis = given("time-axis", input.time_axis, cf::parse_time_axis);
   spec.latitude = given("lat", input.latitude, cf::parse_latitudes);

@@ -4,6 +4,7 @@
 #include "cf/encoding.hpp"
 #include "cf/ranges.hpp"
 #include "core/messages/phrase.hpp"
+#include "core/url.hpp"
 #include "eofkit/input.hpp"
 
 namespace eofkit::spec {
@@ -21,7 +22,13 @@ template <class Value>
                                                 Value (*parse)(std::string_view, std::string_view)) {
   if (text.empty()) return std::nullopt;
   Value value = parse(text, option);
-  return Given<Value>{std::move(value), text, phrase("<{} {}>", option, text)};
+  std::string shown = text;
+  if constexpr (std::is_same_v<Value, cf::VariableInFile>) {
+    shown.replace(0, value.path.size(), admit(value.path));
+    value.path = admit(value.path);
+  }
+  std::string words = phrase("<{} {}>", option, shown);
+  return Given<Value>{std::move(value), std::move(shown), std::move(words)};
 }
 
 using Dates = std::optional<Given<cf::DateRange>>;

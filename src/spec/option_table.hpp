@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/text.hpp"
+#include "core/url.hpp"
 #include "eofkit/options.hpp"
 
 namespace eofkit::spec {
@@ -128,6 +129,17 @@ class Table {
   const char* group_ = "";
 };
 
+/// An option's values, without the secrets of URLs.
+template <class Request>
+[[nodiscard]] std::vector<std::string> shown_values(const Option<Request>& option, const Request& request) {
+  std::vector<std::string> values = option.get(request);
+  for (std::string& value : values) {
+    const std::size_t end = option.value_name.ends_with("VAR") ? value.rfind(':') : value.size();
+    if (is_url(value)) value.replace(0, end, admit(value.substr(0, end)));
+  }
+  return values;
+}
+
 /// A command that repeats the request, with only the options that differ from their defaults.
 template <class Request>
 [[nodiscard]] std::string command_line(const char* command, std::span<const Option<Request>> options,
@@ -136,8 +148,9 @@ template <class Request>
   if constexpr (requires { request.modes.empty(); }) words.push_back(request.modes);
   if constexpr (requires { request.input; })
     words.insert(words.end(), request.input.paths.begin(), request.input.paths.end());
+  std::ranges::transform(words, words.begin(), admit);
   for (const Option<Request>& entry : options) {
-    const std::vector<std::string> values = entry.get(request);
+    const std::vector<std::string> values = shown_values(entry, request);
     if (values == entry.get(Request())) continue;
     for (const std::string& value : values) {
       words.push_back("--" + entry.name);

@@ -15,6 +15,8 @@ void Run::refuse_output(std::initializer_list<std::string_view> suffixes, std::s
 }
 
 void check(const Run& run) {
+  if (is_url(run.checkpoints.folder))
+    throw input_error("<checkpoint> takes a folder on a disk, and not {}.", run.checkpoints.folder);
   if (!(run.checkpoints.interval >= 0))
     throw input_error("<checkpoint-interval> takes seconds from 0 up, not {:g}.", run.checkpoints.interval);
   if (run.checkpoints.folder.empty() && run.checkpoints.interval != Checkpoints().interval)

@@ -37,7 +37,7 @@ template <class Request>
   if constexpr (requires { request.input; }) {
     run.input = parse(request.input);
   } else {
-    run.input.paths = {request.modes};
+    run.input.paths = {admit(request.modes)};
   }
   if constexpr (requires { request.output; }) run.output = request.output;
   if constexpr (requires { request.stats; }) run.stats = request.stats;

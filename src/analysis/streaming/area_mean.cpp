@@ -136,7 +136,13 @@ std::vector<double> AreaMean::sum(const runtime::MemoryPlan& memory, const datas
   for (Index first = own_blocks.begin; first < own_blocks.begin + most_blocks; first += batch_size) {
     const Range batch = intersect({first, first + batch_size}, own_blocks);
     const BlockWeights own = weights_in(survey_, batch, recipe, copies, repeats);
+    load::ReadAhead ahead(batch.size() * std::ssize(runs), [&](Index task, int worker) {
+      return std::ranges::all_of(runs[task / batch.size()], [&](Range stretch) {
+        return survey_.expect(worker, blocks.box(batch.begin + task % batch.size()), stretch);
+      });
+    });
     const auto add_tile = [&](Index task, int worker, parallel::Mailbox& /*unused*/) {
+      ahead.reach(task, worker);
       const Index block = task % batch.size();
       const auto add_line = [&](Index sample, Index start, std::span<const double> values) {
         const Index place = own.starts[block] + start;

@@ -135,7 +135,17 @@ class Copier {
 
   io::ReadCounts run(const Journal& journal) {
     const auto run_dealt = [&](Index count, const char* activity, auto work, auto receive) {
+      load::ReadAhead ahead(parallel::dealt_count(comm_, count), [&](Index own, int worker) {
+        const Index number = parallel::dealt_number(comm_, own);
+        const auto& reader = workers_[worker].reader;
+        if (!reader || (work == &Copier::write) != (plan_.route() == Route::direct)) return false;
+        const Box box = work == &Copier::write ? plan_.writes().box(number) : plan_.reads().box(number);
+        return std::ranges::all_of(plan_.writes().blocks_in(box),
+                                   [&](Index write) { return is_done(write); }) ||
+               reader->expect(box);
+      });
       const auto task = [&](Index own, int worker, parallel::Mailbox& mailbox) {
+        ahead.reach(own, worker);
         (this->*work)(parallel::dealt_number(comm_, own), workers_[worker], mailbox);
       };
       parallel::run_tasks(comm_, machine_.pool(),

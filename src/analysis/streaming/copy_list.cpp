@@ -5,6 +5,7 @@
 #include "cf/units.hpp"
 #include "core/text.hpp"
 #include "dataset/weights/cell_sizes.hpp"
+#include "io/remote/network.hpp"
 #include "io/stored_type.hpp"
 #include "load/read/cropped_reader.hpp"
 #include "results/axes/sample_axes.hpp"
@@ -220,7 +221,10 @@ class Lister {
     const std::vector<Stored> own = comm_.agree([&] {
       std::vector<Stored> found;
       const Range share = even_share(std::ssize(field.files), comm_.size(), comm_.rank());
-      for (const SourceFile& file : std::span(field.files).subspan(share.begin, share.size())) {
+      const auto own_files = std::span(field.files).subspan(share.begin, share.size());
+      for (const SourceFile& file : own_files) {
+        io::remote::expect_headers(&file - own_files.data(), share.size(),
+                                   [&](Index i) { return own_files[i].path; });
         about(file.path, [&] {
           const dataset::View view = field.open(file).view;
           for (const Entry& entry : entries) found.push_back(look_up(entry, file, view));

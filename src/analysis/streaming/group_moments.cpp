@@ -60,7 +60,10 @@ void GroupMoments::sum(Index task, int worker, parallel::Mailbox& mailbox) {
 
   std::vector<RunningMoments> sums;
   while (std::ssize(sums) < batch.size()) sums.emplace_back(volume(box));
+  load::ReadAhead ahead(
+      share.size(), [&](Index i, int own) { return survey_.expect(own, box, stretches[share.begin + i]); });
   for (Index i = share.begin; i < share.end; ++i) {
+    ahead.reach(i - share.begin, worker);
     survey_.read(worker, box, stretches[i], [&](Index sample, Index first, std::span<const double> values) {
       if (const Index group = groups_.of_sample[sample]; batch.contains(group))
         sums[group - batch.begin].add(first, values);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "core/url.hpp"
 
 namespace eofkit {
 namespace {
@@ -54,7 +55,7 @@ std::string vphrase(fmt::string_view format, fmt::format_args arguments) {
     marked[begin] = opening;
     marked[end] = closing;
   }
-  return fmt::vformat(marked, arguments);
+  return without_secrets(fmt::vformat(marked, arguments));
 }
 
 std::string worded(std::string_view draft, Wording wording) {
@@ -68,7 +69,9 @@ std::string worded(std::string_view draft, Wording wording) {
 }
 
 Error::Error(ErrorKind kind, const std::string& draft)
-    : std::runtime_error(eofkit::worded(draft, Wording::flags)), kind_(kind), draft_(draft) {}
+    : std::runtime_error(eofkit::worded(without_secrets(draft), Wording::flags)),
+      kind_(kind),
+      draft_(without_secrets(draft)) {}
 
 std::string Error::worded(Wording wording) const { return eofkit::worded(draft(), wording); }
 

@@ -1,6 +1,5 @@
 #include "dataset/catalog/catalog.hpp"
 
-#include <filesystem>
 #include <map>
 
 #include "cf/units.hpp"
@@ -9,7 +8,9 @@
 #include "dataset/saved/like_headers.hpp"
 #include "dataset/saved/listed_files.hpp"
 #include "dataset/views/borrowed.hpp"
+#include "io/bytes/paths.hpp"
 #include "io/formats/hdf5/links.hpp"
+#include "io/remote/network.hpp"
 #include "io/store_version.hpp"
 
 namespace eofkit::dataset {
@@ -24,9 +25,8 @@ bool is_grid_file(const std::string& path, const spec::Input& input) {
     return std::ranges::any_of(
         input.grids, [&](const std::string& grid) { return io::catalog::lasting_name(grid) == path; });
   }
-  std::error_code absent;
-  return std::ranges::any_of(
-      input.grids, [&](const std::string& grid) { return std::filesystem::equivalent(grid, path, absent); });
+  return std::ranges::any_of(input.grids,
+                             [&](const std::string& grid) { return io::is_same_file(grid, path); });
 }
 
 /// Finds the grid and the selection.
@@ -208,6 +208,11 @@ std::vector<Catalog> scan_files(const parallel::Communicator& comm, std::span<co
     const Range share = even_share(std::ssize(uses), comm.size(), comm.rank());
     for (Index i = share.begin; i < share.end; ++i) {
       journal.progress("opening", real(i - share.begin) / real(share.size()));
+      io::remote::expect_headers(i - share.begin, share.size(), [&](Index next) {
+        const Use use = uses[share.begin + next].front();
+        const std::string& path = requests[use.field].paths[use.place];
+        return is_listed(path) ? "" : path;
+      });
       for (const Use use : uses[i]) {
         const std::string& path = requests[use.field].paths[use.place];
         auto header = about(path, [&] {

@@ -8,7 +8,10 @@
 #include "core/text.hpp"
 #include "dataset/pivot/table_names.hpp"
 #include "dataset/tables/text_lines.hpp"
+#include "io/bytes/names.hpp"
+#include "io/bytes/paths.hpp"
 #include "io/formats/formats.hpp"
+#include "io/remote/network.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -28,7 +31,24 @@ std::string natural_key(std::string_view name) {
   return key + '\0' + std::string(name);
 }
 
+bool is_pattern(const std::string& name) { return name.find_first_of("*?[{") != std::string::npos; }
+
+/// For a loop that looks at each of these.
+void expect_names(Index i, const std::vector<std::string>& names) {
+  if (is_url(names[i]))
+    io::remote::expect_headers(i, std::ssize(names),
+                               [&](Index next) { return is_pattern(names[next]) ? "" : names[next]; });
+}
+
+/// The name itself if it exists.
 std::vector<std::string> matches_of(const std::string& pattern) {
+  if (is_url(pattern) && is_pattern(pattern)) {
+    if (std::vector<std::string> urls = io::remote::matches_of(pattern);
+        !urls.empty() || pattern.find('*') != std::string::npos)
+      return urls;
+  }
+  if (about(pattern, [&] { return io::exists(pattern); })) return {pattern};
+  if (is_url(pattern)) return {};
   glob_t found{};
   std::vector<std::string> paths;
   // NOLINTNEXTLINE(concurrency-mt-unsafe)
@@ -56,7 +76,8 @@ class Expansion {
     std::map<std::string, std::string> by_name;
     for (const std::string& path : files_.data) {
       std::error_code unreadable;  // Reported when the file is opened.
-      const auto [earlier, is_new] = by_identity.emplace(fs::weakly_canonical(path, unreadable), path);
+      const auto [earlier, is_new] = by_identity.emplace(
+          is_url(path) ? io::resolved(path) : fs::weakly_canonical(path, unreadable), path);
       if (!is_new && !unreadable) {
         throw input_error("{} and {} are the same file. Name each input once.", earlier->second, path);
       }
@@ -69,19 +90,20 @@ class Expansion {
 
  private:
   void add(const std::string& name) {
-    const std::vector<std::string> paths = io::exists(name) ? std::vector{name} : matches_of(name);
-    if (paths.empty() && name.find_first_of("*?[") != std::string::npos) {
-      throw input_error("{}: no file matches this pattern. Check it, and the folder you are in.", name);
+    const std::vector<std::string> paths = matches_of(name);
+    if (paths.empty()) {
+      throw input_error("{}: {}{}.", name,
+                        name.find_first_of("*?[") != std::string::npos
+                            ? "no file matches this pattern. Check it"
+                            : "there is no such file. Check the name",
+                        is_url(name) ? "" : ", and the folder you are in");
     }
-    if (paths.empty())
-      throw input_error("{}: there is no such file. Check the name, and the folder you are in.", name);
     for (const std::string& path : paths) {
-      std::error_code error;
-      if (fs::is_directory(path, error) && io::format_of(path) == nullptr) {
-        add_folder(path);
-      } else {
-        files_.data.push_back(path);
-      }
+      const bool is_plain_folder = about(path, [&] {
+        const auto bytes = io::open_bytes(path);
+        return bytes->is_folder() && io::format_of(*bytes) == nullptr;
+      });
+      is_plain_folder ? add_folder(path) : files_.data.push_back(path);
     }
   }
 
@@ -89,21 +111,20 @@ class Expansion {
   void add_folder(const std::string& folder) {
     const std::size_t before = files_.data.size();
     std::vector<std::string> ignored;
-    std::error_code error;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-      const std::string path = entry.path();
-      if (entry.path().filename().string().starts_with('.')) continue;
+    for (std::string name : about(folder, [&] { return io::open_bytes(folder)->list(""); })) {
+      if (name.starts_with('.')) continue;
+      const bool is_folder = name.ends_with('/');
+      if (is_folder) name.pop_back();
+      const std::string path = io::joined(folder, name);
       std::error_code unreadable;
       const bool is_data =
           io::is_named_like_data(path) ||
-          ((entry.is_regular_file(unreadable) || entry.is_directory(unreadable)) && about(path, [&] {
+          ((is_folder || is_url(path) || fs::is_regular_file(path, unreadable)) && about(path, [&] {
              const io::Format* format = io::format_of(path);
              return format != nullptr && !format->may_be_other;
            }));
       (is_data ? files_.data : ignored).push_back(path);
     }
-    if (error)
-      throw input_error("{}: the folder cannot be read: {}. Check its permissions.", folder, error.message());
     if (files_.data.size() == before) {
       if (const auto tables = tables_in_folder(folder); !tables.empty()) return append(files_.data, tables);
       throw input_error(
@@ -118,19 +139,26 @@ class Expansion {
     }
   }
 
-  /// A relative name is looked for in the current folder, and then beside the list.
+  /// A relative name is looked for in the current folder, and then beside the list. A list from a server
+  /// cannot name local files.
   void add_list(const std::string& list) {
     const std::size_t before = files_.data.size();
     files_.lists.push_back(list);
+    std::vector<std::string> names;
     for_each_line(list, [&](std::string_view line) {
       if (trim(line).starts_with('#')) return;
-      const std::string name(unquoted(line));
+      const std::string name = admit(std::string(unquoted(line)));
+      if (is_url(name)) return names.push_back(name);
       const std::string beside = fs::path(list).parent_path() / name;
-      const auto is_found = [](const std::string& path) {
-        return io::exists(path) || !matches_of(path).empty();
-      };
-      add(!is_found(name) && is_found(beside) ? beside : name);
+      if (is_url(list) && !is_url(beside))
+        throw input_error("a list from a server cannot name the local file {}.", name);
+      is_url(list) ? names.push_back(beside)
+                   : add(matches_of(name).empty() && !matches_of(beside).empty() ? beside : name);
     });
+    for (Index i = 0; i < std::ssize(names); ++i) {
+      expect_names(i, names);
+      about(list, [&] { add(names[i]); });
+    }
     if (files_.data.size() == before)
       throw input_error("{}: the list names no file. Put one on each line.", list);
   }
@@ -141,12 +169,21 @@ class Expansion {
 
 }  // namespace
 
-InputFiles expand_inputs(const std::vector<std::string>& arguments, Journal& journal) {
-  if (arguments.empty())
-    throw input_error("there is no input. Name a file, a folder, a quoted glob or @list.");
-  Expansion expansion(journal);
-  for (const std::string& argument : arguments) expansion.add_argument(argument);
-  return expansion.finish();
+InputFiles expand_inputs(const parallel::Communicator& comm, const std::vector<std::string>& arguments,
+                         Journal& journal) {
+  InputFiles files = comm.from_root([&] {
+    if (arguments.empty())
+      throw input_error("there is no input. Name a file, a folder, a quoted glob or @list.");
+    Expansion expansion(journal);
+    for (Index i = 0; i < std::ssize(arguments); ++i) {
+      expect_names(i, arguments);
+      expansion.add_argument(arguments[i]);
+    }
+    return expansion.finish();
+  });
+  const std::vector<std::byte> findings = comm.from_root(io::remote::findings);
+  comm.agree([&] { io::remote::adopt(findings); });
+  return files;
 }
 
 }  // namespace eofkit::dataset

@@ -5,6 +5,7 @@
 
 #include "core/journal.hpp"
 #include "io/memory_file.hpp"
+#include "parallel/communicator.hpp"
 
 namespace eofkit::dataset {
 
@@ -19,7 +20,9 @@ struct InputFiles {
   void serialize(auto& archive) { archive(data, lists); }
 };
 
-/// Expands folders, globs and `@list` files. A name that exists is never taken for a glob.
-[[nodiscard]] InputFiles expand_inputs(const std::vector<std::string>& arguments, Journal& journal);
+/// Collective. Expands folders, globs and `@list` files. A path that exists is never taken for a glob. All
+/// ranks then know the secrets of the URLs, and the versions of their files.
+[[nodiscard]] InputFiles expand_inputs(const parallel::Communicator& comm,
+                                       const std::vector<std::string>& arguments, Journal& journal);
 
 }  // namespace eofkit::dataset

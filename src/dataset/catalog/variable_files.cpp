@@ -1,7 +1,9 @@
 #include "dataset/catalog/variable_files.hpp"
 
 #include "cf/axes.hpp"
+#include "dataset/saved/listed_files.hpp"
 #include "dataset/views/view.hpp"
+#include "io/remote/network.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -23,6 +25,9 @@ std::vector<VariableFiles> find_variables(const parallel::Communicator& comm,
   comm.agree([&] {
     const Range share = even_share(std::ssize(paths), comm.size(), comm.rank());
     for (Index file = share.begin; file < share.end; ++file) {
+      io::remote::expect_headers(file - share.begin, share.size(), [&](Index i) {
+        return is_listed(paths[share.begin + i]) ? "" : paths[share.begin + i];
+      });
       const View view = about(paths[file], [&] { return View(paths[file]); });
       const Schema& schema = view.schema();
       for (Index i = 0; i < count; ++i) {

@@ -3,13 +3,14 @@
 #include <csv.h>
 
 #include "core/text.hpp"
-#include "io/bytes/posix_file.hpp"
+#include "io/bytes/byte_source.hpp"
 
 namespace eofkit::dataset {
 
 void for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  const io::PosixFile file = about(path, [&] { return io::PosixFile(path); });
+  const auto file = about(path, [&] { return io::open_bytes(path); });
+  const Index size = about(path, [&] { return file->size(); });
   Index number = 1;
   std::string line;
   const auto end_line = [&] {
@@ -21,9 +22,9 @@ void for_each_line(const std::string& path, const std::function<void(std::string
   try {
     std::string block;
     char previous = 0;
-    for (Index offset = 0; offset < file.size(); offset += std::ssize(block)) {
-      block.resize(std::min(mebibyte, file.size() - offset));
-      file.read(offset, std::as_writable_bytes(std::span(block)));
+    for (Index offset = 0; offset < size; offset += std::ssize(block)) {
+      block.resize(std::min(mebibyte, size - offset));
+      file->fill(offset, std::as_writable_bytes(std::span(block)));
       for (auto at = block.begin(); at != block.end(); previous = *at++) {
         const auto end =
             std::find_if(at, block.end() - 1, [](char c) { return c == '\n' || c == '\r' || c == '\0'; });

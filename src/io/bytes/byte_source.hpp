@@ -53,6 +53,8 @@ class ByteSource {
   /// `buffer` grows only for bytes that a file really has.
   virtual void read(std::span<const ByteRange> batch, std::vector<std::byte>& buffer,
                     const Arrival& arrived) const = 0;
+  /// Advice that these will soon be read. It does not wait, and only a server heeds it.
+  virtual void expect(std::span<const ByteRange> /*batch*/) const {}
 
   /// A number that changes when the source is written, replaced or deleted; 0 if there is none. For a folder,
   /// it follows the names in it, and with `deep` every file and folder within.

@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 
 #include "core/random.hpp"
+#include "core/url.hpp"
 #include "io/bytes/byte_source.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/bytes/posix_file.hpp"
+#include "io/remote/network.hpp"
 
 namespace eofkit::io {
 namespace {
@@ -106,6 +108,7 @@ class LocalBytes final : public ByteSource {
 }  // namespace
 
 std::shared_ptr<const ByteSource> open_bytes(const std::string& name) {
+  if (is_url(name)) return remote::open(name);
   return std::make_shared<LocalBytes>(name);
 }
 

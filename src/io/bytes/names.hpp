@@ -1,19 +1,12 @@
 // The names of sources, which are paths or URLs.
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "core/url.hpp"
 
 namespace eofkit::io {
 
-/// Whether it names something on a server.
-[[nodiscard]] inline bool is_url(std::string_view name) {
-  return name.starts_with("s3://") || name.starts_with("gs://") || name.starts_with("https://") ||
-         name.starts_with("http://");
-}
-
-/// The name under which a URL is known.
-[[nodiscard]] inline std::string admit(const std::string& url) { return url.substr(0, url.find('?')); }
+using eofkit::admit;
+using eofkit::is_url;
 
 /// The name of what lies under `key` in a folder.
 [[nodiscard]] inline std::string joined(std::string folder, std::string_view key) {

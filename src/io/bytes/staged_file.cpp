@@ -10,11 +10,14 @@
 #include <sys/syscall.h>
 
 #include "core/text.hpp"
+#include "core/url.hpp"
 #include "eofkit/run.hpp"
 #include "io/arrow/arrow.hpp"
 #include "io/bytes/disk.hpp"
 #include "io/bytes/posix_file.hpp"
 #include "io/formats/formats.hpp"
+#include "io/remote/network.hpp"
+#include "io/remote/uploads.hpp"
 
 namespace eofkit {
 namespace {
@@ -77,23 +80,53 @@ void remove_partial_outputs() noexcept {
 
 namespace io {
 
-StagedFile::StagedFile(std::string path, Kind kind) : path_(std::move(path)), kind_(kind) {
+namespace {
+
+/// For what has the name of a folder that is to be written.
+void check_replaceable(const ByteSource& old, const std::string& output) {
+  const bool is_of_tables = has_parquet_suffix(output);
+  if (old.is_folder()) {
+    const std::vector<std::string> names = old.list("");
+    const auto is_spectrum = [](const std::string& name) {
+      return is_one_of(name, {"spectrum.parquet", "spectrum.parquet/"});
+    };
+    if (names.empty() || (is_of_tables ? std::ranges::any_of(names, is_spectrum) : format_of(old) != nullptr))
+      return;
+  }
+  throw input_error("this exists and is not {}, so it is not replaced. Choose another name.",
+                    is_of_tables ? "a folder of modes" : "a Zarr store");
+}
+
+}  // namespace
+
+void StagedFile::prepare_bucket() {
+  if (!path_.starts_with("s3://")) throw input_error("only s3:// can be written to. Choose another output.");
+  const std::size_t slash = path_.find('/', 5);
+  if (slash == std::string::npos || path_.find_first_not_of('/', slash) == std::string::npos ||
+      (kind_ == Kind::file && path_.ends_with('/')))
+    throw input_error("this is a folder. Give the name of a file to write.");
+  target_ = fs::absolute(remote::scratch_folder()) / "upload";
+  if (kind_ == Kind::file) return remote::try_upload(path_);
+  prefix_ = std::make_unique<remote::StagedPrefix>(path_);
+  if (const auto old = open_bytes(path_); old->has("") && !remote::StagedPrefix::is_unfinished(path_))
+    check_replaceable(*old, path_);
+}
+
+void StagedFile::prepare_path() {
   std::error_code error;
   target_ = fs::weakly_canonical(fs::absolute(path_), error);
   if (error)
     throw input_error("{}: it cannot be written: {}. Choose another output.", path_, error.message());
-  if (kind == Kind::store) {
+  if (kind_ == Kind::store) {
     if (!target_.has_filename()) target_ = target_.parent_path();
-    const bool is_of_tables = has_parquet_suffix(path_);
-    const auto is_alike = [&] {
-      return is_of_tables ? fs::exists(target_ / "spectrum.parquet") : format_of(target_) != nullptr;
-    };
-    if (fs::exists(target_) && !(fs::is_directory(target_) && (fs::is_empty(target_) || is_alike())))
-      throw input_error("{}: this exists and is not {}, so it is not replaced. Choose another name.", path_,
-                        is_of_tables ? "a folder of modes" : "a Zarr store");
+    if (fs::exists(target_)) about(path_, [&] { check_replaceable(*open_bytes(target_), path_); });
   } else if (!target_.has_filename() || (fs::exists(target_) && !fs::is_regular_file(target_))) {
     throw input_error("{}: this is a folder or a device. Give the name of a file to write.", path_);
   }
+}
+
+StagedFile::StagedFile(std::string path, Kind kind) : path_(admit(std::move(path))), kind_(kind) {
+  is_url(path_) ? about(path_, [&] { prepare_bucket(); }) : prepare_path();
   staging_path_ = target_.parent_path() / fmt::format(".eofkit-{:08x}.partial", std::random_device()());
   if (!create_new(staging_path_, kind)) {
     throw input_error("{}: it cannot be written: {}. Check that the folder {} exists and is writable.", path_,
@@ -135,6 +168,9 @@ void StagedFile::write_text(std::string_view text) const {
 }
 
 void StagedFile::commit() {
+  if (is_url(path_))
+    return about(
+        path_, [&] { prefix_ ? prefix_->commit(staging_path_) : remote::upload_file(staging_path_, path_); });
   // A folder cannot be renamed over another, so the two change places. The older store then goes as a
   // partial one would, on a signal too.
   const char* staging = staging_path_.c_str();

@@ -1,15 +1,18 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "core/index.hpp"
+#include "io/remote/staged_prefix.hpp"
 
 namespace eofkit::io {
 
 /// An output that appears whole or not at all. It is written under a hidden name in its own folder and then
-/// renamed. If it is not committed, the hidden file goes and an older output stays.
+/// renamed. If it is not committed, the hidden file goes and an older output stays. One for S3 waits in the
+/// scratch folder instead, and is then sent.
 class StagedFile {
  public:
   /// A `store` is a folder: of Zarr, or of modes as Parquet. It replaces only its like, or an empty folder.
@@ -28,6 +31,8 @@ class StagedFile {
   [[nodiscard]] const std::string& path() const { return path_; }
   /// Where to write.
   [[nodiscard]] const std::string& staging_path() const { return staging_path_; }
+  /// For a folder in a bucket, where ranks may put its files directly. Otherwise empty.
+  [[nodiscard]] std::string staging_url() const { return prefix_ ? prefix_->staging_url() : ""; }
 
   /// Throws unless the file can grow by about this size. HDF5 cannot recover from a failed write, so this
   /// comes first.
@@ -37,10 +42,14 @@ class StagedFile {
   void commit();
 
  private:
+  void prepare_bucket();
+  void prepare_path();
+
   std::string path_;
   Kind kind_;
   std::filesystem::path target_;  ///< Behind any symbolic link.
   std::string staging_path_;
+  std::unique_ptr<remote::StagedPrefix> prefix_;
 };
 
 }  // namespace eofkit::io

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "core/url.hpp"
 #include "io/memory_file.hpp"
 
 namespace eofkit::io {
@@ -51,6 +52,10 @@ std::shared_ptr<const File> open_file(const std::shared_ptr<const ByteSource>& b
   if (const Format* format = format_of(*bytes)) return format->open(bytes);
   if (bytes->is_folder()) return zarr_format.open(bytes);  // It says what the folder lacks.
   if (bytes->size() == 0) throw input_error("the file is empty. {}", replace_the_file);
+  if (is_url(bytes->name()) && trim(bytes->text_at(0, 64)).starts_with('<'))
+    throw input_error(
+        "the server sends a web page, and no data. Use the link that downloads the file, with any "
+        "signature.");
   throw input_error(
       "this is not a NetCDF, HDF5 or GRIB file. Check the name, and unpack it if it is an archive.");
 }

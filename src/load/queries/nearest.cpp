@@ -100,7 +100,12 @@ class Census {
     const std::vector<Range> times = survey_.stretches(Range{0, survey_.samples()});
     const Range share =
         even_share(std::ssize(times) * std::ssize(blocks), survey_.comm().size(), survey_.comm().rank());
+    ReadAhead ahead(share.size(), [&](Index task, int worker) {
+      const auto [stretch, block] = std::div(share.begin + task, std::ssize(blocks));
+      return survey_.expect(worker, blocks_.box(blocks[block]), times[stretch]);
+    });
     const auto read_part = [&](Index task, int worker, parallel::Mailbox& /*unused*/) {
+      ahead.reach(task, worker);
       const Box block = blocks_.box(blocks[(share.begin + task) % std::ssize(blocks)]);
       std::vector<bool> seen(volume(block));
       survey_.read(worker, block, times[(share.begin + task) / std::ssize(blocks)],

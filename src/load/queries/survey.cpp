@@ -101,6 +101,10 @@ void Survey::run(parallel::Tasks tasks) const {
   parallel::run_tasks(comm_, pool_, tasks, journal_);
 }
 
+bool Survey::expect(int worker, const plan::Tile& tile) {
+  return std::visit([&](auto& reader) { return reader->expect(tile); }, readers_[worker]);
+}
+
 void Survey::read_points(int worker, const plan::Tile& tile, std::span<const Index> positions,
                          const LineVisitor& visit) {
   const cf::Packing packing = source_.packing_of(tile.columns.begin);
@@ -122,7 +126,12 @@ void Survey::read_at(std::span<const Index> places, Range samples,
   // A rank takes neighbouring stretches, so that each file is opened by few.
   const std::vector<Range> times = stretches(samples);
   const Range share = even_share(std::ssize(times) * std::ssize(clusters), comm_.size(), comm_.rank());
+  ReadAhead ahead(share.size(), [&](Index task, int worker) {
+    const auto [stretch, cluster] = std::div(share.begin + task, std::ssize(clusters));
+    return expect(worker, {times[stretch], clusters[cluster].box});
+  });
   const auto read_cluster = [&](Index task, int worker, parallel::Mailbox& /*unused*/) {
+    ahead.reach(task, worker);
     const Cluster& cluster = clusters[(share.begin + task) % std::ssize(clusters)];
     const Range stretch = times[(share.begin + task) / std::ssize(clusters)];
     read_points(worker, {stretch, cluster.box}, cluster.positions,

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "core/footprint.hpp"
+#include "load/read/read_ahead.hpp"
 #include "load/reduce/column_reader.hpp"
 #include "parallel/tasks.hpp"
 
@@ -47,6 +48,10 @@ class Survey {
   void run(parallel::Tasks tasks) const;
   /// Within a task.
   void read(int worker, const Box& block, Range stretch, const LineVisitor& visit);
+  /// For a `ReadAhead` of such reads.
+  bool expect(int worker, const Box& block, Range stretch) {
+    return expect(worker, {stretch, cropping_.hull(block)});
+  }
   /// Collective. On some rank and thread, calls `visit(i, sample, value)` for each of `places` at each of
   /// `samples`. Only the chunks that hold them are read.
   void read_at(std::span<const Index> places, Range samples,
@@ -59,6 +64,7 @@ class Survey {
  private:
   using Reader = std::variant<std::unique_ptr<TileSource<float>>, std::unique_ptr<TileSource<double>>>;
 
+  bool expect(int worker, const plan::Tile& tile);
   /// Reads the points at `positions` in a tile of the stored grid, or without those all.
   void read_points(int worker, const plan::Tile& tile, std::span<const Index> positions,
                    const LineVisitor& visit);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "load/read/read_ahead.hpp"
 #include "load/read/tile_reader.hpp"
 
 namespace eofkit::load {
@@ -19,14 +20,32 @@ class CroppedReader {
     const Range samples = variable_.time_axis() ? box[*variable_.time_axis()] : Range{0, 1};
     const std::vector<Index> columns = variable_.columns_of(samples);
     const Cuts blocks = cropping_.blocks(variable_.without_time(box));
-    for (const Range stretch : cropping_.stretches(columns)) {
+    const std::vector<Range> stretches = cropping_.stretches(columns);
+    ReadAhead ahead(std::ssize(stretches) * blocks.count(), [&](Index i, int /*worker*/) {
+      const Range stretch = stretches[i / blocks.count()];
+      return reader_.expect({{columns[stretch.begin], columns[stretch.end - 1] + 1},
+                             cropping_.hull(blocks.box(i % blocks.count()))});
+    });
+    Index reads = 0;
+    for (const Range stretch : stretches) {
       const Range own = {samples.begin + stretch.begin, samples.begin + stretch.end};
       for (Index number = 0; number < blocks.count(); ++number) {
+        ahead.reach(reads++);
         const Box block = blocks.box(number);
         visit(variable_.with_time(block, own),
               read_tile(block, std::span(columns).subspan(stretch.begin, stretch.size())));
       }
     }
+  }
+
+  /// Advice that some reader will read `box`. A large one is announced as it is read, and gives false.
+  bool expect(const Box& box) {
+    if (volume(box) > 4 * cropping_.tile_size()) return false;
+    const std::vector<Index> columns =
+        variable_.columns_of(variable_.time_axis() ? box[*variable_.time_axis()] : Range{0, 1});
+    const auto [first, last] = std::ranges::minmax(columns);
+    return last - first < 2 * std::ssize(columns) &&
+           reader_.expect({{first, last + 1}, cropping_.hull(variable_.without_time(box))});
   }
 
  private:

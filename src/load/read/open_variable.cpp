@@ -1,5 +1,8 @@
 #include "load/read/open_variable.hpp"
 
+#include "core/url.hpp"
+#include "io/remote/network.hpp"
+
 namespace eofkit::load {
 
 Shape units_of(const dataset::SourceFile& file) {
@@ -35,16 +38,21 @@ plan::Cropping cropping_of(const dataset::SelectedVariable& variable, const plan
 }
 
 OpenVariable::OpenVariable(dataset::SelectedVariable variable, std::shared_ptr<const io::Array> first)
-    : variable_(std::move(variable)) {
+    : variable_(std::move(variable)),
+      is_remote_(std::ranges::any_of(variable_.files(), is_url, &dataset::SourceFile::path)),
+      files_ahead_(is_remote_ ? io::remote::files_ahead() : 0) {
   if (first) recent_.push_back({0, std::move(first)});
   opens_ = std::ssize(recent_);
 }
 
-std::shared_ptr<const io::Array> OpenVariable::array(Index file) {
+std::shared_ptr<const io::Array> OpenVariable::array(Index file, bool is_early) {
+  if (!is_early) in_use_ = file;
   const std::scoped_lock lock(mutex_);
   if (const auto found = std::ranges::find(recent_, file, &Entry::file); found != recent_.end())
     return found->array;
-  if (std::ssize(recent_) > plan::files_per_slab + 2) recent_.pop_front();
+  if (std::ssize(recent_) > plan::files_per_slab + 2 + files_ahead_) recent_.pop_front();
+  const std::span<const dataset::SourceFile> rest = variable_.files().subspan(file);
+  if (is_remote_) io::remote::expect_headers(0, std::ssize(rest), [&](Index i) { return rest[i].path; });
   recent_.push_back({file, variable_.open(file)});
   ++opens_;
   return recent_.back().array;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -35,8 +36,11 @@ class OpenVariable {
   explicit OpenVariable(dataset::SelectedVariable variable, std::shared_ptr<const io::Array> first = nullptr);
 
   [[nodiscard]] const dataset::SelectedVariable& variable() const { return variable_; }
-  /// Threads may call this at once, and nothing else.
-  [[nodiscard]] std::shared_ptr<const io::Array> array(Index file);
+  /// Whether any of its files is on a server.
+  [[nodiscard]] bool is_remote() const { return is_remote_; }
+  /// Threads may call these two at once, and nothing else. A file is opened `early` to announce its reads.
+  [[nodiscard]] std::shared_ptr<const io::Array> array(Index file, bool is_early = false);
+  [[nodiscard]] bool is_too_early_for(Index file) const { return file > in_use_ + files_ahead_; }
   /// How many times a file has been opened.
   [[nodiscard]] Index opens() const { return opens_; }
 
@@ -59,6 +63,9 @@ class OpenVariable {
   };
 
   dataset::SelectedVariable variable_;
+  bool is_remote_;
+  Index files_ahead_;
+  std::atomic<Index> in_use_ = 0;  ///< The file that was last read.
   std::mutex mutex_;
   std::deque<Entry> recent_;
   Index opens_ = 0;

@@ -4,6 +4,7 @@
 
 #include "core/random.hpp"
 #include "load/plan/schedule.hpp"
+#include "load/read/read_ahead.hpp"
 
 namespace eofkit::load {
 namespace {
@@ -16,20 +17,27 @@ std::vector<Index> count_valid(const parallel::Communicator& comm, const plan::T
   const Index bins = ceil_div(volume(grid), bin_size);
   std::vector<Index> counts(probes.size() * bins);
   comm.agree([&] {
+    std::vector<std::pair<Index, plan::Tile>> tiles;  // With their probes.
     Index turn = 0;
     for (Index probe = 0; probe < probes.size(); ++probe) {
       const Index column = plan::probed_column(tiling, probes.begin + probe);
-      const Range layer = tiling.layer_at(column);
       const plan::Bricks& bricks = tiling.bricks_of(tiling.slab_at(column));
       for (Index brick = 0; brick < bricks.count(); ++brick) {
-        if (turn++ % comm.size() != comm.rank()) continue;
-        const Piece<Value> piece = reader.read({layer, bricks.box(brick)});
-        const Index run = run_length(grid, piece.brick);
-        for (Index start = 0; start < piece.positions.end; start += run) {
-          const Index first_point = position_in(grid, piece.brick, start);
-          for (Index i = 0; i < run; ++i)
-            counts[probe * bins + (first_point + i) / bin_size] += piece.has_value(start + i) ? 1 : 0;
-        }
+        if (turn++ % comm.size() == comm.rank())
+          tiles.emplace_back(probe, plan::Tile{tiling.layer_at(column), bricks.box(brick)});
+      }
+    }
+    ReadAhead ahead(std::ssize(tiles),
+                    [&](Index i, int /*worker*/) { return reader.expect(tiles[i].second); });
+    Index reads = 0;
+    for (const auto& [probe, tile] : tiles) {
+      ahead.reach(reads++);
+      const Piece<Value> piece = reader.read(tile);
+      const Index run = run_length(grid, piece.brick);
+      for (Index start = 0; start < piece.positions.end; start += run) {
+        const Index first_point = position_in(grid, piece.brick, start);
+        for (Index i = 0; i < run; ++i)
+          counts[probe * bins + (first_point + i) / bin_size] += piece.has_value(start + i) ? 1 : 0;
       }
     }
   });
@@ -70,12 +78,20 @@ double least_valid_fraction(const parallel::Communicator& comm, const plan::Tili
   };
   std::array<double, 2> moments = {};
   comm.agree([&] {
+    std::vector<std::pair<Index, plan::Tile>> tiles;  // With the bricks of their slabs.
     for (Index draw = comm.rank(); draw < draws; draw += comm.size()) {
       const Index column = below(tiling.source().columns(), 2 * draw);
       const Index slab = tiling.slab_at(column);
       const Index bricks = tiling.bricks_of(slab).count();
       plan::Tile tile = tiling.tile({slab, below(bricks, 2 * draw + 1)});
       if (tiling.source().points_per_line() > 1) tile.columns = tiling.layer_at(column);
+      tiles.emplace_back(bricks, std::move(tile));
+    }
+    ReadAhead ahead(std::ssize(tiles),
+                    [&](Index i, int /*worker*/) { return reader.expect(tiles[i].second); });
+    Index reads = 0;
+    for (const auto& [bricks, tile] : tiles) {
+      ahead.reach(reads++);
       const Piece<Value> piece = reader.read(tile);
       Index valid = 0;
       for (Index position = 0; position < piece.positions.end; ++position)

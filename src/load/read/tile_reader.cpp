@@ -2,6 +2,7 @@
 
 #include "core/vectorised.hpp"
 #include "io/memory_file.hpp"
+#include "load/read/announce.hpp"
 
 namespace eofkit::load {
 namespace {
@@ -64,7 +65,13 @@ Piece<Value> TileReader<Value>::read(const plan::Tile& tile) {
 }
 
 template <class Value>
+bool TileReader<Value>::expect(const plan::Tile& tile) {
+  return announce(open_, tile, true);
+}
+
+template <class Value>
 std::span<Value> TileReader<Value>::read_in_file_order(const plan::Tile& tile) {
+  announce(open_, tile, false);
   const Index points = volume(tile.brick);
   if (tile.brick != brick_) {
     brick_ = tile.brick;

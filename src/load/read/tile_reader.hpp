@@ -15,6 +15,8 @@ class TileSource {
   /// The whole tile, with NaN at the points that are not selected, valid until the next call. Errors name the
   /// file.
   [[nodiscard]] virtual Piece<Value> read(const plan::Tile& tile) = 0;
+  /// Advice, for servers, that it or another reader will read this tile. False if it is too early for that.
+  virtual bool expect(const plan::Tile& tile) = 0;
 };
 
 /// Reads, decodes, masks and screens the tiles of a variable, across its files. Only the chunks that hold
@@ -26,6 +28,7 @@ class TileReader final : public TileSource<Value> {
   explicit TileReader(OpenVariable& open, bool masks = true);
 
   [[nodiscard]] Piece<Value> read(const plan::Tile& tile) override;
+  bool expect(const plan::Tile& tile) override;
   /// The same values in the order of the file: lines × steps × the points of a line.
   [[nodiscard]] std::span<Value> read_in_file_order(const plan::Tile& tile);
 

@@ -2,6 +2,7 @@
 
 #include "load/reduce/column_reader.hpp"
 
+#include "load/read/read_ahead.hpp"
 #include "load/reduce/read_stages.hpp"
 #include "transform/weighted_means.hpp"
 
@@ -30,7 +31,11 @@ class ReducingReader final : public TileSource<Value> {
     tile_.resize(size);
     if (parts_.are_pooled()) sums_.assign(size, 0);
     pools_.resize(parts_.are_pooled() ? tile.columns.size() / parts_.width : 0);
-    for (const Range run : column_source_.runs_for(tile.columns)) {
+    const std::vector<Range> runs = column_source_.runs_for(tile.columns);
+    ReadAhead ahead(std::ssize(runs),
+                    [&](Index i, int /*worker*/) { return maps_->expect(runs[i], tile.brick); });
+    for (const Range& run : runs) {
+      ahead.reach(&run - runs.data());
       maps_->load(run, tile.brick);
       for (Index column = run.begin; column < run.end; ++column)
         add_source(column_source_.step_of(column), maps_->map(column));
@@ -38,6 +43,14 @@ class ReducingReader final : public TileSource<Value> {
     for (Index start = 0; start < size && parts_.are_pooled(); start += parts_.width * points_)
       finish_pool(start);
     return {tile.columns, tile.brick, {0, points_}, tile_.data(), 1, points_};
+  }
+
+  /// A tile of many runs announces them as it is read. Sooner, they would crowd out those that are needed
+  /// first.
+  bool expect(const plan::Tile& tile) override {
+    const std::vector<Range> runs = column_source_.runs_for(tile.columns);
+    return runs.size() <= 4 &&
+           std::ranges::all_of(runs, [&](Range run) { return maps_->expect(run, tile.brick); });
   }
 
  private:

@@ -63,6 +63,10 @@ class LoggedReader final : public TileSource<Value> {
     return piece;
   }
 
+  bool expect(const plan::Tile& tile) override {
+    return tiles_.log->has(tiles_.key_of(tile)) || reader_->expect(tile);
+  }
+
  private:
   Piece<Value> replay(const plan::Tile& tile, std::span<const std::byte> record) {
     findings_.add(record);

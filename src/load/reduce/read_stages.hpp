@@ -23,6 +23,11 @@ class ReadStage final : public transform::MapStage {
     map_.resize(volume(box));
   }
 
+  bool expect(Range columns, const Box& box) override {
+    const Index own = columns_.empty() ? columns.begin : columns_[columns.begin];
+    return reader_.expect({{own, own + columns.size()}, box});
+  }
+
   std::span<double> map(Index column) override {
     unpack(tile_.values + (column - first_) * tile_.step_stride, tile_.point_stride, packing_, map_);
     return map_;

@@ -55,7 +55,7 @@ void BandReader<Value>::expect(Index band) {
     for (Index number = 0; number < std::ssize(field.files); ++number) {
       const dataset::SourceFile& file = field.files[number];
       const Range own = intersect(tile.columns, file.columns);
-      if (own.empty() || !file.chunks.empty() || !file.is_as_stored) continue;
+      if (own.empty() || !file.chunks.empty() || !file.is_as_stored || files_->is_remote()) continue;
       if (std::exchange(columns, own) != own)
         parts.emplace_back(about(file.path, [&] { return files_->array(number); }), std::vector<Box>());
       const Index first = file.steps[own.begin - file.columns.begin];

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "load/plan/ownership.hpp"
+#include "load/read/read_ahead.hpp"
 #include "load/reduce/column_reader.hpp"
 #include "parallel/tasks.hpp"
 
@@ -33,7 +34,11 @@ class Distributor {
   void run(parallel::ThreadPool& pool, std::span<const plan::TileId> tiles,
            std::span<const std::unique_ptr<TileSource<Value>>> readers, const Journal& journal,
            const std::function<void()>& after_reads) {
+    ReadAhead ahead(std::ssize(tiles), [&](Index task, int worker) {
+      return readers[worker]->expect(tiling_.tile(tiles[task]));
+    });
     const auto read_tile = [&](Index task, int worker, parallel::Mailbox& mailbox) {
+      ahead.reach(task, worker);
       deliver(mailbox, tiles[task], readers[worker]->read(tiling_.tile(tiles[task])));
     };
     parallel::run_tasks(comm_, pool,

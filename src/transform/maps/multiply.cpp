@@ -19,6 +19,10 @@ class MultiplyStage final : public MapStage {
     if (factor_) factor_->load(columns, box);
   }
 
+  bool expect(Range columns, const Box& box) override {
+    return input_->expect(columns, box) && (!factor_ || factor_->expect(columns, box));
+  }
+
   std::span<double> map(Index column) override {
     const std::span<double> values = input_->map(column);
     if (factor_) {

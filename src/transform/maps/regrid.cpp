@@ -34,6 +34,17 @@ Index source_length(const Regridding::TargetAxis& axis, Range entries) {
   return std::max<Index>(1, length);
 }
 
+/// Every choice of one range along each axis.
+std::vector<Box> boxes_of(const std::vector<std::vector<Range>>& ranges) {
+  std::vector<Box> boxes(1);
+  for (const std::vector<Range>& along : ranges) {
+    for (const Box& box : std::exchange(boxes, {})) {
+      for (const Range range : along) boxes.push_back(with(box, std::ssize(box), range));
+    }
+  }
+  return boxes;
+}
+
 /// The source's ranges are gathered into one array for each step, with the gaps between them closed.
 class RegridStage final : public MapStage {
  public:
@@ -45,14 +56,9 @@ class RegridStage final : public MapStage {
     plan(box);
     const Index points = volume(gathered_shape_);
     gathered_.resize(columns.size() * points);
-    Shape counts;
-    for (const std::vector<Range>& ranges : ranges_) counts.push_back(std::ssize(ranges));
-    const Shape strides = strides_of(counts);
-    for (Index part = 0; part < volume(counts); ++part) {
-      Box source;
+    for (const Box& source : boxes_of(ranges_)) {
       Box place;
-      for (std::size_t d = 0; d < ranges_.size(); ++d) {
-        const Range range = source.emplace_back(ranges_[d][part / strides[d] % counts[d]]);
+      for (const Range range : source) {
         const Index start = gathered_index(std::ssize(place), range.begin);
         place.push_back({start, start + range.size()});
       }
@@ -63,6 +69,11 @@ class RegridStage final : public MapStage {
                     whole(gathered_shape_), bytes_of<double>);
       }
     }
+  }
+
+  bool expect(Range columns, const Box& box) override {
+    return std::ranges::all_of(boxes_of(ranges_for(box)),
+                               [&](const Box& source) { return input_->expect(columns, source); });
   }
 
   std::span<double> map(Index column) override {
@@ -84,13 +95,19 @@ class RegridStage final : public MapStage {
     return index < ranges[0].end ? index - ranges[0].begin : ranges[0].size() + index - ranges[1].begin;
   }
 
-  void plan(const Box& box) {
-    ranges_.clear();
-    for (const Index index : regridding_.fixed) ranges_.push_back({{index, index + 1}});
+  /// Along each axis of the source.
+  [[nodiscard]] std::vector<std::vector<Range>> ranges_for(const Box& box) const {
+    std::vector<std::vector<Range>> ranges;
+    for (const Index index : regridding_.fixed) ranges.push_back({{index, index + 1}});
     for (std::size_t d = 0; d < box.size(); ++d) {
       const Regridding::TargetAxis& axis = regridding_.axes[d];
-      if (axis.source != Regridding::absent) ranges_[axis.source] = source_ranges(axis, box[d]);
+      if (axis.source != Regridding::absent) ranges[axis.source] = source_ranges(axis, box[d]);
     }
+    return ranges;
+  }
+
+  void plan(const Box& box) {
+    ranges_ = ranges_for(box);
     gathered_shape_.clear();
     for (const std::vector<Range>& ranges : ranges_)
       gathered_shape_.push_back(

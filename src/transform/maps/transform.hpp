@@ -15,6 +15,8 @@ class MapStage {
 
   /// `columns` lie in one file of the source, and match consecutive ones in one file of each operand.
   virtual void load(Range columns, const Box& box) = 0;
+  /// Advice of a later `load`, which a stage may pass on to its input. False if it is too early for that.
+  virtual bool expect(Range /*columns*/, const Box& /*box*/) { return true; }
   /// One of those steps, unpacked, with NaN for missing. The caller may change it, until the next call.
   [[nodiscard]] virtual std::span<double> map(Index column) = 0;
 

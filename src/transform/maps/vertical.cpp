@@ -159,6 +159,7 @@ class VerticalStage final : public MapStage {
         strides_(strides_of(without(source.grid.shape(), layers.axis))) {}
 
   void load(Range columns, const Box& box) override {
+    expect(columns, box);
     first_ = columns.begin;
     points_ = volume(box);
     offsets_ = box_offsets(box, strides_);
@@ -170,6 +171,10 @@ class VerticalStage final : public MapStage {
       const Range levels = source_.selection.points.hull(slice)[layers_.axis];
       if (!levels.empty()) add_levels(columns, with(box, layers_.axis, levels));
     }
+  }
+
+  bool expect(Range columns, const Box& box) override {
+    return input_->expect(columns, with(box, layers_.axis, Range{0, std::ssize(layers_.thicknesses)}));
   }
 
   std::span<double> map(Index column) override {

@@ -172,6 +172,22 @@ std::optional<Placement> Hdf5Array::placement() const {
   return found;
 }
 
+void Hdf5Array::expect(std::span<const Box> boxes) const {
+  if (!bytes_ || !raw_chunks_ || is_unwritten_) return;
+  Workspace workspace;
+  std::vector<ByteRange> batch;
+  for (const Box& box : boxes) {
+    if (box.size() != extent_.size()) throw changed_shape();
+    const Box present = intersect(box, whole(extent_));
+    if (volume(present) == 0) continue;
+    for (const Index number : raw_chunks_->blocks_in(present)) {
+      const RawChunk raw = locate({*raw_chunks_, number, present}, workspace);
+      if (raw.offset) batch.push_back({{}, raw.offset, raw.size});
+    }
+  }
+  bytes_->expect(batch);
+}
+
 void Hdf5Array::read_chunks(const Box& part, const Box& box, Destination values, Workspace& workspace) const {
   Batch<RawChunk> batch(bytes_.get(), workspace.bytes, [&](const RawChunk& raw, std::optional<Index>) {
     decode(raw, box, values, workspace);

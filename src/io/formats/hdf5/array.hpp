@@ -16,6 +16,7 @@ class Hdf5Array final : public Array, public Placed {
 
   void read(const Box& box, Destination values, Workspace& workspace) const override;
   [[nodiscard]] std::optional<Placement> placement() const override;
+  void expect(std::span<const Box> boxes) const override;
 
   /// Makes the reads of a contiguous dataset collective. `before_each` is called before each call of the
   /// library.

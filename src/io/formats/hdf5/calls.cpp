@@ -1,5 +1,6 @@
 #include "io/formats/hdf5/calls.hpp"
 
+#include "io/remote/network.hpp"
 #include "parallel/library_lock.hpp"
 
 namespace eofkit::io::hdf5 {
@@ -22,6 +23,7 @@ std::string last_error() {
 }
 
 void throw_unreadable() {
+  remote::rethrow_fault();
   const std::string cause = last_error();
   if (cause.find("lock") != std::string::npos && cause.find("block") == std::string::npos) {
     throw input_error(

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "core/url.hpp"
 #include "io/formats/formats.hpp"
 #include "io/formats/hdf5/array.hpp"
 #include "io/formats/hdf5/driver.hpp"
@@ -34,6 +35,12 @@ Handle open_dataset(hid_t file, const std::string& variable) {
 
 /// False for one behind an external link.
 bool lies_in(hid_t file, hid_t dataset) { return own(H5Iget_file_id(dataset)).get() == file; }
+
+bool reaches_outside(hid_t file, hid_t dataset) {
+  const Handle creation = own(H5Dget_create_plist(dataset));
+  return !lies_in(file, dataset) || H5Pget_layout(creation.get()) == H5D_VIRTUAL ||
+         H5Pget_external_count(creation.get()) != 0;
+}
 
 /// Where a contiguous dataset of plain numbers lies in `file`, so that it can be read without the library.
 std::optional<FlatLayout> flat_layout(hid_t file, hid_t dataset) {
@@ -107,6 +114,9 @@ Schema Hdf5File::schema() const {
 std::unique_ptr<Array> Hdf5File::open(const std::string& variable) const {
   const auto lock = parallel::lock_libraries();
   Handle dataset = open_dataset(id_, variable);
+  if (is_url(bytes_->name()) && reaches_outside(id_, dataset.get()))
+    throw input_error("{} lies in other files, which a file from a server may not name. Download them all.",
+                      variable);
   if (hdf5::is_string(own(H5Dget_type(dataset.get())).get()))
     return about(variable, [&] { return hdf5::open_strings(dataset.get()); });
   if (auto layout = flat_layout(id_, dataset.get()))

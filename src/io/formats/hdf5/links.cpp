@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/text.hpp"
+#include "core/url.hpp"
 #include "io/formats/hdf5/driver.hpp"
 #include "parallel/library_lock.hpp"
 
@@ -90,11 +91,12 @@ void follow_links(const fs::path& path, std::set<std::string>& files) {
 
 std::set<std::string> files_linked_from(const std::string& path) {
   std::set<std::string> files;
-  follow_links(path, files);
+  if (!is_url(path)) follow_links(path, files);
   return files;
 }
 
 void check_virtual_sources(const std::string& path, const std::string& variable) {
+  if (is_url(path)) return;  // Opening the array refuses it.
   const auto lock = parallel::lock_libraries();
   const hdf5::Handle file = hdf5::open_over(open_bytes(path));
   const hdf5::Handle dataset = hdf5::own(H5Dopen2(file.get(), variable.c_str(), H5P_DEFAULT));

@@ -48,6 +48,43 @@ std::optional<Placement> ChunkedArray::placement() const {
   return found;
 }
 
+void ChunkedArray::expect(std::span<const Box> boxes) const {
+  const BlockGrid grid(layout_.shape, layout_.chunk);
+  std::vector<StoredChunk> chunks;
+  for (const Box& box : boxes) {
+    if (box.size() != layout_.shape.size() || intersect(box, whole(layout_.shape)) != box)
+      throw changed_shape();
+    for (const Index number : grid.blocks_in(box)) chunks.push_back(address_of({grid, number, box}));
+  }
+  std::vector<ByteRange> batch;
+  if (layout_.sharding) {
+    std::ranges::stable_sort(chunks, {}, &StoredChunk::key);
+    std::unique_lock lock(mutex_);
+    for (const StoredChunk& chunk : chunks) {
+      if (!indexes_.contains(chunk.key) && (batch.empty() || batch.back().key != chunk.key))
+        batch.push_back(index_range(chunk.key));
+    }
+    lock.unlock();
+    store_->expect(std::exchange(batch, {}));
+    Workspace workspace;
+    for (StoredChunk& chunk : chunks) chunk.bytes = look_up(chunk.key, chunk.entry, workspace);
+    std::erase_if(chunks, [](const StoredChunk& chunk) { return chunk.bytes.empty(); });
+  }
+  for (const StoredChunk& chunk : chunks) batch.push_back(range_of(chunk));
+  store_->expect(batch);
+}
+
+ByteRange ChunkedArray::range_of(const StoredChunk& stored) const {
+  return layout_.sharding ? ByteRange{stored.key, stored.bytes.begin, stored.bytes.size()}
+                          : ByteRange{stored.key, {}, layout_.format.largest_encoded_size()};
+}
+
+ByteRange ChunkedArray::index_range(const std::string& key) const {
+  const Sharding& sharding = *layout_.sharding;
+  const Index size = sharding.index.decoded_size + std::ssize(sharding.index.filters) * checksum_size;
+  return {key, sharding.index_is_first ? 0 : -size, size};
+}
+
 void ChunkedArray::for_each(const Box& box, Workspace& workspace, const Visit& visit) const {
   const auto arrived = [&](const StoredChunk& stored, std::optional<Index> file_size) {
     if (layout_.sharding && !file_size)
@@ -62,8 +99,7 @@ void ChunkedArray::for_each(const Box& box, Workspace& workspace, const Visit& v
       decode(stored, std::nullopt, workspace, visit);
       continue;
     }
-    ByteRange range = layout_.sharding ? ByteRange{stored.key, stored.bytes.begin, stored.bytes.size()}
-                                       : ByteRange{stored.key, {}, layout_.format.largest_encoded_size()};
+    ByteRange range = range_of(stored);
     batch.add(std::move(range), std::move(stored));
   }
   batch.finish();
@@ -83,7 +119,7 @@ void ChunkedArray::decode(const StoredChunk& stored, std::optional<Index> size, 
   }
 }
 
-ChunkedArray::StoredChunk ChunkedArray::locate(ChunkPart wanted, Workspace& workspace) const {
+ChunkedArray::StoredChunk ChunkedArray::address_of(ChunkPart wanted) const {
   StoredChunk stored = {std::move(wanted)};
   Shape indices;
   for (std::size_t d = 0; d < stored.chunk.size(); ++d) {
@@ -93,6 +129,11 @@ ChunkedArray::StoredChunk ChunkedArray::locate(ChunkPart wanted, Workspace& work
     stored.entry = stored.entry * in_shard + index % in_shard;
   }
   stored.key = layout_.key(indices);
+  return stored;
+}
+
+ChunkedArray::StoredChunk ChunkedArray::locate(ChunkPart wanted, Workspace& workspace) const {
+  StoredChunk stored = address_of(std::move(wanted));
   if (layout_.sharding) stored.bytes = look_up(stored.key, stored.entry, workspace);
   return stored;
 }
@@ -111,9 +152,9 @@ Range ChunkedArray::look_up(const std::string& key, Index entry, Workspace& work
 
 ChunkedArray::ShardIndex ChunkedArray::read_index(const std::string& key, Workspace& workspace) const {
   const Sharding& sharding = *layout_.sharding;
-  const Index size = sharding.index.decoded_size + std::ssize(sharding.index.filters) * checksum_size;
-  const std::optional<Index> shard_size =
-      store_->fetch({key, sharding.index_is_first ? 0 : -size, size}, workspace.bytes);
+  const ByteRange range = index_range(key);
+  const Index size = range.count;
+  const std::optional<Index> shard_size = store_->fetch(range, workspace.bytes);
   if (!shard_size) return {};
   try {
     workspace.counts.bytes_read += size;

@@ -23,6 +23,7 @@ class ChunkedArray final : public Array, public Placed {
   /// For numbers or single characters.
   void read(const Box& box, Destination values, Workspace& workspace) const override;
   [[nodiscard]] std::optional<Placement> placement() const override;
+  void expect(std::span<const Box> boxes) const override;
 
   /// Visits the chunks that meet `box`, which lies in the array. An error from `visit` gives the cause of
   /// damage to that chunk.
@@ -38,7 +39,11 @@ class ChunkedArray final : public Array, public Placed {
   /// The bytes of each chunk in its shard; empty for a chunk that is absent. No entries if the shard is.
   using ShardIndex = std::vector<Range>;
 
+  /// Without its bytes.
+  [[nodiscard]] StoredChunk address_of(ChunkPart wanted) const;
   [[nodiscard]] StoredChunk locate(ChunkPart wanted, Workspace& workspace) const;
+  [[nodiscard]] ByteRange range_of(const StoredChunk& stored) const;
+  [[nodiscard]] ByteRange index_range(const std::string& key) const;
   [[nodiscard]] Range look_up(const std::string& key, Index entry, Workspace& workspace) const;
   [[nodiscard]] ShardIndex read_index(const std::string& key, Workspace& workspace) const;
   /// `size` is that of the chunk in the workspace, if it is not absent.

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/url.hpp"
 #include "io/formats/formats.hpp"
 #include "io/formats/zarr/schema.hpp"
 #include "io/formats/zarr/text.hpp"
@@ -49,6 +50,7 @@ class ZarrFile final : public File {
 
  private:
   void present_text(const zarr::Node& array, Variable& variable) const;
+  void expect_coordinates(const std::vector<zarr::Node>& arrays, const Schema& schema) const;
 
   std::shared_ptr<const ByteSource> store_;
   zarr::Hierarchy hierarchy_;
@@ -63,7 +65,31 @@ Schema ZarrFile::schema() const {
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     if (schema.variables[i].type == ValueType::other) present_text(arrays[i], schema.variables[i]);
   }
+  if (is_url(store_->name())) expect_coordinates(arrays, schema);
   return schema;
+}
+
+/// They are opened and read one by one, and each would wait for the server.
+void ZarrFile::expect_coordinates(const std::vector<zarr::Node>& arrays, const Schema& schema) const {
+  constexpr std::size_t most_arrays = 32;
+  constexpr Index most_values = 16 * kibibyte;
+  std::vector<std::string> paths;
+  for (std::size_t i = 0; i < arrays.size() && paths.size() < most_arrays; ++i) {
+    const Variable& variable = schema.variables[i];
+    const bool is_small = variable.rank() <= 2 && volume(variable.shape) <= most_values;
+    if (arrays[i].path.empty() || (!is_small && arrays.size() > most_arrays)) continue;
+    paths.push_back(arrays[i].path);
+    if (!is_small || volume(variable.shape) == 0 || volume(variable.shape) > 8 * volume(variable.chunks))
+      continue;
+    try {
+      zarr::Layout layout = zarr::layout_of(arrays[i]);
+      const std::array all = {whole(layout.shape)};
+      if (!layout.sharding) zarr::ChunkedArray(store_, std::move(layout)).expect(all);
+    } catch (const Error&) {
+      continue;  // `open` meets it again.
+    }
+  }
+  hierarchy_.expect(paths);
 }
 
 void ZarrFile::present_text(const zarr::Node& array, Variable& variable) const {

@@ -48,6 +48,7 @@ Hierarchy::Hierarchy(const ByteSource& store) : store_(store) {
     return;
   }
   root_.version = 2;
+  store_.expect(std::array{ByteRange{".zattrs", {}, 64 * kibibyte}});
   const std::optional<Node> own = read("", budget);
   if (!own) {
     throw input_error(
@@ -106,6 +107,16 @@ std::optional<Node> Hierarchy::read(const std::string& path, MetadataBudget& bud
   return node;
 }
 
+void Hierarchy::expect(std::span<const std::string> paths) const {
+  constexpr Index usual_size = 64 * kibibyte;
+  std::vector<ByteRange> batch;
+  for (const std::string& path : paths) {
+    batch.push_back({path + (root_.version == 3 ? "/zarr.json" : "/.zarray"), {}, usual_size});
+    if (root_.version == 2) batch.push_back({path + "/.zattrs", {}, usual_size});
+  }
+  store_.expect(batch);
+}
+
 const Node* Hierarchy::consolidated(const std::string& path) const {
   const auto found = consolidated_.find(path);
   return found == consolidated_.end() ? nullptr : &found->second;
@@ -113,9 +124,13 @@ const Node* Hierarchy::consolidated(const std::string& path) const {
 
 void Hierarchy::walk(const Node& group, Nodes& found, MetadataBudget& budget) const {
   check_count(std::ranges::count(group.prefix(), '/'), deepest_nesting, "nested group");
+  std::vector<std::string> paths;
   for (const std::string& name : store_.list(group.prefix())) {
-    if (!name.ends_with('/')) continue;
-    const std::optional<Node> node = read(group.prefix() + name.substr(0, name.size() - 1), budget);
+    if (name.ends_with('/')) paths.push_back(group.prefix() + name.substr(0, name.size() - 1));
+  }
+  expect(paths);
+  for (const std::string& path : paths) {
+    const std::optional<Node> node = read(path, budget);
     if (!node) continue;
     found.emplace(node->path, *node);
     check_count(std::ssize(found), most_variables, "variable");

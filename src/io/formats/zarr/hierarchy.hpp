@@ -36,6 +36,8 @@ class Hierarchy {
 
   /// From the node's own keys.
   [[nodiscard]] std::optional<Node> read(const std::string& path) const;
+  /// Advice that these nodes will be read.
+  void expect(std::span<const std::string> paths) const;
   /// The copy of an array's metadata that the root holds, or null.
   [[nodiscard]] const Node* consolidated(const std::string& path) const;
 

@@ -1,12 +1,10 @@
 #include "io/formats/zarr/writer.hpp"
 
 #include <cmath>
-#include <filesystem>
 
 #include <nlohmann/json.hpp>
-#include <sys/stat.h>
 
-#include "io/bytes/posix_file.hpp"
+#include "io/bytes/folder_writer.hpp"
 #include "io/codecs/base64.hpp"
 #include "io/formats/zarr/documents.hpp"
 #include "io/formats/zarr/type.hpp"
@@ -19,23 +17,9 @@ using zarr::Document;
 using zarr::missing_marker;
 using zarr::number_of;
 
-void write_new(const std::string& path, std::span<const std::byte> bytes) {
-  PosixFile file(path, PosixFile::Access::create);
-  file.write(0, bytes);
-  file.close();
-}
-
-/// Only within `store`, so that a store that was removed after a signal does not come back. If it fails, so
-/// does the write that follows.
-void make_folders(const std::string& store, const std::string& key) {
-  for (auto slash = key.find('/'); slash != std::string::npos; slash = key.find('/', slash + 1))
-    mkdir((store + "/" + key.substr(0, slash)).c_str(), 0777);
-}
-
-void write_document(const std::string& store, const std::string& key, const Document& document) {
-  make_folders(store, key);
+void write_document(FolderWriter& store, const std::string& key, const Document& document) {
   const std::string text = document.dump(2, ' ', true, Document::error_handler_t::replace);
-  write_new(store + "/" + key, std::as_bytes(std::span(text)));
+  store.put(key, std::as_bytes(std::span(text)));
 }
 
 Document array_version_2(const Variable& variable, Compression compression) {
@@ -110,7 +94,7 @@ Document array_version_3(const Variable& variable, Compression compression) {
   return array;
 }
 
-void write_version_2(const std::string& path, const Schema& schema, Compression compression) {
+void write_version_2(FolderWriter& store, const Schema& schema, Compression compression) {
   Document all = Document::object();
   for (const Variable& variable : schema.variables) {
     all[variable.name + "/.zarray"] = array_version_2(variable, compression);
@@ -119,17 +103,17 @@ void write_version_2(const std::string& path, const Schema& schema, Compression 
   }
   all[".zattrs"] = attributes_document(schema.attributes);
   all[".zgroup"] = {{"zarr_format", 2}};
-  for (const auto& entry : all.items()) write_document(path, entry.key(), entry.value());
-  write_document(path, ".zmetadata", {{"zarr_consolidated_format", 1}, {"metadata", all}});
+  for (const auto& entry : all.items()) write_document(store, entry.key(), entry.value());
+  write_document(store, ".zmetadata", {{"zarr_consolidated_format", 1}, {"metadata", all}});
 }
 
-void write_version_3(const std::string& path, const Schema& schema, Compression compression) {
+void write_version_3(FolderWriter& store, const Schema& schema, Compression compression) {
   Document all = Document::object();
   for (const Variable& variable : schema.variables)
-    write_document(path, variable.name + "/zarr.json",
+    write_document(store, variable.name + "/zarr.json",
                    all[variable.name] = array_version_3(variable, compression));
   write_document(
-      path, "zarr.json",
+      store, "zarr.json",
       {{"zarr_format", 3},
        {"node_type", "group"},
        {"attributes", attributes_document(schema.attributes)},
@@ -138,25 +122,25 @@ void write_version_3(const std::string& path, const Schema& schema, Compression 
 
 class ZarrChunkWriter final : public ChunkWriter {
  public:
-  ZarrChunkWriter(std::string path, const Schema& schema, const ChunkOptions& options)
-      : path_(std::move(path)), schema_(schema), options_(options) {}
+  ZarrChunkWriter(const std::string& path, const Schema& schema, const ChunkOptions& options)
+      : store_(write_folder(path)), schema_(schema), options_(options) {}
 
   void write(const Variable& variable, const Shape& origin, std::span<const std::byte> encoded) override {
     const bool is_v3 = options_.version == 3;
     std::string key = variable.name + (is_v3 ? "/c" : origin.empty() ? "/0" : "");
     for (std::size_t d = 0; d < origin.size(); ++d)
       key += (is_v3 || d == 0 ? "/" : ".") + std::to_string(origin[d] / variable.chunks[d]);
-    make_folders(path_, key);
-    write_new(path_ + "/" + key, encoded);
+    store_->put(key, encoded);
   }
 
   void close() override {
     if (options_.is_first)
-      (options_.version == 2 ? write_version_2 : write_version_3)(path_, schema_, options_.compression);
+      (options_.version == 2 ? write_version_2 : write_version_3)(*store_, schema_, options_.compression);
+    store_->finish();
   }
 
  private:
-  std::string path_;
+  std::unique_ptr<FolderWriter> store_;
   const Schema& schema_;
   ChunkOptions options_;
 };
@@ -165,9 +149,6 @@ class ZarrChunkWriter final : public ChunkWriter {
 
 std::unique_ptr<ChunkWriter> create_zarr_chunks(const std::string& path, const Schema& schema,
                                                 const ChunkOptions& options) {
-  if (!std::filesystem::is_directory(path))
-    throw input_error(
-        "not every rank sees its folder. Write the store to a file system that the nodes share.");
   return std::make_unique<ZarrChunkWriter>(path, schema, options);
 }
 

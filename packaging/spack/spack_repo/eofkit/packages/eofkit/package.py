@@ -44,10 +44,12 @@ class Eofkit(CMakePackage):  # type: ignore[misc]
     depends_on("boost@1.70:")
     depends_on("cereal@1.3:")
     depends_on("cli11@2.1:2")
+    depends_on("curl@7.88:")
     depends_on("fmt@9 +pic")
     depends_on("libcsv@3")
     depends_on("nanoflann@1.4:")
     depends_on("nlohmann-json@3")
+    depends_on("pugixml@1.11:")
 
     conflicts("%gcc@:11", msg="eofkit needs the C++20 of GCC 12")
     conflicts("platform=darwin", msg="eofkit runs on Linux")

@@ -1,0 +1,34 @@
+// URLs, whose queries and passwords are secrets. Past a command's door, only names without them travel.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace eofkit {
+
+/// Whether it names something on a server.
+[[nodiscard]] bool is_url(std::string_view name);
+/// Whether that is a bucket, which can be listed.
+[[nodiscard]] bool is_in_bucket(std::string_view name);
+
+/// The name that stands for `name` in this process, which remembers its secrets. A path stays as it is, as
+/// does a name from here. Web addresses that differ only in secrets are numbered: https://2@host/get.
+[[nodiscard]] std::string admit(const std::string& name);
+/// The web address of an admitted name, or of a key under one. Only a request may hold it.
+[[nodiscard]] std::string with_secrets(const std::string& name);
+/// Drops the secrets of every web address in a text.
+[[nodiscard]] std::string without_secrets(std::string_view text);
+
+/// By admitted name, as they were typed.
+using UrlSecrets = std::map<std::string, std::string, std::less<>>;
+
+/// For the other ranks, which adopt them.
+[[nodiscard]] UrlSecrets url_secrets();
+void adopt_url_secrets(const UrlSecrets& secrets);
+void forget_url_secrets();
+
+/// Escapes all but letters, digits, "-._~" and the characters in `kept`.
+[[nodiscard]] std::string percent_encoded(std::string_view text, std::string_view kept = "");
+
+}  // namespace eofkit
