@@ -26,6 +26,17 @@ class Numbering {
     if (latest_ < size() && (*this)[latest_] == key) return latest_;
     return latest_ = look_up(key);
   }
+  /// The same for a string of one more byte at the front.
+  Number add(char tag, std::string_view rest) {
+    if (latest_ + 1 < size()) {
+      const std::string_view next = (*this)[latest_ + 1];
+      if (next.starts_with(tag) && next.substr(1) == rest) return ++latest_;
+    }
+    joined_.resize(rest.size() + 1);
+    joined_[0] = tag;
+    std::ranges::copy(rest, joined_.begin() + 1);
+    return latest_ = look_up({joined_.data(), joined_.size()});
+  }
   [[nodiscard]] std::optional<Number> find(std::string_view key) const;
 
   /// Collective. Every rank's strings, with the same numbers on all.
@@ -44,6 +55,7 @@ class Numbering {
   std::vector<std::size_t> starts_ = {0};
   std::vector<Number> slots_ = std::vector<Number>(16, vacant);  ///< A power of two, and at most half full.
   Number latest_ = 0;
+  std::vector<char> joined_;
 };
 
 }  // namespace eofkit::dataset

@@ -25,9 +25,8 @@ std::string Key::text() const {
 }
 
 void TupleCoder::Coded::code(const io::RowBatch& batch, const KeySource& source) {
-  std::string key;
   const auto add = [&](io::Column::Kind kind, std::string_view entry) {
-    return keys.add(key.assign(1, static_cast<char>(kind)).append(entry));
+    return keys.add(static_cast<char>(kind), entry);
   };
   if (!source.position) return of_row.assign(batch.rows, add(source.kind, source.constant));
 
@@ -36,12 +35,12 @@ void TupleCoder::Coded::code(const io::RowBatch& batch, const KeySource& source)
   if (cells.has_new_entries) of_entry.assign(cells.entries.size() + 1, unknown);
   of_row.resize(batch.rows);
   Numbering::Number* const numbers = of_entry.data() - io::Keys::null;
-  for (Index row = 0; row < batch.rows; ++row) {
-    const std::int32_t code = cells.codes[row];
+  Numbering::Number* next = of_row.data();
+  for (const std::int32_t code : cells.codes) {
     if (numbers[code] == unknown) [[unlikely]]
       numbers[code] =
           code == io::Keys::null ? add(io::Column::Kind::text, "") : add(source.kind, cells.entries[code]);
-    of_row[row] = numbers[code];
+    *next++ = numbers[code];
   }
 }
 

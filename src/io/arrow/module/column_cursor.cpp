@@ -1,5 +1,6 @@
 #include "io/arrow/module/column_cursor.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include <arrow/util/float16.h>
@@ -79,18 +80,18 @@ class Meaning {
     throw input_error("it holds the text '{:.40}' and no number. Choose another column with <var>.", text);
   }
 
-  /// Adds the bytes of an entry of `Keys`.
+  /// The bytes of an entry of `Keys`. Those of a number are put in `word`.
   template <class Value>
-  void append_entry(const Value& value, std::string& bytes) const {
-    const auto append = [&](auto word) { bytes.append(reinterpret_cast<const char*>(&word), sizeof word); };
+  [[nodiscard]] std::string_view entry(const Value& value, Index& word) const {
     if constexpr (std::is_same_v<Value, parquet::ByteArray>) {
-      if (kind_ == Kind::text) return (void)bytes.append(std::string_view(value));
-    } else if constexpr (std::integral<Value>) {
-      if (kind_ == Kind::integer)
-        return append(is_unsigned_ ? static_cast<Index>(static_cast<std::make_unsigned_t<Value>>(value))
-                                   : Index{value});
+      if (kind_ == Kind::text) return std::string_view(value);
     }
-    append(number(value));
+    if (kind_ != Kind::integer) {
+      word = std::bit_cast<Index>(number(value));
+    } else if constexpr (std::integral<Value>) {
+      word = is_unsigned_ ? static_cast<Index>(static_cast<std::make_unsigned_t<Value>>(value)) : Index{value};
+    }
+    return {reinterpret_cast<const char*>(&word), sizeof word};
   }
 
  private:
@@ -132,6 +133,15 @@ int element_level(const parquet::ColumnDescriptor& column) {
   return level;
 }
 
+template <class Value>
+bool are_same(const Value& one, const Value& other) {
+  // Neighbouring names mostly differ at their ends, which spares the call that compares them.
+  if constexpr (std::is_same_v<Value, parquet::ByteArray>) {
+    if (one.len != other.len || (one.len > 0 && one.ptr[one.len - 1] != other.ptr[one.len - 1])) return false;
+  }
+  return one == other;
+}
+
 template <class Type>
 class TypedCursor final : public ColumnCursor {
   using Value = typename Type::c_type;
@@ -155,21 +165,17 @@ class TypedCursor final : public ColumnCursor {
     keys.codes.resize(rows);
     const bool has_dictionary = reader_->GetExposedEncoding() == parquet::ExposedEncoding::DICTIONARY;
     keys.has_new_entries = !has_dictionary || ends_.empty();
-    if (!has_dictionary) {
-      bytes_.clear();
-      ends_.clear();
-    }
+    if (!has_dictionary) ends_.clear();
     for (Index done = 0; done < rows; done += count_) {
       const auto codes = std::span(keys.codes).subspan(done);
       has_dictionary ? read_codes(codes) : read_entries(codes);
     }
     if (!keys.has_new_entries) return;
-    keys.entries.clear();
+    keys.entries.resize(ends_.size());
     std::size_t begin = 0;
-    for (const std::size_t end : ends_) {
-      keys.entries.emplace_back(bytes_.data() + begin, end - begin);
-      begin = end;
-    }
+    std::ranges::transform(ends_, keys.entries.begin(), [&, bytes = bytes_.data()](std::size_t end) {
+      return std::string_view(bytes + std::exchange(begin, end), bytes + end);
+    });
   }
 
   void read_lists(const std::function<bool(std::span<const double>)>& visit) override {
@@ -220,8 +226,12 @@ class TypedCursor final : public ColumnCursor {
   }
 
   std::int32_t add_entry(const Value& value) {
-    meaning_.append_entry(value, bytes_);
-    ends_.push_back(bytes_.size());
+    Index word = 0;
+    const std::string_view entry = meaning_.entry(value, word);
+    const std::size_t begin = ends_.empty() ? 0 : ends_.back();
+    if (begin + entry.size() > bytes_.size()) bytes_.resize(2 * (begin + entry.size()));
+    std::ranges::copy(entry, bytes_.data() + begin);
+    ends_.push_back(begin + entry.size());
     return static_cast<std::int32_t>(ends_.size() - 1);
   }
 
@@ -230,7 +240,7 @@ class TypedCursor final : public ColumnCursor {
     std::int32_t code = 0;
     spread(codes, std::ssize(stored), Keys::null, [&](Index i) {
       if constexpr (!std::is_same_v<Value, parquet::FixedLenByteArray>) {
-        if (i > 0 && stored[i] == stored[i - 1]) return code;
+        if (i > 0 && are_same(stored[i], stored[i - 1])) return code;
       }
       return code = add_entry(stored[i]);
     });
@@ -259,7 +269,7 @@ class TypedCursor final : public ColumnCursor {
   std::vector<std::int16_t> levels_;
   std::vector<Value> stored_;
   std::vector<std::int32_t> indices_;
-  std::string bytes_;  ///< Of the entries, one after another.
+  std::string bytes_;  ///< Of the entries, one after another, and then room for more.
   std::vector<std::size_t> ends_;
 };
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from spack.package import conflicts, depends_on, license, version
+from spack.package import conflicts, depends_on, license, variant, version
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
