@@ -119,7 +119,8 @@ class Expansion {
       std::error_code unreadable;
       const bool is_data =
           io::is_named_like_data(path) ||
-          ((is_folder || is_url(path) || fs::is_regular_file(path, unreadable)) && about(path, [&] {
+          (!has_table_suffix(path) && (is_folder || is_url(path) || fs::is_regular_file(path, unreadable)) &&
+           about(path, [&] {
              const io::Format* format = io::format_of(path);
              return format != nullptr && !format->may_be_other;
            }));

@@ -1,7 +1,7 @@
 #include "dataset/csv/csv_file.hpp"
 
+#include <array>
 #include <deque>
-#include <numeric>
 
 #include "core/text.hpp"
 #include "dataset/csv/csv_layout.hpp"
@@ -46,10 +46,11 @@ class CsvFile final : public io::TableFile {
   void read(Index part, const io::Projection& projection,
             const std::function<void(const io::RowBatch&)>& visit) override {
     const Range range = {start_of(part), start_of(part + 1)};
-    const io::ByteRange all = {"", range.begin, range.size()};
-    // EXPECT
+
     text_.clear();
     for (Index next = range.begin; next < range.end;) {
+      if ((next - range.begin) % (2 * part_bytes) == 0)
+        bytes_->expect(std::array{io::ByteRange{"", next, std::min(2 * part_bytes, range.end - next)}});
       const Index count = std::min(block_bytes, range.end - next);
       text_.resize(text_.size() + count);
       bytes_->fill(next, std::as_writable_bytes(std::span(text_).last(count)));

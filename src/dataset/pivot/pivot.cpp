@@ -157,6 +157,12 @@ class Pivot {
                  roles_.time[0].empty() ? "its first column" : join(roles_.time));
     if (is_wide() && !roles_.unused.empty())
       journal.notice("{}: passed over columns that hold no series: {}.", name_, some_names(roles_.unused));
+    // From 1927 to 2064. They could as well count days from another start.
+    if (!times_.has_dates && times_.values.front() > 1e4 && times_.values.back() < 6e4)
+      journal.notice(
+          "{}: times such as {} are taken for plain numbers. If they are a spreadsheet's serial dates, save "
+          "them as 2024-01-31.",
+          name_, times_.values.front());
     if (!points_.merged_names.empty())
       journal.notice("{}: spellings such as {} are taken for one name.", name_, points_.merged_names);
     if (!points_.moved_station.empty())

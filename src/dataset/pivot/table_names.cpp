@@ -12,21 +12,10 @@
 namespace eofkit::dataset {
 namespace {
 
-std::string_view without_query(std::string_view name) {
-  return name.starts_with("http") && io::is_url(name) ? name.substr(0, name.find('?')) : name;
-}
-
-std::string_view last_part(std::string_view name) {
-  name = without_query(name);
-  return name.substr(name.find_last_of('/') + 1);
-}
+std::string_view last_part(std::string_view name) { return name.substr(name.find_last_of('/') + 1); }
 
 /// Hadoop's rule.
 bool is_bookkeeping(std::string_view name) { return name.starts_with('_') || name.starts_with('.'); }
-
-bool has_table_suffix(const std::string& name) {
-  return io::has_parquet_suffix(without_query(name)) || is_named_like_csv(name);
-}
 
 bool starts_like_parquet(const std::string& name) {
   if (io::Mount::find(name)) return false;
@@ -69,6 +58,10 @@ bool is_named_like_csv(const std::string& name) {
   return plain.ends_with(".csv") || plain.ends_with(".tsv");
 }
 
+bool has_table_suffix(const std::string& name) {
+  return io::has_parquet_suffix(name) || is_named_like_csv(name);
+}
+
 std::vector<std::string> take_tables(std::vector<std::string>& names) {
   // Hive gives its files no suffix.
   const auto is_bare = [](const std::string& name) { return last_part(name).find('.') == std::string::npos; };
@@ -100,7 +93,7 @@ std::vector<std::string> tables_in_folder(const std::string& folder) {
 }
 
 std::vector<std::pair<std::string, std::string>> partitions_of(const std::string& name) {
-  const std::string_view path = without_query(name);
+  const std::string_view path = name;
   std::vector<std::pair<std::string, std::string>> partitions;
   for (const std::string_view folder : split(path.substr(0, path.find_last_of('/') + 1), "/")) {
     const std::size_t sign = folder.find('=');

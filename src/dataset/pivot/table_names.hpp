@@ -14,6 +14,7 @@ namespace eofkit::dataset {
 /// The files of the table in a folder, with those in its `name=value` folders. None if it holds no table.
 [[nodiscard]] std::vector<std::string> tables_in_folder(const std::string& folder);
 
+[[nodiscard]] bool has_table_suffix(const std::string& name);
 [[nodiscard]] bool is_named_like_csv(const std::string& name);
 
 /// The column and the value for each `name=value` folder on the way to a file. A null is empty.

@@ -8,6 +8,8 @@
 #include "dataset/pivot/table_names.hpp"
 #include "dataset/pivot/table_times.hpp"
 #include "io/arrow/arrow.hpp"
+#include "io/bytes/names.hpp"
+#include "io/remote/network.hpp"
 #include "parallel/tasks.hpp"
 
 namespace eofkit::dataset {
@@ -88,8 +90,7 @@ struct Listing {
 
 void list_file(const TableParts& table, Index file, const spec::Input& input, Listing& listing) {
   const std::string& name = table.files[file];
-  if ((table.period && !Pruner(table).needs_file(name)) || is_empty_part(name, std::ssize(table.files)))
-    return;
+  if (is_empty_part(name, std::ssize(table.files))) return;
   const OpenTable open(name, input);
   std::vector<io::Column> values;
   for (const Index column : open.value_columns(table.roles)) {
@@ -106,11 +107,19 @@ void list_file(const TableParts& table, Index file, const spec::Input& input, Li
 /// Collective. Each thread takes a stretch of the files, so that all stays in order.
 void list_files(TableParts& table, const Assembly& assembly) {
   const Range share = even_share(std::ssize(table.files), assembly.comm.size(), assembly.comm.rank());
-  std::vector<Listing> stretches(std::min<Index>(share.size(), 8 * Index{assembly.pool.size()}));
+  std::vector<Listing> stretches(std::min<Index>(share.size(), assembly.pool.size()));
   const auto list = [&](Index task, int /*worker*/, parallel::Mailbox& /*mailbox*/) {
     const Range own = even_share(share.size(), std::ssize(stretches), task);
-    for (Index file = share.begin + own.begin; file < share.begin + own.end; ++file)
-      about(table.files[file], [&] { list_file(table, file, assembly.input, stretches[task]); });
+    const Index first = share.begin + own.begin;
+    const auto needed_name = [&](Index i) {
+      const std::string& name = table.files[first + i];
+      return !table.period || Pruner(table).needs_file(name) ? name : "";
+    };
+    for (Index i = 0; i < own.size(); ++i) {
+      const std::string name = needed_name(i);
+      if (io::is_url(name)) io::remote::expect_headers(i, own.size(), needed_name);
+      if (!name.empty()) about(name, [&] { list_file(table, first + i, assembly.input, stretches[task]); });
+    }
   };
   parallel::run_tasks(assembly.comm, assembly.pool,
                       {std::ssize(stretches), assembly.pool.size(), "opening", list}, assembly.journal);

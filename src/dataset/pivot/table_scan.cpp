@@ -5,6 +5,7 @@
 #include "core/stop.hpp"
 #include "core/text.hpp"
 #include "dataset/pivot/table_points.hpp"
+#include "io/remote/network.hpp"
 #include "parallel/tasks.hpp"
 
 namespace eofkit::dataset {
@@ -39,6 +40,12 @@ class PartReader {
   [[nodiscard]] io::TableFile& file() const { return *open_.value().file; }
   [[nodiscard]] std::span<const Index> value_columns() const { return values_; }
 
+  void expect(Index part, bool with_values) const {
+    std::vector<Index> columns = projection_.keys;
+    if (with_values) append(columns, values_);
+    file().expect(part, columns);
+  }
+
   /// Calls `visit(batch, times, points)` with the numbers of each row's tuples.
   void read(Index part, std::span<const Index> values, const auto& visit) {
     projection_.values.assign(values.begin(), values.end());
@@ -64,7 +71,8 @@ class PartReader {
 
 /// Collective. Calls `visit(part, worker, reader)` for each of this rank's parts, with its file open. Returns
 /// the threads' readers.
-std::deque<PartReader> for_each_part(const TableParts& table, Range own, const Assembly& assembly,
+std::deque<PartReader> for_each_part(const TableParts& table, Range own, bool with_values,
+                                     const Assembly& assembly,
                                      const std::function<void(Index, int, PartReader&)>& visit) {
   std::deque<PartReader> readers;
   while (std::ssize(readers) < scanning_threads(assembly)) readers.emplace_back(table, assembly.input);
@@ -72,6 +80,13 @@ std::deque<PartReader> for_each_part(const TableParts& table, Range own, const A
     const Index file = table.parts[own.begin + task].file;
     about(table.files[file], [&] {
       readers[worker].open(file);
+      // A server is asked for each part, or its file, a few turns early.
+      const Index lead = std::ssize(readers) + 3;
+      for (Index next = task == 0 ? 0 : task + lead; next <= std::min(task + lead, own.size() - 1); ++next) {
+        const TablePart& part = table.parts[own.begin + next];
+        part.file == file ? readers[worker].expect(part.number, with_values)
+                          : io::remote::expect_header(table.files[part.file]);
+      }
       visit(own.begin + task, worker, readers[worker]);
     });
   };
@@ -95,7 +110,7 @@ void fill_store(const TableParts& table, const std::vector<Index>& cells_before,
     for (int worker = 0; worker < threads; ++worker)
       writers.emplace_back(store, (assembly.spare - log.held_bytes()) / 2 / threads - decoding_bytes);
   });
-  for_each_part(table, own, assembly, [&](Index part, int worker, PartReader& reader) {
+  for_each_part(table, own, true, assembly, [&](Index part, int worker, PartReader& reader) {
     visit(part, worker, reader, writers[worker]);
   });
   store.finish(assembly.comm, writers);
@@ -145,7 +160,7 @@ TableKeys scan_keys(TableParts& table, const Assembly& assembly) {
     });
   };
   std::deque<PartReader> readers =
-      for_each_part(table, even_share(std::ssize(cells), comm.size(), comm.rank()), assembly, scan);
+      for_each_part(table, even_share(std::ssize(cells), comm.size(), comm.rank()), false, assembly, scan);
   comm.all_reduce(cells, parallel::Reduce::sum);
   for (std::size_t part = 0; part < cells.size(); ++part) table.parts[part].cells = cells[part];
   std::erase_if(table.parts, [](const TablePart& part) { return part.cells == 0; });

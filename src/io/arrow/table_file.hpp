@@ -84,6 +84,8 @@ class TableFile {
 
   /// The most columns of values that one `read` should ask for.
   [[nodiscard]] virtual Index columns_at_once() const = 0;
+  /// Advice that these columns of a part will soon be read.
+  virtual void expect(Index /*part*/, std::span<const Index> /*columns*/) const {}
   /// Streams a part's rows, in a few MiB of memory.
   virtual void read(Index part, const Projection& projection,
                     const std::function<void(const RowBatch&)>& visit) = 0;

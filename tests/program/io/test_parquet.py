@@ -9,7 +9,7 @@ import netCDF4
 import numpy as np
 import pytest
 from kit import LAT, LON, capped, check_modes, eofkit, gridded, output, refusal, save, signal, statistics
-from tables import days, long_columns, names, save_parquet, stations_of, times_of, with_pyarrow
+from tables import days, long_columns, names, save_csv, save_parquet, stations_of, times_of, with_pyarrow
 
 X = signal(40, 9)
 DAYS = days(40)
@@ -192,6 +192,24 @@ def test_only_the_columns_and_row_groups_of_the_selection_are_read():
     columns = long_columns(x, shuffle=False, lat=LAT.tolist(), time=DAYS, lon=LON.tolist())
     damage(save_parquet("in.parquet", columns, row_group_size=48), [(0, 3), (4, 3)])
     check_modes(["in.parquet", "--lat", "-50:20"], x[1:4].transpose(1, 0, 2))
+
+
+def test_a_server_sends_only_the_selection(web):
+    x = signal(40, 9000)
+    columns = long_columns(x, shuffle=False, time=DAYS, station=list(range(9000)))
+    path = save_parquet("in.parquet", columns | {"snow": columns["rain"]}, row_group_size=90_000 * 2)
+    check_modes([f"{web.url}/{path}", "-v", "rain", "--time", "2001-01-21:"], x[20:], ranks=2)
+    assert sum(request.sent for request in web.log) < 0.4 * os.path.getsize(path)
+
+
+def test_from_a_bucket_to_a_bucket(bucket):
+    table = bucket.put(save_parquet("table", LONG, partition_cols=["station"]))
+    check_modes([table], X, ranks=2)
+    for _ in range(2):
+        eofkit("eof", table, "-k", 3, "-o", f"{bucket.url}/modes.parquet")
+    eofkit("stats", f"{bucket.url}/modes.parquet/pc.parquet", "-o", "out.nc")
+    np.testing.assert_allclose(output("mean").ravel(), [0, 0, 0], atol=1e-9)
+    check_modes([bucket.put(save_csv("in.csv", LONG))], X)
 
 
 def test_folders_outside_the_period_are_not_opened():

@@ -1,3 +1,5 @@
+#include <array>
+
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/util/key_value_metadata.h>
@@ -10,6 +12,9 @@ namespace eofkit::io::with_arrow {
 namespace {
 
 constexpr Index rows_in_batch = 8 * kibibyte;
+// A server is asked for each column some pieces ahead of its reader.
+constexpr Index piece_bytes = mebibyte;
+constexpr Index pieces_ahead = 4;
 
 /// A ByteSource as Arrow wants it. Its errors pass through Arrow.
 class SourceFile final : public arrow::io::RandomAccessFile {
@@ -31,6 +36,9 @@ class SourceFile final : public arrow::io::RandomAccessFile {
     count = std::clamp<Index>(count, 0, size_ - position_);
     bytes_->fill(position_, {static_cast<std::byte*>(out), static_cast<std::size_t>(count)});
     position_ += count;
+    for (const Range column : columns_) {
+      if (column.contains(position_)) ask_ahead(column);
+    }
     return count;
   }
   Buffer Read(std::int64_t count) override {
@@ -39,7 +47,17 @@ class SourceFile final : public arrow::io::RandomAccessFile {
     return arrow::Buffer::FromString(std::move(bytes));
   }
 
+  /// The stretches that are now read from start to end, side by side.
+  void follow(std::vector<Range> columns) { columns_ = std::move(columns); }
+
  private:
+  void ask_ahead(Range column) const {
+    const Index next = column.begin + round_up(position_ - column.begin, piece_bytes);
+    for (Index at = next; at < std::min(column.end, next + pieces_ahead * piece_bytes); at += piece_bytes)
+      bytes_->expect(std::array{ByteRange{"", at, std::min(piece_bytes, column.end - at)}});
+  }
+
+  std::vector<Range> columns_;
   std::shared_ptr<const ByteSource> bytes_;
   Index size_;
   Index position_ = 0;
@@ -59,13 +77,14 @@ decltype(auto) as_input(Work&& work) {
 
 class ParquetFile final : public TableFile {
  public:
-  explicit ParquetFile(std::shared_ptr<const ByteSource> bytes) : bytes_(std::move(bytes)) {
+  explicit ParquetFile(std::shared_ptr<const ByteSource> bytes)
+      : bytes_(std::move(bytes)), source_(std::make_shared<SourceFile>(bytes_)) {
     // Arrow's own allocator would keep what is freed.
     parquet::ReaderProperties properties(arrow::system_memory_pool());
     properties.enable_buffered_stream();
     properties.set_buffer_size(256 * kibibyte);
     properties.set_page_checksum_verification(true);
-    reader_ = parquet::ParquetFileReader::Open(std::make_shared<SourceFile>(bytes_), properties);
+    reader_ = parquet::ParquetFileReader::Open(source_, properties);
     footer_ = reader_->metadata();
     for (int leaf = 0; leaf < footer_->num_columns(); ++leaf) {
       const parquet::ColumnDescriptor& stored = *footer_->schema()->Column(leaf);
@@ -102,6 +121,13 @@ class ParquetFile final : public TableFile {
     });
   }
 
+  void expect(Index part, std::span<const Index> columns) const override {
+    std::vector<ByteRange> starts;
+    for (const Range stretch : as_input([&] { return stretches_of(part, columns); }))
+      starts.push_back({"", stretch.begin, std::min(stretch.size(), piece_bytes)});
+    bytes_->expect(starts);
+  }
+
   void read(Index part, const Projection& projection,
             const std::function<void(const RowBatch&)>& visit) override {
     as_input([&] {
@@ -110,7 +136,8 @@ class ParquetFile final : public TableFile {
       const auto group = reader_->RowGroup(narrow<int>(part));
       std::vector<Index> all = projection.keys;
       append(all, projection.values);
-      expect(*group->metadata(), all);
+      expect(part, all);
+      source_->follow(stretches_of(part, all));
       const std::size_t keys = projection.keys.size();
       std::vector<std::unique_ptr<ColumnCursor>> cursors;
       for (const Index column : all)
@@ -143,25 +170,28 @@ class ParquetFile final : public TableFile {
                             name);
         });
       }
-      expect(*group->metadata(), {column});
+      source_->follow(stretches_of(part, std::array{column}));
       ColumnCursor::open(*group, narrow<int>(column), false)->read_lists(visit);
     });
   }
 
  private:
-  void expect(const parquet::RowGroupMetaData& group, const std::vector<Index>& columns) const {
-    std::vector<ByteRange> ranges;
+  [[nodiscard]] std::vector<Range> stretches_of(Index part, std::span<const Index> columns) const {
+    const auto group = footer_->RowGroup(narrow<int>(part));
+    const Index file_size = source_->GetSize().ValueOr(0);
+    std::vector<Range> stretches;
     for (const Index column : columns) {
-      const auto chunk = group.ColumnChunk(narrow<int>(column));
+      const auto chunk = group->ColumnChunk(narrow<int>(column));
       const Index dictionary = chunk->has_dictionary_page() ? chunk->dictionary_page_offset() : 0;
       const Index start = dictionary > 0 ? dictionary : chunk->data_page_offset();
       const Index size = chunk->total_compressed_size();
-      if (start >= 0 && size > 0 && size <= bytes_->size() - start) ranges.push_back({"", start, size});
+      if (start >= 0 && size > 0 && size <= file_size - start) stretches.push_back({start, start + size});
     }
-    // EXPECT
+    return stretches;
   }
 
   std::shared_ptr<const ByteSource> bytes_;
+  std::shared_ptr<SourceFile> source_;
   std::unique_ptr<parquet::ParquetFileReader> reader_;
   std::shared_ptr<parquet::FileMetaData> footer_;
   std::vector<Column> columns_;
