@@ -37,7 +37,7 @@ class SourceFile final : public arrow::io::RandomAccessFile {
     bytes_->fill(position_, {static_cast<std::byte*>(out), static_cast<std::size_t>(count)});
     position_ += count;
     for (const Range column : columns_) {
-      if (column.contains(position_)) ask_ahead(column);
+      if (column.contains(position_ - count)) ask_ahead(column);
     }
     return count;
   }
