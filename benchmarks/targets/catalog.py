@@ -1,12 +1,11 @@
 """One year out of a catalog of daily files."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
-import h5py
 import netCDF4
 import numpy as np
 
@@ -17,24 +16,29 @@ _FILES = 50_000
 _AXES = {"lat": ("degrees_north", np.arange(-88, 90, 4)), "lon": ("degrees_east", np.arange(0, 360, 4))}
 
 
-def _write_days(folder: Path, count: int) -> None:
-    """Each is a copy of one file with other values, which takes far less time than defining it."""
-    model = folder.parent / "model.nc"
-    shape = [len(values) for _, values in _AXES.values()]
-    with netCDF4.Dataset(model, "w") as file:
-        for name, (units, values) in {"time": ("days since 1900-01-01", np.zeros(1)), **_AXES}.items():
-            file.createDimension(name, None if name == "time" else len(values))
-            file.createVariable(name, np.float64, (name,))[:] = values
-            file[name].units = units
-        file.createVariable("v", np.float32, tuple(file.dimensions), compression="zlib")
+def _models(path: Path) -> Iterator[tuple[bytes, bytes]]:
+    """For each of more days than a year has: the bytes of its file before its time, and those after."""
     random = np.random.default_rng(0)
+    shape = [len(values) for _, values in _AXES.values()]
     patterns = random.normal(size=(30, *shape)) / np.arange(1, 31)[:, None, None]
+    mark = np.array([0.123456789])
+    for _ in range(400):
+        with netCDF4.Dataset(path, "w") as file:
+            for name, (units, values) in {"time": ("days since 1900-01-01", mark), **_AXES}.items():
+                file.createDimension(name, None if name == "time" else len(values))
+                file.createVariable(name, np.float64, (name,))[:] = values
+                file[name].units = units
+            field = file.createVariable("v", np.float32, tuple(file.dimensions), compression="zlib")
+            field[0] = np.tensordot(random.normal(size=30), patterns, 1)
+        before, after = path.read_bytes().split(mark.tobytes())
+        yield before, after
+
+
+def _write_days(folder: Path, count: int) -> None:
+    """The maps recur, since the netCDF library would take minutes to write each file."""
     folder.mkdir()
-    for day in range(count):
-        with h5py.File(shutil.copyfile(model, folder / f"{day:05}.nc"), "r+") as file:
-            file["time"][0] = day
-            file["v"].resize(1, axis=0)
-            file["v"][0] = np.tensordot(random.normal(size=30), patterns, 1)
+    for day, (before, after) in zip(range(count), cycle(_models(folder.parent / "model.nc")), strict=False):
+        (folder / f"{day:05}.nc").write_bytes(before + np.float64(day).tobytes() + after)
 
 
 def catalog(bench: Bench, files: int = _FILES) -> Iterator[Figure]:
