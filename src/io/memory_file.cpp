@@ -1,7 +1,7 @@
 #include "io/memory_file.hpp"
 
-#include <map>
 #include <mutex>
+#include <unordered_map>
 
 #include "io/limits.hpp"
 #include "io/stored_type.hpp"
@@ -10,7 +10,7 @@ namespace eofkit::io {
 namespace {
 
 std::mutex mounts_mutex;
-std::map<std::string, std::pair<std::shared_ptr<const File>, Mount::Origin>> mounts;
+std::unordered_map<std::string, std::pair<std::shared_ptr<const File>, Mount::Origin>> mounts;
 
 class MemoryArray final : public Array {
  public:

@@ -1,6 +1,6 @@
 #include "dataset/catalog/catalog.hpp"
 
-#include <map>
+#include <unordered_map>
 
 #include "cf/units.hpp"
 #include "core/text.hpp"
@@ -194,7 +194,7 @@ std::vector<Catalog> scan_files(const parallel::Communicator& comm, std::span<co
     firsts.push_back(comm.from_root([&] { return read_first_file(request, journal); }));
 
   // The work is dealt file by file, since one may hold a thousand of the fields.
-  std::map<std::string_view, std::size_t> numbers;
+  std::unordered_map<std::string_view, std::size_t> numbers;
   std::vector<std::vector<Use>> uses;  // Of each file.
   for (std::size_t field = 0; field < requests.size(); ++field) {
     for (std::size_t place = 0; place < requests[field].paths.size(); ++place) {
@@ -206,6 +206,7 @@ std::vector<Catalog> scan_files(const parallel::Communicator& comm, std::span<co
   comm.agree([&] {
     std::vector<LikeHeaders> likes(requests.size());
     const Range share = even_share(std::ssize(uses), comm.size(), comm.rank());
+    own.reserve(share.size());
     for (Index i = share.begin; i < share.end; ++i) {
       journal.progress("opening", real(i - share.begin) / real(share.size()));
       io::remote::expect_headers(i - share.begin, share.size(), [&](Index next) {
@@ -223,14 +224,20 @@ std::vector<Catalog> scan_files(const parallel::Communicator& comm, std::span<co
     }
   });
 
-  std::vector<Found> all;
-  for (std::vector<Found>& of_rank : comm.all_gather(own))
-    std::ranges::move(of_rank, std::back_inserter(all));
-  std::ranges::sort(all, {}, [](const Found& found) { return found.use.place; });
+  std::vector<std::vector<Found>> of_ranks;
+  of_ranks.push_back(std::move(own));
+  if (comm.size() > 1) of_ranks = comm.all_gather(std::exchange(of_ranks[0], {}));
+  std::vector<Found*> all;
+  for (std::vector<Found>& of_rank : of_ranks) {
+    for (Found& found : of_rank) all.push_back(&found);
+  }
+  std::ranges::sort(all, {}, [](const Found* found) { return found->use.place; });
   std::vector<Catalog> catalogs(requests.size());
-  for (std::size_t field = 0; field < requests.size(); ++field)
+  for (std::size_t field = 0; field < requests.size(); ++field) {
     catalogs[field].domain = std::move(firsts[field].domain);
-  for (Found& found : all) catalogs[found.use.field].headers.push_back(std::move(found.header));
+    catalogs[field].headers.reserve(requests[field].paths.size());
+  }
+  for (Found* found : all) catalogs[found->use.field].headers.push_back(std::move(found->header));
   return catalogs;
 }
 

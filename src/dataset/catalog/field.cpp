@@ -25,6 +25,7 @@ void keep_what_is_sampled(Field& field) {
     sample.file = numbers[sample.file];
   }
   std::erase_if(field.files, [](const SourceFile& file) { return file.steps.empty(); });
+  field.files.shrink_to_fit();
 }
 
 }  // namespace
@@ -68,6 +69,8 @@ Field select_field(const parallel::Communicator& comm, Catalog catalog, const Fi
                    Journal& journal) {
   Field field{std::move(catalog.domain), request.input, request.options};
   std::vector<FileTimes> times;
+  times.reserve(catalog.headers.size());
+  field.files.reserve(catalog.headers.size());
   Index steps = 0;
   for (auto& [source, own_times] : catalog.headers) {
     if (own_times.count == 0) {
@@ -78,6 +81,7 @@ Field select_field(const parallel::Communicator& comm, Catalog catalog, const Fi
     field.files.push_back(std::move(source));
     times.push_back(std::move(own_times));
   }
+  catalog.headers = std::vector<Catalog::Header>();
   field.timeline = comm.from_root([&] {
     if (steps == 0 || steps > most_samples) {
       throw input_error(

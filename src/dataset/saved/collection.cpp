@@ -15,6 +15,8 @@ using io::catalog::Draft;
 
 /// Rank 0 holds the index as a draft, as text and decoded.
 constexpr Index copies_of_index = 4;
+/// For a file's name, and its header while the variables are joined.
+constexpr Index memory_per_file = 2 * kibibyte;
 
 /// The files that earlier catalogs have, by name.
 using KnownFiles = std::unordered_map<std::string, std::pair<std::shared_ptr<const Contents>, Index>>;
@@ -59,12 +61,12 @@ void note_dropped(const Contents& earlier, std::span<const std::string> names, J
                  counted(std::ssize(dropped), "file"), dropped[0], dropped.size() == 1 ? "that" : "those");
 }
 
-void check_room(const Draft& draft, Index spare) {
-  if (copies_of_index * draft.bytes() <= spare) return;
+void check_room(const Draft& draft, Index files, Index spare) {
+  if (copies_of_index * draft.bytes() + files * memory_per_file <= spare) return;
   throw input_error(
-      "the catalog needs more than the {} of memory that a rank has left. Raise <memory>, or write several "
-      "catalogs.",
-      byte_size(real(std::max<Index>(spare, 0))));
+      "a catalog of these {} needs more than the {} of memory that a rank has left. Raise <memory>, or write "
+      "several catalogs.",
+      counted(files, "file"), byte_size(real(std::max<Index>(spare, 0))));
 }
 
 /// Returns whether the file had to be read.
@@ -133,7 +135,7 @@ Collection collect_files(const parallel::Communicator& comm, std::span<const std
     for (Index i = share.begin; i < share.end; ++i) {
       journal.progress("opening", real(i - share.begin) / real(share.size()));
       collection.files_read += add_file(names[i], known, draft) ? 1 : 0;
-      check_room(draft, spare);
+      check_room(draft, collection.files, spare);
     }
     return draft.text("");
   });
@@ -146,7 +148,7 @@ Collection collect_files(const parallel::Communicator& comm, std::span<const std
     comm.broadcast(share, rank);
     comm.from_root([&] {
       merger.add(std::make_shared<const Contents>(std::move(share)));
-      check_room(merger.draft, spare);
+      check_room(merger.draft, collection.files, spare);
     });
   }
   comm.from_root([&] { collection.index = merger.draft.text(io::catalog::folder_of(output)); });

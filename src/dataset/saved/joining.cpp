@@ -138,6 +138,7 @@ Joint open_joint(const Group& group) {
       field.sample_axis.position == 0 && stored.dimensions == without(field.variable.dimensions, 0);
   if (!stored.has_named_dimensions()) throw input_error("its dimensions have no names");
   if (!field.files[0].is_as_stored && !is_one_step) throw input_error("it is not stored as time and a grid");
+  if (is_one_step && !field.timeline.has_values) throw input_error("it has no time");
   joint.time = field.variable.dimensions[field.sample_axis.position];
   joint.files = files_in_order(field);
   return joint;

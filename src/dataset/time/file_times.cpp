@@ -26,14 +26,23 @@ FileTimes read_times(const FieldView& file, const std::string& path) {
 }
 
 std::optional<cf::TimeUnits> FileTimes::time_units() const {
-  const auto known = cf::parse_calendar(calendar);
-  return known && !values.empty() ? cf::TimeUnits::parse(units, *known) : std::nullopt;
+  // Each of many thousands of files is asked several times, and most have the units of the one before.
+  thread_local std::pair<std::string, std::string> latest_texts;
+  thread_local std::optional<cf::TimeUnits> latest;
+  if (values.empty()) return std::nullopt;
+  if (units != latest_texts.first || calendar != latest_texts.second) {
+    const auto known = cf::parse_calendar(calendar);
+    latest = known ? cf::TimeUnits::parse(units, *known) : std::nullopt;
+    latest_texts = {units, calendar};
+  }
+  return latest;
 }
 
 std::string FileTimes::why_undated() const {
   if (values.empty()) return "there is no time coordinate";
-  if (!cf::parse_calendar(calendar)) return fmt::format("the calendar '{}' is not known", calendar);
   const auto parsed = time_units();
+  if (!parsed && !cf::parse_calendar(calendar))
+    return fmt::format("the calendar '{}' is not known", calendar);
   if (!parsed) return fmt::format("the time units '{}' give no dates", units);
   const auto is_date = [&](double value) { return parsed->decode(value).has_value(); };
   return std::ranges::all_of(values, is_date) ? "" : "some time values are missing or are not dates";
