@@ -83,6 +83,9 @@ class ReferenceReader {
 
  private:
   bool take_setting(const std::string& key, Member& value) {
+    if (key == "eofkit_catalog")
+      throw input_error(
+          "this catalog's members have been reordered. Delete it, and write it again with `eofkit catalog`.");
     if (key == "version") {
       if (value != 0 && value != 1)
         throw input_error("these are not kerchunk references of version 0 or 1. Check the name.");
