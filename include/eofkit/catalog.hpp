@@ -18,6 +18,7 @@ struct CatalogRequest {
   std::string
       output;  ///< It ends in `.json`. If it is a catalog already, only new and changed files are read.
   Budget budget;
+  int threads = 0;    ///< For each rank, to scan GRIB; 0 is its share of the cores.
   std::string stats;  ///< Where to write timings and counters as JSON. Empty writes nothing.
 };
 

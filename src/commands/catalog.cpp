@@ -13,7 +13,6 @@ namespace {
 
 spec::Run parse_catalog(const CatalogRequest& request) {
   spec::Run run = spec::parse_run("catalog", catalog_options(), request);
-  run.threads = 1;
   run.require_output("all.json");
   if (!lower(run.output).ends_with(".json"))
     throw input_error("{}: the name of a catalog ends in .json. Choose another.", run.output);
@@ -50,8 +49,10 @@ std::vector<std::string> write_catalog(std::string index, const io::StagedFile& 
 
 CatalogResult run_catalog(const parallel::Communicator& comm, const spec::Run& run, Journal& journal) {
   runtime::RunContext context(comm, run, journal, runtime::RunContext::Inputs::as_named);
+  runtime::Machine& machine = context.machine();
   dataset::Collection collection =
-      dataset::collect_files(comm, context.paths(), run.output, context.machine().spare(), journal);
+      dataset::collect_files(context.paths(), run.output,
+                             {comm, run.input, machine.pool(), machine.spare(), machine.scratch(), journal});
   journal.end_phase("open");
 
   CatalogResult result{collection.files, collection.files_read};

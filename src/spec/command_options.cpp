@@ -96,7 +96,8 @@ std::span<const Option<CatalogRequest>> catalog_options() {
           .under("Output")
           .add("o,output", "FILE.json", &R::output, "The catalog; one that exists is brought up to date")
           .add(stats_option<R>())
-          .add(&R::budget, memory_option());
+          .add(&R::budget, memory_option())
+          .add(threads_option<R>());
   return table.options;
 }
 

@@ -6,7 +6,10 @@
 #include <cereal/types/map.hpp>
 
 #include "core/text.hpp"
+#include "dataset/saved/listed_files.hpp"
+#include "dataset/saved/saved_messages.hpp"
 #include "io/bytes/names.hpp"
+#include "io/catalog/saved_file.hpp"
 #include "io/formats/formats.hpp"
 #include "io/formats/grib/file.hpp"
 #include "io/formats/grib/scan.hpp"
@@ -105,7 +108,8 @@ void mount_grib(grib::Inventory inventory, InputFiles& files, const Assembly& as
   assembly.comm.agree([&] {
     about(name, [&] { grib::keep_chosen(inventory, input.grib_keys, input.variables); });
     auto file = std::make_shared<const grib::Collection>(
-        std::move(inventory), grib::Choices{input.variables, input.accumulations, input.overlap, true});
+        std::move(inventory), grib::Choices{input.variables, input.accumulations, input.overlap, true},
+        open_checked);
     for (const std::string& notice : file->notices()) assembly.journal.notice("{}: {}", name, notice);
     files.mounts.push_back(
         std::make_shared<const io::Mount>(name, std::move(file), io::Mount::Origin{"GRIB", paths}));
@@ -118,6 +122,14 @@ void mount_grib(grib::Inventory inventory, InputFiles& files, const Assembly& as
 
 void assemble_grib(InputFiles& files, const Assembly& assembly) {
   const std::vector<std::string> paths = grib_files_among(files.data, assembly.comm);
+  const std::set<std::string_view> unlisted(paths.begin(), paths.end());
+  std::vector<GribFile> all;
+  for (const std::string& path : files.data) {
+    const auto saved = io::catalog::SavedFile::find(path);
+    if (saved && saved->is_grib()) all.push_back({path, &saved->contents(), saved->number()});
+    if (unlisted.contains(path)) all.push_back({path});
+  }
+  if (all.size() > paths.size()) return mount_grib(gather_messages(all, assembly), files, assembly);
   if (!paths.empty()) return mount_grib(scan_grib(paths, assembly), files, assembly);
   const auto is_grib = [](const std::string& path) { return io::Mount::origin_of(path).format == "GRIB"; };
   if ((!assembly.input.grib_keys.empty() || assembly.input.accumulations != Accumulations::error) &&

@@ -3,8 +3,11 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "dataset/catalog/grib_assembly.hpp"
 #include "dataset/saved/listed_files.hpp"
+#include "dataset/saved/saved_messages.hpp"
 #include "dataset/saved/survey.hpp"
+#include "io/bytes/names.hpp"
 #include "io/bytes/stamp.hpp"
 
 namespace eofkit::dataset {
@@ -17,6 +20,9 @@ using io::catalog::Draft;
 constexpr Index copies_of_index = 4;
 /// For a file's name, and its header while the variables are joined.
 constexpr Index memory_per_file = 2 * kibibyte;
+
+/// So many threads wait for a server's stamps.
+constexpr int askers_of_stamps = 16;
 
 /// The files that earlier catalogs have, by name.
 using KnownFiles = std::unordered_map<std::string, std::pair<std::shared_ptr<const Contents>, Index>>;
@@ -69,19 +75,97 @@ void check_room(const Draft& draft, Index files, Index spare) {
       counted(files, "file"), byte_size(real(std::max<Index>(spare, 0))));
 }
 
-/// Returns whether the file had to be read.
-bool add_file(const std::string& name, const KnownFiles& known, Draft& draft) {
-  const std::string stamp = io::lasting_stamp_of(name);
-  if (stamp.empty()) throw input_error("{}: there is no such file. Restore it, or leave it out.", name);
-  if (const auto found = known.find(name); found != known.end()) {
-    const auto& [contents, number] = found->second;
-    if (io::catalog::Entry entry = contents->entry(number); entry.stamp == stamp) {
-      about(contents->name(), [&, &from = contents] { draft.adopt(std::move(entry), from); });
-      return false;
+/// Collective.
+std::vector<std::string> stamps_of(const std::vector<std::string>& names,
+                                   const parallel::Communicator& comm) {
+  const Range share = even_share(std::ssize(names), comm.size(), comm.rank());
+  std::vector<std::string> own(share.size());
+  comm.agree([&] {
+    parallel::ThreadPool pool(std::ranges::any_of(names, io::is_url) ? askers_of_stamps : 1);
+    pool.share(share.size(), [&](Range part, int /*worker*/) {
+      for (Index i = part.begin; i < part.end; ++i) {
+        const std::string& name = names[share.begin + i];
+        own[i] = about(name, [&] { return io::lasting_stamp_of(name); });
+        if (own[i].empty())
+          throw input_error("{}: there is no such file. Restore it, or leave it out.", name);
+      }
+    });
+  });
+  std::vector<std::string> all;
+  for (const std::vector<std::string>& of_rank : comm.all_gather(own)) append(all, of_rank);
+  return all;
+}
+
+/// The inputs as they are now.
+struct Listing {
+  std::vector<std::string> names;
+  std::vector<std::string> stamps;
+  KnownFiles unchanged;
+};
+
+/// Collective.
+Listing list_inputs(std::span<const std::string> inputs, const std::string& output,
+                    const Assembly& assembly) {
+  Listing listing;
+  KnownFiles known;
+  assembly.comm.agree([&] {
+    const std::shared_ptr<const Contents> earlier = earlier_catalog(output);
+    if (earlier) add_known(earlier, known);
+    listing.names = list_files(inputs, known);
+    if (earlier && assembly.comm.is_root()) note_dropped(*earlier, listing.names, assembly.journal);
+  });
+  listing.stamps = stamps_of(listing.names, assembly.comm);
+  assembly.comm.agree([&] {
+    for (std::size_t i = 0; i < listing.names.size(); ++i) {
+      auto node = known.extract(listing.names[i]);
+      if (node && node.mapped().first->entry(node.mapped().second).stamp == listing.stamps[i])
+        listing.unchanged.insert(std::move(node));
     }
+  });
+  return listing;
+}
+
+/// Collective. Moves the GRIB files out of the listing, with their stamps.
+std::vector<GribFile> take_grib_files(Listing& listing, std::vector<std::string>& stamps,
+                                      const parallel::Communicator& comm) {
+  std::vector<std::string> unknown = listing.names;
+  std::erase_if(unknown, [&](const std::string& name) { return listing.unchanged.contains(name); });
+  const std::vector<std::string> to_scan = sorted_distinct(grib_files_among(unknown, comm));
+  std::vector<GribFile> files;
+  std::vector<bool> stays;
+  for (const std::string& name : listing.names) {
+    GribFile file{name};
+    if (const auto known = listing.unchanged.find(name); known != listing.unchanged.end())
+      file = {name, known->second.first.get(), known->second.second};
+    const bool is_grib = file.contents != nullptr ? file.contents->is_grib(file.number)
+                                                  : std::ranges::binary_search(to_scan, name);
+    if (is_grib) {
+      files.push_back(std::move(file));
+      stamps.push_back(listing.stamps[stays.size()]);
+    }
+    stays.push_back(!is_grib);
   }
-  survey_file(name, stamp, false, draft);
-  return true;
+  keep_flagged(listing.names, stays);
+  keep_flagged(listing.stamps, stays);
+  return files;
+}
+
+/// The index of this rank's files.
+std::string survey_share(const Listing& listing, const Assembly& assembly) {
+  Draft draft;
+  const Index files = std::ssize(listing.names);
+  const Range share = even_share(files, assembly.comm.size(), assembly.comm.rank());
+  for (Index i = share.begin; i < share.end; ++i) {
+    assembly.journal.progress("opening", real(i - share.begin) / real(share.size()));
+    if (const auto known = listing.unchanged.find(listing.names[i]); known != listing.unchanged.end()) {
+      const std::shared_ptr<const Contents>& contents = known->second.first;
+      about(contents->name(), [&] { draft.adopt(contents->entry(known->second.second), contents); });
+    } else {
+      survey_file(listing.names[i], listing.stamps[i], false, draft);
+    }
+    check_room(draft, files, assembly.spare);
+  }
+  return draft.text("");
 }
 
 /// Joins the ranks' shares in order, and makes the first file with each set of variables a leading one.
@@ -119,27 +203,15 @@ class Merger {
 
 }  // namespace
 
-Collection collect_files(const parallel::Communicator& comm, std::span<const std::string> inputs,
-                         const std::string& output, Index spare, Journal& journal) {
-  Collection collection;
-  std::string own = comm.agree([&] {
-    KnownFiles known;
-    const std::shared_ptr<const Contents> earlier = earlier_catalog(output);
-    if (earlier) add_known(earlier, known);
-    const std::vector<std::string> names = list_files(inputs, known);
-    if (earlier && comm.is_root()) note_dropped(*earlier, names, journal);
-    collection.files = std::ssize(names);
-
-    Draft draft;
-    const Range share = even_share(collection.files, comm.size(), comm.rank());
-    for (Index i = share.begin; i < share.end; ++i) {
-      journal.progress("opening", real(i - share.begin) / real(share.size()));
-      collection.files_read += add_file(names[i], known, draft) ? 1 : 0;
-      check_room(draft, collection.files, spare);
-    }
-    return draft.text("");
-  });
-  collection.files_read = comm.sum(collection.files_read);
+Collection collect_files(std::span<const std::string> inputs, const std::string& output,
+                         const Assembly& assembly) {
+  const parallel::Communicator& comm = assembly.comm;
+  Listing listing = list_inputs(inputs, output, assembly);
+  Collection collection{.files = std::ssize(listing.names)};
+  collection.files_read = collection.files - std::ssize(listing.unchanged);
+  std::vector<std::string> grib_stamps;
+  const std::vector<GribFile> grib_files = take_grib_files(listing, grib_stamps, comm);
+  std::string own = comm.agree([&] { return survey_share(listing, assembly); });
 
   Merger merger;
   for (int rank = 0; rank < comm.size(); ++rank) {
@@ -148,10 +220,14 @@ Collection collect_files(const parallel::Communicator& comm, std::span<const std
     comm.broadcast(share, rank);
     comm.from_root([&] {
       merger.add(std::make_shared<const Contents>(std::move(share)));
-      check_room(merger.draft, collection.files, spare);
+      check_room(merger.draft, collection.files, assembly.spare);
     });
   }
-  comm.from_root([&] { collection.index = merger.draft.text(io::catalog::folder_of(output)); });
+  const io::grib::Inventory messages = gather_messages(grib_files, assembly);
+  comm.from_root([&] {
+    add_messages(messages, grib_stamps, merger.draft);
+    collection.index = merger.draft.text(io::catalog::folder_of(output));
+  });
   return collection;
 }
 

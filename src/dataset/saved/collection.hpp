@@ -1,9 +1,7 @@
 // Bringing a catalog's index up to date.
 #pragma once
 
-#include "core/journal.hpp"
-#include "io/catalog/catalog_text.hpp"
-#include "parallel/communicator.hpp"
+#include "dataset/catalog/assembly.hpp"
 
 namespace eofkit::dataset {
 
@@ -15,10 +13,8 @@ struct Collection {
 };
 
 /// Collective. The ranks share out the inputs, among which a catalog stands for its files. A file that the
-/// catalog at `output` or one of those has with its present stamp is not read. `spare` is the memory that a
-/// rank may use.
-[[nodiscard]] Collection collect_files(const parallel::Communicator& comm,
-                                       std::span<const std::string> inputs, const std::string& output,
-                                       Index spare, Journal& journal);
+/// catalog at `output` or one of those has with its present stamp is not read.
+[[nodiscard]] Collection collect_files(std::span<const std::string> inputs, const std::string& output,
+                                       const Assembly& assembly);
 
 }  // namespace eofkit::dataset

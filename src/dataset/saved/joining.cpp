@@ -72,6 +72,7 @@ std::vector<Group> group_variables(std::span<const std::string> files) {
   std::map<Index, std::vector<Index>> files_of_form;
   for (Index i = 0; i < std::ssize(files); ++i)
     files_of_form[io::catalog::SavedFile::find(files[i])->entry().form].push_back(i);
+  files_of_form.erase(io::catalog::Entry::of_grib);  // Each message has its own packing.
   std::map<std::string, std::vector<Index>> forms_of_field;
   std::map<std::string, std::vector<std::string>> dimensions;
   for (const auto& [form, numbers] : files_of_form) {

@@ -21,6 +21,17 @@ Error named_twice(const std::string& name, const std::string& catalog) {
                      catalog);
 }
 
+/// Those that are read as they are, or through another name.
+void for_each_listed(const InputFiles& files,
+                     const std::function<void(const std::string& name, const SavedFile& saved)>& visit) {
+  if (files.mounts.empty()) return;
+  for (const std::vector<std::string>* names : {&files.data, &files.parts}) {
+    for (const std::string& name : *names) {
+      if (const auto saved = SavedFile::find(name)) visit(name, *saved);
+    }
+  }
+}
+
 bool is_within(std::string_view path, std::string_view folder) {
   return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
 }
@@ -77,25 +88,28 @@ void mount_catalogs(const parallel::Communicator& comm, InputFiles& files) {
 
 bool is_listed(const std::string& name) { return SavedFile::find(name) != nullptr; }
 
+std::shared_ptr<const io::ByteSource> open_checked(const std::string& name) {
+  if (const auto saved = SavedFile::find(name)) saved->touch();
+  return io::open_bytes(name);
+}
+
 void check_listed_files(const InputFiles& files) {
-  if (files.mounts.empty()) return;
-  for (const std::string& name : files.data) {
-    const auto saved = SavedFile::find(name);
-    if (saved && saved->was_touched()) about(name, [&] { saved->check_unchanged(); });
-  }
+  for_each_listed(files, [](const std::string& name, const SavedFile& saved) {
+    if (saved.was_touched()) about(name, [&] { saved.check_unchanged(); });
+  });
 }
 
 std::vector<std::string> listed_files_near(const InputFiles& files, const std::string& output) {
   std::vector<std::string> near;
   if (files.mounts.empty() || output.empty()) return near;
   const std::string target = io::is_url(output) ? output : io::resolved(output).string();
-  const std::string stamp = io::lasting_stamp_of(output);  // A link to the output has the same.
-  for (const std::string& name : files.data) {
-    const auto saved = SavedFile::find(name);
-    if (saved && (is_within(name, target) || is_within(target, name) ||
-                  (!stamp.empty() && saved->entry().stamp == stamp)))
+  // A link to the output has the same.
+  const std::string stamp = io::is_url(output) ? "" : io::lasting_stamp_of(output);
+  for_each_listed(files, [&](const std::string& name, const SavedFile& saved) {
+    if (is_within(name, target) || is_within(target, name) ||
+        (!stamp.empty() && saved.entry().stamp == stamp))
       near.push_back(name);
-  }
+  });
   return near;
 }
 

@@ -18,6 +18,8 @@ void mount_catalogs(const parallel::Communicator& comm, InputFiles& files);
 
 /// Whether the input is a file of a catalog.
 [[nodiscard]] bool is_listed(const std::string& name);
+/// As `io::open_bytes`, but throws an input error for a file that is no longer as its catalog has it.
+[[nodiscard]] std::shared_ptr<const io::ByteSource> open_checked(const std::string& name);
 /// Throws an input error if one that this rank has read is no longer as its catalog has it.
 void check_listed_files(const InputFiles& files);
 /// Those that a local output could replace or lie within. It looks at none of them.

@@ -35,6 +35,7 @@ class Contents {
   [[nodiscard]] Index size() const { return std::ssize(entries_); }
   [[nodiscard]] std::string file_name(Index file) const;
   [[nodiscard]] Entry entry(Index file) const;
+  [[nodiscard]] bool is_grib(Index file) const { return form_number_from(entries_[file]) == Entry::of_grib; }
 
   [[nodiscard]] std::string block_text(Index block) const;
   /// Small ones are remembered.

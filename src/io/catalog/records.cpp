@@ -123,6 +123,15 @@ Reading reading_from(std::string_view bytes) {
 Entry entry_from(std::string_view bytes) { return unpacked<Entry>(bytes); }
 std::string_view name_from(std::string_view bytes) { return unpacked<std::string_view>(bytes); }
 
+Index form_number_from(std::string_view bytes) {
+  std::string_view name;
+  std::string_view stamp;
+  Index form = 0;
+  Unpacker unpacker(bytes);
+  unpacker(name, stamp, form);
+  return form;
+}
+
 std::vector<std::string_view> placements_in(std::string_view block) {
   return unpacked<std::vector<std::string_view>>(block);
 }

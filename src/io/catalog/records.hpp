@@ -39,6 +39,9 @@ struct OwnValues {
 };
 
 struct Entry {
+  /// The form of a GRIB file. Its `placements` are then the list of messages, and it has nothing else.
+  static constexpr Index of_grib = -1;
+
   std::string name;   ///< An absolute path, or a URL.
   std::string stamp;  ///< The lasting one.
 
@@ -75,8 +78,9 @@ struct Entry {
 [[nodiscard]] Form form_from(std::string_view bytes);
 [[nodiscard]] Reading reading_from(std::string_view bytes);
 [[nodiscard]] Entry entry_from(std::string_view bytes);
-/// An entry's name alone.
+/// An entry's name alone, and its form.
 [[nodiscard]] std::string_view name_from(std::string_view bytes);
+[[nodiscard]] Index form_number_from(std::string_view bytes);
 /// The bytes of each variable's placement, and the placement in such bytes.
 [[nodiscard]] std::vector<std::string_view> placements_in(std::string_view block);
 [[nodiscard]] std::optional<Placement> placement_from(std::string_view bytes, const Variable& variable);

@@ -51,7 +51,7 @@ class SavedFile::SavedArray final : public Array {
     file_->has_own_reads_ = true;
     with_file([&](const Array& array) { array.read(box, values, workspace); });
     // After the read, so that a server's answer to that can give the stamp.
-    if (!file_->was_touched_.exchange(true)) file_->check_unchanged();
+    file_->touch();
   }
 
   void expect(std::span<const Box> boxes) const override {
@@ -118,6 +118,7 @@ std::shared_ptr<const SavedFile> SavedFile::find(const std::string& name) {
 
 Schema SavedFile::schema() const {
   Entry own = entry();
+  if (is_grib()) return open_file(open_bytes(own.name))->schema();
   Schema schema = contents_->form(own.form)->schema;
   if (own.is_leading) schema.attributes = {};
   append(own.attributes, own.global_attributes);
@@ -130,7 +131,14 @@ Schema SavedFile::schema() const {
 }
 
 std::unique_ptr<Array> SavedFile::open(const std::string& variable) const {
+  if (is_grib()) return open_file(open_bytes(entry().name))->open(variable);
   return std::make_unique<SavedArray>(shared_from_this(), variable);
+}
+
+void SavedFile::touch() const {
+  if (was_touched_) return;
+  check_unchanged();
+  was_touched_ = true;
 }
 
 void SavedFile::check_unchanged() const {

@@ -1,5 +1,6 @@
 """`eofkit catalog`, and catalogs as inputs."""
 
+import datetime
 import json
 import os
 import pickle
@@ -12,6 +13,7 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
+from grib_files import COLUMNS, ROWS, daily, decoded, write
 from kit import LAT, ROOT, check_modes, eofkit, gridded, refusal, save, signal, statistics
 
 X = signal(24, 5, 4)
@@ -289,3 +291,40 @@ def test_damaged_and_later_catalogs_are_refused():
         Path("bad.json").write_text(changed)
         assert words in refusal("bad.json", ranks=2)
         assert words in refusal("data", run="catalog", to="bad.json")
+
+
+def test_grib_files():
+    x = signal(12, ROWS, COLUMNS)
+    messages = daily(x)
+    files = [write(Path(f"{part}.grib"), messages[3 * part : 3 * part + 3][::-1]) for part in range(4)]
+    x = decoded(messages)
+    eofkit("catalog", *files[1:3], "-o", "all.json")
+    check_modes(["all.json", files[0]], x[:9], rtol=1e-5)
+    assert statistics("catalog", *files[:3], "-o", "all.json", ranks=2)["files_read"] == 1
+    check_modes(["all.json", "--grib", "bitsPerValue=24"], x[:9], rtol=1e-5)
+    assert "never overwritten" in refusal("all.json", to=files[1])
+
+    eofkit("catalog", *files, save("other.nc", plain(X, 0)), "-o", "all.json")
+    assert "t/.zarray" in json.loads(Path("all.json").read_text())["refs"]
+    eofkit("catalog", *files, "-o", "all.json")
+    files[0].unlink()
+    os.utime(files[3], (1, 1))
+    check_modes(["all.json", "--time", "2001-01-04:2001-01-09"], x[3:9], ranks=2, rtol=1e-5)
+    assert "3.grib: it has changed" in refusal("all.json", "--time", "2001-01-04:", ranks=2)
+    assert "0.grib: it has gone" in refusal("all.json", "--time", ":2001-01-09")
+
+
+def test_grib_messages_in_several_blocks():
+    x = signal(3, ROWS, COLUMNS)
+    first = daily(x)[0]
+    at = first.index((2001).to_bytes(2) + bytes([1, 1]))
+    for part in range(5):
+        dates = (datetime.date(1970, 1, 1) + datetime.timedelta(2100 * part + day) for day in range(2100))
+        stamps = (date.year.to_bytes(2) + bytes([date.month, date.day]) for date in dates)
+        write(f"{part}.grib", [first[:at] + stamp + first[at + 4 :] for stamp in stamps])
+    eofkit("catalog", "*.grib", "-o", "all.json")
+    write("2.grib", daily(x))
+    assert statistics("catalog", "*.grib", "-o", "all.json")["files_read"] == 1
+    xr.testing.assert_equal(
+        result_of("extract", "all.json", "--mean"), result_of("extract", "*.grib", "--mean")
+    )
