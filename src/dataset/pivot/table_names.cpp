@@ -68,7 +68,8 @@ std::vector<std::string> take_tables(std::vector<std::string>& names) {
   const auto first =
       std::ranges::find_if(names, [](const auto& name) { return !is_bookkeeping(last_part(name)); });
   const bool takes_bare = first != names.end() && !has_table_suffix(*first) &&
-                          !io::is_named_like_data(*first) && starts_like_parquet(*first);
+                          !io::is_named_like_data(*first) && !io::Mount::find(*first) &&
+                          starts_like_parquet(*first);
   const std::string sniffed = takes_bare ? *first : "";
   std::vector<std::string> tables;
   std::erase_if(names, [&](const std::string& name) {

@@ -9,6 +9,7 @@
 #include "dataset/saved/survey.hpp"
 #include "io/bytes/names.hpp"
 #include "io/bytes/stamp.hpp"
+#include "io/remote/network.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -112,6 +113,12 @@ Listing list_inputs(std::span<const std::string> inputs, const std::string& outp
     const std::shared_ptr<const Contents> earlier = earlier_catalog(output);
     if (earlier) add_known(earlier, known);
     listing.names = list_files(inputs, known);
+    if (const auto local = std::ranges::find_if_not(listing.names, io::is_url);
+        local != listing.names.end() && io::is_url(output))
+      throw input_error(
+          "{}: a catalog on a server cannot list the local file {}. Upload the files first, and name them "
+          "there.",
+          output, *local);
     if (earlier && assembly.comm.is_root()) note_dropped(*earlier, listing.names, assembly.journal);
   });
   listing.stamps = stamps_of(listing.names, assembly.comm);
@@ -157,6 +164,10 @@ std::string survey_share(const Listing& listing, const Assembly& assembly) {
   const Range share = even_share(files, assembly.comm.size(), assembly.comm.rank());
   for (Index i = share.begin; i < share.end; ++i) {
     assembly.journal.progress("opening", real(i - share.begin) / real(share.size()));
+    io::remote::expect_headers(i - share.begin, share.size(), [&](Index next) {
+      const std::string& name = listing.names[share.begin + next];
+      return listing.unchanged.contains(name) ? "" : name;
+    });
     if (const auto known = listing.unchanged.find(listing.names[i]); known != listing.unchanged.end()) {
       const std::shared_ptr<const Contents>& contents = known->second.first;
       about(contents->name(), [&] { draft.adopt(contents->entry(known->second.second), contents); });

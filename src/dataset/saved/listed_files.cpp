@@ -79,6 +79,9 @@ void mount_catalogs(const parallel::Communicator& comm, InputFiles& files) {
       if (!contents[i]) throw input_error("{}: it changed while it was being read. Run again.", named[i]);
       mount_catalog(contents[i], files);
     }
+    // This touches nothing, but has memory set aside for the network before that is planned.
+    if (const auto url = std::ranges::find_if(files.data, io::is_url); url != files.data.end())
+      (void)io::open_bytes(*url);
     for (std::size_t i = 0; i < named.size() && !files.mounts.empty(); ++i) {
       if (const auto saved = SavedFile::find(io::catalog::lasting_name(named[i])))
         throw named_twice(named[i], saved->contents().name());

@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "dataset/catalog/grid_signature.hpp"
+#include "dataset/pivot/table_names.hpp"
 #include "dataset/time/file_times.hpp"
 #include "io/formats/formats.hpp"
 #include "io/memory_file.hpp"
@@ -248,6 +249,9 @@ class Surveyor {
 
 void survey_file(const std::string& name, const std::string& stamp, bool is_leading,
                  io::catalog::Draft& draft) {
+  if (std::vector names = {name}; !about(name, [&] { return take_tables(names); }).empty())
+    throw input_error("{}: a table needs no catalog, and cannot be in one. Name it as an input itself.",
+                      name);
   about(name, [&] { Surveyor(name, draft).run(stamp, is_leading); });
 }
 

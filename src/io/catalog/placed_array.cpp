@@ -46,6 +46,17 @@ class PlacedChunks final : public Array {
     batch.finish();
   }
 
+  void expect(std::span<const Box> boxes) const override {
+    std::vector<ByteRange> batch;
+    for (const Box& box : boxes) {
+      for (const Index number : grid_.blocks_in(box)) {
+        if (const Range place = placement_.places[number]; !place.empty())
+          batch.push_back({{}, place.begin, place.size()});
+      }
+    }
+    file_->expect(batch);
+  }
+
  private:
   std::shared_ptr<const ByteSource> file_;
   Placement placement_;

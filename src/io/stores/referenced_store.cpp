@@ -28,7 +28,11 @@ class ReferencedStore final : public KeyedStore<Reference> {
       : KeyedStore(std::move(file), std::move(references.entries)),
         targets_(std::move(references.targets)),
         held_(std::move(references.held)),
-        stamps_(targets_.size()) {}
+        stamps_(targets_.size()) {
+    // This touches nothing, but has memory set aside for the network before that is planned.
+    if (const auto url = std::ranges::find_if(targets_, is_url); url != targets_.end())
+      (void)open_bytes(*url);
+  }
 
   void read(std::span<const ByteRange> batch, std::vector<std::byte>& buffer,
             const Arrival& arrived) const override {
@@ -44,6 +48,17 @@ class ReferencedStore final : public KeyedStore<Reference> {
       }
     }
     for (const auto& [folder, errand] : errands) run(folder, errand, buffer, arrived);
+  }
+
+  void expect(std::span<const ByteRange> batch) const override {
+    std::map<std::string, Errand> errands;
+    for (const ByteRange& range : batch) {
+      const Reference* reference = find(range.key);
+      if (reference != nullptr && reference->kind != Reference::Kind::held &&
+          is_url(targets_[reference->target]))
+        add(*reference, range, errands);
+    }
+    for (const auto& [folder, errand] : errands) open_bytes(folder)->expect(errand.ranges);
   }
 
  private:

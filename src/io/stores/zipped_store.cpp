@@ -102,6 +102,17 @@ class ZippedStore final : public KeyedStore<ZipMember> {
     });
   }
 
+  /// Only whole members, since the places of parts are not known without a read.
+  void expect(std::span<const ByteRange> batch) const override {
+    std::vector<ByteRange> records;
+    for (const ByteRange& range : batch) {
+      if (const ZipMember* member = find(range.key);
+          member != nullptr && !range.offset && member->size <= range.count)
+        records.push_back({{}, member->record.begin, member->record.size()});
+    }
+    file().expect(records);
+  }
+
  private:
   /// What to read of the archive: the member's record, or a part of stored data. Empty if the range has been
   /// served.
