@@ -11,6 +11,7 @@ std::shared_ptr<const eofkit::io::ByteSource> eofkit::io::open_bytes(const std::
 }
 
 void eofkit::fuzz::run(std::string_view input) {
+  forget_url_secrets();
   // Fewer than the program would generate, so that the cost does not follow what the file claims.
   const io::References references = io::read_references(
       test::MemoryBytes({{"", std::string(input)}}, "s3://bucket/folder/references.json"), 100);
