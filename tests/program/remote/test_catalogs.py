@@ -100,7 +100,7 @@ def test_signed_targets_are_read_and_never_shown(web):
 def test_what_is_fetched_names_no_local_file(web):
     days()
     check_modes([f"{web.url}/" + references("refs/in.json", lambda path: f"../{path}")], X)
-    for spelling in (f"{os.getcwd()}/", f"file://{os.getcwd()}/", "FILE:", "local://", "~/"):
+    for spelling in (f"{os.getcwd()}/", f"file://{os.getcwd()}/", f"FILE:{os.getcwd()}/", "local://", "~/"):
         name = references("refs/in.json", lambda path, start=spelling: start + path)
         assert "local file" in refusal(f"{web.url}/{name}")
     # A relative target stays on the server, however far it climbs.
