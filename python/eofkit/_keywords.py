@@ -52,7 +52,8 @@ def _texts(option: Option, value: object) -> Iterator[str]:
         yield "true" if value else "false"
     elif option.is_repeatable and isinstance(value, Mapping):
         for key, item in value.items():
-            yield f"{key}={_joined(_as_slice(item) if option.name == 'isel' else item, ':')}"
+            separator = "/" if option.name == "grib" else ":"
+            yield f"{key}={_joined(_as_slice(item) if option.name == 'isel' else item, separator)}"
     elif option.is_repeatable and (isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1):
         yield from map(_word, value)  # type: ignore[call-overload]
     elif option.name == "sign" and isinstance(value, list | tuple) and value:

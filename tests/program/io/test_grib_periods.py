@@ -63,6 +63,14 @@ def test_means_that_restart_within_a_forecast():
     check_modes(["in.grib", "--accumulations", "difference"], RAIN.reshape(12, -1), rtol=1e-5)
 
 
+def test_seasonal_means_belong_to_the_month_before_their_valid_time():
+    keys = {"sample": "regular_ll_sfc_grib1", "localDefinitionNumber": 16, "timeRangeIndicator": 10}
+    ends = {1: 31, 2: 59, 3: 90}
+    means = [message(RAIN[0, i], **keys, verifyingMonth=200100 + i, step=24 * ends[i]) for i in ends]
+    eofkit("stats", write("in.grib", means), "--time", "2001-02:2001-02", "-o", "out.nc")
+    np.testing.assert_array_equal(output("mean").squeeze(), RAIN[0, 2])
+
+
 def test_equal_periods_need_no_choice_and_maxima_have_no_differences():
     write("in.grib", forecasts(lambda step: summed(step) | {"stepRange": f"{step - 6}-{step}"}, RAIN))
     check_modes(["in.grib"], RAIN.reshape(12, -1), rtol=1e-5)

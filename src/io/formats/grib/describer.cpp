@@ -123,10 +123,11 @@ Process Describer::read_steps_1(const Keys& keys, Meaning& meaning) {
   const auto unit = keys.integer("unitOfTimeRange");
   meaning.to_start = duration(start, unit, true);
   meaning.length = duration(is_period ? std::max<Index>(0, second - first) : 0, unit, true);
-  return !is_period       ? Process::instant
-         : indicator == 4 ? Process::sum
-         : indicator == 3 ? Process::mean
-                          : Process::other;
+  // ECMWF labels the monthly means of seasonal forecasts as instants at the end of their month.
+  if (const auto month = keys.integer("verifyingMonth"); month && !is_period)
+    meaning.month = time_of(*month / 100, *month % 100, 1, 0, 0, 0);
+  if (!is_period) return meaning.month ? Process::mean : Process::instant;
+  return indicator == 4 ? Process::sum : indicator == 3 ? Process::mean : Process::other;
 }
 
 Process Describer::read_steps_2(const Keys& keys, Meaning& meaning) {
@@ -215,6 +216,7 @@ Record Describer::record_of(const Field& field, std::string_view message) {
   if (start && end) {
     record.reference = field.reference.value_or(0);
     record.period = {std::min(*start, *end), *end};
+    if (after(meaning.month, Duration{0, 1}) == end) record.period.begin = meaning.month.value_or(0);
   }
   return record;
 }

@@ -30,7 +30,8 @@ class Describer {
     Index description = 0;
     std::optional<Duration> to_start;  ///< From the reference time.
     std::optional<Duration> length;
-    std::optional<Index> end;  ///< Where the length does not give it.
+    std::optional<Index> end;    ///< Where the length does not give it.
+    std::optional<Index> month;  ///< The start of that over which a seasonal forecast is averaged.
   };
 
   [[nodiscard]] static std::optional<Duration> duration(std::optional<Index> count, std::optional<Index> unit,

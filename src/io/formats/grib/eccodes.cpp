@@ -34,9 +34,10 @@ void* load_library() {
   return library;
 }
 
-#define EOFKIT_FUNCTION(name)                                                                         \
-  decltype(&::codes_##name) name = reinterpret_cast<decltype(&::codes_##name)>(dlsym(library, "codes" \
-                                                                                              "_" #name))
+#define EOFKIT_FUNCTION(name)                                                                 \
+  decltype(&::codes_##name) name = reinterpret_cast<decltype(&::codes_##name)>(dlsym(library, \
+                                                                                     "codes"  \
+                                                                                     "_" #name))
 
 struct Library {
   /// Left to itself, ecCodes prints its complaints, and aborts on some damaged messages.

@@ -1,6 +1,8 @@
 #include "io/formats/grib/packing.hpp"
 
+#include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "core/vectorised.hpp"
 
@@ -30,6 +32,35 @@ EOFKIT_VECTORISED void unpack_integers(const std::uint8_t* bytes, Index first_bi
       const std::uint32_t word = std::uint32_t{at[0]} << 24 | std::uint32_t{at[1]} << 16 |
                                  std::uint32_t{at[2]} << 8 | std::uint32_t{at[3]};
       values[i] = value_of(static_cast<int>(word << (bit & 7) >> (32 - bits)));
+    }
+  }
+}
+
+bool is_set(std::span<const std::uint8_t> bitmap, Index point) {
+  return (bitmap[point >> 3] << (point & 7) & 0x80) != 0;
+}
+
+EOFKIT_VECTORISED Index count_set(std::span<const std::uint8_t> bitmap, Index points) {
+  Index count = 0;
+  for (const std::uint8_t eight : bitmap.first(points / 8)) count += std::popcount(eight);
+  for (Index point = points / 8 * 8; point < points; ++point) count += is_set(bitmap, point) ? 1 : 0;
+  return count;
+}
+
+/// Moves the first `count` values to their points, in place and so from the end. Land and sea come in long
+/// runs.
+template <class Value>
+void spread(std::span<const std::uint8_t> bitmap, Index count, std::span<Value> values) {
+  constexpr Value gap = std::numeric_limits<Value>::quiet_NaN();
+  for (Index end = std::ssize(values); end > count;) {
+    const int eight = end % 8 == 0 ? bitmap[end / 8 - 1] : -1;
+    if (eight == 0xff) {
+      std::memmove(&values[end -= 8], &values[count -= 8], 8 * sizeof(Value));
+    } else if (eight == 0) {
+      std::fill_n(&values[end -= 8], 8, gap);
+    } else {
+      --end;
+      values[end] = is_set(bitmap, end) ? values[--count] : gap;
     }
   }
 }
@@ -69,16 +100,11 @@ void Packing::unpack_all(const std::byte* message, Destination values) const {
       [&]<class Value>(std::span<Value> own) {
         const Index points = std::ssize(own);
         if (!bitmap.empty() && bitmap.size() < ceil_div(points, 8)) throw too_few("bitmap");
-        const auto has_value = [bits = message + bitmap.begin](Index point) {
-          return std::to_integer<Index>(bits[point >> 3] >> (7 - (point & 7))) & 1;
-        };
-        Index count = bitmap.empty() ? points : 0;
-        for (Index point = 0; point < points && !bitmap.empty(); ++point) count += has_value(point);
+        const std::span flags(reinterpret_cast<const std::uint8_t*>(message + bitmap.begin), bitmap.size());
+        const Index count = bitmap.empty() ? points : count_set(flags, points);
         (void)bytes_for({0, count});
         unpack(message, 0, 0, own.first(count));
-        // From the end, so that the values spread out in place.
-        for (Index point = points - 1; point >= count; --point)
-          own[point] = has_value(point) != 0 ? own[--count] : std::numeric_limits<Value>::quiet_NaN();
+        spread(flags, count, own);
       },
       values);
 }
