@@ -1,6 +1,7 @@
 #include "load/read/announce.hpp"
 
 #include "core/url.hpp"
+#include "io/memory_file.hpp"
 
 namespace eofkit::load {
 namespace {
@@ -38,7 +39,8 @@ bool announce(OpenVariable& open, const plan::Tile& tile, bool is_early) {
   std::vector<Box> parts;
   for (Index file = variable.file_at(tile.columns.begin); file <= variable.file_at(tile.columns.end - 1);
        ++file) {
-    if (!is_url(variable.files()[file].path)) continue;
+    if (const std::string& path = variable.files()[file].path; !is_url(path) && !io::Mount::find(path))
+      continue;
     if (is_early && open.is_too_early_for(file)) return false;
     if (const Shape own = units_of(variable.files()[file]); own != unit)
       parts = selected_parts(variable, unit.emplace(own), tile.brick);

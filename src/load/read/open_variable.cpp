@@ -1,6 +1,7 @@
 #include "load/read/open_variable.hpp"
 
 #include "core/url.hpp"
+#include "io/memory_file.hpp"
 #include "io/remote/network.hpp"
 
 namespace eofkit::load {
@@ -39,7 +40,11 @@ plan::Cropping cropping_of(const dataset::SelectedVariable& variable, const plan
 
 OpenVariable::OpenVariable(dataset::SelectedVariable variable, std::shared_ptr<const io::Array> first)
     : variable_(std::move(variable)),
-      is_remote_(std::ranges::any_of(variable_.files(), is_url, &dataset::SourceFile::path)),
+      is_remote_(std::ranges::any_of(variable_.files(),
+                                     [](const dataset::SourceFile& file) {
+                                       return std::ranges::any_of(io::Mount::origin_of(file.path).parts,
+                                                                  is_url);
+                                     })),
       files_ahead_(is_remote_ ? io::remote::files_ahead() : 0) {
   if (first) recent_.push_back({0, std::move(first)});
   opens_ = std::ssize(recent_);

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import time
 from pathlib import Path
 
 import netCDF4
@@ -117,6 +118,31 @@ def test_ranks_and_threads_share_one_file(large):
     folder, x = large
     eofkit("stats", folder / "simple", "--threads", 2, "--trust-values", "-o", "out.nc", ranks=2)
     np.testing.assert_allclose(output("mean").squeeze(), x.mean(axis=0), rtol=1e-6)
+
+
+@pytest.mark.parametrize("packing", ["simple", "ccsds"])
+def test_a_server_is_asked_ahead_and_only_for_what_is_selected(large, web, packing):
+    folder, x = large
+    web.root = folder
+    waiting, most = set(), [0]
+
+    def slowly(request, serve):
+        waiting.add(id(request))
+        if len(web.log) > scanning:
+            most[0] = max(most[0], len(waiting))
+        time.sleep(0.1)
+        waiting.remove(id(request))
+        return serve()
+
+    eofkit("info", f"{web.url}/{packing}")
+    scanning, scanned = len(web.log), sum(request.sent for request in web.log)
+    web.log.clear()
+    web.tamper = slowly
+    words = ["--isel", "time=0:8", "--trust-values", "--threads", 1]
+    eofkit("stats", f"{web.url}/{packing}", *words, "-o", "out.nc")
+    np.testing.assert_allclose(output("mean").squeeze(), x[:8].mean(axis=0), rtol=1e-6)
+    assert most[0] >= 4
+    assert sum(request.sent for request in web.log) - scanned < 0.4 * (folder / packing).stat().st_size
 
 
 @with_a_fixed_cap

@@ -75,6 +75,24 @@ void SeriesArray::read(const Box& box, Destination values, Workspace& workspace)
   }
 }
 
+void SeriesArray::expect(std::span<const Box> boxes) const {
+  std::map<Index, std::vector<ByteRange>> by_file;
+  const auto add = [&](Index number, Patch patch) {
+    if (number < 0) return;
+    const Record& record = inventory_->records[number];
+    const Range bytes = bytes_for(record, patch);
+    by_file[record.file].push_back({"", record.message.begin + bytes.begin, bytes.size()});
+  };
+  for (const Box& box : boxes) {
+    for (const Map* map : maps_in(box)) {
+      if (map == nullptr) continue;
+      add(map->earlier, patch_of(box));
+      add(map->record, patch_of(box));
+    }
+  }
+  for (const auto& [file, batch] : by_file) source_of(file)->expect(batch);
+}
+
 void SeriesArray::read_records(const Records& records, Patch patch, Destination values,
                                Workspace& workspace) const {
   const auto share_of = [&](Index i) { return subspan(values, i * patch.size(), patch.size()); };

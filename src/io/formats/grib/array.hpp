@@ -21,6 +21,7 @@ class SeriesArray final : public Array {
               Index grid_rank, OpenBytes open);
 
   void read(const Box& box, Destination values, Workspace& workspace) const override;
+  void expect(std::span<const Box> boxes) const override;
 
  private:
   /// The part of each map that a box holds. A grid with one dimension is one row.

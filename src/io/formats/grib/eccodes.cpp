@@ -34,10 +34,13 @@ void* load_library() {
   return library;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define EOFKIT_FUNCTION(name)                                                                 \
   decltype(&::codes_##name) name = reinterpret_cast<decltype(&::codes_##name)>(dlsym(library, \
                                                                                      "codes"  \
                                                                                      "_" #name))
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Library {
   /// Left to itself, ecCodes prints its complaints, and aborts on some damaged messages.

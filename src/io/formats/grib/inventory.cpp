@@ -31,10 +31,11 @@ bool is_date_key(std::string_view key) {
 // None may depend on the reference time, since a description serves for all.
 const std::vector<std::string>& usual_keys() {
   static const std::vector<std::string> keys = split(
-      "typeOfLevel stepType gridType numberOfDataPoints paramId step startStep dataType expver stream class "
+      "typeOfLevel stepType gridType numberOfDataPoints md5GridSection paramId step startStep dataType "
+      "expver stream class "
       "centre edition number derivedForecast percentileValue forecastProbabilityNumber directionNumber "
       "frequencyNumber constituentType aerosolType system method productDefinitionTemplateNumber "
-      "timeRangeIndicator generatingProcessIdentifier subCentre md5GridSection stepRange endStep "
+      "timeRangeIndicator generatingProcessIdentifier subCentre stepRange endStep "
       "perturbationNumber level topLevel bottomLevel levtype Ni Nj discipline parameterCategory "
       "parameterNumber "
       "table2Version indicatorOfParameter shortName cfVarName cfName name units");

@@ -83,7 +83,7 @@ std::optional<Message> parse_edition_1(const Fetch& fetch, Index available) {
   packing.reference = ibm_real(octets(data, 7, 4));
   packing.bits = static_cast<int>(octets(data, 11));
   packing.is_simple = (octets(data, 4) & 0xd0) == 0 && !has_foreign_bitmap;
-  if (packing.data.size() < 0 || length > available) return std::nullopt;
+  if (packing.data.end < packing.data.begin || length > available) return std::nullopt;
 
   field.header.append({0, 0, 12, 8, 0, 0, 0, 0, 0, 0, 0, 0}).append(end_mark);
   set_octets(field.header, 5, 3, std::ssize(field.header));
