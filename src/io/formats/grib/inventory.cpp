@@ -28,7 +28,8 @@ bool is_date_key(std::string_view key) {
 
 }  // namespace
 
-// None may depend on the reference time, since a description serves for all.
+// None may depend on the reference time, since a description serves for all. Catalogs store them in this
+// order.
 const std::vector<std::string>& usual_keys() {
   static const std::vector<std::string> keys = split(
       "typeOfLevel stepType gridType numberOfDataPoints md5GridSection paramId step startStep dataType "
