@@ -153,7 +153,9 @@ void CellStore::finish(const parallel::Communicator& comm, std::span<Writer> wri
 }
 
 std::span<const CellStore::Segment> CellStore::segments_of(Index chunk) const {
-  return std::ranges::equal_range(segments_, chunk, {}, [](const Segment& one) { return Index{one.chunk}; });
+  const auto chunk_of = [](const Segment& segment) { return Index{segment.chunk}; };
+  return {std::ranges::lower_bound(segments_, chunk, {}, chunk_of),
+          std::ranges::upper_bound(segments_, chunk, {}, chunk_of)};
 }
 
 std::span<const std::int32_t> CellStore::read_offsets(const Segment& segment,

@@ -1,8 +1,16 @@
 #include "dataset/pivot/tuples.hpp"
 
+#include <bit>
+#include <numeric>
+
 #include "core/text.hpp"
 
 namespace eofkit::dataset {
+namespace {
+
+constexpr auto unknown = ~Numbering::Number{0};
+
+}  // namespace
 
 // A key is its kind and its bytes. A tuple is the length and the bytes of each of its keys.
 
@@ -30,7 +38,6 @@ void TupleCoder::Coded::code(const io::RowBatch& batch, const KeySource& source)
   };
   if (!source.position) return of_row.assign(batch.rows, add(source.kind, source.constant));
 
-  constexpr auto unknown = ~Numbering::Number{0};
   const io::Keys& cells = batch.keys[*source.position];
   if (cells.has_new_entries) of_entry.assign(cells.entries.size() + 1, unknown);
   of_row.resize(batch.rows);
@@ -44,6 +51,17 @@ void TupleCoder::Coded::code(const io::RowBatch& batch, const KeySource& source)
   }
 }
 
+void TupleCoder::fit_cells() {
+  std::vector<int> bits;
+  for (const Coded& column : columns_)
+    bits.push_back(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(column.keys.size() - 1))));
+  if (bits == bits_ && !by_cell_.empty()) return;
+  const int total = std::reduce(bits.begin(), bits.end());
+  const bool is_dense = total < 31 && Index{1} << total <= 16 * tuples_.size();
+  by_cell_ = std::vector(is_dense ? std::size_t{1} << total : 0, unknown);
+  bits_ = std::move(bits);
+}
+
 std::span<const Numbering::Number> TupleCoder::code(const io::RowBatch& batch,
                                                     std::span<const KeySource> sources) {
   for (std::size_t c = 0; c < columns_.size(); ++c) columns_[c].code(batch, sources[c]);
@@ -52,9 +70,24 @@ std::span<const Numbering::Number> TupleCoder::code(const io::RowBatch& batch,
   std::vector<Numbering::Number> numbers(columns_.size());
   const std::string_view tuple(reinterpret_cast<const char*>(numbers.data()),
                                std::span(numbers).size_bytes());
-  for (Index row = 0; row < batch.rows; ++row) {
+  const auto add = [&](Index row) {
     for (std::size_t c = 0; c < columns_.size(); ++c) numbers[c] = columns_[c].of_row[row];
-    of_row_[row] = tuples_.add(tuple);
+    return tuples_.add(tuple);
+  };
+  fit_cells();
+  if (by_cell_.empty()) {
+    for (Index row = 0; row < batch.rows; ++row) of_row_[row] = add(row);
+    return of_row_;
+  }
+  std::ranges::fill(of_row_, 0);
+  for (std::size_t c = 0; c < columns_.size(); ++c) {
+    std::ranges::transform(of_row_, columns_[c].of_row, of_row_.begin(),
+                           [bits = bits_[c]](auto cell, auto number) { return cell << bits | number; });
+  }
+  for (Index row = 0; row < batch.rows; ++row) {
+    Numbering::Number& number = by_cell_[of_row_[row]];
+    if (number == unknown) number = add(row);
+    of_row_[row] = number;
   }
   return of_row_;
 }
@@ -73,7 +106,7 @@ std::string TupleCoder::tuple(Index number) const {
 }
 
 Index TupleCoder::held_bytes() const {
-  Index bytes = tuples_.held_bytes();
+  Index bytes = tuples_.held_bytes() + std::ssize(by_cell_) * bytes_of<Numbering::Number>;
   for (const Coded& column : columns_) bytes += column.keys.held_bytes();
   return bytes;
 }

@@ -55,9 +55,15 @@ class TupleCoder {
     void code(const io::RowBatch& batch, const KeySource& source);
   };
 
+  /// Shapes `by_cell_` for the keys so far, or empties it if the tuples are too sparse among them.
+  void fit_cells();
+
   std::vector<Coded> columns_;
   Numbering tuples_;  ///< Of the columns' numbers, unless there is just one.
   std::vector<Numbering::Number> of_row_;
+  // Where tuples fill a grid, one look-up in an array over it spares the hash table's three misses of cache.
+  std::vector<int> bits_;  ///< Of a cell's position, for each column.
+  std::vector<Numbering::Number> by_cell_;
 };
 
 }  // namespace eofkit::dataset
