@@ -80,7 +80,7 @@ std::span<const Numbering::Number> TupleCoder::code(const io::RowBatch& batch,
     return of_row_;
   }
   std::ranges::fill(of_row_, 0);
-  for (std::size_t c = 0; c < columns_.size(); ++c) {
+  for (Index c = 0; c < std::ssize(bits_); ++c) {
     std::ranges::transform(of_row_, columns_[c].of_row, of_row_.begin(),
                            [bits = bits_[c]](auto cell, auto number) { return cell << bits | number; });
   }
