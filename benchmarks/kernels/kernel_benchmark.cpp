@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <functional>
 
-#include "core/page_buffer.hpp"
+#include "core/storage/page_buffer.hpp"
 #include "core/text.hpp"
 #include "linalg/kernels/kernels.hpp"
 #include "parallel/communicator.hpp"

@@ -1,6 +1,6 @@
 #include "io/flat_array.hpp"
 
-#include "core/scratch_file.hpp"
+#include "core/storage/scratch_file.hpp"
 
 namespace eofkit::io {
 

@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "core/page_buffer.hpp"
-#include "core/scratch_file.hpp"
+#include "core/storage/page_buffer.hpp"
+#include "core/storage/scratch_file.hpp"
 #include "linalg/dense.hpp"
 
 namespace eofkit::linalg {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "core/scratch_file.hpp"
+#include "core/storage/scratch_file.hpp"
 #include "core/text.hpp"
 #include "core/url.hpp"
 #include "io/bytes/disk.hpp"

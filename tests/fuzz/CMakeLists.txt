@@ -33,9 +33,9 @@ list(TRANSFORM zarr PREPEND io/formats/zarr/)
 list(APPEND zarr io/bytes/posix_file io/codecs/base64 io/json io/text_array ${codecs} ${values})
 
 eofkit_fuzzer(catalog_records io/catalog/records io/catalog/placed_array io/flat_array io/bytes/posix_file
-  core/scratch_file ${codecs} ${values})
+  core/storage/scratch_file ${codecs} ${values})
 eofkit_fuzzer(chunk_filters ${codecs})
-eofkit_fuzzer(classic_header io/formats/netcdf/classic_file io/flat_array io/bytes/posix_file core/scratch_file
+eofkit_fuzzer(classic_header io/formats/netcdf/classic_file io/flat_array io/bytes/posix_file core/storage/scratch_file
   ${values})
 eofkit_fuzzer(references io/stores/references io/stores/json_members io/stores/templates io/codecs/base64 ${values})
 eofkit_fuzzer(grib_inventory ${grib} core/journal core/stop io/json ${values})

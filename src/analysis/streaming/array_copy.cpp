@@ -3,9 +3,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/page_buffer.hpp"
-#include "core/scratch_file.hpp"
 #include "core/stop.hpp"
+#include "core/storage/page_buffer.hpp"
+#include "core/storage/scratch_file.hpp"
 #include "io/stored_type.hpp"
 #include "load/read/cropped_reader.hpp"
 #include "parallel/tasks.hpp"

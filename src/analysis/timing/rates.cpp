@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "core/page_buffer.hpp"
 #include "core/random.hpp"
+#include "core/storage/page_buffer.hpp"
 #include "linalg/kernels/kernels.hpp"
 #include "load/reduce/column_reader.hpp"
 

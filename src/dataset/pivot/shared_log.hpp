@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/page_buffer.hpp"
-#include "core/scratch_file.hpp"
+#include "core/storage/page_buffer.hpp"
+#include "core/storage/scratch_file.hpp"
 #include "dataset/catalog/assembly.hpp"
 
 namespace eofkit::dataset {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/page_buffer.hpp"
+#include "core/storage/page_buffer.hpp"
 #include "load/rows/overflow.hpp"
 
 namespace eofkit::load {

@@ -4,7 +4,7 @@
 // steps, so a piece is written in a few long runs. The whole band is read to put its rows together, and may
 // then be overwritten by them. Values are in a `ValueCode`, so that what was never written reads as NaN.
 
-#include "core/scratch_file.hpp"
+#include "core/storage/scratch_file.hpp"
 #include "load/rows/overflow.hpp"
 
 namespace eofkit::load {

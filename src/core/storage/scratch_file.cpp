@@ -1,4 +1,4 @@
-#include "core/scratch_file.hpp"
+#include "core/storage/scratch_file.hpp"
 
 #include <cerrno>
 #include <cstdlib>

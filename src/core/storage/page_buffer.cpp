@@ -1,4 +1,4 @@
-#include "core/page_buffer.hpp"
+#include "core/storage/page_buffer.hpp"
 
 #include <new>
 
