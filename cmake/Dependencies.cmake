@@ -68,6 +68,9 @@ if(EOFKIT_GRIB)
 endif()
 
 if(EOFKIT_CURL)
+  # On Debian this name is the build with OpenSSL, whichever has its headers installed. With GnuTLS, each connection
+  # would parse and hold its own copy of all certificates.
+  find_library(CURL_LIBRARY_RELEASE NAMES libcurl.so.4 curl NAMES_PER_DIR)
   find_package(CURL 7.88 REQUIRED)  # Older ones sign requests wrongly.
 endif()
 
