@@ -20,18 +20,21 @@ from targets.program import Bench, timed
 _LATENCY = 0.05
 _CHUNKS = {"years": "time=12,depth=1", "maps": "time=1,depth=1"}  # 2.5 MB and 0.2 MB each, with Blosc.
 
-# Without dask, zarr asks s3fs for all chunks at once.
+# With zarr-python 3, which is let to make as many requests at once as a rank of eofkit does.
+_PYTHON = Path(__file__).parents[2] / "scripts/zarr-python"
 _XARRAY = f"""
-import sys, numpy, scipy.linalg, xarray
+import sys, numpy, xarray, zarr
+zarr.config.set({{"async.concurrency": 128}})
 options = {{"anon": True, "config_kwargs": {{"max_pool_connections": 128}}}}
-v = xarray.open_zarr(sys.argv[1], chunks=None, storage_options=options).v
+v = xarray.open_zarr(sys.argv[1], chunks=None, decode_times=False, storage_options=options).v
 a = v.values.reshape(len(v), -1)
 wet = numpy.isfinite(a[0])
 a = a.compress(wet, axis=1)
 a -= a.mean(axis=0)
 weights = numpy.broadcast_to(numpy.cos(numpy.radians(v.lat.values))[:, None], v.shape[1:]).ravel()[wet]
 a *= numpy.sqrt(weights / weights.sum()).astype(a.dtype)
-values, series = scipy.linalg.eigh((a @ a.T).astype("f8"), subset_by_index=(len(a) - {MODES}, len(a) - 1))
+values, series = numpy.linalg.eigh((a @ a.T).astype("f8"))
+values, series = values[-{MODES}:], series[:, -{MODES}:]
 patterns = series.T.astype(a.dtype) @ a
 numpy.savez(sys.argv[2], eigenvalues=values[::-1] / (len(a) - 1), series=series, patterns=patterns)
 """
@@ -61,6 +64,7 @@ def remote(bench: Bench) -> Iterator[Figure]:
     files = bench.files("ocean")
     bucket = bench.scratch / "bucket"
     bucket.mkdir()
+    timed([_PYTHON, "-c", "import s3fs"])  # The first call installs it.
     for name, chunks in _CHUNKS.items():
         bench.run("rechunk", [*files, "--chunks", chunks, "--zarr-format", 2], f"bucket/{name}.zarr")
     for path in files:
@@ -73,7 +77,7 @@ def remote(bench: Bench) -> Iterator[Figure]:
             "near": partial(bench.eof, [bucket / name, *options]),
             "far": partial(bench.eof, [url, *options]),
         }
-        peer = {"xarray": partial(timed, [sys.executable, "-c", _XARRAY, url, theirs])} if is_store else {}
+        peer = {"xarray": partial(timed, [_PYTHON, "-c", _XARRAY, url, theirs])} if is_store else {}
         with _served(bench.scratch):
             near, far, *xarray = bench.medians(runs | peer).values()
         most = 1.5 if is_store else None

@@ -7,7 +7,7 @@ Allowance::Allowance(Index memory_cap)
                    : memory_cap >= 256 * mebibyte ? 24
                                                   : 6) *
                   mebibyte),
-      connections(memory_cap >= 1024 * mebibyte  ? 64
+      connections(memory_cap >= 1024 * mebibyte  ? 128
                   : memory_cap >= 256 * mebibyte ? 32
                                                  : 12) {}
 

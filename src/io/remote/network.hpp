@@ -55,6 +55,8 @@ void start_afresh();
 [[nodiscard]] Index headers_ahead();
 /// Advice that a file will soon be opened. It does nothing for a path.
 void expect_header(const std::string& name);
+/// The same for some bytes that tell where its values are. They are kept longer than values.
+void expect_header(const std::string& url, Range bytes);
 
 /// For a loop over `count` files that has reached number `i`. `name_of` gives the name of each.
 void expect_headers(Index i, Index count, const auto& name_of) {

@@ -7,6 +7,7 @@ namespace {
 
 /// What a request counts for at least, which bounds their number.
 constexpr Index least_charge = 32 * kibibyte;
+constexpr Index least_header_charge = 4 * kibibyte;
 
 /// What a reply to a request for bytes says of the object.
 void read_reply(const Reply& reply, Range asked, RangeCache::Piece& piece) {
@@ -36,7 +37,7 @@ RangeCache::Slots::iterator RangeCache::add(const Span& span) {
   const Place place = {span.name, span.bytes.begin};
   auto call = client_.start(
       {.name = span.name, .bytes = span.bytes, .most_bytes = std::max(span.most_bytes, span.bytes.size())});
-  const Index charge = std::max(span.bytes.size(), least_charge);
+  const Index charge = std::max(span.bytes.size(), span.wanted > 0 ? least_charge : least_header_charge);
   const auto slot = slots_.try_emplace(place).first;
   slot->second = {span.bytes.end, charge,          std::max<Index>(span.wanted, 1),
                   asked_,         std::move(call), queue_.insert(queue_.end(), place)};
@@ -46,9 +47,10 @@ RangeCache::Slots::iterator RangeCache::add(const Span& span) {
   return slot;
 }
 
-void RangeCache::shelve(Slots::iterator slot) {
+void RangeCache::shelve(Slots::iterator slot, bool goes_first) {
   Slot& own = slot->second;
-  shelved_.splice(shelved_.end(), own.unread > 0 ? queue_ : shelved_, own.turn);
+  shelved_.splice(goes_first ? shelved_.begin() : shelved_.end(), own.unread > 0 ? queue_ : shelved_,
+                  own.turn);
   if (std::exchange(own.unread, 0) > 0) {
     ahead_ -= own.charge;
     shelved_bytes_ += own.charge;
@@ -116,7 +118,7 @@ RangeCache::Piece RangeCache::get(const Span& span) {
   if (slot == slots_.end() || slot->second.call != piece.call || std::exchange(slot->second.has_come, true))
     return piece;
   Slot& own = slot->second;
-  const Index charge = std::max(piece.bytes.size(), 4 * kibibyte);
+  const Index charge = std::max(piece.bytes.size(), least_header_charge);
   const Index saved = std::exchange(own.charge, charge) - charge;
   own.unread > 0 ? ahead_ -= saved : shelved_bytes_ -= saved;
   if (reply.status == 200 && asked.begin == 0) own.end = std::max(own.end, piece.bytes.end);
@@ -131,8 +133,10 @@ void RangeCache::consume(const Piece& piece, Index count) {
   if (slot == slots_.end() || slot->second.unread == 0) return;
   if (count < slot->second.unread) {
     slot->second.unread -= count;
-  } else {
-    slot->second.charge <= block_bytes || slot->second.has_gaps ? shelve(slot) : drop(slot);
+  } else if (slot->second.has_gaps) {
+    shelve(slot);
+  } else {  // Coordinates are read again and again, but values must not push headers out.
+    slot->second.charge <= block_bytes ? shelve(slot, true) : drop(slot);
   }
 }
 

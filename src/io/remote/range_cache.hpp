@@ -67,7 +67,7 @@ class RangeCache {
   // These need the lock.
   [[nodiscard]] Slots::iterator covering(const std::string& name, Index offset);
   Slots::iterator add(const Span& span);
-  void shelve(Slots::iterator slot);
+  void shelve(Slots::iterator slot, bool goes_first = false);
   void drop(Slots::iterator slot);
 
   Client& client_;

@@ -34,6 +34,12 @@ Span head_of(const Link& link, const std::string& name) {
 
 std::uint64_t stamp_of_text(const std::string& text) { return hash_of(std::as_bytes(std::span(text))) | 1U; }
 
+/// All that opening a store may need of its root, in one round trip.
+void expect_store(Link& link, const std::string& url) {
+  for (const char* key : store_documents) link.cache.ask(head_of(link, joined(url, key)));
+  link.cache.ask(head_of(link, joined(url, ".zattrs")));
+}
+
 class RemoteBytes final : public ByteSource {
  public:
   explicit RemoteBytes(const std::string& url)
@@ -114,7 +120,7 @@ class RemoteBytes final : public ByteSource {
   }
 
   [[nodiscard]] bool find_folder() const {
-    for (const char* key : store_documents) link_->cache.ask(head_of(*link_, joined(url_, key)));
+    expect_store(*link_, url_);
     const bool is_found =
         std::ranges::any_of(store_documents, [&](const char* key) { return is_document(document(key)); }) ||
         (is_in_bucket(url_) &&
@@ -137,7 +143,7 @@ class RemoteBytes final : public ByteSource {
   /// store's version, if another of them can be had.
   [[nodiscard]] bool is_denied_document(const std::string& key) const {
     if (std::ranges::count(store_documents, key) == 0) return false;
-    for (const char* other : store_documents) link_->cache.ask(head_of(*link_, joined(url_, other)));
+    expect_store(*link_, url_);
     return document(key).denial && std::ranges::any_of(store_documents, [&](const char* other) {
              return is_document(document(other));
            });
@@ -171,15 +177,16 @@ class RemoteBytes final : public ByteSource {
 
 std::shared_ptr<const ByteSource> open(const std::string& url) { return std::make_shared<RemoteBytes>(url); }
 
+void expect_header(const std::string& url, Range bytes) {
+  current_link()->cache.ask({url, bytes, 0, 4 * mebibyte});
+}
+
 void expect_header(const std::string& name) {
   if (!is_url(name)) return;
   const std::shared_ptr<Link> link = current_link();
   const std::string url = without_last_slash(name);
   if (is_bucket(url) || link->versions.lies_under_file(url)) return;
-  if (link->versions.is_folder(url) || url.ends_with(".zarr")) {
-    for (const char* key : store_documents) link->cache.ask(head_of(*link, joined(url, key)));
-    return;
-  }
+  if (link->versions.is_folder(url) || url.ends_with(".zarr")) return expect_store(*link, url);
   link->cache.ask(head_of(*link, url));
   const Index size = link->versions.of(url).value_or(Version()).size;
   for (const Index number : link->header_blocks()) {

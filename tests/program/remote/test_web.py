@@ -1,6 +1,7 @@
 """Reading from a web server."""
 
 import os
+import re
 import subprocess
 import threading
 import time
@@ -96,6 +97,17 @@ def test_requests_overlap_and_none_is_made_twice(web, words):
     assert most[0] >= 24
     assert len(set(chunks)) == 120
     assert len(chunks) <= 130
+
+
+def test_the_nodes_of_a_chunk_index_are_asked_for_together(web):
+    x = signal(600, 40, 60)
+    field("in.nc", x, (1, 40, 60))
+    stored = Path("in.nc").read_bytes()
+    leaves = [found.start() for found in re.finditer(b"TREE\x01\x00", stored)]
+    check_modes([f"{web.url}/in.nc"], x)
+    firsts = [int(re.search(r"\d+", request.headers["Range"])[0]) for request in web.log]
+    assert len(leaves) > 8
+    assert {leaf for leaf in leaves if leaf > 1 << 20} <= set(firsts[: len(leaves) + 8])
 
 
 def test_a_selection_fetches_little(web):

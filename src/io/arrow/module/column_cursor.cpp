@@ -89,7 +89,8 @@ class Meaning {
     if (kind_ != Kind::integer) {
       word = std::bit_cast<Index>(number(value));
     } else if constexpr (std::integral<Value>) {
-      word = is_unsigned_ ? static_cast<Index>(static_cast<std::make_unsigned_t<Value>>(value)) : Index{value};
+      word =
+          is_unsigned_ ? static_cast<Index>(static_cast<std::make_unsigned_t<Value>>(value)) : Index{value};
     }
     return {reinterpret_cast<const char*>(&word), sizeof word};
   }

@@ -2,7 +2,13 @@
 
 #include "io/formats/hdf5/driver.hpp"
 
+#include <cstring>
+
 #include <sys/file.h>
+
+#include "core/url.hpp"
+#include "io/remote/network.hpp"
+#include "io/stored_type.hpp"
 
 namespace eofkit::io::hdf5 {
 namespace {
@@ -63,9 +69,27 @@ int compare_driven(const H5FD_t* a, const H5FD_t* b) {
 
 /// With a descriptor, the library also looks for linked files beside the target of a symbolic link.
 herr_t query_driven(const H5FD_t* file, unsigned long* features) {
-  *features = H5FD_FEAT_ACCUMULATE_METADATA | H5FD_FEAT_DATA_SIEVE;
-  if (file != nullptr && driven(file).descriptor >= 0) *features |= H5FD_FEAT_POSIX_COMPAT_HANDLE;
+  *features = H5FD_FEAT_DATA_SIEVE;
+  if (file != nullptr && driven(file).descriptor >= 0)
+    *features |= H5FD_FEAT_ACCUMULATE_METADATA | H5FD_FEAT_POSIX_COMPAT_HANDLE;
   return 0;
+}
+
+/// The nodes of a chunk index lie scattered among the chunks, and the library would wait for each in turn. So
+/// when it reads an inner node of a version 1 B-tree, of the usual width, the children are asked for at once.
+void expect_children(const std::string& url, std::span<const std::byte> node) {
+  constexpr Index header = 24;  // "TREE", the type, the level, the number of children, and two siblings.
+  constexpr Index width = 64;   // Children, each between two keys.
+  constexpr Index address = 8;
+  const Index size = std::ssize(node);
+  const auto [key, rest] = std::div(size - header - width * address, width + 1);
+  if (key <= 0 || rest != 0 || std::memcmp(node.data(), "TREE\1", 5) != 0 || node[5] == std::byte{0}) return;
+  const Index children = std::min<Index>(read_integer<std::uint16_t>(&node[6], false), width);
+  for (Index i = 0; i < children; ++i) {
+    const auto child = read_integer<std::uint64_t>(&node[header + key + i * (key + address)], false);
+    if (child >> 60U == 0)
+      remote::expect_header(url, {static_cast<Index>(child), static_cast<Index>(child) + size});
+  }
 }
 
 /// The library guesses the sizes of some headers, and expects zeros beyond the end of the file.
@@ -79,7 +103,11 @@ herr_t read_driven(H5FD_t* file, H5FD_mem_t /*type*/, hid_t /*transfer*/, haddr_
   const std::span bytes(static_cast<std::byte*>(buffer), size);
   const Index present = std::clamp<Index>(driven(file).size - offset, 0, std::ssize(bytes));
   std::ranges::fill(bytes.subspan(present), std::byte{});
-  return status_of([&] { driven(file).bytes->fill(offset, bytes.first(present)); });
+  return status_of([&] {
+    const ByteSource& source = *driven(file).bytes;
+    source.fill(offset, bytes.first(present));
+    if (is_url(source.name())) expect_children(source.name(), bytes);
+  });
 }
 
 /// Fails only if a writer holds the file, and not where there are no locks.

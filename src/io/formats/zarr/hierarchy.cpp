@@ -48,7 +48,6 @@ Hierarchy::Hierarchy(const ByteSource& store) : store_(store) {
     return;
   }
   root_.version = 2;
-  store_.expect(std::array{ByteRange{".zattrs", {}, 64 * kibibyte}});
   const std::optional<Node> own = read("", budget);
   if (!own) {
     throw input_error(
@@ -87,6 +86,7 @@ Json Hierarchy::document(const std::string& key, MetadataBudget& budget) const {
 }
 
 std::optional<Node> Hierarchy::read(const std::string& path) const {
+  expect({&path, 1});
   MetadataBudget budget;
   return read(path, budget);
 }
