@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from peers.arguments import positive
@@ -12,6 +13,7 @@ from peers.workloads import CACHE
 from targets import other_tools, scale, scaling, streaming
 from targets.catalog import catalog
 from targets.estimate import estimate
+from targets.figure import Figure
 from targets.floor import floor
 from targets.from_python import from_python
 from targets.grib import grib
@@ -22,7 +24,7 @@ from targets.program import Bench
 from targets.remote import remote
 from targets.solver_choice import solver_choice, varimax
 
-_GROUPS = {
+_GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "floor": floor,
     "estimate": estimate,
     "varimax": varimax,

@@ -2,6 +2,7 @@
 
 #include "cf/time/scanner.hpp"
 #include "cf/time/time_units.hpp"
+#include "core/url.hpp"
 
 namespace eofkit::cf {
 namespace {
@@ -181,7 +182,10 @@ TimeAxis parse_time_axis(std::string_view text, std::string_view option) {
 
 VariableInFile parse_variable_in_file(std::string_view text, std::string_view option) {
   const std::size_t colon = text.rfind(':');
-  if (colon == std::string_view::npos || colon == 0 || colon + 1 == text.size())
+  // A URL has colons of its own, and what follows the last may be a secret.
+  const bool is_within_url = is_url(text) && (text.find_first_of("&=@", colon) != std::string_view::npos ||
+                                              text.substr(colon).starts_with("://"));
+  if (colon == std::string_view::npos || colon == 0 || colon + 1 == text.size() || is_within_url)
     throw input_error("<{}> takes FILE:VAR, such as grid.nc:ocean, and not '{}'.", option, text);
   return {std::string(text.substr(0, colon)), std::string(text.substr(colon + 1))};
 }

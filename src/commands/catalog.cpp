@@ -50,6 +50,11 @@ std::vector<std::string> write_catalog(std::string index, const io::StagedFile& 
 CatalogResult run_catalog(const parallel::Communicator& comm, const spec::Run& run, Journal& journal) {
   runtime::RunContext context(comm, run, journal, runtime::RunContext::Inputs::as_named);
   runtime::Machine& machine = context.machine();
+  if (const auto secret = std::ranges::find_if(context.paths(), has_secrets); secret != context.paths().end())
+    throw parallel::SharedError(
+        input_error("{}: a catalog saves no query or password, so it could not find this file again. Use a "
+                    "name that needs none.",
+                    *secret));
   dataset::Collection collection =
       dataset::collect_files(context.paths(), run.output,
                              {comm, run.input, machine.pool(), machine.spare(), machine.scratch(), journal});

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "core/text.hpp"
+
 namespace eofkit {
 namespace {
 
@@ -13,22 +15,31 @@ std::mutex secrets_mutex;
 UrlSecrets admitted;
 // NOLINTEND(*-avoid-non-const-global-variables)
 
-bool is_on_web(std::string_view name) { return name.starts_with("https://") || name.starts_with("http://"); }
+bool is_on_web(std::string_view name) {
+  const std::string start = lower(name.substr(0, 8));
+  return start.starts_with("https://") || start.starts_with("http://");
+}
 
 /// The parts of a web address.
 struct WebAddress {
-  explicit WebAddress(std::string_view url) : scheme(url.substr(0, url.find("//") + 2)) {
+  explicit WebAddress(std::string_view url) : scheme(lower(url.substr(0, url.find("//") + 2))) {
     url.remove_prefix(scheme.size());
-    user = url.substr(0, url.substr(0, url.find_first_of("/?")).rfind('@') + 1);
+    std::string_view authority = url.substr(0, url.find_first_of("/?"));
+    // What follows a colon and is no port is a password, which may hold a slash.
+    if (const std::size_t colon = authority.rfind(':');
+        colon != std::string_view::npos && !authority.ends_with(']') &&
+        authority.find('@') == std::string_view::npos && !parse_integer(authority.substr(colon + 1)))
+      authority = url;
+    user = url.substr(0, authority.rfind('@') + 1);
     url = url.substr(0, url.find('#', user.size())).substr(user.size());
     place = url.substr(0, url.find('?'));
     query = url.substr(place.size());
   }
 
-  std::string_view scheme;  ///< "https://"
-  std::string_view user;    ///< "name:password@"
-  std::string_view place;   ///< "host/path"
-  std::string_view query;   ///< "?signature"
+  std::string scheme;      ///< "https://"
+  std::string_view user;   ///< "name:password@"
+  std::string_view place;  ///< "host/path"
+  std::string_view query;  ///< "?signature"
 };
 
 }  // namespace
@@ -42,13 +53,28 @@ std::string admit(const std::string& name) {
   const WebAddress address(name);
   const std::string_view place = address.place.substr(0, address.place.find_last_not_of('/') + 1);
   const std::scoped_lock lock(secrets_mutex);
-  if (admitted.contains(name)) return name;
   const std::string typed = fmt::format("{}{}{}{}", address.scheme, address.user, place, address.query);
   for (int number = 1;; ++number) {
     std::string shown =
         fmt::format("{}{}{}", address.scheme, number > 1 ? fmt::format("{}@", number) : "", place);
     if (admitted.try_emplace(shown, typed).first->second == typed) return shown;
   }
+}
+
+std::string admit_beside(const std::string& name, const std::string& model, bool shares_query) {
+  if (!is_on_web(name)) return name;
+  const std::string typed = with_secrets(model);
+  const WebAddress own(name);
+  const WebAddress other(typed);
+  return admit(
+      fmt::format("{}{}{}{}", own.scheme, other.user, own.place, shares_query ? other.query : own.query));
+}
+
+bool has_secrets(const std::string& name) {
+  if (!is_on_web(name)) return false;
+  const std::string typed = with_secrets(name);
+  const WebAddress address(typed);
+  return !address.user.empty() || !address.query.empty();
 }
 
 std::string with_secrets(const std::string& name) {
@@ -67,7 +93,8 @@ std::string with_secrets(const std::string& name) {
 
 std::string without_secrets(std::string_view text) {
   std::string shown;
-  for (std::size_t at = 0; (at = text.find("http")) != std::string_view::npos;) {
+  for (std::size_t at = 0; (at = std::min({text.find("http"), text.find("Http"), text.find("HTTP")})) !=
+                           std::string_view::npos;) {
     shown += text.substr(0, at);
     text.remove_prefix(at);
     if (!is_on_web(text)) {

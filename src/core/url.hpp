@@ -12,9 +12,14 @@ namespace eofkit {
 /// Whether that is a bucket, which can be listed.
 [[nodiscard]] bool is_in_bucket(std::string_view name);
 
-/// The name that stands for `name` in this process, which remembers its secrets. A path stays as it is, as
-/// does a name from here. Web addresses that differ only in secrets are numbered: https://2@host/get.
+/// The name that stands for one as it was typed, in this process, which remembers its secrets. A path stays
+/// as it is. Web addresses that differ only in secrets are numbered: https://2@host/get.
 [[nodiscard]] std::string admit(const std::string& name);
+/// For a name that was made from an admitted `model` on the same host. It inherits the password, and if it
+/// `shares_query` that too.
+[[nodiscard]] std::string admit_beside(const std::string& name, const std::string& model,
+                                       bool shares_query = false);
+[[nodiscard]] bool has_secrets(const std::string& name);
 /// The web address of an admitted name, or of a key under one. Only a request may hold it.
 [[nodiscard]] std::string with_secrets(const std::string& name);
 /// Drops the secrets of every web address in a text.

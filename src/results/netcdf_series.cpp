@@ -67,9 +67,10 @@ class NetcdfSeries final : public SeriesFile {
     for (const Index axis : set.layer_axes) {
       const dataset::Axis& own = set.field.grid.axes[axis];
       const std::string name = naming_(own.dimension);
-      const std::vector<double> labels = kept_labels(set.field, axis);
+      const std::vector<double> labels = read_labels(set.field, axis);
       series_ = with_dimension(series_, series_.rank(), name, std::ssize(labels));
-      const Variable* source = set.field.schema.find(own.coordinate);
+      const Variable* source = own.coordinate.empty() ? set.field.schema.coordinate(own.dimension)
+                                                      : set.field.schema.find(own.coordinate);
       Variable layer = with_dimension({.name = name}, 0, name, std::ssize(labels));
       layer.attributes = source == nullptr ? labelled({}, "index along " + name, "").attributes
                                            : dataset::decoded(naming_.translated(*source)).attributes;

@@ -26,7 +26,7 @@ std::vector<std::string> column_names(const SeriesSet& set) {
   std::vector<std::string> names;
   for (const dataset::Site& station : set.stations) names.push_back(station.name);
   for (const Index axis : set.layer_axes) {
-    const std::vector<double> labels = kept_labels(set.field, axis);
+    const std::vector<double> labels = read_labels(set.field, axis);
     if (labels.size() == 1) continue;
     for (const std::string& name : std::exchange(names, {})) {
       for (const double label : labels)

@@ -18,7 +18,7 @@ void eofkit::fuzz::run(std::string_view input) {
 
   forget_url_secrets();
   const std::string name = admit("https://" + std::string(input));
-  require(name.find('?') == std::string::npos && admit(name) == name, "a lasting name without a query");
+  require(name.find('?') == std::string::npos, "a name without a query");
   (void)with_secrets(name + "/key");
 
   for (const Entry& entry : parse_page(input).entries) require(entry.version.size >= 0, "a size");

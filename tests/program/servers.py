@@ -38,6 +38,7 @@ class Reply:
     headers: dict
     body: bytes = b""
     cut: int | None = None  # The connection ends after so many bytes of the body, or if negative at once.
+    has_length: bool = True
 
 
 class Server(ThreadingHTTPServer):
@@ -87,7 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (
             {"Date": formatdate(usegmt=True)} | reply.headers | {"Content-Length": len(reply.body)}
         ).items():
-            self.send_header(name, str(value))
+            if reply.has_length or name != "Content-Length":
+                self.send_header(name, str(value))
         self.end_headers()
         request.sent = len(reply.body)
         self.wfile.write(reply.body[: reply.cut])

@@ -89,6 +89,14 @@ std::optional<Instant> instant_of_parts(const DateParts& parts, bool is_day_firs
   return real(day_number(calendar, date)) * seconds_per_day + *clock;
 }
 
+/// Whether the text is a midnight in a zone of its own, as 2024-02-01 00:00+01:00 is.
+bool is_local_midnight(std::string_view text) {
+  const std::string plain = lower(trim(text));
+  const auto parts = take_apart(plain);
+  const std::size_t sign = parts ? parts->rest.find_last_of("+-") : std::string_view::npos;
+  return parts && sign != std::string_view::npos && parse_time_of_day(parts->rest.substr(0, sign)) == 0.0;
+}
+
 }  // namespace
 
 std::optional<double> parse_time_of_day(std::string_view text) {
@@ -116,9 +124,11 @@ std::vector<Instant> parse_written_dates(std::span<const std::string_view> texts
   std::array<std::vector<Instant>, 2> readings;     // With the month first, and with the day.
   std::array<std::string_view, 2> counterexamples;  // The first text that each cannot read.
   std::string_view ambiguous;
+  const bool are_days = std::ranges::all_of(texts, is_local_midnight);
   for (const std::string_view text : texts) {
     const std::string plain = lower(trim(text));
-    const auto parts = take_apart(plain);
+    auto parts = take_apart(plain);
+    if (parts && are_days) parts->rest = {};
     if (!parts)
       throw input_error("'{:.60}' is not a date. Write it as 2024-01-31 or 2024-01-31T06:00.", text);
     if (parts->year.size() < 3)

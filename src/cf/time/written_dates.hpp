@@ -16,7 +16,8 @@ namespace eofkit::cf {
 [[nodiscard]] std::optional<double> parse_time_of_day(std::string_view text);
 
 /// The instants of all of a column's texts, which between them must show whether the day or the month comes
-/// first. Throws an input error that quotes one that is no date, or is ambiguous.
+/// first. Zones become UTC, unless all are local midnights, which stand for their days. Throws an input error
+/// that quotes one that is no date, or is ambiguous.
 [[nodiscard]] std::vector<Instant> parse_written_dates(std::span<const std::string_view> texts,
                                                        Calendar calendar);
 

@@ -42,11 +42,7 @@ void expect_names(Index i, const std::vector<std::string>& names) {
 
 /// The name itself if it exists.
 std::vector<std::string> matches_of(const std::string& pattern) {
-  if (is_url(pattern) && is_pattern(pattern)) {
-    if (std::vector<std::string> urls = io::remote::matches_of(pattern);
-        !urls.empty() || pattern.find('*') != std::string::npos)
-      return urls;
-  }
+  if (is_url(pattern) && is_pattern(pattern)) return io::remote::matches_of(pattern);
   if (about(pattern, [&] { return io::exists(pattern); })) return {pattern};
   if (is_url(pattern)) return {};
   glob_t found{};
@@ -127,7 +123,8 @@ class Expansion {
       (is_data ? files_.data : ignored).push_back(path);
     }
     if (files_.data.size() == before) {
-      if (const auto tables = tables_in_folder(folder); !tables.empty()) return append(files_.data, tables);
+      if (const auto tables = tables_in_folder(folder, journal_); !tables.empty())
+        return append(files_.data, tables);
       throw input_error(
           "{}: the folder is no Zarr store, and holds no NetCDF, HDF5, Zarr or GRIB data, nor a table. "
           "Subfolders are not searched; use a glob.",
@@ -153,7 +150,7 @@ class Expansion {
       const std::string beside = fs::path(list).parent_path() / name;
       if (is_url(list) && !is_url(beside))
         throw input_error("a list from a server cannot name the local file {}.", name);
-      is_url(list) ? names.push_back(beside)
+      is_url(list) ? names.push_back(admit_beside(beside, list))
                    : add(matches_of(name).empty() && !matches_of(beside).empty() ? beside : name);
     });
     for (Index i = 0; i < std::ssize(names); ++i) {

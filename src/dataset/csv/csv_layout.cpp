@@ -115,13 +115,18 @@ Index header_among(std::span<const Line> lines, const std::function<bool(std::st
 char judge_column(io::Column& column, std::span<const Line> rows, std::size_t position) {
   std::map<Look, Index> looks;
   std::map<char, Index> marks;
+  Index counted_up = 0;
+  std::optional<Index> last;
   for (const Line& row : rows) {
     if (position >= row.fields.size() || is_gap(row.fields[position])) continue;
     const std::string& cell = row.fields[position];
     const bool is_number = any_number(cell).has_value();
     ++looks[is_number ? Look::numbers : cf::looks_like_date(cell) ? Look::dates : Look::words];
     if (is_number) ++marks[mark_shown_by(cell)];
+    const std::optional<Index> before = std::exchange(last, parse_integer(cell));
+    if (before && last && *last > *before && *last - 1 == *before) ++counted_up;
   }
+  column.counts_rows = counted_up >= 5 && counted_up >= (std::ssize(rows) - 1) * 9 / 10;
   const auto count_of = [](const auto& entry) { return entry.second; };
   column.look = looks.empty() ? Look::blank : std::ranges::max_element(looks, {}, count_of)->first;
   marks.erase(0);
@@ -202,6 +207,18 @@ CsvLayout find_csv_layout(std::string_view head, const std::function<bool(std::s
   const bool has_commas = std::ranges::count(layout.decimal_marks, ',') > 0;
   if (has_commas != (std::ranges::count(layout.decimal_marks, '.') > 0))
     std::ranges::fill(layout.decimal_marks, has_commas ? ',' : '.');
+
+  // Those who separate by semicolons mostly write a thousand as 1.000.
+  const bool shows_mark = std::ranges::any_of(layout.decimal_marks, std::identity());
+  for (const Line& row : layout.separator == ';' && !shows_mark ? rows : std::span<const Line>()) {
+    const auto doubtful =
+        std::ranges::find_if(row.fields, [](const auto& cell) { return could_be_thousands(cell, '.'); });
+    if (doubtful != row.fields.end())
+      throw input_error(
+          "the point in {} could mark decimals or thousands. Save the table without marks for thousands, or "
+          "with commas between its fields.",
+          *doubtful);
+  }
 
   const Index trailing = commonest<Index>(lines, [&](const Line& line) {
     const Index ending =

@@ -243,7 +243,12 @@ std::vector<std::string> ColumnRoles::point() const {
 
 bool ColumnRoles::holds_series(const io::Column& column) const {
   const auto is_it = [name = lower(column.name)](const std::string& key) { return lower(key) == name; };
-  return may_hold_values(column) && std::ranges::none_of(time, is_it) && std::ranges::none_of(axes, is_it);
+  // In capitals, MO is a state.
+  const bool tells_time =
+      column.name == "mo" ||
+      is_named(column.name, "time doy yday jday day_of_year dayofyear week weekday yr dy hr");
+  return may_hold_values(column) && !column.counts_rows && !tells_time && std::ranges::none_of(time, is_it) &&
+         std::ranges::none_of(axes, is_it);
 }
 
 ColumnRoles find_roles(std::span<const io::Column> columns, Index stored, const spec::Input& input) {

@@ -98,8 +98,15 @@ class Pivot {
     points_ = interpret_points(keys_.points, roles_, merges_spellings);
     if (is_wide()) {
       std::vector<std::string> names;
-      for (const io::Column& column : table_.values)
-        names.push_back(column.name.substr(column.name.starts_with('\'') ? 1 : 0));
+      Numbering forms;
+      station_of_column_.clear();
+      for (const io::Column& column : table_.values) {
+        const std::string name = column.name.substr(column.name.starts_with('\'') ? 1 : 0);
+        const Index station =
+            station_of_column_.emplace_back(forms.add(merges_spellings ? lower(name) : column.name));
+        if (station == std::ssize(names)) names.push_back(name);
+        if (names[station] != name) points_.merged_names = fmt::format("'{}' and '{}'", names[station], name);
+      }
       for (Index& point : points_.point_of_tuple) point *= std::ssize(names);
       points_.add_stations(std::move(names));
     }
@@ -125,8 +132,7 @@ class Pivot {
       const bool is_wanted = !assembly_.keeps_to_box || lies_in_box(keys_.points[i], roles_, assembly_.input);
       found.points.push_back(is_wanted ? store_->address_of(points_.point_of_tuple[i]) : CellStore::nowhere);
     }
-    for (Index c = 0; is_wide() && c < std::ssize(table_.values); ++c)
-      found.columns.push_back(store_->address_of(c));
+    for (const Index station : station_of_column_) found.columns.push_back(store_->address_of(station));
     return found;
   }
 
@@ -147,13 +153,13 @@ class Pivot {
   void tell() const {
     Journal& journal = assembly_.journal;
     const std::string points =
-        is_wide() ? "a column for each of " + counted(std::ssize(table_.values), "station")
+        is_wide() ? "a column for each of " + counted(points_.axes.back().length, "station")
         : roles_.point().empty()
             ? "one series"
             : fmt::format("{} by {}",
                           points_.has_stations ? counted(points_.axes.back().length, "station") : "a grid",
                           join(roles_.point()));
-    journal.info("The {} has {}, and times by {}.", name_, points,
+    journal.info("The {} has {}, and is sorted into times by {}.", name_, points,
                  roles_.time[0].empty() ? "its first column" : join(roles_.time));
     if (is_wide() && !roles_.unused.empty())
       journal.notice("{}: passed over columns that hold no series: {}.", name_, some_names(roles_.unused));
@@ -163,6 +169,11 @@ class Pivot {
           "{}: times such as {} are taken for plain numbers. If they are a spreadsheet's serial dates, save "
           "them as 2024-01-31.",
           name_, times_.values.front());
+    if (times_.may_be_local_midnights)
+      journal.notice(
+          "{}: times such as {} are in UTC. If they are local midnights, each counts for the day before, so "
+          "save them as dates.",
+          name_, times_.describe(0));
     if (!points_.merged_names.empty())
       journal.notice("{}: spellings such as {} are taken for one name.", name_, points_.merged_names);
     if (!points_.moved_station.empty())
@@ -206,6 +217,7 @@ class Pivot {
   TableKeys keys_;
   TableTimes times_;
   TablePoints points_;
+  std::vector<Index> station_of_column_;  ///< Of a wide table.
   std::shared_ptr<CellStore> store_;
 };
 

@@ -45,7 +45,7 @@ void list_files(const io::ByteSource& folder, const std::string& prefix, std::ve
     if (entry.ends_with('/') && !entry.starts_with('.') &&
         (entry.find('=') != std::string::npos || (io::has_parquet_suffix(entry) && !is_bookkeeping(entry)))) {
       list_files(folder, prefix + entry, names);
-    } else if (!entry.ends_with('/') && !is_bookkeeping(entry)) {
+    } else if (!is_bookkeeping(entry)) {
       names.push_back(io::joined(folder.name(), prefix + entry));
     }
   }
@@ -83,13 +83,31 @@ std::vector<std::string> take_tables(std::vector<std::string>& names) {
   return tables;
 }
 
-std::vector<std::string> tables_in_folder(const std::string& folder) {
+std::vector<std::string> tables_in_folder(const std::string& folder, Journal& journal) {
   std::vector<std::string> names;
   about(folder, [&] { list_files(*io::open_bytes(folder), "", names); });
   std::ranges::sort(names);
-  std::vector<std::string> tables = take_tables(names);
+  const auto is_file = [](const std::string& name) { return !name.ends_with('/'); };
+  std::vector<std::string> tables;
+  std::ranges::copy_if(names, std::back_inserter(tables), is_file);
+  tables = take_tables(tables);
   // Beside Parquet files, a CSV file is about them: a list of the stations, say.
   if (!std::ranges::all_of(tables, is_named_like_csv)) std::erase_if(tables, is_named_like_csv);
+  std::vector<std::string> others;
+  std::ranges::set_difference(names, tables, std::back_inserter(others));
+  for (const std::string& name : others) {
+    if (is_file(name) && is_named_like_csv(name.substr(0, name.rfind('.'))) &&
+        is_one_of(name.substr(name.rfind('.')), {".gz", ".bz2", ".xz", ".zst", ".zip"}))
+      throw input_error("{}: compressed CSV is not read. Unpack it, or move it out of the folder.", name);
+    if (is_file(name) || tables.empty()) continue;
+    if (std::ranges::any_of(about(name, [&] { return io::open_bytes(name)->list(""); }), has_table_suffix))
+      throw input_error(
+          "{}: this folder holds tables too, and is not named like year=2024. Name the files with a glob.",
+          name);
+  }
+  if (!tables.empty() && !others.empty())
+    journal.notice("{}: passed over {} beside the table, such as {}.", folder,
+                   counted(std::ssize(others), "item"), others[0]);
   return tables;
 }
 

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include <cereal/types/map.hpp>
+
 #include "cf/time/time_units.hpp"
 #include "core/text.hpp"
 #include "dataset/csv/csv_file.hpp"
@@ -28,7 +30,7 @@ class Pruner {
 
   [[nodiscard]] bool needs_file(const std::string& name) const {
     for (const auto& [column, value] : partitions_of(name)) {
-      if (column != column_) continue;
+      if (column != column_ || !table_.has_time_in_folders) continue;
       if (const auto year = parse_number(value); year && names_year(column_))
         return needs_years(*year, *year);
       const bool is_iso = value.size() >= 7 && value[4] == '-';
@@ -73,6 +75,8 @@ struct Listing {
   std::vector<TablePart> parts;
   std::vector<io::Column> values;
   Numbering names;  ///< Of those.
+  std::map<std::string, Index>
+      others;  ///< The columns of a wide table that some file has no series in, and that file.
 
   void add_values(std::span<const io::Column> more) {
     for (const io::Column& column : more) {
@@ -84,8 +88,9 @@ struct Listing {
   void add(const Listing& later) {
     append(parts, later.parts);
     add_values(later.values);
+    others.insert(later.others.begin(), later.others.end());
   }
-  void serialize(auto& archive) { archive(parts, values); }
+  void serialize(auto& archive) { archive(parts, values, others); }
 };
 
 void list_file(const TableParts& table, Index file, const spec::Input& input, Listing& listing) {
@@ -98,6 +103,10 @@ void list_file(const TableParts& table, Index file, const spec::Input& input, Li
     if (!table.roles.values.empty()) values.back().name = table.roles.values[values.size() - 1];
   }
   listing.add_values(values);
+  for (const io::Column& column : open.file->columns()) {
+    if (table.roles.form == ColumnRoles::Form::wide && !table.roles.holds_series(column))
+      listing.others.emplace(column.name, file);
+  }
   for (Index part = 0; part < open.file->parts(); ++part) {
     if (!table.period || Pruner(table).needs_part(open, part))
       listing.parts.push_back({file, part, open.file->rows_in(part)});
@@ -127,6 +136,14 @@ void list_files(TableParts& table, const Assembly& assembly) {
   for (const Listing& stretch : stretches) own.add(stretch);
   Listing all;
   for (const Listing& of_rank : assembly.comm.all_gather(own)) all.add(of_rank);
+  for (const io::Column& column : all.values) {
+    if (const auto other = all.others.find(column.name); other != all.others.end()) {
+      throw parallel::SharedError(
+          input_error("{}: the column {} holds mostly text, or counts the rows, while in another file it is "
+                      "a series. Correct it, or remove it from all.",
+                      table.files[other->second], column.name));
+    }
+  }
   table.parts = std::move(all.parts);
   table.values = std::move(all.values);
 }
@@ -191,6 +208,8 @@ TableParts list_parts(std::vector<std::string> files, const Assembly& assembly) 
     about(*first, [&] {
       const OpenTable open(*first, input);
       table.roles = find_roles(open.columns, open.stored(), input);
+      table.has_time_in_folders =
+          !table.roles.time.empty() && require_column(open.columns, table.roles.time[0]) >= open.stored();
       const std::string& factor = assembly.factor;
       if (!input.variables.empty() && std::ranges::count(table.roles.unused, factor) > 0)
         table.roles.values.push_back(factor);
@@ -200,6 +219,7 @@ TableParts list_parts(std::vector<std::string> files, const Assembly& assembly) 
   });
   assembly.comm.broadcast(table.roles);
   assembly.comm.broadcast(table.calendar);
+  assembly.comm.broadcast(table.has_time_in_folders);
 
   // Where steps are counted or dated anew, all are needed.
   if (input.time && input.slices.empty() && !input.time_axis && input.time_stamp != TimeStamp::end &&

@@ -37,6 +37,7 @@ struct TableParts {
   ColumnRoles roles;
   cf::Calendar calendar = cf::Calendar::standard;
   std::optional<cf::Period> period;  ///< If rows outside one need not be read.
+  bool has_time_in_folders = false;  ///< A file's own column of that name would come first.
   std::vector<TablePart> parts;
   std::vector<io::Column> values;  ///< One for each variable, or for each station of a wide table.
 };

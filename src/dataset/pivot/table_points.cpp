@@ -191,16 +191,19 @@ class PointsBuilder {
     const Index count = std::ranges::max(stations) + 1;
     const Index rows = std::ssize(ticks[0].values);
     const Index columns = ticks.size() > 1 ? std::ssize(ticks[1].values) : 1;
-    if (count < rows * columns && (4 * count < rows * columns || count < 2 * std::max(rows, columns))) {
+    const bool has_holes = count < rows * columns;
+    Index cells = 1;
+    for (Ticks& along : ticks) {
+      if (has_holes) along.fill_holes();
+      cells *= std::ssize(along.values);
+    }
+    if (has_holes && (4 * count < cells || count < 2 * std::max(rows, columns))) {
       std::vector<std::string> names(count);
       for (Index i = 0; i < tuples_.size(); ++i)
         names[stations[i]] = fmt::format("{:.7g} {:.7g}", places_[0].numbers[i], places_[1].numbers[i]);
       return add_station_axis(stations, std::move(names));
     }
-    for (std::size_t d = 0; d < ticks.size(); ++d) {
-      if (count < rows * columns) ticks[d].fill_holes();
-      add_axis(std::move(places_[d]), std::move(ticks[d]));
-    }
+    for (std::size_t d = 0; d < ticks.size(); ++d) add_axis(std::move(places_[d]), std::move(ticks[d]));
   }
 
   void add_named_stations(std::span<const Labels> labels) {

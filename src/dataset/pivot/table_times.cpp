@@ -34,12 +34,41 @@ bool are_numbers(std::span<const Key> keys) {
   return std::ranges::all_of(keys, [](const Key& key) { return plain_number(key).has_value(); });
 }
 
+/// Such as 01.2024, which would pass for a number.
+bool is_month_and_year(const Key& key) {
+  const std::string text = key.kind() == io::Column::Kind::text ? key.text() : "";
+  const std::size_t point = text.find('.');
+  return point <= 2 && point + 5 == text.size() &&
+         Range{1, 13}.contains(parse_integer(text.substr(0, point)).value_or(0)) &&
+         Range{1800, 2200}.contains(parse_integer(text.substr(point + 1)).value_or(0));
+}
+
+/// Such as 31012024 or 01312024. As 20240131, the year would be a month and a day.
+bool ends_in_year(const Key& key) {
+  const double number = plain_number(key).value_or(0);
+  return number >= 1'010'000 && number < 31'130'000 &&
+         Range{1800, 2200}.contains(static_cast<Index>(number) % 10'000);
+}
+
+/// East of Greenwich, a local midnight is in UTC's day before. Noon is the usual stamp of a whole day.
+bool are_late_in_their_days(std::span<const cf::Instant> instants) {
+  const auto hour_of = [](cf::Instant instant) { return std::fmod(instant, cf::seconds_per_day) / 3600; };
+  const auto is_late = [&](cf::Instant instant) {
+    return hour_of(instant) >= 10 && std::fmod(instant, 900) == 0;
+  };
+  return std::ranges::all_of(instants, is_late) &&
+         std::ranges::any_of(instants, [&](cf::Instant instant) { return hour_of(instant) != 12; }) &&
+         std::ranges::adjacent_find(instants, [](double a, double b) { return b - a < 23 * 3600; }) ==
+             instants.end();
+}
+
 std::vector<cf::Instant> instants_of_keys(std::span<const Key> keys, cf::Calendar calendar) {
   std::vector<std::string> texts;
   for (const Key& key : keys) {
     if (key.kind() == io::Column::Kind::instant) continue;
     std::string& text = texts.emplace_back(key.text());
     if (text.size() == 8 && parse_integer(text)) text += "T00";
+    if (is_month_and_year(key)) std::ranges::replace(text, '.', '/');
   }
   const auto written =
       cf::parse_written_dates(std::vector<std::string_view>(texts.begin(), texts.end()), calendar);
@@ -122,6 +151,11 @@ TableTimes interpret_times(const Numbering& tuples, Index columns, cf::Calendar 
     const bool has_years = plain_number(first[0]).value_or(HUGE_VAL) < 1e5;
     of_tuple = has_years || columns > 2 ? instants_of_parts(tuples, columns, calendar)
                                         : instants_of_date_and_clock(tuples, calendar);
+  } else if (std::ranges::all_of(first, is_month_and_year)) {
+    of_tuple = instants_of_keys(first, calendar);
+  } else if (std::ranges::all_of(first, ends_in_year)) {
+    throw input_error("times such as {} seem to be dates that end in their year. Save them as 2024-01-31.",
+                      first[0].text());
   } else if (are_numbers(first)) {
     times.has_dates = false;
     for (const Key& key : first) of_tuple.push_back(plain_number(key).value());
@@ -134,6 +168,17 @@ TableTimes interpret_times(const Numbering& tuples, Index columns, cf::Calendar 
     of_tuple = instants_of_keys(first, calendar);
   }
   times.values = sorted_distinct(of_tuple);
+  times.may_be_local_midnights =
+      columns == 1 && first[0].kind() == io::Column::Kind::instant && are_late_in_their_days(times.values);
+  const auto ends_month = [&](cf::Instant instant) {
+    return cf::date_of(calendar, static_cast<Index>(instant / cf::seconds_per_day) + 1).day == 1;
+  };
+  if (times.may_be_local_midnights && std::ranges::all_of(times.values, ends_month)) {
+    throw input_error(
+        "in UTC its times, such as {}, are just before a new month, and may be that month's local midnight. "
+        "Save them as dates, without a zone.",
+        times.describe(0));
+  }
   for (const double value : of_tuple) times.step_of_tuple.push_back(count_below(times.values, value));
   return times;
 }

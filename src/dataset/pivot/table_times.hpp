@@ -9,7 +9,8 @@ namespace eofkit::dataset {
 struct TableTimes {
   cf::Calendar calendar = cf::Calendar::standard;
   bool has_dates = false;
-  std::vector<double> values;  ///< Ascending: instants, or else the column's own numbers.
+  bool may_be_local_midnights = false;  ///< Timestamps in UTC, a day or more apart, and late in their days.
+  std::vector<double> values;           ///< Ascending: instants, or else the column's own numbers.
   std::vector<Index> step_of_tuple;
 
   [[nodiscard]] std::string describe(Index step) const;

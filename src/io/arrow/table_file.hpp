@@ -29,12 +29,13 @@ struct Column {
   Kind kind = Kind::text;
   Look look = Look::words;
   bool is_float32 = false;
+  bool counts_rows = false;  ///< In CSV, its first cells go up by one, but for a new start.
 
   [[nodiscard]] bool has_numbers() const {
     return kind == Kind::number || kind == Kind::integer || look == Look::numbers;
   }
   [[nodiscard]] bool has_dates() const { return kind == Kind::instant || look == Look::dates; }
-  void serialize(auto& archive) { archive(name, kind, look, is_float32); }
+  void serialize(auto& archive) { archive(name, kind, look, is_float32, counts_rows); }
 };
 
 /// Some rows of a column whose cells repeat.

@@ -50,6 +50,16 @@ void add_matches(Link& link, const std::string& pattern, std::size_t literal, st
   }
 }
 
+/// A key may hold brackets. A server that denies it is taken to lack it.
+bool exists_as_written(const std::string& pattern) {
+  try {
+    return pattern.find_first_of("*{") == std::string::npos && open(pattern)->has("");
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input || !is_in_bucket(pattern)) throw;
+    return false;
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> matches_of(const std::string& pattern) {
@@ -60,7 +70,17 @@ std::vector<std::string> matches_of(const std::string& pattern) {
           "a web server's folders cannot be listed. Name the files in an @list, or use their s3:// or gs:// "
           "name.");
     }
-    for (const std::string& plain : without_braces(pattern)) add_matches(*current_link(), plain, 0, found);
+    if (exists_as_written(pattern)) return void(found.insert(pattern));
+    const bool has_wildcard = is_in_bucket(pattern) && pattern.find_first_of("*?[") != std::string::npos;
+    std::vector<std::string> names;
+    for (const std::string& plain : without_braces(pattern))
+      names.push_back(admit_beside(plain, pattern, true));
+    for (Index i = 0; i < std::ssize(names); ++i) {
+      if (!has_wildcard) expect_headers(i, std::ssize(names), [&](Index next) { return names[next]; });
+      add_matches(*current_link(), names[i], 0, found);
+      if (!has_wildcard && !found.contains(names[i]))
+        throw input_error("there is no {}. Check the name.", names[i]);
+    }
   });
   return {found.begin(), found.end()};
 }

@@ -45,7 +45,8 @@ void start_afresh();
 [[nodiscard]] std::shared_ptr<const ByteSource> open(const std::string& url);
 /// Two URLs of one object have the same.
 [[nodiscard]] std::string identity_of(const std::string& url);
-/// What a pattern matches, as a shell's would. Only braces work without a bucket.
+/// What a pattern matches, as a shell's would, or itself if that exists. Only braces work without a bucket.
+/// Throws an input error if braces alone give a name that is not there.
 [[nodiscard]] std::vector<std::string> matches_of(const std::string& pattern);
 
 /// Whether it is worth announcing more reads.

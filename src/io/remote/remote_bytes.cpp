@@ -100,7 +100,12 @@ class RemoteBytes final : public ByteSource {
     if (is_folder())
       return fmt::format("a folder, {:016x}", stamp_of_text(describe_folder(keys_in_a_lasting_stamp)));
     const std::optional<Version> version = link_->versions.of(url_);
-    return version ? version->text() : "";
+    if (!version) return {};
+    if (!version->tag.empty() || !version->date.empty()) return version->text();
+    // The server gives no mark of its state, so its ends stand in.
+    const std::string ends =
+        text_at(0, block_bytes) + text_at(std::max<Index>(version->size - block_bytes, 0), block_bytes);
+    return fmt::format("{}{:016x}", version->text(), stamp_of_text(ends));
   }
 
  private:

@@ -14,26 +14,25 @@ namespace {
 /// The first object to be written and the last to go, in the hidden prefix and then in the target.
 constexpr const char* unfinished_mark = ".eofkit-unfinished";
 
+constexpr Index largest_copy = 5120 * mebibyte;
+
 /// Objects appear in this order and go in the opposite one: chunks, the documents of arrays, and the root's.
 int turn_of(const std::string& key) {
   const std::string name = key.substr(key.rfind('/') + 1);
   return name == key ? 2 : name.starts_with('.') || name == "zarr.json" ? 1 : 0;
 }
 
-std::vector<std::string> keys_under(const std::string& folder) {
-  std::vector<std::string> keys;
-  for_each_entry(current_link()->client, {folder + '/', true},
-                 [&](const Entry& entry) { keys.push_back(entry.key); });
-  return keys;
+std::vector<Entry> entries_under(const std::string& folder) {
+  return entries_of(current_link()->client, {folder + '/', true});
 }
 
 /// Calls `send` for all keys but the mark, and waits after each turn.
-void in_turns(const std::vector<std::string>& keys, std::initializer_list<int> turns,
-              const std::function<void(Uploads&, const std::string& key)>& send) {
+void in_turns(const std::vector<Entry>& entries, std::initializer_list<int> turns,
+              const std::function<void(Uploads&, const Entry&)>& send) {
   Uploads calls;
   for (const int turn : turns) {
-    for (const std::string& key : keys) {
-      if (key != unfinished_mark && turn_of(key) == turn) send(calls, key);
+    for (const Entry& entry : entries) {
+      if (entry.key != unfinished_mark && turn_of(entry.key) == turn) send(calls, entry);
     }
     calls.finish();
   }
@@ -74,21 +73,33 @@ void StagedPrefix::commit(const std::string& folder) {
     if (entry.is_regular_file())
       upload_file(entry.path(), joined(staging_, entry.path().lexically_relative(folder).string()));
   }
-  const std::vector<std::string> staged = keys_under(staging_);
-  // The mark cannot be copied if another run has taken this one's prefix for a leftover.
-  const auto copy = [&](Uploads& calls, const std::string& key) {
-    calls.copy(joined(staging_, key), joined(target_, key));
+  const std::vector<Entry> staged = entries_under(staging_);
+  for (const Entry& entry : staged) {
+    if (entry.version.size > largest_copy)
+      throw input_error("{} has {}, which S3 cannot copy into place. Write to a disk, and upload that.",
+                        entry.key, byte_size(real(entry.version.size)));
+  }
+  const std::vector<Entry> older = entries_under(target_);
+  const std::string source = staging_;
+  const auto copy = [&](Uploads& calls, const Entry& entry) {
+    calls.copy(joined(source, entry.key), joined(target_, entry.key), entry.version.size);
   };
+  // This shows that copies work, and that no other run has taken the hidden prefix for a leftover.
   Uploads marking;
-  copy(marking, unfinished_mark);
+  copy(marking, {unfinished_mark});
   marking.finish();
-  in_turns(keys_under(target_), {2, 1, 0},
-           [&](Uploads& calls, const std::string& key) { calls.remove(target_ + '/' + key); });
-  in_turns(staged, {0, 1, 2}, copy);
+
+  staging_.clear();  // From here on it holds the only whole copy.
+  try {
+    in_turns(older, {2, 1, 0},
+             [&](Uploads& calls, const Entry& entry) { calls.remove(target_ + '/' + entry.key); });
+    in_turns(staged, {0, 1, 2}, copy);
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("{} The finished output is whole in {}.", error.draft(), source));
+  }
   marking.remove(joined(target_, unfinished_mark));
   marking.finish();
   remove_all(stem_);
-  staging_.clear();
 }
 
 }  // namespace eofkit::io::remote

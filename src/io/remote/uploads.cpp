@@ -43,11 +43,10 @@ class Multipart {
   void complete(Index size) {
     wait_until_at_most(0);
     const std::string earlier = tag_if_sized(size);
-    const auto call = client_.start({url_,
-                                     "POST",
-                                     {{"uploadId", id_}},
-                                     {},
-                                     "<CompleteMultipartUpload>" + manifest_ + "</CompleteMultipartUpload>"});
+    Call joining = {url_, "POST", {{"uploadId", id_}}};
+    joining.body = "<CompleteMultipartUpload>" + manifest_ + "</CompleteMultipartUpload>";
+    joining.is_slow = size > 64 * mebibyte;
+    const auto call = client_.start(std::move(joining));
     // If the reply to a try that worked was lost, the next finds no such upload.
     const std::string now = client_.wait(call).status == 404 ? tag_if_sized(size) : "";
     if (now.empty() || now == earlier) client_.succeed(call);
@@ -84,10 +83,11 @@ void Uploads::put(const std::string& url, std::span<const std::byte> bytes) {
   send({.name = url, .method = "PUT", .body = {reinterpret_cast<const char*>(bytes.data()), bytes.size()}});
 }
 
-void Uploads::copy(const std::string& from, const std::string& to) {
+void Uploads::copy(const std::string& from, const std::string& to, Index size) {
   send({.name = to,
         .method = "PUT",
-        .headers = {"x-amz-copy-source: /" + percent_encoded(from.substr(5), "/")}});
+        .headers = {"x-amz-copy-source: /" + percent_encoded(from.substr(5), "/")},
+        .is_slow = size > 64 * mebibyte});
 }
 
 void Uploads::remove(const std::string& url) { send({url, "DELETE"}); }

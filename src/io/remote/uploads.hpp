@@ -13,7 +13,7 @@ class Uploads {
  public:
   void put(const std::string& url, std::span<const std::byte> bytes);
   /// Within the server.
-  void copy(const std::string& from, const std::string& to);
+  void copy(const std::string& from, const std::string& to, Index size);
   void remove(const std::string& url);
   /// Waits for all calls so far.
   void finish() { make_room(0, 0); }

@@ -60,8 +60,9 @@ std::string resolve_target(std::string target, const std::string& home) {
   const std::size_t root =
       std::min(home.find('/', home.find("//") + 2), home.size());  // Of a host or a bucket.
   const std::filesystem::path folder = std::filesystem::path(home.substr(root)).parent_path();
-  return admit(home.substr(0, root) + ("/" / folder / shown).lexically_normal().string() +
-               target.substr(shown.size()));
+  return admit_beside(
+      home.substr(0, root) + ("/" / folder / shown).lexically_normal().string() + target.substr(shown.size()),
+      home);
 }
 
 class ReferenceReader {

@@ -23,6 +23,17 @@ std::vector<double> kept_labels(const dataset::Field& field, Index axis) {
   return labels;
 }
 
+std::vector<double> read_labels(const dataset::Field& field, Index axis) {
+  std::vector<double> labels = kept_labels(field, axis);
+  const dataset::Axis& own = field.grid.axes[axis];
+  const Variable* source = field.schema.coordinate(own.dimension);
+  if (!own.centres.empty() || source == nullptr || !is_numeric(source->type)) return labels;
+  const std::vector<double> values =
+      about(field.grid_path, [&] { return field.open_grid().values(*source); });
+  for (double& label : labels) label = values.at(static_cast<std::size_t>(label));
+  return labels;
+}
+
 Variable coordinate(const std::string& name, const std::string& dimension, Index length, cf::Role role) {
   Variable variable{.name = name, .dimensions = {dimension}, .shape = {length}};
   if (role == cf::Role::vertical) {

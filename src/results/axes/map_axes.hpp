@@ -63,6 +63,8 @@ class MapAxes {
 
 /// The coordinates of the entries of an axis that are kept, or else their indices.
 [[nodiscard]] std::vector<double> kept_labels(const dataset::Field& field, Index axis);
+/// The same, but it reads the coordinate of an axis without a role, such as the numbers of members.
+[[nodiscard]] std::vector<double> read_labels(const dataset::Field& field, Index axis);
 
 /// A level, latitude or longitude that the input has no variable for.
 [[nodiscard]] Variable coordinate(const std::string& name, const std::string& dimension, Index length,

@@ -188,3 +188,76 @@ def test_a_folder_of_spark_parts():
         save_csv(f"table/station={station}/part-00001.csv", {"time": ISO, "rain": series})
     check_modes(["table"], X, ranks=2)
     assert "CSV" in eofkit("info", "table").stdout
+
+
+def wide(path, columns, separator=","):
+    Path(path).parent.mkdir(exist_ok=True)
+    rows = [columns.keys(), *zip(*columns.values(), strict=True)]
+    Path(path).write_text("".join(separator.join(map(str, row)) + "\n" for row in rows))
+    return path
+
+
+SERIES = dict(zip("ABCD", X.T, strict=True))
+MONTHS = [(2000 + i // 12, i % 12 + 1) for i in range(len(X))]
+
+
+def test_points_that_may_mark_thousands():
+    cells = {"a": ["1.025", "974", "1.128"], "b": ["1.100", "1.011", "998"]}
+    assert "decimals or thousands" in refusal(wide("in.csv", {"time": ISO[:3]} | cells, ";"))
+
+
+@pytest.mark.parametrize(
+    "other", [{"X": range(1, 21)}, {"DOY": range(1, 60, 3)}, {"Time": [700, 800] * 10}, {"yr": [2000] * 20}]
+)
+def test_columns_that_count_or_tell_time_are_no_stations(other):
+    assert "passed over" in check_modes([wide("in.csv", other | {"date": ISO} | SERIES)], X)
+
+
+@pytest.mark.parametrize("form", ["{0}-{1:02}-01 00:00:00+01:00", "{1:02}.{0}"])
+def test_months_stay_in_their_months(form):
+    check_modes([wide("in.csv", {"date": [form.format(*month) for month in MONTHS]} | SERIES)], X)
+    assert times_of() == [datetime.datetime(*month, 1).isoformat() for month in MONTHS]
+
+
+def test_dates_without_marks_that_end_in_their_year():
+    dates = [f"01{month:02}{year}" for year, month in MONTHS]
+    assert "end in their year" in refusal(wide("in.csv", {"date": dates} | SERIES))
+
+
+def test_wide_files_are_joined_by_name():
+    wide("in/1.csv", {"date": ISO[:10]} | {name: x[:10] for name, x in SERIES.items()})
+    later = {"date": ISO[10:]} | {name.lower(): x[10:] for name, x in SERIES.items()}
+    wide("in/2.csv", later)
+    assert "one name" in check_modes(["in"], X, ranks=2)
+    del later["d"]
+    wide("in/2.csv", later | {"D": ["T"] * 7 + [1, 2, 3]})
+    assert "2.csv: the column D" in refusal("in", ranks=2)
+
+
+def test_no_table_of_a_folder_is_lost():
+    wide("in/1.csv", {"date": ISO} | SERIES)
+    Path("in/notes.txt").write_text("about")
+    assert "notes.txt" in check_modes(["in"], X)
+    for name in ("in/2.csv.gz", "in/later/2.csv"):
+        wide(name, {"date": ISO} | SERIES)
+        assert name.removesuffix("/2.csv") in refusal("in")
+        Path(name).unlink()
+
+
+def test_a_folder_that_is_named_like_the_files_own_time():
+    wide(f"date={ISO[0][:7]}/1.csv", {"date": ISO[:15]} | {name: x[:15] for name, x in SERIES.items()})
+    wide(f"date={ISO[15][:10]}/1.csv", {"date": ISO[15:]} | {name: x[15:] for name, x in SERIES.items()})
+    check_modes([".", "--time", ISO[5][:10] + ":"], X[5:])
+
+
+def test_a_few_places_at_whole_degrees_are_no_grid():
+    places = [(lat, lon) for lat in (10, 11, 40) for lon in (0, 1, 30)][:6] + [(40, 0)]
+    x = signal(20, len(places))
+    rows = [
+        (day, *place, value)
+        for day, row in zip(ISO, x, strict=True)
+        for place, value in zip(places, row, strict=True)
+    ]
+    wide("in.csv", dict(zip(("time", "lat", "lon", "v"), zip(*rows, strict=True), strict=True)))
+    eofkit("eof", "in.csv", "-k", 2, "-o", "out.nc")
+    assert output("eof").shape == (2, 7)

@@ -24,7 +24,12 @@ def labelled_as_instants(step):
     return {"sample": "regular_ll_sfc_grib1", "paramId": 228, "step": step}
 
 
-@pytest.mark.parametrize("keys_at", [summed, labelled_as_instants])
+def as_era5_land(step):
+    period = {"stepType": "accum", "stepRange": f"{max(step - 6, 0)}-{step}"}
+    return {"sample": "regular_ll_sfc_grib1", "paramId": 228, "class": "l5"} | period
+
+
+@pytest.mark.parametrize("keys_at", [summed, labelled_as_instants, as_era5_land])
 def test_sums_need_a_choice(keys_at):
     starts = [message(0 * RAIN[0, 0], day=day, **keys_at(0)) for day in range(3)]
     write("in.grib", [*forecasts(keys_at), *starts])
@@ -76,3 +81,10 @@ def test_equal_periods_need_no_choice_and_maxima_have_no_differences():
     check_modes(["in.grib"], RAIN.reshape(12, -1), rtol=1e-5)
     write("in.grib", forecasts(lambda step: SURFACE | {"stepType": "max", "stepRange": f"0-{step}"}))
     assert "--accumulations keep" in refusal("in.grib", "--accumulations", "difference")
+
+
+def test_sums_over_a_month_of_one_forecast_and_direct_radiation_need_a_choice():
+    write("in.grib", forecasts(summed, steps=(672, 696, 720))[::3])
+    assert "--accumulations" in refusal("in.grib")
+    write("in.grib", forecasts(lambda step: labelled_as_instants(step) | {"paramId": 47}))
+    assert "--accumulations" in refusal("in.grib")

@@ -157,6 +157,32 @@ def test_a_failed_run_leaves_the_older_output(bucket):
     assert sum("/t/c/" in key for key in bucket.listing()) == 4
 
 
+def test_a_store_that_cannot_be_put_in_place_is_kept(bucket):
+    x = signal(20, 5, 4)
+    bucket.front.tamper = lambda request, serve: (
+        Reply(403, {}) if request.method == "PUT" and "/out.zarr/t/" in request.path else serve()
+    )
+    message = refusal(field("in.nc", x), "--chunks", "time=5", run="rechunk", to=f"{bucket.url}/out.zarr")
+    check_modes([message.split("is whole in ")[1].removesuffix(".")], x)
+    assert "out.zarr/zarr.json" not in bucket.listing()
+
+
+def test_a_key_that_looks_like_a_pattern(bucket):
+    x = signal(20, 5, 4)
+    bucket.put(field("s1.nc", 2 * x))
+    check_modes([bucket.put(field("s[1].nc", x))], x)
+
+
+@pytest.mark.parametrize("before", ["", "services = own\n[services own]\n"])
+def test_an_endpoint_that_is_nested_in_the_profile(bucket, web, monkeypatch, before):
+    x = signal(20, 5, 4)
+    Path("config").write_text(f"[default]\n{before}s3 =\n  endpoint_url = {bucket.front.url}\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", "config")
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    monkeypatch.setenv("https_proxy", web.url)  # A request to Amazon would end there.
+    check_modes([bucket.put(field("in.nc", x))], x)
+
+
 def test_outputs_replace_nothing_else(bucket):
     in_every_format()
     store, file = bucket.put("v3.zarr"), bucket.put("plain.nc")

@@ -267,6 +267,54 @@ def test_lists_braces_and_addresses_that_differ_only_in_their_queries(web):
     assert b"hush" not in Path("out.nc").read_bytes()
 
 
+def test_names_that_come_from_another_keep_its_secrets(web):
+    x = signal(20, 5, 4)
+    for part in range(2):
+        field(f"{part}.nc", x[10 * part :][:10], start=10 * part)
+    Path("list.txt").write_text("0.nc?sig=hush\n1.nc?sig=hush\n")
+    home = web.url.replace("//", "//name:hush@")
+    for name in (f"{home}/{{0,1}}.nc?sig=hush", f"@{home}/list.txt?sig=hush"):
+        check_modes([name], x, ranks=2)
+    assert all(request.query == "sig=hush" and "Authorization" in request.headers for request in web.log)
+    assert "2.nc" in refusal(f"{web.url}/{{0,1,2}}.nc")
+    assert "saves no query" in refusal(f"{web.url}/0.nc?sig=hush", run="catalog", to="all.json")
+    for words in (
+        ["0.nc", "--mask", f"{web.url}/1.nc?until=00:00:00Z&sig=hush"],
+        [web.url.replace("//", "//name:hu/hush@") + "/absent.nc"],
+        [web.url.upper() + "/absent.nc?sig=hush"],
+    ):
+        assert "hush" not in eofkit("eof", *words, "-o", "out.nc", status=2).stderr
+
+
+def test_a_query_chooses_the_data(web):
+    x = signal(200, 20, 30)
+    field("1.nc", x)
+    field("2.nc", x[::-1].copy())
+
+    def by_query_and_without_marks(request, serve):
+        request.path = request.query or "2.nc"
+        reply = serve()
+        reply.headers = {"Content-Range": reply.headers["Content-Range"]}
+        return reply
+
+    web.tamper = by_query_and_without_marks
+    check_modes([f"{web.url}/get?1.nc", "--multiply", f"{web.url}/get:t"], x * x[::-1])
+    words = ["--solver", "block", "--max-passes", 2, "--tol", 1e-12, "-k", 12, "--checkpoint", "kept"]
+    eofkit("eof", f"{web.url}/get?1.nc", *words, "--checkpoint-interval", 0, "-o", "out.nc", status=3)
+    assert "has changed since" in refusal(f"{web.url}/get?2.nc", *words)
+
+
+def test_a_cut_in_a_reply_without_a_length(web):
+    x = signal(60, 4)
+    text = "time,a,b,c,d\n" + "".join(
+        f"{1950 + i}-01-01,{','.join(map(str, row))}\n" for i, row in enumerate(x)
+    )
+    web.tamper = lambda request, serve: Reply(
+        200, {}, text.encode(), len(text) // (2 if len(web.log) == 1 else 1), has_length=False
+    )
+    check_modes([f"{web.url}/in.csv"], x, rtol=1e-5)
+
+
 def test_what_is_no_data(web):
     in_every_format()
     Path("v2.zarr/.zmetadata").unlink()

@@ -5,14 +5,15 @@ namespace {
 
 constexpr Index seconds_per_hour = 3600;
 
-/// The shortest and the longest period. Months and years count as equal.
-std::optional<std::pair<Index, Index>> unequal_periods(std::span<const Map> maps) {
+/// The shortest and the longest period. Months and years count as equal, unless periods start together.
+std::optional<std::pair<Index, Index>> unequal_periods(std::span<const Map> maps,
+                                                       bool is_cumulative = false) {
   const auto [shortest, longest] =
       std::ranges::minmax(maps, {}, [](const Map& map) { return map.period.size(); });
   const Index least = shortest.period.size();
   const Index most = longest.period.size();
   constexpr Index day = 24 * seconds_per_hour;
-  if (least == most || (least >= 27 * day && most - least <= 3 * day)) return std::nullopt;
+  if (least == most || (!is_cumulative && least >= 27 * day && most - least <= 3 * day)) return std::nullopt;
   return std::pair(least, most);
 }
 
@@ -88,7 +89,7 @@ Maps maps_of(const Inventory& inventory, const Records& records, const Choices& 
   const Process process =
       inventory.description_of(inventory.records[*std::ranges::find_if(records, has_period)]).process;
   const bool is_cumulative = link_earlier(inventory, maps.items);
-  const auto lengths = unequal_periods(maps.items);
+  const auto lengths = unequal_periods(maps.items, is_cumulative);
   const bool differences = process != Process::other && (choices.accumulations == Accumulations::difference ||
                                                          choices.accumulations == Accumulations::rate);
   // Means over unequal periods that follow one another are all rates.

@@ -31,7 +31,16 @@ Profile read_profile() {
   }
   if (!merged && name != "default")
     throw input_error("AWS_PROFILE names '{}', and the files in ~/.aws have no such profile.", name);
-  return merged.value_or(Profile());
+  Profile profile = merged.value_or(Profile());
+  if (profile.contains("services")) {
+    const std::optional<Profile> services = parse_profile(config, "services " + profile["services"]);
+    if (!services)
+      throw input_error("the AWS profile names the services '{}', and there is no such section.",
+                        profile["services"]);
+    profile.insert(services->begin(), services->end());
+  }
+  if (profile.contains("s3.endpoint_url")) profile["endpoint_url"] = profile["s3.endpoint_url"];
+  return profile;
 }
 
 }  // namespace
@@ -49,6 +58,7 @@ std::optional<Profile> parse_profile(std::string_view text, std::string_view sec
   std::optional<Profile> profile;
   bool is_inside = false;
   std::size_t depth = std::string::npos;  // A line that is indented further than the last setting is nested.
+  std::string outer;
   std::istringstream lines{std::string(text)};
   for (std::string whole; std::getline(lines, whole);) {
     const std::string_view line = trim(whole);
@@ -58,11 +68,12 @@ std::optional<Profile> parse_profile(std::string_view text, std::string_view sec
       is_inside = join(split(line.substr(1, line.find(']') - 1), " \t\""), " ") == section;
       if (is_inside && !profile) profile.emplace();
       depth = std::string::npos;
-    } else if (is_inside && profile && equals != std::string_view::npos && line.find_first_of("#;") != 0 &&
-               indent <= depth) {
-      depth = indent;
+    } else if (is_inside && profile && equals != std::string_view::npos && line.find_first_of("#;") != 0) {
+      const std::string key = lower(trim(line.substr(0, equals)));
+      const bool is_nested = indent > depth;
+      if (!is_nested) std::tie(depth, outer) = std::pair(indent, key);
       const std::string_view value = line.substr(equals + 1);
-      (*profile)[lower(trim(line.substr(0, equals)))] =
+      (*profile)[is_nested ? fmt::format("{}.{}", outer, key) : key] =
           trim(value.substr(0, std::min(value.find(" #"), value.find(" ;"))));
     }
   }
@@ -80,11 +91,6 @@ AwsSettings read_aws_settings() {
   if (settings.region.empty()) settings.region = "us-east-1";
   settings.endpoint = either({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, "endpoint_url");
   settings.certificates = either({"AWS_CA_BUNDLE"}, "ca_bundle");
-  if (settings.endpoint.empty() && profile.contains("services")) {
-    throw input_error(
-        "the AWS profile keeps its endpoints in a section of services, which eofkit does not read. Set "
-        "AWS_ENDPOINT_URL.");
-  }
   if (is_one_of(lower(from_environment({"AWS_NO_SIGN_REQUEST"})), {"yes", "true", "1"})) return settings;
 
   Credentials& credentials = settings.credentials;

@@ -19,7 +19,8 @@ struct AwsSettings {
 
 using Profile = std::map<std::string, std::string>;
 
-/// One section of a config or credentials file, if it has it. Nested settings are left out.
+/// One section of a config or credentials file, if it has it. A nested setting is named like
+/// "s3.endpoint_url".
 [[nodiscard]] std::optional<Profile> parse_profile(std::string_view text, std::string_view section);
 
 /// The first of these variables that is not empty.

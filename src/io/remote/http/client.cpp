@@ -12,7 +12,7 @@ namespace {
 constexpr int usual_tries = 11;
 constexpr Seconds first_wait(0.04);
 constexpr Seconds longest_wait(15);
-constexpr Seconds latest_try(80);
+constexpr Seconds latest_try(55);  // After the first fault.
 constexpr int tries_of_a_silent_host = 3;
 constexpr int most_redirects = 10;
 
@@ -76,10 +76,10 @@ class Client::Pending final : public Exchange {
   Pending(Client& client, Call call) : client_(client), call_(std::move(call)) {}
 
   Request request() override {
-    if (tries_ + redirects_ == 0) start_ = Clock::now();
     Request request{.method = call_.method, .headers = call_.headers, .body = call_.body};
     request.most_bytes = std::max(call_.most_bytes, mebibyte);  // With room for a page about an error.
     request.certificates = client_.certificates_;
+    request.is_slow = call_.is_slow;
     if (const std::optional<Range> bytes = call_.bytes) {
       request.headers.push_back(bytes->begin < 0
                                     ? fmt::format("Range: bytes={}", bytes->begin)
@@ -128,6 +128,12 @@ class Client::Pending final : public Exchange {
     }
     if (const std::string trouble = passing_trouble(call_, reply); !trouble.empty())
       return back_off(trouble, reply);
+    // Where only the connection's end marks that of the body, a cut shows only by comparing.
+    const bool is_unframed = reply.status == 200 && call_.method == "GET" &&
+                             !reply.headers.contains("content-length") &&
+                             !reply.headers.contains("transfer-encoding");
+    if (is_unframed && std::exchange(unframed_size_, std::ssize(reply.body)) != std::ssize(reply.body))
+      return back_off("the server gives no length, and no two replies had the same", reply);
     if (reply.is_success()) return std::nullopt;
     if (!client_.learn_region(call_.name, region_, reply)) {
       if (reply.redirect.empty() || call_.method != "GET") return std::nullopt;
@@ -146,6 +152,7 @@ class Client::Pending final : public Exchange {
     const double jitter = std::uniform_real_distribution(0.5, 1.0)(random_);
     const Seconds asked(std::clamp(parse_number(reply.header("retry-after")).value_or(0), 0.0, 30.0));
     const Seconds wait = std::max(std::min(std::exp2(tries_) * first_wait, longest_wait) * jitter, asked);
+    if (tries_ == 0) start_ = Clock::now();
     const Seconds spent = Clock::now() - start_;
     if (++tries_ >= (is_silent ? tries_of_a_silent_host : client_.most_tries_) || spent + wait > latest_try) {
       throw failure(
@@ -166,6 +173,7 @@ class Client::Pending final : public Exchange {
       static_cast<std::minstd_rand::result_type>(Clock::now().time_since_epoch().count())};
   int tries_ = 0;
   int redirects_ = 0;
+  Index unframed_size_ = -1;
   bool is_secure_ = false;
   std::string region_;
   std::string redirect_;

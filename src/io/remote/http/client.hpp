@@ -18,6 +18,7 @@ struct Call {
   std::string body;
   std::optional<Range> bytes;        ///< Those that are wanted. With a negative begin, the object's last.
   Index most_bytes = 16 * mebibyte;  ///< Of the reply.
+  bool is_slow = false;              ///< The server may work for minutes before it answers.
 };
 
 /// "s3://bucket", and what follows its slash.

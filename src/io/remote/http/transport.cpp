@@ -20,6 +20,7 @@ namespace {
 // A connection that is not made, or carries nothing, for so many seconds is given up.
 constexpr long connect_seconds = 15;
 constexpr long stall_seconds = 25;
+constexpr long work_seconds = 900;
 
 Reply::Fault fault_of(CURLcode code) {
   switch (code) {
@@ -49,7 +50,7 @@ class Attempt {
     set(CURLOPT_BUFFERSIZE, long{128 * kibibyte});
     set(CURLOPT_CONNECTTIMEOUT, connect_seconds);
     set(CURLOPT_LOW_SPEED_LIMIT, 100L);
-    set(CURLOPT_LOW_SPEED_TIME, stall_seconds);
+    set(CURLOPT_LOW_SPEED_TIME, request_.is_slow ? work_seconds : stall_seconds);
     set(CURLOPT_ERRORBUFFER, cause_.data());
     set(CURLOPT_HEADERFUNCTION, take_header);
     set(CURLOPT_HEADERDATA, this);

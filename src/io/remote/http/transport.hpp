@@ -30,6 +30,7 @@ struct Request {
   Credentials credentials;  ///< With a key, it is signed for S3 in the region.
   std::string region;
   std::string certificates;  ///< A file of those to trust, in place of the system's.
+  bool is_slow = false;      ///< The server may work for minutes before it answers.
 };
 
 struct Reply {

@@ -5,7 +5,7 @@ from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
 class Eofkit(CMakePackage):  # type: ignore[misc]
-    """Exact EOFs of large climate fields, from NetCDF, HDF5 and Zarr, with MPI."""
+    """Exact EOFs of large climate fields, from NetCDF, HDF5, Zarr, GRIB and tables, with MPI."""
 
     # The checkout that holds this recipe.
     git = (Path(__file__).parent / "../../../../../..").resolve().as_uri()
