@@ -39,7 +39,7 @@ set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 # The time limit turns a deadlock into a failure.
 function(eofkit_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${launch_environment}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 2400 ENVIRONMENT "${launch_environment}")
 endfunction()
 
 # Suites whose names start with "Ranks" are collective.

@@ -280,3 +280,15 @@ def test_a_file_lends_a_mask_weights_and_a_factor():
     )
     write("twice.grib", [message(height, typeOfLevel=kind) for kind in ("hybrid", "theta")])
     assert "grib_copy -w and one of typeOfLevel=hybrid" in refusal("in.grib", "--mask", "twice.grib:t")
+
+
+def test_extracted_members_keep_their_numbers():
+    keys = {"productDefinitionTemplateNumber": 1}
+    x = signal(2, ROWS, COLUMNS)
+    write("in.grib", [message(x[i], **keys, number=number) for i, number in enumerate((1, 7))])
+    eofkit("eof", "in.grib", "--sample-dim", "number", "-k", 1, "-o", "out.nc")
+    place = f"{output('latitude')[1]},{output('longitude')[1]}"
+    for name in ("out.csv", "out.nc"):
+        eofkit("extract", "in.grib", "--at", place, "-o", name)
+    assert re.findall(r"number=(\d+)", Path("out.csv").read_text()) == ["1", "7"]
+    assert list(output("number")) == [1, 7]

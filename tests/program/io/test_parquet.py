@@ -1,5 +1,6 @@
 """Parquet tables as inputs."""
 
+import datetime
 import decimal
 import json
 import os
@@ -291,3 +292,13 @@ def test_a_table_goes_through_scratch_under_the_least_cap(ranks, shuffle):
         np.testing.assert_allclose(output("eigenvalue"), values[:3] ** 2 / 69, rtol=1e-7)
         np.testing.assert_allclose(output("mean"), x.mean(axis=0))
     assert sorted(os.listdir()) == ["in.parquet", "out.nc", "stats.json"]
+
+
+def test_timestamps_that_may_be_local_midnights():
+    hour = datetime.timedelta(hours=1)
+    months = [datetime.datetime(2001 + i // 12, i % 12 + 1, 1) - hour for i in range(len(X))]
+    assert "local midnight" in refusal(
+        save_parquet("in.parquet", long_columns(X, time=months, station=names(9)))
+    )
+    save_parquet("in.parquet", long_columns(X, time=[day - hour for day in DAYS], station=names(9)))
+    assert "local midnights" in check_modes(["in.parquet"], X)
