@@ -32,7 +32,7 @@ void save_options(EofRequest request, const spec::Input& input, std::span<const 
   }
   for (const Option<EofRequest>& option : eof_options()) {
     const std::string name = attribute_for(option);
-    const std::vector<std::string> values = option.get(request);
+    const std::vector<std::string> values = spec::shown_values(option, request);
     if (!name.empty() && (values != option.get({}) || name == "anomaly"))
       attributes.set(name, join(values, "\n"));
   }

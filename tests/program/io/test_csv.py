@@ -251,7 +251,7 @@ def test_a_folder_that_is_named_like_the_files_own_time():
 
 
 def test_a_few_places_at_whole_degrees_are_no_grid():
-    places = [(lat, lon) for lat in (10, 11, 40) for lon in (0, 1, 30)][:6] + [(40, 0)]
+    places = [(lat, lon) for lat in (10, 11, 40) for lon in (0, 1, 30)][:7]
     x = signal(20, len(places))
     rows = [
         (day, *place, value)

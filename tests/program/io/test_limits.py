@@ -17,6 +17,9 @@ BYTES = {"name": "bytes", "configuration": {"endian": "little"}}
 
 
 def cheap_refusal(path):
+    Path("/proc/self/clear_refs").write_text(
+        "5"
+    )  # Forgets the peak of earlier tests, which a child would inherit.
     with subprocess.Popen(
         command("eof", path, "-o", "never.nc"), stderr=subprocess.PIPE, text=True
     ) as process:
