@@ -1,11 +1,15 @@
 """GRIB messages for the tests, made by ecCodes."""
 
 import datetime
+import os
 from pathlib import Path
+from unittest import mock
 
-import eccodes
 import netCDF4
 import numpy as np
+
+with mock.patch.dict(os.environ):  # It would hide the system's fonts from the browser of other tests.
+    import eccodes
 
 ROWS, COLUMNS = 5, 6
 LATITUDES, LONGITUDES = 60.0 - 20 * np.arange(ROWS), 10.0 * np.arange(COLUMNS)
