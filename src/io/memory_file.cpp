@@ -45,7 +45,7 @@ std::unique_ptr<Array> MemoryFile::open(const std::string& variable) const {
 
 Mount::Mount(std::string name, std::shared_ptr<const File> file, Origin origin) : name_(std::move(name)) {
   const std::scoped_lock lock(mounts_mutex);
-  require(mounts.try_emplace(name_, std::move(file), std::move(origin)).second,
+  require(mounts.emplace(name_, std::pair(std::move(file), std::move(origin))).second,
           "a name that is not mounted yet");
 }
 

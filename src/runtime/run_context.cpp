@@ -159,8 +159,7 @@ void RunContext::check_sources() const {
     dataset::check_listed_files(inputs_);
     io::remote::rethrow_fault();
     for (const auto& [source, first_stamp] : watched_) {
-      const std::uint64_t stamp =
-          about(source.first, [&] { return io::stamp_of(source.first, source.second); });
+      const auto stamp = about(source.first, [&key = source] { return io::stamp_of(key.first, key.second); });
       if (stamp == first_stamp) continue;
       throw input_error("{}: it {} while it was being read. Run again when nothing is writing to it.",
                         source.first, stamp == 0 ? "vanished" : "changed");

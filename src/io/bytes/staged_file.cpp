@@ -125,7 +125,8 @@ void StagedFile::prepare_path() {
   }
 }
 
-StagedFile::StagedFile(std::string path, Kind kind) : path_(admit(std::move(path))), kind_(kind) {
+StagedFile::StagedFile(std::string path, Kind kind) : path_(std::move(path)), kind_(kind) {
+  path_ = admit(path_);
   is_url(path_) ? about(path_, [&] { prepare_bucket(); }) : prepare_path();
   staging_path_ = target_.parent_path() / fmt::format(".eofkit-{:08x}.partial", std::random_device()());
   if (!create_new(staging_path_, kind)) {

@@ -15,7 +15,7 @@ ChunkedFile::ChunkedFile(const parallel::Communicator& comm, const io::StagedFil
       name_(comm.from_root([&] { return file->path(); })),
       format_(io::output_format(name_)) {
   const std::string path = comm.from_root([&] {
-    if (const std::string url = file->staging_url(); !url.empty()) return url;
+    if (std::string url = file->staging_url(); !url.empty()) return url;
     file->check_room(compression_.codec ? 0 : io::data_size(schema_));
     return file->staging_path();
   });

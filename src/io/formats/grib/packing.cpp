@@ -19,7 +19,7 @@ EOFKIT_VECTORISED void unpack_integers(const std::uint8_t* bytes, Index first_bi
                                        double quantum, std::span<Value> values) {
   const Index count = std::ssize(values);
   const auto value_of = [=](int integer) { return static_cast<Value>(offset + quantum * integer); };
-  if (bits == 16) {
+  if (bits == 16) {  // NOLINT(bugprone-branch-clone): it does not look into the loops.
 #pragma omp simd
     for (Index i = 0; i < count; ++i) values[i] = value_of(bytes[2 * i] << 8 | bytes[2 * i + 1]);
   } else if (bits == 24) {
