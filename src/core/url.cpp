@@ -1,6 +1,7 @@
 #include "core/url.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <mutex>
 
 #include <fmt/format.h>
@@ -138,6 +139,19 @@ std::string percent_encoded(std::string_view text, std::string_view kept) {
     stays ? encoded += c : encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
   }
   return encoded;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    unsigned char code = 0;
+    const char* digits = text.data() + at + 1;
+    const bool is_escape = text[at] == '%' && at + 2 < text.size() &&
+                           std::from_chars(digits, digits + 2, code, 16).ptr == digits + 2;
+    plain += is_escape ? static_cast<char>(code) : text[at];
+    at += is_escape ? 2 : 0;
+  }
+  return plain;
 }
 
 }  // namespace eofkit

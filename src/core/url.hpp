@@ -35,5 +35,7 @@ void forget_url_secrets();
 
 /// Escapes all but letters, digits, "-._~" and the characters in `kept`.
 [[nodiscard]] std::string percent_encoded(std::string_view text, std::string_view kept = "");
+/// A percent sign without two hexadecimal digits stays.
+[[nodiscard]] std::string percent_decoded(std::string_view text);
 
 }  // namespace eofkit

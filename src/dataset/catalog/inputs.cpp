@@ -131,7 +131,7 @@ class Expansion {
           folder);
     }
     if (!ignored.empty()) {
-      journal_.notice("{}: passed over {} that {} not NetCDF, HDF5 or Zarr, such as {}.", folder,
+      journal_.notice("{}: passed over {} that {} not NetCDF, HDF5, Zarr or GRIB, such as {}.", folder,
                       counted(std::ssize(ignored), "item"), ignored.size() == 1 ? "is" : "are",
                       std::ranges::min(ignored));
     }

@@ -1,7 +1,5 @@
 #include "dataset/pivot/table_names.hpp"
 
-#include <charconv>
-
 #include "core/box.hpp"
 #include "core/text.hpp"
 #include "io/arrow/arrow.hpp"
@@ -21,20 +19,6 @@ bool starts_like_parquet(const std::string& name) {
   if (io::Mount::find(name)) return false;
   const auto bytes = io::open_bytes(name);
   return about(name, [&] { return !bytes->is_folder() && bytes->text_at(0, 4) == "PAR1"; });
-}
-
-/// Hive escapes as URLs do.
-std::string unescaped(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    unsigned char code = 0;
-    const char* digits = text.data() + at + 1;
-    const bool is_escape = text[at] == '%' && at + 2 < text.size() &&
-                           std::from_chars(digits, digits + 2, code, 16).ptr == digits + 2;
-    plain += is_escape ? static_cast<char>(code) : text[at];
-    at += is_escape ? 2 : 0;
-  }
-  return plain;
 }
 
 void list_files(const io::ByteSource& folder, const std::string& prefix, std::vector<std::string>& names) {
@@ -118,9 +102,9 @@ std::vector<std::pair<std::string, std::string>> partitions_of(const std::string
     const std::size_t sign = folder.find('=');
     if (sign == std::string::npos || sign == 0) continue;
     const std::string_view value = folder.substr(sign + 1);
-    // The innermost comes first.
-    partitions.emplace(partitions.begin(), unescaped(folder.substr(0, sign)),
-                       value == "__HIVE_DEFAULT_PARTITION__" ? "" : unescaped(value));
+    // The innermost comes first. Hive escapes as URLs do.
+    partitions.emplace(partitions.begin(), percent_decoded(folder.substr(0, sign)),
+                       value == "__HIVE_DEFAULT_PARTITION__" ? "" : percent_decoded(value));
   }
   return partitions;
 }

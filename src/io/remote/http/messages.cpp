@@ -1,30 +1,18 @@
 #include "io/remote/http/messages.hpp"
 
-#include <charconv>
-
 #include <pugixml.hpp>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "core/url.hpp"
 
 namespace eofkit::io::remote {
 namespace {
 
 /// As S3 encodes keys, with a plus for a blank.
-std::string decoded_key(std::string_view text) {
-  std::string key;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char* digits = &text[at] + 1;
-    unsigned char byte = 0;
-    if (text[at] == '%' && at + 2 < text.size() &&
-        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
-      key += static_cast<char>(byte);
-      at += 2;
-    } else {
-      key += text[at] == '+' ? ' ' : text[at];
-    }
-  }
-  return key;
+std::string decoded_key(std::string text) {
+  std::ranges::replace(text, '+', ' ');
+  return percent_decoded(text);
 }
 
 }  // namespace
