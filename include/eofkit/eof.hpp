@@ -2,47 +2,21 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include <mpi.h>
 
 #include "eofkit/input.hpp"
+#include "eofkit/preparation.hpp"
 #include "eofkit/run.hpp"
 #include "eofkit/svd.hpp"
 
 namespace eofkit {
 
-enum class Vertical { none, integral, mean };
-enum class Resample { none, day, month, year };
-/// What to do with points that are missing in some samples.
-enum class Gaps { mean, drop, error, iterate };
-/// The climatology that is removed from each point's series.
-enum class Anomaly { mean, none, monthly, daily };
 /// How several variables are made comparable.
 enum class Balance { variance, none };
 enum class Rotation { none, varimax, promax };
-
-/// The steps from a field to the matrix, in their order. docs/analysis.md defines them, and the texts are
-/// those of their options. An empty text skips its step.
-struct Preparation {
-  std::string multiply;  ///< A number, a variable or "FILE:VAR".
-  Vertical vertical = Vertical::none;
-  Resample resample = Resample::none;
-  Gaps gaps = Gaps::mean;
-  /// The fraction of steps in which a point must be valid to be kept. By default it is a half, and for
-  /// `Gaps::iterate` as few as can be fitted.
-  std::optional<double> min_valid;
-  std::int64_t fill_modes = 0;  ///< For `Gaps::iterate`; 0 takes as many as best predict held-out values.
-  Anomaly anomaly = Anomaly::mean;
-  std::string base;         ///< "1991:2020".
-  std::string remove_mean;  ///< "60S:70N".
-  std::string season;       ///< "DJFM".
-  std::string months;       ///< "12,1,2".
-  bool detrend = false;
-  bool standardize = false;
-};
 
 /// Must be the same on every rank.
 struct EofRequest {

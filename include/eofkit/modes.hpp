@@ -9,6 +9,7 @@
 #include <mpi.h>
 
 #include "eofkit/input.hpp"
+#include "eofkit/preparation.hpp"
 #include "eofkit/run.hpp"
 
 namespace eofkit {
@@ -23,11 +24,12 @@ struct ProjectRequest {
   std::string output;  ///< CSV if it ends in `.csv`, otherwise CF NetCDF-4. Empty writes nothing.
   Climatology climatology = Climatology::saved;
   std::string base;     ///< For `Climatology::own`, in place of the saved period.
-  bool regrid = false;  ///< Interpolate rectilinear input bilinearly onto the saved grid.
+  bool regrid = false;  ///< Take input on another grid onto the saved one.
   Budget budget;
   int threads = 0;       ///< For each rank; 0 is its share of the cores.
   std::string stats;     ///< Where to write timings and counters as JSON. Empty writes nothing.
   bool explain = false;  ///< Only fill in `ProjectResult::plan`.
+  RegridOptions regrid_options;
 };
 
 /// The same on every rank.
@@ -38,7 +40,8 @@ struct ProjectResult {
   std::vector<double> variances;           ///< The part of that which each mode explains.
   std::vector<double> variance_fractions;  ///< The same as fractions.
   std::vector<std::string> notices;
-  std::string plan;  ///< For people to read; its wording may change.
+  std::string plan;                          ///< For people to read; its wording may change.
+  std::vector<double> pattern_correlations;  ///< Of the new data's own patterns with the saved ones.
 };
 
 /// Must be the same on every rank.

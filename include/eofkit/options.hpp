@@ -11,6 +11,7 @@
 #include "eofkit/eof.hpp"
 #include "eofkit/info.hpp"
 #include "eofkit/modes.hpp"
+#include "eofkit/prepare.hpp"
 #include "eofkit/queries.hpp"
 #include "eofkit/rechunk.hpp"
 #include "eofkit/synth.hpp"
@@ -39,6 +40,7 @@ struct Option {
 [[nodiscard]] std::span<const Option<InfoRequest>> info_options();
 [[nodiscard]] std::span<const Option<CatalogRequest>> catalog_options();
 [[nodiscard]] std::span<const Option<RechunkRequest>> rechunk_options();
+[[nodiscard]] std::span<const Option<PrepareRequest>> prepare_options();
 [[nodiscard]] std::span<const Option<ExtractRequest>> extract_options();
 [[nodiscard]] std::span<const Option<StatsRequest>> stats_options();
 [[nodiscard]] std::span<const Option<SynthRequest>> synth_options();

@@ -8,6 +8,7 @@
 #include <mpi.h>
 
 #include "eofkit/input.hpp"
+#include "eofkit/preparation.hpp"
 #include "eofkit/run.hpp"
 
 namespace eofkit {
@@ -25,6 +26,7 @@ struct ExtractRequest {
   int threads = 0;       ///< For each rank; 0 is its share of the cores.
   std::string stats;     ///< Where to write timings and counters as JSON. Empty writes nothing.
   bool explain = false;  ///< Only describe the plan. No field data is read and nothing is written.
+  Preparation preparation = Preparation::none();
 };
 
 /// What the samples are grouped by. A season or a month pools all years.
@@ -39,6 +41,7 @@ struct StatsRequest {
   int threads = 0;
   std::string stats;
   bool explain = false;
+  Preparation preparation = Preparation::none();
 };
 
 /// The same on every rank. The numbers are in the output file.

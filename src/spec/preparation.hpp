@@ -2,16 +2,25 @@
 #pragma once
 
 #include "cf/time/months.hpp"
+#include "cf/time/pass_band.hpp"
 #include "cf/units.hpp"
 #include "eofkit/eof.hpp"
 #include "spec/input.hpp"
 
 namespace eofkit::spec {
 
+/// That of a file, or else a global one of this spacing.
+struct TargetGrid {
+  std::string path;
+  double degrees = 0;
+};
+
 struct Preparation {
   std::optional<cf::Quantity> multiplier;  ///< --multiply gives this or the next.
   NamedVariable factor;                    ///< Its path is empty if it is to be found among the inputs.
   Vertical vertical = Vertical::none;
+  std::optional<Given<TargetGrid>> to_grid;
+  RegridOptions regrid;
   Resample resample = Resample::none;
   Gaps gaps = Gaps::mean;
   std::optional<double> min_valid;
@@ -22,6 +31,8 @@ struct Preparation {
   std::optional<Given<cf::Season>> season;
   std::optional<Given<cf::Months>> months;
   bool detrend = false;
+  std::optional<Given<cf::PassBand>> filter;
+  Index filter_width = 0;
   bool standardize = false;
 };
 
@@ -35,5 +46,6 @@ struct Matrix {
 
 /// Throws an input error for a preparation that is wrong whatever the data.
 [[nodiscard]] Preparation parse(const eofkit::Preparation& preparation);
+[[nodiscard]] RegridOptions parse(RegridOptions options);
 
 }  // namespace eofkit::spec

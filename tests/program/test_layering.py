@@ -4,7 +4,7 @@ import re
 
 from kit import ROOT
 
-FILES = {"parallel", "cf", "spec", "io", "dataset"}
+FILES = {"parallel", "cf", "spec", "io", "regrid", "dataset"}
 NUMERICS = {"parallel", "linalg"}
 MAY_USE = {
     "core": set(),
@@ -12,6 +12,7 @@ MAY_USE = {
     "cf": set(),
     "spec": {"cf"},
     "io": {"parallel"},
+    "regrid": {"parallel", "cf"},
     "dataset": FILES,
     "transform": FILES | {"linalg"},
     "load": FILES | {"transform"},
