@@ -30,6 +30,10 @@ struct ProjectRequest {
   std::string stats;     ///< Where to write timings and counters as JSON. Empty writes nothing.
   bool explain = false;  ///< Only fill in `ProjectResult::plan`.
   RegridOptions regrid_options;
+  /// Each "FACTOR[,OFFSET]", after "VAR=" for one of several variables: what takes the data to the units that
+  /// the input of the modes had. By default that follows from the units of both.
+  std::vector<std::string> conversions;
+  std::string report;  ///< An HTML page of both sets of patterns. Empty writes none.
 };
 
 /// The same on every rank.
@@ -40,8 +44,9 @@ struct ProjectResult {
   std::vector<double> variances;           ///< The part of that which each mode explains.
   std::vector<double> variance_fractions;  ///< The same as fractions.
   std::vector<std::string> notices;
-  std::string plan;                          ///< For people to read; its wording may change.
-  std::vector<double> pattern_correlations;  ///< Of the new data's own patterns with the saved ones.
+  std::string plan;  ///< For people to read; its wording may change.
+  /// Of the new data's own patterns with the saved ones, or NaN. Empty if the only output is a table.
+  std::vector<double> pattern_correlations;
 };
 
 /// Must be the same on every rank.
@@ -64,7 +69,7 @@ struct ReconstructResult {
 
 /// Must be the same on every rank.
 struct ReportRequest {
-  std::string modes;       ///< A NetCDF output of `eof`.
+  std::string modes;       ///< A NetCDF output of `eof` or `project`.
   std::string output;      ///< One self-contained page, whose name ends in `.html`.
   std::int64_t count = 0;  ///< How many of the leading modes to draw; 0 is up to 10.
   Budget budget;
