@@ -19,7 +19,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}/eofkit-arrow)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # Open MPI needs its daemon even for one rank. OpenBLAS is linked by name, so it is found with the other libraries.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin, ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin, ca-certificates, tzdata")
 if(EOFKIT_GRIB)  # It is loaded, and not linked.
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libeccodes0")
 endif()

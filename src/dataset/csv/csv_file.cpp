@@ -16,10 +16,26 @@ constexpr Index part_bytes = 4 * mebibyte;
 constexpr Index longest_row = 16 * mebibyte;
 constexpr const char* line_ends = "\r\n";
 
+/// The text in a range of a file. A compressed one is read from its start to its end.
+io::TextStream text_in(const std::shared_ptr<const io::ByteSource>& bytes, Range range) {
+  if (const std::string compression = compression_of(bytes->name()); !compression.empty())
+    return io::arrow_for("a CSV table").unpack(bytes, compression);
+  return [bytes, range, next = range.begin](Index count) mutable {
+    if (count == block_bytes && next < range.end && (next - range.begin) % (2 * part_bytes) == 0)
+      bytes->expect(std::array{io::ByteRange{"", next, std::min(2 * part_bytes, range.end - next)}});
+    std::string text(std::min(count, range.end - next), '\0');
+    if (!text.empty()) bytes->fill(next, std::as_writable_bytes(std::span(text)));
+    next += std::ssize(text);
+    return text;
+  };
+}
+
 /// Enough whole lines to show the layout.
-std::string head_of(const io::ByteSource& bytes) {
+std::string head_of(const std::shared_ptr<const io::ByteSource>& bytes) {
+  const io::TextStream next = text_in(bytes, {0, bytes->size()});
+  std::string head;
   for (Index size = head_bytes;; size *= 4) {
-    std::string head = bytes.text_at(0, size);
+    head += next(size - std::ssize(head));
     if (std::ssize(head) < size) return head;
     const auto lines = std::max(std::ranges::count(head, '\n'), std::ranges::count(head, '\r'));
     if (lines < (size < mebibyte ? 500 : 8) && size < longest_row) continue;
@@ -34,28 +50,29 @@ class CsvFile final : public io::TableFile {
           const std::function<bool(std::string_view)>& names_time)
       : arrow_(io::arrow_for("a CSV table")),
         bytes_(std::move(bytes)),
-        layout_(find_csv_layout(head_of(*bytes_), names_time)) {}
+        layout_(find_csv_layout(head_of(bytes_), names_time)),
+        is_compressed_(!compression_of(bytes_->name()).empty()) {}
 
   [[nodiscard]] const std::vector<io::Column>& columns() const override { return layout_.columns; }
   [[nodiscard]] Index columns_at_once() const override { return layout_.width; }
   /// Where a line end may be within quotes, only reading from the start tells.
   [[nodiscard]] Index parts() const override {
-    return layout_.has_quoted_line_ends ? 1 : ceil_div(bytes_->size() - layout_.start, part_bytes);
+    return layout_.has_quoted_line_ends || is_compressed_
+               ? 1
+               : ceil_div(bytes_->size() - layout_.start, part_bytes);
   }
 
   void read(Index part, const io::Projection& projection,
             const std::function<void(const io::RowBatch&)>& visit) override {
-    const Range range = {start_of(part), start_of(part + 1)};
+    offset_ = start_of(part);
+    const io::TextStream next = text_in(bytes_, {offset_, start_of(part + 1)});
+    if (is_compressed_) next(layout_.start);
 
     text_.clear();
-    for (Index next = range.begin; next < range.end;) {
-      if ((next - range.begin) % (2 * part_bytes) == 0)
-        bytes_->expect(std::array{io::ByteRange{"", next, std::min(2 * part_bytes, range.end - next)}});
-      const Index count = std::min(block_bytes, range.end - next);
-      text_.resize(text_.size() + count);
-      bytes_->fill(next, std::as_writable_bytes(std::span(text_).last(count)));
-      offset_ = (next += count) - std::ssize(text_);
-      if (next == range.end) text_ += '\n';
+    for (bool is_last = false; !is_last;) {
+      const std::string block = next(block_bytes);
+      is_last = std::ssize(block) < block_bytes;
+      text_.append(block).append(is_last ? "\n" : "");
       const auto hand_over = [&](io::CsvRows& rows) {
         fill_batch(rows, projection);
         if (batch_.rows > 0) visit(batch_);
@@ -63,9 +80,10 @@ class CsvFile final : public io::TableFile {
       std::string_view rest = text_;
       for (Index taken = 1; taken > 0 && !rest.empty(); rest.remove_prefix(taken))
         taken = split(rest, hand_over);
-      if (!rest.empty() && (next == range.end || std::ssize(rest) > longest_row))
+      if (!rest.empty() && (is_last || std::ssize(rest) > longest_row))
         throw input_error("{}a quote is not closed. Close or remove it, and any line ends within cells.",
                           place_of(rest));
+      offset_ += std::ssize(text_) - std::ssize(rest);
       text_.erase(0, text_.size() - rest.size());
     }
   }
@@ -167,8 +185,9 @@ class CsvFile final : public io::TableFile {
     if (at == std::string::npos) return {};
     Index line = 1;
     char previous = 0;
+    const io::TextStream next = text_in(bytes_, {0, bytes_->size()});
     for (Index done = 0, end = offset_ + static_cast<Index>(at); done < end; done += block_bytes) {
-      for (const char c : bytes_->text_at(done, std::min(block_bytes, end - done))) {
+      for (const char c : next(std::min(block_bytes, end - done))) {
         line += c == '\r' || (c == '\n' && previous != '\r') ? 1 : 0;
         previous = c;
       }
@@ -179,6 +198,7 @@ class CsvFile final : public io::TableFile {
   const io::Arrow& arrow_;
   std::shared_ptr<const io::ByteSource> bytes_;
   CsvLayout layout_;
+  bool is_compressed_;
   std::string text_;           ///< The present block.
   Index offset_ = 0;           ///< Its place in the file.
   std::vector<Index> starts_;  ///< Of the batch's rows among the cells.
@@ -187,6 +207,18 @@ class CsvFile final : public io::TableFile {
 };
 
 }  // namespace
+
+std::string compression_of(std::string_view name) {
+  const std::string plain = lower(name);
+  return plain.ends_with(".gz")    ? "gzip"
+         : plain.ends_with(".bz2") ? "bz2"
+         : plain.ends_with(".zst") ? "zstd"
+                                   : "";
+}
+
+bool is_empty_csv(const std::shared_ptr<const io::ByteSource>& bytes) {
+  return bytes->size() == 0 || (!compression_of(bytes->name()).empty() && text_in(bytes, {})(1).empty());
+}
 
 std::unique_ptr<io::TableFile> open_csv(std::shared_ptr<const io::ByteSource> bytes,
                                         const std::function<bool(std::string_view)>& names_time) {

@@ -16,6 +16,8 @@ constexpr Index most_sampled_lines = 1000;
 constexpr Index most_title_lines = 200;
 constexpr Index most_unit_lines = 3;
 constexpr auto nowhere = std::string_view::npos;
+/// In place of a column's decimal mark, if its comma sets off a code.
+constexpr char code_mark = '!';
 
 struct Line {
   std::string_view text;
@@ -133,6 +135,17 @@ char judge_column(io::Column& column, std::span<const Line> rows, std::size_t po
   return marks.empty() ? '\0' : std::ranges::max_element(marks, {}, count_of)->first;
 }
 
+/// NOAA's hourly files have cells such as "+0123,1": a number of fixed width, and then its quality.
+bool has_quality_codes(std::span<const Line> rows, std::size_t position) {
+  std::size_t width = 0;
+  return std::ranges::all_of(rows, [&](const Line& row) {
+    if (position >= row.fields.size() || row.fields[position].empty()) return true;
+    const std::string& cell = row.fields[position];
+    if (width == 0) width = cell.size();
+    return cell.size() == width && width >= 6 && cell.find_first_of(",.") == width - 2;
+  });
+}
+
 }  // namespace
 
 bool is_gap(std::string_view cell) {
@@ -144,6 +157,11 @@ double csv_number(std::string_view cell, char decimal_mark) {
   const bool has_point = decimal_mark == ',' && cell.find('.') != nowhere;
   if (const auto plain = parse_number(cell); plain && !has_point) return *plain;
   if (is_gap(cell = unquoted(cell))) return NAN;
+  if (decimal_mark == code_mark)
+    throw input_error(
+        "'{:.60}' seems to be a value and a quality code, as in NOAA's hourly files. Save the values alone, "
+        "without those such as 9999 that stand for gaps.",
+        cell);
   std::string text(cell);
   if (could_be_thousands(cell, ',') && decimal_mark == '.') std::erase(text, ',');
   const auto number = any_number(text);
@@ -205,8 +223,12 @@ CsvLayout find_csv_layout(std::string_view head, const std::function<bool(std::s
   }
   // A column that shows no mark takes the others', if they agree.
   const bool has_commas = std::ranges::count(layout.decimal_marks, ',') > 0;
-  if (has_commas != (std::ranges::count(layout.decimal_marks, '.') > 0))
-    std::ranges::fill(layout.decimal_marks, has_commas ? ',' : '.');
+  const bool has_points = std::ranges::count(layout.decimal_marks, '.') > 0;
+  if (has_commas != has_points) std::ranges::fill(layout.decimal_marks, has_commas ? ',' : '.');
+
+  for (std::size_t c = 0; c < headings.size() && layout.separator == ',' && has_points; ++c) {
+    if (layout.decimal_marks[c] == ',' && has_quality_codes(rows, c)) layout.decimal_marks[c] = code_mark;
+  }
 
   // Those who separate by semicolons mostly write a thousand as 1.000.
   const bool shows_mark = std::ranges::any_of(layout.decimal_marks, std::identity());

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "dataset/csv/spellings.hpp"
 #include "dataset/pivot/table_names.hpp"
 #include "dataset/pivot/table_points.hpp"
 #include "dataset/pivot/table_scan.hpp"
@@ -103,7 +104,7 @@ class Pivot {
       for (const io::Column& column : table_.values) {
         const std::string name = column.name.substr(column.name.starts_with('\'') ? 1 : 0);
         const Index station =
-            station_of_column_.emplace_back(forms.add(merges_spellings ? lower(name) : column.name));
+            station_of_column_.emplace_back(forms.add(merges_spellings ? caseless(name) : column.name));
         if (station == std::ssize(names)) names.push_back(name);
         if (names[station] != name) points_.merged_names = fmt::format("'{}' and '{}'", names[station], name);
       }

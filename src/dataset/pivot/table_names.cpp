@@ -2,6 +2,7 @@
 
 #include "core/box.hpp"
 #include "core/text.hpp"
+#include "dataset/csv/csv_file.hpp"
 #include "io/arrow/arrow.hpp"
 #include "io/bytes/names.hpp"
 #include "io/formats/formats.hpp"
@@ -21,6 +22,11 @@ bool starts_like_parquet(const std::string& name) {
   return about(name, [&] { return !bytes->is_folder() && bytes->text_at(0, 4) == "PAR1"; });
 }
 
+void refuse_archived_csv(const std::string& name) {
+  if ((name.ends_with(".xz") || name.ends_with(".zip")) && is_named_like_csv(name.substr(0, name.rfind('.'))))
+    throw input_error("{}: CSV in xz or zip is not read. Unpack it, or compress it with gzip.", name);
+}
+
 void list_files(const io::ByteSource& folder, const std::string& prefix, std::vector<std::string>& names) {
   for (const std::string& entry : folder.list(prefix)) {
     if (entry == "_delta_log/")
@@ -38,7 +44,8 @@ void list_files(const io::ByteSource& folder, const std::string& prefix, std::ve
 }  // namespace
 
 bool is_named_like_csv(const std::string& name) {
-  const std::string plain = lower(last_part(name));
+  const std::string plain =
+      lower(last_part(compression_of(name).empty() ? name : name.substr(0, name.rfind('.'))));
   return plain.ends_with(".csv") || plain.ends_with(".tsv");
 }
 
@@ -47,6 +54,7 @@ bool has_table_suffix(const std::string& name) {
 }
 
 std::vector<std::string> take_tables(std::vector<std::string>& names) {
+  std::ranges::for_each(names, refuse_archived_csv);
   // Hive gives its files no suffix.
   const auto is_bare = [](const std::string& name) { return last_part(name).find('.') == std::string::npos; };
   const auto first =
@@ -80,9 +88,6 @@ std::vector<std::string> tables_in_folder(const std::string& folder, Journal& jo
   std::vector<std::string> others;
   std::ranges::set_difference(names, tables, std::back_inserter(others));
   for (const std::string& name : others) {
-    if (is_file(name) && is_named_like_csv(name.substr(0, name.rfind('.'))) &&
-        is_one_of(name.substr(name.rfind('.')), {".gz", ".bz2", ".xz", ".zst", ".zip"}))
-      throw input_error("{}: compressed CSV is not read. Unpack it, or move it out of the folder.", name);
     if (is_file(name) || tables.empty()) continue;
     if (std::ranges::any_of(about(name, [&] { return io::open_bytes(name)->list(""); }), has_table_suffix))
       throw input_error(

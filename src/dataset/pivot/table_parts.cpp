@@ -20,7 +20,7 @@ namespace {
 /// Spark leaves such a file for a task that had no rows.
 bool is_empty_part(const std::string& name, Index files) {
   return files > 1 && is_named_like_csv(name) && name.find("part-") != std::string::npos &&
-         io::open_bytes(name)->size() == 0;
+         is_empty_csv(io::open_bytes(name));
 }
 
 /// Rules out the parts whose times, by their folders or their statistics, lie outside a period.

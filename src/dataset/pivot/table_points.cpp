@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "dataset/csv/csv_layout.hpp"
+#include "dataset/csv/spellings.hpp"
 #include "dataset/pivot/tuples.hpp"
 #include "dataset/tables/table.hpp"
 
@@ -114,7 +115,7 @@ class PointsBuilder {
   }
 
   [[nodiscard]] std::string sorting_form(const std::string& name) const {
-    return merges_spellings_ ? lower(name.ends_with('.') ? name.substr(0, name.size() - 1) : name) : name;
+    return merges_spellings_ ? caseless(name.ends_with('.') ? name.substr(0, name.size() - 1) : name) : name;
   }
 
   Labels labels_of(Index column) {
@@ -276,6 +277,7 @@ std::string TablePoints::describe(Index point) const {
 }
 
 void TablePoints::add_stations(std::vector<std::string> names) {
+  refuse_split_accents(names);
   has_stations = true;
   axes.push_back({station_dimension, std::ssize(names)});
   coordinates.push_back({.name = "station_name", .dimension = station_dimension, .texts = std::move(names)});

@@ -72,13 +72,21 @@ std::vector<cf::Instant> instants_of_keys(std::span<const Key> keys, cf::Calenda
   }
   const auto written =
       cf::parse_written_dates(std::vector<std::string_view>(texts.begin(), texts.end()), calendar);
+  // Beside local midnights, a file may have plain dates, or midnights in UTC.
+  const bool are_days = std::ranges::all_of(keys, [](const Key& key) {
+    return key.kind() != io::Column::Kind::instant || key.local_day() ||
+           std::fmod(key.number(), cf::seconds_per_day) == 0;
+  });
+  const auto seconds_of = [&](const Key& key) {
+    return are_days ? key.local_day().value_or(key.number()) : key.number();
+  };
   auto next = written.begin();
   std::vector<cf::Instant> instants;
   for (const Key& key : keys) {
     const auto instant =
-        key.kind() == io::Column::Kind::instant ? instant_in(calendar, key.number()) : *next++;
+        key.kind() == io::Column::Kind::instant ? instant_in(calendar, seconds_of(key)) : *next++;
     if (!instant) {
-      const auto stored = instant_in(gregorian, key.number());
+      const auto stored = instant_in(gregorian, seconds_of(key));
       throw input_error("{} is no time in the {} calendar. Correct it, or name another with <calendar>.",
                         stored ? cf::format_instant(gregorian, *stored) : key.text() + " s after 1970",
                         cf::name_of(calendar));

@@ -26,6 +26,11 @@ double Key::number() const {
                                              : io::number_of<double>(bytes_.substr(1));
 }
 
+std::optional<double> Key::local_day() const {
+  if (kind() != io::Column::Kind::instant || bytes_.size() == 1 + sizeof(double)) return std::nullopt;
+  return io::number_of<double>(bytes_.substr(1 + sizeof(double)));
+}
+
 std::string Key::text() const {
   if (kind() == io::Column::Kind::text) return std::string(trim(bytes_.substr(1)));
   return kind() == io::Column::Kind::integer ? std::to_string(io::number_of<Index>(bytes_.substr(1)))

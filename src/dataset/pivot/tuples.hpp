@@ -18,6 +18,8 @@ class Key {
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
   /// Of a key that is no text.
   [[nodiscard]] double number() const;
+  /// Of an instant that starts a day in its column's zone: that day.
+  [[nodiscard]] std::optional<double> local_day() const;
   /// Trimmed, or spelt out.
   [[nodiscard]] std::string text() const;
 

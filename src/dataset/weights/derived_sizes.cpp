@@ -218,9 +218,11 @@ void refuse_nominal_axes(const Field& field, const Axis& latitudes) {
 
 bool numbers_levels(const Field& field, const Axis& axis) {
   const auto skips = [](double a, double b) { return std::abs(b - a) != 1; };
-  return !cf::measures_levels(*field.schema.find(axis.coordinate)) && axis.length > 1 &&
-         axis.centres[0] == std::floor(axis.centres[0]) &&
-         std::ranges::adjacent_find(axis.centres, skips) == axis.centres.end();
+  const Variable& levels = *field.schema.find(axis.coordinate);
+  if (cf::measures_levels(levels) || axis.length <= 1) return false;
+  return levels.attributes.text("standard_name") == "model_level_number" ||
+         (axis.centres[0] == std::floor(axis.centres[0]) &&
+          std::ranges::adjacent_find(axis.centres, skips) == axis.centres.end());
 }
 
 bool is_regular(const Grid& grid) {

@@ -142,8 +142,10 @@ class GeometricRecipe {
       return {.factors = {{CellFactor::Rule::formula, formula->surfaces, *formula}},
               .sources = {"the formula of " + base_name(axis.coordinate)}};
     if (is_default && field_.kept_count(*vertical) > 1 && (formula || numbers_levels(field_, axis))) {
-      throw input_error("{} Give that with <grid>, or weigh by the values of {} with <weights volume>.",
-                        unknown_thickness(axis, formula), axis.coordinate);
+      throw input_error(
+          "{} Give that with <grid>, or weigh by the values of {} with <weights volume>. With <weights "
+          "area>, all levels count alike.",
+          unknown_thickness(axis, formula), axis.coordinate);
     }
     if (!cf::measures_levels(*field_.schema.find(axis.coordinate))) {
       journal_.notice(

@@ -42,9 +42,11 @@ struct Column {
 struct Keys {
   static constexpr std::int32_t null = -1;
 
-  std::vector<std::string_view> entries;  ///< The bytes of a value of the column's kind. They may repeat.
-  std::vector<std::int32_t> codes;        ///< For each row, its entry.
-  bool has_new_entries = true;            ///< Otherwise they are those of the previous batch.
+  /// The bytes of a value of the column's kind. They may repeat. An instant that starts a day in the column's
+  /// own zone is followed by that day, as a second instant.
+  std::vector<std::string_view> entries;
+  std::vector<std::int32_t> codes;  ///< For each row, its entry.
+  bool has_new_entries = true;      ///< Otherwise they are those of the previous batch.
 };
 
 /// The number in an entry.

@@ -1,14 +1,17 @@
 """CSV tables as inputs, as people and spreadsheets save them."""
 
+import bz2
 import csv
 import datetime
+import gzip
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
 import pytest
 from kit import capped, check_modes, eofkit, output, refusal, signal
-from tables import days, long_columns, names, save_csv, stations_of, times_of
+from tables import days, long_columns, names, save_csv, stations_of, times_of, with_pyarrow
 
 X = np.round(signal(20, 4) * 20, 2)
 DAYS = days(20)
@@ -238,7 +241,7 @@ def test_no_table_of_a_folder_is_lost():
     wide("in/1.csv", {"date": ISO} | SERIES)
     Path("in/notes.txt").write_text("about")
     assert "notes.txt" in check_modes(["in"], X)
-    for name in ("in/2.csv.gz", "in/later/2.csv"):
+    for name in ("in/2.csv.xz", "in/later/2.csv"):
         wide(name, {"date": ISO} | SERIES)
         assert name.removesuffix("/2.csv") in refusal("in")
         Path(name).unlink()
@@ -261,3 +264,49 @@ def test_a_few_places_at_whole_degrees_are_no_grid():
     wide("in.csv", dict(zip(("time", "lat", "lon", "v"), zip(*rows, strict=True), strict=True)))
     eofkit("eof", "in.csv", "-k", 2, "-o", "out.nc")
     assert output("eof").shape == (2, 7)
+
+
+PACKERS = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "zst": lambda text: with_pyarrow("result = pa.compress(text, 'zstd', asbytes=True)", text=text),
+}
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_compressed_files_read_as_plain_ones(suffix):
+    pack, name = PACKERS[suffix], f"in/part-1.csv.{suffix}"
+    x = np.round(signal(200, 300), 3)  # Several blocks of text.
+    text = Path(save_csv("in.csv", long_columns(x, time=days(200), station=names(300)))).read_bytes()
+    Path("in").mkdir()
+    Path(f"in/part-0.csv.{suffix}").write_bytes(pack(b""))
+    packed = pack(b"Rain\n\n" + text[:1000]) + pack(text[1000:])
+    Path(name).write_bytes(packed)
+    check_modes(["in"], x, ranks=2)
+    Path(name).write_bytes(packed[:-3])
+    assert "cannot be unpacked" in refusal(name, ranks=2)
+    Path(name).write_bytes(pack(text + b"2030-01-01,s0001,wet\n"))
+    assert "line 60002: " in refusal(name)
+
+
+def test_accented_names_are_one_station_or_an_error():
+    def save(*spellings):
+        rows = [f"{ISO[t]},{spellings[t % 2]},{X[t, 0]}\n{ISO[t]},Malmø,{X[t, 1]}\n" for t in range(20)]
+        Path("in.csv").write_text("time,station,rain\n" + "".join(rows), encoding="utf-8")
+        return "in.csv"
+
+    for spellings in (("Zürich", "ZÜRICH"), ("Αθήνα", "ΑΘΉΝΑ"), [unicodedata.normalize("NFD", "Zürich")] * 2):
+        eofkit("stats", save(*spellings), "-o", "out.nc")
+        np.testing.assert_allclose(sorted(output("mean").ravel()), sorted(X[:, :2].mean(axis=0)))
+    for name in ("Zürich", "Hà Nội", "서울"):
+        assert "Unicode" in refusal(save(name, unicodedata.normalize("NFD", name)))
+
+
+def test_quality_codes_are_no_decimals():
+    rows = [
+        f'"{name}","{ISO[t]}","40.63","-73.76","{round(10 * X[t, s]):+05},1"\n'
+        for t in range(20)
+        for s, name in enumerate(names(4))
+    ]
+    Path("in.csv").write_text("STATION,DATE,LATITUDE,LONGITUDE,TMP\n" + "".join(rows))
+    assert "quality code" in refusal("in.csv", "-v", "TMP")

@@ -292,3 +292,15 @@ def test_extracted_members_keep_their_numbers():
         eofkit("extract", "in.grib", "--at", place, "-o", name)
     assert re.findall(r"number=(\d+)", Path("out.csv").read_text()) == ["1", "7"]
     assert list(output("number")) == [1, 7]
+
+
+@pytest.mark.parametrize("levels", [(135, 136, 137), (100, 130, 137)])
+def test_the_numbers_of_model_levels_are_no_thicknesses(levels):
+    x = signal(12, 3, ROWS, COLUMNS)
+    messages = [daily(x[:, i], typeOfLevel="hybrid", level=level) for i, level in enumerate(levels)]
+    write("in.grib", itertools.chain(*messages))
+    for words in ([], ["--vertical", "mean"]):
+        assert "only numbers its levels" in refusal("in.grib", *words)
+    eofkit("eof", "in.grib", "--weights", "area", "-k", 2, "-o", "out.nc")
+    np.testing.assert_array_equal(output("weight")[0], output("weight")[2])
+    check_modes(["in.grib", "--level", "137:137"], decoded(messages[2]), rtol=1e-5)

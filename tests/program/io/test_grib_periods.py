@@ -88,3 +88,10 @@ def test_sums_over_a_month_of_one_forecast_and_direct_radiation_need_a_choice():
     assert "--accumulations" in refusal("in.grib")
     write("in.grib", forecasts(lambda step: labelled_as_instants(step) | {"paramId": 47}))
     assert "--accumulations" in refusal("in.grib")
+
+
+def test_a_download_that_begins_within_a_forecast_gives_amounts():
+    messages = forecasts(as_era5_land)
+    write("in.grib", [one for i, one in enumerate(messages) if i not in (0, 3, 6)])
+    check_modes(["in.grib", "--accumulations", "difference"], RAIN.reshape(12, -1)[4:], rtol=1e-5)
+    assert dates()[0] == "2001-01-02T06:00"

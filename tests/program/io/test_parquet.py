@@ -4,6 +4,7 @@ import datetime
 import decimal
 import json
 import os
+import zoneinfo
 from pathlib import Path
 
 import netCDF4
@@ -292,6 +293,40 @@ def test_a_table_goes_through_scratch_under_the_least_cap(ranks, shuffle):
         np.testing.assert_allclose(output("eigenvalue"), values[:3] ** 2 / 69, rtol=1e-7)
         np.testing.assert_allclose(output("mean"), x.mean(axis=0))
     assert sorted(os.listdir()) == ["in.parquet", "out.nc", "stats.json"]
+
+
+def in_zone(clocks, zone):
+    """The instants in UTC, without a zone."""
+    zone = datetime.timezone(datetime.timedelta(hours=5.5)) if zone == "+05:30" else zoneinfo.ZoneInfo(zone)
+    return [clock.replace(tzinfo=zone).astimezone(datetime.UTC).replace(tzinfo=None) for clock in clocks]
+
+
+def save_zoned(path, x, clocks, zone, stations, **options):
+    columns = long_columns(x, shuffle=False, time=in_zone(clocks, zone), station=stations)
+    return save_parquet(path, columns, {"time": f"pa.timestamp('us', {zone!r})"}, **options)
+
+
+@pytest.mark.parametrize("zone", ["Europe/Oslo", "America/New_York", "+05:30", "Asia/Beirut"])
+def test_local_midnights_keep_their_days(zone):
+    spring = [day + datetime.timedelta(70) for day in DAYS]  # Beirut skips the midnight of 25 March.
+    months = [datetime.datetime(2001 + i // 12, i % 12 + 1, 1) for i in range(len(X))]
+    for clocks in (months, spring):
+        save_zoned("in.parquet", X, clocks, zone, names(9), row_group_size=9, use_dictionary=clocks is months)
+        assert "midnight" not in check_modes(["in.parquet"], X)
+        assert times_of() == [clock.isoformat() for clock in clocks]
+    check_modes(["in.parquet", "--time", f"{spring[5].date()}:{spring[30].date()}"], X[5:31], ranks=2)
+
+
+def test_files_in_several_zones_share_their_days_and_their_hours():
+    zones = ["Asia/Tokyo", "UTC", "America/Lima"]
+    os.mkdir("in")
+    for i, zone in enumerate(zones):
+        save_zoned(f"in/{i}.parquet", X[:, 3 * i : 3 * i + 3], DAYS, zone, names(9)[3 * i : 3 * i + 3])
+    check_modes(["in"], X, ranks=3)
+    assert times_of() == [day.isoformat() for day in DAYS]
+    hours = [DAYS[0] + datetime.timedelta(hours=hour) for hour in range(len(X))]
+    check_modes([save_zoned("in.parquet", X, hours, zones[0], names(9))], X)
+    assert times_of() == [hour.isoformat() for hour in in_zone(hours, zones[0])]
 
 
 def test_timestamps_that_may_be_local_midnights():

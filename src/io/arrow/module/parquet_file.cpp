@@ -1,67 +1,17 @@
 #include <array>
 
-#include <arrow/buffer.h>
-#include <arrow/io/interfaces.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/metadata.h>
 
 #include "io/arrow/module/column_cursor.hpp"
+#include "io/arrow/module/local_days.hpp"
 #include "io/arrow/module/module.hpp"
+#include "io/arrow/module/source_file.hpp"
 
 namespace eofkit::io::with_arrow {
 namespace {
 
 constexpr Index rows_in_batch = 8 * kibibyte;
-// A server is asked for each column some pieces ahead of its reader.
-constexpr Index piece_bytes = mebibyte;
-constexpr Index pieces_ahead = 4;
-
-/// A ByteSource as Arrow wants it. Its errors pass through Arrow.
-class SourceFile final : public arrow::io::RandomAccessFile {
-  using Buffer = arrow::Result<std::shared_ptr<arrow::Buffer>>;
-
- public:
-  explicit SourceFile(std::shared_ptr<const ByteSource> bytes)
-      : bytes_(std::move(bytes)), size_(bytes_->size()) {}
-
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  [[nodiscard]] bool closed() const override { return false; }
-  arrow::Result<std::int64_t> GetSize() override { return size_; }
-  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return position_; }
-  arrow::Status Seek(std::int64_t position) override {
-    position_ = std::clamp<Index>(position, 0, size_);
-    return arrow::Status::OK();
-  }
-  arrow::Result<std::int64_t> Read(std::int64_t count, void* out) override {
-    count = std::clamp<Index>(count, 0, size_ - position_);
-    bytes_->fill(position_, {static_cast<std::byte*>(out), static_cast<std::size_t>(count)});
-    position_ += count;
-    for (const Range column : columns_) {
-      if (column.contains(position_ - count)) ask_ahead(column);
-    }
-    return count;
-  }
-  Buffer Read(std::int64_t count) override {
-    std::string bytes(std::clamp<Index>(count, 0, size_ - position_), '\0');
-    ARROW_RETURN_NOT_OK(Read(std::ssize(bytes), bytes.data()));
-    return arrow::Buffer::FromString(std::move(bytes));
-  }
-
-  /// The stretches that are now read from start to end, side by side.
-  void follow(std::vector<Range> columns) { columns_ = std::move(columns); }
-
- private:
-  void ask_ahead(Range column) const {
-    const Index next = column.begin + round_up(position_ - column.begin, piece_bytes);
-    for (Index at = next; at < std::min(column.end, next + pieces_ahead * piece_bytes); at += piece_bytes)
-      bytes_->expect(std::array{ByteRange{"", at, std::min(piece_bytes, column.end - at)}});
-  }
-
-  std::vector<Range> columns_;
-  std::shared_ptr<const ByteSource> bytes_;
-  Index size_;
-  Index position_ = 0;
-};
 
 /// Runs `work`, and turns Arrow's complaints about a file into input errors.
 template <class Work>
@@ -86,6 +36,7 @@ class ParquetFile final : public TableFile {
     properties.set_page_checksum_verification(true);
     reader_ = parquet::ParquetFileReader::Open(source_, properties);
     footer_ = reader_->metadata();
+    zones_ = zones_of(*footer_);
     for (int leaf = 0; leaf < footer_->num_columns(); ++leaf) {
       const parquet::ColumnDescriptor& stored = *footer_->schema()->Column(leaf);
       Column column = describe(stored);
@@ -115,10 +66,13 @@ class ParquetFile final : public TableFile {
   }
 
   [[nodiscard]] std::optional<std::pair<double, double>> extremes(Index part, Index column) const override {
-    return as_input([&] {
+    const auto stored = as_input([&] {
       return extremes_of(*footer_->RowGroup(narrow<int>(part))->ColumnChunk(narrow<int>(column)),
                          *footer_->schema()->Column(narrow<int>(column)));
     });
+    if (!stored || !zones_[column]) return stored;
+    constexpr double day = 86400;  // They may stand for local days.
+    return std::pair(stored->first - day, stored->second + day);
   }
 
   void expect(Index part, std::span<const Index> columns) const override {
@@ -143,6 +97,7 @@ class ParquetFile final : public TableFile {
       for (const Index column : all)
         cursors.push_back(ColumnCursor::open(*group, narrow<int>(column), cursors.size() < keys));
       batch_.keys.resize(keys);
+      std::vector<std::vector<std::array<double, 2>>> local_days(keys);
       batch_.values.resize(projection.values.size());
       for (Index done = 0; done < rows; done += batch_.rows) {
         batch_.rows = std::min(rows_in_batch, rows - done);
@@ -151,6 +106,7 @@ class ParquetFile final : public TableFile {
             i < keys ? cursors[i]->read(batch_.rows, batch_.keys[i])
                      : cursors[i]->read(batch_.rows, batch_.values[i - keys]);
           });
+          if (i < keys && zones_[all[i]]) add_local_days(zones_[all[i]], batch_.keys[i], local_days[i]);
         }
         visit(batch_);
       }
@@ -195,6 +151,7 @@ class ParquetFile final : public TableFile {
   std::unique_ptr<parquet::ParquetFileReader> reader_;
   std::shared_ptr<parquet::FileMetaData> footer_;
   std::vector<Column> columns_;
+  std::vector<Zone> zones_;
   RowBatch batch_;
 };
 

@@ -207,12 +207,17 @@ std::string Collection::add_levels(const Series& series, const std::string& type
   }
   if (std::ranges::any_of(series.layers, [](const auto& layer) { return layer[0] == layer[1]; }))
     bounds.clear();
-  return add_axis(
+  Variable levels =
       coordinate("level", {}, {},
                  {{"long_name", type}, {"units", units}, {"positive", rises ? "up" : "down"}, {"axis", "Z"}},
                  {})
-          .variable,
-      std::move(centres), std::move(bounds));
+          .variable;
+  // Their numbers say nothing of their thickness.
+  if (is({"hybrid", "generalVertical", "soilL", "snowL", "seaIceL", "oceanModel"})) {
+    levels.attributes.set("standard_name", "model_level_number");
+    bounds.clear();
+  }
+  return add_axis(std::move(levels), std::move(centres), std::move(bounds));
 }
 
 Variable Collection::add_grid(const Grid& grid) {

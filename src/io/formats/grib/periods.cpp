@@ -60,6 +60,22 @@ Error unchosen(Process process, std::pair<Index, Index> lengths, bool has_option
       process == Process::sum ? phrase("<accumulations rate> for that per second, ") : "");
 }
 
+/// A download may begin within a forecast, as one of ERA5-Land does at midnight. Its first sums then have no
+/// step before them, and are left out if all the others are equally long.
+void drop_late_start(const Inventory& inventory, std::vector<Map>& maps) {
+  const Index first = std::ranges::min(maps, {}, [](const Map& map) { return map.period.end; }).period.end;
+  std::vector<Map> later;
+  std::ranges::copy_if(maps, std::back_inserter(later),
+                       [&](const Map& map) { return map.period.end > first; });
+  const auto is_whole_sum = [&](const Map& map) {
+    return map.period == inventory.records[map.record].period;
+  };
+  if (later.empty() || unequal_periods(later) || std::ranges::all_of(later, is_whole_sum)) return;
+  const Index step = later[0].period.size();
+  std::erase_if(maps,
+                [&](const Map& map) { return map.period.end == first && map.period.size() > 2 * step; });
+}
+
 /// Leaves out the empty periods at the starts of forecasts.
 void take_differences(const Inventory& inventory, Process process, Maps& maps) {
   std::erase_if(maps.items, [](const Map& map) { return map.period.empty(); });
@@ -70,6 +86,7 @@ void take_differences(const Inventory& inventory, Process process, Maps& maps) {
     map.weight = process == Process::mean ? whole / own : maps.is_per_second ? 1 / own : 1;
     map.earlier_weight = process == Process::mean ? (whole - own) / own : map.weight;
   }
+  if (process == Process::sum && !maps.is_per_second) drop_late_start(inventory, maps.items);
   const auto lengths = unequal_periods(maps.items);
   if (lengths && process == Process::sum && !maps.is_per_second)
     throw input_error(
