@@ -63,6 +63,9 @@ std::optional<DateParts> take_apart(std::string_view text) {
   std::vector<std::string_view> words = take_date_words(text);
   if (words.size() < 2) return std::nullopt;
   const bool starts_with_year = words[0].size() > 2 && month_named(words[0]) == 0;
+  // In Hungary and Korea, a point follows the day too.
+  if (starts_with_year && has_points && words.size() == 3 && (text == "." || text.starts_with(". ")))
+    text.remove_prefix(1);
   DateParts parts{.year = starts_with_year ? words.front() : words.back(), .rest = text};
   words.erase(starts_with_year ? words.begin() : words.end() - 1);
   if (words.size() == 2 &&

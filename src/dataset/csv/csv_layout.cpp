@@ -88,6 +88,25 @@ bool split_lines(std::vector<Line>& lines, char separator) {
   return has_breaks;
 }
 
+/// R's write.table puts each row's name first, in quotes, and gives that column no heading.
+void head_row_names(std::span<Line> lines, const std::function<bool(std::string_view)>& names_time) {
+  Fields& headings = lines[0].fields;
+  const bool has_time = std::ranges::any_of(headings, names_time);
+  const auto has_name = [&](const Line& row) {
+    return row.text.starts_with('"') && row.fields.size() == headings.size() + 1 &&
+           (has_time ? parse_integer(row.fields[0]).has_value() : cf::looks_like_date(row.fields[0]));
+  };
+  if (lines.size() > 1 && lines[0].text.starts_with('"') && std::ranges::all_of(lines.subspan(1), has_name) &&
+      std::ranges::any_of(lines[1].fields, cf::looks_like_date))
+    headings.insert(headings.begin(), "");
+}
+
+/// Such as 20240131.
+bool is_compact_date(const std::string& cell) {
+  return cell.size() == 8 && Range{18'000'101, 22'000'000}.contains(parse_integer(cell).value_or(0)) &&
+         cell.substr(4, 2) <= "12" && cell.substr(6) <= "31";
+}
+
 /// The widest line that names a time, or else the first that is as wide as the rows.
 Index header_among(std::span<const Line> lines, const std::function<bool(std::string_view)>& names_time) {
   const auto width = commonest<std::size_t>(lines, [](const Line& line) { return line.fields.size(); });
@@ -107,7 +126,7 @@ Index header_among(std::span<const Line> lines, const std::function<bool(std::st
   if (header != nullptr) return header - lines.data();
   const auto first = std::ranges::find_if(
       lines, [&](const Line& line) { return line.fields.size() >= width && !line.text.starts_with('#'); });
-  if (first == lines.end() || has_date(*first) ||
+  if (first == lines.end() || has_date(*first) || std::ranges::count_if(first->fields, is_compact_date) == 1 ||
       std::ranges::all_of(first->fields, [](const auto& field) { return any_number(field).has_value(); }))
     throw input_error("it has no header. Add a line that names the columns, such as station,time,value.");
   return first - lines.begin();
@@ -203,6 +222,7 @@ CsvLayout find_csv_layout(std::string_view head, const std::function<bool(std::s
   CsvLayout layout{.separator = separator_among(lines)};
   layout.has_quoted_line_ends = split_lines(lines, layout.separator);
 
+  head_row_names(lines, names_time);
   const Index header = header_among(lines, names_time);
   Fields headings = lines[header].fields;
   if (headings.size() > 1 && headings.back().starts_with("# ")) headings.pop_back();  // A remark of eofkit's.

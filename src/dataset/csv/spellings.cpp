@@ -1,10 +1,11 @@
 #include "dataset/csv/spellings.hpp"
 
 #include <array>
-#include <bit>
 #include <clocale>
 #include <cwctype>
 #include <map>
+
+#include <boost/locale/encoding_utf.hpp>
 
 #include "core/text.hpp"
 
@@ -16,16 +17,14 @@ bool is_ascii(std::string_view text) {
 }
 
 std::u32string code_points(std::string_view name) {
-  std::u32string points;
-  for (const char byte : name) {
-    const auto bits = static_cast<unsigned char>(byte);
-    if ((bits & 0xc0U) == 0x80 && !points.empty()) {
-      points.back() = points.back() << 6U | (bits & 0x3fU);
-    } else {
-      points.push_back(bits < 0xc0 ? bits : bits & (0x7fU >> std::countl_one(bits)));
-    }
+  namespace conv = boost::locale::conv;
+  try {
+    return conv::utf_to_utf<char32_t>(name.data(), name.data() + name.size(), conv::stop);
+  } catch (const conv::conversion_error&) {
+    std::string shown(name);
+    std::ranges::replace_if(shown, [](unsigned char byte) { return byte >= 0x80; }, '?');
+    throw input_error("the name '{:.60}' is not UTF-8 text. Save the table in UTF-8, as Excel's 'CSV UTF-8' does.", shown);
   }
-  return points;
 }
 
 /// The combining accents, the voicing marks of kana, and the vowels and finals of Hangul.

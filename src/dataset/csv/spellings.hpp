@@ -1,4 +1,4 @@
-// Names in UTF-8 that differ in their bytes, and yet are the same.
+// Names in UTF-8 that differ in their bytes, and yet are the same. Other text is an input error.
 #pragma once
 
 #include <span>

@@ -43,6 +43,11 @@ def grouped(text, thousands, decimal):
 FORMS = {
     "plain": lambda: text_of(),
     "windows": lambda: "\ufeff" + text_of().replace("\n", "\r\n"),
+    "hungarian dates": lambda: re.sub(r"(\d{4})-(\d\d)-(\d\d)", r"\1. \2. \3.", text_of()),
+    "write.table of R": lambda: "\n".join(
+        f'"{number}" {line}' if number else line
+        for number, line in enumerate(text_of(delimiter=" ", quoting=csv.QUOTE_NONNUMERIC).splitlines())
+    ),
     "old mac": lambda: text_of().replace("\n", "\r").rstrip(),
     "quoted": lambda: text_of(quoting=csv.QUOTE_ALL),
     "spaced": lambda: (
@@ -300,13 +305,26 @@ def test_accented_names_are_one_station_or_an_error():
         np.testing.assert_allclose(sorted(output("mean").ravel()), sorted(X[:, :2].mean(axis=0)))
     for name in ("Zürich", "Hà Nội", "서울"):
         assert "Unicode" in refusal(save(name, unicodedata.normalize("NFD", name)))
+    Path("in.csv").write_bytes(text_of().replace("Oslo", "Malmö").encode("cp1252"))
+    assert "'Malm?' is not UTF-8" in refusal("in.csv", ranks=2)
 
 
 def test_quality_codes_are_no_decimals():
     rows = [
-        f'"{name}","{ISO[t]}","40.63","-73.76","{round(10 * X[t, s]):+05},1"\n'
+        f'"{name}","{ISO[t]}","40.63","-73.76","{round(X[t, s] - 1000):+05},1"\n'
         for t in range(20)
         for s, name in enumerate(names(4))
     ]
     Path("in.csv").write_text("STATION,DATE,LATITUDE,LONGITUDE,TMP\n" + "".join(rows))
     assert "quality code" in refusal("in.csv", "-v", "TMP")
+
+
+def test_dates_as_row_names_need_no_heading():
+    rows = [f'"{day.date()}",' + ",".join(map(str, x)) for day, x in zip(DAYS, X, strict=True)]
+    check("\n".join(['"a","b","c","d"', *rows]))
+    assert stations_of() == list("abcd")
+
+
+def test_a_table_of_compact_dates_needs_its_header():
+    Path("in.csv").write_text("".join(f"USW00094728,{day:%Y%m%d},TMAX,51,,,W,\n" for day in DAYS))
+    assert "no header" in refusal("in.csv")
