@@ -126,7 +126,8 @@ Index header_among(std::span<const Line> lines, const std::function<bool(std::st
   if (header != nullptr) return header - lines.data();
   const auto first = std::ranges::find_if(
       lines, [&](const Line& line) { return line.fields.size() >= width && !line.text.starts_with('#'); });
-  if (first == lines.end() || has_date(*first) || std::ranges::count_if(first->fields, is_compact_date) == 1 ||
+  if (first == lines.end() || has_date(*first) ||
+      std::ranges::count_if(first->fields, is_compact_date) == 1 ||
       std::ranges::all_of(first->fields, [](const auto& field) { return any_number(field).has_value(); }))
     throw input_error("it has no header. Add a line that names the columns, such as station,time,value.");
   return first - lines.begin();

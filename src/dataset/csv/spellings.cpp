@@ -22,8 +22,10 @@ std::u32string code_points(std::string_view name) {
     return conv::utf_to_utf<char32_t>(name.data(), name.data() + name.size(), conv::stop);
   } catch (const conv::conversion_error&) {
     std::string shown(name);
-    std::ranges::replace_if(shown, [](unsigned char byte) { return byte >= 0x80; }, '?');
-    throw input_error("the name '{:.60}' is not UTF-8 text. Save the table in UTF-8, as Excel's 'CSV UTF-8' does.", shown);
+    std::ranges::replace_if(
+        shown, [](unsigned char byte) { return byte >= 0x80; }, '?');
+    throw input_error(
+        "the name '{:.60}' is not UTF-8 text. Save the table in UTF-8, as Excel's 'CSV UTF-8' does.", shown);
   }
 }
 

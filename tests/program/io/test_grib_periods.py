@@ -95,3 +95,6 @@ def test_a_download_that_begins_within_a_forecast_gives_amounts():
     write("in.grib", [one for i, one in enumerate(messages) if i not in (0, 3, 6)])
     check_modes(["in.grib", "--accumulations", "difference"], RAIN.reshape(12, -1)[4:], rtol=1e-5)
     assert dates()[0] == "2001-01-02T06:00"
+    months = forecasts(summed, steps=(31 * 24, 59 * 24, 90 * 24))[::3]
+    eofkit("stats", write("in.grib", months), "--accumulations", "difference", "-o", "out.nc")
+    np.testing.assert_allclose(output("mean").squeeze(), RAIN[0, :3].mean(axis=0), rtol=1e-6)

@@ -63,6 +63,7 @@ Error unchosen(Process process, std::pair<Index, Index> lengths, bool has_option
 /// A download may begin within a forecast, as one of ERA5-Land does at midnight. Its first sums then have no
 /// step before them, and are left out if all the others are equally long.
 void drop_late_start(const Inventory& inventory, std::vector<Map>& maps) {
+  if (!unequal_periods(maps)) return;
   const Index first = std::ranges::min(maps, {}, [](const Map& map) { return map.period.end; }).period.end;
   std::vector<Map> later;
   std::ranges::copy_if(maps, std::back_inserter(later),
@@ -72,8 +73,7 @@ void drop_late_start(const Inventory& inventory, std::vector<Map>& maps) {
   };
   if (later.empty() || unequal_periods(later) || std::ranges::all_of(later, is_whole_sum)) return;
   const Index step = later[0].period.size();
-  std::erase_if(maps,
-                [&](const Map& map) { return map.period.end == first && map.period.size() > 2 * step; });
+  std::erase_if(maps, [&](const Map& map) { return map.period.end == first && map.period.size() > step; });
 }
 
 /// Leaves out the empty periods at the starts of forecasts.
