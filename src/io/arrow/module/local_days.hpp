@@ -1,6 +1,8 @@
 // Parquet stores times in UTC. pandas, polars and R keep a column's zone beside it, in Arrow's schema.
 #pragma once
 
+#include <array>
+
 #include <parquet/metadata.h>
 
 #include "io/arrow/table_file.hpp"
