@@ -55,9 +55,10 @@ CatalogResult run_catalog(const parallel::Communicator& comm, const spec::Run& r
         input_error("{}: a catalog saves no query or password, so it could not find this file again. Use a "
                     "name that needs none.",
                     *secret));
-  dataset::Collection collection =
-      dataset::collect_files(context.paths(), run.output,
-                             {comm, run.input, machine.pool(), machine.spare(), machine.scratch(), journal});
+  const Index spare = machine.spare();
+  dataset::Collection collection = dataset::collect_files(
+      context.paths(), run.output, {comm, run.input, machine.pool(), spare, machine.scratch(), journal},
+      [&](double bytes) { machine.require_memory(bytes, spare); });
   journal.end_phase("open");
 
   CatalogResult result{collection.files, collection.files_read};

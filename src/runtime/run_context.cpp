@@ -13,21 +13,37 @@
 #include "io/formats/formats.hpp"
 #include "io/formats/hdf5/links.hpp"
 #include "io/remote/network.hpp"
+#include "io/remote/sightings.hpp"
 #include "io/stores/references.hpp"
 
 namespace eofkit::runtime {
 namespace {
+
+/// The files that options name.
+std::vector<std::string> companions_of(const spec::Run& run) {
+  std::vector<std::string> names = run.input.grids;
+  names.push_back(run.input.row_coordinates);
+  names.push_back(spec::file_of(run.input.mask));
+  append(names, run.other_inputs);
+  std::erase(names, "");
+  return names;
+}
+
+/// Those that are read in place of the catalogs among them.
+std::vector<std::string> listed_companions_of(const spec::Run& run) {
+  std::vector<std::string> names;
+  for (const std::string& name : companions_of(run)) {
+    if (const auto contents = dataset::open_catalog(name)) names.push_back(contents->file_name(0));
+  }
+  return names;
+}
 
 std::vector<std::string> sources_of(const spec::Run& run, const dataset::InputFiles& inputs) {
   std::vector<std::string> sources = inputs.data;
   std::erase_if(sources, [](const std::string& path) { return !io::Mount::origin_of(path).format.empty(); });
   sources.insert(sources.end(), inputs.lists.begin(), inputs.lists.end());
   sources.insert(sources.end(), inputs.parts.begin(), inputs.parts.end());
-  sources.insert(sources.end(), run.input.grids.begin(), run.input.grids.end());
-  sources.push_back(run.input.row_coordinates);
-  sources.push_back(spec::file_of(run.input.mask));
-  sources.insert(sources.end(), run.other_inputs.begin(), run.other_inputs.end());
-  std::erase(sources, "");
+  append(sources, companions_of(run));
   return sources;
 }
 
@@ -75,6 +91,7 @@ RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journa
   comm.from_root([&] {
     if (run_.explain) return;
     protect_inputs(run_, sources_of(run_, inputs_));
+    protect_inputs(run_, listed_companions_of(run_));
     // Now, so that it counts as resident when memory is planned.
     if (io::has_parquet_suffix(run_.output)) about(run_.output, [] { (void)io::arrow_for("Parquet"); });
     const bool is_folder = run_.writes_tables || io::output_format(run_.output).is_folder;
@@ -165,6 +182,7 @@ void RunContext::check_sources() const {
                         source.first, stamp == 0 ? "vanished" : "changed");
     }
   });
+  io::remote::check_sightings(comm_);
 }
 
 void RunContext::finish(results::Stats stats) {

@@ -12,6 +12,7 @@
 #include "io/bytes/paths.hpp"
 #include "io/formats/formats.hpp"
 #include "io/remote/network.hpp"
+#include "io/remote/staged_prefix.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -108,6 +109,10 @@ class Expansion {
     const std::size_t before = files_.data.size();
     std::vector<std::string> ignored;
     for (std::string name : about(folder, [&] { return io::open_bytes(folder)->list(""); })) {
+      if (name.starts_with(".eofkit") && is_url(folder) && io::remote::StagedPrefix::is_unfinished(folder))
+        throw input_error(
+            "{}: a run is writing this output, or was stopped while it did. Wait, or run that again.",
+            folder);
       if (name.starts_with('.')) continue;
       const bool is_folder = name.ends_with('/');
       if (is_folder) name.pop_back();

@@ -21,6 +21,8 @@ using io::catalog::Draft;
 constexpr Index copies_of_index = 4;
 /// For a file's name, and its header while the variables are joined.
 constexpr Index memory_per_file = 2 * kibibyte;
+/// For a step, while they are put in order and written.
+constexpr Index memory_per_time = 192;
 
 /// So many threads wait for a server's stamps.
 constexpr int askers_of_stamps = 16;
@@ -68,12 +70,8 @@ void note_dropped(const Contents& earlier, std::span<const std::string> names, J
                  counted(std::ssize(dropped), "file"), dropped[0], dropped.size() == 1 ? "that" : "those");
 }
 
-void check_room(const Draft& draft, Index files, Index spare) {
-  if (copies_of_index * draft.bytes() + files * memory_per_file <= spare) return;
-  throw input_error(
-      "a catalog of these {} needs more than the {} of memory that a rank has left. Raise <memory>, or write "
-      "several catalogs.",
-      counted(files, "file"), byte_size(real(std::max<Index>(spare, 0))));
+double memory_for(double index_bytes, double times, Index files) {
+  return copies_of_index * index_bytes + memory_per_time * times + real(files * memory_per_file);
 }
 
 /// Collective.
@@ -157,9 +155,20 @@ std::vector<GribFile> take_grib_files(Listing& listing, std::vector<std::string>
   return files;
 }
 
-/// The index of this rank's files.
-std::string survey_share(const Listing& listing, const Assembly& assembly) {
+struct Share {
+  std::string index;
+  double first_bytes = 0;  ///< Of the first file's entry, with what the files have in common.
+  double other_bytes = 0;  ///< If they outgrew the memory, there is no index and this is a forecast.
+  double times = 0;        ///< Likewise.
+};
+
+/// Of this rank's files.
+Share survey_share(const Listing& listing, const Assembly& assembly) {
+  constexpr Index least_sample = 16;
+  constexpr double forecast_margin = 1.1;
   Draft draft;
+  Index first_bytes = 0;
+  Index times = 0;
   const Index files = std::ssize(listing.names);
   const Range share = even_share(files, assembly.comm.size(), assembly.comm.rank());
   for (Index i = share.begin; i < share.end; ++i) {
@@ -170,13 +179,23 @@ std::string survey_share(const Listing& listing, const Assembly& assembly) {
     });
     if (const auto known = listing.unchanged.find(listing.names[i]); known != listing.unchanged.end()) {
       const std::shared_ptr<const Contents>& contents = known->second.first;
-      about(contents->name(), [&] { draft.adopt(contents->entry(known->second.second), contents); });
+      about(contents->name(), [&] {
+        io::catalog::Entry entry = contents->entry(known->second.second);
+        times += times_in(entry);
+        draft.adopt(std::move(entry), contents);
+      });
     } else {
-      survey_file(listing.names[i], listing.stamps[i], false, draft);
+      times += survey_file(listing.names[i], listing.stamps[i], i == 0, draft);
     }
-    check_room(draft, files, assembly.spare);
+    const Index others = i - share.begin;
+    if (others == 0) first_bytes = draft.bytes();
+    if (others >= least_sample &&
+        memory_for(real(draft.bytes()), real(times), files) > real(assembly.spare)) {
+      const double scale = forecast_margin * real(share.size()) / real(others);
+      return {"", real(first_bytes), scale * real(draft.bytes() - first_bytes), scale * real(times)};
+    }
   }
-  return draft.text("");
+  return {draft.text(""), real(first_bytes), real(draft.bytes() - first_bytes), real(times)};
 }
 
 /// Joins the ranks' shares in order, and makes the first file with each set of variables a leading one.
@@ -215,24 +234,28 @@ class Merger {
 }  // namespace
 
 Collection collect_files(std::span<const std::string> inputs, const std::string& output,
-                         const Assembly& assembly) {
+                         const Assembly& assembly, const std::function<void(double)>& require_memory) {
   const parallel::Communicator& comm = assembly.comm;
   Listing listing = list_inputs(inputs, output, assembly);
   Collection collection{.files = std::ssize(listing.names)};
   collection.files_read = collection.files - std::ssize(listing.unchanged);
   std::vector<std::string> grib_stamps;
   const std::vector<GribFile> grib_files = take_grib_files(listing, grib_stamps, comm);
-  std::string own = comm.agree([&] { return survey_share(listing, assembly); });
+  Share own = comm.agree([&] { return survey_share(listing, assembly); });
+  const double first_bytes = comm.reduced(own.first_bytes, parallel::Reduce::max);
+  const double times = comm.sum(own.times);
+  require_memory(memory_for(first_bytes + comm.sum(own.other_bytes), times, collection.files));
 
   Merger merger;
   for (int rank = 0; rank < comm.size(); ++rank) {
     std::string share;
-    if (rank == comm.rank()) share.swap(own);
+    if (rank == comm.rank()) share.swap(own.index);
     comm.broadcast(share, rank);
-    comm.from_root([&] {
+    const Index bytes = comm.from_root([&] {
       merger.add(std::make_shared<const Contents>(std::move(share)));
-      check_room(merger.draft, collection.files, assembly.spare);
+      return merger.draft.bytes();
     });
+    require_memory(memory_for(real(bytes), times, collection.files));
   }
   const io::grib::Inventory messages = gather_messages(grib_files, assembly);
   comm.from_root([&] {

@@ -13,8 +13,10 @@ struct Collection {
 };
 
 /// Collective. The ranks share out the inputs, among which a catalog stands for its files. A file that the
-/// catalog at `output` or one of those has with its present stamp is not read.
+/// catalog at `output` or one of those has with its present stamp is not read. `require_memory` is
+/// collective, and throws unless a rank has so many bytes to spare.
 [[nodiscard]] Collection collect_files(std::span<const std::string> inputs, const std::string& output,
-                                       const Assembly& assembly);
+                                       const Assembly& assembly,
+                                       const std::function<void(double)>& require_memory);
 
 }  // namespace eofkit::dataset

@@ -134,7 +134,7 @@ class Surveyor {
     entry_.name = name;
   }
 
-  void run(const std::string& stamp, bool is_leading) && {
+  Index run(const std::string& stamp, bool is_leading) && {
     entry_.stamp = stamp;
     entry_.is_leading = is_leading;
     open_each_field(entry_.name, schema_, recorder_);
@@ -144,6 +144,7 @@ class Surveyor {
     keep_placements();
     keep_header();
     draft_.add(entry_);
+    return times_in(entry_);
   }
 
  private:
@@ -247,12 +248,18 @@ class Surveyor {
 
 }  // namespace
 
-void survey_file(const std::string& name, const std::string& stamp, bool is_leading,
-                 io::catalog::Draft& draft) {
+Index survey_file(const std::string& name, const std::string& stamp, bool is_leading,
+                  io::catalog::Draft& draft) {
   if (std::vector names = {name}; !about(name, [&] { return take_tables(names); }).empty())
     throw input_error("{}: a table needs no catalog, and cannot be in one. Name it as an input itself.",
                       name);
-  about(name, [&] { Surveyor(name, draft).run(stamp, is_leading); });
+  return about(name, [&] { return Surveyor(name, draft).run(stamp, is_leading); });
+}
+
+Index times_in(const io::catalog::Entry& entry) {
+  Index most = 0;
+  for (const io::catalog::OwnValues& own : entry.times) most = std::max(most, std::ssize(own.values));
+  return most;
 }
 
 }  // namespace eofkit::dataset

@@ -96,6 +96,11 @@ void rethrow_fault() {
   if (const std::shared_ptr<Link> link = link_so_far()) link->rethrow_fault();
 }
 
+void check_sightings(const parallel::Communicator& comm) {
+  const std::shared_ptr<Link> link = link_so_far();
+  link ? link->versions.check_sightings(comm) : Versions().check_sightings(comm);
+}
+
 void start_afresh() {
   with_session([](Session& session) { session.link.reset(); });
 }

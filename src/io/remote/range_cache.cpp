@@ -91,6 +91,7 @@ RangeCache::Piece RangeCache::get(const Span& span) {
   if (slot == slots_.end()) slot = add(span);
   Piece piece{.call = slot->second.call, .place = slot->first};
   const Range asked = {slot->first.second, slot->second.end};
+  const bool is_new = !slot->second.has_come;
   if (slot->second.unread == 0) {
     shelve(slot);
   } else {  // What the readers have left far behind will not be read.
@@ -111,6 +112,15 @@ RangeCache::Piece RangeCache::get(const Span& span) {
   }
   const bool is_partial = piece.version && piece.bytes.size() < piece.version->size;
   versions_.check(span.name, piece.version, reply.written, is_partial || span.wanted == 0);
+  if (is_new && reply.status != 416 && !piece.is_web_page) {
+    if (!piece.version) {
+      versions_.note_sighting(span.name, Sighting::absent, "");
+    } else if (!is_partial) {
+      versions_.note_sighting(span.name, Sighting::whole, reply.body);
+    } else if (!piece.version->tag.empty()) {
+      versions_.note_sighting(span.name, Sighting::part, piece.version->tag);
+    }
+  }
 
   // Only now is it known how much there is to read.
   lock.lock();

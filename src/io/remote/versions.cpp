@@ -30,6 +30,33 @@ void Versions::check(const std::string& name, const std::optional<Version>& vers
   if (is_known || will_return) pin(name, *version);
 }
 
+void Versions::note_sighting(std::string_view name, Sighting::Kind kind, std::string_view evidence) {
+  std::unique_lock lock(mutex_);
+  std::string_view folder = name;
+  while (!folder.empty() && !folders_.contains(folder))
+    folder = folder.substr(0, folder.find('/') == std::string_view::npos ? 0 : folder.rfind('/'));
+  lock.unlock();
+  const Sighting sighting = Sighting::of(name, folder, kind, evidence);
+  lock.lock();
+  sightings_.add(sighting);
+}
+
+void Versions::check_sightings(const parallel::Communicator& comm) {
+  std::unique_lock lock(mutex_);
+  Sightings seen = std::exchange(sightings_, {});
+  lock.unlock();
+  const std::optional<Sighting> conflict = seen.find_conflict(comm);
+  lock.lock();
+  std::swap(seen, sightings_);
+  const auto folder =
+      std::ranges::find_if(folders_, [&](const auto& name) { return conflict && conflict->lies_in(name); });
+  const std::string name = folder == folders_.end() ? "an input on a server" : *folder;
+  lock.unlock();
+  comm.agree([&] {
+    if (conflict) about(name, [] { throw changed_meanwhile("changed"); });
+  });
+}
+
 void Versions::note_folder(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   folders_.insert(name);

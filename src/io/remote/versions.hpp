@@ -4,6 +4,7 @@
 #include <set>
 
 #include "io/remote/http/client.hpp"
+#include "io/remote/sightings.hpp"
 
 namespace eofkit::io::remote {
 
@@ -20,6 +21,11 @@ class Versions {
   void check(const std::string& name, const std::optional<Version>& version,
              std::optional<Clock::time_point> written, bool will_return);
 
+  /// Of a reply, for `check_sightings`.
+  void note_sighting(std::string_view name, Sighting::Kind kind, std::string_view evidence);
+  /// Collective. Throws an input error if two replies, to any ranks, showed an object in different states.
+  void check_sightings(const parallel::Communicator& comm);
+
   void note_folder(const std::string& name);
   /// Of an entry in a listing, whose name ends in a slash if it is a folder.
   void note(const std::string& name, const Version& version) {
@@ -35,7 +41,8 @@ class Versions {
  private:
   mutable std::mutex mutex_;
   Table pinned_;
-  std::set<std::string> folders_;
+  std::set<std::string, std::less<>> folders_;
+  Sightings sightings_;
   Clock::time_point start_ = Clock::now();
 };
 

@@ -1,6 +1,7 @@
 // Zarr stores in one file, as formats.
 
-#include "io/catalog/catalog_text.hpp"
+#include "core/text.hpp"
+#include "io/catalog/first_file.hpp"
 #include "io/formats/formats.hpp"
 #include "io/stores/store.hpp"
 
@@ -15,11 +16,10 @@ std::shared_ptr<const File> open_zipped(const std::shared_ptr<const ByteSource>&
 }
 
 std::shared_ptr<const File> open_references(const std::shared_ptr<const ByteSource>& bytes) {
-  if (catalog::is_catalog(*bytes))
-    throw input_error(
-        "this is a catalog, which can only be an INPUT whose name ends in .json. Rename it, or name one of "
-        "its files here.");
-  return zarr_format.open(open_referenced_store(bytes));
+  if (!catalog::is_catalog(*bytes)) return zarr_format.open(open_referenced_store(bytes));
+  if (!lower(bytes->name()).ends_with(".json"))
+    throw input_error("this is a catalog, whose name must end in .json. Rename it.");
+  return catalog::open_first_file(bytes);
 }
 
 }  // namespace

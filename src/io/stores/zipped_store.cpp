@@ -26,6 +26,12 @@ std::vector<ZipMember> members_of_store(std::vector<ZipMember> members) {
   if (roots.empty()) throw input_error("this zip archive holds no Zarr store. Unpack it.");
   const auto& [depth, root] = *roots.begin();
   if (const auto second = std::next(roots.begin()); second != roots.end() && second->first == depth) {
+    if (std::ranges::count(members, root + ".zarray", &ZipMember::key) > 0)
+      throw input_error(
+          "this zip archive has arrays such as {}, but not their store's .zgroup, which a shell's * leaves "
+          "out. "
+          "Zip the store's folder by its name.",
+          root);
     throw input_error("this zip archive holds several Zarr stores, such as {} and {}. Unpack it.", root,
                       second->second);
   }

@@ -14,7 +14,19 @@ import numpy as np
 import pytest
 import xarray as xr
 from grib_files import COLUMNS, ROWS, daily, decoded, write
-from kit import LAT, ROOT, check_modes, eofkit, gridded, refusal, save, signal, statistics
+from kit import (
+    LAT,
+    ROOT,
+    capped,
+    check_modes,
+    eofkit,
+    gridded,
+    refusal,
+    save,
+    signal,
+    statistics,
+    with_a_fixed_cap,
+)
 
 X = signal(24, 5, 4)
 DAYS = np.datetime64("2001-01-01") + np.arange(24)
@@ -277,6 +289,36 @@ def test_no_output_loses_data():
     files[0].symlink_to("../target.nc")
     assert "never overwritten" in refusal("all.json", to="target.nc")
     check_modes(["all.json"], X)
+
+
+def test_a_catalog_gives_a_mask_weights_and_a_grid():
+    files = collection(several)
+    save("bare.nc", {name: plain(X, 0)[name] for name in ("time", "t")})
+    area = several(X, 0)["area"][1]
+    save("mask.nc", gridded(X) | {"m": ("lat lon", (area > 6).astype("f4"), {})})
+    eofkit("catalog", "data", "-o", "all.json")
+    eofkit("catalog", "mask.nc", "-o", "mask.json")
+    words = ["bare.nc", "--grid", "all.json", "--mask", "mask.json:m", "--weights", "all.json:area"]
+    check_modes([*words, "--lat", "50S:90N"], np.where(area > 6, X, np.nan)[:, 1:], area[1:], ranks=2)
+    check_modes(["all.json", "-v", "t", "--weights", "all.json:area"], X, area)
+    assert "never overwritten" in refusal(*words, to="mask.nc")
+    assert "may differ among the 6 files" in refusal("mask.nc", "-v", "t", "--mask", "all.json:t", ranks=2)
+    os.utime("mask.nc", (1, 1))
+    assert "has changed" in refusal(*words)
+    eofkit("catalog", *files, "mask.nc", "-o", "all.json")
+    assert "hold different things" in refusal("bare.nc", "--grid", "all.json")
+
+
+@with_a_fixed_cap
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_small_cap_is_told_the_least(ranks):
+    Path("data").mkdir()
+    rng = np.random.default_rng(0)
+    for part in range(40):  # Their times take more than all else.
+        times = 1e4 * part + np.sort(rng.uniform(0, 9000, 5000))
+        variables = gridded(np.zeros((5000, 5, 4), "i1"), time=times, units="hours since 2001-01-01")
+        save(f"data/{part}.nc", variables, format="NETCDF3_CLASSIC")
+    assert capped("catalog", "data", "-o", "all.json", ranks=ranks)["files"] == 40
 
 
 def test_damaged_and_later_catalogs_are_refused():

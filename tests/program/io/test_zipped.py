@@ -79,6 +79,10 @@ def test_archives_that_cannot_be_read_say_why(store):
         for name in ("a.zarr/.zgroup", "b.zarr/.zgroup"):
             archive.writestr(name, "{}")
     assert "a.zarr/ and b.zarr/" in refusal(path)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name in ("lat/.zarray", "t/.zarray"):
+            archive.writestr(name, "{}")
+    assert "not their store's .zgroup" in refusal(path)
 
 
 def test_a_folder_takes_only_archives_that_are_named_like_stores(store):

@@ -5,6 +5,7 @@ import os
 import signal as signals
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -69,6 +70,20 @@ def test_profiles_and_regions(bucket, monkeypatch):
     message = refusal(url)
     assert "SignatureDoesNotMatch" in message
     assert "wrong-secret" not in message
+
+
+@pytest.mark.parametrize(("end", "equals"), [("\r", " = "), ("\r\n", ": ")])
+def test_a_profile_as_the_aws_cli_takes_it(bucket, monkeypatch, end, equals):
+    x = signal(20, 5, 4)
+    url = bucket.put(field("in.nc", x))
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", "keys")
+    lines = ["[default]", f"aws_access_key_id{equals}{KEY}", "", f"aws_secret_access_key{equals}{SECRET}"]
+    Path("keys").write_bytes(end.join(lines).encode())
+    check_modes([url], x)
+    Path("keys").write_bytes(end.join(lines[:2]).encode())
+    assert "the AWS profile has only one" in refusal(url)
 
 
 def test_credentials_go_to_the_endpoint_alone(bucket, monkeypatch):
@@ -164,6 +179,48 @@ def test_a_store_that_cannot_be_put_in_place_is_kept(bucket):
     )
     message = refusal(field("in.nc", x), "--chunks", "time=5", run="rechunk", to=f"{bucket.url}/out.zarr")
     check_modes([message.split("is whole in ")[1].removesuffix(".")], x)
+    assert "out.zarr/zarr.json" not in bucket.listing()
+    assert "was stopped" in refusal(f"{bucket.url}/out.zarr")
+
+
+def test_a_document_is_there_only_with_all_that_it_describes(bucket):
+    """The older store is one array, whose chunks lie beside its document."""
+    for key in (".zarray", ".zattrs", "0.0", "1.0"):
+        bucket.client.put_object(Bucket=bucket.name, Key=f"out.zarr/{key}", Body=b"{}")
+    listings = []
+
+    def look(request, serve):
+        name = request.path.split("/")[-1]
+        if request.method != "GET" and "/out.zarr/" in request.path:
+            if (request.method, name) in (("DELETE", ".zarray"), ("PUT", ".zattrs")):
+                time.sleep(0.2)
+            listings.append({key.removeprefix("out.zarr/") for key in bucket.listing()})
+        return serve()
+
+    bucket.front.tamper = look
+    x = signal(20, 5, 4)
+    url = f"{bucket.url}/out.zarr"
+    eofkit("rechunk", field("in.nc", x), "--chunks", "time=10", "--zarr-format", 2, "-o", url)
+    check_modes([url], x)
+    final = {key.removeprefix("out.zarr/") for key in bucket.listing()}
+    assert {".zarray", "t/.zarray"} <= set().union(*listings)
+    for keys in listings:
+        assert ".zarray" not in keys or {".zattrs", "0.0", "1.0"} <= keys
+        assert "t/.zarray" not in keys or {key for key in final if key.startswith("t/")} <= keys
+        assert ".zgroup" not in keys or final - {".zmetadata"} <= keys
+
+
+@pytest.mark.parametrize("key", [".eofkit-unfinished", "t/c/0/0/0", "t/c/9/0/0"])
+def test_a_store_that_another_run_writes_to_is_not_finished(bucket, key):
+    def intrude(request, serve):
+        if request.method == "PUT" and request.path.endswith("/out.zarr/t/zarr.json"):
+            other = bucket.get("out.zarr/t/c/1/0/0")
+            bucket.client.put_object(Bucket=bucket.name, Key=f"out.zarr/{key}", Body=other)
+        return serve()
+
+    bucket.front.tamper = intrude
+    words = [field("in.nc", signal(20, 5, 4)), "--chunks", "time=5", "--codec", "none"]
+    assert "another run is writing" in refusal(*words, run="rechunk", to=f"{bucket.url}/out.zarr", status=1)
     assert "out.zarr/zarr.json" not in bucket.listing()
 
 

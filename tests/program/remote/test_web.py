@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 import subprocess
 import threading
 import time
@@ -203,15 +204,55 @@ def test_a_store_that_changes(web, key):
     assert "changed while it was being read" in refusal(f"{web.url}/v3.zarr")
 
 
+@pytest.mark.parametrize(("ranks", "is_deleted"), [(1, False), (1, True), (3, False)])
+def test_a_chunk_that_differs_when_it_is_read_again(web, ranks, is_deleted):
+    """Neither its date nor the store's metadata show the change."""
+    field("in.nc", signal(40, 180, 360))
+    eofkit("rechunk", "in.nc", "--chunks", "time=1", "--codec", "none", "-o", "in.zarr")
+    # Several ranks probe some chunks first, and one rank reads them again for the factor.
+    words = [f"{web.url}/in.zarr", *(["--multiply", f"{web.url}/in.zarr:t"] if ranks == 1 else [])]
+    seen, changed = set(), {}
+
+    def swap(request, serve):
+        reply = serve()
+        is_again = request.path in seen and "/t/c/" in request.path
+        if is_again and changed.setdefault("key", request.path) == request.path:
+            reply.body = bytes(8) + reply.body[8:]
+            return Reply(404, {}) if is_deleted else reply
+        seen.add(request.path)
+        return reply
+
+    web.tamper = swap
+    assert "in.zarr: it changed while it was being read" in refusal(*words, ranks=ranks)
+
+
+def make_certificate(name, host):
+    words = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -keyout -"
+    made = subprocess.run(
+        ["openssl", *words.split(), "-addext", f"subjectAltName={host}"], capture_output=True
+    )
+    Path(f"{name}.pem").write_bytes(made.stdout)
+
+
+@with_a_fixed_cap
+def test_the_cap_holds_over_https(monkeypatch):
+    field("in.nc", signal(300, 90, 180).astype("f4"))
+    eofkit("rechunk", "in.nc", "--chunks", "time=1", "-o", "in.zarr")
+    make_certificate("own", "IP:127.0.0.1")
+    usual = Path(ssl.get_default_verify_paths().cafile or os.devnull).read_bytes()
+    Path("bundle.pem").write_bytes(usual + Path("own.pem").read_bytes())
+    monkeypatch.setenv("CURL_CA_BUNDLE", "bundle.pem")
+    with Server(certificate="own.pem") as own:
+        own.tamper = lambda request, serve: (time.sleep(0.02), serve())[1]
+        for above_least in (0, 200):
+            capped("eof", f"{own.url}/in.zarr", "-k", 3, "-o", "out.nc", above_least=above_least)
+
+
 def test_certificates_are_checked(web, monkeypatch):
     x = signal(20, 5, 4)
     field("in.nc", x)
-    for name, host in (("own", "IP:127.0.0.1"), ("other", "DNS:other.invalid")):
-        words = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -keyout -"
-        made = subprocess.run(
-            ["openssl", *words.split(), "-addext", f"subjectAltName={host}"], capture_output=True
-        )
-        Path(f"{name}.pem").write_bytes(made.stdout)
+    make_certificate("own", "IP:127.0.0.1")
+    make_certificate("other", "DNS:other.invalid")
     with Server(certificate="own.pem") as own, Server(certificate="other.pem") as other:
         assert "certificate is not trusted" in refusal(f"{own.url}/in.nc")
         monkeypatch.setenv("CURL_CA_BUNDLE", "other.pem")

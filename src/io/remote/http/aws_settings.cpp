@@ -59,11 +59,10 @@ std::optional<Profile> parse_profile(std::string_view text, std::string_view sec
   bool is_inside = false;
   std::size_t depth = std::string::npos;  // A line that is indented further than the last setting is nested.
   std::string outer;
-  std::istringstream lines{std::string(text)};
-  for (std::string whole; std::getline(lines, whole);) {
+  for (const std::string& whole : split(text, "\r\n")) {
     const std::string_view line = trim(whole);
     const std::size_t indent = whole.find_first_not_of(" \t");
-    const std::size_t equals = line.find('=');
+    const std::size_t equals = line.find_first_of("=:");  // As the AWS CLI reads them.
     if (line.starts_with('[')) {
       is_inside = join(split(line.substr(1, line.find(']') - 1), " \t\""), " ") == section;
       if (is_inside && !profile) profile.emplace();
@@ -96,12 +95,15 @@ AwsSettings read_aws_settings() {
   Credentials& credentials = settings.credentials;
   credentials = {from_environment({"AWS_ACCESS_KEY_ID"}), from_environment({"AWS_SECRET_ACCESS_KEY"}),
                  from_environment({"AWS_SESSION_TOKEN"})};
-  if (credentials.key.empty() && credentials.secret.empty())
+  if (credentials.key.empty() != credentials.secret.empty())
+    throw input_error(
+        "only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set. Set both, or neither.");
+  if (credentials.key.empty())
     credentials = {profile["aws_access_key_id"], profile["aws_secret_access_key"],
                    profile["aws_session_token"]};
   if (credentials.key.empty() != credentials.secret.empty())
     throw input_error(
-        "only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set. Set both, or neither.");
+        "the AWS profile has only one of aws_access_key_id and aws_secret_access_key. Give it both.");
   for (const char* key : {"sso_session", "sso_start_url", "role_arn", "credential_process"}) {
     if (credentials.key.empty() && profile.contains(key)) settings.indirection = key;
   }
