@@ -59,7 +59,10 @@ std::optional<Profile> parse_profile(std::string_view text, std::string_view sec
   bool is_inside = false;
   std::size_t depth = std::string::npos;  // A line that is indented further than the last setting is nested.
   std::string outer;
-  for (const std::string& whole : split(text, "\r\n")) {
+  std::string plain(text);
+  std::ranges::replace(plain, '\r', '\n');
+  std::istringstream lines(plain);
+  for (std::string whole; std::getline(lines, whole);) {
     const std::string_view line = trim(whole);
     const std::size_t indent = whole.find_first_not_of(" \t");
     const std::size_t equals = line.find_first_of("=:");  // As the AWS CLI reads them.
