@@ -24,7 +24,7 @@ struct Sighting {
                                    std::string_view evidence);
   [[nodiscard]] bool lies_in(std::string_view name) const;
 
-  auto operator<=>(const Sighting&) const = default;
+  auto operator<=>(const Sighting&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 errs.
   void serialize(auto& archive) { archive(object, state, folder); }
 };
 
