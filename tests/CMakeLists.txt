@@ -9,13 +9,16 @@ add_executable(eofkit_tests
   cf/meaning_test.cpp
   cf/time_test.cpp
   dataset/catalog_test.cpp
-  dataset/point_tree_test.cpp
   dataset/table_test.cpp
   load/cropping_test.cpp
   load/plan_test.cpp
   load/rechunking_test.cpp
   parallel/parallel_test.cpp
   io/io_test.cpp
+  regrid/meshes.cpp
+  regrid/conservative_test.cpp
+  regrid/interpolation_test.cpp
+  regrid/point_tree_test.cpp
   runtime/memory_plan_test.cpp
   linalg/kernels_test.cpp
   matrix/split_rows_test.cpp

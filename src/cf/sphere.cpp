@@ -3,17 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cf/vector_algebra.hpp"
+
 namespace eofkit::cf {
 namespace {
-
-Vector operator+(Vector a, Vector b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
-Vector operator*(double factor, Vector a) { return {factor * a.x, factor * a.y, factor * a.z}; }
-Vector operator-(Vector a, Vector b) { return a + -1 * b; }
-double dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-double length(Vector a) { return std::sqrt(dot(a, a)); }
-Vector cross(Vector a, Vector b) {
-  return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-}
 
 Vector mean_place(const std::vector<Vector>& corners) {
   Vector sum;

@@ -39,6 +39,7 @@ struct Mesh {
   Shape shape;  ///< Of the horizontal axes. With two, neighbours in the array are neighbours on the sphere.
   std::variant<Rectilinear, Polygons> cells;
   /// Ascending. The cells that repeat another, as in a halo or a fold. As sources they get no weight.
+  /// In a rectilinear mesh only whole rows and columns count.
   std::vector<Index> repeats;
 
   [[nodiscard]] Index size() const { return volume(shape); }

@@ -15,6 +15,8 @@ struct SparseRows {
   std::vector<Index> starts = {0};
   std::vector<std::int32_t> sources;
   std::vector<double> values;
+
+  void serialize(auto& archive) { archive(starts, sources, values); }
 };
 
 /// Between two rectilinear meshes, the weight of a cell is the product of one along each axis.
@@ -31,6 +33,14 @@ using Weights = std::variant<SparseRows, Separable>;
 /// `method` is not automatic. Meshes that it cannot serve are an input error.
 [[nodiscard]] Weights compute_weights(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                                       RegridMethod method, const Mesh& source, const Mesh& target);
+
+/// In bytes on each rank, besides the meshes. The bounds hold for meshes whose cells do not overlap and are
+/// not many times as long as wide.
+struct WeightsMemory {
+  double kept = 0;  ///< By the result.
+  double peak = 0;  ///< While it is computed, with the result.
+};
+[[nodiscard]] WeightsMemory weights_memory(RegridMethod method, const Mesh& source, const Mesh& target);
 
 /// The rows of some target cells, in terms of source cells.
 [[nodiscard]] SparseRows expanded(const Weights& weights, const Mesh& source, const Mesh& target,

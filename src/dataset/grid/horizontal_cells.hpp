@@ -2,10 +2,13 @@
 #pragma once
 
 #include "dataset/catalog/selected_variable.hpp"
-#include "dataset/grid/point_tree.hpp"
 #include "dataset/tables/sites.hpp"
+#include "regrid/points/point_tree.hpp"
 
 namespace eofkit::dataset {
+
+using regrid::Location;
+using regrid::PointTree;
 
 /// Calls `visit(i, degrees)` with the latitude or the longitude of each of the grid's `points`.
 void read_coordinate(const Field& field, cf::Role role, std::span<const Index> points,

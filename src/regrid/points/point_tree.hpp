@@ -7,7 +7,7 @@
 #include "cf/sphere.hpp"
 #include "core/index.hpp"
 
-namespace eofkit::dataset {
+namespace eofkit::regrid {
 
 struct Location {
   cf::Vector direction;
@@ -41,4 +41,4 @@ class PointTree {
   std::unique_ptr<const Tree> tree_;
 };
 
-}  // namespace eofkit::dataset
+}  // namespace eofkit::regrid

@@ -1,4 +1,4 @@
-#include "dataset/grid/point_tree.hpp"
+#include "regrid/points/point_tree.hpp"
 
 #include <array>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include <nanoflann.hpp>
 
-namespace eofkit::dataset {
+namespace eofkit::regrid {
 namespace {
 
 /// The nearest points so far, as a heap. nanoflann's own result set leaves ties to chance, and takes the
@@ -77,4 +77,4 @@ std::vector<const Location*> PointTree::nearest(cf::Vector centre, Range ranks) 
   return found;
 }
 
-}  // namespace eofkit::dataset
+}  // namespace eofkit::regrid

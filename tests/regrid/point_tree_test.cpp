@@ -1,10 +1,10 @@
-#include "dataset/grid/point_tree.hpp"
+#include "regrid/points/point_tree.hpp"
 
 #include <cmath>
 
 #include <gtest/gtest.h>
 
-namespace eofkit::dataset {
+namespace eofkit::regrid {
 namespace {
 
 /// A global grid with both poles, so that many distances are equal.
@@ -48,4 +48,4 @@ TEST(PointTree, LeavesOutPointsWithoutAPlace) {
 }
 
 }  // namespace
-}  // namespace eofkit::dataset
+}  // namespace eofkit::regrid
