@@ -5,7 +5,7 @@
 
 #include "cf/cell_geometry.hpp"
 #include "cf/sphere.hpp"
-#include "core/text.hpp"
+#include "dataset/mesh/layouts.hpp"
 #include "dataset/views/values.hpp"
 
 namespace eofkit::dataset {
@@ -89,13 +89,7 @@ class Patch {
     const std::vector<double> north = latitudes.read(box);
     const std::vector<double> east = longitudes.read(box);
     std::ranges::transform(north, east, std::back_inserter(places_), Vector::at);
-    // NEMO writes 0 or -1 for both where a processor has only land. A real cell there is in line with others.
-    std::vector<Index> blanks;
-    for (Index at = 0; at < std::ssize(places_); ++at) {
-      if (north[at] == east[at] && (north[at] == 0 || north[at] == -1) && !is_in_line(at))
-        blanks.push_back(at);
-    }
-    for (const Index at : blanks) places_[at] = {NAN};
+    for (const Index at : blank_cells(north, east, shape_of(box), axes)) places_[at] = {NAN};
   }
 
   /// A cell with no neighbour along an axis takes that step from the cells beside it.
@@ -124,15 +118,6 @@ class Patch {
   [[nodiscard]] Vector beside(Index at, Index axis, Index cells) const {
     const Index to = moved(at, axis, cells);
     return to < 0 ? Vector{NAN} : places_[to];
-  }
-  [[nodiscard]] bool is_in_line(Index at) const {
-    return std::ranges::any_of(std::array{0, 1, 2, 3}, [&](int way) {
-      const auto place = [&](Index cells) {
-        return beside(at, axes_.at(way / 2), way % 2 == 0 ? cells : -cells);
-      };
-      const double step = cf::chord(place(0), place(1));
-      return step > 0 && std::abs(cf::chord(place(0), place(2)) / step - 2) < 0.5;
-    });
   }
 
   Box box_;
@@ -188,37 +173,17 @@ CellValues mesh_areas(const Field& field, const View& view, const CellFactor& fa
       std::ranges::transform(*metres, metres->begin(),
                              [origin = metres->front()](double length) { return 1e-8 * (length - origin); });
   }
-  std::vector<double> start = faces.attributes.numbers("start_index");
-  // FVCOM and FESOM count from 1, unlike UGRID.
-  if (start.empty() && is_one_of(base_name(faces.name), {"nv", "elem", "elements"})) start = {1};
   const auto areas =
       std::make_shared<std::vector<double>>(on_nodes ? std::ssize(north) : faces.shape[face_axis]);
 
-  const auto array = view.open(faces.name);
-  const Index most_nodes = faces.shape[1 - face_axis];
-  const BlockGrid blocks(faces.shape, with<Index>({most_nodes}, face_axis, 64 * kibibyte));
-  for (Index block = 0; block < blocks.count(); ++block) {
-    const Box box = blocks.box(block);
-    const Shape strides = strides_of(shape_of(box));
-    const std::vector<double> numbers = read_values(*array, faces, box);
-    for (Index face = 0; face < box[face_axis].size(); ++face) {
-      std::vector<Index> nodes;
-      std::vector<Vector> corners;
-      for (Index i = 0; i < most_nodes; ++i) {
-        const double node =
-            numbers[face * strides[face_axis] + i * strides[1 - face_axis]] - (start.empty() ? 0 : start[0]);
-        if (node >= real(std::ssize(north)))
-          throw input_error("{} names the node {:g}, which is not there. Check its start_index.", faces.name,
-                            node);
-        if (!(node >= 0)) continue;
-        nodes.push_back(static_cast<Index>(node));
-        corners.push_back(Vector::at(north[nodes.back()], east[nodes.back()]));
-      }
-      const double area = cf::polygon_area(corners);
-      if (!on_nodes) nodes = {box[face_axis].begin + face};
-      for (const Index owner : nodes) (*areas)[owner] += area / real(std::ssize(nodes));
-    }
-  }
+  std::vector<Vector> corners;
+  for_each_face(view, faces, face_axis, std::ssize(north), [&](Index face, std::span<const Index> nodes) {
+    corners.clear();
+    for (const Index node : nodes) corners.push_back(Vector::at(north[node], east[node]));
+    const double area = cf::polygon_area(corners);
+    if (!on_nodes) nodes = {&face, 1};
+    for (const Index owner : nodes) (*areas)[owner] += area / real(std::ssize(nodes));
+  });
   const Index axis =
       field.grid.axis_of(on_nodes ? node_latitudes.dimensions[0] : faces.dimensions[face_axis]).value();
   Shape footprint(field.grid.axes.size(), 1);

@@ -29,11 +29,6 @@ struct CellFactor {
   void serialize(auto& archive) { archive(rule, variables, levels); }
 };
 
-/// Which of the two dimensions of a mesh's connectivity counts its faces.
-[[nodiscard]] inline Index face_axis_of(const Variable& faces, const Grid& grid) {
-  return faces.shape[0] >= faces.shape[1] || grid.axis_of(faces.dimensions[0]) ? 0 : 1;
-}
-
 /// The result refers to `field`. `view` is the field's grid view.
 [[nodiscard]] CellValues evaluate(const CellFactor& factor, const Field& field, const View& view);
 

@@ -5,8 +5,7 @@
 
 #include "cf/cell_geometry.hpp"
 #include "cf/sphere.hpp"
-#include "core/text.hpp"
-#include "dataset/views/values.hpp"
+#include "dataset/mesh/layouts.hpp"
 #include "dataset/weights/cell_sizes.hpp"
 
 namespace eofkit::dataset {
@@ -55,8 +54,9 @@ Sizes from_corners(const Field& field, const View& view, Journal& journal) {
   if (north == nullptr || east == nullptr || north->shape != east->shape || north->shape.back() < 3)
     return {};
   const Index count = north->shape.back();
-  if (count > 1000)
-    throw input_error("{} gives {} corners for a cell, and the limit is 1000.", north->name, count);
+  if (count > most_corners)
+    throw input_error("{} gives {} corners for a cell, and the limit is {}.", north->name, count,
+                      most_corners);
 
   const BlockGrid blocks = BlockGrid::of_size(latitude.shape, 4 * kibibyte);
   const Box box = blocks.box(blocks.count() / 2);
@@ -78,111 +78,39 @@ Sizes from_corners(const Field& field, const View& view, Journal& journal) {
   return {};
 }
 
-/// The values of a 2-D variable along one of its dimensions, if it is constant along the other.
-std::vector<double> profile_along(const View& view, const Variable& variable, Index axis) {
-  const auto line_at = [&, array = view.open(variable.name)](Index other) {
-    return read_values(*array, variable, with<Range>({{other, other + 1}}, axis, {0, variable.shape[axis]}));
-  };
-  std::vector<double> profile = line_at(0);
-  const Index lines = variable.shape[1 - axis];
-  for (const Index other : {lines / 3, lines / 2, lines - 1}) {
-    if (!std::ranges::equal(line_at(other), profile,
-                            [](double a, double b) { return std::abs(a - b) < 1e-5; }))
-      return {};
-  }
-  return profile;
-}
-
 Sizes from_neighbours(const Field& field, const View& view) {
   const Variable& latitude = view[field.grid.latitude];
   const Variable& longitude = view[field.grid.longitude];
   if (latitude.rank() < 2 || std::min(latitude.shape.rbegin()[0], latitude.shape.rbegin()[1]) < 2) return {};
   Sizes sizes{.sources = {fmt::format("{} and {} midpoints", latitude.name, longitude.name)}};
-  // A rectilinear grid that is stored as a curvilinear one gets the same areas as with axes.
-  for (Index axis = 0; axis < 2 && latitude.rank() == 2; ++axis) {
-    const std::vector<double> north = profile_along(view, latitude, axis);
-    const std::vector<double> east = north.empty() ? north : profile_along(view, longitude, 1 - axis);
-    if (east.empty()) continue;
-    sizes.along_axes = {{field.grid.axis_of(latitude.dimensions[axis]).value(),
-                         cf::cell_sizes(Role::latitude, north, {}).sizes},
-                        {field.grid.axis_of(latitude.dimensions[1 - axis]).value(),
-                         cf::cell_sizes(Role::longitude, east, {}).sizes}};
-    return sizes;
+  if (const std::optional<HiddenAxes> axes = hidden_axes(field.grid, view)) {
+    sizes.along_axes = {{axes->positions[0], cf::cell_sizes(Role::latitude, axes->centres[0], {}).sizes},
+                        {axes->positions[1], cf::cell_sizes(Role::longitude, axes->centres[1], {}).sizes}};
+  } else {
+    sizes.factors = {{Rule::neighbours, {latitude.name, longitude.name}}};
   }
-  sizes.factors = {{Rule::neighbours, {latitude.name, longitude.name}}};
   return sizes;
 }
 
-/// A reduced Gaussian grid: rings of equal latitude, in order, each with evenly spaced points all round.
 Sizes from_rings(const Field& field, const View& view) {
   const Variable& latitude = view[field.grid.latitude];
   if (latitude.rank() != 1) return {};
-  const std::vector<double> north = view.values(latitude);
-  const std::vector<double> east = view.values(view[field.grid.longitude]);
-  std::vector<Range> rings;
-  std::vector<double> centres;
-  for (Index i = 0; i < std::ssize(north); ++i) {
-    if (i == 0 || north[i] != north[i - 1]) {
-      rings.push_back({i, i});
-      centres.push_back(north[i]);
-    }
-    ++rings.back().end;
-  }
-  const auto is_even = [&](Range ring) {
-    for (Index i = ring.begin + 1; i < ring.end; ++i) {
-      if (!(std::abs(std::remainder(east[i] - east[i - 1] - 360 / real(ring.size()), 360.0)) < 1e-2))
-        return false;
-    }
-    return ring.size() >= 4 && cf::is_latitude(north[ring.begin]);
-  };
-  const bool is_ordered = std::ranges::is_sorted(centres) || std::ranges::is_sorted(centres, std::greater());
-  if (rings.size() < 2 || !std::ranges::all_of(rings, is_even) || !is_ordered) return {};
-  const std::vector<double> bands = cf::cell_sizes(Role::latitude, centres, {}).sizes;
+  const std::optional<Rings> rings = rings_in(view.values(latitude), view.values(view[field.grid.longitude]));
+  if (!rings) return {};
+  const std::vector<double> bands = cf::cell_sizes(Role::latitude, rings->latitudes, {}).sizes;
   std::vector<double> areas;
-  for (std::size_t r = 0; r < rings.size(); ++r)
-    areas.insert(areas.end(), rings[r].size(), bands[r] / real(rings[r].size()));
+  for (std::size_t r = 0; r < bands.size(); ++r)
+    areas.insert(areas.end(), rings->points[r].size(), bands[r] / real(rings->points[r].size()));
   return {.along_axes = {{field.grid.axis_of(latitude.dimensions[0]).value(), std::move(areas)}},
           .sources = {"the rings of " + latitude.name}};
 }
 
-/// For a field on the faces or the nodes of a mesh. Its nodes lie in degrees, or on a plane.
-Sizes from_faces(const Field& field, const Variable* faces, std::vector<const Variable*> nodes) {
-  std::erase_if(nodes, [](const Variable* node) {
-    return node == nullptr || !node->has_numbers(1) || node->shape[0] == 0;
-  });
-  const auto is_geographic = [](const Variable* node) { return cf::is_geographic(*node); };
-  if (std::ranges::any_of(nodes, is_geographic)) std::erase_if(nodes, std::not_fn(is_geographic));
-  std::ranges::stable_sort(nodes, {}, [](const Variable* node) { return cf::role_of(*node).role; });
-  if (faces == nullptr || !faces->has_numbers(2) || volume(faces->shape) == 0 || nodes.size() != 2 ||
-      nodes[0]->shape != nodes[1]->shape)
-    return {};
-  const bool on_nodes = field.grid.carries(*nodes[0]);
-  if (!on_nodes && !field.grid.carries(without_axis(*faces, 1 - face_axis_of(*faces, field.grid)))) return {};
-  return {.factors = {{on_nodes ? Rule::mesh_nodes : Rule::mesh_faces,
-                       {nodes[0]->name, nodes[1]->name, faces->name}}},
-          .sources = {"the faces in " + faces->name}};
-}
-
-/// As UGRID describes it, or by the names of FVCOM and FESOM.
 Sizes from_mesh(const Field& field) {
-  const Schema& schema = field.schema;
-  const std::string named = field.variable.attributes.text("mesh");
-  for (const Variable& mesh : schema.variables) {
-    if (mesh.attributes.text("cf_role") != "mesh_topology" ||
-        (!named.empty() && named != base_name(mesh.name)))
-      continue;
-    Sizes sizes = from_faces(field, schema.resolve(mesh.attributes.text("face_node_connectivity"), mesh),
-                             cf::referenced(schema, mesh, "node_coordinates"));
-    if (sizes.is_found()) return sizes;
-  }
-  std::vector nodes = {schema.find("lat"), schema.find("lon")};
-  // A Cartesian run of FVCOM leaves its latitudes at 0.
-  if (nodes[0] == nullptr || lower(schema.attributes.text("CoordinateSystem")) == "cartesian")
-    nodes = {schema.find("y"), schema.find("x")};
-  for (const char* name : {"nv", "face_nodes", "elements", "elem"}) {
-    if (Sizes sizes = from_faces(field, schema.find(name), nodes); sizes.is_found()) return sizes;
-  }
-  return {};
+  const std::optional<Topology> mesh = topology_of(field);
+  if (!mesh) return {};
+  return {.factors = {{mesh->is_on_nodes ? Rule::mesh_nodes : Rule::mesh_faces,
+                       {mesh->north->name, mesh->east->name, mesh->faces->name}}},
+          .sources = {"the faces in " + mesh->faces->name}};
 }
 
 /// The steps along x and y, on a map whose projection is not known.
@@ -200,18 +128,6 @@ Sizes from_plane(const Field& field) {
                     .sources = {"the steps of " + base_name(coordinate->name)}});
   }
   return sizes;
-}
-
-/// MOM's axes are true only south of where its grid turns towards two poles on land.
-void refuse_nominal_axes(const Field& field, const Axis& latitudes) {
-  for (const std::string& name : split(field.variable.attributes.text("coordinates"), " ,")) {
-    if (name.starts_with("geolat") && field.schema.resolve(name, field.variable) == nullptr &&
-        std::ranges::max(latitudes.centres) > 66)
-      throw input_error(
-          "its true latitudes, {}, are not in the file, and {} is only nominal in the Arctic. Give the "
-          "static file with <grid>, or choose <weights coslat>.",
-          name, latitudes.coordinate);
-  }
 }
 
 }  // namespace
@@ -264,7 +180,7 @@ Sizes sizes_along(const Field& field, Index axis, Journal& journal) {
 Sizes areas_from_coordinates(const Field& field, Journal& journal) {
   const Grid& grid = field.grid;
   if (const auto latitudes = grid.axis_for(Role::latitude)) {
-    refuse_nominal_axes(field, grid.axes[*latitudes]);
+    refuse_nominal_axes(field, grid.axes[*latitudes], phrase(", or choose <weights coslat>"));
     return along_axes(field, Role::latitude, Role::longitude, journal);
   }
   const bool has_places =
