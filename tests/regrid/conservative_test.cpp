@@ -1,3 +1,4 @@
+#include "regrid/areas/overlaps.hpp"
 #include "regrid/meshes.hpp"
 #include "support/fixtures.hpp"
 
@@ -40,11 +41,11 @@ std::vector<double> parts_passed_on(const SparseRows& rows, const Mesh& source, 
   return parts;
 }
 
-/// The area of a needle of a cell is itself known only to the rounding of its corners.
+/// But for the rounding of their corners, and a sliver along each edge.
 void expect_whole_cells(const std::vector<double>& parts, const Mesh& mesh) {
   const std::vector<double> areas = cell_areas(mesh);
   for (std::size_t i = 0; i < areas.size(); ++i)
-    EXPECT_NEAR(parts[i], 1, 1e-13 + 1e-15 / areas[i]) << areas[i];
+    EXPECT_NEAR(parts[i], 1, (1e-15 + 6 * sliver_width * std::sqrt(areas[i])) / areas[i]) << areas[i];
 }
 
 void expect_conservation(const Mesh& source, const Mesh& target, Chance& chance) {

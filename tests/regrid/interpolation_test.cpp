@@ -133,6 +133,14 @@ TEST(Interpolation, IsMissingInHolesAndBeyondTheSource) {
   EXPECT_EQ(row_sizes(bilinear, stations({{10.2, 10.1}}), places), (std::vector<Index>{1, 0, 0, 0, 0, 0, 0}));
 }
 
+TEST(Interpolation, CentresThatCoincideCountAsTheFirst) {
+  std::vector<Place> centres = centres_of(globe(10));
+  centres.resize(200000, {0, 0});
+  expect_interpolation(stations(centres), globe(4), 0.3);
+  EXPECT_EQ(weights_of(nearest, stations(centres), stations({{1, 1}})).sources,
+            std::vector<std::int32_t>{648});
+}
+
 TEST(Nearest, IsByGreatCircle) {
   Chance chance(5);
   const std::vector<Place> places = random_places(300, -90, chance);

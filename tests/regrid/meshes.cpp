@@ -8,8 +8,10 @@
 namespace eofkit::regrid::test {
 namespace {
 
+bool is_upright(Vector pole) { return pole.x == 0 && pole.y == 0; }
+
 Place turned(Vector place, Vector pole) {
-  if (pole.z == 1) return Place::of(place);
+  if (is_upright(pole)) return Place::of(place);
   const TangentPlane frame(pole);
   return Place::of(place.x * frame.first + place.y * frame.second + place.z * pole);
 }
@@ -112,7 +114,7 @@ Mesh without_corners(Mesh mesh) {
 Mesh rotated_globe(Index rows, Index columns, Vector pole) {
   return curvilinear({0, rows}, {0, columns}, [&](double j, double i) {
     const Place place{180 * j / real(rows) - 90, 360 * i / real(columns)};
-    return pole.z == 1 ? place : turned(place.direction(), pole);
+    return is_upright(pole) ? place : turned(place.direction(), pole);
   });
 }
 
@@ -135,7 +137,7 @@ Mesh rough_cube(Index side, double jitter, Vector pole, Chance& chance) {
   std::map<std::array<Index, 3>, Place> nodes;
   const auto node = [&](Index face, Index j, Index i) {
     std::array<Index, 3> key = {face < 3 ? side : -side, 2 * j - side, 2 * i - side};
-    std::ranges::rotate(key, key.begin() + face % 3);
+    std::rotate(key.begin(), key.begin() + face % 3, key.end());
     const auto moved = [&](Index k) {
       return real(k) + (std::abs(k) == side ? 0 : 2 * chance.between(-jitter, jitter));
     };
@@ -185,8 +187,10 @@ Mesh random_mesh(int kind, Chance& chance) {
   const Index other = chance.below(2 * size);
   // Half of the meshes are aligned, so that they share edges and have corners on the poles and the seam.
   const bool is_aligned = chance.below(2) == 0;
-  const Vector pole = is_aligned ? Vector{0, 0, 1} : chance.direction();
-  const double west = is_aligned ? 0 : real(chance.below(720 * 64)) / 64 - 360;
+  // Of the others, half miss that by a hair.
+  const double tilt = is_aligned ? 0 : chance.below(2) == 0 ? std::pow(10, chance.between(-17, -5)) : 10;
+  const Vector pole = unit(Vector{0, 0, 1} + tilt * chance.direction());
+  const double west = is_aligned ? 0 : real(chance.below(46080)) / 64 - 360;
   if (kind == 0 && is_aligned) return globe(180 / real(size), -180);
   if (kind == 0) {
     const Intervals latitude = random_intervals(-90, 90, size, chance);

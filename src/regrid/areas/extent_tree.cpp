@@ -81,7 +81,8 @@ void ExtentTree::build(Index node, Range items) {
   Extent spread{own[0].low, own[0].low, 0};
   for (std::size_t i = 0; i < own.size(); i += own.size() / 61 + 1)
     widen(spread, {own[i].low, own[i].low, 0});
-  const int axis = std::ranges::max({0, 1, 2}, {}, [&](int d) { return spread.high[d] - spread.low[d]; });
+  const int axis =
+      std::ranges::max(std::array{0, 1, 2}, {}, [&](int d) { return spread.high[d] - spread.low[d]; });
   const Index half = items.size() / 2;
   std::ranges::nth_element(own, own.begin() + half, {},
                            [axis](const Extent& extent) { return extent.low[axis] + extent.high[axis]; });

@@ -1,5 +1,6 @@
 #include "regrid/areas/polygon.hpp"
 
+#include <array>
 #include <functional>
 
 namespace eofkit::regrid {

@@ -24,24 +24,28 @@ class Centres {
   [[nodiscard]] bool cover(Vector place, Overlaps::Workspace& workspace) const {
     return overlaps_->cover(place, workspace);
   }
+  /// The same, or without corners whether the place may lie between neighbours. It spares a search.
+  [[nodiscard]] bool may_surround(Vector place, const Location& closest,
+                                  Overlaps::Workspace& workspace) const {
+    return overlaps_ ? cover(place, workspace) : length(closest.direction - place) <= longest_edge_;
+  }
   /// Whether all are so near each other, for the size of their cells, that no hole lies between them.
   [[nodiscard]] bool are_neighbours(std::span<const Location> centres) const;
 
  private:
-  /// The chord to the sixth nearest other centre.
-  [[nodiscard]] double spacing_at(Vector centre) const;
-
   const Cells& cells_;
   PointTree tree_;
   std::optional<Overlaps> overlaps_;
-  double typical_spacing_ = 0;
+  // Without corners:
+  std::vector<double> spacings_;  ///< The chord from each cell to its sixth nearest.
+  double longest_edge_ = 0;       ///< Between any neighbours.
 };
 
 /// The part of an edge of this length by which a place may miss it, and yet count as on it.
 [[nodiscard]] inline double share_tolerance(double edge) { return std::min(0.01, place_tolerance / edge); }
 
-/// Bilinear weights in a quadrilateral of a curvilinear mesh's centres, at most `rings` steps from the
-/// `nearest` to the place. False if there is none.
+/// Bilinear weights in a quadrilateral of a curvilinear mesh's centres, in one of these `rings` of them
+/// around the `nearest` to the place. False if there is none.
 bool add_quadrilateral(const Centres& centres, Vector place, const Location& nearest, Range rings, Row& row);
 
 /// Linear weights in the Delaunay triangle of centres that holds the place. False if there is none, or if it

@@ -53,7 +53,14 @@ Interpolator nearest_on_axes(const Rectilinear& axes) {
     if (!is_in_a_cell(rows, place.latitude) || !is_in_a_cell(columns, place.longitude)) return;
     const Index column = longitudes.nearest(place.longitude);
     const Vector seen = Place{place.latitude, place.longitude - axes.longitude.centres[column]}.direction();
-    const Index nearest_row = latitudes.nearest(std::atan2(seen.z, seen.x) / radians_per_degree);
+    const double foot = std::atan2(seen.z, seen.x) / radians_per_degree;
+    Index nearest_row = latitudes.nearest(foot);
+    if (std::abs(foot) > 90) {  // From behind a pole, the meridian's other end may be nearer.
+      const auto distance = [&](Index entry) {
+        return cf::degrees_apart(axes.latitude.centres[entry], foot);
+      };
+      nearest_row = std::ranges::min(nearest_row, latitudes.nearest(-foot), {}, distance);
+    }
     row.push_back({Numbering(axes).cell(nearest_row, column), 1});
   };
 }
@@ -64,7 +71,7 @@ Interpolator bilinear_on_centres(const std::shared_ptr<const Centres>& centres) 
     const Location& nearest = centres->nearest(direction);
     if (length(nearest.direction - direction) <= place_tolerance) return row.push_back({nearest.place, 1});
     if (add_quadrilateral(*centres, direction, nearest, {0, 1}, row)) return;
-    if (centres->cells().have_corners() && !centres->cover(direction, workspace)) return;
+    if (!centres->may_surround(direction, nearest, workspace)) return;
     // In a sheared mesh the nearest centre need not be a corner. Caps and odd joins are left to triangles.
     if (!add_quadrilateral(*centres, direction, nearest, {1, 4}, row))
       add_triangle(*centres, direction, workspace, row);
@@ -72,11 +79,12 @@ Interpolator bilinear_on_centres(const std::shared_ptr<const Centres>& centres) 
 }
 
 /// Without corners, a source reaches over its triangles, and around each centre halfway to the next.
-bool is_among_centres(const Centres& centres, Vector place, Vector nearest, Overlaps::Workspace& workspace) {
-  const double to_next = length(centres.nearest(nearest, 2).back()->direction - nearest);
+bool is_among_centres(const Centres& centres, Vector place, const Location& nearest,
+                      Overlaps::Workspace& workspace) {
+  const double to_next = length(centres.nearest(nearest.direction, 2).back()->direction - nearest.direction);
   Row unused;
-  return length(nearest - place) <= to_next / 2 + place_tolerance ||
-         add_triangle(centres, place, workspace, unused);
+  return length(nearest.direction - place) <= to_next / 2 + place_tolerance ||
+         (centres.may_surround(place, nearest, workspace) && add_triangle(centres, place, workspace, unused));
 }
 
 Interpolator nearest_of_centres(const std::shared_ptr<const Centres>& centres) {
@@ -85,7 +93,7 @@ Interpolator nearest_of_centres(const std::shared_ptr<const Centres>& centres) {
     const bool has_corners = centres->cells().have_corners();
     if (has_corners && !centres->cover(direction, workspace)) return;
     const Location& nearest = centres->nearest(direction);
-    if (has_corners || is_among_centres(*centres, direction, nearest.direction, workspace))
+    if (has_corners || is_among_centres(*centres, direction, nearest, workspace))
       row.push_back({nearest.place, 1});
   };
 }
