@@ -21,6 +21,7 @@ add_executable(eofkit_tests
   regrid/point_tree_test.cpp
   runtime/memory_plan_test.cpp
   linalg/kernels_test.cpp
+  linalg/sliding_sums_test.cpp
   matrix/split_rows_test.cpp
   solve/methods_test.cpp
   solve/svd_test.cpp

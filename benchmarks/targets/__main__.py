@@ -14,6 +14,7 @@ from targets import other_tools, scale, scaling, streaming
 from targets.catalog import catalog
 from targets.estimate import estimate
 from targets.figure import Figure
+from targets.filtering import filtering
 from targets.floor import floor
 from targets.from_python import from_python
 from targets.grib import grib
@@ -32,6 +33,7 @@ _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "growth": scaling.growth,
     "memory": scaling.memory,
     "preparation": scaling.preparation,
+    "filter": filtering,
     "files": many_files,
     "catalog": catalog,
     "grib": grib,

@@ -61,13 +61,24 @@ bool contradicts(const parallel::Communicator& comm, const dataset::Field& field
 
 }  // namespace
 
-SamplingErrors::SamplingErrors(const dataset::Timeline& samples, double effective_samples)
-    : follows_(samples.adjacency()), given_(effective_samples) {}
+SamplingErrors::SamplingErrors(const transform::Sampling& sampling, double effective_samples)
+    : follows_(sampling.samples().adjacency()), given_(effective_samples) {
+  if (!sampling.filter()) return;
+  filter_width_ = sampling.filter()->width();
+  places_ = sampling.unfiltered_places();
+}
+
+Footprints SamplingErrors::footprints(const transform::Sampling& sampling) {
+  if (!sampling.filter()) return {};
+  return {{"autocorrelation", methods::autocorrelation_bytes(std::ssize(sampling.unfiltered().samples)), 0,
+           phase::solving | phase::finishing}};
+}
 
 double SamplingErrors::samples_of(std::span<const double> series) const {
-  return given_ > 0       ? given_
-         : series.empty() ? real(std::ssize(follows_))
-                          : methods::effective_samples(series, follows_);
+  return given_ > 0          ? given_
+         : series.empty()    ? real(std::ssize(follows_))
+         : filter_width_ > 0 ? methods::effective_filtered_samples(series, places_, filter_width_)
+                             : methods::effective_samples(series, follows_);
 }
 
 double SamplingErrors::samples_of(const solve::NextPair& next) const {

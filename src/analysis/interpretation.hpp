@@ -11,7 +11,9 @@ namespace eofkit::analysis {
 class SamplingErrors {
  public:
   /// With 0 `effective_samples`, each mode's follow from its series.
-  SamplingErrors(const dataset::Timeline& samples, double effective_samples);
+  SamplingErrors(const transform::Sampling& sampling, double effective_samples);
+
+  [[nodiscard]] static Footprints footprints(const transform::Sampling& sampling);
 
   /// Whether the last mode's separation is the same wherever within these limits the next one lies.
   [[nodiscard]] bool is_decided(const solve::Factors& factors, const solve::NextPair& next) const;
@@ -24,6 +26,8 @@ class SamplingErrors {
 
   std::vector<bool> follows_;
   double given_;
+  Index filter_width_ = 0;     ///< 0 for no filter.
+  std::vector<Index> places_;  ///< With one, of the samples among those that entered it.
 };
 
 /// Gives a notice if mode 1 is plainly the annual cycle, and an option could remove that.

@@ -153,6 +153,12 @@ results::TermLayout Pipeline::terms() const {
   return layout;
 }
 
+Footprints Pipeline::filter_footprints(Index threads) const {
+  if (!sampling_.filter()) return {};
+  return {{"filter", transform::SeriesFilter::bytes(sampling_, threads) +
+                         real(size() - 1) * transform::SeriesFilter::bytes(sampling_, 0)}};
+}
+
 void Pipeline::drop_empty_steps(const parallel::Communicator& comm, std::span<const Index> step_has_value,
                                 Journal& journal) {
   const TransformedField& transformed = fields()[0];
@@ -170,7 +176,7 @@ void Pipeline::drop_empty_steps(const parallel::Communicator& comm, std::span<co
         std::ssize(step_has_value) - empty >= 2) {
       for (std::size_t step = 0; step < step_has_value.size(); ++step)
         empty_steps_ +=
-            step_has_value[step] == 0 && sampling_.roles()[step].sample != StepRole::unused ? 1 : 0;
+            step_has_value[step] == 0 && sampling_.roles()[step].unfiltered != StepRole::unused ? 1 : 0;
       return journal.notice("{} no valid point, and will be filled from the samples before and after.",
                             counted(empty, "sample") + (empty > 1 ? " have" : " has"));
     }
@@ -205,8 +211,9 @@ StepRecipe Pipeline::parts_of(const load::ColumnSource& column_source, const tra
   for (Index step = 0; step < std::ssize(sampling.roles()); ++step) {
     const StepRole& role = sampling.roles()[step];
     const Index part = parts_.of_step[step];
-    recipe.sampled_steps += role.sample == StepRole::unused ? 0 : 1;
-    if (is_added[part] || (role.sample == StepRole::unused && !(role.in_base && cycle.terms() > 0))) continue;
+    const bool is_in_sample = role.unfiltered != StepRole::unused;
+    recipe.sampled_steps += is_in_sample ? 1 : 0;
+    if (is_added[part] || (!is_in_sample && !(role.in_base && cycle.terms() > 0))) continue;
     is_added[part] = true;
     if (resamples) {
       for (Index i = transformed.steps.sources[step].begin; i < transformed.steps.sources[step].end; ++i) {
@@ -214,13 +221,13 @@ StepRecipe Pipeline::parts_of(const load::ColumnSource& column_source, const tra
         sources.push_back(source.samples[i]);
       }
       recipe.source_ends.push_back(std::ssize(sources));
-      is_source_sampled.resize(sources.size(), role.sample != StepRole::unused);
+      is_source_sampled.resize(sources.size(), is_in_sample);
     } else {
       add_column(column_source.first_column_of(part));
     }
-    recipe.sample_of_part.push_back(role.sample);
+    recipe.sample_of_part.push_back(role.unfiltered);
     if (seasons) guarded.push_back(steps.samples[step]);
-    is_sampled.push_back(role.sample != StepRole::unused);
+    is_sampled.push_back(is_in_sample);
     recipe.step_of_part.push_back(step);
     cycle_parts.push_back(
         {role.group, role.in_base,
@@ -250,10 +257,11 @@ StepRecipe Pipeline::recipe(Index variable, double trend_origin) const {
   recipe.centres = preparation_.anomaly != Anomaly::none;
   recipe.standardizes = preparation_.standardize;
   recipe.keeps_gaps = preparation_.gaps == Gaps::iterate;
-  for (const dataset::Sample& sample : sampling_.samples().samples) {
+  for (const dataset::Sample& sample : sampling_.unfiltered().samples) {
     if (preparation_.detrend)
-      recipe.trend_years.push_back(sampling_.samples().trend_time(sample) - trend_origin);
+      recipe.trend_years.push_back(sampling_.unfiltered().trend_time(sample) - trend_origin);
   }
+  if (sampling_.filter()) recipe.filter = std::make_shared<const transform::SeriesFilter>(sampling_);
   return recipe;
 }
 

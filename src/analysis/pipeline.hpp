@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "analysis/open_transformed.hpp"
+#include "core/footprint.hpp"
 #include "load/reduce/column_source.hpp"
 #include "results/modes/modes_file.hpp"
 #include "transform/series.hpp"
@@ -42,6 +43,9 @@ class Pipeline {
   }
   /// What is kept for each point. The trend's origin is final once the empty steps are dropped.
   [[nodiscard]] results::TermLayout terms() const;
+
+  /// What the recipes' filters hold; nothing without one.
+  [[nodiscard]] Footprints filter_footprints(Index threads) const;
 
   /// Collective. Makes the column sources deliver each step of the source, and the recipes take the means
   /// over time. That takes more memory, and lets the means allow for gaps. The column sources stay where they

@@ -45,6 +45,10 @@ void judge(const transform::Record& record, Index kept_points, const StepRecipe&
         "remove less.",
         source.subject());
   }
+  if (record.varying_points == 0 && preparation.filter) {
+    throw input_error("{} has no variance in the periods of {}. Check the variable, or choose other periods.",
+                      source.subject(), preparation.filter->words);
+  }
   if (record.varying_points == 0) {
     throw input_error(
         "{} is constant in time at every point, so it has no variance and no EOFs. Check the variable "
@@ -61,7 +65,7 @@ void judge(const transform::Record& record, Index kept_points, const StepRecipe&
                    preparation.gaps == Gaps::iterate ? "by iteration"
                    : recipe.terms() > 0              ? "with zero anomaly"
                                                      : "with each point's mean",
-                   100 * real(record.filled_values) / real(kept_points) / real(recipe.samples));
+                   100 * real(record.filled_values) / real(kept_points) / real(recipe.filled_samples()));
   }
 }
 
@@ -222,7 +226,10 @@ OpenMatrix::OpenMatrix(runtime::RunContext& context, const spec::Input& input, c
       throw input_error(
           "{} has only 1 sample{}, and EOFs need 2 or more. Check the inputs, the selection and the sample "
           "axis (<time-dim>).",
-          source.subject(), source.columns() > 1 ? " once it is averaged" : "");
+          source.subject(),
+          pipeline.sampling().filter() ? " once it is filtered"
+          : source.columns() > 1       ? " once it is averaged"
+                                       : "");
     std::vector<dataset::WeightRecipe> recipes;
     for (const TransformedField& transformed : pipeline.fields()) {
       const dataset::Field& field = transformed.field();
@@ -258,6 +265,7 @@ Workload OpenMatrix::workload(const SvdOptions& svd, const runtime::RunContext& 
                 .has_more_per_row = iterates || pipeline.size() > 1,
                 .keeps_progress = !context.run().checkpoints.folder.empty()};
   work.parts = band_footprints(context.machine(), pipeline, work.keeps_progress);
+  append(work.parts, pipeline.filter_footprints(context.machine().threads()));
   if (iterates)
     work.parts.push_back(
         {"gap filling",

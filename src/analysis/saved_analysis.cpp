@@ -119,11 +119,18 @@ void SavedAnalysis::keep_to_months_of_climatology(const dataset::Timeline& steps
                                                   spec::Preparation& preparation) const {
   const auto months =
       spec::given("months", saved_.schema().attributes.text("climatology_months"), cf::parse_months);
-  if (is_own() || !months || !steps.calendar || preparation.months || preparation.season) return;
+  if (is_own() || !months || !steps.calendar || (preparation.months && !preparation.filter) ||
+      preparation.season)
+    return;
   const auto unknown = std::ranges::count_if(steps.samples, [&](const dataset::Sample& step) {
     return !months->at(cf::date_at(*steps.calendar, step.middle).month - 1);
   });
   if (unknown == 0) return;
+  if (preparation.filter)
+    throw input_error(
+        "the climatology of {} is for the months {} alone, and the filter would reach into others. Use "
+        "<climatology own>, or data of those months.",
+        request_.modes, months->text);
   if (unknown == std::ssize(steps.samples))
     throw input_error(
         "the climatology of {} is for the months {} alone, and the data has none of them. Use <climatology "
@@ -134,12 +141,32 @@ void SavedAnalysis::keep_to_months_of_climatology(const dataset::Timeline& steps
   preparation.months = months;
 }
 
+void SavedAnalysis::carry_filter_over(const dataset::Timeline& steps, spec::Preparation& preparation) const {
+  const std::vector<double> saved = saved_.schema().attributes.numbers("filter_step");
+  if (!preparation.filter || preparation.season || !steps.calendar || steps.samples.size() < 2 ||
+      saved.size() != 1)
+    return;
+  const double step = transform::step_length(steps);
+  const double ratio = saved[0] / step;
+  // Months and years differ a little between calendars.
+  if (!(ratio > 0) || std::abs(ratio - 1) < 0.03) return;
+  for (auto* period : {&preparation.filter->shortest, &preparation.filter->longest}) {
+    if (*period && (*period)->unit == cf::FilterPeriod::Unit::steps)
+      *period = {(*period)->count * saved[0] / 3600, cf::FilterPeriod::Unit::hours};
+  }
+  preparation.filter_width = std::llround(std::clamp(real(preparation.filter_width) * ratio, 2.0, 1e15));
+  journal_.notice(
+      "The modes were filtered on steps of {}, and these are of {}. The filter keeps its periods in time.",
+      dataset::describe_duration(saved[0]), dataset::describe_duration(step));
+}
+
 spec::Preparation SavedAnalysis::preparation_for(const TransformedField& transformed) const {
   const dataset::Timeline& steps = transformed.steps.timeline;
   spec::Preparation preparation = recorded_.preparation;
   if (preparation.gaps == Gaps::iterate) preparation.min_valid = preparation.min_valid.value_or(0);
   preparation.gaps = Gaps::mean;
   keep_to_months_of_climatology(steps, preparation);
+  carry_filter_over(steps, preparation);
   const bool has_cycle = saved_.terms().cycle.terms() > 0 || preparation.remove_mean;
   if (preparation.base && !request_.base &&
       !(has_cycle && steps.calendar && transform::Sampling::covers(steps, *preparation.base))) {

@@ -48,6 +48,8 @@ class SavedAnalysis {
   [[nodiscard]] bool still_applies(const std::string& dimension) const;
   /// Harmonics that were fitted to a part of the year say nothing of the rest.
   void keep_to_months_of_climatology(const dataset::Timeline& steps, spec::Preparation& preparation) const;
+  /// On steps of another length, the filter keeps its periods and its window in time.
+  void carry_filter_over(const dataset::Timeline& steps, spec::Preparation& preparation) const;
 
   const parallel::Communicator& comm_;
   const ProjectSpec& request_;

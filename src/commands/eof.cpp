@@ -26,12 +26,13 @@ EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const 
   matrix::LinearOperator& op = *owned;
   check_room(context, spec, pipeline, op.rows());
 
-  const analysis::SamplingErrors errors(pipeline.sampling().samples(), spec.request.effective_samples);
+  const analysis::SamplingErrors errors(pipeline.sampling(), spec.request.effective_samples);
   SvdOptions options = spec.request.svd;
   if (matrix.is_presummed) options.solver = Solver::gram;
   const solve::Facts facts = {
       .squared_norm = matrix.squared_norm,
-      .centred = pipeline.preparation().anomaly != Anomaly::none || pipeline.preparation().detrend,
+      .centred = pipeline.preparation().anomaly != Anomaly::none ||
+                 (pipeline.preparation().detrend && !pipeline.preparation().filter),
       .spare_bytes = matrix.spare_bytes(machine),
       .scratch = machine.scratch(),
       .may_round = !matrix.is_presummed,
@@ -91,6 +92,7 @@ EofResult analyse(const parallel::Communicator& comm, const EofSpec& spec, comma
   analysis::Workload workload = open.workload(spec.request.svd, context);
   workload.needs_row_moments = spec.maps.correlation;
   workload.has_more_per_row |= spec.maps.correlation || spec.request.rotation != Rotation::none || spec.sign;
+  append(workload.parts, analysis::SamplingErrors::footprints(open.pipeline.sampling()));
   workload.parts.push_back(commands::prepare_for_report(context, spec.request, open.pipeline));
   if (spec.run.explain)
     return {.plan = analysis::explain(context.machine(), workload, spec.scenario, open.describe_weights())};

@@ -25,12 +25,16 @@ std::string rotation_note(Rotation rotation) {
 
 Attributes provenance_of(const EofSpec& spec, const analysis::OpenMatrix& open, const EofSolution& solution,
                          const Journal& journal) {
-  const EofRequest& request = spec.request;
+  EofRequest request = spec.request;
   const analysis::Pipeline& pipeline = open.pipeline;
+  const std::optional<transform::Lanczos>& filter = pipeline.sampling().filter();
+  if (filter) request.preparation.filter_width = filter->width();
   Attributes attributes = runtime::provenance(eof_command(spec, open), pipeline.sources(), journal);
-  attributes.set("eofkit_format_version", ValueType::int32, {results::modes_format_version});
+  attributes.set("eofkit_format_version", ValueType::int32,
+                 {filter ? real(results::modes_format_version) : 1});
   if (!request.index.empty()) attributes.set("index", request.index);
   analysis::save_options(request, spec.run.input, pipeline.sources(), attributes);
+  if (filter && filter->step() > 0) attributes.set("filter_step", ValueType::float64, {filter->step()});
   attributes.set("weights", join(open.describe_weights(), "; "));
   if (pipeline.terms().cycle.is_harmonic())
     attributes.set("climatology_months", cf::format_months(pipeline.sampling().months_in_base()));

@@ -103,6 +103,7 @@ ProjectResult run_project(const parallel::Communicator& comm, const ProjectSpec&
       {"fits", methods::projection_bytes(samples, saved.modes(), machine.threads()), 0, phase::finishing},
       {"saved maps", 4.0 * mebibyte, 0, phase::preparing | phase::finishing}};
   append(workload.parts, band_footprints(machine, pipeline));
+  append(workload.parts, pipeline.filter_footprints(machine.threads()));
   if (spec.run.explain) return {.plan = explain(machine, workload, {.cap = spec.run.budget.memory}, {})};
   const analysis::MatrixPlan plan = plan_matrix(machine, workload);
   journal.end_phase("open");

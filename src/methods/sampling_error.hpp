@@ -6,11 +6,21 @@
 #include <span>
 #include <vector>
 
+#include "core/index.hpp"
+
 namespace eofkit::methods {
 
 /// n (1 − r²) / (1 + r²), and at least 2, where r is the series' lag-1 autocorrelation. `follows[t]` says
 /// that sample t comes one step after sample t − 1; only such pairs count.
 [[nodiscard]] double effective_samples(std::span<const double> series, const std::vector<bool>& follows);
+
+/// The same for a filtered series, whose lag 1 says little of the others. It is Bartlett's n / Σ r², over the
+/// lags of both signs up to the filter's `width`, and on while r is positive. For red noise the two agree.
+/// `places` rise, and give each sample's step.
+[[nodiscard]] double effective_filtered_samples(std::span<const double> series, std::span<const Index> places,
+                                                Index width);
+/// What that takes, for places below this number.
+[[nodiscard]] double autocorrelation_bytes(Index steps);
 
 [[nodiscard]] inline double north_error(double eigenvalue, double effective_samples) {
   return eigenvalue * std::sqrt(2 / effective_samples);

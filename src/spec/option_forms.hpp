@@ -16,6 +16,14 @@ struct ModeCount {
   static std::string format(Index count) { return count == all_modes ? "all" : std::to_string(count); }
 };
 
+struct FilterWidth : Text<Index> {
+  static Index parse(std::string_view text) {
+    const auto steps = parse_integer(text);
+    if (!steps || *steps < 2) throw input_error("a whole number of steps from 2 up");
+    return *steps;
+  }
+};
+
 struct MemorySize {
   static Index parse(std::string_view text) {
     const auto bytes = parse_byte_size(text);

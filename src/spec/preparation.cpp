@@ -8,6 +8,8 @@ void check_steps(const eofkit::Preparation& preparation) {
     throw input_error("<min-valid> must be from 0 to 1, not {:g}.", share);
   if (preparation.fill_modes < 0 || (preparation.fill_modes > 0 && preparation.gaps != Gaps::iterate))
     throw input_error("<fill-modes> takes a positive number, and goes with <gaps iterate>.");
+  if (preparation.filter_width != 0 && (preparation.filter_width < 2 || preparation.filter.empty()))
+    throw input_error("<filter-width> takes 2 steps or more, and goes with <filter>.");
   if (!preparation.base.empty() && preparation.anomaly == Anomaly::none)
     throw input_error(
         "<base> is the period of a climatology, and <anomaly none> removes none. Leave one out.");
@@ -49,6 +51,8 @@ Preparation parse(const eofkit::Preparation& preparation) {
   spec.remove_mean = given("remove-mean", preparation.remove_mean, cf::parse_latitudes);
   spec.season = given("season", preparation.season, cf::parse_season);
   spec.months = given("months", preparation.months, cf::parse_months);
+  spec.filter = given("filter", preparation.filter, cf::parse_pass_band);
+  spec.filter_width = preparation.filter_width;
   return spec;
 }
 

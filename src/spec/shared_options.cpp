@@ -89,6 +89,10 @@ Table<P> preparation_options() {
       .add("season", "DJFM", &P::season, "One sample a year: the mean of these months")
       .add("months", "12,1,2", &P::months, "Keep only the steps in these months")
       .add("detrend", "", &P::detrend, "Remove each point's least-squares line")
+      .add("filter", "SHORT:LONG", &P::filter,
+           "Keep these periods, in steps or with units: 10y:, :10 or 20d:100d")
+      .add<FilterWidth>("filter-width", "N", &P::filter_width,
+                        "Steps to each side, and lost at each end; by default the longest period")
       .add("standardize", "", &P::standardize, "Divide each point by its standard deviation");
 }
 

@@ -29,12 +29,18 @@ Sampling::Sampling(const Steps& steps, const dataset::Timeline& source, const sp
   for (Index step = 0; step < steps.size(); ++step)
     roles_[step] = {.sample = step, .duration = real(steps.sources[step].size()) * source_step_};
   choose_cycle(preparation, given);
-  if (preparation.months) take_months(*preparation.months);
+  if (preparation.months && !preparation.filter) take_months(*preparation.months);
   if (preparation.season) {
     season_ = *preparation.season;
     take_seasons(source, steps.sources, journal);
   }
   if (!given || preparation.remove_mean) choose_base(preparation.base, journal);
+  if (preparation.filter) {
+    filter_.emplace(preparation, samples_, journal);
+    months_after_filter_ = preparation.months;
+    if (preparation.months) require_dates(steps_, phrase("<months>"));
+  }
+  apply_filter(journal);
 }
 
 cf::Date Sampling::date_of(const dataset::Sample& sample) const {
@@ -136,11 +142,16 @@ void Sampling::check_base(const std::string& option) const {
   }
 }
 
+std::vector<bool> Sampling::samples_in(const cf::Months& months) const {
+  std::vector<bool> is_in;
+  for (const dataset::Sample& sample : samples_.samples)
+    is_in.push_back(months.at(date_of(sample).month - 1));
+  return is_in;
+}
+
 void Sampling::take_months(const spec::Given<cf::Months>& months) {
   require_dates(steps_, phrase("<months>"));
-  std::vector<bool> is_kept;
-  for (const dataset::Sample& step : steps_.samples) is_kept.push_back(months.at(date_of(step).month - 1));
-  keep_samples(is_kept);
+  keep_samples(samples_in(months));
   if (samples_.samples.empty())
     throw input_error("{} selects none of its steps, which run from {}, every {}. Choose other months.",
                       months.words, steps_.describe_span(), dataset::describe_duration(steps_.usual_step));
@@ -229,6 +240,32 @@ void Sampling::keep_seasons(const std::vector<bool>& is_complete, Journal& journ
   journal.notice("Dropped {}, ending in {}.", count, join(years));
 }
 
+void Sampling::apply_filter(Journal& journal) {
+  unfiltered_ = samples_;
+  for (StepRole& role : roles_) role.unfiltered = role.sample;
+  if (!filter_ || samples_.samples.empty()) return;
+  keep_samples(filter_->whole_windows(unfiltered_, journal));
+  if (!months_after_filter_) return;
+  const std::string span = samples_.describe_span();
+  keep_samples(samples_in(*months_after_filter_));
+  if (samples_.samples.empty())
+    throw input_error("{} selects none of the steps that the filter leaves, from {}. Choose other months.",
+                      months_after_filter_->words, span);
+}
+
+void Sampling::undo_filter() {
+  samples_ = unfiltered_;
+  for (StepRole& role : roles_) role.sample = role.unfiltered;
+}
+
+std::vector<Index> Sampling::unfiltered_places() const {
+  std::vector<Index> places(sample_count());
+  for (const StepRole& role : roles_) {
+    if (role.sample != StepRole::unused) places[role.sample] = role.unfiltered;
+  }
+  return places;
+}
+
 void Sampling::keep_samples(const std::vector<bool>& is_kept) {
   std::vector<Index> numbers;
   Index kept = 0;
@@ -248,6 +285,7 @@ std::vector<bool> Sampling::keep_needed_steps() {
 }
 
 void Sampling::drop_empty_steps(std::span<const Index> step_has_value, Journal& journal) {
+  undo_filter();
   std::vector<bool> has_step(sample_count());
   for (std::size_t step = 0; step < roles_.size(); ++step) {
     StepRole& role = roles_[step];
@@ -259,18 +297,22 @@ void Sampling::drop_empty_steps(std::span<const Index> step_has_value, Journal& 
   } else {
     keep_samples(has_step);
   }
+  apply_filter(journal);
 }
 
 Sampling Sampling::step_by_step() const {
   Sampling result = *this;
   result.season_.reset();
+  result.filter_.reset();
   result.samples_ = steps_;
   std::vector<bool> is_used;
   for (Index step = 0; step < std::ssize(roles_); ++step) {
-    is_used.push_back(roles_[step].sample != StepRole::unused);
+    is_used.push_back(roles_[step].unfiltered != StepRole::unused);
     result.roles_[step].sample = step;
   }
   result.keep_samples(is_used);
+  Journal silent;
+  result.apply_filter(silent);
   return result;
 }
 

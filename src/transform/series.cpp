@@ -110,17 +110,20 @@ EOFKIT_VECTORISED double write_back(std::span<const double> values, Offset offse
 ///
 ///     parts     unpack, resample, climatology, band mean
 ///     samples   seasons or months, mean, trend, scale
+///
+/// With a filter, the trend and the filter come before the months, the mean and the scale.
 class RowPreparer {
  public:
   explicit RowPreparer(const Recipe& recipe)
       : recipe_(recipe),
-        averages_(recipe.width > 1 || recipe.sample_of_part != offsets_of({0, recipe.samples})),
+        averages_(recipe.width > 1 || recipe.sample_of_part != offsets_of({0, recipe.unfiltered_samples()})),
+        detrends_last_(!recipe.trend_years.empty() && !recipe.filter),
         sources_(recipe.source_ends.empty() ? 0 : recipe.source_ends.back()),
         columns_(recipe.parts() * recipe.width),
         part_means_(recipe.width > 1 ? recipe.parts() : 0),
-        samples_(recipe.samples),
-        counts_(recipe.samples),
-        no_times_(recipe.trend_years.empty() ? recipe.samples : 0),
+        samples_(recipe.unfiltered_samples()),
+        counts_(recipe.unfiltered_samples()),
+        no_times_(recipe.trend_years.empty() ? recipe.unfiltered_samples() : 0),
         terms_(recipe.terms()) {}
 
   [[nodiscard]] const Record& record() const { return record_; }
@@ -153,12 +156,26 @@ class RowPreparer {
       moments = moments_about(own_mean.origin, values);
     }
     own_mean.shift = moments.sum / moments.valid;
-    const Index gaps = recipe_.samples - static_cast<Index>(moments.valid);
+    Index gaps = std::ssize(values) - static_cast<Index>(moments.valid);
+    if (recipe_.filter && gaps > 0) {
+      const Index lasting = recipe_.filter->gaps_in_samples(values);
+      if (!has_enough_samples(lasting)) return -1;
+      if (recipe_.keeps_gaps) gaps = lasting;
+    }
     record_.filled_points += gaps > 0 ? 1 : 0;
     record_.filled_values += gaps;
 
-    const Finish finish =
-        recipe_.given == Given::all ? as_given(values, mean) : fitted(values, own_mean, moments, noise, mean);
+    double level = 0;
+    if (recipe_.filter) {
+      std::tie(values, level) = filtered(values, own_mean, moments.valid);
+      own_mean.origin = origin_of(values);
+      moments = moments_about(own_mean.origin, values);
+      own_mean.shift = moments.sum / moments.valid;
+      gaps = recipe_.samples - static_cast<Index>(moments.valid);
+    }
+    const Finish finish = recipe_.given == Given::all ? as_given(values, mean - level)
+                                                      : fitted(values, own_mean, moments, noise, mean);
+    if (recipe_.given != Given::all) mean += level;
     record_.varying_points += finish.varies ? 1 : 0;
     const double fill = finish.mean * finish.factor;
     return write_back(values, finish.offset, finish.factor, recipe_.keeps_gaps ? NAN : fill, row) +
@@ -214,6 +231,13 @@ class RowPreparer {
     return valid >= real(recipe_.least_valid);
   }
 
+  /// The share of valid steps that a point needs holds for the samples that the filter gives, too.
+  bool has_enough_samples(Index gaps) {
+    const Index least = std::max<Index>(1, recipe_.least_valid * recipe_.samples / recipe_.sampled_steps);
+    record_.dropped_points += recipe_.samples - gaps < least ? 1 : 0;
+    return recipe_.samples - gaps >= least;
+  }
+
   void remove_climatology(const PartValues& parts) {
     const std::span<double> coefficients = terms().first(recipe_.cycle.terms());
     if (recipe_.given != Given::all) recipe_.cycle.fit(parts, coefficients, workspace_);
@@ -236,7 +260,7 @@ class RowPreparer {
       samples_[sample] += parts.count(part) * (parts.means[part] - origin);
       counts_[sample] += parts.count(part);
     }
-    for (Index sample = 0; sample < recipe_.samples; ++sample)
+    for (Index sample = 0; sample < std::ssize(samples_); ++sample)
       samples_[sample] = origin + samples_[sample] / counts_[sample];
     return samples_;
   }
@@ -248,24 +272,46 @@ class RowPreparer {
     return !recipe_.standardizes ? 1 : terms_.back() == 0 ? 0 : 1 / terms_.back();
   }
 
+  /// Removes the trend, and filters what is left about its mean, so that gaps enter as zero anomaly and a
+  /// large mean costs no digits. Returns the final samples, and any level that is still out of them: the
+  /// filtered mean, if a later step would remove it or the trend has.
+  std::pair<std::span<double>, double> filtered(std::span<double> values, Offset own_mean, double valid) {
+    const bool detrends = no_times_.empty();
+    double slope = 0;
+    if (detrends) {
+      const auto [own_slope, mean_time] = fit_line(values, own_mean, valid, times());
+      if (recipe_.given != Given::all) terms_[recipe_.cycle.terms()] = own_slope;
+      slope = terms_[recipe_.cycle.terms()];
+      own_mean.shift -= slope * mean_time;
+    }
+    remove_line(values, own_mean, slope, times());
+    const std::span<double> samples = recipe_.filter->apply(
+        values, recipe_.keeps_gaps && valid < real(std::ssize(values)), filter_workspace_);
+    if (!recipe_.filter->keeps_mean()) return {samples, 0};
+    const double level = own_mean.origin + own_mean.shift;
+    if (recipe_.centres || detrends) return {samples, level};
+    for (double& sample : samples) sample += level;
+    return {samples, 0};
+  }
+
   Finish as_given(std::span<double> values, double mean) {
-    remove_line(values, {mean}, no_times_.empty() ? terms_[recipe_.cycle.terms()] : 0, times());
+    remove_line(values, {mean}, detrends_last_ ? terms_[recipe_.cycle.terms()] : 0, times());
     return {.factor = factor()};
   }
 
   Finish fitted(std::span<double> values, Offset own_mean, const Moments& moments, double noise,
                 double& mean) {
-    const bool detrends = no_times_.empty();
-    const bool removes_mean = recipe_.centres || detrends;
+    const bool removes_mean = recipe_.centres || detrends_last_;
     const double average = own_mean.origin + own_mean.shift;
     mean = removes_mean ? average : 0;
-    if (!detrends && !recipe_.standardizes) {
-      const bool varies = moments.spread > (recipe_.cycle.terms() > 0 ? noise * moments.valid : 0);
+    if (!detrends_last_ && !recipe_.standardizes) {
+      const bool varies =
+          moments.spread > (recipe_.cycle.terms() > 0 || recipe_.filter ? noise * moments.valid : 0);
       return removes_mean ? Finish{.offset = own_mean, .varies = varies}
                           : Finish{.mean = average, .varies = varies};
     }
     double slope = 0;
-    if (detrends) {
+    if (detrends_last_) {
       const auto [own_slope, mean_time] = fit_line(values, own_mean, moments.valid, times());
       terms_[recipe_.cycle.terms()] = slope = own_slope;
       own_mean.shift -= slope * mean_time;
@@ -282,7 +328,8 @@ class RowPreparer {
   }
 
   const Recipe& recipe_;
-  bool averages_;  ///< Unless each part is a sample.
+  bool averages_;       ///< Unless each part is a sample.
+  bool detrends_last_;  ///< If there is a trend, and no filter to follow it.
   std::vector<double> sources_;
   std::vector<double> columns_;
   std::vector<double> part_means_;
@@ -292,6 +339,7 @@ class RowPreparer {
   std::vector<double> terms_;
   Cycle::Workspace workspace_;
   CycleGuard::Workspace guard_workspace_;
+  SeriesFilter::Workspace filter_workspace_;
   Record record_;
 };
 

@@ -8,6 +8,7 @@
 #include "parallel/thread_pool.hpp"
 #include "transform/cycle.hpp"
 #include "transform/cycle_guard.hpp"
+#include "transform/series_filter.hpp"
 
 namespace eofkit::transform {
 
@@ -31,16 +32,17 @@ struct BandMeans {
 /// Which of a point's terms are known beforehand, and so are read in place of being worked out.
 enum class Given : std::uint8_t { nothing, scale, all };
 
-/// A part is a step, or a pool of steps. Parts are averaged into samples.
+/// A part is a step, or a pool of steps. Parts are averaged into the unfiltered samples, which are the final
+/// ones unless there is a filter.
 struct Recipe {
   static constexpr Index no_sample = -1;
 
-  std::vector<ColumnRun> columns;  ///< Part after part.
-  Index width = 1;                 ///< Columns for each part.
-  std::vector<Index> sample_of_part;
-  Index samples = 0;
-  Index sampled_steps = 0;  ///< Those that go into the samples.
-  Index least_valid = 1;    ///< A point with fewer of those valid is dropped.
+  std::vector<ColumnRun> columns;     ///< Part after part.
+  Index width = 1;                    ///< Columns for each part.
+  std::vector<Index> sample_of_part;  ///< The unfiltered one.
+  Index samples = 0;                  ///< The final ones.
+  Index sampled_steps = 0;            ///< Those that go into the samples.
+  Index least_valid = 1;              ///< A point with fewer of those valid is dropped.
 
   /// If parts are the means of several columns, where those of each end. Otherwise empty.
   std::vector<Index> source_ends;
@@ -50,7 +52,8 @@ struct Recipe {
 
   Cycle cycle;
   BandMeans band;
-  std::vector<double> trend_years;  ///< Of each sample, from the trend's origin. Empty for no trend.
+  std::vector<double> trend_years;  ///< Of each unfiltered sample, from its origin. Empty for no trend.
+  std::shared_ptr<const SeriesFilter> filter;  ///< Null for none.
   bool centres = true;
   bool standardizes = false;
   bool keeps_gaps = false;  ///< As NaN.
@@ -58,6 +61,9 @@ struct Recipe {
 
   void add_columns(Index first, cf::Packing packing);
   [[nodiscard]] Index parts() const { return std::ssize(sample_of_part); }
+  [[nodiscard]] Index unfiltered_samples() const { return filter ? filter->unfiltered_samples() : samples; }
+  /// Those whose gaps are filled. Gaps that are kept are filled after the filter, if at all.
+  [[nodiscard]] Index filled_samples() const { return keeps_gaps ? samples : unfiltered_samples(); }
   /// What is kept for each point besides its mean: the cycle's coefficients, the trend and the scale.
   [[nodiscard]] Index terms() const {
     return cycle.terms() + (trend_years.empty() ? 0 : 1) + (standardizes ? 1 : 0);

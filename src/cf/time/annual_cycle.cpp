@@ -5,10 +5,13 @@
 
 namespace eofkit::cf {
 
+double mean_year(Calendar calendar) {
+  return real(day_number(calendar, {.year = 2400}) - day_number(calendar, {.year = 2000})) / 400;
+}
+
 double years_at(Calendar calendar, Instant instant) {
   const Index start = day_number(calendar, {.year = 2000});
-  const double year = real(day_number(calendar, {.year = 2400}) - start) / 400;
-  return 2000 + (instant / seconds_per_day - real(start)) / year;
+  return 2000 + (instant / seconds_per_day - real(start)) / mean_year(calendar);
 }
 
 Waves waves_at(double years) {

@@ -10,6 +10,9 @@
 
 namespace eofkit::cf {
 
+/// In days.
+[[nodiscard]] double mean_year(Calendar calendar);
+
 /// An instant on a clock that runs evenly in the calendar's mean years, and shows 2000 on 2000-01-01. It
 /// keeps step with the seasons across leap days, and means the same in every calendar.
 [[nodiscard]] double years_at(Calendar calendar, Instant instant);

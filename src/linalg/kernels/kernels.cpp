@@ -12,6 +12,7 @@
 #include <hwy/highway.h>
 
 #include "linalg/kernels/block_kernel-inl.hpp"
+#include "linalg/kernels/fourier_kernel-inl.hpp"
 #include "linalg/kernels/outer_kernel-inl.hpp"
 #include "linalg/kernels/strip_kernel-inl.hpp"
 #include "linalg/kernels/vector_kernel-inl.hpp"
@@ -77,6 +78,11 @@ Dense outer_products(const Panel& panel, double factor) {
   return products.sum();
 }
 
+void fourier_transform(std::span<fourier::Point> points, const fourier::Root* roots,
+                       const fourier::Response* responses) {
+  fourier::transform(points.data(), std::ssize(points), roots, 1, responses);
+}
+
 const char* target_name() { return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET); }
 
 }  // namespace eofkit::linalg::HWY_NAMESPACE
@@ -87,6 +93,7 @@ namespace eofkit::linalg {
 
 HWY_EXPORT(gram_product);
 HWY_EXPORT(outer_products);
+HWY_EXPORT(fourier_transform);
 HWY_EXPORT(target_name);
 
 Index longest_cached_row() {
@@ -112,6 +119,10 @@ void add_gram_product(const Panel& panel, ConstView v, View z, View projections,
 
 Dense rounded_gram(const Panel& panel, double factor) {
   return HWY_DYNAMIC_DISPATCH(outer_products)(panel, factor);
+}
+
+void SlidingSums::transform(std::span<Point> points, const Response* responses) const {
+  HWY_DYNAMIC_DISPATCH(fourier_transform)(points, roots_.data(), responses);
 }
 
 void copy_transposed(const Panel& panel, Range columns, View transposed) {

@@ -23,8 +23,8 @@ Parts::Parts(const transform::Sampling& sampling, bool may_pool) : Parts(std::ss
   std::vector<Index> pools;
   Index last_season = 0;
   for (const transform::StepRole& role : sampling.roles()) {
-    last_season = std::max(last_season, role.sample);
-    const auto key = std::tuple(role.sample, role.group, role.in_base, last_season);
+    last_season = std::max(last_season, role.unfiltered);
+    const auto key = std::tuple(role.unfiltered, role.group, role.in_base, last_season);
     pools.push_back(numbers.try_emplace(key, std::ssize(numbers)).first->second);
   }
   const Index pool_width = sampling.cycle().is_harmonic() ? cf::pool::harmonic_width : cf::pool::plain_width;
@@ -36,7 +36,7 @@ Parts::Parts(const transform::Sampling& sampling, bool may_pool) : Parts(std::ss
   const bool is_guarded = sampling.guarded_periods() != nullptr;
   for (std::size_t step = 0; step < of_step.size() && is_guarded; ++step)
     whole[of_step[step]] +=
-        sampling.roles()[step].sample == transform::StepRole::unused ? 0 : 1 - dataset::negligible_gaps;
+        sampling.roles()[step].unfiltered == transform::StepRole::unused ? 0 : 1 - dataset::negligible_gaps;
 }
 
 ColumnSource::ColumnSource(const dataset::Field& field)

@@ -12,7 +12,8 @@
 namespace eofkit::results {
 
 /// Stored as `eofkit_format_version`. Raise it, and add a migration, when a reader would need to know.
-inline constexpr int modes_format_version = 1;
+/// Version 2 adds the filter. Modes that have none are written as version 1.
+inline constexpr int modes_format_version = 2;
 
 /// The mean over a band of latitudes, with a column for each kept level.
 struct Band {

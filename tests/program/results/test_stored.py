@@ -19,6 +19,11 @@ def test_their_own_data_projects_on_the_series_of_format_1_modes(name):
     np.testing.assert_allclose(output("pc"), output("pc", STORED / "modes_1" / name), atol=1e-7)
 
 
+def test_their_own_data_projects_on_the_series_of_format_2_modes():
+    eofkit("project", STORED / "modes_2/filtered.nc", FIELD, "-o", "out.nc")
+    np.testing.assert_allclose(output("pc"), output("pc", STORED / "modes_2/filtered.nc"), atol=1e-7)
+
+
 def test_all_modes_of_format_1_give_the_field_back():
     eofkit("reconstruct", STORED / "modes_1/monthly.nc", "-o", "out.nc")
     np.testing.assert_allclose(output("t"), output("t", FIELD), atol=1e-9)
