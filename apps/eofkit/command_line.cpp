@@ -44,8 +44,14 @@ constexpr const char* rechunk_examples = R"(Examples:
   eofkit rechunk 'tas_*.nc' --chunks time=-1,lat=30,lon=30 -o series.zarr
   mpirun -n 8 eofkit rechunk 'ocean_*.nc' -v thetao -v so --chunks eof --codec deflate:4 --memory 1G -o ocean.nc)";
 
+constexpr const char* prepare_examples = R"(Only the steps that are asked for are done.
+
+Examples:
+  eofkit prepare sst.nc --anomaly monthly --base 1991:2020 -o anomalies.nc
+  mpirun -n 8 eofkit prepare 'thetao_*.nc' --vertical mean --level 0:300 --resample year -o upper.zarr)";
+
 constexpr const char* extract_examples = R"(Examples:
-  eofkit extract sst.nc --lat 5S:5N --lon 170W:120W --mean -o nino34.csv
+  eofkit extract sst.nc --lat 5S:5N --lon 170W:120W --mean --anomaly monthly --base 1991:2020 -o nino34.csv
   eofkit extract 'slp_*.nc' --at 12.5S,130.8E --at 17.5S,149.6W -o darwin_tahiti.csv
   eofkit extract 'tas_*.nc' --stations stations.csv -o stations.nc)";
 
@@ -161,6 +167,8 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
               catalog_options(), invocation);
   add_command(app, "rechunk", "Copy the values into another chunk layout", rechunk_examples, rechunk,
               rechunk_options(), invocation);
+  add_command(app, "prepare", "Write the field after steps of preparation", prepare_examples, prepare,
+              prepare_options(), invocation);
   add_command(app, "extract", "Write series at points, or the mean of a region", extract_examples, extract,
               extract_options(), invocation);
   add_command(app, "stats", "Write each point's mean, deviation, extremes and count", stats_examples, stats,

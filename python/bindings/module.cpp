@@ -38,6 +38,9 @@ auto visit_command(std::string_view name, Visit visit) {
   if (name == "reconstruct") return visit(reconstruct_options(), reconstruct);
   if (name == "report") return visit(report_options(), report);
   if (name == "catalog") return visit(catalog_options(), catalog);
+  if (name == "prepare") return visit(prepare_options(), prepare);
+  if (name == "extract") return visit(extract_options(), extract);
+  if (name == "stats") return visit(stats_options(), stats);
   throw nb::value_error("there is no such command");
 }
 
@@ -83,6 +86,7 @@ nb::bytes run(std::string_view command, const std::vector<nb::bytes>& operands, 
       const nb::gil_scoped_release unlocked;
       [[maybe_unused]] const auto result = function(comm, request, listener.observer());
       if constexpr (requires { result.plan; }) plan = result.plan;
+      if constexpr (requires { result.description; }) plan = result.description;
     } catch (const Error&) {
       listener.raise_pending();
       throw;

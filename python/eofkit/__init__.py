@@ -12,7 +12,18 @@ from typing import TYPE_CHECKING
 from eofkit._errors import ConvergenceError, Error, InputError, Notice
 
 if TYPE_CHECKING:
-    from eofkit._commands import __version__, catalog, eof, index, project, reconstruct, report
+    from eofkit._commands import (
+        __version__,
+        catalog,
+        eof,
+        extract,
+        index,
+        prepare,
+        project,
+        reconstruct,
+        report,
+        stats,
+    )
 else:
 
     def __getattr__(name: str) -> object:
@@ -33,8 +44,11 @@ __all__ = [
     "__version__",
     "catalog",
     "eof",
+    "extract",
     "index",
+    "prepare",
     "project",
     "reconstruct",
     "report",
+    "stats",
 ]

@@ -80,6 +80,42 @@ def project(modes: PathOrDataset, data: Data, **options: object) -> Any:
     return run("project", modes, data, options)
 
 
+@overload
+def prepare(data: Data, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def prepare(data: Data, *, explain: Literal[False] = False, **options: object) -> xr.Dataset: ...
+@_with_options
+def prepare(data: Data, **options: object) -> Any:
+    """The field under its own name, after the steps of preparation that are asked for and no others.
+
+    anomalies = eofkit.prepare(sst, anomaly="monthly", base=(1991, 2020)).sst
+    """
+    return run("prepare", None, data, options)
+
+
+@overload
+def extract(data: Data, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def extract(data: Data, *, explain: Literal[False] = False, **options: object) -> xr.Dataset: ...
+@_with_options
+def extract(data: Data, **options: object) -> Any:
+    """The series at some places, or with `mean=True` of a region's mean, after any steps of preparation.
+
+    nino34 = eofkit.extract(sst, lat=(-5, 5), lon=(190, 240), mean=True, anomaly="monthly").sst
+    """
+    return run("extract", None, data, options)
+
+
+@overload
+def stats(data: Data, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def stats(data: Data, *, explain: Literal[False] = False, **options: object) -> xr.Dataset: ...
+@_with_options
+def stats(data: Data, **options: object) -> Any:
+    """Each point's `mean`, `std`, `min`, `max` and `count`, after any steps of preparation."""
+    return run("stats", None, data, options)
+
+
 @_with_options
 def reconstruct(modes: PathOrDataset, /, **options: object) -> xr.Dataset:
     """The field under its original name, rebuilt from the modes that `eof` gave, or the first `modes=N`."""

@@ -37,7 +37,7 @@ class Inputs:
                 modes = modes.assign_coords(mode=np.arange(1, modes.sizes["mode"] + 1))
         return os.path.expanduser(self._path_for(modes, "modes"))
 
-    def add_data(self, data: Any, keywords: dict[str, Any]) -> list[str]:
+    def add_data(self, data: Any, keywords: dict[str, Any], may_be_one_map: bool) -> list[str]:
         if isinstance(data, pd.DataFrame):
             data = xr.DataArray(data)
         elif hasattr(data, "__array_function__") and not isinstance(data, xr.DataArray):
@@ -45,7 +45,7 @@ class Inputs:
         items = _listed(data)
         arrays = [item for item in items if isinstance(item, xr.DataArray)]
         for array in arrays:
-            self._vet(array, keywords)
+            self._vet(array, keywords, may_be_one_map)
         if len(arrays) == len(items) and keywords.get("var") is None:
             keywords["var"] = list(dict.fromkeys(map(name_of, arrays)))
         return [self._path_for(item, type(item).__name__) for item in items]
@@ -67,7 +67,7 @@ class Inputs:
             if os.path.exists(source) and Path(output).resolve().is_relative_to(Path(source).resolve()):
                 raise InputError(f"{output}: an input was opened from {source}, which is never overwritten.")
 
-    def _vet(self, array: xr.DataArray, keywords: dict[str, Any]) -> None:
+    def _vet(self, array: xr.DataArray, keywords: dict[str, Any], may_be_one_map: bool) -> None:
         way_out = f"Give the Dataset, with var={name_of(array)!r}"
         if array.ndim < 2:
             raise InputError(f"an array of shape {array.shape} is no field. {way_out}, for ragged stations.")
@@ -75,7 +75,7 @@ class Inputs:
             raise InputError(
                 f"{empty[0]} is empty. xarray's slices must run the way that the coordinate does."
             )
-        if array.ndim == 2 and keywords.get("time_dim") is None and not _has_time(array):
+        if array.ndim == 2 and keywords.get("time_dim") is None and not (may_be_one_map or _has_time(array)):
             keywords["time_dim"] = str(array.dims[1])
             self._notices.append(f"No dimension is time, so {array.dims[1]} is taken. time_dim chooses.")
         if bounds := lost_bounds(array):

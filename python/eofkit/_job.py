@@ -102,12 +102,13 @@ class _Job:
         command = self._call.command
         if command == "index":
             self._call.operands.append(str(first))
-        elif command not in ("eof", "catalog"):
+        elif command in ("project", "reconstruct", "report"):
             self._call.operands.append(self._inputs.add_modes(first, may_renumber=command != "report"))
-        if command in ("eof", "index", "project"):
-            self._call.operands += self._inputs.add_data(data, keywords)
-        elif command == "catalog":
+        if command == "catalog":
             self._call.operands += paths_of(data)
+        elif command not in ("reconstruct", "report"):
+            may_be_one_map = command in ("prepare", "extract", "stats")
+            self._call.operands += self._inputs.add_data(data, keywords, may_be_one_map)
         self._inputs.add_options(keywords)
         for keyword in ("output", "report", "stats"):
             if keywords.get(keyword) is not None:
@@ -141,8 +142,11 @@ class _Job:
             print(f"eofkit: {self._shortened(text)}", file=sys.stderr)
 
     def _result(self) -> xr.Dataset | None:
-        if self._call.command in ("report", "catalog") or "://" in os.fspath(
-            self._keywords.get("output") or ""
+        output = os.fspath(self._keywords.get("output") or "")
+        if (
+            self._call.command in ("report", "catalog")
+            or "://" in output
+            or output.rstrip("/").endswith(".zarr")
         ):
             return None
         if self._keywords.get("output") is not None:

@@ -201,7 +201,9 @@ transform::BandMeans band_levels(const transform::TransformedField& transformed)
   return levels;
 }
 
-void add_band(const results::Band& band, const transform::TransformedField& transformed, StepRecipe& recipe) {
+std::optional<Index> add_band_with_gaps(const results::Band& band,
+                                        const transform::TransformedField& transformed, StepRecipe& recipe) {
+  std::optional<Index> first_gap;
   recipe.band = band_levels(transformed);
   recipe.band.values = Dense(recipe.parts(), band.anomalies.cols());
   for (Index part = 0; part < recipe.parts(); ++part) {
@@ -211,11 +213,16 @@ void add_band(const results::Band& band, const transform::TransformedField& tran
       recipe.band.values(part, level) = band.anomalies(step, level);
       has_value = has_value || !std::isnan(band.anomalies(step, level));
     }
-    if (!has_value) {
-      throw input_error("{} has no valid point in the band of <remove-mean> on {}. Widen the band.",
-                        transformed.source.subject(),
-                        transformed.steps.timeline.describe(transformed.steps.timeline.samples[step]));
-    }
+    if (!has_value && !first_gap) first_gap = step;
+  }
+  return first_gap;
+}
+
+void add_band(const results::Band& band, const transform::TransformedField& transformed, StepRecipe& recipe) {
+  if (const std::optional<Index> step = add_band_with_gaps(band, transformed, recipe)) {
+    throw input_error("{} has no valid point in the band of <remove-mean> on {}. Widen the band.",
+                      transformed.source.subject(),
+                      transformed.steps.timeline.describe(transformed.steps.timeline.samples[*step]));
   }
 }
 

@@ -24,5 +24,9 @@ namespace eofkit::analysis {
 
 /// Gives a variable's recipe its band. Throws an input error if that has no value at a step that is used.
 void add_band(const results::Band& band, const transform::TransformedField& transformed, StepRecipe& recipe);
+/// The same, but such steps become gaps. Returns the first.
+[[nodiscard]] std::optional<Index> add_band_with_gaps(const results::Band& band,
+                                                      const transform::TransformedField& transformed,
+                                                      StepRecipe& recipe);
 
 }  // namespace eofkit::analysis

@@ -115,6 +115,12 @@ std::optional<MatrixRows> load_sources(runtime::Machine& machine, const Workload
 
 }  // namespace
 
+void note_partial_means(const Journal& journal) {
+  journal.info(
+      "Some means over time have gaps. Their steps are read again, to keep the cycles of the year and the "
+      "day out of them.");
+}
+
 MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,
                      MatrixPlan& plan, Journal& journal, Resumption resumption) {
   const auto read = [&]() -> std::optional<MatrixRows> {
@@ -125,9 +131,7 @@ MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Worklo
   // The pass over a band may have made the pipeline hold its source steps.
   if (plan.columns != most_columns(workload)) plan = plan_matrix(machine, workload);
   if (auto rows = read()) return std::move(*rows);
-  journal.info(
-      "Some means over time have gaps. Their steps are read again, to keep the cycles of the year and the "
-      "day out of them.");
+  note_partial_means(journal);
   parallel::release_free_memory();
   pipeline.hold_source_steps(machine.comm());
   plan = plan_matrix(machine, workload);
@@ -212,7 +216,8 @@ void FieldRows::keep_points(const parallel::Communicator& comm, const dataset::F
   keep_flagged(points, is_kept);
   keep_flagged(squares, is_kept);
 
-  std::vector<bool> is_first = field.halos.repeats(comm, field.grid.shape(), points, squares);
+  std::vector<bool> is_first =
+      keeps_repeats ? std::vector<bool>() : field.halos.repeats(comm, field.grid.shape(), points, squares);
   if (const Index repeats = comm.sum<Index>(std::count(is_first.begin(), is_first.end(), true));
       repeats > 0) {
     journal.notice("Left out {} that the grid repeats, as in a halo, so that each cell counts once.",
@@ -257,6 +262,37 @@ std::unique_ptr<matrix::PanelSource> FieldRows::panels_of(const Storage<Value>& 
   }
   return std::make_unique<matrix::StreamedRows<Value>>(resident, std::move(shelf), weights, recipe_.samples,
                                                        plan_.panel_rows);
+}
+
+template <class Value>
+void FieldRows::visit_in(const Storage<Value>& storage, std::span<const Index> rows,
+                         const std::function<void(Index, const std::byte*)>& take) {
+  const Index resident = std::ssize(storage.resident.series);
+  std::vector<Index> shelved;
+  for (const Index row : rows)
+    row < resident ? take(row, reinterpret_cast<const std::byte*>(storage.resident.series[row]))
+                   : shelved.push_back(row);
+  if (shelved.empty()) return;
+  if (used_slots_.empty())
+    keep_flagged(used_slots_ = offsets_of({0, std::ssize(is_slot_used_)}), is_slot_used_);
+  std::ranges::sort(shelved);
+  const Index most = std::max<Index>(1, visit_bytes / (columns_ * bytes_of<Value>));
+  std::vector<Value> buffer(std::min(most, std::ssize(shelved)) * columns_);
+  for (Index first = 0, count = 0; first < std::ssize(shelved); first += count) {
+    const auto slot_of = [&](Index i) { return used_slots_[shelved[first + i] - resident]; };
+    count = 1;
+    while (count < std::min(most, std::ssize(shelved) - first) && slot_of(count) == slot_of(0) + count)
+      ++count;
+    storage.overflow->fetch({slot_of(0), slot_of(0) + count}, buffer.data());
+    const std::vector<Value*> series = rows_at(buffer.data(), count, columns_);
+    if (std::vector<double> unused(count); stays_raw(storage))
+      transform::prepare_series<Value>(*pool_, recipe_, {offsets_of({0, count}), series, unused, unused});
+    for (Index i = 0; i < count; ++i) take(shelved[first + i], reinterpret_cast<const std::byte*>(series[i]));
+  }
+}
+
+void FieldRows::visit(std::span<const Index> rows, const std::function<void(Index, const std::byte*)>& take) {
+  std::visit([&](const auto& storage) { visit_in(storage, rows, take); }, storage_);
 }
 
 const matrix::PanelSource& FieldRows::source() {

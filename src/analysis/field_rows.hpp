@@ -48,6 +48,13 @@ class FieldRows : public RowFacts {
   [[nodiscard]] std::vector<double> fill_gaps(parallel::ThreadPool& pool, const methods::GapModel& model,
                                               bool centres);
 
+  /// Calls `take(row, samples)` for some prepared rows, in any order. Unless it `is_resident`, the samples
+  /// are valid only during the call. Not for a matrix in bands.
+  void visit(std::span<const Index> rows, const std::function<void(Index, const std::byte*)>& take);
+  /// What that holds, unless a row is larger.
+  static constexpr Index visit_bytes = 2 * mebibyte;
+
+  bool keeps_repeats = false;   ///< If the caller sets it, `prepare` drops none that the grid repeats.
   std::vector<double> weights;  ///< For the caller to set.
   std::optional<RowSums> sums;  ///< If the caller sets them, `prepare` adds the rows.
 
@@ -63,6 +70,9 @@ class FieldRows : public RowFacts {
   void rewrite(Storage<Value>& storage, Index band_rows, const auto& change);
   template <class Value>
   [[nodiscard]] std::unique_ptr<matrix::PanelSource> panels_of(const Storage<Value>& storage) const;
+  template <class Value>
+  void visit_in(const Storage<Value>& storage, std::span<const Index> rows,
+                const std::function<void(Index, const std::byte*)>& take);
   /// Whether the overflow keeps the rows as they were read.
   template <class Value>
   [[nodiscard]] bool stays_raw(const Storage<Value>& storage) const {
@@ -73,6 +83,7 @@ class FieldRows : public RowFacts {
   std::variant<Storage<float>, Storage<double>> storage_;
   std::unique_ptr<BandedRows> bands_;  ///< In place of that, with a slot for each row.
   std::vector<bool> is_slot_used_;
+  std::vector<Index> used_slots_;  ///< Once rows are visited.
   Index columns_ = 0;
   MatrixPlan plan_;
   parallel::ThreadPool* pool_ = nullptr;  ///< The machine's, once the rows are prepared.
@@ -87,6 +98,9 @@ struct MatrixRows {
   std::vector<Index> step_has_value;  ///< 1 where any of them has.
   load::ReadReport report;
 };
+
+/// Says why a field is read again.
+void note_partial_means(const Journal& journal);
 
 /// Collective. Reads each column source of a workload, which are the pipeline's, within its plan. If means
 /// over time turn out to have gaps, the pipeline holds its source steps, and all is planned and read again.

@@ -72,14 +72,6 @@ ReadingNeeds reading_needs(const Workload& workload, Index cores, Index tile_lim
   return needs;
 }
 
-/// A recipe lists the parts, with their waves for a harmonic cycle, and each thread has a row in several
-/// forms. Means over time have as much again, to guard them against the cycles.
-Footprint recipe_footprint(const Workload& workload, Index threads) {
-  const Index columns = most_columns(workload);
-  const Index cycles = (workload.terms > 0 ? 1 : 0) + (columns > workload.samples ? 1 : 0);
-  return {"recipes", real(columns * (96 + 24 * threads + cycles * (176 + 8 * threads)))};
-}
-
 /// The open files, with the mail or else the counts of the probe.
 Footprint exchange_footprint(const Workload& workload, Index ranks, double row_bytes) {
   const double messages = ranks == 1 ? 0 : real(parallel::exchange_bytes) + 3 * row_bytes;
@@ -283,6 +275,14 @@ class Planner {
 
 Index most_columns(const Workload& workload) {
   return std::ranges::max_element(workload.column_sources, {}, &load::ColumnSource::columns)->columns();
+}
+
+/// A recipe lists the parts, with their waves for a harmonic cycle, and each thread has a row in several
+/// forms. Means over time have as much again, to guard them against the cycles.
+Footprint recipe_footprint(const Workload& workload, Index threads) {
+  const Index columns = most_columns(workload);
+  const Index cycles = (workload.terms > 0 ? 1 : 0) + (columns > workload.samples ? 1 : 0);
+  return {"recipes", real(columns * (96 + 24 * threads + cycles * (176 + 8 * threads)))};
 }
 
 ExplainedPlan plan_for_ranks(const Workload& workload, int ranks, int threads, Index spare) {

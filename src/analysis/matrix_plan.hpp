@@ -85,6 +85,7 @@ struct ExplainedPlan : MatrixPlan {
 };
 
 [[nodiscard]] Index most_columns(const Workload& workload);
+[[nodiscard]] Footprint recipe_footprint(const Workload& workload, Index threads);
 
 /// `spare` is what a rank may allocate.
 [[nodiscard]] ExplainedPlan plan_for_ranks(const Workload& workload, int ranks, int threads, Index spare);

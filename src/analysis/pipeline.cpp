@@ -45,8 +45,8 @@ std::vector<transform::CycleGuard> guards_for(const dataset::Timeline& timeline,
 
 Pipeline::Pipeline(const parallel::Communicator& comm, TransformedFields fields,
                    spec::Preparation preparation, const std::optional<cf::AnnualCycle>& given,
-                   Journal& journal)
-    : preparation_(std::move(preparation)), fields_(std::move(fields)) {
+                   Journal& journal, Purpose purpose)
+    : preparation_(std::move(preparation)), purpose_(purpose), fields_(std::move(fields)) {
   std::vector<TransformedField>& boxes = fields_.boxes;
   comm.agree([&] {
     if (boxes.size() > 1) keep_common_steps(journal);
@@ -57,7 +57,8 @@ Pipeline::Pipeline(const parallel::Communicator& comm, TransformedFields fields,
     const std::vector<bool> is_needed = sampling_.keep_needed_steps();
     for (Index variable = 0; variable < std::ssize(boxes); ++variable) keep_steps(variable, is_needed);
   });
-  if (preparation_.base && preparation_.anomaly == Anomaly::mean && fields_.bands.empty())
+  if (preparation_.base && preparation_.anomaly == Anomaly::mean && fields_.bands.empty() &&
+      purpose == Purpose::modes)
     journal.notice(
         "<base> changes nothing under <anomaly mean>, since each point is centred over all samples.");
 
@@ -244,7 +245,9 @@ StepRecipe Pipeline::parts_of(const load::ColumnSource& column_source, const tra
 
 Index Pipeline::least_valid(const StepRecipe& recipe) const {
   const bool allows_gaps = preparation_.gaps == Gaps::mean || preparation_.gaps == Gaps::iterate;
-  const double share = allows_gaps ? preparation_.min_valid.value_or(usual_min_valid) : 1;
+  const double share = preparation_.gaps == Gaps::keep ? preparation_.min_valid.value_or(0)
+                       : allows_gaps                   ? preparation_.min_valid.value_or(usual_min_valid)
+                                                       : 1;
   const auto least = static_cast<Index>(std::ceil(share * real(recipe.sampled_steps - empty_steps_) - 1e-9));
   if (preparation_.gaps != Gaps::iterate || preparation_.min_valid) return least;
   // The modes reach any point whose own mean, climatology, trend and scale leave some of it to fit.
@@ -253,10 +256,13 @@ Index Pipeline::least_valid(const StepRecipe& recipe) const {
 }
 
 StepRecipe Pipeline::recipe(Index variable, double trend_origin) const {
-  StepRecipe recipe = parts_of(column_sources_[variable], sampling_, terms().cycle);
-  recipe.centres = preparation_.anomaly != Anomaly::none;
+  const bool keeps_base = purpose_ == Purpose::values && preparation_.base;
+  StepRecipe recipe =
+      parts_of(column_sources_[variable], sampling_, keeps_base ? sampling_.cycle() : terms().cycle);
+  recipe.centres = purpose_ == Purpose::modes ? preparation_.anomaly != Anomaly::none
+                                              : preparation_.anomaly == Anomaly::mean && !keeps_base;
   recipe.standardizes = preparation_.standardize;
-  recipe.keeps_gaps = preparation_.gaps == Gaps::iterate;
+  recipe.keeps_gaps = preparation_.gaps == Gaps::iterate || preparation_.gaps == Gaps::keep;
   for (const dataset::Sample& sample : sampling_.unfiltered().samples) {
     if (preparation_.detrend)
       recipe.trend_years.push_back(sampling_.unfiltered().trend_time(sample) - trend_origin);

@@ -19,18 +19,22 @@ struct StepRecipe : transform::Recipe {
   std::vector<Index> step_of_part;  ///< The first.
 };
 
+/// The rows of modes are centred whatever climatology is removed. Values that are written are not.
+enum class Purpose : std::uint8_t { modes, values };
+
 /// The same on every rank. Its members refer to each other, so it stays where it is made.
 class Pipeline {
  public:
   /// Collective. It keeps the steps that all variables have, and of those the ones that are needed. The
   /// climatology is fitted unless the cycle of one is `given`.
   Pipeline(const parallel::Communicator& comm, TransformedFields fields, spec::Preparation preparation,
-           const std::optional<cf::AnnualCycle>& given, Journal& journal);
+           const std::optional<cf::AnnualCycle>& given, Journal& journal, Purpose purpose = Purpose::modes);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline() = default;
 
   [[nodiscard]] const spec::Preparation& preparation() const { return preparation_; }
+  [[nodiscard]] Purpose purpose() const { return purpose_; }
   [[nodiscard]] Index size() const { return std::ssize(column_sources_); }
   [[nodiscard]] std::span<const transform::TransformedField> fields() const { return fields_.boxes; }
   [[nodiscard]] std::span<const transform::TransformedField> bands() const { return fields_.bands; }
@@ -51,6 +55,7 @@ class Pipeline {
   /// over time. That takes more memory, and lets the means allow for gaps. The column sources stay where they
   /// are.
   void hold_source_steps(const parallel::Communicator& comm);
+  [[nodiscard]] bool holds_source_steps() const { return !source_steps_.empty(); }
 
   /// Collective. Takes the steps that no variable has a value in out of use, unless they are to be filled
   /// from the modes.
@@ -73,6 +78,7 @@ class Pipeline {
                                     const transform::Sampling& sampling, cf::AnnualCycle cycle) const;
 
   spec::Preparation preparation_;
+  Purpose purpose_;
   TransformedFields fields_;
   transform::Sampling sampling_;
   load::Parts parts_;

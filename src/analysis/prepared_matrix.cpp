@@ -10,13 +10,11 @@
 #include "solve/driver.hpp"
 
 namespace eofkit::analysis {
-namespace {
 
 using transform::TransformedField;
 
-/// Turns what preparation found, over all ranks, into errors and notices.
-void judge(const transform::Record& record, Index kept_points, const StepRecipe& recipe,
-           const TransformedField& transformed, const Pipeline& pipeline, Journal& journal) {
+void judge_rows(const transform::Record& record, Index kept_points, const StepRecipe& recipe,
+                const TransformedField& transformed, const Pipeline& pipeline, Journal& journal) {
   const spec::Preparation& preparation = pipeline.preparation();
   const dataset::Field& source = transformed.source;
   if (preparation.gaps == Gaps::error && record.first_gap_point != transform::Record::nowhere) {
@@ -29,7 +27,8 @@ void judge(const transform::Record& record, Index kept_points, const StepRecipe&
         transformed.field().grid.describe_point(record.first_gap_point),
         has_date ? " on " + transformed.steps.timeline.describe(step) : "");
   }
-  const std::string enough = preparation.gaps == Gaps::drop || preparation.gaps == Gaps::error
+  const std::string enough = preparation.gaps == Gaps::keep && !preparation.min_valid ? "the base period"
+                             : preparation.gaps == Gaps::drop || preparation.gaps == Gaps::error
                                  ? "every sample"
                              : preparation.gaps == Gaps::iterate && !preparation.min_valid
                                  ? "at least " + counted(recipe.least_valid, "sample")
@@ -38,18 +37,18 @@ void judge(const transform::Record& record, Index kept_points, const StepRecipe&
   if (kept_points == 0)
     throw input_error("{}: no point is valid in {}. Use <gaps mean> with a lower <min-valid>.",
                       source.subject(), enough);
-  if (record.varying_points == 0 &&
-      (recipe.terms() > (recipe.standardizes ? 1 : 0) || recipe.band.values.cols() > 0)) {
+  const bool lacks_variance = record.varying_points == 0 && pipeline.purpose() == Purpose::modes;
+  if (lacks_variance && (recipe.terms() > (recipe.standardizes ? 1 : 0) || recipe.band.values.cols() > 0)) {
     throw input_error(
         "{} has no variance left once its climatology, band mean or trend is removed. Add more data, or "
         "remove less.",
         source.subject());
   }
-  if (record.varying_points == 0 && preparation.filter) {
+  if (lacks_variance && preparation.filter) {
     throw input_error("{} has no variance in the periods of {}. Check the variable, or choose other periods.",
                       source.subject(), preparation.filter->words);
   }
-  if (record.varying_points == 0) {
+  if (lacks_variance) {
     throw input_error(
         "{} is constant in time at every point, so it has no variance and no EOFs. Check the variable "
         "(<var>) and the sample axis (<time-dim>).",
@@ -59,25 +58,14 @@ void judge(const transform::Record& record, Index kept_points, const StepRecipe&
   if (record.dropped_points > 0)
     journal.notice("Dropped {}{} with gaps, keeping those valid in {}.",
                    counted(record.dropped_points, "point"), whose, enough);
-  if (record.filled_values > 0) {
+  if (record.filled_values > 0 && preparation.gaps != Gaps::keep) {
     journal.notice("Filled {} at {}{} {} ({:.2g}% of the values).", counted(record.filled_values, "gap"),
                    counted(record.filled_points, "point"), whose,
-                   preparation.gaps == Gaps::iterate ? "by iteration"
-                   : recipe.terms() > 0              ? "with zero anomaly"
-                                                     : "with each point's mean",
+                   preparation.gaps == Gaps::iterate                            ? "by iteration"
+                   : recipe.terms() > 0 && pipeline.purpose() == Purpose::modes ? "with zero anomaly"
+                                                                                : "with each point's mean",
                    100 * real(record.filled_values) / real(kept_points) / real(recipe.filled_samples()));
   }
-}
-
-void require_workable(double squared_norm, const TransformedField& transformed, bool is_weighted) {
-  if (solve::is_workable(squared_norm)) return;
-  throw parallel::SharedError(
-      squared_norm == 0 && is_weighted
-          ? input_error("{} has no variance where its weights are above zero. Try <weights none>.",
-                        transformed.source.subject())
-          : input_error(
-                "{}: its sum of squares, {:g}, is too extreme to work with. Convert it to other units.",
-                transformed.source.subject(), squared_norm));
 }
 
 void report_filling(const methods::GapFilling& filling, Journal& journal) {
@@ -101,6 +89,19 @@ void report_filling(const methods::GapFilling& filling, Journal& journal) {
         "The filled values had not settled: the last pass changed the modes by {:.1e}. Try fewer "
         "<fill-modes>, or a higher <min-valid>.",
         filling.last_change);
+}
+
+namespace {
+
+void require_workable(double squared_norm, const TransformedField& transformed, bool is_weighted) {
+  if (solve::is_workable(squared_norm)) return;
+  throw parallel::SharedError(
+      squared_norm == 0 && is_weighted
+          ? input_error("{} has no variance where its weights are above zero. Try <weights none>.",
+                        transformed.source.subject())
+          : input_error(
+                "{}: its sum of squares, {:g}, is too extreme to work with. Convert it to other units.",
+                transformed.source.subject(), squared_norm));
 }
 
 /// Collective.
@@ -136,7 +137,8 @@ void prepare_variable(runtime::RunContext& context, const OpenMatrix& open, cons
   }
   field.prepare(context.machine(), transformed.field(), std::move(recipe), context.journal());
   comm.from_root([&] {
-    judge(field.record(), field.total_points(), field.recipe(), transformed, pipeline, context.journal());
+    judge_rows(field.record(), field.total_points(), field.recipe(), transformed, pipeline,
+               context.journal());
   });
   field.weights =
       dataset::weights_at(comm, transformed.field(), open.weights[variable], field.points, field.squares);

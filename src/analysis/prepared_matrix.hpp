@@ -61,6 +61,11 @@ struct PreparedMatrix {
                                             const Workload& workload, MatrixPlan plan,
                                             parallel::Progress& progress, io::ReadLog* log = nullptr);
 
+/// Turns what preparation found, over all ranks, into errors and notices.
+void judge_rows(const transform::Record& record, Index kept_points, const StepRecipe& recipe,
+                const transform::TransformedField& transformed, const Pipeline& pipeline, Journal& journal);
+void report_filling(const methods::GapFilling& filling, Journal& journal);
+
 /// A number for each of the parts' points that tells it from those of all other variables and ranks.
 [[nodiscard]] std::vector<Index> joined_labels(
     const Pipeline& pipeline, const std::function<std::span<const Index>(Index variable)>& points_of);

@@ -1,6 +1,7 @@
 #include "commands/eof_spec.hpp"
 
 #include "commands/report.hpp"
+#include "commands/steps_spec.hpp"
 #include "io/arrow/arrow.hpp"
 #include "io/writer.hpp"
 #include "results/modes/pc_file.hpp"
@@ -11,15 +12,7 @@ namespace {
 /// With the choices that others imply.
 EofRequest completed(EofRequest request) {
   if (!request.index.empty() && request.svd.modes == 0 && request.svd.variance == 0) request.svd.modes = 1;
-  // A climatology is removed before seasons are averaged, and a year is a season.
-  if (Preparation& steps = request.preparation;
-      steps.resample == Resample::year && (steps.season + steps.months).empty() &&
-      (steps.anomaly == Anomaly::monthly || steps.anomaly == Anomaly::daily)) {
-    steps.season = "ANN";
-    steps.resample = request.input.variables.size() < 2  ? Resample::none
-                     : steps.anomaly == Anomaly::monthly ? Resample::month
-                                                         : Resample::day;
-  }
+  request.preparation = with_implied_steps(request.preparation, std::ssize(request.input.variables));
   return request;
 }
 
@@ -79,16 +72,15 @@ EofSpec parse_eof(const EofRequest& given) {
   if (const double count = request.effective_samples; count != 0 && !(count >= 1 && std::isfinite(count)))
     throw input_error("<effective-samples> must be 1 or more, not {:g}.", count);
   spec.run = spec::parse_run("eof", eof_options(), request);
-  spec.matrix.preparation = spec::parse(request.preparation);
+  if (request.preparation.gaps == Gaps::keep)
+    throw input_error(
+        "modes need a value everywhere, so they cannot have <gaps keep>. Use <gaps mean> or <gaps drop>.");
+  spec.matrix.preparation = parse_steps(request.preparation, spec.run);
   spec.matrix.weights = spec::parse(request.weights, request.weight_variable);
   spec.matrix.balance = request.balance;
   spec.matrix.is_of_an_index = !request.index.empty();
-  spec.run.other_inputs = {spec::file_of(spec.matrix.weights.variable),
-                           spec::file_of(spec.matrix.preparation.factor)};
+  spec.run.other_inputs.push_back(spec::file_of(spec.matrix.weights.variable));
   spec.run.writes_tables = request.index.empty() && io::has_parquet_suffix(request.output);
-  spec.run.keeps_to_box = !spec.matrix.preparation.remove_mean;
-  if (const auto& factor = spec.matrix.preparation.factor; factor && factor->path.empty())
-    spec.run.factor = factor->variable;
   spec.maps = parse_maps(request.maps);
   if (!request.sign.empty()) spec.sign = parse_sign(request.sign);
   spec.scenario = parse_scenario(request);

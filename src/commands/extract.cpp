@@ -1,8 +1,11 @@
 #include <cmath>
 
 #include "analysis/explain.hpp"
+#include "analysis/prepared/prepared_places.hpp"
+#include "analysis/prepared/sheet_queries.hpp"
 #include "analysis/streaming/area_mean.hpp"
 #include "analysis/streaming/place_series.hpp"
+#include "commands/steps_spec.hpp"
 #include "eofkit/queries.hpp"
 #include "io/arrow/arrow.hpp"
 #include "results/modes/pc_file.hpp"
@@ -21,6 +24,7 @@ struct ExtractSpec {
   std::string stations;
   bool mean = false;
   spec::Weighting weights;
+  std::optional<spec::Preparation> preparation;
 };
 
 ExtractSpec parse_extract(const ExtractRequest& request) {
@@ -31,7 +35,6 @@ ExtractSpec parse_extract(const ExtractRequest& request) {
   spec.run.refuse_output(
       {".html", ".json", ".txt", ".xlsx", ".zarr"},
       "series are written as CSV, Parquet or NetCDF. End the name in .csv, .parquet or .nc.");
-  spec.run.keeps_to_box = request.mean;
   if (request.mean == (!request.places.empty() || !request.stations.empty()))
     throw input_error("ask either for places, with <at LAT,LON> or <stations FILE>, or for <mean true>.");
   if (!request.mean && request.weights != Weights::automatic)
@@ -39,6 +42,9 @@ ExtractSpec parse_extract(const ExtractRequest& request) {
   spec.weights = spec::parse(request.weights, request.weight_variable);
   for (const std::string& place : request.places) spec.places.push_back(dataset::parse_site(place));
   spec.run.other_inputs = {spec.stations, spec::file_of(spec.weights.variable)};
+  spec.run.keeps_to_box = true;
+  spec.preparation = commands::parse_any_steps(request.preparation, spec.run);
+  spec.run.keeps_to_box &= request.mean;
   return spec;
 }
 
@@ -76,87 +82,124 @@ class SeriesOutput {
   std::unique_ptr<results::SeriesFile> file_;
 };
 
-runtime::MemoryPlan plan_extract(runtime::RunContext& context, const load::Survey& survey, Footprints parts,
-                                 Index series) {
-  context.journal().end_phase("open");
-  if (io::has_parquet_suffix(context.run().output))
-    parts.push_back({"row groups", results::parquet_series_bytes(survey.samples(), series)});
-  parts.push_back(SeriesOutput::footprint(survey.samples()));
-  return context.plan_memory(std::move(parts));
+/// What the output holds.
+Footprints series_footprints(const analysis::PreparedField& prepared, Index series) {
+  const Index samples = std::ssize(prepared.written(0).timeline.samples);
+  Footprints parts = {SeriesOutput::footprint(samples)};
+  if (io::has_parquet_suffix(prepared.context().run().output))
+    parts.push_back({"row groups", results::parquet_series_bytes(samples, series)});
+  return parts;
 }
 
-void finish_extract(runtime::RunContext& context, const load::Survey& survey, SeriesOutput& output) {
-  context.journal().end_phase("read");
+runtime::MemoryPlan plan_extract(const analysis::PreparedField& prepared, Footprints parts, Index series) {
+  append(parts, series_footprints(prepared, series));
+  return prepared.context().plan_memory(std::move(parts));
+}
+
+void finish_extract(const analysis::PreparedField& prepared, SeriesOutput& output) {
+  prepared.context().journal().end_phase("read");
   output.close();
-  results::Stats stats;
-  runtime::add_counts(stats, survey.counts());
-  context.finish(std::move(stats));
+  prepared.commit();
 }
 
-QueryResult extract_mean(runtime::RunContext& context, load::Survey& survey, Weights kind) {
+QueryResult extract_mean(analysis::PreparedField& prepared, Weights kind) {
+  runtime::RunContext& context = prepared.context();
+  runtime::Machine& machine = context.machine();
   Journal& journal = context.journal();
-  const dataset::Field& field = survey.field();
-  const dataset::WeightRecipe weights =
-      context.comm().from_root([&] { return dataset::choose_weights(field, kind, journal); });
-  analysis::AreaMean area_mean(survey, context.machine().threads());
-  const runtime::MemoryPlan memory = plan_extract(context, survey, area_mean.footprints(), 1);
-  if (context.run().explain) return {analysis::explain_query(context.machine(), field, memory)};
+  const dataset::Field& field = prepared.written(0);
+  const dataset::WeightRecipe weights = context.comm().from_root(
+      [&] { return dataset::choose_weights(prepared.source(0).field(), kind, journal); });
+  if (!context.run().explain) journal.info("Weights: {}.", weights.description);
+  journal.end_phase("open");
 
-  journal.info("Weights: {}.", weights.description);
-  const std::vector<double> means = area_mean.run(memory, weights, journal);
-  survey.check_values();
+  std::vector<double> means;
+  if (prepared.is_of_maps()) {
+    load::Survey survey(context.comm(), machine.pool(), prepared.source(0), journal);
+    analysis::AreaMean area_mean(survey, machine.threads());
+    const runtime::MemoryPlan memory = plan_extract(prepared, area_mean.footprints(), 1);
+    if (context.run().explain) return {analysis::explain_query(machine, prepared.source(0).source(), memory)};
+    if (prepared.read(survey, [&] { means = area_mean.run(memory, weights, journal); }))
+      prepared.finish(survey);
+  }
+  if (!prepared.is_of_maps()) {  // That pass may have found as much.
+    analysis::SheetUse use = analysis::use_for_mean(prepared);
+    append(use.parts, series_footprints(prepared, 1));
+    analysis::SheetPass pass(prepared, 0, std::move(use));
+    if (context.run().explain) return {pass.explain()};
+    means = analysis::mean_of_sheets(prepared, pass, weights);
+  }
   if (std::ranges::all_of(means, [](double mean) { return std::isnan(mean); }))
     throw parallel::SharedError(
         input_error("{}: every selected value is missing or has no weight. Check the data and the selection.",
-                    field.subject()));
+                    prepared.source(0).source().subject()));
 
-  results::SeriesSet set{.field = field,
-                         .provenance = runtime::provenance(context.run().command, field, journal)};
+  results::SeriesSet set{.field = field, .provenance = prepared.provenance()};
   set.provenance.set("weights", weights.description);
   SeriesOutput output(context, set);
-  output.write({0, survey.samples()}, means);
-  finish_extract(context, survey, output);
+  output.write({0, std::ssize(means)}, means);
+  finish_extract(prepared, output);
   return {fmt::format("{}: the mean of {} at {}\n", field.variable.name,
-                      counted(field.selected_points, "point"), counted(survey.samples(), "sample"))};
+                      counted(field.selected_points, "point"), counted(std::ssize(means), "sample"))};
 }
 
-QueryResult extract_places(runtime::RunContext& context, load::Survey& survey, std::span<const Site> sites) {
-  const dataset::Field& field = survey.field();
-  analysis::PlaceSeries series(survey, sites, context.machine().threads());
-  results::SeriesSet set{field};
-  Index columns = std::ssize(sites);
-  const std::vector<bool> is_horizontal = dataset::HorizontalCells::horizontal_axes(field);
-  for (Index axis = 0; axis < std::ssize(is_horizontal); ++axis) {
-    if (!is_horizontal[axis]) columns *= field.kept_count(set.layer_axes.emplace_back(axis));
-  }
-  const runtime::MemoryPlan memory = plan_extract(context, survey, series.footprints(), columns);
-  if (context.run().explain) return {analysis::explain_query(context.machine(), field, memory)};
-
+/// Gives the set its stations, and returns a line for each.
+std::string add_stations(std::span<const Site> sites, std::span<const dataset::HorizontalCells::Cell> cells,
+                         results::SeriesSet& set) {
   std::string description;
-  for (const dataset::HorizontalCells::Cell& cell : series.find_cells(memory)) {
+  for (const dataset::HorizontalCells::Cell& cell : cells) {
     const Site& site = sites[set.stations.size()];
     set.stations.push_back({site.name, cell.latitude, cell.longitude});
     description += fmt::format("{}: the cell at {}, {:.0f} km away\n", site.name,
                                dataset::place_name(cell.latitude, cell.longitude),
                                dataset::kilometres_between(site, cell));
   }
-  set.provenance = runtime::provenance(context.run().command, field, context.journal());
+  return description;
+}
 
-  SeriesOutput output(context, set);
-  series.read(memory, [&](Range samples, std::span<const double> rows) { output.write(samples, rows); });
-  survey.check_values();
-  finish_extract(context, survey, output);
+QueryResult extract_places(analysis::PreparedField& prepared, std::span<const Site> sites, bool has_steps) {
+  runtime::RunContext& context = prepared.context();
+  const dataset::Field& field = prepared.written(0);
+  results::SeriesSet set{field};
+  Index columns = std::ssize(sites);
+  const std::vector<bool> is_horizontal =
+      context.comm().agree([&] { return dataset::HorizontalCells::horizontal_axes(field); });
+  for (Index axis = 0; axis < std::ssize(is_horizontal); ++axis) {
+    if (!is_horizontal[axis]) columns *= field.kept_count(set.layer_axes.emplace_back(axis));
+  }
+  context.journal().end_phase("open");
+
+  std::string description;
+  std::optional<SeriesOutput> output;
+  const auto create_output = [&](std::span<const dataset::HorizontalCells::Cell> cells) {
+    description = add_stations(sites, cells, set);
+    set.provenance = prepared.provenance();
+    output.emplace(context, set);
+  };
+  const auto write = [&](Range samples, std::span<const double> rows) { output->write(samples, rows); };
+  if (has_steps) {
+    analysis::PreparedPlaces series(prepared, sites, series_footprints(prepared, columns));
+    if (context.run().explain) return {series.explain()};
+    create_output(series.find_cells());
+    series.read(write);
+  } else {
+    load::Survey survey(context.comm(), context.machine().pool(), prepared.source(0), context.journal());
+    analysis::PlaceSeries series(survey, sites, context.machine().threads());
+    const runtime::MemoryPlan memory = plan_extract(prepared, series.footprints(), columns);
+    if (context.run().explain) return {analysis::explain_query(context.machine(), field, memory)};
+    create_output(series.find_cells(memory));
+    series.read(memory, write);
+    prepared.finish(survey);
+  }
+  finish_extract(prepared, output.value());
   return {description};
 }
 
 QueryResult run_extract(const parallel::Communicator& comm, const ExtractSpec& request, Journal& journal) {
   runtime::RunContext context(comm, request.run, journal);
   const std::vector<Site> sites = comm.from_root([&] { return sites_of(request); });
-  const dataset::Field field = context.open(request.weights.variable);
-  const load::ColumnSource source(field);
-  load::Survey survey(comm, context.machine().pool(), source, journal);
-  return request.mean ? extract_mean(context, survey, request.weights.kind)
-                      : extract_places(context, survey, sites);
+  analysis::PreparedField prepared(context, request.preparation, request.weights.variable);
+  return request.mean ? extract_mean(prepared, request.weights.kind)
+                      : extract_places(prepared, sites, request.preparation.has_value());
 }
 
 }  // namespace

@@ -116,6 +116,17 @@ std::span<const Option<RechunkRequest>> rechunk_options() {
   return table.options;
 }
 
+std::span<const Option<PrepareRequest>> prepare_options() {
+  using R = PrepareRequest;
+  static const auto table = Table<R>()
+                                .add(&R::input, input_options())
+                                .under("Output")
+                                .add("o,output", "FILE", &R::output, "CF NetCDF-4 (.nc) or Zarr (.zarr)")
+                                .add(&R::preparation, preparation_options())
+                                .add(running_options<R>());
+  return table.options;
+}
+
 std::span<const Option<ExtractRequest>> extract_options() {
   using R = ExtractRequest;
   static const auto table =
@@ -126,6 +137,7 @@ std::span<const Option<ExtractRequest>> extract_options() {
           .add("stations", "FILE.csv", &R::stations, "The same for a table with name,lat,lon")
           .add("mean", "", &R::mean, "The weighted mean of the selection")
           .add(weights_option<R>("Series"))
+          .add(&R::preparation, preparation_options())
           .under("Output")
           .add("o,output", "FILE", &R::output, "CSV (.csv), Parquet (.parquet) or CF NetCDF-4 (.nc)")
           .add(running_options<R>());
@@ -139,6 +151,7 @@ std::span<const Option<StatsRequest>> stats_options() {
                                 .under("Output")
                                 .add("o,output", "FILE", &R::output, "CF NetCDF-4")
                                 .add("by", "", &R::by, "Statistics for each group of samples")
+                                .add(&R::preparation, preparation_options())
                                 .add(running_options<R>());
   return table.options;
 }

@@ -7,7 +7,7 @@ template <> std::vector<std::string> words_for<Overlap>() { return {"error", "fi
 template <> std::vector<std::string> words_for<ValidRange>() { return {"auto", "apply", "ignore"}; }
 template <> std::vector<std::string> words_for<TimeStamp>() { return {"auto", "start", "end"}; }
 template <> std::vector<std::string> words_for<Accumulations>() { return {"error", "difference", "rate", "keep"}; }
-template <> std::vector<std::string> words_for<Gaps>() { return {"mean", "drop", "error", "iterate"}; }
+template <> std::vector<std::string> words_for<Gaps>() { return {"mean", "drop", "error", "iterate", "keep"}; }
 template <> std::vector<std::string> words_for<Anomaly>() { return {"mean", "none", "monthly", "daily"}; }
 template <> std::vector<std::string> words_for<Io>() { return {"independent", "collective", "posix"}; }
 template <> std::vector<std::string> words_for<Vertical>() { return {"none", "integral", "mean"}; }
@@ -78,7 +78,8 @@ Table<P> preparation_options() {
            "By another field, or a number with any units: '4.1e6 J m-3 K-1'")
       .add("vertical", "", &P::vertical, "Collapse each column by the thickness of its layers")
       .add("resample", "", &P::resample, "The mean of the valid steps in each period")
-      .add("gaps", "", &P::gaps, "Fill with zero anomaly, drop the point, stop, or fill from the modes")
+      .add("gaps", "", &P::gaps,
+           "Fill with the mean, drop the point, stop, or fill from the modes; eof cannot keep them")
       .add("min-valid", "F", &P::min_valid,
            "Keep points valid in this fraction of samples; 0.5, less with --gaps iterate")
       .add<ModeCount>("fill-modes", "N", &P::fill_modes,

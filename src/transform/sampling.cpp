@@ -35,6 +35,10 @@ Sampling::Sampling(const Steps& steps, const dataset::Timeline& source, const sp
     take_seasons(source, steps.sources, journal);
   }
   if (!given || preparation.remove_mean) choose_base(preparation.base, journal);
+  if (cycle_.kind == Kind::constant && !preparation.remove_mean) {
+    // A point's own mean is over its samples.
+    for (StepRole& role : roles_) role.in_base = role.in_base && role.sample != StepRole::unused;
+  }
   if (preparation.filter) {
     filter_.emplace(preparation, samples_, journal);
     months_after_filter_ = preparation.months;
@@ -60,7 +64,8 @@ dataset::PeriodStart Sampling::guarded_periods() const {
 
 void Sampling::choose_cycle(const spec::Preparation& preparation,
                             const std::optional<cf::AnnualCycle>& given) {
-  if (preparation.anomaly == Anomaly::mean && preparation.remove_mean) cycle_.kind = Kind::constant;
+  if (preparation.anomaly == Anomaly::mean && (preparation.remove_mean || preparation.base))
+    cycle_.kind = Kind::constant;
   const bool is_daily = preparation.anomaly == Anomaly::daily;
   if (!is_daily && preparation.anomaly != Anomaly::monthly) return;
   const std::string option = is_daily ? phrase("<anomaly daily>") : phrase("<anomaly monthly>");

@@ -195,3 +195,18 @@ def test_a_catalog_stands_for_its_files(ranks):
     xr.testing.assert_allclose(eofkit.eof("all.json", modes=2), eofkit.eof(files, modes=2))
     with pytest.raises(TypeError, match="takes paths"):
         eofkit.catalog(sst(), "all.json")
+
+
+def test_prepare_extract_and_stats():
+    field = sst()
+    anomalies = (field.groupby("time.month") - field.groupby("time.month").mean()).drop_vars("month")
+    xr.testing.assert_allclose(eofkit.prepare(field, anomaly="monthly").sst, anomalies)
+    one_map = field.isel(time=0, drop=True)
+    xr.testing.assert_allclose(eofkit.prepare(one_map, multiply=2).sst, 2 * one_map)
+    for at in ((50, 30), ["50N,30E", (0, 0)]):
+        series = eofkit.extract(field, at=at, anomaly="monthly").sst.isel(station=0)
+        np.testing.assert_allclose(series, anomalies.sel(lat=50, lon=30), atol=1e-12)
+    xr.testing.assert_allclose(
+        eofkit.stats(field, anomaly="monthly")["max"], anomalies.max("time", skipna=False)
+    )
+    assert "Memory" in eofkit.prepare(field, detrend=True, explain=True)

@@ -28,6 +28,7 @@ void GroupMoments::plan_tasks(Index room) {
   std::vector<std::vector<Index>> samples(ceil_div(std::ssize(groups_.labels), batch_size_));
   for (Index sample = 0; sample < survey_.samples(); ++sample)
     samples[groups_.of_sample[sample] / batch_size_].push_back(sample);
+  stretches_.clear();
   for (std::vector<Index>& own : samples) stretches_.push_back(survey_.stretches(std::move(own)));
 
   const Index tasks = survey_.blocks().count() * std::ssize(stretches_);

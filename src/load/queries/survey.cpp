@@ -90,6 +90,7 @@ Footprint Survey::readers(int threads, double more_bytes) const {
 }
 
 void Survey::open(int threads) {
+  if (files_) return;
   files_ = comm_.agree([&] { return std::make_unique<OpenColumns>(source_); });
   const bool is_float32 = source_.layout().value_size == bytes_of<float>;
   while (std::ssize(readers_) < threads)
@@ -143,9 +144,6 @@ void Survey::read_at(std::span<const Index> places, Range samples,
   run({.count = share.size(), .activity = "reading", .run = read_cluster});
 }
 
-bool Survey::check_values() const {
-  require(files_->reasons_to_reread(comm_).empty(), "transforms that one pass settles");
-  return files_->check_values(comm_);
-}
+bool Survey::check_values() const { return files_->check_values(comm_); }
 
 }  // namespace eofkit::load

@@ -40,7 +40,7 @@ class Survey {
   [[nodiscard]] Footprint open_files() const { return {"open files", source_.open_bytes()}; }
   /// For up to so many threads, each of which holds `more_bytes` for its own work.
   [[nodiscard]] Footprint readers(int threads, double more_bytes) const;
-  /// Collective, before any of the rest. `threads` is the same on every rank.
+  /// Collective, before any of the rest. `threads` is the same on every rank. A second call changes nothing.
   void open(int threads);
   [[nodiscard]] int threads() const { return static_cast<int>(readers_.size()); }
 
@@ -60,6 +60,7 @@ class Survey {
   /// Collective. Judges the values read so far, and returns whether any is valid.
   bool check_values() const;
   [[nodiscard]] io::ReadCounts counts() const { return files_->counts(); }
+  [[nodiscard]] const OpenColumns& files() const { return *files_; }
 
  private:
   using Reader = std::variant<std::unique_ptr<TileSource<float>>, std::unique_ptr<TileSource<double>>>;

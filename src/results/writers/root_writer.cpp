@@ -13,9 +13,10 @@ void Contents::add(HeldVariable held) {
 }
 
 std::unique_ptr<io::Writer> Contents::create(const io::StagedFile& file, WriterFactory* factory) const {
-  file.check_room(io::data_size(schema_));
+  const std::string url = file.staging_url();
+  if (url.empty()) file.check_room(io::data_size(schema_));
   return about(file.path(), [&] {
-    std::unique_ptr<io::Writer> writer = factory(file.staging_path(), schema_, {});
+    std::unique_ptr<io::Writer> writer = factory(url.empty() ? file.staging_path() : url, schema_, {});
     const std::span added = std::span(schema_.variables).last(values_.size());
     for (std::size_t i = 0; i < added.size(); ++i) {
       if (!values_[i].empty()) writer->write(added[i].name, whole(added[i].shape), values_[i]);

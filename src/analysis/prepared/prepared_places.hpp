@@ -1,0 +1,67 @@
+// The prepared series of the cells nearest to some places, for `extract --at` with steps of preparation.
+//
+// Only a prepared series shows whether its cell is valid. So the nearest cell of each site is read and
+// prepared, and then ever more around the sites that have found none. Gaps that are filled from the modes
+// need the whole field.
+#pragma once
+
+#include "analysis/prepared/sheet_pass.hpp"
+#include "core/storage/scratch_file.hpp"
+#include "dataset/grid/horizontal_cells.hpp"
+
+namespace eofkit::analysis {
+
+/// Each site has a series for each layer. All members are collective.
+class PreparedPlaces {
+ public:
+  using Cell = dataset::HorizontalCells::Cell;
+
+  /// `output` is what the writing of the series holds.
+  PreparedPlaces(PreparedField& field, std::span<const dataset::Site> sites, Footprints output);
+
+  [[nodiscard]] std::string explain() const;
+  /// Returns the nearest valid cell for each site, whose series it keeps.
+  [[nodiscard]] std::vector<Cell> find_cells();
+  /// Calls `write(samples, rows)` for one batch of samples after another. Only rank 0's rows hold the values.
+  void read(const std::function<void(Range, std::span<const double>)>& write) const;
+
+ private:
+  struct Candidate {
+    Index site = 0;
+    Cell cell;
+  };
+  /// Those of some places, on rank 0.
+  struct Series {
+    std::vector<double> values;
+    Index stride = 0;
+    std::vector<bool> has_value;
+  };
+
+  void plan();
+  /// Each is false, or nothing, if the source has changed, as `PreparedField::read` says.
+  [[nodiscard]] bool search();
+  [[nodiscard]] bool try_cells(std::span<const Candidate> candidates);
+  [[nodiscard]] std::optional<Series> series_at(std::span<const Index> places);
+  void keep(Index series, std::span<const double> values);
+
+  PreparedField& field_;
+  const parallel::Communicator& comm_;
+  std::span<const dataset::Site> sites_;
+  Footprints output_;
+  dataset::SelectedVariable selected_;
+  std::vector<Index> layers_;  ///< What each adds to a cell's place.
+  Index samples_;
+  std::optional<SeriesReader> reader_;
+  std::optional<SheetPass> pass_;  ///< In place of that.
+  std::optional<runtime::MemoryPlan> memory_;
+  Footprint candidates_;
+  Footprint kept_;
+  Footprint batch_;
+
+  // On rank 0.
+  std::vector<std::optional<Cell>> cells_;
+  std::vector<double> values_;          ///< Series after series.
+  std::optional<ScratchFile> spilled_;  ///< The same, if they do not fit.
+};
+
+}  // namespace eofkit::analysis
