@@ -138,7 +138,10 @@ void add_index_name(CLI::App& command, EofRequest& request) {
 
 template <class Request>
 void add_modes_file(CLI::App& command, Request& request) {
-  command.add_option("MODES", request.modes, "A NetCDF file that eof or index wrote")
+  command
+      .add_option("MODES", request.modes,
+                  std::is_same_v<Request, ReportRequest> ? "A NetCDF file that eof, index or project wrote"
+                                                         : "A NetCDF file that eof or index wrote")
       ->required()
       ->type_name("");
 }
@@ -159,8 +162,8 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
               project_options(), invocation, add_modes_file<ProjectRequest>);
   add_command(app, "reconstruct", "Rebuild the field from saved modes", reconstruct_examples, reconstruct,
               reconstruct_options(), invocation, add_modes_file<ReconstructRequest>);
-  add_command(app, "report", "Draw saved modes on one HTML page", report_examples, report, report_options(),
-              invocation, add_modes_file<ReportRequest>);
+  add_command(app, "report", "Draw saved modes, or a projection, on one HTML page", report_examples, report,
+              report_options(), invocation, add_modes_file<ReportRequest>);
   add_command(app, "info", "Describe the files, and what eof would make of them", info_examples, info,
               info_options(), invocation);
   add_command(app, "catalog", "Save what opening many files finds, as one input", catalog_examples, catalog,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -81,10 +82,17 @@ void Console::print(const EofResult& result) {
 
 void Console::print(const ProjectResult& result) {
   if (!result.plan.empty()) return print(result.plan);
-  std::string table = fmt::format("{:>5} {:>13} {:>9}\n", "mode", "variance", "fraction");
-  for (std::size_t j = 0; j < result.variances.size(); ++j)
-    table += fmt::format("{:>5} {:>#13.7g} {:>8.2f}%\n", j + 1, result.variances[j],
+  const std::vector<double>& correlations = result.pattern_correlations;
+  std::string table = fmt::format("{:>5} {:>13} {:>9}{}\n", "mode", "variance", "fraction",
+                                  correlations.empty() ? "" : "  pattern correlation");
+  for (std::size_t j = 0; j < result.variances.size(); ++j) {
+    table += fmt::format("{:>5} {:>#13.7g} {:>8.2f}%", j + 1, result.variances[j],
                          100 * result.variance_fractions[j]);
+    if (!correlations.empty())
+      table += fmt::format("{:>21}",
+                           std::isnan(correlations[j]) ? "none" : fmt::format("{:.3f}", correlations[j]));
+    table += "\n";
+  }
   print(table);
 }
 

@@ -76,7 +76,7 @@ def project(
 ) -> xr.Dataset: ...
 @_with_options
 def project(modes: PathOrDataset, data: Data, **options: object) -> Any:
-    """`pc` of other data on the modes that `eof` gave, after the same selection and preparation."""
+    """`pc` of other data on the modes that `eof` gave, with its own `eof` and their `pattern_correlation`."""
     return run("project", modes, data, options)
 
 
@@ -125,7 +125,7 @@ def reconstruct(modes: PathOrDataset, /, **options: object) -> xr.Dataset:
 
 @_with_options
 def report(modes: PathOrDataset, /, output: str | os.PathLike[str], **options: object) -> None:
-    """Draws the modes that `eof` gave, or the first `modes=N`, on one HTML page."""
+    """Draws what `eof` or `project` gave, or its first `modes=N`, on one HTML page."""
     run("report", modes, None, options | {"output": output})
 
 

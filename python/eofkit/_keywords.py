@@ -52,12 +52,14 @@ def _texts(option: Option, value: object) -> Iterator[str]:
         yield "true" if value else "false"
     elif option.is_repeatable and isinstance(value, Mapping):
         for key, item in value.items():
-            separator = "/" if option.name == "grib" else ":"
+            separator = {"grib": "/", "convert": ","}.get(option.name, ":")
             yield f"{key}={_joined(_as_slice(item) if option.name == 'isel' else item, separator)}"
     elif option.name == "at" and isinstance(value, list | tuple | np.ndarray):
         # Each place is a pair or its text, and a lone pair needs no list.
         are_places = all(np.ndim(item) > 0 or "," in str(item) for item in value)
         yield from (_joined(place, ",") for place in (value if are_places else [value]))
+    elif option.name == "convert" and isinstance(value, list | tuple) and "=" not in _joined(value, ","):
+        yield _joined(value, ",")
     elif option.is_repeatable and (isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1):
         yield from map(_word, value)  # type: ignore[call-overload]
     elif option.name == "sign" and isinstance(value, list | tuple) and value:

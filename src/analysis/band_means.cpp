@@ -33,6 +33,7 @@ Workload band_workload(const runtime::Machine& machine, const Pipeline& pipeline
           .samples = std::ssize(pipeline.sampling().roles()),
           .svd = {.modes = 1},
           .solves = false,
+          .writes_patterns = false,
           .terms = pipeline.sampling().cycle().terms(),
           .parts = {band_sums(pipeline, variable, machine.threads())},
           .rewrites_rows = true,

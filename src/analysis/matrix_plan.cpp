@@ -93,7 +93,7 @@ class Planner {
     terms_ = own_rows * 8 * real(workload.terms);
     plan_.matrix = own_rows * row_bytes_;
     plan_.narrowing = narrowing_of(workload);
-    plan_.patterns = own_rows * 8 * real(plan_.job.count) + terms_;
+    plan_.patterns = own_rows * 8 * real(workload.solves ? plan_.job.count : workload.svd.modes) + terms_;
 
     // Ranks are balanced to within a tenth, and a few bricks. Each row has its point, address, mean and
     // weight, and work on those.
@@ -164,7 +164,7 @@ class Planner {
                         {"terms", plan_.patterns_fit || terms_ == 0 ? terms_ : pattern_blocks, 0,
                          after_reading | phase::writing},
                         {"patterns", plan_.patterns_fit ? plan_.patterns - terms_ : pattern_blocks, 0,
-                         phase::finishing | (work_.solves ? phase::writing : 0)}};
+                         phase::finishing | (work_.writes_patterns ? phase::writing : 0)}};
     if (work_.solves) {
       parts.push_back({"solver", plan_.cost.bytes, later_stages_, phase::solving, 0.5});
       parts.push_back({"finish", solve::finish_bytes(job), 0, phase::finishing});

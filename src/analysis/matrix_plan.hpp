@@ -23,7 +23,8 @@ struct Workload {
   std::span<const load::ColumnSource> column_sources;  ///< All are held at once.
   Index samples = 0;
   SvdOptions svd;
-  bool solves = true;              ///< Otherwise `svd` only gives the number of patterns.
+  bool solves = true;  ///< Otherwise `svd` only gives the number of patterns.
+  bool writes_patterns = true;
   Index terms = 0;                 ///< Numbers that are kept for each point, besides its mean and patterns.
   Footprints parts;                ///< Of the work on the rows other than solving.
   bool rewrites_rows = false;      ///< Or prepares them in a way that cannot be repeated in each pass.

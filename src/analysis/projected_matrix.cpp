@@ -13,15 +13,16 @@ linalg::View as_column(std::span<double> values) {
 
 /// Points that the modes did not use get zeros. Returns how many they did use.
 Index read_patterns(const results::SavedMaps& maps, std::span<const Index> points,
-                    std::vector<double>& weights, Index first_row, linalg::TallMatrix& patterns) {
+                    std::vector<double>& weights, Index first_row, ProjectedMatrix& matrix) {
   weights.resize(points.size());
   maps.read("weight", points, as_column(weights));
   Index used = 0;
-  patterns.fill({first_row, first_row + std::ssize(points)}, [&](Range rows, linalg::View block) {
+  matrix.patterns.fill({first_row, first_row + std::ssize(points)}, [&](Range rows, linalg::View block) {
     maps.read("eof", points.subspan(rows.begin - first_row, rows.size()), block);
     for (Index i = 0; i < block.rows; ++i) {
       double& weight = weights[rows.begin - first_row + i];
       for (Index j = 0; j < block.cols; ++j) weight = std::isnan(block(i, j)) ? NAN : weight;
+      matrix.is_used[rows.begin + i] = weight >= 0;
       used += weight >= 0 ? 1 : 0;
       if (weight >= 0) continue;
       weight = 0;
@@ -79,6 +80,7 @@ Pipeline open_like_saved(runtime::RunContext& context, const results::SavedModes
                          const SavedAnalysis& analysis) {
   TransformedFields fields = open_transformed(context, analysis.input(context), analysis.preparation(),
                                               std::nullopt, true, context.journal());
+  analysis.convert_units(fields);
   for (std::size_t i = 0; i < fields.boxes.size(); ++i) analysis.match(fields.boxes[i], saved.variables()[i]);
   const spec::Preparation preparation =
       context.comm().agree([&] { return analysis.preparation_for(fields.boxes[0]); });
@@ -117,16 +119,32 @@ ProjectedMatrix prepare_like_saved(runtime::RunContext& context, const results::
   matrix.patterns = comm.agree([&] {
     return linalg::TallMatrix(own_rows, saved.modes(), plan.patterns_fit ? "" : context.machine().scratch());
   });
+  matrix.is_used.resize(own_rows);
   std::vector<const matrix::PanelSource*> sources;
   for (Index i = 0, first_row = 0; i < pipeline.size(); first_row += std::ssize(matrix.fields[i++].points)) {
     FieldRows& field = matrix.fields[i];
-    const Index present = comm.agree(
-        [&] { return read_patterns(maps[i], field.points, field.weights, first_row, matrix.patterns); });
+    const Index present =
+        comm.agree([&] { return read_patterns(maps[i], field.points, field.weights, first_row, matrix); });
     note_absent_points(pipeline.fields()[i], saved, i, comm.sum(present), journal);
     sources.push_back(&field.source());
   }
   matrix.rows = std::make_unique<matrix::StackedRows>(std::move(sources));
   return matrix;
+}
+
+results::OwnPatterns take_own_patterns(runtime::Machine& machine, const Pipeline& pipeline,
+                                       linalg::ConstView series, ProjectedMatrix& matrix) {
+  methods::ComparedRows compared = {
+      *matrix.rows, matrix.is_used, {}, pipeline.preparation().min_valid.value_or(usual_min_valid)};
+  Index rows = 0;
+  for (const FieldRows& field : matrix.fields)
+    compared.first_rows.push_back(std::exchange(rows, rows + std::ssize(field.points)));
+  results::OwnPatterns own;
+  own.correlations =
+      methods::replace_by_own_patterns(machine.comm(), machine.pool(), compared, series, matrix.patterns);
+  own.values = std::move(matrix.patterns);
+  for (FieldRows& field : matrix.fields) own.points.push_back(std::move(field.points));
+  return own;
 }
 
 }  // namespace eofkit::analysis

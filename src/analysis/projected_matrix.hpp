@@ -4,6 +4,7 @@
 #include "analysis/field_rows.hpp"
 #include "analysis/saved_analysis.hpp"
 #include "matrix/stacked_rows.hpp"
+#include "results/modes/projection_file.hpp"
 
 namespace eofkit::analysis {
 
@@ -11,6 +12,7 @@ struct ProjectedMatrix {
   std::vector<FieldRows> fields;
   std::unique_ptr<matrix::StackedRows> rows;  ///< With NaN in their gaps, and the saved weights.
   linalg::TallMatrix patterns;  ///< A row for each of those, of zeros where the modes have none.
+  std::vector<bool> is_used;    ///< Whether they have one.
   load::ReadReport reading;
 };
 
@@ -21,5 +23,10 @@ struct ProjectedMatrix {
                                                  const results::SavedModes& saved,
                                                  const SavedAnalysis& analysis, Pipeline& pipeline,
                                                  const Workload& workload, MatrixPlan plan);
+
+/// Collective. Regresses the rows on their projected series, in one more pass. It takes the matrix's patterns
+/// and points.
+[[nodiscard]] results::OwnPatterns take_own_patterns(runtime::Machine& machine, const Pipeline& pipeline,
+                                                     linalg::ConstView series, ProjectedMatrix& matrix);
 
 }  // namespace eofkit::analysis

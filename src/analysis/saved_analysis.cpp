@@ -1,7 +1,6 @@
 #include "analysis/saved_analysis.hpp"
 
 #include "analysis/saved_options.hpp"
-#include "cf/units.hpp"
 #include "core/text.hpp"
 #include "dataset/catalog/variable_files.hpp"
 #include "transform/maps/transform_list.hpp"
@@ -92,14 +91,6 @@ void SavedAnalysis::match(TransformedField& transformed, const SavedVariable& sa
   const dataset::Field& field = transformed.field();
   const auto regridding = comm_.from_root([&] {
     return about(who, [&]() -> std::optional<dataset::Regridding> {
-      if (transformed.units.empty() != saved.units.empty()) {
-        journal_.notice("Only one of {} and the modes states its units, '{}'. They are taken to be the same.",
-                        transformed.name(), transformed.units + saved.units);
-      } else if (!cf::are_same_units(transformed.units, saved.units)) {
-        throw input_error(
-            "it has the units '{}', and the modes have '{}'. Convert it, or correct the attribute.",
-            transformed.units, saved.units);
-      }
       for (const auto& transform : transformed.transforms)
         transform->check_against(saved.attributes(), journal_);
       if (!field.rows.form_a_grid())
@@ -113,6 +104,12 @@ void SavedAnalysis::match(TransformedField& transformed, const SavedVariable& sa
   if (regridding->interpolates)
     journal_.info("Interpolating {} bilinearly onto the grid of the modes.", transformed.name());
   transform::regrid(transformed, *regridding, saved.patterns);
+}
+
+void SavedAnalysis::convert_units(TransformedFields& fields) const {
+  const bool removes_own_mean = is_own() && preparation().anomaly != Anomaly::none;
+  convert_to_saved_units(comm_, {saved_, preparation(), request_.conversions, removes_own_mean}, fields,
+                         journal_);
 }
 
 void SavedAnalysis::keep_to_months_of_climatology(const dataset::Timeline& steps,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/band_means.hpp"
+#include "analysis/comparison/saved_units.hpp"
 #include "analysis/saved_options.hpp"
 #include "eofkit/modes.hpp"
 #include "results/modes/saved_modes.hpp"
@@ -13,6 +14,8 @@ namespace eofkit::analysis {
 struct ProjectSpec {
   spec::Run run;
   std::string modes;
+  std::vector<StatedConversion> conversions;
+  std::string report;  ///< Empty for none.
   Climatology climatology = Climatology::saved;
   spec::Dates base;
   bool regrid = false;
@@ -33,7 +36,9 @@ class SavedAnalysis {
   }
   /// The request's, with those saved choices that the saved coordinates do not tell.
   [[nodiscard]] spec::Input input(const runtime::RunContext& context) const;
-  /// Checks the field's units and layers, and puts it on the saved grid.
+  /// Brings each variable to the saved units.
+  void convert_units(TransformedFields& fields) const;
+  /// Checks the field's layers, and puts it on the saved grid.
   void match(transform::TransformedField& transformed, const results::SavedVariable& saved) const;
   /// The saved preparation, as far as the field's dates allow. Not collective.
   [[nodiscard]] spec::Preparation preparation_for(const transform::TransformedField& transformed) const;

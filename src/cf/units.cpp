@@ -3,63 +3,20 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <memory>
-#include <mutex>
 #include <regex>
 #include <vector>
 
-#include <udunits2.h>
-
+#include "cf/udunits.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
 namespace eofkit::cf {
 namespace {
 
-constexpr std::size_t longest_units = 200;  // std::regex recurses once for each character.
-
-/// What climate files mean by words that UDUNITS lacks or takes for something else, such as coulombs and
-/// millibarns.
-std::string as_meant(std::string_view units) {
-  const auto rule = [](const char* spelling, const char* name) {
-    return std::pair(std::regex(spelling, std::regex::icase), name);
-  };
-  static const std::array rules = {
-      rule(R"(\b10(?:\*\*|\^)([-+]?[0-9]+))", "1e$1"),
-      rule(R"(\*\*|\^)", ""),
-      rule(R"(^m/s$)", "m/s"),
-      rule(R"((\bdeg(rees?|\.)?|°)[ _]?(c(elsius|entigrade)?)\b|\bcelsius\b|^c$)", "degC"),
-      rule(R"((\bdeg(rees?|\.)?|°)[ _]?f(ahrenheit)?\b)", "degF"),
-      rule(R"((\bdeg(rees?|\.)?|°)[ _]?k(elvin)?\b|\bkelvins?\b|^k$)", "K"),
-      rule(R"(\b(mb|hpa)\b)", "hPa"),
-      rule(R"(^pa$)", "Pa"),
-      rule(R"(\bgpm\b)", "m"),
-      rule(R"(\b(psu|pss(-?78)?)\b)", "psu"),
-      rule(R"(^(dimensionless|unitless|fraction|~|\(0 ?- ?1\))$)", "1"),
-      rule(R"( per )", "/")};
-  std::string text(trim(units));
-  for (const auto& [spelling, name] : rules) text = std::regex_replace(text, spelling, name);
-  return text;
-}
-
 /// The number by which a value in the units `from` is multiplied to be in the units `to`, if there is one.
-/// The library has global state, and takes 20 ms to read its database, so it starts when first needed.
 std::optional<double> conversion(const std::string& from, const std::string& to) {
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  static const ut_system* const system = [] {
-    ut_set_error_message_handler(ut_ignore);
-    return ut_read_xml(nullptr);
-  }();
-  if (system == nullptr)
-    throw failure("the database of UDUNITS-2 cannot be read. Name its udunits2.xml in UDUNITS2_XML_PATH.");
-  using Parsed = std::unique_ptr<ut_unit, decltype(&ut_free)>;
-  const Parsed source(ut_parse(system, from.c_str(), UT_UTF8), ut_free);
-  const Parsed target(ut_parse(system, to.c_str(), UT_UTF8), ut_free);
-  const std::unique_ptr<cv_converter, decltype(&cv_free)> converter(
-      ut_get_converter(source.get(), target.get()), cv_free);
-  if (!converter || !(std::abs(cv_convert_double(converter.get(), 0)) < 1e-9)) return std::nullopt;
-  return cv_convert_double(converter.get(), 1);
+  const auto line = udunits_conversion(from, to);
+  return line && line->offset == 0 ? std::optional(line->factor) : std::nullopt;
 }
 
 bool is_near(std::optional<double> number, double wanted) {
@@ -108,10 +65,8 @@ bool are_same_units(std::string_view a, std::string_view b) {
   // To UDUNITS, a fraction by moles and one by mass are both 1.
   const auto says = [&](int i, const char* word) { return texts.at(i).find(word) != std::string::npos; };
   if (says(0, "mol") != says(1, "mol") && says(says(0, "mol") ? 1 : 0, "kg")) return false;
-  if (conversion(texts[0], texts[0]) && conversion(texts[1], texts[1])) {
-    // UDUNITS also converts between reciprocals, for which 0 gives no number.
+  if (conversion(texts[0], texts[0]) && conversion(texts[1], texts[1]))
     return is_near(conversion(texts[0], texts[1]), 1);
-  }
   // Case does not matter in words that it does not know, unless they are like mgC.
   static const std::regex prefixed(".[a-z]+[A-Z].*");
   std::array terms = {terms_of(texts[0]), terms_of(texts[1])};

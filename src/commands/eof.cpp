@@ -93,7 +93,7 @@ EofResult analyse(const parallel::Communicator& comm, const EofSpec& spec, comma
   workload.needs_row_moments = spec.maps.correlation;
   workload.has_more_per_row |= spec.maps.correlation || spec.request.rotation != Rotation::none || spec.sign;
   append(workload.parts, analysis::SamplingErrors::footprints(open.pipeline.sampling()));
-  workload.parts.push_back(commands::prepare_for_report(context, spec.request, open.pipeline));
+  workload.parts.push_back(commands::prepare_for_report(context, spec.request.report, open.pipeline));
   if (spec.run.explain)
     return {.plan = analysis::explain(context.machine(), workload, spec.scenario, open.describe_weights())};
 
@@ -120,7 +120,8 @@ EofResult run_eof(const parallel::Communicator& comm, const EofSpec& spec, Journ
   commands::DraftModes draft;
   EofResult result = analyse(comm, spec, draft, journal);
   // The modes are in place by now, and their memory is free.
-  commands::report_after_eof(comm, spec.request, draft, journal);
+  commands::report_afterwards(comm, spec.run, spec.request.report, draft,
+                              "the modes are saved, but not their report", journal);
   return result;
 }
 

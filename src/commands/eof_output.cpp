@@ -130,7 +130,7 @@ std::unique_ptr<io::StagedFile> write_eof(runtime::RunContext& context, const Eo
   context.finish(stats_of(comm, pipeline, solution, writers));
 
   std::unique_ptr<io::StagedFile> draft;
-  if (!needs_draft_modes(spec.request)) return draft;
+  if (!needs_draft_modes(spec.run, spec.request.report)) return draft;
   comm.from_root([&] { draft = std::make_unique<io::StagedFile>(spec.request.report); });
   results::write_netcdf(comm, draft.get(), analysis, journal);
   return draft;

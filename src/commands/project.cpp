@@ -1,8 +1,9 @@
 #include "analysis/explain.hpp"
 #include "analysis/projected_matrix.hpp"
+#include "commands/report.hpp"
 #include "eofkit/modes.hpp"
 #include "methods/projection.hpp"
-#include "results/modes/pc_file.hpp"
+#include "results/modes/projection_file.hpp"
 #include "runtime/command.hpp"
 
 namespace eofkit {
@@ -22,6 +23,10 @@ ProjectSpec parse_project(const ProjectRequest& request) {
     throw input_error("<base> goes with <climatology own>. The saved climatology has its own.");
   spec.base = spec::given("base", request.base, cf::parse_dates);
   spec.run.other_inputs = {spec.modes};
+  for (const std::string& text : request.conversions)
+    spec.conversions.push_back(analysis::parse_conversion(text));
+  spec.report = request.report;
+  if (!spec.report.empty()) commands::check_page_name(spec.report);
   return spec;
 }
 
@@ -66,23 +71,67 @@ ProjectResult result_of(const methods::Projection& projection) {
   return result;
 }
 
-/// On rank 0.
-void write_series(const runtime::RunContext& context, const ProjectSpec& request,
-                  const results::SavedModes& saved, const analysis::Pipeline& pipeline,
-                  const ProjectResult& result) {
-  if (request.run.output.empty()) return;
-  const results::PcSeries series = {pipeline.fields()[0].source, pipeline.sampling().samples(), result.pcs};
+/// On rank 0. Says where the data's own patterns are missing, or are not what the saved ones are.
+void judge_patterns(const ProjectResult& result, const results::SavedModes& saved, Journal& journal) {
+  const std::vector<double>& correlations = result.pattern_correlations;
+  const auto is_missing = [](double value) { return std::isnan(value); };
+  if (correlations.empty() || result.samples == 1) return;
+  if (const Index missing = std::ranges::count_if(correlations, is_missing); missing > 0)
+    journal.notice(
+        "There is no pattern correlation for {}, such as mode {}: its series or its pattern does not vary, "
+        "or "
+        "has too few values.",
+        counted(missing, "mode"), std::ranges::find_if(correlations, is_missing) - correlations.begin() + 1);
+  if (saved.schema().attributes.text("rotate") == "promax")
+    journal.notice(
+        "Promax series are correlated. The saved patterns are regressions on all together, and the data's "
+        "own "
+        "on each alone, so even the same data has pattern correlations below 1.");
+}
+
+Attributes provenance_of(const runtime::RunContext& context, const ProjectSpec& request,
+                         const results::SavedModes& saved, const analysis::Pipeline& pipeline) {
+  if (!context.comm().is_root()) return {};
   Attributes provenance = runtime::provenance(request.run.command, pipeline.sources(), context.journal());
   provenance.set("modes", saved.path());
   provenance.set("modes_command", saved.schema().attributes.text("command"));
   provenance.set("whose_climatology", spec::word_for(request.climatology));
-  if (results::is_table_output(request.run.output))
-    return results::write_pcs_as_table(*context.output(), series, provenance);
-  results::write_projection(*context.output(), series,
-                            {result.variances, result.variance_fractions, result.total_variance}, provenance);
+  return provenance;
 }
 
-ProjectResult run_project(const parallel::Communicator& comm, const ProjectSpec& spec, Journal& journal) {
+/// Collective. Commits the output, and returns any draft that a report needs in its place.
+commands::DraftModes write_results(runtime::RunContext& context, const ProjectSpec& spec,
+                                   const results::ProjectionResults& projection, results::Stats stats) {
+  const parallel::Communicator& comm = context.comm();
+  parallel::release_free_memory();
+  if (results::is_table_output(spec.run.output)) {
+    comm.from_root(
+        [&] { results::write_pcs_as_table(*context.output(), projection.series, projection.provenance); });
+  } else if (!spec.run.output.empty()) {
+    results::write_projection(comm, context.output(), projection, context.journal());
+  }
+  context.finish(std::move(stats));
+
+  commands::DraftModes draft;
+  if (!commands::needs_draft_modes(spec.run, spec.report)) return draft;
+  comm.from_root([&] { draft = std::make_unique<io::StagedFile>(spec.report); });
+  results::write_projection(comm, draft.get(), projection, context.journal());
+  return draft;
+}
+
+/// Collective. Before the long read, makes sure that the disk takes both sets of patterns.
+void check_room_for_maps(const runtime::RunContext& context, const results::SavedModes& saved) {
+  if (context.run().output.empty() || results::is_table_output(context.run().output)) return;
+  Index points = 0;
+  for (const results::SavedVariable& variable : saved.variables())
+    points += variable.patterns->selected_points;
+  context.comm().from_root(
+      [&] { context.output()->check_room(2 * bytes_of<double> * saved.modes() * points); });
+}
+
+/// Collective. All but the report, which `draft` may be for.
+ProjectResult project_and_compare(const parallel::Communicator& comm, const ProjectSpec& spec,
+                                  commands::DraftModes& draft, Journal& journal) {
   const results::SavedModes saved(comm, spec.modes);
   const analysis::SavedAnalysis analysis(comm, spec, saved, journal);
   spec::Run run = spec.run;
@@ -92,35 +141,60 @@ ProjectResult run_project(const parallel::Communicator& comm, const ProjectSpec&
   analysis::Pipeline pipeline = open_like_saved(context, saved, analysis);
 
   const Index samples = pipeline.sampling().sample_count();
+  const bool compares = !results::is_table_output(spec.run.output) || !spec.report.empty();
   analysis::Workload workload = {.column_sources = pipeline.column_sources(),
                                  .samples = samples,
                                  .svd = {.modes = saved.modes()},
                                  .solves = false,
+                                 .writes_patterns = compares,
                                  .terms = saved.terms().size(),
                                  .rewrites_rows = true,
                                  .has_more_per_row = true};
   workload.parts = {
       {"fits", methods::projection_bytes(samples, saved.modes(), machine.threads()), 0, phase::finishing},
-      {"saved maps", 4.0 * mebibyte, 0, phase::preparing | phase::finishing}};
+      {"saved maps", 4.0 * mebibyte, 0,
+       phase::preparing | phase::finishing | (compares ? phase::writing : 0)},
+      commands::prepare_for_report(context, spec.report, pipeline)};
   append(workload.parts, band_footprints(machine, pipeline));
   append(workload.parts, pipeline.filter_footprints(machine.threads()));
   if (spec.run.explain) return {.plan = explain(machine, workload, {.cap = spec.run.budget.memory}, {})};
   const analysis::MatrixPlan plan = plan_matrix(machine, workload);
+  check_room_for_maps(context, saved);
   journal.end_phase("open");
 
   analysis::ProjectedMatrix matrix = prepare_like_saved(context, saved, analysis, pipeline, workload, plan);
   const methods::Projection projection =
       methods::project(comm, machine.pool(), *matrix.rows, matrix.patterns,
                        analysis.preparation().anomaly != Anomaly::none, machine.spare_after_reading());
+  comm.from_root([&] { judge(projection, pipeline.sampling().samples(), saved, analysis, journal); });
+  const results::OwnPatterns own =
+      compares ? take_own_patterns(machine, pipeline, projection.series, matrix) : results::OwnPatterns();
   results::Stats stats;
+  stats.add("held_as", pipeline.fits_float32() ? "float32" : "float64");
   runtime::add_reading(stats, matrix.reading);
   matrix = {};  // So that writing does not add to the peak of memory.
   journal.end_phase("solve");
 
-  comm.from_root([&] { judge(projection, pipeline.sampling().samples(), saved, analysis, journal); });
   ProjectResult result = result_of(projection);
-  comm.from_root([&] { write_series(context, spec, saved, pipeline, result); });
-  context.finish(std::move(stats));
+  result.pattern_correlations = own.correlations.joint;
+  comm.from_root([&] { judge_patterns(result, saved, journal); });
+  draft = write_results(context, spec,
+                        {saved,
+                         {pipeline.fields()[0].source, pipeline.sampling().samples(), result.pcs},
+                         result.variances,
+                         result.variance_fractions,
+                         result.total_variance,
+                         own,
+                         provenance_of(context, spec, saved, pipeline)},
+                        std::move(stats));
+  return result;
+}
+
+ProjectResult run_project(const parallel::Communicator& comm, const ProjectSpec& spec, Journal& journal) {
+  commands::DraftModes draft;
+  ProjectResult result = project_and_compare(comm, spec, draft, journal);
+  commands::report_afterwards(comm, spec.run, spec.report, draft,
+                              "the projection is saved, but not its report", journal);
   return result;
 }
 

@@ -43,7 +43,7 @@ ReportSpec parse_report(const ReportRequest& request) {
 }
 
 ReportResult run_report(const parallel::Communicator& comm, const ReportSpec& request, Journal& journal) {
-  const results::SavedModes saved(comm, request.modes);
+  const results::SavedModes saved(comm, request.modes, results::SavedModes::Takes::also_projections);
   runtime::RunContext context(comm, request.run, journal);
   if (request.count > saved.modes() && request.count != all_modes)
     journal.notice("{} has only {}, and not the {} asked for.", request.modes, counted(saved.modes(), "mode"),
@@ -67,9 +67,9 @@ ReportResult run_report(const parallel::Communicator& comm, const ReportSpec& re
 
 }  // namespace
 
-bool commands::needs_draft_modes(const EofRequest& request) {
-  return !request.report.empty() && (request.output.empty() || results::is_table_output(request.output) ||
-                                     io::has_hdf5_suffix(request.output));
+bool commands::needs_draft_modes(const spec::Run& run, const std::string& page) {
+  return !page.empty() &&
+         (run.output.empty() || results::is_table_output(run.output) || io::has_hdf5_suffix(run.output));
 }
 
 void commands::check_page_name(const std::string& path) {
@@ -77,11 +77,11 @@ void commands::check_page_name(const std::string& path) {
     throw input_error("{}: the report is a web page. End the name in .html.", path);
 }
 
-Footprint commands::prepare_for_report(const runtime::RunContext& context, const EofRequest& request,
+Footprint commands::prepare_for_report(const runtime::RunContext& context, const std::string& page,
                                        const analysis::Pipeline& pipeline) {
-  if (request.report.empty()) return {"report"};
+  if (page.empty()) return {"report"};
   const double bytes = context.comm().from_root([&] {
-    const std::string& page = request.report;
+    const spec::Run& run = context.run();
     for (const std::string& source : context.sources()) {
       if (io::is_same_file(page, source) || io::lies_inside(page, source))
         throw input_error(
@@ -89,11 +89,11 @@ Footprint commands::prepare_for_report(const runtime::RunContext& context, const
             source);
     }
 
-    for (const std::string& other : {request.output, request.stats, request.checkpoints.folder}) {
+    for (const std::string& other : {run.output, run.stats, run.checkpoints.folder}) {
       if (!other.empty() && io::resolved(other) == io::resolved(page))
         throw input_error("{}: it is named by <report> and by another option. Give each its own file.", page);
     }
-    if (!request.explain) const io::StagedFile trial(page);
+    if (!run.explain) const io::StagedFile trial(page);
     double memory = 0;
     for (const transform::TransformedField& transformed : pipeline.fields())
       memory = std::max(memory, html::page_memory(transformed.field(), pipeline.sampling().sample_count()));
@@ -102,24 +102,24 @@ Footprint commands::prepare_for_report(const runtime::RunContext& context, const
   return {"report", bytes, 0, phase::after};
 }
 
-void commands::report_after_eof(const parallel::Communicator& comm, const EofRequest& request,
-                                const DraftModes& draft, Journal& journal) {
-  if (request.report.empty() || request.explain) return;
+void commands::report_afterwards(const parallel::Communicator& comm, const spec::Run& run,
+                                 const std::string& page, const DraftModes& draft,
+                                 std::string_view what_failed, Journal& journal) {
+  if (page.empty() || run.explain) return;
   parallel::release_free_memory();
   try {
     std::unique_ptr<io::StagedFile> file;
-    comm.from_root([&] { file = std::make_unique<io::StagedFile>(request.report); });
-    const std::string modes = comm.from_root([&] { return draft ? draft->staging_path() : request.output; });
-    const std::string description = draw_page(comm, results::SavedModes(comm, modes), 0, file.get(), journal);
+    comm.from_root([&] { file = std::make_unique<io::StagedFile>(page); });
+    const std::string modes = comm.from_root([&] { return draft ? draft->staging_path() : run.output; });
+    const results::SavedModes saved(comm, modes, results::SavedModes::Takes::also_projections);
+    const std::string description = draw_page(comm, saved, 0, file.get(), journal);
     comm.from_root([&] { file->commit(); });
     journal.info("Drew {}.", description);
   } catch (const parallel::SharedError& error) {
-    const std::string retry =
-        " To try that again, run: " +
-        spec::command_line("report", report_options(), ReportRequest{request.output, request.report});
-    throw parallel::SharedError(
-        {error.kind(), fmt::format("the modes are saved, but not their report: {}{}", error.draft(),
-                                   needs_draft_modes(request) ? "" : retry)});
+    const std::string retry = " To try that again, run: " +
+                              spec::command_line("report", report_options(), ReportRequest{run.output, page});
+    throw parallel::SharedError({error.kind(), fmt::format("{}: {}{}", what_failed, error.draft(),
+                                                           needs_draft_modes(run, page) ? "" : retry)});
   }
 }
 

@@ -53,6 +53,21 @@ void write_maps(SharedOutput& output, std::span<const Stack> stacks, const Shape
       journal);
 }
 
+/// Collective. The stretches of the maps are dealt to the writers.
+void copy_maps(SharedOutput& output, const Variable& stack, const Shape& grid,
+               const ResultFile::Copier& copy) {
+  const BlockGrid stretches = BlockGrid::of_size(grid, slab_points);
+  const Index count = volume(stack.shape) / volume(grid) * stretches.count();
+  output.comm().agree([&] {
+    for (Index i = output.own_place().value_or(count); i < count; i += std::ssize(output.writers())) {
+      const Box box = stretches.box(i % stretches.count());
+      std::vector<double> values = copy(i / stretches.count(), box);
+      mark_missing(values);
+      output.write(stack.name, box_of_map(stack, i / stretches.count(), box), values);
+    }
+  });
+}
+
 }  // namespace
 
 void ResultFile::add_grid(const dataset::Field& field, std::string name, std::vector<Index> places) {
@@ -61,6 +76,12 @@ void ResultFile::add_grid(const dataset::Field& field, std::string name, std::ve
 
 Attributes& ResultFile::add_maps(Index grid, Output output, Picker pick) {
   return entries_.emplace_back(Entry{Kind::maps, std::move(output), {}, grid, std::move(pick)}).attributes;
+}
+
+Attributes& ResultFile::add_copied_maps(Index grid, Output output, Copier copy) {
+  Attributes& attributes = add_maps(grid, std::move(output), {});
+  entries_.back().copy = std::move(copy);
+  return attributes;
 }
 
 Attributes& ResultFile::add_table(Output output, std::vector<double> values) {
@@ -131,12 +152,16 @@ Index ResultFile::write(const parallel::Communicator& comm, const io::StagedFile
   std::vector<Variable> large;
   std::vector<std::vector<Stack>> stacks(grids_.size());
   for (const Entry& entry : entries_) {
-    if (entry.kind == Kind::maps)
-      stacks[entry.grid].push_back({large.emplace_back(variable_of(entry, series, grids)), entry.pick});
+    if (entry.kind == Kind::maps) large.push_back(variable_of(entry, series, grids));
+    if (entry.pick) stacks[entry.grid].push_back({large.back(), entry.pick});
   }
   SharedOutput output(comm, writer, large);
   for (std::size_t i = 0; i < grids_.size(); ++i)
     write_maps(output, stacks[i], grids[i].shape(), grids_[i].places, journal);
+  for (const Entry& entry : entries_) {
+    if (entry.copy)
+      copy_maps(output, variable_of(entry, series, grids), grids[entry.grid].shape(), entry.copy);
+  }
   return output.close();
 }
 

@@ -23,6 +23,8 @@ class ResultFile {
  public:
   /// Gives one map's values at some of this rank's points, with NaN for missing.
   using Picker = std::function<void(Index map, std::span<const Index> own, std::span<double> values)>;
+  /// Gives all of one map's values in a box of its grid, with NaN for missing.
+  using Copier = std::function<std::vector<double>(Index map, const Box& box)>;
 
   /// `samples` is the timeline of `source`, or one made from it. Fields and timelines must outlive this.
   ResultFile(const dataset::Field& source, const dataset::Timeline& samples, std::string title,
@@ -33,6 +35,8 @@ class ResultFile {
   void add_grid(const dataset::Field& field, std::string name, std::vector<Index> places);
   /// A map for each entry of the dimensions, which come before the grid's. No rank holds a whole one.
   Attributes& add_maps(Index grid, Output output, Picker pick);
+  /// The same for maps that any rank can fetch, such as those of another file.
+  Attributes& add_copied_maps(Index grid, Output output, Copier copy);
 
   /// These count on rank 0 only. Values are row-major. Further attributes can be set on the result.
   Attributes& add_table(Output output, std::vector<double> values);
@@ -59,6 +63,7 @@ class ResultFile {
     Index grid = -1;  ///< This and the picker are for maps.
     Picker pick;
     Attributes attributes;
+    Copier copy;  ///< In place of the picker.
   };
 
   struct Grid {

@@ -43,7 +43,10 @@ std::span<const Option<ProjectRequest>> project_options() {
           .add(&R::input, input_options())
           .under("Output")
           .add("o,output", "FILE", &R::output, "CF NetCDF-4 (.nc), CSV (.csv) or Parquet (.parquet)")
+          .add("report", "FILE.html", &R::report, "Also write a page of the saved and the new patterns")
           .under("Projecting")
+          .add("convert", "[VAR=]FACTOR[,OFFSET]", &R::conversions,
+               "To the saved units, where those do not settle it; repeatable")
           .add("climatology", "", &R::climatology, "Whose mean, climatology and trend are removed")
           .add("base", "A:B", &R::base, "The period of its own climatology; by default the saved one")
           .add("regrid", "", &R::regrid, "Interpolate bilinearly onto the saved grid")

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "cf/conversion.hpp"
+#include "dataset/catalog/typical_size.hpp"
 #include "linalg/blas.hpp"
 
 namespace eofkit::results {
@@ -37,6 +39,15 @@ class ModeMaps {
     const Attributes& source = transformed_.source.variable.attributes;
     attributes.set("input_type", transformed_.source.fits_float32() ? "float32" : "float64");
     attributes.set("points", ValueType::int64, {real(comm_.sum(std::ssize(part_.points)))});
+    if (const std::string units = source.text("units"); !units.empty()) {
+      attributes.set("input_units", units);
+      // After a product or an integral, the mean no longer shows whether temperatures were anomalies.
+      if (units != transformed_.units) {
+        const double size = comm_.from_root(
+            [&] { return cf::to_kelvins(units) ? dataset::typical_size(transformed_.source) : 0; });
+        if (size > 0) attributes.set("input_size", ValueType::float64, {size});
+      }
+    }
     for (const std::string name : {"long_name", "standard_name"}) {
       if (!source.text(name).empty() && transformed_.units == source.text("units"))
         attributes.set("input_" + name, source.text(name));

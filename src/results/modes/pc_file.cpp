@@ -2,7 +2,6 @@
 
 #include "core/text.hpp"
 #include "io/arrow/arrow.hpp"
-#include "results/result_file.hpp"
 
 namespace eofkit::results {
 
@@ -27,21 +26,6 @@ void write_pcs_as_table(const io::StagedFile& file, const PcSeries& series, cons
     output->write({0, std::ssize(series.timeline.samples)}, series.rows);
     output->close();
   });
-}
-
-void write_projection(const io::StagedFile& file, const PcSeries& series, const ExplainedVariance& explained,
-                      const Attributes& provenance) {
-  ResultFile result(series.field, series.timeline,
-                    "Projection of " + base_name(series.field.variable.name) + " on saved modes", provenance);
-  const Dimension mode = result.add_numbered({"mode", series.modes()}, "mode number");
-  result
-      .add_series({"pc", "coefficient of the saved eof", "1", {mode}},
-                  {series.rows.begin(), series.rows.end()})
-      .set("_FillValue", ValueType::float64, {cf::default_real_fill});
-  result.add_table({"variance", "weighted variance that the mode explains", "", {mode}}, explained.variances);
-  result.add_table({"variance_fraction", "fraction of the total variance", "1", {mode}}, explained.fractions);
-  result.add_table({"total_variance", "weighted variance of the field"}, {explained.total});
-  std::move(result).write(file);
 }
 
 }  // namespace eofkit::results

@@ -1,4 +1,4 @@
-// Principal components alone: the outputs of `project`, and the series of modes as a table.
+// Principal components alone, as a table.
 #pragma once
 
 #include "results/series_file.hpp"
@@ -13,21 +13,13 @@ struct PcSeries {
   [[nodiscard]] Index modes() const { return std::ssize(rows) / std::ssize(timeline.samples); }
 };
 
-struct ExplainedVariance {
-  std::vector<double> variances;
-  std::vector<double> fractions;
-  double total = 0;
-};
-
 /// The columns are pc1, pc2 and so on, but the first has any `name` that is given.
 [[nodiscard]] SeriesTable table_of(const PcSeries& series, const std::string& name,
                                    const Attributes& provenance);
 
-/// For one rank, both. In CSV, any `remark` ends the header line, in a cell of its own.
+/// For one rank. In CSV, any `remark` ends the header line, in a cell of its own.
 void write_pcs_as_table(const io::StagedFile& file, const PcSeries& series, const Attributes& provenance,
                         const std::string& name = {}, const std::string& remark = {});
-void write_projection(const io::StagedFile& file, const PcSeries& series, const ExplainedVariance& explained,
-                      const Attributes& provenance);
 
 /// Whether it is named as CSV or Parquet.
 [[nodiscard]] bool is_table_output(const std::string& path);

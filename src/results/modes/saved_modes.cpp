@@ -7,22 +7,33 @@
 namespace eofkit::results {
 namespace {
 
+bool holds_projection(const Schema& schema) { return schema.attributes.find("whose_climatology") != nullptr; }
+
 std::vector<std::string> names_in(const Schema& schema) {
-  return split(schema.attributes.text("variable"), "\n");
+  return split(schema.attributes.text(holds_projection(schema) ? "modes_variable" : "variable"), "\n");
 }
 
 std::string suffix_for(const Schema& schema, const std::string& name) {
   return names_in(schema).size() > 1 ? "_" + base_name(name) : "";
 }
 
-void check_origin(const Schema& schema) {
-  const std::vector<double> version = schema.attributes.numbers("eofkit_format_version");
+void check_origin(const Schema& schema, SavedModes::Takes takes) {
+  const bool is_projection = holds_projection(schema);
+  if (is_projection && takes == SavedModes::Takes::modes)
+    throw input_error(
+        "this is a projection, and not a file of modes. Name one that `eofkit eof` wrote, such as {}.",
+        schema.attributes.text("modes"));
+  const std::vector<double> version =
+      schema.attributes.numbers(is_projection ? "eofkit_projection_version" : "eofkit_format_version");
+  if (is_projection && version.empty())
+    throw input_error("this projection holds no patterns. Run `eofkit project` again.");
   if (version.size() != 1 || names_in(schema).empty())
     throw input_error(
         "this is not a file of modes. Name one that `eofkit eof` wrote, before any other input.");
-  if (version[0] > modes_format_version)
+  const int latest = is_projection ? projection_format_version : modes_format_version;
+  if (version[0] > latest)
     throw input_error("it has format version {:g}, and this eofkit reads up to {}. Use a newer eofkit.",
-                      version[0], modes_format_version);
+                      version[0], latest);
   if (schema.find("U") != nullptr)
     throw input_error(
         "plain matrices do not have the grid. Run `eofkit eof` again with an output that ends in .nc.");
@@ -42,6 +53,15 @@ void check_numbering(const dataset::View& view) {
   }
 }
 
+void check_both_patterns(const Schema& schema, const std::string& suffix, Index modes) {
+  const Variable* own = schema.find("eof" + suffix);
+  if (own == nullptr || own->rank() == 0 || own->dimensions[0] != "mode" || own->shape[0] != modes)
+    throw incomplete("eof" + suffix);
+  const Variable* saved = schema.find("saved_eof" + suffix);
+  if (saved == nullptr || saved->dimensions != own->dimensions || saved->shape != own->shape)
+    throw incomplete("saved_eof" + suffix);
+}
+
 dataset::Field open_quietly(const parallel::Communicator& comm, const std::string& path,
                             const spec::Input& input) {
   Journal silent;
@@ -51,28 +71,35 @@ dataset::Field open_quietly(const parallel::Communicator& comm, const std::strin
 }  // namespace
 
 Error incomplete(const std::string& name) {
-  return input_error(
-      "{} is missing, or does not fit the other variables. Use the file as `eofkit eof` wrote it.", name);
+  return input_error("{} is missing, or does not fit the other variables. Use the file as eofkit wrote it.",
+                     name);
 }
 
-SavedModes::SavedModes(const parallel::Communicator& comm, std::string path) : path_(std::move(path)) {
-  comm.from_root([&] { about(path_, [&] { read_header(); }); });
+SavedModes::SavedModes(const parallel::Communicator& comm, std::string path, Takes takes)
+    : path_(std::move(path)) {
+  comm.from_root([&] { about(path_, [&] { read_header(takes); }); });
   comm.broadcast(schema_);
   comm.broadcast(terms_);
+  const auto open_maps = [&](const std::string& name) {
+    dataset::Field maps = open_quietly(comm, path_, {.variables = {name}, .time_dimension = "mode"});
+    maps.halos = {};  // Of the copies of a cell, the one that counts is that with a weight.
+    return std::make_shared<const dataset::Field>(std::move(maps));
+  };
   for (const std::string& name : names_in(schema_)) {
     const std::string suffix = suffix_for(schema_, name);
-    dataset::Field patterns =
-        open_quietly(comm, path_, {.variables = {"eof" + suffix}, .time_dimension = "mode"});
-    patterns.halos = {};  // Of the copies of a cell, the one that counts is that with a weight.
-    variables_.push_back({name, suffix, schema_.find("mean" + suffix)->attributes.text("units"),
-                          std::make_shared<const dataset::Field>(std::move(patterns))});
+    SavedVariable& variable = variables_.emplace_back(SavedVariable{
+        name, suffix, schema_.find((is_projection() ? "eof" : "mean") + suffix)->attributes.text("units")});
+    variable.patterns = open_maps("eof" + suffix);
+    if (is_projection()) variable.compared = open_maps("saved_eof" + suffix);
   }
 }
 
-void SavedModes::read_header() {
+bool SavedModes::is_projection() const { return holds_projection(schema_); }
+
+void SavedModes::read_header(Takes takes) {
   const dataset::View view(path_);
   schema_ = view.schema();
-  check_origin(schema_);
+  check_origin(schema_, takes);
   check_numbering(view);
   const Variable* pc = schema_.find("pc");
   if (pc == nullptr || pc->rank() < 2 || pc->rank() > 3 || pc->dimensions.back() != "mode" ||
@@ -89,6 +116,10 @@ void SavedModes::read_header() {
 
   for (const std::string& name : names_in(schema_)) {
     const std::string suffix = suffix_for(schema_, name);
+    if (is_projection()) {
+      check_both_patterns(schema_, suffix, modes());
+      continue;
+    }
     const Variable* mean = schema_.find("mean" + suffix);
     if (mean == nullptr) throw incomplete("mean" + suffix);
     const auto require_maps = [&](const std::string& stack, const std::vector<Dimension>& leading) {
@@ -141,14 +172,15 @@ SavedMaps::SavedMaps(const SavedModes& saved, const SavedVariable& variable)
   });
 }
 
+std::vector<double> SavedMaps::read_map(const std::string& name, Index map, const Box& box) const {
+  return about(path_, [&] {
+    const auto& [stack, array] = arrays_.at(name);
+    return dataset::read_values(*array, stack, box_of_map(stack, map, box));
+  });
+}
+
 void SavedMaps::read(const std::string& name, const Box& box, linalg::View to) const {
-  for (Index map = 0; map < to.cols; ++map) {
-    const std::vector<double> values = about(path_, [&] {
-      const auto& [stack, array] = arrays_.at(name);
-      return dataset::read_values(*array, stack, box_of_map(stack, map, box));
-    });
-    std::ranges::copy(values, to.col(map).begin());
-  }
+  for (Index map = 0; map < to.cols; ++map) std::ranges::copy(read_map(name, map, box), to.col(map).begin());
 }
 
 void SavedMaps::read(const std::string& name, std::span<const Index> points, linalg::View to) const {

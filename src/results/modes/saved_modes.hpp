@@ -1,9 +1,12 @@
-// Reading back a NetCDF file of modes.
+// Reading back a NetCDF file of modes, or of a projection on some.
 #pragma once
 
 #include "results/modes/modes_file.hpp"
 
 namespace eofkit::results {
+
+/// Stored as `eofkit_projection_version`, in an output of `project`.
+inline constexpr int projection_format_version = 1;
 
 /// The input error for a variable that a modes file should have, and lacks or has in another shape.
 [[nodiscard]] Error incomplete(const std::string& name);
@@ -15,6 +18,7 @@ struct SavedVariable {
   std::string units;
   std::shared_ptr<const dataset::Field>
       patterns;  ///< Its `eof`, with the modes for samples. It gives the grid.
+  std::shared_ptr<const dataset::Field> compared;  ///< In a projection its `saved_eof`, and otherwise null.
 
   [[nodiscard]] const Attributes& attributes() const { return patterns->variable.attributes; }
 };
@@ -22,8 +26,13 @@ struct SavedVariable {
 /// The same on every rank. It holds metadata and axes, and reads the rest when asked.
 class SavedModes {
  public:
-  /// Collective. Throws an input error unless this is a whole file of modes in a known format.
-  SavedModes(const parallel::Communicator& comm, std::string path);
+  enum class Takes : std::uint8_t { modes, also_projections };
+
+  /// Collective. Throws an input error unless this is a whole file of such a kind, in a known format.
+  SavedModes(const parallel::Communicator& comm, std::string path, Takes takes = Takes::modes);
+
+  /// Then it has series and patterns, and none of the other maps.
+  [[nodiscard]] bool is_projection() const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Schema& schema() const { return schema_; }
@@ -39,7 +48,7 @@ class SavedModes {
                                            const spec::Dates& period) const;
 
  private:
-  void read_header();
+  void read_header(Takes takes);
 
   std::string path_;
   Schema schema_;
@@ -56,6 +65,7 @@ class SavedMaps {
   /// `name` has no suffix. As many maps are read as `to` has columns.
   void read(const std::string& name, const Box& box, linalg::View to) const;
   void read(const std::string& name, std::span<const Index> points, linalg::View to) const;
+  [[nodiscard]] std::vector<double> read_map(const std::string& name, Index map, const Box& box) const;
   /// The same for the terms, as `TermLayout` lays them out. `where` is a box or some points.
   void read_terms(const auto& where, linalg::View to) const {
     read("climatology", where, to.columns({0, terms_.trend_column()}));

@@ -34,20 +34,40 @@ std::string attribute_text(const Attribute& attribute) {
   return clipped(join(pieces), most_line_bytes);
 }
 
+/// The first entries of a variable that has one for each mode, or with 0 `modes` a scalar.
+std::vector<double> leading(const results::SavedModes& saved, const dataset::View& view,
+                            const std::string& name, Index modes) {
+  const Variable* variable = saved.schema().find(name);
+  if (variable == nullptr || variable->shape != (modes == 0 ? Shape() : Shape{saved.modes()}))
+    throw results::incomplete(name);
+  return dataset::read_values(*view.open(name), *variable, modes == 0 ? Box() : whole({modes}));
+}
+
 }  // namespace
+
+Json describe_comparison(const results::SavedModes& saved, Index modes) {
+  const dataset::View view(saved.path());
+  Json comparison;
+  for (const char* name : {"pattern_correlation", "variance_fraction", "saved_variance_fraction"})
+    comparison[name] = leading(saved, view, name, modes);
+  const std::vector<std::string> names = split(saved.schema().attributes.text("variable"), "\n");
+  if (names.size() != saved.variables().size()) throw results::incomplete("the attribute variable");
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::string& suffix = saved.variables()[i].suffix;
+    comparison["variables"].push_back(
+        {{"name", clipped(base_name(names[i]))},
+         {"correlations", leading(saved, view, "pattern_correlation" + suffix, modes)}});
+  }
+  return comparison;
+}
 
 Json describe_spectrum(const results::SavedModes& saved, Index modes) {
   const dataset::View view(saved.path());
-  const auto leading = [&](const std::string& name, const Shape& shape, const Box& box) {
-    const Variable* variable = saved.schema().find(name);
-    if (variable == nullptr || variable->shape != shape) throw results::incomplete(name);
-    return dataset::read_values(*view.open(name), *variable, box);
-  };
   std::vector<std::string> names = {"eigenvalue",        "variance_fraction", "eigenvalue_error",
                                     "effective_samples", "separated",         "residual"};
   if (saved.schema().find("unrotated_eigenvalue") != nullptr) names.emplace_back("unrotated_eigenvalue");
-  Json spectrum = {{"total_variance", leading("total_variance", {}, {})[0]}};
-  for (const std::string& name : names) spectrum[name] = leading(name, {saved.modes()}, {{0, modes}});
+  Json spectrum = {{"total_variance", leading(saved, view, "total_variance", 0)[0]}};
+  for (const std::string& name : names) spectrum[name] = leading(saved, view, name, modes);
   spectrum["units"] = clipped(view["eigenvalue"].attributes.text("units"), 60);
   return spectrum;
 }
@@ -58,7 +78,7 @@ Json describe_run(const results::SavedModes& saved) {
   for (const Attribute& attribute : attributes) {
     if (settings.size() < most_settings && !attribute.name.starts_with('_') &&
         !is_one_of(attribute.name, {"title", "command", "history", "inputs", "notices", "Conventions",
-                                    "eofkit_format_version"}))
+                                    "eofkit_format_version", "eofkit_projection_version"}))
       settings.push_back(Json::array({clipped(attribute.name, 40), attribute_text(attribute)}));
   }
   return {{"title", clipped(attributes.text("title"), 300)},

@@ -13,4 +13,7 @@ namespace eofkit::html {
 /// lists keep their two ends.
 [[nodiscard]] Json describe_run(const results::SavedModes& saved);
 
+/// Of a projection: the pattern correlations, and the variance fractions of both analyses.
+[[nodiscard]] Json describe_comparison(const results::SavedModes& saved, Index modes);
+
 }  // namespace eofkit::html

@@ -16,9 +16,13 @@ constexpr Index least_map_cells = 16'200;
 /// Averages patterns into the cells of the layers that are shown.
 class PatternReader {
  public:
-  PatternReader(const dataset::Field& field, const Plane& plane, const Layout& layout, const Layers& layers)
+  /// Any patterns to `subtract` are on the same grid.
+  PatternReader(const dataset::Field& field, const dataset::Field* subtract, const Plane& plane,
+                const Layout& layout, const Layers& layers)
       : stack_(field.variable),
         array_(field.open_array(field.files[0])),
+        subtract_(subtract),
+        subtracted_(subtract == nullptr ? nullptr : subtract->open_array(subtract->files[0])),
         blocks_(BlockGrid::of_size(field.grid.shape(), 64 * kibibyte)),
         strides_(field.grid.axes.size()),
         places_(plane.places),
@@ -38,8 +42,11 @@ class PatternReader {
     for (Index block = 0; block < blocks_.count(); ++block) {
       throw_if_stopped();
       const Box box = blocks_.box(block);
-      const std::vector<double> values =
-          dataset::read_values(*array_, stack_, results::box_of_map(stack_, mode, box));
+      const Box in_stack = results::box_of_map(stack_, mode, box);
+      std::vector<double> values = dataset::read_values(*array_, stack_, in_stack);
+      if (subtracted_)
+        std::ranges::transform(values, dataset::read_values(*subtracted_, subtract_->variable, in_stack),
+                               values.begin(), std::minus());
       Offsets offsets;
       for (std::size_t d = 0; d < box.size(); ++d) offsets.push_back(offsets_of(box[d], strides_[d]));
       auto next = values.begin();
@@ -64,6 +71,8 @@ class PatternReader {
  private:
   const Variable& stack_;
   std::shared_ptr<const io::Array> array_;
+  const dataset::Field* subtract_;
+  std::shared_ptr<const io::Array> subtracted_;
   BlockGrid blocks_;
   Shape strides_;  ///< For each axis of the grid. They give a point the offset layer × places + place.
   Index places_;
@@ -95,13 +104,13 @@ Json describe_maps(const results::SavedModes& saved, const results::SavedVariabl
   const dataset::Field& field = *variable.patterns;
   const std::string name = clipped(base_name(variable.name));
   const Plane plane = plane_of(field);
-  const Index room = std::min(allowance.bytes / allowance.modes, most_pattern_cells);
+  const Index room = std::min(allowance.bytes / allowance.stacks, most_pattern_cells);
   const Layers layers(field, plane,
                       std::clamp<Index>(room / std::min(plane.places, least_map_cells), 1, allowance.layers));
   const Index position_bytes = plane.is_placed || plane.axes.size() < 2 ? bytes_per_position : 0;
   const Layout layout =
       lay_out(field, plane,
-              std::min(allowance.bytes / (allowance.modes * layers.shown() + position_bytes),
+              std::min(allowance.bytes / (allowance.stacks * layers.shown() + position_bytes),
                        most_pattern_cells / layers.shown()));
   if (layout.is_reduced) {
     reductions.push_back(fmt::format("The {} points in each map of {} are averaged into {} cells.",
@@ -111,20 +120,30 @@ Json describe_maps(const results::SavedModes& saved, const results::SavedVariabl
     reductions.push_back(fmt::format("Of the {} layers of {}, {} {} shown.", layers.total(), name,
                                      layers.shown(), layers.shown() == 1 ? "is" : "are"));
 
-  const PatternReader reader(field, plane, layout, layers);
-  Json patterns = Json::array();
-  for (Index mode = 0; mode < allowance.modes; ++mode) {
-    journal.progress("drawing", real(mode) / real(allowance.modes));
-    patterns.push_back(describe_pattern(reader.means(mode), layers.shown()));
-  }
+  Index drawn = 0;
+  const auto patterns = [&](const dataset::Field& maps, const dataset::Field* subtract) {
+    const PatternReader reader(maps, subtract, plane, layout, layers);
+    Json all = Json::array();
+    for (Index mode = 0; mode < allowance.modes; ++mode) {
+      journal.progress("drawing", real(drawn++) / real(allowance.stacks));
+      all.push_back(describe_pattern(reader.means(mode), layers.shown()));
+    }
+    return all;
+  };
   const std::vector<double> used = variable.attributes().numbers("points");
-  return {{"name", name},
-          {"units", saved.terms().has_scale ? "standard deviations" : clipped(variable.units, 60)},
-          {"points", used.empty() ? Json() : Json(used[0])},
-          {"cells", layout.cells},
-          {"layout", layout.description},
-          {"layers", layers.describe(variable, allowance.modes)},
-          {"patterns", std::move(patterns)}};
+  Json description = {
+      {"name", name},
+      {"units", saved.terms().has_scale ? "standard deviations" : clipped(variable.units, 60)},
+      {"points", used.empty() ? Json() : Json(used[0])},
+      {"cells", layout.cells},
+      {"layout", layout.description},
+      {"layers", layers.describe(variable, allowance.modes)}};
+  description["patterns"] = patterns(field, nullptr);
+  if (variable.compared) {
+    description["saved"] = patterns(*variable.compared, nullptr);
+    description["differences"] = patterns(field, variable.compared.get());
+  }
+  return description;
 }
 
 }  // namespace eofkit::html

@@ -8,6 +8,7 @@ namespace eofkit::html {
 
 struct MapAllowance {
   Index modes = 0;
+  Index stacks = 0;  ///< Of maps: one for each mode, or in a projection three.
   Index bytes = 0;   ///< For the values and the positions of the cells, before base 64.
   Index layers = 0;  ///< The most to show.
 };

@@ -15,15 +15,18 @@ constexpr Index most_maps = 5000;
 constexpr Index most_layers = 500;
 constexpr Index most_variables = 12;
 
+/// A projection has both patterns and their difference.
+Index sets_of_maps(const results::SavedModes& saved) { return saved.is_projection() ? 3 : 1; }
+
 /// Ten, or five where that leaves more detail for large stacks of maps.
-Index default_modes(std::span<const results::SavedVariable> variables) {
+Index default_modes(std::span<const results::SavedVariable> variables, Index sets) {
   Index points = 0;
   bool has_layers = false;
   for (const results::SavedVariable& variable : variables) {
     points += variable.patterns->selected_points;
     has_layers = has_layers || plane_of(*variable.patterns).places < variable.patterns->selected_points;
   }
-  return has_layers && 10 * points > map_bytes ? 5 : 10;
+  return has_layers && 10 * sets * points > map_bytes ? 5 : 10;
 }
 
 Json describe_modes(const results::SavedModes& saved, const dataset::Field& series, Index wanted,
@@ -33,14 +36,22 @@ Json describe_modes(const results::SavedModes& saved, const dataset::Field& seri
   if (count < std::ssize(saved.variables()))
     summary.reductions.push_back(
         fmt::format("Of the {} variables, {} are shown.", saved.variables().size(), count));
-  const Index modes = std::min({wanted > 0 ? wanted : default_modes(variables), saved.modes(), most_modes});
+  const Index sets = sets_of_maps(saved);
+  const Index modes =
+      std::min({wanted > 0 ? wanted : default_modes(variables, sets), saved.modes(), most_modes});
   summary.modes = modes;
 
   Json data = {{"modes", saved.modes()},
                {"run", describe_run(saved)},
-               {"spectrum", describe_spectrum(saved, std::min(saved.modes(), most_modes))},
                {"series", describe_series(series, modes, summary.reductions)}};
-  const MapAllowance allowance = {modes, map_bytes / count, std::min(most_layers, most_maps / modes) / count};
+  const Index listed = std::min(saved.modes(), most_modes);
+  if (saved.is_projection()) {
+    data["comparison"] = describe_comparison(saved, listed);
+  } else {
+    data["spectrum"] = describe_spectrum(saved, listed);
+  }
+  const MapAllowance allowance = {modes, sets * modes, map_bytes / count,
+                                  std::min(most_layers, most_maps / (sets * modes)) / count};
   for (const results::SavedVariable& variable : variables)
     data["variables"].push_back(describe_maps(saved, variable, allowance, summary.reductions, journal));
   data["reductions"] = summary.reductions;

@@ -1,4 +1,4 @@
-// --multiply: by a number, or point by point by another variable.
+// --multiply: by a number, or point by point by another variable. Also the conversion of units.
 
 #include <cmath>
 
@@ -11,8 +11,8 @@ namespace {
 
 class MultiplyStage final : public MapStage {
  public:
-  MultiplyStage(std::unique_ptr<MapStage> input, double number, std::unique_ptr<MapStage> factor)
-      : input_(std::move(input)), number_(number), factor_(std::move(factor)) {}
+  MultiplyStage(std::unique_ptr<MapStage> input, cf::Conversion line, std::unique_ptr<MapStage> factor)
+      : input_(std::move(input)), line_(line), factor_(std::move(factor)) {}
 
   void load(Range columns, const Box& box) override {
     input_->load(columns, box);
@@ -28,16 +28,19 @@ class MultiplyStage final : public MapStage {
     if (factor_) {
       std::ranges::transform(values, factor_->map(column), values.begin(), std::multiplies());
     } else {
-      for (double& value : values) value *= number_;
+      const cf::Conversion line = line_;
+      for (double& value : values) value = value * line.factor + line.offset;
     }
     return values;
   }
 
  private:
   std::unique_ptr<MapStage> input_;
-  double number_;
-  std::unique_ptr<MapStage> factor_;  ///< If it is set, it takes the place of the number.
+  cf::Conversion line_;
+  std::unique_ptr<MapStage> factor_;  ///< If it is set, it takes the place of the line.
 };
+
+bool keeps_range_of_float32(double factor) { return std::abs(std::log10(std::abs(factor))) < 12; }
 
 class Multiply final : public Transform {
  public:
@@ -47,25 +50,54 @@ class Multiply final : public Transform {
     return operands.empty() && quantity_.units.empty() ? cf::rescaled(input, quantity_.number)
                                                        : cf::product_of(input, quantity_.units);
   }
-  [[nodiscard]] bool suits_float32() const override {
-    return std::abs(std::log10(std::abs(quantity_.number))) < 12;
-  }
+  [[nodiscard]] bool suits_float32() const override { return keeps_range_of_float32(quantity_.number); }
   /// A product of variables is another quantity, even in the same units.
   void record(Attributes& attributes) const override {
     if (operands.empty()) return;
     attributes.erase("input_long_name");
     attributes.erase("input_standard_name");
+    if (!quantity_.units.empty()) attributes.set("factor_units", quantity_.units);
+  }
+  /// The units of a product do not show the zero of a temperature in it.
+  void check_against(const Attributes& recorded, Journal& /*journal*/) const override {
+    const std::string theirs = recorded.text("factor_units");
+    if (operands.empty() ||
+        cf::conversion_between(quantity_.units, theirs).value_or(cf::Conversion()).offset == 0)
+      return;
+    throw input_error(
+        "the variable of <multiply> has the units '{}', and had '{}'. Only the analysed variable is shifted, "
+        "so "
+        "make the modes with the two the other way round.",
+        quantity_.units, theirs);
   }
 
   [[nodiscard]] OpenTransform open(const dataset::Field& /*input*/, const Shape& /*block*/) const override {
     return {[this](std::unique_ptr<MapStage> input, MapStages factors) {
-      return std::make_unique<MultiplyStage>(std::move(input), quantity_.number,
+      return std::make_unique<MultiplyStage>(std::move(input), cf::Conversion{quantity_.number},
                                              factors.empty() ? nullptr : std::move(factors[0]));
     }};
   }
 
  private:
   cf::Quantity quantity_;  ///< For a variable, 1 of its units.
+};
+
+class Convert final : public Transform {
+ public:
+  Convert(cf::Conversion line, bool suits_float32) : line_(line), suits_float32_(suits_float32) {}
+
+  [[nodiscard]] bool suits_float32() const override {
+    return suits_float32_ && keeps_range_of_float32(line_.factor);
+  }
+  [[nodiscard]] OpenTransform open(const dataset::Field& /*input*/, const Shape& /*block*/) const override {
+    return {[this](std::unique_ptr<MapStage> input, const MapStages& /*none*/) {
+      return std::make_unique<MultiplyStage>(std::move(input), line_, nullptr);
+    }};
+  }
+
+ private:
+  cf::Conversion line_;
+  bool suits_float32_;
 };
 
 /// A factor without time passes no reader's screen, so it is looked at here for an undeclared marker.
@@ -108,6 +140,14 @@ void multiply_by_number(TransformedField& transformed, const TransformRequest& r
   if (!quantity) return;
   transformed.append(std::make_shared<Multiply>(*quantity));
   if (quantity->number == 1) transformed.transforms.pop_back();  // Only the units change.
+}
+
+void convert_first(TransformedField& transformed, cf::Conversion conversion, bool suits_float32,
+                   const std::string& units) {
+  transformed.units = units;
+  if (conversion.factor == 1 && conversion.offset == 0) return;
+  transformed.transforms.insert(transformed.transforms.begin(),
+                                std::make_shared<Convert>(conversion, suits_float32));
 }
 
 }  // namespace eofkit::transform

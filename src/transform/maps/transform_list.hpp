@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "cf/conversion.hpp"
 #include "dataset/catalog/variable_files.hpp"
 #include "transform/transformed_field.hpp"
 
@@ -29,6 +30,10 @@ using AddTransform = void(TransformedField& transformed, const TransformRequest&
 AddTransform multiply_by_variable, collapse_levels, multiply_by_number;
 
 inline constexpr std::array transform_list = {multiply_by_variable, collapse_levels, multiply_by_number};
+
+/// Puts a conversion before all transforms, after which the last of them gives values in these units.
+void convert_first(TransformedField& transformed, cf::Conversion conversion, bool suits_float32,
+                   const std::string& units);
 
 /// Appends the transform to `target`'s grid. A point is missing if any that it is interpolated from is.
 void regrid(TransformedField& transformed, dataset::Regridding regridding,

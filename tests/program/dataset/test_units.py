@@ -39,8 +39,15 @@ def test_one_unit_spelt_two_ways(spellings):
         ("mol/mol", "kg/kg"),
     ],
 )
-def test_other_units_neither_join_nor_project(units):
+def test_other_units_do_not_join(units):
     assert all(one in refusal(*halves(*units)) for one in units)
+
+
+@pytest.mark.parametrize(
+    "units", [("m/s", "s/m"), ("mgC", "MgC"), ("mol/mol", "g/kg"), ("ppm", "kg/kg"), ("dBZ", "mm6 m-3")]
+)
+def test_units_that_no_factor_links_do_not_project(units):
+    halves(*units)
     eofkit("eof", "a.nc", "-k", 2, "-o", "modes.nc")
     assert units[1] in refusal("modes.nc", "b.nc", run="project")
 

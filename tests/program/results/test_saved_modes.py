@@ -188,7 +188,7 @@ def test_what_does_not_fit_is_named():
     eofkit("eof", "in.nc", "-o", "modes.h5")
     finer = globe("finer.nc", np.repeat(x, 2, axis=2), lon=np.arange(0.0, 360, 10))
     for words, cause in [
-        (["modes.nc", globe("hpa.nc", x / 100, units="hPa")], "'hPa', and the modes have 'Pa'"),
+        (["modes.nc", globe("wind.nc", x, units="m/s")], "'m/s', and the modes have 'Pa'"),
         (["modes.nc", finer], "36 points from 0 to 350, and that of the modes 18 points from 0 to 340"),
         (["modes.nc", "in.nc", "--resample", "year"], "--resample"),
         (["modes.nc", "in.nc", "--base", "2001"], "goes with --climatology own"),

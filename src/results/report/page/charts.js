@@ -84,13 +84,13 @@ function barSpans(xs, usualPitch) {
 }
 
 /** Bars by sign, or for an ensemble or merged times the mean within its range. Holes in time stay empty. */
-function drawSeries(series, mode) {
+function drawSeries(series, mode, width = NARROW) {
   const { positions, labels, members, run, curves } = series;
   const curve = curves[mode];
   const [means, lows, highs] = [curve.means, curve.lows, curve.highs].map((text) => text && unpackFloats(text));
   const pooled = [members > 1 && counted(members, "member"), run > 1 && `every ${counted(run, "time")}`];
   const title = `PC ${mode + 1}${lows ? `: mean and range of ${pooled.filter(Boolean).join(" and ")}` : ""}`;
-  const figure = newChart(`pc${mode + 1}`, title, NARROW, 298); // As high as a map of the globe.
+  const figure = newChart(`pc${mode + 1}`, title, width, 298); // As high as a map of the globe.
 
   const gaps = Float64Array.from(positions.slice(1), (position, i) => Math.abs(position - positions[i])).sort();
   const step = gaps[gaps.length >> 1] || 1;
@@ -126,11 +126,11 @@ function drawSeries(series, mode) {
 }
 
 /** A pattern that has only one axis. */
-function drawProfile({ name, title }, field, values) {
+function drawProfile({ name, title, range }, field, values) {
   const figure = newChart(name, title, WIDE, 240);
   const x = scaleFrom(extent(field.x.edges), [figure.plot.left, figure.plot.right]);
   figure.drawXAxis(x, axisTicks(field.x.role, x.range, 8), axisTitle(field.x), FAINT);
-  const y = drawSignedAxis(figure, values, withUnits(field.name, field.units));
+  const y = drawSignedAxis(figure, range ?? values, withUnits(field.name, field.units));
   const xs = indices(field.cells).map((cell) => x(field.centre(cell)[0]));
   drawLine(figure, xs, values.map(y), BLUE);
   values.forEach((value, i) => {

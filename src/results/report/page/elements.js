@@ -17,6 +17,20 @@ function svg(tag, attributes = {}, ...children) {
   return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children.map(legal));
 }
 
+/** Each column is a heading and a function that gives its cell in a row. */
+function table(columns, rows) {
+  const row = (i) => html("tr", {}, ...columns.map(([, cell]) => html("td", {}, cell(i))));
+  return html(
+    "table",
+    {},
+    html("thead", {}, html("tr", {}, ...columns.map(([heading]) => html("th", {}, heading)))),
+    html("tbody", {}, ...indices(rows).map(row)),
+  );
+}
+
+/** A mode's number, which leads to its figures if they are drawn. */
+const modeLink = (i, drawn) => (i < drawn ? html("a", { href: `#mode${i + 1}` }, `${i + 1}`) : `${i + 1}`);
+
 function button(text, onClick) {
   const node = html("button", { type: "button" }, text);
   node.addEventListener("click", onClick);

@@ -66,11 +66,11 @@ class Atlas {
   }
 
   /** `cut` is a line to mark, and `onPick` gets the cell that is clicked. Both may be left out. */
-  drawMap({ name, title, label }, view, values, { cut, onPick }) {
+  drawMap({ name, title, label, range }, view, values, { cut, onPick }) {
     const { field } = this;
     const barTop = view.plot.top + view.plot.height + 32;
     const figure = new Figure(name, title, WIDE, barTop + 48, view.plot);
-    const colours = new ColourScale(values);
+    const colours = new ColourScale(range ?? values);
     const group = figure.addClipped(view.outline);
     const lookup = field.kind === "stations" ? null : this.lookupFor(view);
     if (lookup) group.append(figure.cellImage(lookup, values, colours));

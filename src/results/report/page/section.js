@@ -22,14 +22,14 @@ function drawUprightAxis(figure, axis, grid) {
 }
 
 /** Values in rows and columns between the edges of two axes. */
-function drawPlane({ name, title, label }, field, xAxis, yAxis, values) {
+function drawPlane({ name, title, label, range }, field, xAxis, yAxis, values) {
   const barTop = PLANE_PLOT.top + PLANE_PLOT.height + (axisTitle(xAxis) ? 48 : 32);
   const figure = new Figure(name, title, WIDE, barTop + 48, PLANE_PLOT);
   const x = scaleFrom(extent(xAxis.edges), [figure.plot.left, figure.plot.right]);
   figure.drawXAxis(x, axisTicks(xAxis.role, x.range, 8), axisTitle(xAxis));
   const y = drawUprightAxis(figure, yAxis);
   const lookup = Lookup.ofPlane(PLANE_PLOT, xAxis.edges, x, yAxis.edges, y);
-  const colours = new ColourScale(values);
+  const colours = new ColourScale(range ?? values);
   figure.root.append(figure.cellImage(lookup, values, colours));
   figure.drawFrame();
   colours.drawBar(figure, barTop, label);
@@ -103,9 +103,9 @@ function sectionAlongCells(field, cell) {
   };
 }
 
-function drawSection(labels, field, mode, layer, section) {
-  const { layers, axis } = levelsWith(field, layer);
-  const means = layers.flatMap((own) => {
+/** Levels × the steps of the section. */
+function sectionValues(field, mode, layer, section) {
+  const means = levelsWith(field, layer).layers.flatMap((own) => {
     const values = field.values(mode, own);
     return section.steps.map((cells) => {
       let [sum, count] = [0, 0];
@@ -117,7 +117,11 @@ function drawSection(labels, field, mode, layer, section) {
       return sum / count;
     });
   });
-  return drawPlane(labels, field, section.axis, axis, Float64Array.from(means));
+  return Float64Array.from(means);
+}
+
+function drawSection(labels, field, layer, section, values) {
+  return drawPlane(labels, field, section.axis, levelsWith(field, layer).axis, values);
 }
 
 /** A bar for each level, with the one that is mapped picked out. */
