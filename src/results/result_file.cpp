@@ -165,10 +165,4 @@ Index ResultFile::write(const parallel::Communicator& comm, const io::StagedFile
   return output.close();
 }
 
-void ResultFile::write(const io::StagedFile& file) && {
-  const auto writer = take_contents(SampleAxes(source_, samples_, naming()), GridSet(naming(), {}))
-                          .create(file, io::create_netcdf4);
-  about(file.path(), [&] { writer->close(); });
-}
-
 }  // namespace eofkit::results

@@ -50,8 +50,6 @@ class ResultFile {
 
   /// Collective. `file` is null except on rank 0. Returns how many ranks wrote maps.
   Index write(const parallel::Communicator& comm, const io::StagedFile* file, const Journal& journal) &&;
-  /// For one rank, if there is no grid.
-  void write(const io::StagedFile& file) &&;
 
  private:
   enum class Kind : std::uint8_t { table, series, maps };

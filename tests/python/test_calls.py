@@ -67,6 +67,16 @@ def test_modes_as_a_dataset_serve_like_their_file(ranks):
     assert_same(rebuilt, by_command("reconstruct", "modes.nc", "-k", 2, "--time", "2002:2003"))
 
 
+def test_a_projection_compares_patterns_and_can_be_drawn():
+    modes = eofkit.eof(sst(), modes=3)
+    with pytest.warns(eofkit.Notice, match="multiplied by 0.5 and subtracted 3"):
+        found = eofkit.project(modes, (2 * sst() + 6).assign_attrs(sst().attrs), convert=(0.5, -3))
+    np.testing.assert_allclose(found.eof, modes.eof, atol=1e-7)
+    np.testing.assert_allclose(found.pattern_correlation, 1)
+    eofkit.report(found, "found.html")
+    assert '"differences"' in Path("found.html").read_text()
+
+
 def test_all_modes_give_the_field_back_and_it_projects_on_its_own_series():
     modes = eofkit.eof(sst(), modes="all")
     xr.testing.assert_allclose(eofkit.reconstruct(modes).sst, sst(), atol=1e-8)

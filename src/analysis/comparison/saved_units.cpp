@@ -10,8 +10,8 @@
 namespace eofkit::analysis {
 namespace {
 
-/// In kelvins. The first lies below any temperature of the Earth, and above any anomaly. Those in degC and degF lie 17.8 apart, so they
-/// cannot both be below the second.
+/// In kelvins. The first lies below any temperature of the Earth, and above any anomaly. Those in degC and
+/// degF lie 17.8 apart, so they cannot both be below the second.
 constexpr double coldest = 50;
 constexpr double near_zero = 8;
 

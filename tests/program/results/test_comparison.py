@@ -211,7 +211,9 @@ def test_own_patterns_of_an_ensemble_with_two_variables(browser):
         )
 
     both = signal(36, 8, 4)
-    eofkit("eof", pair("a.nc", both[:, :5], 99 * both[:, 5:]), "-v", "t", "-v", "p", "-k", 3, "-o", "modes.nc")
+    eofkit(
+        "eof", pair("a.nc", both[:, :5], 99 * both[:, 5:]), "-v", "t", "-v", "p", "-k", 3, "-o", "modes.nc"
+    )
     model = both[:, None] + signal(36, 2, 8, 4, seed=1) / 2
     t, p = model[:, :, :5], 99 * model[:, :, 5:]
     words = [pair("b.nc", t, p, "member"), "--sample-dim", "member", "--report", "out.html"]
@@ -269,7 +271,8 @@ def test_the_report_needs_no_modes_and_shares_one_scale(browser):
         assert bars[0] == bars[1] == bars[2] != []
     boxes = [browser.each(f"#{name}", "node.getBoundingClientRect().top")[0] for name in ("saved1", "eof1")]
     assert boxes[0] == boxes[1]
-    readouts = [browser.point(f"{kind}1", 336, 150).split("\n")[-1] for kind in ("saved", "eof", "difference")]
+    readouts = [
+        browser.point(f"{kind}1", 336, 150).split("\n")[-1] for kind in ("saved", "eof", "difference")
+    ]
     saved, own, difference = (float(text.split()[0].replace("\N{MINUS SIGN}", "-")) for text in readouts)
     assert (own, difference) == pytest.approx((2 * saved, saved), rel=0.1)
-

@@ -29,6 +29,11 @@ def test_all_modes_of_format_1_give_the_field_back():
     np.testing.assert_allclose(output("t"), output("t", FIELD), atol=1e-9)
 
 
+def test_a_projection_of_format_1_is_drawn(browser):
+    eofkit("report", STORED / "projection_1/monthly.nc", "-k", 1, "-o", "out.html")
+    assert "pattern correlation 1.00" in browser.open("out.html").text("#mode1 h2")
+
+
 @pytest.mark.parametrize("dimension", ["mode", "month"])
 def test_reordered_modes_are_refused(dimension):
     modes = xarray.load_dataset(STORED / "modes_1/monthly.nc", decode_times=False)
