@@ -99,8 +99,8 @@ Dimension ResultFile::add_numbered(const Dimension& dimension, const std::string
   return dimension;
 }
 
-Naming ResultFile::naming() const {
-  std::vector<std::string> names = reserved_;
+Naming ResultFile::naming(std::vector<std::string> names) const {
+  append(names, reserved_);
   for (const Entry& entry : entries_) {
     names.push_back(entry.output.name);
     for (const Dimension& dimension : entry.output.dimensions) names.push_back(dimension.name);
@@ -144,7 +144,9 @@ Contents ResultFile::take_contents(const SampleAxes& series, const GridSet& grid
 Index ResultFile::write(const parallel::Communicator& comm, const io::StagedFile* file,
                         const Journal& journal) && {
   const SampleAxes series(source_, samples_, naming());
-  GridSet grids(naming(), series.names());
+  std::vector<std::string> of_samples = series.names();
+  for (const HeldVariable& held : series.coordinates()) append(of_samples, held.variable.dimensions);
+  GridSet grids(are_grids_foreign_ ? naming(of_samples) : naming(), series.names());
   for (const Grid& grid : grids_) grids.add(grid.field, grid.name);
   RootWriter writer(comm, file, io::create_netcdf4, [&] { return take_contents(series, grids); });
   writer.attempt([&] { grids.write(writer); });

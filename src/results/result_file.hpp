@@ -47,6 +47,8 @@ class ResultFile {
 
   /// Keeps the input's coordinates clear of a name that readers look for, though this file may lack it.
   void reserve(std::string name) { reserved_.push_back(std::move(name)); }
+  /// For grids that are not from the files of the samples, where one name may mean two things.
+  void keep_grids_clear_of_samples() { are_grids_foreign_ = true; }
 
   /// Collective. `file` is null except on rank 0. Returns how many ranks wrote maps.
   Index write(const parallel::Communicator& comm, const io::StagedFile* file, const Journal& journal) &&;
@@ -70,7 +72,7 @@ class ResultFile {
     std::vector<Index> places;
   };
 
-  [[nodiscard]] Naming naming() const;
+  [[nodiscard]] Naming naming(std::vector<std::string> names = {}) const;
   [[nodiscard]] static Variable variable_of(const Entry& entry, const SampleAxes& series,
                                             const GridSet& grids);
   [[nodiscard]] Contents take_contents(const SampleAxes& series, const GridSet& grids);
@@ -80,6 +82,7 @@ class ResultFile {
   std::string title_;
   Attributes provenance_;
   std::vector<std::string> reserved_;
+  bool are_grids_foreign_ = false;
   std::vector<Grid> grids_;
   std::deque<Entry> entries_;
 };

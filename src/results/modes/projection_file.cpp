@@ -74,6 +74,7 @@ void write_projection(const parallel::Communicator& comm, const io::StagedFile* 
 
   ResultFile result(projection.series.field, projection.series.timeline,
                     "Projection of " + join(names) + " on saved modes", attributes);
+  result.keep_grids_clear_of_samples();
   const Dimension mode = result.add_numbered({"mode", saved.modes()}, "mode number");
   std::deque<SavedMaps> maps;
   for (Index part = 0, first_row = 0; part < std::ssize(saved.variables());

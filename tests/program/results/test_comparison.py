@@ -225,6 +225,22 @@ def test_own_patterns_of_an_ensemble_with_two_variables(browser):
     assert "2 members" in browser.text("#pc1 .title")
 
 
+def test_the_saved_grid_and_the_new_times_may_use_one_name():
+    lat, lon = np.meshgrid(LAT, np.arange(4.0), indexing="ij")
+    grid = {
+        "lat": ("y x", lat, {"units": "degrees_north", "bounds": "lat_corners"}),
+        "lon": ("y x", lon, {"units": "degrees_east"}),
+        "t": ("time y x", X, {"coordinates": "lat lon"}),
+    }
+    corners = lat[..., None] + [-1, -1, 1, 1]
+    saved = save("a.nc", gridded(X) | grid | {"lat_corners": ("y x nv", corners, {})})
+    edges = {"time_edges": ("time nv", np.arange(36.0)[:, None] + [-0.5, 0.5], {})}
+    new = save("b.nc", gridded(X, bounds="time_edges") | grid | edges)
+    same_series(saved, new, "--weights", "none")
+    np.testing.assert_array_equal(output("lat_corners"), corners)
+    np.testing.assert_array_equal(output("time_edges"), edges["time_edges"][1])
+
+
 def test_series_that_do_not_vary(browser):
     eofkit("eof", field("a.nc", X, "K"), "-k", 3, "-o", "modes.nc")
     first_mode = np.multiply.outer(np.arange(36.0), output("eof", "modes.nc")[0])
