@@ -14,7 +14,7 @@ std::vector<double> lagged_products(std::vector<double> x) {
   const linalg::SlidingSums sums(x, length + length / 2);
   x.resize(length + length / 2);
   linalg::SlidingSums::Workspace workspace;
-  const std::span<const double> products = sums.of(x, workspace);
+  const std::span<const double> products = sums.of(x, 0, workspace);
   return {products.begin(), products.end()};
 }
 

@@ -28,19 +28,20 @@ struct Moments {
 
 /// Working from one of the series' own values keeps a huge offset out of the sum, and centres a constant
 /// series to exactly zero.
+template <bool may_have_gaps = true>
 EOFKIT_VECTORISED Moments moments_about(double origin, std::span<const double> values) {
-  double valid = 0;
+  double gaps = 0;
   double sum = 0;
   double spread = 0;
-#pragma omp simd simdlen(16) reduction(+ : valid, sum, spread)
+#pragma omp simd simdlen(16) reduction(+ : gaps, sum, spread)
   for (std::size_t i = 0; i < values.size(); ++i) {  // NOLINT(modernize-loop-convert)
-    const bool is_gap = std::isnan(values[i]);
+    const bool is_gap = may_have_gaps && std::isnan(values[i]);
     const double difference = is_gap ? 0.0 : values[i] - origin;
-    valid += is_gap ? 0.0 : 1.0;
+    gaps += is_gap ? 1.0 : 0.0;
     sum += difference;
     spread += std::abs(difference);
   }
-  return {valid, sum, spread};
+  return {real(std::ssize(values)) - gaps, sum, spread};
 }
 
 /// The first valid value, or NaN.
@@ -169,7 +170,8 @@ class RowPreparer {
     if (recipe_.filter) {
       std::tie(values, level) = filtered(values, own_mean, moments.valid);
       own_mean.origin = origin_of(values);
-      moments = moments_about(own_mean.origin, values);
+      moments =
+          gaps > 0 ? moments_about(own_mean.origin, values) : moments_about<false>(own_mean.origin, values);
       own_mean.shift = moments.sum / moments.valid;
       gaps = recipe_.samples - static_cast<Index>(moments.valid);
     }
@@ -277,18 +279,18 @@ class RowPreparer {
   /// filtered mean, if a later step would remove it or the trend has.
   std::pair<std::span<double>, double> filtered(std::span<double> values, Offset own_mean, double valid) {
     const bool detrends = no_times_.empty();
-    double slope = 0;
     if (detrends) {
       const auto [own_slope, mean_time] = fit_line(values, own_mean, valid, times());
-      if (recipe_.given != Given::all) terms_[recipe_.cycle.terms()] = own_slope;
-      slope = terms_[recipe_.cycle.terms()];
+      double& slope = terms_[recipe_.cycle.terms()];
+      if (recipe_.given != Given::all) slope = own_slope;
       own_mean.shift -= slope * mean_time;
+      remove_line(values, own_mean, slope, times());
     }
-    remove_line(values, own_mean, slope, times());
-    const std::span<double> samples = recipe_.filter->apply(
-        values, recipe_.keeps_gaps && valid < real(std::ssize(values)), filter_workspace_);
-    if (!recipe_.filter->keeps_mean()) return {samples, 0};
     const double level = own_mean.origin + own_mean.shift;
+    const std::span<double> samples =
+        recipe_.filter->apply(values, detrends ? 0 : level,
+                              recipe_.keeps_gaps && valid < real(std::ssize(values)), filter_workspace_);
+    if (!recipe_.filter->keeps_mean()) return {samples, 0};
     if (recipe_.centres || detrends) return {samples, level};
     for (double& sample : samples) sample += level;
     return {samples, 0};

@@ -30,10 +30,10 @@ Index SeriesFilter::gaps_in_samples(std::span<const double> series) const {
   return gaps;
 }
 
-std::span<double> SeriesFilter::apply(std::span<const double> series, bool keeps_gaps,
+std::span<double> SeriesFilter::apply(std::span<const double> series, double level, bool keeps_gaps,
                                       Workspace& workspace) const {
   // The sums of windows that cross a hole or a seam are among those that are left out.
-  const std::span<double> sums = sums_.of(series, workspace);
+  const std::span<double> sums = sums_.of(series, level, workspace);
   for (Index i = 0; i < std::ssize(sums) && keeps_gaps; ++i)
     sums[i] = std::isnan(series[i + width_]) ? NAN : sums[i];
   const Index first = runs_[0].begin - width_;

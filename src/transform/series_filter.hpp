@@ -21,8 +21,9 @@ class SeriesFilter {
   [[nodiscard]] bool keeps_mean() const { return keeps_mean_; }
   /// How many final samples stand where the series has a gap.
   [[nodiscard]] Index gaps_in_samples(std::span<const double> series) const;
-  /// Gaps enter as 0, and if it `keeps_gaps` come out as gaps. The result lies in the workspace.
-  [[nodiscard]] std::span<double> apply(std::span<const double> series, bool keeps_gaps,
+  /// Filters the series less `level`. Gaps enter as 0, and if it `keeps_gaps` come out as gaps. The result
+  /// lies in the workspace.
+  [[nodiscard]] std::span<double> apply(std::span<const double> series, double level, bool keeps_gaps,
                                         Workspace& workspace) const;
 
  private:

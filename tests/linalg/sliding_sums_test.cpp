@@ -16,13 +16,14 @@ double sliding_error(Index window, Index sums) {
   for (std::size_t i = 5; i < series.size(); i += 37) series[i] = NAN;
   const SlidingSums sliding(weights, std::ssize(series));
   SlidingSums::Workspace workspace;
-  (void)sliding.of(std::vector(series.size(), 1e30), workspace);  // It must leave no trace.
-  const std::span<const double> found = sliding.of(series, workspace);
+  (void)sliding.of(std::vector(series.size(), 1e30), 0, workspace);  // It must leave no trace.
+  const std::span<const double> found = sliding.of(series, 0.5, workspace);
   EXPECT_EQ(std::ssize(found), sums);
   double error = 0;
   for (Index i = 0; i < sums; ++i) {
     double sum = 0;
-    for (Index j = 0; j < window; ++j) sum += std::isnan(series[i + j]) ? 0 : weights[j] * series[i + j];
+    for (Index j = 0; j < window; ++j)
+      sum += std::isnan(series[i + j]) ? 0 : weights[j] * (series[i + j] - 0.5);
     error = std::isnan(found[i]) ? HUGE_VAL : std::max(error, std::abs(found[i] - sum));
   }
   return error;

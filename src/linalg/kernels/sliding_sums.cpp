@@ -29,21 +29,22 @@ Index points_of_block(Index window, Index sums) {
   return best;
 }
 
-/// With zeros for NaN, and after the end of the values.
-EOFKIT_VECTORISED void fill_part(std::span<const double> values, std::span<SlidingSums::Point> points,
-                                 Part part) {
+/// Less the level, with zeros for NaN and after the end of the values.
+EOFKIT_VECTORISED void fill_part(std::span<const double> values, double level,
+                                 std::span<SlidingSums::Point> points, Part part) {
   constexpr Index phases = SlidingSums::phases;
-  for (Index k = 0; k < std::ssize(points); ++k) {
-    double* to = (points[k].*part).data();
-    const Index first = k * phases;
-    if (first + phases <= std::ssize(values)) {
+  const auto anomaly = [&](Index i) {
+    const double difference = values[i] - level;
+    return std::isnan(difference) ? 0.0 : difference;
+  };
+  const Index whole = std::min(std::ssize(points), std::ssize(values) / phases);
+  for (Index k = 0; k < whole; ++k) {
 #pragma omp simd
-      for (Index p = 0; p < phases; ++p) to[p] = std::isnan(values[first + p]) ? 0.0 : values[first + p];
-      continue;
-    }
-    for (Index p = 0; p < phases; ++p)
-      to[p] = first + p >= std::ssize(values) || std::isnan(values[first + p]) ? 0.0 : values[first + p];
+    for (Index p = 0; p < phases; ++p) (points[k].*part)[p] = anomaly(k * phases + p);
   }
+  for (SlidingSums::Point& point : points.subspan(whole)) point.*part = {};
+  for (Index i = whole * phases; i < std::ssize(values) && whole < std::ssize(points); ++i)
+    (points[whole].*part)[i % phases] = anomaly(i);
 }
 
 EOFKIT_VECTORISED void take_part(std::span<const SlidingSums::Point> points, Part part, double* sums) {
@@ -88,7 +89,7 @@ double SlidingSums::bytes(Index window, Index length, Index workspaces) {
               (points * bytes_of<Point> + sums * bytes_of<double>));
 }
 
-std::span<double> SlidingSums::of(std::span<const double> series, Workspace& workspace) const {
+std::span<double> SlidingSums::of(std::span<const double> series, double level, Workspace& workspace) const {
   const std::array parts = {&Point::re, &Point::im};
   std::vector<Point>& points = workspace.points;
   points.resize(roots_.size());
@@ -99,7 +100,7 @@ std::span<double> SlidingSums::of(std::span<const double> series, Workspace& wor
   for (Index first = 0; first < sums_; first += 2 * stride_) {
     for (Index i = 0; i < 2; ++i) {
       const Range block = block_at(first + i * stride_);
-      fill_part(block.empty() ? series.first(0) : series.subspan(block.begin), points, parts.at(i));
+      fill_part(block.empty() ? series.first(0) : series.subspan(block.begin), level, points, parts.at(i));
     }
     transform(points, responses_.data());
     for (Index i = 0; i < 2; ++i) {

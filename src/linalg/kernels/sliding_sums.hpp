@@ -44,8 +44,9 @@ class SlidingSums {
   /// What one of these holds at most, with so many workspaces.
   [[nodiscard]] static double bytes(Index window, Index length, Index workspaces);
 
-  /// NaN counts as 0. The result lies in the workspace.
-  [[nodiscard]] std::span<double> of(std::span<const double> series, Workspace& workspace) const;
+  /// x is the series less `level`, and 0 for NaN. The result lies in the workspace.
+  [[nodiscard]] std::span<double> of(std::span<const double> series, double level,
+                                     Workspace& workspace) const;
 
  private:
   /// In place, to frequencies in a scrambled order. If there are `responses`, through those and back.
