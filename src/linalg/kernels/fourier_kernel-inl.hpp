@@ -96,19 +96,32 @@ HWY_INLINE void pass(Point* x, Index n, const Root* roots, Index spacing) {
   }
 }
 
+/// Column p of a matrix, from row q. Where it would straddle two lines of the cache, a shift is faster.
+template <Index p>
+HWY_INLINE Vector column(const std::array<double, 2 * phases>& entries, Index q) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if constexpr (p > 0) {
+    return {_mm512_castsi512_pd(
+        _mm512_maskz_alignr_epi64(0xff, _mm512_castpd_si512(load(&entries[phases]).raw),
+                                  _mm512_castpd_si512(load(entries.data()).raw), phases - p))};
+  }
+#endif
+  return in_register(load(&entries[phases + q - p]));
+}
+
 /// Multiplies the phases at one frequency by its matrix.
-HWY_INLINE void respond(Point& x, const Response& response) {
+template <Index... p>
+HWY_INLINE void respond(Point& x, const Response& response, std::integer_sequence<Index, p...> /*columns*/) {
   std::array<Complex, phases / lanes> y;
   for (Index q = 0; q < phases; q += lanes) {
     Complex of_re = {zeros(), zeros()};
     Complex of_im = {zeros(), zeros()};
-    for (Index p = 0; p < phases; ++p) {
-      const Vector re = in_register(load(&response.re[phases + q - p]));
-      const Vector im = in_register(load(&response.im[phases + q - p]));
-      const Complex own = {broadcast(x.re[p]), broadcast(x.im[p])};
+    const auto add = [&](Vector re, Vector im, Complex own) HWY_ATTR {
       of_re = {hn::MulAdd(re, own.re, of_re.re), hn::MulAdd(im, own.re, of_re.im)};
       of_im = {hn::MulAdd(re, own.im, of_im.re), hn::MulAdd(im, own.im, of_im.im)};
-    }
+    };
+    (add(column<p>(response.re, q), column<p>(response.im, q), {broadcast(x.re[p]), broadcast(x.im[p])}),
+     ...);
     y[q / lanes] = plus_i(of_re, of_im);
   }
   for (Index q = 0; q < phases; q += lanes) put(y[q / lanes], x, q);
@@ -121,7 +134,8 @@ inline void transform(Point* x, Index n, const Root* roots, Index spacing, const
   for (Index first = 0; first < n && n > 4; first += n / 4)
     transform(x + first, n / 4, roots, 4 * spacing, responses == nullptr ? nullptr : responses + first);
   if (responses == nullptr) return;
-  for (Index k = 0; k < n && n <= 4; ++k) respond(x[k], responses[k]);
+  for (Index k = 0; k < n && n <= 4; ++k)
+    respond(x[k], responses[k], std::make_integer_sequence<Index, phases>());
   pass<true>(x, n, roots, spacing);
 }
 
