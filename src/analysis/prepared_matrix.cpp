@@ -27,7 +27,8 @@ void judge_rows(const transform::Record& record, Index kept_points, const StepRe
         transformed.field().grid.describe_point(record.first_gap_point),
         has_date ? " on " + transformed.steps.timeline.describe(step) : "");
   }
-  const std::string enough = preparation.gaps == Gaps::keep && !preparation.min_valid ? "the base period"
+  const std::string enough = preparation.gaps == Gaps::keep && !preparation.min_valid
+                                 ? (preparation.filter ? "some of the samples" : "the base period")
                              : preparation.gaps == Gaps::drop || preparation.gaps == Gaps::error
                                  ? "every sample"
                              : preparation.gaps == Gaps::iterate && !preparation.min_valid
@@ -58,6 +59,9 @@ void judge_rows(const transform::Record& record, Index kept_points, const StepRe
   if (record.dropped_points > 0)
     journal.notice("Dropped {}{} with gaps, keeping those valid in {}.",
                    counted(record.dropped_points, "point"), whose, enough);
+  if (record.filled_points > 0 && preparation.gaps == Gaps::keep && preparation.filter)
+    journal.notice("The gaps at {}{} enter the filter as zero anomaly, and stay gaps.",
+                   counted(record.filled_points, "point"), whose);
   if (record.filled_values > 0 && preparation.gaps != Gaps::keep) {
     journal.notice("Filled {} at {}{} {} ({:.2g}% of the values).", counted(record.filled_values, "gap"),
                    counted(record.filled_points, "point"), whose,

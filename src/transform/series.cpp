@@ -158,13 +158,10 @@ class RowPreparer {
     }
     own_mean.shift = moments.sum / moments.valid;
     Index gaps = std::ssize(values) - static_cast<Index>(moments.valid);
-    if (recipe_.filter && gaps > 0) {
-      const Index lasting = recipe_.filter->gaps_in_samples(values);
-      if (!has_enough_samples(lasting)) return -1;
-      if (recipe_.keeps_gaps) gaps = lasting;
-    }
+    const Index lasting = recipe_.filter && gaps > 0 ? recipe_.filter->gaps_in_samples(values) : gaps;
+    if (recipe_.filter && !has_enough_samples(lasting)) return -1;
     record_.filled_points += gaps > 0 ? 1 : 0;
-    record_.filled_values += gaps;
+    record_.filled_values += recipe_.keeps_gaps ? lasting : gaps;
 
     double level = 0;
     if (recipe_.filter) {

@@ -191,6 +191,20 @@ def test_reconstruct_gives_the_filtered_field_with_what_came_off_before():
     np.testing.assert_allclose(output("t"), lanczos(x, None, 12, 12), atol=1e-9)
 
 
+@pytest.mark.parametrize("gaps", ["keep", "mean"])
+def test_prepare_and_extract_filter_without_centring(gaps):
+    x = with_gaps(signal(70, 5, 4), 0.1)
+    x[30] = np.nan
+    words = save("in.nc", gridded(x)), "--filter", "9:", "--gaps", gaps
+    expected = np.where(np.isnan(x[9:-9]) & (gaps == "keep"), np.nan, lanczos(filled(x), 9, None, 9))
+    messages = eofkit("prepare", *words, "-o", "out.nc", ranks=2).stderr
+    assert ("enter the filter as zero anomaly" in messages) == (gaps == "keep")
+    np.testing.assert_allclose(output("t"), expected)
+    eofkit("extract", *words, "--at", "5S,20E", "-o", "out.csv")
+    found = np.genfromtxt("out.csv", delimiter=",", skip_header=1)[:, 1]
+    np.testing.assert_allclose(found, expected[:, 2, 1])
+
+
 @pytest.mark.parametrize("band", ["5:20", "5d:20d"])
 def test_project_keeps_the_periods_on_other_steps(band):
     eofkit("eof", dated(signal(100, 5, 4), np.arange(100.0)), "--filter", band, *PLAIN)
