@@ -18,14 +18,24 @@ FieldRows read_variable(PreparedField& field, Index variable, const Workload& wo
   return std::move(rows.fields[0]);
 }
 
-/// With the automatic weights. A cell that the grid repeats is filled, and counts once.
+/// The automatic ones, or none where the grid lacks what those need.
+dataset::WeightRecipe weights_for_filling(const dataset::Field& field, Journal& journal) {
+  try {
+    return dataset::choose_weights(field, Weights::automatic, journal);
+  } catch (const Error&) {
+    journal.notice("{} has no cell sizes, so all points count alike in the modes that fill its gaps.",
+                   field.subject());
+    return {};
+  }
+}
+
+/// A cell that the grid repeats is filled, and counts once.
 void fill_from_modes(PreparedField& field, Index variable, FieldRows& rows) {
   const parallel::Communicator& comm = field.context().comm();
   parallel::ThreadPool& pool = field.context().machine().pool();
   Journal& journal = field.context().journal();
   const dataset::Field& grid = field.source(variable).field();
-  const dataset::WeightRecipe weights =
-      comm.from_root([&] { return dataset::choose_weights(grid, Weights::automatic, journal); });
+  const dataset::WeightRecipe weights = comm.from_root([&] { return weights_for_filling(grid, journal); });
   rows.weights = dataset::weights_at(comm, grid, weights, rows.points, rows.squares);
   const std::vector<bool> repeats = grid.halos.repeats(comm, grid.grid.shape(), rows.points, rows.squares);
   for (std::size_t i = 0; i < repeats.size(); ++i) rows.weights[i] *= repeats[i] ? 0 : 1;

@@ -1,8 +1,8 @@
 // The prepared series of the cells nearest to some places, for `extract --at` with steps of preparation.
 //
-// Only a prepared series shows whether its cell is valid. So the nearest cell of each site is read and
-// prepared, and then ever more around the sites that have found none. Gaps that are filled from the modes
-// need the whole field.
+// Only the nearest cells that have values are read and prepared. Where preparation leaves one without any,
+// ever more cells around the site are tried. The whole field is prepared only if those, or the sites, are too
+// many, or if gaps are filled from the modes.
 #pragma once
 
 #include "analysis/prepared/sheet_pass.hpp"
@@ -30,18 +30,18 @@ class PreparedPlaces {
     Index site = 0;
     Cell cell;
   };
-  /// Those of some places, on rank 0.
-  struct Series {
-    std::vector<double> values;
-    Index stride = 0;
-    std::vector<bool> has_value;
-  };
+  /// `changed` is as `PreparedField::read` says of the source.
+  enum class Outcome : std::uint8_t { done, changed, too_many };
 
-  void plan();
-  /// Each is false, or nothing, if the source has changed, as `PreparedField::read` says.
-  [[nodiscard]] bool search();
+  void plan(bool takes_whole_field);
+  void start_search();
+  [[nodiscard]] Outcome search_nearby();
+  /// Each open site takes the first of its candidates that is valid. False if the source has changed.
   [[nodiscard]] bool try_cells(std::span<const Candidate> candidates);
-  [[nodiscard]] std::optional<Series> series_at(std::span<const Index> places);
+  void search_whole_field();
+  void gather_series();
+  /// On rank 0, both. Threads may keep series at once.
+  [[nodiscard]] std::unique_ptr<dataset::HorizontalCells> make_surface() const;
   void keep(Index series, std::span<const double> values);
 
   PreparedField& field_;

@@ -128,7 +128,7 @@ void SheetPass::run(std::vector<Index> takers, const std::function<void(const Sh
   if (takers.empty()) takers = offsets_of({0, machine.comm().size()});
   if (reader_) {
     field_.read_bands();
-    reader_->open(memory_.value());
+    reader_.emplace(field_, variable_).open(memory_.value());  // Afresh, so that nothing counts twice.
   } else if (!rows_) {
     rows_.emplace(field_, variable_, workload_, use_.keeps_repeats);
     parallel::release_free_memory();

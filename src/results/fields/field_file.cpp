@@ -7,13 +7,15 @@ namespace eofkit::results {
 namespace {
 
 constexpr io::Compression field_compression = {io::Codec::blosc, 5};
+constexpr int zarr_version = 2;  ///< Every reader of Zarr takes it.
 
 /// The metadata and the coordinates of a store. Those are written whole or in equal blocks, the first of
 /// which gives their chunks.
 class StoreWriter final : public io::Writer {
  public:
   StoreWriter(const std::string& path, Schema schema)
-      : schema_(std::move(schema)), chunks_(io::create_zarr_chunks(path, schema_, {field_compression})) {
+      : schema_(std::move(schema)),
+        chunks_(io::create_zarr_chunks(path, schema_, {field_compression, zarr_version})) {
     for (const Variable& variable : schema_.variables) {
       if (variable.name.starts_with('.') || variable.name == "zarr.json")
         throw input_error("the name '{}' cannot be written. Rename the variable.", variable.name);
@@ -67,7 +69,9 @@ FieldFile::FieldFile(const parallel::Communicator& comm, const io::StagedFile* f
   const std::string path = comm.from_root(
       [&] { return file->staging_url().empty() ? file->staging_path() : file->staging_url(); });
   comm.agree([&] {
-    chunks_ = about(name_, [&] { return io::create_zarr_chunks(path, schema_, {.is_first = false}); });
+    chunks_ = about(name_, [&] {
+      return io::create_zarr_chunks(path, schema_, {.version = zarr_version, .is_first = false});
+    });
   });
 }
 

@@ -5,12 +5,12 @@
 namespace eofkit::results {
 namespace {
 
-/// Whether an attribute is about the stored numbers.
+/// Whether an attribute is about the stored numbers, or about variables that are not written.
 bool describes_storage(const std::string& name) {
   return name.starts_with('_') ||
          is_one_of(name, {"actual_range", "unpacked_valid_range", "data_min", "data_max", "vmin", "vmax",
                           "precision", "least_significant_digit", "fmissing_value", "GRIB_missingValue",
-                          "flag_values", "flag_masks", "flag_meanings", "dtype"});
+                          "flag_values", "flag_masks", "flag_meanings", "dtype", "geometry"});
 }
 
 /// Whether the values are of another quantity, and not just in other units.

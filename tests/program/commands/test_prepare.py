@@ -196,6 +196,7 @@ def test_the_output_has_the_weights_of_the_source(sizes):
     "steps",
     [
         "--anomaly monthly --base 2001:2003 --standardize",
+        "--filter 4:12 --months 1,2",
         "--resample year",
         "--vertical integral --months 6,7",
         "--season JJA --detrend",
@@ -248,7 +249,34 @@ def test_small_chunks_need_no_scratch_and_a_place_needs_only_its_own():
     eofkit("extract", *words, "--mean", "-o", "mean.nc")
     eofkit("extract", *words[:2], "--mean", "-o", "held.nc")
     close(output(name, "mean.nc"), output(name, "held.nc"))
-    assert statistics("extract", *words, "--at", "0.1,100.1", "-o", "out.csv")["chunks_decoded"] == 8
+    # Its 8 chunks of 1,152, and for one step the 4 that meet there.
+    assert statistics("extract", *words, "--at", "0.1,100.1", "-o", "out.csv")["chunks_decoded"] == 8 + 4
+
+
+@with_a_fixed_cap
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_more_stations_than_fit_in_memory(ranks):
+    x = signal(1500, 30, 60)
+    x[:, :10], x[700:, 10:14] = np.nan, np.nan
+    lat, lon = np.linspace(-87, 87, 30), np.arange(60) * 6.0
+    axes = {"lat": ("lat", lat, {"units": "degrees_north"}), "lon": ("lon", lon, {"units": "degrees_east"})}
+    save("in.nc", gridded(x) | axes)
+    Path("sites.csv").write_text("".join(f"{north},{east}\n" for north in lat[10:] for east in lon))
+    capped(
+        "extract",
+        "in.nc",
+        "--stations",
+        "sites.csv",
+        "--anomaly",
+        "mean",
+        "--gaps",
+        "drop",
+        "-o",
+        "out.nc",
+        ranks=ranks,
+        above_least=30,
+    )
+    close(output("t"), (x - x.mean(0))[:, np.arange(10, 30).clip(14)].reshape(1500, -1))
 
 
 def test_explain_writes_nothing():
