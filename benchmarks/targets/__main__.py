@@ -22,6 +22,7 @@ from targets.latency import latency
 from targets.long_table import long_table
 from targets.many_files import many_files
 from targets.program import Bench
+from targets.regridded_modes import regridded_modes
 from targets.remote import remote
 from targets.solver_choice import solver_choice, varimax
 
@@ -34,6 +35,7 @@ _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "memory": scaling.memory,
     "preparation": scaling.preparation,
     "filter": filtering,
+    "to-grid": regridded_modes,
     "files": many_files,
     "catalog": catalog,
     "grib": grib,

@@ -47,6 +47,7 @@ struct Preparation {
   RegridOptions regrid;
   std::string filter;             ///< The periods to keep: "20d:100d". It follows `detrend`.
   std::int64_t filter_width = 0;  ///< Steps to each side; 0 is the longest period given.
+  bool by_member = false;         ///< Each member of an ensemble has its own mean, climatology and trend.
 
   /// No step at all, which is where `prepare`, `extract` and `stats` start from.
   [[nodiscard]] static Preparation none() { return {.gaps = Gaps::keep, .anomaly = Anomaly::none}; }

@@ -180,25 +180,24 @@ std::vector<results::Band> band_means(runtime::Machine& machine, Pipeline& pipel
 }
 
 transform::BandMeans band_levels(const transform::TransformedField& transformed) {
-  const dataset::Field& own =
-      transformed.after(transformed.transforms.size() - (transformed.regridding ? 1 : 0));
+  const dataset::Field& own = transformed.after(transformed.transforms.size() - (transformed.match ? 1 : 0));
   const auto axis = dataset::level_axis(own);
   if (!axis) return {};
   const auto column_of = [&](Index index) { return own.selection.points.places(*axis, {0, index}).size(); };
   const Shape strides = strides_of(transformed.field().grid.shape());
   transform::BandMeans levels{.column_of_level = {}};
-  if (!transformed.regridding) {
+  if (!transformed.match) {
     levels.level_stride = strides[*axis];
     for (Index index = 0; index < own.grid.axes[*axis].length; ++index)
       levels.column_of_level.push_back(column_of(index));
     return levels;
   }
-  const std::vector<dataset::Regridding::TargetAxis>& axes = transformed.regridding->axes;
-  const auto target = std::ranges::find(axes, *axis, &dataset::Regridding::TargetAxis::source);
+  const std::vector<dataset::GridMatch::TargetAxis>& axes = transformed.match->axes;
+  const auto target = std::ranges::find(axes, *axis, &dataset::GridMatch::TargetAxis::source);
   if (target == axes.end()) return {};
   levels.level_stride = strides[target - axes.begin()];
-  for (const dataset::Stencil& stencil : target->stencils)
-    levels.column_of_level.push_back(column_of(std::max<Index>(0, stencil.first)));
+  for (const Index index : target->indices)
+    levels.column_of_level.push_back(column_of(std::max<Index>(0, index)));
   return levels;
 }
 

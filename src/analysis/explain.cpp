@@ -42,6 +42,14 @@ std::string describe_source(const dataset::Field& field) {
                      counted(std::ssize(field.files), "file"), byte_size(bytes), layout);
 }
 
+/// A line for the files of each grid.
+std::string describe_input(const load::ColumnSource& source) {
+  std::string text = source.chains().empty() ? line("Input", describe_source(source.source())) : "";
+  for (const load::ColumnSource::Chain& chain : source.chains())
+    text += line("Input", describe_source(chain.transformed->source));
+  return text;
+}
+
 std::string describe_ranks(int ranks, int threads) {
   return line("Ranks", fmt::format("{}, with {} each", ranks, counted(threads, "thread")));
 }
@@ -120,7 +128,7 @@ std::string describe_plan(const runtime::Machine& machine, Index spare, const Wo
 
   std::string text;
   for (const load::ColumnSource& column_source : workload.column_sources)
-    text += line("Input", describe_source(column_source.source()));
+    text += describe_input(column_source);
   text += line(
       "Matrix",
       fmt::format("at most {} by {}{}, {} as float{}", counted(job.rows, "point"),
@@ -153,10 +161,10 @@ std::string describe_plan(const runtime::Machine& machine, Index spare, const Wo
 
 }  // namespace
 
-std::string explain_query(const runtime::Machine& machine, const dataset::Field& field,
+std::string explain_query(const runtime::Machine& machine, const load::ColumnSource& source,
                           const runtime::MemoryPlan& memory) {
   const double base = real(machine.cap()) - memory.spare();
-  return line("Input", describe_source(field)) + describe_ranks(machine.comm().size(), machine.threads()) +
+  return describe_input(source) + describe_ranks(machine.comm().size(), machine.threads()) +
          line("Memory", fmt::format("{}at least {} on each rank, which has {}: {}",
                                     memory.fits() ? "" : "the job would be refused: it needs ",
                                     byte_size(base + memory.least()), byte_size(real(machine.cap())),

@@ -13,7 +13,7 @@ namespace eofkit::analysis {
                                   const Scenario& scenario, std::span<const std::string> weights);
 
 /// The same for a command that makes a streaming pass. Not collective.
-[[nodiscard]] std::string explain_query(const runtime::Machine& machine, const dataset::Field& field,
+[[nodiscard]] std::string explain_query(const runtime::Machine& machine, const load::ColumnSource& source,
                                         const runtime::MemoryPlan& memory);
 
 }  // namespace eofkit::analysis

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "analysis/grids/ensemble_of_grids.hpp"
+#include "analysis/grids/regridder.hpp"
 #include "core/text.hpp"
 #include "dataset/weights/layers.hpp"
 #include "transform/maps/transform_list.hpp"
@@ -110,6 +112,7 @@ spec::Input in_band(spec::Input input, const Field& field, const spec::Preparati
                     field.subject()));
   input.latitude = preparation.remove_mean;
   input.longitude.reset();
+  if (preparation.to_grid) return input;
   const Variable* latitude = field.schema.find(grid.latitude);
   std::erase_if(input.slices, [&](const cf::Slice& slice) {
     const auto axis = std::ranges::find(grid.axes, slice.dimension,
@@ -120,18 +123,34 @@ spec::Input in_band(spec::Input input, const Field& field, const spec::Preparati
   return input;
 }
 
+std::vector<std::string> paths_of(const Field& field) {
+  std::vector<std::string> paths;
+  for (const dataset::SourceFile& file : field.files) paths.push_back(file.path);
+  return paths;
+}
+
+/// What is left of a request for the files, once its box, mask and weights are kept for a new grid.
+dataset::FieldRequest before_regridding(dataset::FieldRequest request) {
+  request.input.latitude.reset();
+  request.input.longitude.reset();
+  request.input.mask.reset();
+  request.options.weight_variable.reset();
+  return request;
+}
+
 }  // namespace
 
 TransformedFields open_transformed(runtime::RunContext& context, const spec::Input& input,
                                    const spec::Preparation& preparation,
                                    const spec::NamedVariable& weight_variable, bool is_lenient,
-                                   Journal& journal) {
+                                   Journal& journal, bool will_regrid) {
   const parallel::Communicator& comm = context.comm();
   const Locations found = locate(context, input, preparation.factor, journal);
   comm.agree([&] { check_locations(found, context.paths(), input, preparation.factor); });
 
   dataset::OpenOptions options = {.weight_variable = weight_variable,
                                   .is_one_of_several = is_lenient || input.variables.size() > 1};
+  options.takes_any_grid = preparation.to_grid || (will_regrid && !preparation.remove_mean);
   if (preparation.factor && found.factor.steps <= 1)
     options.factor_variable.emplace(*preparation.factor).path = found.factor.paths[0];
   std::vector<dataset::FieldRequest> requests;
@@ -147,15 +166,32 @@ TransformedFields open_transformed(runtime::RunContext& context, const spec::Inp
   const auto open_operand = [&](const dataset::FieldRequest& request) {
     return context.open(request, silent);
   };
+  std::optional<Regridder> regridder;
+  if (preparation.to_grid) regridder.emplace(context, preparation.regrid, RegridMethod::conservative);
   const auto open_all = [&](Journal& log) {
+    std::vector<dataset::FieldRequest> stored = requests;
+    if (regridder) std::ranges::transform(requests, stored.begin(), before_regridding);
     std::vector<TransformedField> all;
-    for (Field& source : context.open(requests, log)) {
-      const transform::TransformRequest request = {
-          comm, input, preparation, found.variables[all.size()].paths, found.factor, open_operand, log};
+    for (Field& source : context.open(stored, log)) {
+      const spec::Input& own = requests[all.size()].input;
+      const std::vector<std::string>& paths = found.variables[all.size()].paths;
       TransformedField& transformed = all.emplace_back(TransformedField{.source = std::move(source)});
       transformed.source.timeline.adopt_written_calendar();
-      transformed.units = transformed.source.variable.attributes.text("units");
-      for (transform::AddTransform* add : transform::transform_list) add(transformed, request);
+      for (Field& part : dataset::split_by_grid(transformed.source))
+        transformed.grids.push_back({.source = std::move(part)});
+      if (preparation.factor && !transformed.grids.empty())
+        throw parallel::SharedError(input_error(
+            "{} needs all files on one grid. Take each grid's apart first, with `eofkit prepare`.",
+            preparation.factor->words));
+      for (TransformedField& chain : transformed.chains()) {
+        const std::vector<std::string> own_paths = transformed.grids.empty() ? paths : paths_of(chain.source);
+        chain.units = chain.source.variable.attributes.text("units");
+        for (transform::AddTransform* add : transform::transform_list)
+          add(chain, {comm, input, preparation, own_paths, found.factor, open_operand, log});
+      }
+      if (regridder) regridder->onto_target(transformed, *preparation.to_grid, own, weight_variable, log);
+      convert_to_first_units(comm, transformed, log);
+      transformed.follow_first_chain();
       transformed.steps =
           comm.agree([&] { return transform::steps_of(transformed.source, preparation.resample, log); });
     }
@@ -164,7 +200,8 @@ TransformedFields open_transformed(runtime::RunContext& context, const spec::Inp
   TransformedFields fields = {open_all(journal)};
   if (preparation.remove_mean) {
     for (std::size_t i = 0; i < requests.size(); ++i)
-      requests[i].input = in_band(requests[i].input, fields.boxes[i].source, preparation);
+      requests[i].input = in_band(requests[i].input,
+                                  regridder ? fields.boxes[i].field() : fields.boxes[i].source, preparation);
     fields.bands = open_all(silent);
   }
   if (requests.size() > 1) comm.agree([&] { check_together(fields.boxes, input, preparation); });

@@ -12,10 +12,10 @@ struct TransformedFields {
 };
 
 /// Collective. If `is_lenient`, choices along axes that a variable lacks are passed over even if there is
-/// only one.
+/// only one. Files may be on several grids under --to-grid, or if the caller `will_regrid` each chain.
 [[nodiscard]] TransformedFields open_transformed(runtime::RunContext& context, const spec::Input& input,
                                                  const spec::Preparation& preparation,
                                                  const spec::NamedVariable& weight_variable, bool is_lenient,
-                                                 Journal& journal);
+                                                 Journal& journal, bool will_regrid = false);
 
 }  // namespace eofkit::analysis

@@ -41,6 +41,33 @@ std::vector<transform::CycleGuard> guards_for(const dataset::Timeline& timeline,
   return guards;
 }
 
+/// For --by-member.
+void check_members(const dataset::Field& source, const transform::Sampling& sampling) {
+  if (source.member_dimensions.empty())
+    throw input_error("<by-member true> needs members. Name their axis with <sample-dim>.");
+  if (sampling.cycle().terms() == 0) return;
+  const dataset::Timeline& steps = sampling.steps();
+  std::set<std::pair<Index, Index>> in_base;  // Members and groups.
+  for (std::size_t step = 0; step < steps.samples.size(); ++step) {
+    if (sampling.roles()[step].in_base)
+      in_base.emplace(steps.samples[step].member, sampling.roles()[step].group);
+  }
+  for (std::size_t step = 0; step < steps.samples.size(); ++step) {
+    const dataset::Sample& sample = steps.samples[step];
+    const StepRole& role = sampling.roles()[step];
+    if (role.unfiltered == StepRole::unused || in_base.contains({sample.member, role.group})) continue;
+    throw input_error(
+        "{}: <base> has no step of this member for the climatology of {}. Choose a period that all have.",
+        source.files[sample.file].path, steps.describe(sample));
+  }
+}
+
+std::vector<Index> members_of(const dataset::Timeline& timeline, std::span<const Index> samples) {
+  std::vector<Index> members;
+  for (const Index sample : samples) members.push_back(timeline.samples[sample].member);
+  return members;
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const parallel::Communicator& comm, TransformedFields fields,
@@ -54,6 +81,7 @@ Pipeline::Pipeline(const parallel::Communicator& comm, TransformedFields fields,
     sampling_ = about(first.source.subject(), [&] {
       return transform::Sampling(first.steps, first.source.timeline, preparation_, given, journal);
     });
+    if (preparation_.by_member) check_members(first.source, sampling_);
     const std::vector<bool> is_needed = sampling_.keep_needed_steps();
     for (Index variable = 0; variable < std::ssize(boxes); ++variable) keep_steps(variable, is_needed);
   });
@@ -62,7 +90,7 @@ Pipeline::Pipeline(const parallel::Communicator& comm, TransformedFields fields,
     journal.notice(
         "<base> changes nothing under <anomaly mean>, since each point is centred over all samples.");
 
-  parts_ = load::Parts(sampling_, fields_.bands.empty());
+  parts_ = load::Parts(sampling_, fields_.bands.empty() && !preparation_.by_member);
   make_column_sources(comm, false);
   if (have_holes()) hold_source_steps(comm);
 }
@@ -170,7 +198,7 @@ void Pipeline::drop_empty_steps(const parallel::Communicator& comm, std::span<co
       throw input_error(
           "{}: every {}value is missing. Check the data, and its _FillValue, missing_value and valid range.",
           field.subject(),
-          field.selected_points < volume(field.grid.shape()) || transformed.regridding ? "selected " : "");
+          field.selected_points < volume(field.grid.shape()) || transformed.match ? "selected " : "");
     }
     if (empty == 0) return;
     if (preparation_.gaps == Gaps::iterate && !sampling_.has_seasons() && bands().empty() &&
@@ -238,6 +266,12 @@ StepRecipe Pipeline::parts_of(const load::ColumnSource& column_source, const tra
       guards_for(source, sources, is_source_sampled, transform::period_starts(preparation_.resample));
   recipe.season_guards = guards_for(steps, guarded, is_sampled, seasons);
   recipe.guards_months = cycle.kind == cf::AnnualCycle::Kind::monthly;
+  if (preparation_.by_member) {
+    const dataset::Timeline& samples = sampling.unfiltered();
+    recipe.members = std::make_shared<const transform::MemberShifts>(
+        cycle, cycle_parts, members_of(steps, recipe.step_of_part),
+        members_of(samples, offsets_of({0, std::ssize(samples.samples)})));
+  }
   recipe.cycle = transform::Cycle(std::move(cycle), std::move(cycle_parts));
   recipe.least_valid = least_valid(recipe);
   return recipe;

@@ -72,6 +72,14 @@ void judge_rows(const transform::Record& record, Index kept_points, const StepRe
   }
 }
 
+/// Whether members come on different grids, or are told apart by name.
+bool has_models(const TransformedField& transformed) {
+  const dataset::Timeline& timeline = transformed.source.timeline;
+  return timeline.members.size() > 1 &&
+         (!transformed.grids.empty() ||
+          std::ranges::any_of(timeline.member_names, [](const auto& names) { return names.size() > 1; }));
+}
+
 void report_filling(const methods::GapFilling& filling, Journal& journal) {
   const Index modes = filling.model.modes();
   if (std::isnan(filling.error)) {
@@ -236,6 +244,11 @@ OpenMatrix::OpenMatrix(runtime::RunContext& context, const spec::Input& input, c
           pipeline.sampling().filter() ? " once it is filtered"
           : source.columns() > 1       ? " once it is averaged"
                                        : "");
+    if (!spec.preparation.by_member && spec.preparation.anomaly != Anomaly::none &&
+        has_models(pipeline.fields()[0]))
+      context.journal().notice(
+          "The members share one mean and climatology, so the differences between theirs count as variance. "
+          "<by-member true> gives each its own.");
     std::vector<dataset::WeightRecipe> recipes;
     for (const TransformedField& transformed : pipeline.fields()) {
       const dataset::Field& field = transformed.field();

@@ -58,7 +58,7 @@ void prepare_projected(runtime::RunContext& context, const results::SavedModes& 
                        const SavedAnalysis& analysis, const Pipeline& pipeline, Index variable,
                        const results::Band* band, const results::SavedMaps& maps, FieldRows& field) {
   const TransformedField& transformed = pipeline.fields()[variable];
-  if (!transformed.regridding) number_on_saved_grid(context.comm(), transformed.source, field.points);
+  if (!transformed.match) number_on_saved_grid(context.comm(), transformed.source, field.points);
   StepRecipe recipe = pipeline.recipe(
       variable, analysis.is_own() ? pipeline.terms().trend_origin : saved.terms().trend_origin);
   recipe.keeps_gaps = true;
@@ -79,9 +79,9 @@ void prepare_projected(runtime::RunContext& context, const results::SavedModes& 
 Pipeline open_like_saved(runtime::RunContext& context, const results::SavedModes& saved,
                          const SavedAnalysis& analysis) {
   TransformedFields fields = open_transformed(context, analysis.input(context), analysis.preparation(),
-                                              std::nullopt, true, context.journal());
+                                              std::nullopt, true, context.journal(), analysis.regrids());
   analysis.convert_units(fields);
-  for (std::size_t i = 0; i < fields.boxes.size(); ++i) analysis.match(fields.boxes[i], saved.variables()[i]);
+  analysis.match(context, fields.boxes);
   const spec::Preparation preparation =
       context.comm().agree([&] { return analysis.preparation_for(fields.boxes[0]); });
   return {context.comm(), std::move(fields), preparation,

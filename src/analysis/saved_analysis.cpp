@@ -3,6 +3,7 @@
 #include "analysis/saved_options.hpp"
 #include "core/text.hpp"
 #include "dataset/catalog/variable_files.hpp"
+#include "spec/shared_options.hpp"
 #include "transform/maps/transform_list.hpp"
 
 namespace eofkit::analysis {
@@ -10,6 +11,10 @@ namespace {
 
 using results::SavedVariable;
 using transform::TransformedField;
+
+std::string misfit(const TransformedField& transformed, const std::string& modes) {
+  return fmt::format("{} does not fit {}", transformed.source.subject(), modes);
+}
 
 /// Throws an input error unless the rows of a matrix form the saved grid.
 void check_row_grid(const dataset::RowCoordinates& rows, const dataset::Grid& saved) {
@@ -30,9 +35,38 @@ SavedAnalysis::SavedAnalysis(const parallel::Communicator& comm, const ProjectSp
       journal_(journal),
       recorded_(comm.agree([&] { return read_options(); })) {}
 
-SavedOptions SavedAnalysis::read_options() const {
+void SavedAnalysis::choose_regridding(SavedOptions& options) {
+  spec::Preparation& preparation = options.preparation;
+  RegridOptions own = request_.regrid_options;
+  were_regridded_ = preparation.to_grid.has_value();
+  if (!were_regridded_) {
+    if (const std::string given = spec::first_given(own); !request_.regrid && !given.empty())
+      throw input_error("{} goes with <regrid true>, since the modes were made without <to-grid>.", given);
+    if (request_.regrid) regrid_ = own;
+    return;
+  }
+  if (own.method == RegridMethod::automatic && own.weights.empty()) {
+    own.method = preparation.regrid.method;
+    if (!request_.regrid) own.weights = preparation.regrid.weights;
+    if (!own.min_cover) own.min_cover = preparation.regrid.min_cover;
+  } else if (own.method == RegridMethod::conservative && !own.min_cover) {
+    own.min_cover = preparation.regrid.min_cover;
+  }
+  preparation.regrid = own;
+  // These were on the new grid, where the saved weights tell what they chose.
+  options.input.latitude.reset();
+  options.input.longitude.reset();
+  if (!preparation.remove_mean) options.input.mask.reset();
+  // A band, and a file of weights, are for more of that grid than was saved.
+  if (preparation.remove_mean || !(own.weights + own.save_weights).empty()) return;
+  preparation.to_grid.reset();
+  regrid_ = own;
+}
+
+SavedOptions SavedAnalysis::read_options() {
   return about(request_.modes, [&] {
     SavedOptions options = saved_options(saved_.schema().attributes);
+    choose_regridding(options);
     spec::NamedVariable& mask = options.input.mask;
     if (!mask || request_.run.input.mask) return options;
     mask->words =
@@ -79,31 +113,56 @@ spec::Input SavedAnalysis::input(const runtime::RunContext& context) const {
 bool SavedAnalysis::still_applies(const std::string& dimension) const {
   const auto is_placed = [&](const SavedVariable& variable) {
     const auto axis = variable.patterns->grid.axis_of(dimension);
-    return axis && variable.patterns->grid.axes[*axis].role != cf::Role::other;
+    const cf::Role role = axis ? variable.patterns->grid.axes[*axis].role : cf::Role::other;
+    return were_regridded_ ? role == cf::Role::vertical : role != cf::Role::other;
   };
   return std::ranges::none_of(saved_.variables(), is_placed) &&
          std::ranges::count(request_.run.input.slices, dimension, &cf::Slice::dimension) == 0 &&
          std::ranges::count(request_.run.input.sample_dimensions, dimension) == 0;
 }
 
-void SavedAnalysis::match(TransformedField& transformed, const SavedVariable& saved) const {
-  const std::string who = fmt::format("{} does not fit {}", transformed.source.subject(), request_.modes);
-  const dataset::Field& field = transformed.field();
-  const auto regridding = comm_.from_root([&] {
-    return about(who, [&]() -> std::optional<dataset::Regridding> {
+void SavedAnalysis::match(runtime::RunContext& context, std::span<TransformedField> fields) const {
+  std::optional<Regridder> regridder;
+  if (regrid_)
+    regridder.emplace(context, *regrid_,
+                      were_regridded_ ? RegridMethod::conservative : RegridMethod::bilinear);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    for (TransformedField& chain : fields[i].chains()) {
+      check_transforms(chain, saved_.variables()[i]);
+      put_on_grid(chain, saved_.variables()[i], regridder ? &*regridder : nullptr);
+    }
+    fields[i].follow_first_chain();
+  }
+}
+
+void SavedAnalysis::check_transforms(const TransformedField& transformed, const SavedVariable& saved) const {
+  comm_.from_root([&] {
+    about(misfit(transformed, request_.modes), [&] {
       for (const auto& transform : transformed.transforms)
         transform->check_against(saved.attributes(), journal_);
-      if (!field.rows.form_a_grid())
-        return dataset::match_grids(field, *saved.patterns,
-                                    {request_.regrid, !recorded_.input.slices.empty()});
-      check_row_grid(field.rows, saved.patterns->grid);
-      return std::nullopt;
     });
   });
-  if (!regridding) return;
-  if (regridding->interpolates)
-    journal_.info("Interpolating {} bilinearly onto the grid of the modes.", transformed.name());
-  transform::regrid(transformed, *regridding, saved.patterns);
+}
+
+void SavedAnalysis::put_on_grid(TransformedField& transformed, const SavedVariable& saved,
+                                Regridder* regridder) const {
+  const std::string who = misfit(transformed, request_.modes);
+  const dataset::Field& field = transformed.field();
+  const bool may_skip = !recorded_.input.slices.empty();
+  if (regridder == nullptr || regridder->may_pick_from(field)) {
+    try {
+      if (field.rows.form_a_grid())
+        return comm_.from_root(
+            [&] { about(who, [&] { check_row_grid(field.rows, saved.patterns->grid); }); });
+      dataset::GridMatch match = comm_.from_root([&] {
+        return about(who, [&] { return dataset::match_grids(field, *saved.patterns, {may_skip}); });
+      });
+      return transform::pick_points(transformed, std::move(match), saved.patterns);
+    } catch (const parallel::SharedError& error) {
+      if (regridder == nullptr || error.kind() != ErrorKind::input) throw;
+    }
+  }
+  regridder->onto_saved(transformed, saved.patterns, may_skip, who);
 }
 
 void SavedAnalysis::convert_units(TransformedFields& fields) const {
@@ -162,6 +221,7 @@ spec::Preparation SavedAnalysis::preparation_for(const TransformedField& transfo
   spec::Preparation preparation = recorded_.preparation;
   if (preparation.gaps == Gaps::iterate) preparation.min_valid = preparation.min_valid.value_or(0);
   preparation.gaps = Gaps::mean;
+  if (transformed.source.member_dimensions.empty()) preparation.by_member = false;
   keep_to_months_of_climatology(steps, preparation);
   carry_filter_over(steps, preparation);
   const bool has_cycle = saved_.terms().cycle.terms() > 0 || preparation.remove_mean;

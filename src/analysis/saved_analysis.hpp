@@ -3,6 +3,7 @@
 
 #include "analysis/band_means.hpp"
 #include "analysis/comparison/saved_units.hpp"
+#include "analysis/grids/regridder.hpp"
 #include "analysis/saved_options.hpp"
 #include "eofkit/modes.hpp"
 #include "results/modes/saved_modes.hpp"
@@ -19,6 +20,7 @@ struct ProjectSpec {
   Climatology climatology = Climatology::saved;
   spec::Dates base;
   bool regrid = false;
+  RegridOptions regrid_options;
 };
 
 /// Members are collective unless they say otherwise. Data that cannot bear the analysis is an input error.
@@ -27,9 +29,11 @@ class SavedAnalysis {
   SavedAnalysis(const parallel::Communicator& comm, const ProjectSpec& request,
                 const results::SavedModes& saved, Journal& journal);
 
-  /// Whether the data's own climatology is removed. Not collective, nor are the next two.
+  /// Whether the data's own climatology is removed. Not collective, nor are the next three.
   [[nodiscard]] bool is_own() const { return request_.climatology == Climatology::own; }
   [[nodiscard]] const spec::Preparation& preparation() const { return recorded_.preparation; }
+  /// Whether `match` takes data on any grid.
+  [[nodiscard]] bool regrids() const { return regrid_.has_value(); }
   /// Those that the saved options name.
   [[nodiscard]] std::vector<std::string> files() const {
     return {spec::file_of(recorded_.preparation.factor), spec::file_of(recorded_.input.mask)};
@@ -38,8 +42,8 @@ class SavedAnalysis {
   [[nodiscard]] spec::Input input(const runtime::RunContext& context) const;
   /// Brings each variable to the saved units.
   void convert_units(TransformedFields& fields) const;
-  /// Checks the field's layers, and puts it on the saved grid.
-  void match(transform::TransformedField& transformed, const results::SavedVariable& saved) const;
+  /// Checks the fields' layers, and puts them on the saved grids.
+  void match(runtime::RunContext& context, std::span<transform::TransformedField> fields) const;
   /// The saved preparation, as far as the field's dates allow. Not collective.
   [[nodiscard]] spec::Preparation preparation_for(const transform::TransformedField& transformed) const;
   /// A band's anomalies are from its own climatology, since only the mean of the saved one is kept. This adds
@@ -47,7 +51,13 @@ class SavedAnalysis {
   void refer_to_saved_climatology(const Pipeline& pipeline, Index variable, results::Band& band) const;
 
  private:
-  [[nodiscard]] SavedOptions read_options() const;
+  [[nodiscard]] SavedOptions read_options();
+  /// Settles whether the data goes straight to the saved grid, or by way of that which --to-grid named.
+  void choose_regridding(SavedOptions& options);
+  void check_transforms(const transform::TransformedField& transformed,
+                        const results::SavedVariable& saved) const;
+  void put_on_grid(transform::TransformedField& transformed, const results::SavedVariable& saved,
+                   Regridder* regridder) const;
   /// Whether a saved slice does: its axis has no coordinates to match by, and the request does not choose
   /// along it.
   [[nodiscard]] bool still_applies(const std::string& dimension) const;
@@ -60,6 +70,8 @@ class SavedAnalysis {
   const ProjectSpec& request_;
   const results::SavedModes& saved_;
   Journal& journal_;
+  bool were_regridded_ = false;          ///< The modes' own data.
+  std::optional<RegridOptions> regrid_;  ///< Straight to the saved grid.
   SavedOptions recorded_;
 };
 

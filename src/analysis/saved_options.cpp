@@ -7,11 +7,12 @@ namespace {
 
 /// Empty for an option that is not saved.
 std::string attribute_for(const Option<EofRequest>& option) {
-  const bool is_saved =
-      is_one_of(option.name,
-                {"lat",      "lon",     "level",     "isel",         "mask",        "multiply",    "vertical",
-                 "resample", "gaps",    "min-valid", "anomaly",      "base",        "remove-mean", "season",
-                 "months",   "detrend", "filter",    "filter-width", "standardize", "rotate",      "sign"});
+  const bool is_saved = is_one_of(
+      option.name,
+      {"lat",       "lon",           "level",       "isel",           "mask",      "multiply", "vertical",
+       "to-grid",   "regrid-method", "min-cover",   "regrid-weights", "by-member", "resample", "gaps",
+       "min-valid", "anomaly",       "base",        "remove-mean",    "season",    "months",   "detrend",
+       "filter",    "filter-width",  "standardize", "rotate",         "sign"});
   // Readers take attributes named lat, lon and level for a place.
   std::string name = !is_saved ? "" : option.group == "Selecting" ? "selected_" + option.name : option.name;
   std::ranges::replace(name, '-', '_');

@@ -30,8 +30,9 @@ Attributes provenance_of(const EofSpec& spec, const analysis::OpenMatrix& open, 
   const std::optional<transform::Lanczos>& filter = pipeline.sampling().filter();
   if (filter) request.preparation.filter_width = filter->width();
   Attributes attributes = runtime::provenance(eof_command(spec, open), pipeline.sources(), journal);
+  const bool has_later_steps = filter || pipeline.preparation().to_grid || pipeline.preparation().by_member;
   attributes.set("eofkit_format_version", ValueType::int32,
-                 {filter ? real(results::modes_format_version) : 1});
+                 {has_later_steps ? real(results::modes_format_version) : 1});
   if (!request.index.empty()) attributes.set("index", request.index);
   analysis::save_options(request, spec.run.input, pipeline.sources(), attributes);
   if (filter && filter->step() > 0) attributes.set("filter_step", ValueType::float64, {filter->step()});

@@ -117,7 +117,7 @@ QueryResult extract_mean(analysis::PreparedField& prepared, Weights kind) {
     load::Survey survey(context.comm(), machine.pool(), prepared.source(0), journal);
     analysis::AreaMean area_mean(survey, machine.threads());
     const runtime::MemoryPlan memory = plan_extract(prepared, area_mean.footprints(), 1);
-    if (context.run().explain) return {analysis::explain_query(machine, prepared.source(0).source(), memory)};
+    if (context.run().explain) return {analysis::explain_query(machine, prepared.source(0), memory)};
     if (prepared.read(survey, [&] { means = area_mean.run(memory, weights, journal); }))
       prepared.finish(survey);
   }
@@ -185,7 +185,8 @@ QueryResult extract_places(analysis::PreparedField& prepared, std::span<const Si
     load::Survey survey(context.comm(), context.machine().pool(), prepared.source(0), context.journal());
     analysis::PlaceSeries series(survey, sites, context.machine().threads());
     const runtime::MemoryPlan memory = plan_extract(prepared, series.footprints(), columns);
-    if (context.run().explain) return {analysis::explain_query(context.machine(), field, memory)};
+    if (context.run().explain)
+      return {analysis::explain_query(context.machine(), prepared.source(0), memory)};
     create_output(series.find_cells(memory));
     series.read(memory, write);
     prepared.finish(survey);

@@ -16,6 +16,7 @@ ProjectSpec parse_project(const ProjectRequest& request) {
                    .modes = admit(request.modes),
                    .climatology = request.climatology,
                    .regrid = request.regrid};
+  spec.regrid_options = spec::parse(request.regrid_options);
   spec.run.refuse_output(
       {".html", ".json", ".txt", ".xlsx", ".zarr", ".h5", ".hdf5"},
       "a projection is written as NetCDF, CSV or Parquet. End the name in .nc, .csv or .parquet.");

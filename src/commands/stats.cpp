@@ -50,7 +50,7 @@ QueryResult run_stats(const parallel::Communicator& comm, const StatsSpec& reque
     analysis::GroupMoments moments(survey, groups, machine.threads());
     const runtime::MemoryPlan memory = context.plan_memory(moments.footprints());
     if (request.run.explain)
-      return {description + analysis::explain_query(machine, prepared.source(0).source(), memory)};
+      return {description + analysis::explain_query(machine, prepared.source(0), memory)};
     create_file();
     if (prepared.read(survey, [&] { moments.run(memory, write); }) && !prepared.finish(survey))
       prepared.refuse_empty(0);

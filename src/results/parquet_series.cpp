@@ -47,7 +47,8 @@ class ParquetSeries final : public SeriesFile {
     };
     add(table.time_heading(), time_type(table.timeline));
     for (const std::string& dimension : table.member_dimensions)
-      add(base_name(dimension), ColumnType::float64);
+      add(base_name(dimension),
+          table.timeline.has_names(columns_.size() - 1) ? ColumnType::text : ColumnType::float64);
     for (const std::string& name : table.header)
       add(name, table.is_float32 ? ColumnType::float32 : ColumnType::float64);
   }
@@ -59,7 +60,12 @@ class ParquetSeries final : public SeriesFile {
       const dataset::Sample& sample = table_.timeline.samples[samples.begin + i];
       add_time(sample);
       auto column = columns_.begin();
-      for (const double label : table_.timeline.members[sample.member]) (++column)->numbers.push_back(label);
+      for (const double label : table_.timeline.members[sample.member]) {
+        const Index axis = column++ - columns_.begin();
+        if (column->type != ColumnType::text) column->numbers.push_back(label);
+        if (column->type == ColumnType::text)
+          column->texts.push_back(table_.timeline.labels_of(sample.member)[axis]);
+      }
       for (const double value : rows.subspan(i * width, width)) (++column)->numbers.push_back(value);
     }
   }

@@ -54,7 +54,9 @@ class CsvSeries final : public SeriesFile {
     for (Index i = 0; i < samples.size(); ++i) {
       const dataset::Sample& sample = table_.timeline.samples[samples.begin + i];
       text_ += table_.time_of(sample, has_clock_);
-      for (const double label : table_.timeline.members[sample.member]) text_ += fmt::format(",{}", label);
+      const std::vector<std::string> labels = table_.timeline.labels_of(sample.member);
+      for (std::size_t d = 0; d < labels.size(); ++d)
+        text_ += "," + (table_.timeline.has_names(d) ? as_cell(labels[d]) : labels[d]);
       for (const double value : rows.subspan(i * width, width))
         text_ += std::isnan(value)   ? ",NaN"
                  : table_.is_float32 ? fmt::format(",{}", static_cast<float>(value))

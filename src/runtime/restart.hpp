@@ -17,7 +17,8 @@ template <class Request>
   Traits traits = {{"the command", command}};
   for (const Option<Request>& option : options) {
     const std::vector<std::string> values = spec::shown_values(option, request);
-    if (option.group != "Running" && !is_one_of(option.name, {"output", "report", "stats", "max-passes"}) &&
+    if (option.group != "Running" &&
+        !is_one_of(option.name, {"output", "report", "stats", "save-weights", "max-passes"}) &&
         values != option.get({}))
       traits.push_back({"--" + option.name, join(values, " ")});
   }

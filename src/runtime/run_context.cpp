@@ -48,8 +48,8 @@ std::vector<std::string> sources_of(const spec::Run& run, const dataset::InputFi
 }
 
 /// Compares files and not names, so that links and other spellings are caught.
-void protect_inputs(const spec::Run& run, const std::vector<std::string>& sources) {
-  for (const std::string& output : {run.output, run.stats}) {
+void protect_inputs(const std::vector<std::string>& outputs, const std::vector<std::string>& sources) {
+  for (const std::string& output : outputs) {
     for (const std::string& input : sources) {
       if (io::lies_inside(output, input))
         throw input_error("{}: this output is inside the input {}. Choose another folder.", output, input);
@@ -71,10 +71,12 @@ void protect_inputs(const spec::Run& run, const std::vector<std::string>& source
       }
     }
   }
+}
 
-  if (!run.stats.empty() && !run.output.empty() && io::resolved(run.stats) == io::resolved(run.output)) {
-    throw input_error("{}: it is named by both <output> and <stats>. Give each its own file.", run.stats);
-  }
+void check_apart(const std::string& output, const std::string& other) {
+  if (!output.empty() && !other.empty() &&
+      (io::resolved(output) == io::resolved(other) || io::lies_inside(output, other)))
+    throw input_error("{}: it is named for two outputs, or lies in one. Give each its own file.", output);
 }
 
 }  // namespace
@@ -90,8 +92,10 @@ RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journa
   inputs_ = dataset::expand_inputs(comm, run_.input.paths, journal);
   comm.from_root([&] {
     if (run_.explain) return;
-    protect_inputs(run_, sources_of(run_, inputs_));
-    protect_inputs(run_, listed_companions_of(run_));
+    protect(sources_of(run_, inputs_));
+    protect(listed_companions_of(run_));
+    if (!run_.stats.empty() && !run_.output.empty() && io::resolved(run_.stats) == io::resolved(run_.output))
+      throw input_error("{}: it is named by both <output> and <stats>. Give each its own file.", run_.stats);
     // Now, so that it counts as resident when memory is planned.
     if (io::has_parquet_suffix(run_.output)) about(run_.output, [] { (void)io::arrow_for("Parquet"); });
     const bool is_folder = run_.writes_tables || io::output_format(run_.output).is_folder;
@@ -107,12 +111,37 @@ RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journa
   comm.from_root([&] {
     if (run_.explain) return;
     for (const std::string& output : {run_.output, run_.stats})
-      protect_inputs(run_, dataset::listed_files_near(inputs_, output));
+      protect(dataset::listed_files_near(inputs_, output));
   });
   for (const std::string& part : inputs_.parts) {
     if (const auto first = first_stamps_.find(part); first != first_stamps_.end())
       watched_.insert({{part, false}, first->second});
   }
+}
+
+void RunContext::protect(const std::vector<std::string>& sources) const {
+  std::vector<std::string> outputs = {run_.output, run_.stats};
+  for (const auto& staged : other_outputs_) outputs.push_back(staged->path());
+  protect_inputs(outputs, sources);
+}
+
+void RunContext::add_input(const std::string& path) {
+  run_.other_inputs.push_back(path);
+  comm_.from_root([&] {
+    if (!run_.explain) protect({path});
+    watched_.insert({{path, false}, about(path, [&] { return io::stamp_of(path); })});
+  });
+}
+
+const io::StagedFile* RunContext::add_output(const std::string& path) {
+  if (run_.explain) return nullptr;
+  comm_.from_root([&] {
+    for (const std::string& other : {run_.output, run_.stats}) check_apart(path, other);
+    protect_inputs({path}, sources());
+    protect_inputs({path}, dataset::listed_files_near(inputs_, path));
+    other_outputs_.push_back(std::make_unique<io::StagedFile>(path));
+  });
+  return comm_.is_root() ? other_outputs_.back().get() : nullptr;
 }
 
 dataset::Field RunContext::open(const spec::NamedVariable& weight_variable, const std::string& variable) {
@@ -168,6 +197,7 @@ std::vector<std::string> RunContext::staging_paths() const {
   for (const auto* staged : {output_.get(), stats_.get()}) {
     if (staged != nullptr) paths.push_back(staged->staging_path());
   }
+  for (const auto& staged : other_outputs_) paths.push_back(staged->staging_path());
   return paths;
 }
 
@@ -203,6 +233,7 @@ void RunContext::finish(results::Stats stats) {
     if (stats_) stats_->write_text(json);
     if (output_) output_->commit();
     if (stats_) stats_->commit();
+    for (const auto& staged : other_outputs_) staged->commit();
   });
   io::remote::start_afresh();
 }

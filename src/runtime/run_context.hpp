@@ -56,6 +56,11 @@ class RunContext {
     return std::move(open(std::span(&request, 1), journal)[0]);
   }
 
+  /// For a file that is read besides the fields. No output may replace it, and it must not change.
+  void add_input(const std::string& path);
+  /// One more file that appears if the run succeeds. Null except on rank 0, and if the run only explains.
+  [[nodiscard]] const io::StagedFile* add_output(const std::string& path);
+
   /// Adds the chunks or sources of one more of the variables in a field's files to those that must not
   /// change.
   void watch(const dataset::Field& field, const Variable& variable);
@@ -66,6 +71,9 @@ class RunContext {
   void finish(results::Stats stats);
 
  private:
+  /// On rank 0. Throws an input error if an output is one of these, or lies in one.
+  void protect(const std::vector<std::string>& sources) const;
+
   const parallel::Communicator& comm_;
   spec::Run run_;
   Journal& journal_;
@@ -73,8 +81,9 @@ class RunContext {
   io::RecentFiles recent_files_;
   Machine machine_;
   dataset::InputFiles inputs_;
-  std::unique_ptr<io::StagedFile> output_;  ///< On rank 0, as is the next.
+  std::unique_ptr<io::StagedFile> output_;  ///< On rank 0, as are the next two.
   std::unique_ptr<io::StagedFile> stats_;
+  std::vector<std::unique_ptr<io::StagedFile>> other_outputs_;
   std::map<std::string, std::uint64_t> first_stamps_;              ///< Of this rank's share of the inputs.
   std::map<std::pair<std::string, bool>, std::uint64_t> watched_;  ///< Stamps, by path and depth.
   std::set<std::string> other_sources_;  ///< On rank 0, those of fields that are not in all the inputs.

@@ -49,7 +49,8 @@ std::span<const Option<ProjectRequest>> project_options() {
                "To the saved units, where those do not settle it; repeatable")
           .add("climatology", "", &R::climatology, "Whose mean, climatology and trend are removed")
           .add("base", "A:B", &R::base, "The period of its own climatology; by default the saved one")
-          .add("regrid", "", &R::regrid, "Interpolate bilinearly onto the saved grid")
+          .add("regrid", "", &R::regrid, "Take data on any other grid onto the saved one")
+          .add(&R::regrid_options, regrid_options("Projecting", "auto is the saved one, or else bilinear"))
           .add(&R::input, mpi_io_options())
           .add(running_options<R>());
   return table.options;

@@ -1,5 +1,7 @@
 #include "spec/preparation.hpp"
 
+#include "spec/shared_options.hpp"
+
 namespace eofkit::spec {
 namespace {
 
@@ -13,6 +15,9 @@ void check_steps(const eofkit::Preparation& preparation) {
   if (!preparation.base.empty() && preparation.anomaly == Anomaly::none)
     throw input_error(
         "<base> is the period of a climatology, and <anomaly none> removes none. Leave one out.");
+  if (preparation.by_member && preparation.anomaly == Anomaly::none && !preparation.detrend)
+    throw input_error(
+        "<by-member true> says whose climatology and trend are removed, and none is. Add <anomaly>.");
   if (!preparation.season.empty() && !preparation.months.empty())
     throw input_error("<season> averages its months and <months> keeps them apart. Choose one.");
   if (preparation.resample == Resample::year && !(preparation.season + preparation.months).empty())
@@ -27,7 +32,23 @@ cf::VariableInFile parse_factor(std::string_view text, std::string_view option) 
                                                   : cf::parse_variable_in_file(text, option);
 }
 
+/// What reads as a number is one. A file of such a name is written ./2.
+TargetGrid parse_target(std::string_view text, std::string_view option) {
+  const std::optional<double> degrees = parse_number(text);
+  if (!degrees) return {std::string(text)};
+  if (!(*degrees > 0 && *degrees <= 180))
+    throw input_error("<{}> takes a file, or degrees above 0 and up to 180, and not {}.", option, text);
+  return {.degrees = *degrees};
+}
+
 }  // namespace
+
+RegridOptions parse(RegridOptions options) {
+  if (const double share = options.min_cover.value_or(0); !(share >= 0 && share <= 1))
+    throw input_error("<min-cover> must be from 0 to 1, not {:g}.", share);
+  options.weights = admit(options.weights);
+  return options;
+}
 
 Preparation parse(const eofkit::Preparation& preparation) {
   check_steps(preparation);
@@ -47,6 +68,11 @@ Preparation parse(const eofkit::Preparation& preparation) {
         "<multiply> takes a variable, or a number other than 0 of a size from 1e-100 to 1e100, and not {}.",
         preparation.multiply);
   }
+  spec.to_grid = given("to-grid", admit(preparation.to_grid), parse_target);
+  spec.regrid = parse(preparation.regrid);
+  if (const std::string option = first_given(spec.regrid); !spec.to_grid && !option.empty())
+    throw input_error("{} goes with <to-grid>, which names the new grid.", option);
+  spec.by_member = preparation.by_member;
   spec.base = given("base", preparation.base, cf::parse_dates);
   spec.remove_mean = given("remove-mean", preparation.remove_mean, cf::parse_latitudes);
   spec.season = given("season", preparation.season, cf::parse_season);

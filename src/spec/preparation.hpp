@@ -27,6 +27,7 @@ struct Preparation {
   Index fill_modes = 0;
   Anomaly anomaly = Anomaly::mean;
   Dates base;
+  bool by_member = false;
   std::optional<Given<cf::Interval>> remove_mean;  ///< A band of latitudes.
   std::optional<Given<cf::Season>> season;
   std::optional<Given<cf::Months>> months;

@@ -11,6 +11,7 @@ template <> std::vector<std::string> words_for<Gaps>() { return {"mean", "drop",
 template <> std::vector<std::string> words_for<Anomaly>() { return {"mean", "none", "monthly", "daily"}; }
 template <> std::vector<std::string> words_for<Io>() { return {"independent", "collective", "posix"}; }
 template <> std::vector<std::string> words_for<Vertical>() { return {"none", "integral", "mean"}; }
+template <> std::vector<std::string> words_for<RegridMethod>() { return {"auto", "conservative", "bilinear", "nearest"}; }
 template <> std::vector<std::string> words_for<Resample>() { return {"none", "day", "month", "year"}; }
 template <> std::vector<std::string> words_for<Balance>() { return {"variance", "none"}; }
 template <> std::vector<std::string> words_for<Rotation>() { return {"none", "varimax", "promax"}; }
@@ -71,12 +72,33 @@ Table<I> mpi_io_options() {
       .add<IoHint>("io-hint", "KEY=VALUE", &I::io_hints, "For MPI-IO, such as cb_nodes=16; repeatable");
 }
 
+Table<RegridOptions> regrid_options(const char* group, const char* usual) {
+  using R = RegridOptions;
+  return Table<R>()
+      .under(group)
+      .add("regrid-method", "", &R::method, usual)
+      .add("min-cover", "F", &R::min_cover, "The part of a new cell that valid ones must cover; 0.5")
+      .add("regrid-weights", "FILE", &R::weights, "Use the weights that eofkit, ESMF or CDO made")
+      .add("save-weights", "FILE", &R::save_weights, "Also write the weights, in ESMF's format");
+}
+
+std::string first_given(const RegridOptions& options) {
+  const Table<RegridOptions> table = regrid_options("", "");
+  for (const Option<RegridOptions>& option : table.options) {
+    if (option.get(options) != option.get({})) return phrase("<{} {}>", option.name, option.get(options)[0]);
+  }
+  return {};
+}
+
 Table<P> preparation_options() {
   return Table<P>()
       .under("Preparing")
       .add("multiply", "NUMBER|[FILE:]VAR", &P::multiply,
            "By another field, or a number with any units: '4.1e6 J m-3 K-1'")
       .add("vertical", "", &P::vertical, "Collapse each column by the thickness of its layers")
+      .add("to-grid", "FILE|DEGREES", &P::to_grid,
+           "Regrid onto a file's grid, or a global one of this spacing")
+      .add(&P::regrid, regrid_options("Preparing", "auto is conservative"))
       .add("resample", "", &P::resample, "The mean of the valid steps in each period")
       .add("gaps", "", &P::gaps,
            "Fill with the mean, drop the point, stop, or fill from the modes; eof cannot keep them")
@@ -86,6 +108,8 @@ Table<P> preparation_options() {
                       "For --gaps iterate; by default as many as best predict held-out values")
       .add("anomaly", "", &P::anomaly, "The climatology to remove from each point")
       .add("base", "A:B", &P::base, "The period of the climatology: 1991:2020")
+      .add("by-member", "", &P::by_member,
+           "Give each member of an ensemble its own mean, climatology and trend")
       .add("remove-mean", "LAT:LAT", &P::remove_mean, "Subtract this band's mean anomaly at each step")
       .add("season", "DJFM", &P::season, "One sample a year: the mean of these months")
       .add("months", "12,1,2", &P::months, "Keep only the steps in these months")

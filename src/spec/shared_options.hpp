@@ -8,6 +8,10 @@ namespace eofkit::spec {
 [[nodiscard]] Table<eofkit::Input> input_options();
 [[nodiscard]] Table<eofkit::Input> mpi_io_options();
 [[nodiscard]] Table<eofkit::Preparation> preparation_options();
+/// `usual` is the help of --regrid-method.
+[[nodiscard]] Table<RegridOptions> regrid_options(const char* group, const char* usual);
+/// The first of those options that is not at its default, as a `phrase`, or nothing.
+[[nodiscard]] std::string first_given(const RegridOptions& options);
 [[nodiscard]] Table<SvdOptions> solver_options();
 [[nodiscard]] Table<Checkpoints> checkpoint_options();
 [[nodiscard]] Table<Budget> memory_option();

@@ -34,7 +34,7 @@ Sampling::Sampling(const Steps& steps, const dataset::Timeline& source, const sp
     season_ = *preparation.season;
     take_seasons(source, steps.sources, journal);
   }
-  if (!given || preparation.remove_mean) choose_base(preparation.base, journal);
+  if (!given || preparation.remove_mean || preparation.by_member) choose_base(preparation.base, journal);
   if (cycle_.kind == Kind::constant && !preparation.remove_mean) {
     // A point's own mean is over its samples.
     for (StepRole& role : roles_) role.in_base = role.in_base && role.sample != StepRole::unused;

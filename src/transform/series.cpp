@@ -146,11 +146,15 @@ class RowPreparer {
 
     std::span<double> values = parts.means;
     Offset own_mean = {parts.origin};
-    if (averages_ || recipe_.cycle.terms() > 0 || recipe_.band.values.cols() > 0) {
+    if (averages_ || recipe_.cycle.terms() > 0 || recipe_.band.values.cols() > 0 || recipe_.members) {
       if (recipe_.guards_months) guard(recipe_.season_guards, parts.means);
+      if (recipe_.cycle.terms() > 0 && recipe_.members)
+        recipe_.members->share_cycle(recipe_.cycle, parts, member_workspace_);
       if (recipe_.cycle.terms() > 0) remove_climatology(parts);
       if (recipe_.band.values.cols() > 0) remove_band_mean(point, parts);
       if (averages_) values = average_into_samples(parts);
+      if (recipe_.members && (recipe_.centres || !recipe_.trend_years.empty()))
+        recipe_.members->share_line(values, recipe_.trend_years);
       own_mean.origin = origin_of(values);
       record_.dropped_points += std::isnan(own_mean.origin) ? 1 : 0;
       if (std::isnan(own_mean.origin)) return -1;
@@ -337,6 +341,7 @@ class RowPreparer {
   std::vector<double> no_times_;  ///< Zeros, for a recipe without a trend.
   std::vector<double> terms_;
   Cycle::Workspace workspace_;
+  MemberShifts::Workspace member_workspace_;
   CycleGuard::Workspace guard_workspace_;
   SeriesFilter::Workspace filter_workspace_;
   Record record_;

@@ -8,6 +8,7 @@
 #include "parallel/thread_pool.hpp"
 #include "transform/cycle.hpp"
 #include "transform/cycle_guard.hpp"
+#include "transform/member_shifts.hpp"
 #include "transform/series_filter.hpp"
 
 namespace eofkit::transform {
@@ -51,6 +52,7 @@ struct Recipe {
   bool guards_months = false;  ///< That guard is for the months of a climatology, and not for whole seasons.
 
   Cycle cycle;
+  std::shared_ptr<const MemberShifts> members;  ///< Null unless each has its own terms.
   BandMeans band;
   std::vector<double> trend_years;  ///< Of each unfiltered sample, from its origin. Empty for no trend.
   std::shared_ptr<const SeriesFilter> filter;  ///< Null for none.

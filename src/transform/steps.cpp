@@ -121,7 +121,7 @@ Steps resampled(dataset::Field& field, const Cadence& cadence, Journal& journal)
 }
 
 /// What two samples share if they are for the same time.
-using TimeKey = std::tuple<dataset::Member, cf::Date, Index, Index>;  // Member, day, minute, earlier copies.
+using TimeKey = std::tuple<std::string, cf::Date, Index, Index>;  // Member, day, minute, earlier copies.
 
 std::vector<TimeKey> keys_of(const dataset::Timeline& timeline, double step) {
   const auto* cadence = std::ranges::find_if(
@@ -129,7 +129,7 @@ std::vector<TimeKey> keys_of(const dataset::Timeline& timeline, double step) {
   std::vector<TimeKey> keys;
   std::map<TimeKey, Index> copies;
   for (const dataset::Sample& sample : timeline.samples) {
-    TimeKey key = {timeline.members[sample.member], {}, 0, 0};
+    TimeKey key = {join(timeline.labels_of(sample.member), "\n"), {}, 0, 0};
     if (timeline.calendar && cadence != cadences.end()) {
       std::get<1>(key) = period_start(cf::date_at(*timeline.calendar, sample.middle), cadence->period);
     } else if (timeline.calendar) {

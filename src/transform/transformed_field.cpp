@@ -25,7 +25,22 @@ void TransformedField::append(std::shared_ptr<Transform> transform) {
   transforms.push_back(std::move(transform));
 }
 
+void TransformedField::follow_first_chain() {
+  if (grids.empty()) return;
+  transforms = grids[0].transforms;
+  units = grids[0].units;
+  match = grids[0].match;
+}
+
 void TransformedField::align_operands() {
+  std::erase_if(grids, [&](const TransformedField& chain) {
+    return std::ranges::count(source.files, chain.source.files[0].grid, &dataset::SourceFile::grid) == 0;
+  });
+  for (TransformedField& chain : grids) {
+    chain.source.take_samples_of(source, chain.source.files[0].grid);
+    chain.align_operands();
+  }
+  if (!grids.empty()) return;
   for (const auto& transform : transforms) {
     for (Operand& operand : transform->operands) {
       if (operand.varying) operand.columns = matching_columns(source, *operand.varying);
@@ -40,7 +55,8 @@ const dataset::Field& TransformedField::after(std::size_t count) const {
 }
 
 bool TransformedField::fits_float32() const {
-  return source.fits_float32() && std::ranges::all_of(transforms, &Transform::suits_float32);
+  return source.fits_float32() && std::ranges::all_of(grids, &TransformedField::fits_float32) &&
+         std::ranges::all_of(transforms, &Transform::suits_float32);
 }
 
 std::vector<const Operand*> TransformedField::operands() const {

@@ -1,7 +1,7 @@
 // One variable of an analysis, with all that is done to it while it is read.
 #pragma once
 
-#include "dataset/grid/regridding.hpp"
+#include "dataset/grid/grid_match.hpp"
 #include "transform/maps/transform.hpp"
 #include "transform/steps.hpp"
 
@@ -13,11 +13,23 @@ struct TransformedField {
   Steps steps;                                         ///< What the maps are then averaged into.
   std::string units;                                   ///< Of the values that come out.
   /// Set if the last transform leads to the grid of saved modes.
-  std::shared_ptr<const dataset::Regridding> regridding;
+  std::shared_ptr<const dataset::GridMatch> match;
+  /// Where the files are on several grids, one for each, with its own source and transforms and no steps.
+  /// `source` then only joins their samples, and the transforms here are those of the first.
+  std::vector<TransformedField> grids;
+  Index own_conversions = 0;  ///< For one of those, the first transforms, which lead to the first's units.
+
+  /// What is read: the `grids`, or else this.
+  [[nodiscard]] std::span<TransformedField> chains() { return grids.empty() ? std::span(this, 1) : grids; }
+  [[nodiscard]] std::span<const TransformedField> chains() const {
+    return grids.empty() ? std::span(this, 1) : grids;
+  }
+  /// After a change to the transforms of its chains.
+  void follow_first_chain();
 
   void append(std::shared_ptr<Transform> transform);
-  /// Matches the steps of each operand that varies in time with the source's, once those are final. Throws an
-  /// input error if one is lacking.
+  /// Once the source's steps are final, deals them to its chains, and matches those of each operand that
+  /// varies in time with them. Throws an input error if one is lacking.
   void align_operands();
 
   /// What the first `count` transforms lead to.

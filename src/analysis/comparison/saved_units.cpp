@@ -158,7 +158,7 @@ class UnitsMatch {
     const cf::Conversion saved_scale = cf::to_kelvins(to_).value();
     const double theirs = saved_size() * saved_scale.factor;
     if (theirs >= coldest) return false;
-    const double own = dataset::typical_size(transformed_.source) * own_scale.factor;
+    const double own = dataset::typical_size(transformed_.chains()[0].source) * own_scale.factor;
     if (own >= coldest) return false;
     if ((own_scale.offset == 0 && own > 0) || (saved_scale.offset == 0 && theirs > 0)) return true;
     if (names_say(attributes_, "", "anomal") || names_say(saved_.attributes(), "input_", "anomal"))

@@ -145,7 +145,7 @@ std::optional<std::string> FieldWriter::write_maps(results::FieldFile* file) {
       machine.threads(), slab_bytes(array_, volume(slab)) + 8 * real(volume(survey.blocks().largest())));
   const Footprint wider = {"wider slabs", 0, machine.threads() * slab_bytes(array_, wanted - volume(slab))};
   const runtime::MemoryPlan memory = context.plan_memory({survey.open_files(), readers, wider});
-  if (file == nullptr) return explain_query(machine, source.source(), memory);
+  if (file == nullptr) return explain_query(machine, source, memory);
 
   if (const auto more =
           static_cast<Index>(memory.bytes(wider) / memory.units(readers) / slab_bytes(array_, 1));

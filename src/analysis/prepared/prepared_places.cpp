@@ -68,7 +68,7 @@ void PreparedPlaces::plan(bool takes_whole_field) {
 
 std::string PreparedPlaces::explain() const {
   return pass_ ? pass_->explain()
-               : explain_query(field_.context().machine(), field_.source(0).source(), memory_.value());
+               : explain_query(field_.context().machine(), field_.source(0), memory_.value());
 }
 
 std::vector<PreparedPlaces::Cell> PreparedPlaces::find_cells() {

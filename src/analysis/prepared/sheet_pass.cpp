@@ -73,7 +73,7 @@ void SheetPass::consider_reading_sheets() {
 
 std::string SheetPass::explain() const {
   runtime::Machine& machine = field_.context().machine();
-  return reader_ ? explain_query(machine, field_.source(variable_).source(), memory_.value())
+  return reader_ ? explain_query(machine, field_.source(variable_), memory_.value())
                  : analysis::explain(machine, workload_, {}, {});
 }
 

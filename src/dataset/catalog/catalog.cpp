@@ -1,5 +1,6 @@
 #include "dataset/catalog/catalog.hpp"
 
+#include <map>
 #include <unordered_map>
 
 #include "cf/units.hpp"
@@ -99,13 +100,23 @@ std::optional<Header> read_header(const std::string& path, const FieldRequest& r
   check_grid_stays(view, domain.variable.name);
   const FieldView file = present(std::move(view), domain.variable.name, request.input);
   const Variable& variable = file.variable();
-  if (const std::string difference = first.signature.difference(file); !difference.empty()) {
-    throw input_error("{} is not on the same grid as in {}: {}. Regrid one of them, or leave it out.",
-                      variable.name, domain.grid_path, difference);
-  }
+  const std::string difference = first.signature.difference(file);
   const std::string units = variable.attributes.text("units");
   const std::string first_units = domain.variable.attributes.text("units");
-  if (!cf::are_same_units(units, first_units)) {
+  const bool has_other_units = !cf::are_same_units(units, first_units);
+  if (request.options.takes_any_grid && (has_other_units || !difference.empty())) {
+    Header stray;
+    stray.source.path = path;
+    stray.difference = difference + "\n" + units;
+    return stray;
+  }
+  if (!difference.empty()) {
+    throw input_error(
+        "{} is not on the same grid as in {}: {}. Leave it out, or take all onto one grid with <to-grid>, "
+        "which `eof` and `prepare` have.",
+        variable.name, domain.grid_path, difference);
+  }
+  if (has_other_units) {
     throw input_error("{} has the units '{}', but in {} it has '{}'. Convert one, or correct the attribute.",
                       variable.name, units, domain.grid_path, first_units);
   }
@@ -124,7 +135,12 @@ std::optional<Header> read_header(const std::string& path, const FieldRequest& r
       .filtered = variable.filtered,
       .is_as_stored = file.view.is_as_stored(variable.name),
       .members = std::ssize(file.ensemble.members)};
-  if (is_typical) likes.remember(file, header);
+  // A catalog does not hold all the attributes that can label a member.
+  const auto labels_whole_file = [&](const std::string& name) {
+    return name == file_axis || file.view.schema().attributes.has(name);
+  };
+  if (is_typical && std::ranges::none_of(file.ensemble.dimensions, labels_whole_file))
+    likes.remember(file, header);
   return header;
 }
 
@@ -139,6 +155,29 @@ struct Found {
   Header header;
   void serialize(auto& archive) { archive(use, header); }
 };
+
+/// Collective. Scans the files that did not fit the first as groups of their own. Those that differed from it
+/// in the same way are tried together, so that most headers are read only twice.
+void add_other_grids(const parallel::Communicator& comm, const FieldRequest& request, Catalog& catalog,
+                     Journal& journal) {
+  std::map<std::string, std::size_t> numbers;
+  std::vector<FieldRequest> requests;
+  for (const Header& header : catalog.headers) {
+    if (header.difference.empty()) continue;
+    const auto [entry, is_new] = numbers.emplace(header.difference, requests.size());
+    if (is_new) requests.push_back({{}, request.input, request.options});
+    requests[entry->second].input.variables = {catalog.domain.variable.name};
+    requests[entry->second].paths.push_back(header.source.path);
+  }
+  if (requests.empty()) return;
+  std::erase_if(catalog.headers, [](const Header& header) { return !header.difference.empty(); });
+  for (Catalog& other : scan_files(comm, requests, journal)) {
+    for (Header& header : other.headers) header.source.grid += std::ssize(catalog.other_grids) + 1;
+    append(catalog.headers, other.headers);
+    catalog.other_grids.push_back(std::move(other.domain));
+    append(catalog.other_grids, other.other_grids);
+  }
+}
 
 }  // namespace
 
@@ -238,6 +277,8 @@ std::vector<Catalog> scan_files(const parallel::Communicator& comm, std::span<co
     catalogs[field].headers.reserve(requests[field].paths.size());
   }
   for (Found* found : all) catalogs[found->use.field].headers.push_back(std::move(found->header));
+  for (std::size_t field = 0; field < requests.size(); ++field)
+    add_other_grids(comm, requests[field], catalogs[field], journal);
   return catalogs;
 }
 

@@ -26,6 +26,7 @@ struct OpenOptions {
   bool tolerates_overlap = false;  ///< A time in two files is a notice even under `Overlap::error`.
   bool is_one_of_several = false;  ///< Then --level and --isel apply only if the field has their axes.
   bool is_saved = false;           ///< By eofkit, so that its times stand as they are.
+  bool takes_any_grid = false;     ///< Whether files may differ in their grids and units.
 };
 
 /// A file of --grid may be among `paths` without holding the field.
@@ -44,13 +45,16 @@ struct SourceFile {
   bool filtered = false;
   bool is_as_stored = true;  ///< Whether the field is read without an adaptor.
   Index members = 1;         ///< The steps for each time.
+  Index grid = 0;            ///< Its group, where files may differ in their grids.
 
   // A catalog leaves these to the choice of samples.
   Index first_step = 0;      ///< The steps of all earlier inputs, selected or not.
   std::vector<Index> steps;  ///< Those that are read, ascending.
   Range columns;             ///< Their places among the steps that are read of all files.
 
-  void serialize(auto& archive) { archive(path, encoding, type, chunks, filtered, is_as_stored, members); }
+  void serialize(auto& archive) {
+    archive(path, encoding, type, chunks, filtered, is_as_stored, members, grid);
+  }
 };
 
 /// A field without its samples. The first file decides it for all, with those that lend it variables.
@@ -91,13 +95,16 @@ struct Catalog {
   struct Header {
     SourceFile source;
     FileTimes times;
-    void serialize(auto& archive) { archive(source, times); }
+    std::string difference;  ///< During a scan, why it belongs to another group than the first file's.
+    void serialize(auto& archive) { archive(source, times, difference); }
   };
 
   Domain domain;
-  std::vector<Header> headers;  ///< Of the files that hold the field, in the request's order.
+  std::vector<Header>
+      headers;  ///< Of the files that hold the field, in the request's order within each group.
+  std::vector<Domain> other_grids;  ///< Of the groups after the first.
 
-  void serialize(auto& archive) { archive(domain, headers); }
+  void serialize(auto& archive) { archive(domain, headers, other_grids); }
 };
 
 /// Collective. One for each request. Each file's header is read once, by one rank, checked against that of

@@ -1,6 +1,9 @@
 #include "dataset/catalog/field.hpp"
 
+#include <map>
+
 #include "core/text.hpp"
+#include "dataset/time/member_times.hpp"
 #include "dataset/time/time_repairs.hpp"
 
 namespace eofkit::dataset {
@@ -28,6 +31,27 @@ void keep_what_is_sampled(Field& field) {
   field.files.shrink_to_fit();
 }
 
+/// Each model's files are repaired apart, since signs in one say nothing of another. Returns any doubt.
+std::string repair_by_model(const Field& field, std::span<FileTimes> times, bool are_models,
+                            Journal& journal) {
+  std::map<std::tuple<Index, std::string, Member>, std::vector<std::size_t>> models;
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    const std::string calendar = are_models ? times[i].calendar : "";
+    models[{field.files[i].grid, calendar, are_models ? times[i].members[0] : Member()}].push_back(i);
+  }
+  if (models.size() == 1) return repair_times(times, field.input, journal);
+  std::string doubt;
+  for (const auto& model : models) {
+    std::vector<FileTimes> own;
+    for (const std::size_t i : model.second) own.push_back(std::move(times[i]));
+    if (const std::string found = repair_times(own, field.input, journal); doubt.empty()) doubt = found;
+    for (std::size_t i = 0; i < own.size(); ++i) times[model.second[i]] = std::move(own[i]);
+  }
+  if (are_models && !doubt.empty()) throw input_error("{}", doubt);
+  if (are_models) align_members(times, journal);
+  return doubt;
+}
+
 }  // namespace
 
 bool Field::fits_float32() const {
@@ -49,6 +73,14 @@ void Field::keep_samples(const std::vector<bool>& is_kept) {
   keep_what_is_sampled(*this);
 }
 
+void Field::take_samples_of(const Field& joined, Index group) {
+  files = joined.files;
+  timeline = joined.timeline;
+  std::vector<bool> is_own;
+  for (const Sample& sample : timeline.samples) is_own.push_back(files[sample.file].grid == group);
+  keep_samples(is_own);
+}
+
 const SourceFile& Field::file_at(Index column) const {
   return *std::ranges::upper_bound(files, column, {},
                                    [](const SourceFile& file) { return file.columns.end; });
@@ -68,11 +100,12 @@ View Field::open_grid() const {
 Field select_field(const parallel::Communicator& comm, Catalog catalog, const FieldRequest& request,
                    Journal& journal) {
   Field field{std::move(catalog.domain), request.input, request.options};
+  field.other_grids = std::move(catalog.other_grids);
   std::vector<FileTimes> times;
   times.reserve(catalog.headers.size());
   field.files.reserve(catalog.headers.size());
   Index steps = 0;
-  for (auto& [source, own_times] : catalog.headers) {
+  for (auto& [source, own_times, no_difference] : catalog.headers) {
     if (own_times.count == 0) {
       journal.notice("{}: it has no time steps.", source.path);
       continue;
@@ -90,14 +123,34 @@ Field select_field(const parallel::Communicator& comm, Catalog catalog, const Fi
     }
     const Slices slices = about(field.grid_path, [&] { return sort_slices(field, request); });
     const auto& [paths, input, options] = request;
-    const std::string doubt = options.is_saved ? "" : repair_times(times, input, journal);
-    return merge_times(times,
-                       {input.overlap, options.tolerates_overlap, options.is_saved, input.time, slices.steps,
-                        slices.members, field.member_dimensions, doubt},
-                       journal);
+    const std::vector<std::vector<std::string>> names = number_members(times);
+    const bool are_models = !field.member_dimensions.empty() &&
+                            (!field.other_grids.empty() || mix_calendars(times) ||
+                             !std::ranges::all_of(names, [](const auto& own) { return own.empty(); }));
+    const std::string doubt = options.is_saved ? "" : repair_by_model(field, times, are_models, journal);
+    Timeline timeline = merge_times(times,
+                                    {input.overlap, options.tolerates_overlap, options.is_saved, input.time,
+                                     slices.steps, slices.members, field.member_dimensions, doubt},
+                                    journal);
+    timeline.member_names = names;
+    return timeline;
   });
   keep_what_is_sampled(field);
   return field;
+}
+
+std::vector<Field> split_by_grid(Field& joined) {
+  if (joined.other_grids.empty()) return {};
+  std::vector<Domain> domains = with<Domain>(std::exchange(joined.other_grids, {}), 0, joined);
+  std::vector<Field> fields;
+  for (const SourceFile& file : joined.files) {
+    if (!fields.empty() && fields.back().files[0].grid == file.grid) continue;
+    fields.push_back({std::move(domains[file.grid]), joined.input, joined.options});
+    fields.back().take_samples_of(joined, file.grid);
+  }
+  static_cast<Domain&>(joined) = fields[0];
+  if (fields.size() == 1) fields.clear();
+  return fields;
 }
 
 std::vector<Field> open_fields(const parallel::Communicator& comm, std::span<const FieldRequest> requests,

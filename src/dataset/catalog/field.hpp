@@ -12,6 +12,8 @@ struct Field : Domain {
   OpenOptions options;
   std::vector<SourceFile> files;  ///< Those with a selected step, in order of name.
   Timeline timeline;
+  /// Of the groups of files after the first, until `split_by_grid`. A field that has had any cannot be read.
+  std::vector<Domain> other_grids;
 
   [[nodiscard]] Index columns() const { return files.back().columns.end; }
   [[nodiscard]] bool fits_float32() const;
@@ -22,6 +24,8 @@ struct Field : Domain {
 
   /// Keeps the samples whose flags are set, at least one, and the files that they come from.
   void keep_samples(const std::vector<bool>& is_kept);
+  /// Takes those of a joined field's samples that are in one group of its files, at least one.
+  void take_samples_of(const Field& joined, Index group);
   [[nodiscard]] const SourceFile& file_at(Index column) const;
 
   [[nodiscard]] FieldView open(const SourceFile& file) const {
@@ -36,6 +40,10 @@ struct Field : Domain {
 /// file.
 [[nodiscard]] Field select_field(const parallel::Communicator& comm, Catalog catalog,
                                  const FieldRequest& request, Journal& journal);
+
+/// A field for each group of files that has samples, or none if that is only one. The first gives `joined`
+/// its grid.
+[[nodiscard]] std::vector<Field> split_by_grid(Field& joined);
 
 /// Collective. Scans the files, and selects each request's field.
 [[nodiscard]] std::vector<Field> open_fields(const parallel::Communicator& comm,

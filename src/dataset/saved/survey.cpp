@@ -24,8 +24,8 @@ constexpr Index largest_grid = 16 * mebibyte;
 /// The global attributes that can change how `present` and `read_times` take a file. Only a leading file
 /// keeps the others.
 bool steers_opening(const Attribute& attribute) {
-  return is_one_of(attribute.name,
-                   {"featureType", "calendar", "config_calendar_type", io::store_version_attribute});
+  return is_one_of(attribute.name, {"featureType", "calendar", "config_calendar_type", "source_id",
+                                    "variant_label", io::store_version_attribute});
 }
 
 /// Attributes that often differ from file to file, and on which only the decoding of values depends.

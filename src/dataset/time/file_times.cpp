@@ -6,6 +6,10 @@ FileTimes read_times(const FieldView& file, const std::string& path) {
   const Schema& schema = file.view.schema();
   FileTimes times{path, file.variable().shape[file.axis.position] / std::ssize(file.ensemble.members),
                   file.ensemble.members};
+  times.names = file.ensemble.names;
+  for (std::size_t d = 0; d < times.names.size(); ++d) {
+    if (!times.names[d].empty() && file.ensemble.dimensions[d] == file_axis) times.names[d] = path;
+  }
   const Variable* coordinate = cf::time_coordinate(schema, file.variable(), file.axis.position);
   if (coordinate == nullptr || coordinate->shape[0] != times.count) return times;
   times.units = coordinate->attributes.text("units");

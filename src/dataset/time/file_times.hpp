@@ -23,6 +23,7 @@ struct FileTimes {
   bool is_climatology = false;
   bool is_mean = false;  ///< By the field's cell methods.
   bool is_float32 = false;
+  std::vector<std::string> names;  ///< As in `Ensemble`, until `number_members`.
 
   /// Empty unless there are values, and their units and calendar are understood.
   [[nodiscard]] std::optional<cf::TimeUnits> time_units() const;
@@ -30,7 +31,7 @@ struct FileTimes {
   [[nodiscard]] std::string why_undated() const;
   void serialize(auto& archive) {
     archive(path, count, members, units, calendar, values, bounds, bounds_units, lost_bounds, is_climatology,
-            is_mean, is_float32);
+            is_mean, is_float32, names);
   }
 };
 

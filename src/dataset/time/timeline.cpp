@@ -184,7 +184,9 @@ void settle_overlaps(Timeline& timeline, std::span<const FileTimes> files, const
                        timeline.describe(sample), earlier)
               : phrase(
                     "{} is in both {} and {}. Leave one file out, or choose with <overlap first> or <overlap "
-                    "last>.",
+                    "last>. If they are members of an ensemble, add <sample-dim> with an attribute that "
+                    "tells them "
+                    "apart, such as source_id, or <sample-dim file>.",
                     timeline.describe(sample), earlier, files[sample.file].path);
       if (!choice.tolerates_overlap) throw input_error("{}", message);
       journal.notice(message);
@@ -290,6 +292,14 @@ std::string Timeline::describe(const Sample& sample) const {
   return calendar ? cf::format_instant(*calendar, sample.instant) : fmt::format("sample {}", sample.instant);
 }
 
+std::vector<std::string> Timeline::labels_of(Index member) const {
+  std::vector<std::string> labels;
+  for (const double label : members[member])
+    labels.push_back(has_names(labels.size()) ? member_names[labels.size()][std::llround(label)]
+                                              : fmt::format("{}", label));
+  return labels;
+}
+
 std::vector<bool> Timeline::adjacency() const {
   std::vector<bool> follows(samples.size());
   for (std::size_t t = 1; t < follows.size(); ++t) follows[t] = are_adjacent(samples[t - 1], samples[t]);
@@ -325,8 +335,9 @@ Timeline merge_times(std::span<const FileTimes> files, const SampleChoice& choic
     if (!obstacle.empty()) continue;
     if (const cf::Calendar own = units.emplace_back(file.time_units().value()).calendar();
         own != units[0].calendar())
-      throw input_error("{} uses the {} calendar, but {} uses {}. Analyse them apart, or convert one.",
-                        file.path, cf::name_of(own), path, cf::name_of(units[0].calendar()));
+      throw input_error(
+          "{} uses the {} calendar, but {} uses {}. Analyse them apart, or as members with <sample-dim>.",
+          file.path, cf::name_of(own), path, cf::name_of(units[0].calendar()));
   }
   keep_members(timeline, choice, path);
 

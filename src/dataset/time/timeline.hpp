@@ -34,7 +34,14 @@ struct Timeline {
   double usual_step = 1;   ///< The median difference between instants.
   bool is_regular = true;  ///< Whether most differences are about that.
   std::string doubt;       ///< Why the months of the samples are not known for sure, if they are not.
+  /// For each axis of an ensemble, the texts that its labels number, or none if the labels are its own.
+  std::vector<std::vector<std::string>> member_names;
 
+  [[nodiscard]] bool has_names(std::size_t axis) const {
+    return axis < member_names.size() && !member_names[axis].empty();
+  }
+  /// A member's label along each axis, as text.
+  [[nodiscard]] std::vector<std::string> labels_of(Index member) const;
   /// "1999-12-16", or "sample 7" without dates.
   [[nodiscard]] std::string describe(const Sample& sample) const;
   /// "1950-01-16 to 1999-12-16".
@@ -54,7 +61,7 @@ struct Timeline {
   [[nodiscard]] std::vector<bool> adjacency() const;
   void serialize(auto& archive) {
     archive(samples, members, calendar, has_values, has_bounds, units, calendar_name, usual_step, is_regular,
-            doubt);
+            doubt, member_names);
   }
 };
 

@@ -59,17 +59,19 @@ std::optional<Index> version_axis(const Variable& field, const spec::Input& inpu
   return found == field.dimensions.end() ? std::nullopt : std::optional(found - field.dimensions.begin());
 }
 
-void add_axis(Ensemble& ensemble, std::string dimension, std::span<const double> labels) {
+void add_axis(Ensemble& ensemble, std::string dimension, std::span<const double> labels,
+              std::string name = {}) {
   if (const Index count = volume(Shape{std::ssize(ensemble.members), std::ssize(labels)});
       count > most_members)
     throw input_error("<sample-dim> gives {} members, and the limit is {}.", count, most_members);
   ensemble.dimensions.push_back(std::move(dimension));
+  ensemble.names.push_back(std::move(name));
   for (const Member& member : std::exchange(ensemble.members, {})) {
     for (const double label : labels) ensemble.members.push_back(with(member, std::ssize(member), label));
   }
 }
 
-/// A file that holds one member may name it in a scalar coordinate.
+/// A file that holds one member may name it in a scalar coordinate or a global attribute.
 void take_members(FieldView& file, const std::string& choice) {
   const Variable field = file.variable();
   const Variable* labels = file.view.schema().resolve(choice, field);
@@ -78,6 +80,13 @@ void take_members(FieldView& file, const std::string& choice) {
     throw input_error("<sample-dim> names {} twice. Give each axis once.", choice);
   if (labels != nullptr && labels->has_numbers(0))
     return add_axis(file.ensemble, labels->name, file.view.values(*labels));
+  if (labels == nullptr && std::ranges::count(field.dimensions, choice, base_name) == 0) {
+    const Attributes& attributes = file.view.schema().attributes;
+    if (const std::vector<double> numbers = attributes.numbers(choice); numbers.size() == 1)
+      return add_axis(file.ensemble, choice, numbers);
+    if (const std::string name = choice == file_axis ? choice : attributes.text(choice); !name.empty())
+      return add_axis(file.ensemble, choice, std::array{0.0}, name);
+  }
   const Index axis = cf::chosen_axis(field, choice, phrase("<sample-dim>"));
   if (axis == file.axis.position) {
     throw input_error(

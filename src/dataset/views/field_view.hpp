@@ -9,10 +9,15 @@ namespace eofkit::dataset {
 /// A label along each axis of an ensemble: the coordinate's value, or else the index.
 using Member = std::vector<double>;
 
+/// The axis of an ensemble that has a member for each file.
+inline constexpr const char* file_axis = "file";
+
 /// The axes besides time that count as samples. Without any there is a single member.
 struct Ensemble {
   std::vector<std::string> dimensions;
   std::vector<Member> members = {Member()};  ///< Row-major over those.
+  /// For each dimension, a text that labels the whole file in place of a number, or else nothing.
+  std::vector<std::string> names;
 };
 
 /// A file whose field has one sample axis, and whose other dimensions are a grid.

@@ -38,9 +38,13 @@ class OpenVariable {
   [[nodiscard]] const dataset::SelectedVariable& variable() const { return variable_; }
   /// Whether any of its files is on a server.
   [[nodiscard]] bool is_remote() const { return is_remote_; }
-  /// Threads may call these two at once, and nothing else. A file is opened `early` to announce its reads.
+  /// Threads may call these three at once, and nothing else. A file is opened `early` to announce its reads.
   [[nodiscard]] std::shared_ptr<const io::Array> array(Index file, bool is_early = false);
   [[nodiscard]] bool is_too_early_for(Index file) const { return file > in_use_ + files_ahead_; }
+  void close_files() {
+    const std::scoped_lock lock(mutex_);
+    recent_.clear();
+  }
   /// How many times a file has been opened.
   [[nodiscard]] Index opens() const { return opens_; }
 

@@ -97,6 +97,14 @@ std::span<Value> TileReader<Value>::read_in_file_order(const plan::Tile& tile) {
 }
 
 template <class Value>
+void TileReader<Value>::rest() {
+  workspace_ = io::Workspace();
+  values_ = std::vector<Value>();
+  spare_ = std::vector<Value>();
+  open_.close_files();
+}
+
+template <class Value>
 void TileReader<Value>::read_solid(Index file, Range steps, std::span<Value> values) {
   const Index points = volume(brick_);
   const Index batch =

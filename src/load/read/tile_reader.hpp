@@ -31,6 +31,8 @@ class TileReader final : public TileSource<Value> {
   bool expect(const plan::Tile& tile) override;
   /// The same values in the order of the file: lines × steps × the points of a line.
   [[nodiscard]] std::span<Value> read_in_file_order(const plan::Tile& tile);
+  /// Frees its buffers, and lets go of the variable's open files.
+  void rest();
 
  private:
   /// Selected points that lie side by side.

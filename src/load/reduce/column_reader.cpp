@@ -136,19 +136,25 @@ class ReducingReader final : public TileSource<Value> {
 
 OpenColumns::OpenColumns(const ColumnSource& column_source, std::shared_ptr<const io::Array> first)
     : column_source_(column_source) {
-  const dataset::Field& source = column_source.source();
-  fields_.emplace_back(dataset::SelectedVariable(source), std::move(first));
-  const transform::TransformedField* reduction = column_source.reduction();
-  if (reduction == nullptr) return;
+  if (column_source.reduction() == nullptr) {
+    fields_.emplace_back(dataset::SelectedVariable(column_source.source()), std::move(first));
+    return;
+  }
   steps_.has_value = std::vector<std::atomic<std::uint8_t>>(column_source.steps().size());
-  for (std::size_t i = 0; i < reduction->transforms.size(); ++i)
-    transforms_.push_back(reduction->transforms[i]->open(reduction->after(i), column_source.block_after(i)));
-  for (const transform::Operand* operand : reduction->operands()) {
-    if (operand->varying) {
-      varying_[operand] = &fields_.emplace_back(dataset::SelectedVariable(*operand->varying));
-    } else {
-      const dataset::View view = source.open_grid();
-      constant_.emplace(operand, dataset::cell_values(source.grid, view, view[operand->constant]));
+  for (const ColumnSource::Chain& chain : column_source.chains())
+    fields_.emplace_back(dataset::SelectedVariable(chain.transformed->source), std::exchange(first, nullptr));
+  for (const ColumnSource::Chain& chain : column_source.chains()) {
+    const transform::TransformedField& transformed = *chain.transformed;
+    for (std::size_t i = 0; i < transformed.transforms.size(); ++i)
+      transforms_.push_back(transformed.transforms[i]->open(transformed.after(i), chain.reaches[i].block));
+    for (const transform::Operand* operand : transformed.operands()) {
+      if (operand->varying) {
+        varying_[operand] = &fields_.emplace_back(dataset::SelectedVariable(*operand->varying));
+      } else {
+        const dataset::View view = transformed.source.open_grid();
+        constant_.emplace(operand,
+                          dataset::cell_values(transformed.source.grid, view, view[operand->constant]));
+      }
     }
   }
 }
@@ -169,17 +175,29 @@ std::unique_ptr<TileSource<Value>> OpenColumns::reader(ReaderFindings* findings)
 
 template <class Value>
 std::unique_ptr<TileSource<Value>> OpenColumns::make_reader(std::vector<transform::MapStage*>& stages) {
-  const transform::TransformedField* reduction = column_source_.reduction();
-  if (reduction == nullptr) return std::make_unique<TileReader<Value>>(fields_[0]);
-  std::unique_ptr<transform::MapStage> maps = std::make_unique<ReadStage<Value>>(fields_[0]);
-  for (std::size_t i = 0; i < transforms_.size(); ++i) {
-    transform::MapStages operands;
-    for (const transform::Operand& operand : reduction->transforms[i]->operands)
-      operands.push_back(maps_of(operand));
-    maps = transforms_[i].stage(std::move(maps), std::move(operands));
-    stages.push_back(maps.get());
+  if (column_source_.reduction() == nullptr) return std::make_unique<TileReader<Value>>(fields_[0]);
+  std::vector<StageChain> chains;
+  auto open = transforms_.begin();
+  for (const ColumnSource::Chain& chain : column_source_.chains()) {
+    StageChain own = {chain.columns, std::make_unique<ReadStage<Value>>(fields_[chains.size()])};
+    own.all.push_back(own.last.get());
+    for (const auto& transform : chain.transformed->transforms) {
+      transform::MapStages operands;
+      for (const transform::Operand& operand : transform->operands)
+        own.all.push_back(operands.emplace_back(maps_of(operand)).get());
+      own.last = (open++)->stage(std::move(own.last), std::move(operands));
+      own.all.push_back(stages.emplace_back(own.last.get()));
+    }
+    chains.push_back(std::move(own));
   }
-  return std::make_unique<ReducingReader<Value>>(column_source_, std::move(maps), steps_);
+  return std::make_unique<ReducingReader<Value>>(column_source_,
+                                                 std::make_unique<ChainsStage>(std::move(chains)), steps_);
+}
+
+Index OpenColumns::opens() const {
+  Index opens = 0;
+  for (std::size_t i = 0; i < sources(); ++i) opens += fields_[i].opens();
+  return opens;
 }
 
 io::ReadCounts OpenColumns::counts() const {
@@ -195,8 +213,10 @@ void OpenColumns::forget_readers() {
 }
 
 bool OpenColumns::check_values(const parallel::Communicator& comm) const {
-  const bool has_value = fields_[0].check_values(comm);
-  for (std::size_t i = 1; i < fields_.size(); ++i) fields_[i].check_values(comm);
+  bool has_value = false;
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    if (fields_[i].check_values(comm) && i < sources()) has_value = true;
+  }
   return has_value;
 }
 

@@ -4,6 +4,7 @@
 
 #include "dataset/grid/cell_values.hpp"
 #include "load/read/tile_reader.hpp"
+#include "load/reduce/chains_stage.hpp"
 #include "load/reduce/column_source.hpp"
 #include "load/reduce/reader_findings.hpp"
 
@@ -22,7 +23,7 @@ class OpenColumns {
 
   [[nodiscard]] const ColumnSource& column_source() const { return column_source_; }
 
-  [[nodiscard]] Index opens() const { return fields_[0].opens(); }
+  [[nodiscard]] Index opens() const;
   [[nodiscard]] io::ReadCounts counts() const;
   /// For a reduction.
   [[nodiscard]] const StepFindings& steps() const { return steps_; }
@@ -39,12 +40,16 @@ class OpenColumns {
   template <class Value>
   [[nodiscard]] std::unique_ptr<TileSource<Value>> make_reader(std::vector<transform::MapStage*>& stages);
   [[nodiscard]] std::unique_ptr<transform::MapStage> maps_of(const transform::Operand& operand);
+  /// Of the field, or of its chains.
+  [[nodiscard]] std::size_t sources() const {
+    return std::max<std::size_t>(1, column_source_.chains().size());
+  }
 
   const ColumnSource& column_source_;
-  std::deque<OpenVariable> fields_;  ///< The source, and then the operands that vary in time.
+  std::deque<OpenVariable> fields_;  ///< The sources, and then the operands that vary in time.
   std::map<const transform::Operand*, OpenVariable*> varying_;
   std::map<const transform::Operand*, dataset::CellValues> constant_;
-  std::vector<transform::OpenTransform> transforms_;
+  std::vector<transform::OpenTransform> transforms_;  ///< Chain after chain.
   StepFindings steps_;
 };
 

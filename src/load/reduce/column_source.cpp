@@ -47,7 +47,9 @@ ColumnSource::ColumnSource(const transform::TransformedField& transformed, const
     : ColumnSource(transformed.source) {
   layout_.value_size = value_size;
   transformed_ = &transformed;
-  if (transformed.transforms.empty() && steps.size() == source_->columns() && !parts.are_pooled()) return;
+  if (transformed.transforms.empty() && transformed.grids.empty() && steps.size() == source_->columns() &&
+      !parts.are_pooled())
+    return;
   reduction_ = &transformed;
   steps_ = &steps;
   parts_ = &parts;
@@ -56,14 +58,12 @@ ColumnSource::ColumnSource(const transform::TransformedField& transformed, const
     for (Index i = steps.sources[step].begin; i < steps.sources[step].end; ++i)
       step_of_column_[source_->timeline.samples[i].column] = step;
   }
-  const plan::SourceLayout stored = std::exchange(layout_, {});
-  find_chunk_layers(stored);
-  choose_blocks(stored);
+  for (const transform::TransformedField& chain : transformed.chains()) add_chain(chain);
   layout_ = {.grid = field().grid.shape(),
-             .value_size = stored.value_size,
+             .value_size = value_size,
              .points = field().selection.points,
              .has_fixed_bricks = true};
-  lay_out_parts(reaches_.back().block);
+  lay_out_parts();
 }
 
 Index ColumnSource::first_column_of(Index part) const {
@@ -75,9 +75,10 @@ std::vector<Index> ColumnSource::by_step(std::vector<Index> flags) const {
   return std::ssize(flags) == transformed_->steps.size() ? flags : transformed_->steps.with_values(flags);
 }
 
-void ColumnSource::find_chunk_layers(const plan::SourceLayout& stored) {
+Index ColumnSource::add_chunk_layers(const plan::SourceLayout& stored) {
   const bool steps_first = stored.points_per_line() == volume(stored.grid);
-  Index chunk = -1;
+  Index chunk = chunk_of_column_.empty() ? -1 : chunk_of_column_.back();
+  Index longest = 1;
   for (const plan::FileLayout& file : stored.files) {
     // Series that are contiguous in the file are best read whole.
     const Index unit = !file.chunk.empty() ? file.chunk[stored.sample_axis]
@@ -87,22 +88,31 @@ void ColumnSource::find_chunk_layers(const plan::SourceLayout& stored) {
       const bool is_new = i == 0 || file.stored_steps[i] / unit != file.stored_steps[i - 1] / unit;
       chunk_of_column_.push_back(is_new ? ++chunk : chunk);
       length = is_new ? 1 : length + 1;
-      longest_chunk_ = std::max(longest_chunk_, length);
+      longest = std::max(longest, length);
     }
   }
+  return longest;
 }
 
-void ColumnSource::choose_blocks(const plan::SourceLayout& stored) {
+void ColumnSource::add_chain(const transform::TransformedField& transformed) {
+  const plan::SourceLayout stored = layout_of(dataset::SelectedVariable(transformed.source));
+  const Index first = std::ssize(chunk_of_column_);
+  const Index steps = add_chunk_layers(stored);
   const Shape& chunk = stored.files[0].chunk;
   const Shape unit = chunk.empty() ? Shape(stored.grid.size(), 1) : without(chunk, stored.sample_axis);
   const Shape block =
-      BlockGrid::of_size(stored.grid, unit, std::min(largest_plain_block, values_per_read / longest_chunk_))
-          .block();
-  reaches_ = {{block, volume(block)}};
-  for (const auto& transform : reduction_->transforms) reaches_.push_back(transform->reach(reaches_.back()));
+      BlockGrid::of_size(stored.grid, unit, std::min(largest_plain_block, values_per_read / steps)).block();
+  std::vector<transform::Reach> reaches = {{block, volume(block), steps}};
+  for (const auto& transform : transformed.transforms) reaches.push_back(transform->reach(reaches.back()));
+  chains_.push_back({&transformed, {first, std::ssize(chunk_of_column_)}, std::move(reaches)});
 }
 
-void ColumnSource::lay_out_parts(const Shape& brick) {
+const ColumnSource::Chain& ColumnSource::chain_at(Index source_column) const {
+  return *std::ranges::upper_bound(chains_, source_column, {},
+                                   [](const Chain& chain) { return chain.columns.end; });
+}
+
+void ColumnSource::lay_out_parts() {
   place_of_part_.assign(parts_->count, -1);
   std::vector<Index> places;
   Index next_place = 0;
@@ -117,39 +127,46 @@ void ColumnSource::lay_out_parts(const Shape& brick) {
   for (const Index place : places) ++starts_[place + 1];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
 
-  // To the tiling, parts that share chunks of the source are one layer of chunks.
-  std::vector<Index> layers;
-  Range chunks;
-  Index longest_layer = 0;
-  for (Index place = 0, layer = -1, length = 0; place < parts_->count; ++place) {
-    const Index first = chunk_of_column_[columns_by_place_[starts_[place]]];
-    if (longest_chunk_ == 1 || first >= chunks.end || first - chunks.begin >= chunks_per_layer) {
-      chunks = {first, first};
-      length = 0;
-      ++layer;
+  // To the tiling, each chain is a file, and parts that share chunks of the source are one layer of chunks.
+  const auto first_source_of = [&](Index place) { return columns_by_place_[starts_[place]]; };
+  for (Index place = 0; place < parts_->count;) {
+    const Chain& chain = chain_at(first_source_of(place));
+    std::vector<Index> layers;
+    Range chunks;
+    Index longest_layer = 0;
+    for (Index layer = -1, length = 0;
+         place < parts_->count && chain.columns.contains(first_source_of(place)); ++place) {
+      const Index first = chunk_of_column_[first_source_of(place)];
+      if (chain.reaches[0].steps == 1 || first >= chunks.end || first - chunks.begin >= chunks_per_layer) {
+        chunks = {first, first};
+        length = 0;
+        ++layer;
+      }
+      chunks.end = std::max(chunks.end, chunk_of_column_[columns_by_place_[starts_[place + 1] - 1]] + 1);
+      layers.insert(layers.end(), parts_->width, layer);
+      longest_layer = std::max(longest_layer, length += parts_->width);
     }
-    chunks.end = std::max(chunks.end, chunk_of_column_[columns_by_place_[starts_[place + 1] - 1]] + 1);
-    layers.insert(layers.end(), parts_->width, layer);
-    longest_layer = std::max(longest_layer, length += parts_->width);
+    for (Index& layer : layers) layer *= longest_layer;
+    layout_.files.push_back({std::ssize(layers), with(chain.reaches.back().block, 0, longest_layer), layers});
   }
-  for (Index& layer : layers) layer *= longest_layer;
-  layout_.files = {{std::ssize(layers), with(brick, 0, longest_layer), layers}};
 }
 
 bool ColumnSource::continues_run(Range run) const {
   const Index next = run.end;
   const dataset::SourceFile& file = source_->file_at(run.begin);
   if (next == file.columns.end) return false;
-  for (const transform::Operand* operand : reduction_->operands()) {
+  const Chain& chain = chain_at(run.begin);
+  for (const transform::Operand* operand : chain.transformed->operands()) {
     if (!operand->varying) continue;
-    const Index own = operand->columns[next - 1];
-    if (operand->columns[next] != own + 1 || own + 1 == operand->varying->file_at(own).columns.end)
+    const Index own = operand->columns[next - chain.columns.begin - 1];
+    if (operand->columns[next - chain.columns.begin] != own + 1 ||
+        own + 1 == operand->varying->file_at(own).columns.end)
       return false;
   }
   if (chunk_of_column_[next] == chunk_of_column_[next - 1]) return true;
   const Index step = next - file.columns.begin;
   return file.steps[step] == file.steps[step - 1] + 1 &&
-         (run.size() + longest_chunk_) * reaches_.back().source_points <= values_per_read;
+         (run.size() + chain.reaches[0].steps) * chain.reaches.back().source_points <= values_per_read;
 }
 
 std::vector<Range> ColumnSource::runs_for(Range columns) const {
@@ -165,21 +182,30 @@ std::vector<Range> ColumnSource::runs_for(Range columns) const {
   return runs;
 }
 
-double ColumnSource::reader_bytes(Index tile_bytes, bool reorders) const {
-  const double decoding = decoding_bytes(source_->files);
-  if (reduction_ == nullptr) return (reorders ? 2 : 1) * real(tile_bytes) + decoding;
-  const double points = real(reaches_.back().source_points);
-  const double run = std::max(real(values_per_read), real(longest_chunk_) * points);
-  double bytes = 2 * run * real(layout_.value_size) + 8 * points + decoding;
-  for (const transform::Operand* operand : reduction_->operands()) {
+double ColumnSource::chain_bytes(const Chain& chain) const {
+  const transform::TransformedField& transformed = *chain.transformed;
+  const double points = real(chain.reaches.back().source_points);
+  const double run = std::max(real(values_per_read), real(chain.reaches[0].steps) * points);
+  double bytes = 2 * run * real(layout_.value_size) + 8 * points + decoding_bytes(transformed.source.files);
+  for (const transform::Operand* operand : transformed.operands()) {
     bytes += operand->varying
                  ? 16 * run + 8 * points + decoding_bytes(operand->varying->files)
-                 : 24 * points + 17 * real(volume(source_->schema.find(operand->constant)->chunks));
+                 : 24 * points + 17 * real(volume(transformed.source.schema.find(operand->constant)->chunks));
   }
-  for (std::size_t i = 0; i < reduction_->transforms.size(); ++i)
-    bytes += reduction_->transforms[i]->stage_bytes(block_after(i), points, run);
+  for (std::size_t i = 0; i < transformed.transforms.size(); ++i)
+    bytes += transformed.transforms[i]->stage_bytes(chain.reaches[i].block, points, run);
+  return bytes;
+}
+
+double ColumnSource::reader_bytes(Index tile_bytes, bool reorders) const {
+  if (reduction_ == nullptr) return (reorders ? 2 : 1) * real(tile_bytes) + decoding_bytes(source_->files);
+  double bytes = 0;
+  double brick = 0;
+  for (const Chain& chain : chains_) {
+    bytes = std::max(bytes, chain_bytes(chain));
+    brick = std::max(brick, real(volume(chain.reaches.back().block)));
+  }
   // The tile; its sums in float64; and the sum and the count of the periods that are under way.
-  const double brick = real(volume(reaches_.back().block));
   const double values = real(tile_bytes / layout_.value_size);
   const double periods =
       steps_->size() == source_->columns() ? 0 : real(std::ssize(source_->timeline.members) + 1);
@@ -188,10 +214,11 @@ double ColumnSource::reader_bytes(Index tile_bytes, bool reorders) const {
 
 double ColumnSource::open_bytes() const {
   double bytes = open_files_bytes(std::ssize(source_->files));
-  if (reduction_ == nullptr) return bytes;
-  for (const auto& transform : reduction_->transforms) bytes += transform->open_bytes();
-  for (const transform::Operand* operand : reduction_->operands())
-    bytes += open_files_bytes(operand->varying ? std::ssize(operand->varying->files) : 1);
+  for (const Chain& chain : chains_) {
+    for (const auto& transform : chain.transformed->transforms) bytes += transform->open_bytes();
+    for (const transform::Operand* operand : chain.transformed->operands())
+      bytes += open_files_bytes(operand->varying ? std::ssize(operand->varying->files) : 1);
+  }
   return bytes;
 }
 

@@ -26,6 +26,13 @@ struct Parts {
 /// Either a field as it is stored, or what its steps reduce to. It refers to its arguments.
 class ColumnSource {
  public:
+  /// How the files of one grid are reduced. Most fields have only one.
+  struct Chain {
+    const transform::TransformedField* transformed = nullptr;
+    Range columns;                          ///< Among the source's.
+    std::vector<transform::Reach> reaches;  ///< Of its source, and then of each transform.
+  };
+
   explicit ColumnSource(const dataset::Field& field);
   /// `steps` are the field's, or those of its source. Values are held in `value_size` bytes.
   ColumnSource(const transform::TransformedField& transformed, const transform::Steps& steps,
@@ -66,17 +73,19 @@ class ColumnSource {
   // For a reduction.
   [[nodiscard]] const transform::Steps& steps() const { return *steps_; }
   [[nodiscard]] const Parts& parts() const { return *parts_; }
-  /// The most of its grid that the first `count` transforms make at once.
-  [[nodiscard]] const Shape& block_after(std::size_t count) const { return reaches_[count].block; }
+  [[nodiscard]] std::span<const Chain> chains() const { return chains_; }
   /// The source's columns that make up some columns, in runs that are each one read.
   [[nodiscard]] std::vector<Range> runs_for(Range columns) const;
   [[nodiscard]] Index step_of(Index source_column) const { return step_of_column_[source_column]; }
 
  private:
-  void find_chunk_layers(const plan::SourceLayout& stored);
-  void choose_blocks(const plan::SourceLayout& stored);
-  void lay_out_parts(const Shape& brick);
+  /// Returns the most steps that are in one.
+  Index add_chunk_layers(const plan::SourceLayout& stored);
+  void add_chain(const transform::TransformedField& transformed);
+  [[nodiscard]] const Chain& chain_at(Index source_column) const;
+  void lay_out_parts();
   [[nodiscard]] bool continues_run(Range run) const;
+  [[nodiscard]] double chain_bytes(const Chain& chain) const;
 
   const dataset::Field* source_;
   const transform::TransformedField* transformed_ = nullptr;
@@ -84,8 +93,7 @@ class ColumnSource {
   const transform::Steps* steps_ = nullptr;
   const Parts* parts_ = nullptr;
   plan::SourceLayout layout_;
-  std::vector<transform::Reach> reaches_;  ///< Of the source, and then of each transform.
-  Index longest_chunk_ = 1;                ///< In steps.
+  std::vector<Chain> chains_;
   std::vector<Index> step_of_column_;
   std::vector<Index> chunk_of_column_;   ///< Ascending, and equal for those that are decoded together.
   std::vector<Index> place_of_part_;     ///< Parts are held in the order of their first columns.

@@ -33,6 +33,11 @@ class ReadStage final : public transform::MapStage {
     return map_;
   }
 
+  void rest() override {
+    reader_.rest();
+    map_ = std::vector<double>();
+  }
+
  private:
   const dataset::Field& field_;
   TileReader<Value> reader_;
@@ -55,6 +60,7 @@ class ConstantStage final : public transform::MapStage {
   }
 
   std::span<double> map(Index /*column*/) override { return map_; }
+  void rest() override { map_ = std::vector<double>(); }
 
  private:
   const dataset::CellValues& values_;

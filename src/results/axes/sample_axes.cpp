@@ -112,6 +112,8 @@ void SampleAxes::add_members(const dataset::Field& field, std::span<const Index>
     labels.variable.shape = {std::ssize(members)};
     if (labels.variable.attributes.find("long_name") == nullptr)
       labels.variable.attributes.set("long_name", "member");
+    if (field.timeline.has_names(d))
+      labels.variable.attributes.set("labels", join(field.timeline.member_names[d], "\n"));
     for (const Index member : members) labels.values.push_back(field.timeline.members[member][d]);
     coordinates_.push_back(std::move(labels));
   }

@@ -139,8 +139,11 @@ Variable FieldLayout::add_grid(const parallel::Communicator& comm, const dataset
 
 Contents FieldLayout::contents(Attributes provenance) const {
   const Attributes& earlier = first_.schema.attributes;
+  // Members that are told apart by name have credits of their own.
+  const bool is_mixed =
+      std::ranges::any_of(first_.timeline.member_names, [](const auto& names) { return names.size() > 1; });
   for (const char* name : credits) {
-    if (const Attribute* credit = earlier.find(name)) provenance.set(*credit);
+    if (const Attribute* credit = earlier.find(name); credit != nullptr && !is_mixed) provenance.set(*credit);
   }
   if (const std::string history = earlier.text("history"); !history.empty())
     provenance.set("history", provenance.text("history") + "\n" + history);

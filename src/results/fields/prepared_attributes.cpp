@@ -1,6 +1,7 @@
 #include "results/fields/prepared_attributes.hpp"
 
 #include "core/text.hpp"
+#include "dataset/weights/layers.hpp"
 
 namespace eofkit::results {
 namespace {
@@ -44,8 +45,7 @@ Attributes prepared_attributes(const transform::TransformedField& transformed,
   const std::string own_name = attributes.text("long_name");
   std::string name = own_name.empty() ? transformed.name() : own_name;
   if (preparation.factor) name += " times " + preparation.factor->variable;
-  if (preparation.vertical != Vertical::none &&
-      transformed.field().grid.axes.size() != transformed.source.grid.axes.size())
+  if (preparation.vertical != Vertical::none && dataset::level_axis(transformed.source))
     name = (preparation.vertical == Vertical::mean ? "vertical mean of " : "vertical integral of ") + name;
   if (is_anomaly) name = "anomaly of " + name;
   if (preparation.standardize) name = "standardized " + name;

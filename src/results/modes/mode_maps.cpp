@@ -43,8 +43,9 @@ class ModeMaps {
       attributes.set("input_units", units);
       // After a product or an integral, the mean no longer shows whether temperatures were anomalies.
       if (units != transformed_.units) {
-        const double size = comm_.from_root(
-            [&] { return cf::to_kelvins(units) ? dataset::typical_size(transformed_.source) : 0; });
+        const double size = comm_.from_root([&] {
+          return cf::to_kelvins(units) ? dataset::typical_size(transformed_.chains()[0].source) : 0;
+        });
         if (size > 0) attributes.set("input_size", ValueType::float64, {size});
       }
     }

@@ -145,8 +145,9 @@ void multiply_by_number(TransformedField& transformed, const TransformRequest& r
 void convert_first(TransformedField& transformed, cf::Conversion conversion, bool suits_float32,
                    const std::string& units) {
   transformed.units = units;
+  for (TransformedField& chain : transformed.grids) convert_first(chain, conversion, suits_float32, units);
   if (conversion.factor == 1 && conversion.offset == 0) return;
-  transformed.transforms.insert(transformed.transforms.begin(),
+  transformed.transforms.insert(transformed.transforms.begin() + transformed.own_conversions,
                                 std::make_shared<Convert>(conversion, suits_float32));
 }
 

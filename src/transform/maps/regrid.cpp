@@ -1,213 +1,169 @@
-// Maps on another grid, interpolated linearly along each axis.
+// The source is read block by block, and each block is added to the sums of the target's box. So a stage
+// holds no whole map of the source, and a chunk is decoded once for each box that it reaches.
+
+#include "transform/maps/regrid.hpp"
 
 #include <cmath>
+#include <map>
+#include <mutex>
 
-#include "transform/maps/transform_list.hpp"
+#include "transform/maps/regrid_stage.hpp"
 
 namespace eofkit::transform {
 namespace {
 
-using dataset::Regridding;
-using dataset::Stencil;
+/// A box of the target that has this many blocks of a map shares few of them with its neighbours.
+constexpr double blocks_per_box = 256;
 
-/// The ranges of a source axis that some entries of a target axis need: two across a seam, and none if all
-/// are nowhere.
-std::vector<Range> source_ranges(const Regridding::TargetAxis& axis, Range entries) {
-  std::vector<Index> indices;
-  for (Index entry = entries.begin; entry < entries.end; ++entry) {
-    const Stencil stencil = axis.stencils[entry];
-    if (stencil.first != Stencil::nowhere) indices.insert(indices.end(), {stencil.first, stencil.second});
+/// The selected cells of a field's plane, at any place along its other axes.
+std::vector<bool> selected_cells(const dataset::Field& field, const PlaneAxes& axes) {
+  PointSet points = field.selection.points;
+  const Plane shape = axes.of(field.grid.shape());
+  std::vector<bool> is_selected(shape[0] * shape[1], points.is_everything());
+  if (points.is_everything()) return is_selected;
+  Shape stored = field.grid.shape();
+  for (Index d = std::ssize(stored) - 1; d >= 0; --d) {
+    if (axes.has(d)) continue;
+    points.remove_axis(d);
+    stored = without(stored, d);
   }
-  if (indices.empty()) return {};
-  std::ranges::sort(indices);
-  const Range hull = {indices.front(), indices.back() + 1};
-  const auto before_seam =
-      std::ranges::adjacent_find(indices, [&](Index a, Index b) { return b - a > 1 + hull.size() / 3; });
-  if (before_seam == indices.end()) return {hull};
-  return {{hull.begin, *before_seam + 1}, {*std::next(before_seam), hull.end}};
+  const bool is_turned = axes.slow > axes.fast;
+  points.for_each_in(whole(stored), [&](Index cell) {
+    is_selected[is_turned ? cell % shape[0] * shape[1] + cell / shape[0] : cell] = true;
+  });
+  return is_selected;
 }
 
-/// Their length together, and at least 1.
-Index source_length(const Regridding::TargetAxis& axis, Range entries) {
-  Index length = 0;
-  for (const Range range : source_ranges(axis, entries)) length += range.size();
-  return std::max<Index>(1, length);
+RegridLayout layout_of(const Regridding& regridding, const dataset::Field& input) {
+  const auto axes_of = [](std::span<const Index> plane) {
+    return PlaneAxes{plane.size() > 1 ? plane[0] : PlaneAxes::none, plane.back()};
+  };
+  RegridLayout layout = {axes_of(regridding.source_plane), axes_of(regridding.target_plane)};
+  const Remap& remap = *regridding.remap;
+  PlaneWeights& weights = layout.weights;
+  weights.along = std::get_if<regrid::SparseRows>(&remap.weights);
+  if (const auto* factors = std::get_if<regrid::Separable>(&remap.weights)) {
+    const bool is_latitude_first = std::get<regrid::Rectilinear>(remap.source.cells).is_latitude_first;
+    weights.across = is_latitude_first ? &factors->latitude : &factors->longitude;
+    weights.along = is_latitude_first ? &factors->longitude : &factors->latitude;
+    if (std::get<regrid::Rectilinear>(remap.target->cells).is_latitude_first != is_latitude_first)
+      std::swap(layout.target.slow, layout.target.fast);
+  }
+  weights.source = layout.source.of(input.grid.shape());
+  weights.target = layout.target.of(regridding.output->grid.shape());
+  weights.is_wanted = selected_cells(*regridding.output, layout.target);
+  return layout;
 }
 
-/// Every choice of one range along each axis.
-std::vector<Box> boxes_of(const std::vector<std::vector<Range>>& ranges) {
-  std::vector<Box> boxes(1);
-  for (const std::vector<Range>& along : ranges) {
-    for (const Box& box : std::exchange(boxes, {})) {
-      for (const Range range : along) boxes.push_back(with(box, std::ssize(box), range));
-    }
-  }
-  return boxes;
+/// The box of at most about so many cells that shares the fewest blocks with others.
+Plane box_within(double cells, Plane target, std::array<double, 2> spans) {
+  const auto length = [&](int d, double blocks) {
+    if (blocks * spans[d] + 1e-6 >= real(target[d])) return target[d];
+    return std::max<Index>(1,
+                           static_cast<Index>((blocks >= 2 ? std::floor(blocks) : blocks) * spans[d] + 1e-6));
+  };
+  // The axis with fewer blocks goes first, and leaves the other what it cannot use.
+  const int first = real(target[0]) / spans[0] < real(target[1]) / spans[1] ? 0 : 1;
+  Plane box = {};
+  box[first] = length(first, std::min(std::sqrt(cells / (spans[0] * spans[1])), cells / spans[first]));
+  box[1 - first] = length(1 - first, cells / real(box[first]) / spans[1 - first]);
+  return box;
 }
-
-/// The source's ranges are gathered into one array for each step, with the gaps between them closed.
-class RegridStage final : public MapStage {
- public:
-  RegridStage(std::unique_ptr<MapStage> input, const Regridding& regridding)
-      : input_(std::move(input)), regridding_(regridding) {}
-
-  void load(Range columns, const Box& box) override {
-    first_ = columns.begin;
-    plan(box);
-    const Index points = volume(gathered_shape_);
-    gathered_.resize(columns.size() * points);
-    for (const Box& source : boxes_of(ranges_)) {
-      Box place;
-      for (const Range range : source) {
-        const Index start = gathered_index(std::ssize(place), range.begin);
-        place.push_back({start, start + range.size()});
-      }
-      input_->load(columns, source);
-      for (Index column = columns.begin; column < columns.end; ++column) {
-        copy_region(place, std::as_bytes(input_->map(column)).data(), place,
-                    std::as_writable_bytes(std::span(gathered_).subspan((column - first_) * points)).data(),
-                    whole(gathered_shape_), bytes_of<double>);
-      }
-    }
-  }
-
-  bool expect(Range columns, const Box& box) override {
-    return std::ranges::all_of(boxes_of(ranges_for(box)),
-                               [&](const Box& source) { return input_->expect(columns, source); });
-  }
-
-  std::span<double> map(Index column) override {
-    double* to = map_.data();
-    if (gathered_.empty()) {
-      std::ranges::fill(map_, NAN);
-    } else {
-      interpolate(0, &gathered_[(column - first_) * volume(gathered_shape_)], 1, to, true);
-    }
-    return map_;
-  }
-
- private:
-  /// A stencil in terms of offsets in a gathered step.
-  using Tap = Stencil;
-
-  [[nodiscard]] Index gathered_index(Index axis, Index index) const {
-    const std::vector<Range>& ranges = ranges_[axis];
-    return index < ranges[0].end ? index - ranges[0].begin : ranges[0].size() + index - ranges[1].begin;
-  }
-
-  /// Along each axis of the source.
-  [[nodiscard]] std::vector<std::vector<Range>> ranges_for(const Box& box) const {
-    std::vector<std::vector<Range>> ranges;
-    for (const Index index : regridding_.fixed) ranges.push_back({{index, index + 1}});
-    for (std::size_t d = 0; d < box.size(); ++d) {
-      const Regridding::TargetAxis& axis = regridding_.axes[d];
-      if (axis.source != Regridding::absent) ranges[axis.source] = source_ranges(axis, box[d]);
-    }
-    return ranges;
-  }
-
-  void plan(const Box& box) {
-    ranges_ = ranges_for(box);
-    gathered_shape_.clear();
-    for (const std::vector<Range>& ranges : ranges_)
-      gathered_shape_.push_back(
-          ranges.empty() ? 0 : ranges[0].size() + (ranges.size() > 1 ? ranges[1].size() : 0));
-    const Shape strides = strides_of(gathered_shape_);
-    taps_.clear();
-    for (std::size_t d = 0; d < box.size(); ++d) {
-      const Regridding::TargetAxis& axis = regridding_.axes[d];
-      if (axis.source == Regridding::absent) continue;
-      std::vector<Tap>& taps =
-          taps_.emplace_back(axis.stencils.begin() + box[d].begin, axis.stencils.begin() + box[d].end);
-      for (Tap& tap : taps) {
-        if (tap.first == Stencil::nowhere) continue;
-        for (Index* index : {&tap.first, &tap.second})
-          *index = strides[axis.source] * gathered_index(axis.source, *index);
-      }
-    }
-    if (taps_.empty()) taps_ = {{{0, 0}}};
-    map_.resize(volume(box));
-  }
-
-  /// Sets, or adds to, the values from `to` on that the axes from `axis` on span, and moves past them.
-  void interpolate(std::size_t axis, const double* from, double weight, double*& to, bool is_first) const {
-    for (const Tap& tap : taps_[axis]) {
-      const bool is_nowhere = tap.first == Stencil::nowhere;
-      const double first_weight = is_nowhere ? NAN : weight * (1 - tap.share);
-      const double* first = is_nowhere ? from : from + tap.first;
-      if (axis + 1 == taps_.size()) {
-        const double value =
-            first_weight * *first + (tap.share > 0 ? weight * tap.share * from[tap.second] : 0);
-        *to = is_first ? value : *to + value;
-        ++to;
-        continue;
-      }
-      double* again = to;
-      interpolate(axis + 1, first, first_weight, to, is_first);
-      if (tap.share > 0) interpolate(axis + 1, from + tap.second, weight * tap.share, again, false);
-    }
-  }
-
-  std::unique_ptr<MapStage> input_;
-  const Regridding& regridding_;
-  Index first_ = 0;
-  std::vector<std::vector<Range>> ranges_;  ///< For each of the source's axes.
-  Shape gathered_shape_;
-  std::vector<double> gathered_;
-  std::vector<std::vector<Tap>> taps_;  ///< For each of the target's axes that the source has.
-  std::vector<double> map_;
-};
 
 class Regrid final : public Transform {
  public:
-  Regrid(std::shared_ptr<const Regridding> regridding, std::shared_ptr<const dataset::Field> target)
-      : regridding_(std::move(regridding)), target_(std::move(target)) {}
+  Regrid(Regridding regridding, const dataset::Field& input)
+      : regridding_(std::move(regridding)), layout_(layout_of(regridding_, input)) {}
 
-  [[nodiscard]] const dataset::Field* output() const override { return target_.get(); }
+  [[nodiscard]] const RegridLayout& layout() const { return layout_; }
+  [[nodiscard]] const dataset::Field* output() const override { return regridding_.output.get(); }
 
-  /// As much as one block of the input gives, but not so much as to be far larger than that.
+  /// Its sums always have room for one map of the target, and for as many values as a block of the input.
   [[nodiscard]] Reach reach(const Reach& input) const override {
     Shape block;
-    for (const Regridding::TargetAxis& axis : regridding_->axes) {
-      const Index length = std::ssize(axis.stencils);
-      block.push_back(length == 0 ? 1
-                                  : std::min(length, ceil_div(input.block[axis.source] * length,
-                                                              source_length(axis, {0, length}))));
-    }
-    block = BlockGrid::of_size(block, std::max(4 * volume(input.block), 16 * kibibyte)).block();
-
-    Index gathered = 1;
-    for (std::size_t d = 0; d < block.size(); ++d) {
-      const Regridding::TargetAxis& axis = regridding_->axes[d];
-      Index longest = 1;
-      for (Index first = 0, length = std::ssize(axis.stencils); first < length; first += block[d])
-        longest = std::max(longest, source_length(axis, {first, std::min(length, first + block[d])}));
-      gathered *= longest;
-    }
-    return {block, gathered * (input.source_points / volume(input.block))};
+    for (const dataset::GridMatch::TargetAxis& axis : regridding_.others.axes)
+      block.push_back(axis.indices.empty() ? 1
+                                           : std::min(std::ssize(axis.indices), input.block[axis.source]));
+    const Plane target = layout_.weights.target;
+    const Index values = std::max(
+        {regridding_.room / bytes_per_sum, target[0] * target[1], volume(input.block) * input.steps});
+    double cells = real(values) / real(volume(block) * input.steps);
+    // More boxes keep more readers busy. Along a single axis, though, a block's cells may lie anywhere.
+    const Plane source = layout_.weights.source;
+    const Plane unit = layout_.source.of(input.block);
+    const Index blocks = ceil_div(source[0], unit[0]) * ceil_div(source[1], unit[1]);
+    if (source[0] > 1) cells = std::min(cells, real(target[0] * target[1]) * blocks_per_box / real(blocks));
+    layout_.target.set(block, box_within(std::max(1.0, cells), target, layout_.weights.spans_of(unit)));
+    return {block, std::max(input.source_points, volume(block)), input.steps};
   }
 
-  [[nodiscard]] double stage_bytes(const Shape& /*block*/, double /*points*/, double values) const override {
-    return 8 * values;
+  [[nodiscard]] double stage_bytes(const Shape& /*block*/, double points, double values) const override {
+    return real(bytes_per_sum) * values + 17 * points;
   }
 
-  [[nodiscard]] OpenTransform open(const dataset::Field& /*input*/, const Shape& /*block*/) const override {
-    return {[this](std::unique_ptr<MapStage> input, const MapStages& /*none*/) {
-      return std::make_unique<RegridStage>(std::move(input), *regridding_);
+  /// The patches, and the growing lists of those that are being cut.
+  [[nodiscard]] double open_bytes() const override {
+    const PlaneWeights& weights = layout_.weights;
+    const double cells = real(std::ssize(weights.is_wanted));
+    return weights.across != nullptr ? 4 * cells : 32 * cells + 24 * real(std::ssize(weights.along->values));
+  }
+
+  [[nodiscard]] OpenTransform open(const dataset::Field& /*input*/, const Shape& block) const override {
+    struct Patchworks {
+      std::mutex mutex;
+      std::map<std::array<Index, 4>, Patchwork> by_box;
+    };
+    const auto patchwork_of = [this, all = std::make_shared<Patchworks>(),
+                               plane = layout_.source.of(block)](const PlaneBox& box) -> const Patchwork& {
+      const std::scoped_lock lock(all->mutex);
+      return all->by_box
+          .try_emplace({box[0].begin, box[0].end, box[1].begin, box[1].end}, layout_.weights, plane, box)
+          .first->second;
+    };
+    return {[this, block, patchwork_of](std::unique_ptr<MapStage> input, const MapStages& /*none*/) {
+      return std::make_unique<RegridStage>(std::move(input), block, regridding_, layout_, patchwork_of);
     }};
   }
 
  private:
-  std::shared_ptr<const Regridding> regridding_;
-  std::shared_ptr<const dataset::Field> target_;
+  static constexpr Index bytes_per_sum = 2 * bytes_of<double>;
+
+  Regridding regridding_;
+  RegridLayout layout_;
 };
+
+/// Short gaps are kept, since whole lines are read faster.
+void keep_needed(PointSet& points, Index axis, std::vector<bool> is_needed) {
+  const Index length = std::ssize(is_needed);
+  for (Index i = 0, last = -1; i < length; ++i) {
+    if (!is_needed[i]) continue;
+    if (last >= 0 && i - last <= length / 8) std::fill(is_needed.begin() + last, is_needed.begin() + i, true);
+    last = i;
+  }
+  points.keep_along(axis, length, [&](Index i) -> bool { return is_needed[i]; });
+}
 
 }  // namespace
 
-void regrid(TransformedField& transformed, Regridding regridding,
-            std::shared_ptr<const dataset::Field> target) {
-  transformed.regridding = std::make_shared<const Regridding>(std::move(regridding));
-  transformed.append(std::make_shared<Regrid>(transformed.regridding, std::move(target)));
+void regrid_maps(TransformedField& transformed, Regridding regridding) {
+  const dataset::Field& input = transformed.field();
+  const auto transform = std::make_shared<Regrid>(std::move(regridding), input);
+  const RegridLayout& layout = transform->layout();
+  const auto needed = layout.weights.needed_indices();
+  dataset::Field& source = transformed.source;
+  const bool keeps_axes = source.grid.axes.size() == input.grid.axes.size();
+  for (const int d : {0, 1}) {
+    const Index axis = d == 0 ? layout.source.slow : layout.source.fast;
+    if (axis == PlaneAxes::none) continue;
+    keep_needed(source.selection.points,
+                keeps_axes ? axis : source.grid.axis_of(input.grid.axes[axis].dimension).value(), needed[d]);
+  }
+  source.selected_points = source.selection.points.count_in(whole(source.grid.shape()));
+  if (source.selected_points == 0)
+    throw input_error(
+        "{} reaches none of the chosen cells of the new grid. Check both grids, and any box or mask.",
+        source.subject());
+  transformed.append(transform);
 }
 
 }  // namespace eofkit::transform

@@ -20,6 +20,9 @@ class MapStage {
   /// One of those steps, unpacked, with NaN for missing. The caller may change it, until the next call.
   [[nodiscard]] virtual std::span<double> map(Index column) = 0;
 
+  /// Frees its own buffers, since it will not be used for a while.
+  virtual void rest() {}
+
   /// For a stage that learns things for `reason_to_reread`. Until it is given null, it appends them to
   /// `notes`, from which a later run can `recall` them without the values.
   virtual void note_in(std::vector<Index>* /*notes*/) {}
@@ -39,6 +42,7 @@ struct Operand {
 struct Reach {
   Shape block;
   Index source_points = 0;  ///< The most that a step has in one read, or in those gathered.
+  Index steps = 1;          ///< The most that are decoded together, and so are loaded at once.
 };
 
 /// A transform during one pass over the files. It holds whatever a rank's threads share.

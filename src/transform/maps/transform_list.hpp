@@ -31,12 +31,13 @@ AddTransform multiply_by_variable, collapse_levels, multiply_by_number;
 
 inline constexpr std::array transform_list = {multiply_by_variable, collapse_levels, multiply_by_number};
 
-/// Puts a conversion before all transforms, after which the last of them gives values in these units.
+/// Puts a conversion before all transforms but a chain's `own_conversions`, after which the last of them
+/// gives values in these units.
 void convert_first(TransformedField& transformed, cf::Conversion conversion, bool suits_float32,
                    const std::string& units);
 
-/// Appends the transform to `target`'s grid. A point is missing if any that it is interpolated from is.
-void regrid(TransformedField& transformed, dataset::Regridding regridding,
-            std::shared_ptr<const dataset::Field> target);
+/// Appends the transform to the grid of saved modes, which has the same points as the field.
+void pick_points(TransformedField& transformed, dataset::GridMatch match,
+                 std::shared_ptr<const dataset::Field> target);
 
 }  // namespace eofkit::transform

@@ -109,6 +109,11 @@ class ThicknessStage final : public MapStage {
     return map_;
   }
 
+  void rest() override {
+    map_ = std::vector<double>();
+    loaded_ = {};
+  }
+
  private:
   MapStages terms_;
   std::span<const Operand> operands_;
@@ -189,6 +194,9 @@ class VerticalStage final : public MapStage {
     return std::span(sums_).subspan(start, points_);
   }
 
+  void rest() override {
+    for (std::vector<double>* sums : {&sums_, &depths_, &marks_, &tops_}) *sums = std::vector<double>();
+  }
   void note_in(std::vector<Index>* notes) override { notes_ = notes; }
   void recall(std::span<const Index> notes) override { census_.recall(notes); }
 
@@ -253,7 +261,7 @@ class CollapseLevels final : public Transform {
     return averages_ ? input : cf::product_of(input, layers_.units);
   }
   [[nodiscard]] Reach reach(const Reach& input) const override {
-    return {without(input.block, layers_.axis), input.source_points};
+    return {without(input.block, layers_.axis), input.source_points, input.steps};
   }
   /// Two maps for the thickness, and three sums for each column and step.
   [[nodiscard]] double stage_bytes(const Shape& block, double points, double values) const override {

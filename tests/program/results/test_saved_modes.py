@@ -145,7 +145,7 @@ def curvilinear(path, x, shift=0.0):
     )
 
 
-def test_a_curvilinear_grid_must_be_the_same():
+def test_a_curvilinear_grid_must_be_the_same_unless_regridded():
     x = signal(72, 6, 8)
     eofkit(
         "eof",
@@ -163,7 +163,7 @@ def test_a_curvilinear_grid_must_be_the_same():
     )
     eofkit("project", "modes.nc", "in.nc", "-o", "out.nc")
     np.testing.assert_allclose(output("pc"), output("pc", "modes.nc"), atol=1e-7)
-    assert "its lat is 13 at" in refusal("modes.nc", curvilinear("other.nc", x, 1), "--regrid", run="project")
+    assert "its lat is 13 at" in refusal("modes.nc", curvilinear("other.nc", x, 1), run="project")
 
 
 @pytest.mark.parametrize("header", ["row,lat", "row,lat,lon"])

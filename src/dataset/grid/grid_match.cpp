@@ -1,4 +1,4 @@
-#include "dataset/grid/regridding.hpp"
+#include "dataset/grid/grid_match.hpp"
 
 #include <cmath>
 #include <map>
@@ -14,6 +14,8 @@ namespace {
 using cf::Role;
 using cf::tolerance_at;
 
+constexpr Index absent = GridMatch::absent;
+
 bool is_cyclic(Role role) { return role == Role::longitude || role == Role::rotated_longitude; }
 
 /// The selected entries of an axis.
@@ -24,6 +26,7 @@ struct Entries {
   std::vector<double> values;         ///< Empty if the axis has no coordinate.
   std::vector<std::string> stations;  ///< Their names, for all of the axis, if it has those.
   bool has_places = false;
+  bool is_regridded = false;
 
   Entries(const Field& field, const View& view, Index position) {
     const Axis& axis = field.grid.axes[position];
@@ -64,19 +67,18 @@ class SortedAxis {
     std::vector<double> steps;
     for (std::size_t i = 1; i < points_.size(); ++i) steps.push_back(points_[i].first - points_[i - 1].first);
     std::ranges::sort(steps);
-    // The part of the globe that a regional grid lacks is no cell to interpolate in.
+    // The part of the globe that a regional grid lacks lies beyond its edges.
     if (is_cyclic_) widest_cell_ = entries.values.size() < 2 ? 0 : 2.5 * steps[(steps.size() - 1) / 3];
   }
 
-  [[nodiscard]] Stencil stencil_at(double value) const {
+  /// `absent` beyond the axis, and nothing between two of its entries.
+  [[nodiscard]] std::optional<Index> index_at(double value) const {
     value = wrapped(value);
     const auto above = std::ranges::lower_bound(points_, value - tolerance_at(value), {}, &Point::first);
-    if (above == points_.end()) return {};
-    if (above->first <= value + tolerance_at(value)) return {above->second, above->second};
-    if (above == points_.begin()) return {};
-    const Point below = *std::prev(above);
-    if (above->first - below.first > widest_cell_) return {};
-    return {below.second, above->second, (value - below.first) / (above->first - below.first)};
+    if (above == points_.end()) return absent;
+    if (above->first <= value + tolerance_at(value)) return above->second;
+    if (above == points_.begin() || above->first - std::prev(above)->first > widest_cell_) return absent;
+    return std::nullopt;
   }
 
   /// Whether an entry lies between two neighbouring values, on the shorter way.
@@ -101,69 +103,66 @@ class SortedAxis {
 };
 
 /// Tables of other years have other stations, or another order. Empty if the names do not settle it.
-std::vector<Stencil> stencils_by_name(const Entries& source, const Entries& target) {
+std::vector<Index> indices_by_name(const Entries& source, const Entries& target) {
   if (source.stations.empty() || target.stations.empty()) return {};
   std::map<std::string_view, Index> places;
   for (const Index index : source.indices) {
     if (!places.emplace(source.stations[index], index).second) return {};
   }
-  std::vector<Stencil> stencils;
+  std::vector<Index> indices;
   for (const Index index : target.indices) {
     const auto found = places.find(target.stations[index]);
-    stencils.push_back(found == places.end() ? Stencil() : Stencil{found->second, found->second});
+    indices.push_back(found == places.end() ? absent : found->second);
   }
-  if (std::ranges::count(stencils, Stencil::nowhere, &Stencil::first) < std::ssize(stencils)) return stencils;
+  if (std::ranges::count(indices, absent) < std::ssize(indices)) return indices;
   if (source.has_places && target.has_places) return {};
   throw input_error("it has none of the modes' stations, such as '{}'. Give them the same names.",
                     target.stations[target.indices[0]]);
 }
 
-std::vector<Stencil> stencils_for(const Entries& source, const Entries& target, GridMatching matching) {
-  if (std::vector<Stencil> named = stencils_by_name(source, target); !named.empty()) return named;
-  const bool is_geographic = cf::is_geographic(target.role) && source.role == target.role;
+std::vector<Index> indices_for(const Entries& source, const Entries& target, const GridMatching& matching) {
+  if (std::vector<Index> named = indices_by_name(source, target); !named.empty()) return named;
+  const bool is_placed = cf::is_geographic(target.role) || (source.has_places && target.has_places);
   const auto refusal = [&](const std::string& detail) {
-    return input_error("its {} has {}, and that of the modes {}{}. {}", source.name, source.describe(),
-                       target.describe(), detail,
-                       is_geographic && !matching.may_interpolate
-                           ? phrase("Add <regrid true> to interpolate.")
-                       : target.role == Role::vertical ? "Levels are not interpolated."
-                                                       : "Regrid it with another tool.");
+    return input_error("its {} has {}, and that of {} {}{}. {}", source.name, source.describe(),
+                       matching.target_name, target.describe(), detail,
+                       target.role == Role::vertical ? "Levels are not interpolated."
+                       : is_placed                   ? phrase("Add <regrid true> to take it onto their grid.")
+                                                     : "Select the same entries.");
   };
-  std::vector<Stencil> stencils;
   const auto are_equal = [](double a, double b) { return std::abs(a - b) <= tolerance_at(a); };
   const bool are_single =
       target.role == Role::other && source.indices.size() == 1 && target.indices.size() == 1;
   if (are_single || source.values.empty() || target.values.empty() ||
       std::ranges::equal(source.values, target.values, are_equal)) {
     if (source.indices.size() != target.indices.size()) throw refusal("");
-    for (const Index index : source.indices) stencils.push_back({index, index});
-    return stencils;
+    return source.indices;
   }
   const SortedAxis sorted(source);
-  const bool interpolates = is_geographic && matching.may_interpolate;
   const bool must_be_dense =
-      target.role != Role::other && target.role != Role::vertical && !interpolates && !matching.may_skip;
+      target.role != Role::other && target.role != Role::vertical && !matching.may_skip;
+  std::vector<Index> indices;
   for (std::size_t i = 0; i < target.values.size(); ++i) {
     const double value = target.values[i];
-    const Stencil stencil = stencils.emplace_back(sorted.stencil_at(value));
-    const bool is_lacking = stencil.first == Stencil::nowhere && target.role == Role::vertical;
-    if (is_lacking || (stencil.share > 0 && !interpolates))
+    const std::optional<Index> index = sorted.index_at(value);
+    if (!index || (*index == absent && target.role == Role::vertical))
       throw refusal(fmt::format(", of which it lacks {:g}", value));
     if (must_be_dense && i > 0 && std::abs(value - target.values[i - 1]) < 180 &&
         sorted.has_entry_between(target.values[i - 1], value))
       throw refusal(", which is coarser");
+    indices.push_back(*index);
   }
-  if (std::ranges::count(stencils, Stencil::nowhere, &Stencil::first) == std::ssize(stencils))
-    throw refusal(", and they do not overlap");
-  return stencils;
+  if (std::ranges::count(indices, absent) == std::ssize(indices)) throw refusal(", and they do not overlap");
+  return indices;
 }
 
 /// By role, then by name, and then in order.
 std::vector<Index> pair_axes(std::span<const Entries> source, std::span<const Entries> target) {
-  std::vector<Index> partners(target.size(), Regridding::absent);
+  std::vector<Index> partners(target.size(), absent);
   const auto pair_where = [&](const auto& correspond) {
     for (std::size_t d = 0; d < target.size(); ++d) {
-      for (Index s = 0; s < std::ssize(source) && partners[d] == Regridding::absent; ++s) {
+      for (Index s = 0; s < std::ssize(source) && partners[d] == absent; ++s) {
+        if (source[s].is_regridded || target[d].is_regridded) continue;
         if (std::ranges::count(partners, s) == 0 && correspond(source[s], target[d])) partners[d] = s;
       }
     }
@@ -181,7 +180,7 @@ std::vector<Index> pair_axes(std::span<const Entries> source, std::span<const En
 
 /// Where latitude and longitude are no axes, the axes can agree although the places do not.
 void check_places(const Field& source, const View& source_view, const Field& target, const View& target_view,
-                  const Regridding& regridding) {
+                  const GridMatch& match) {
   const Shape strides = strides_of(source.grid.shape());
   for (const auto member : {&Grid::latitude, &Grid::longitude}) {
     if ((source.grid.*member).empty() || (target.grid.*member).empty()) continue;
@@ -192,12 +191,12 @@ void check_places(const Field& source, const View& source_view, const Field& tar
       const Box box = blocks.box(block);
       Offsets offsets;
       for (std::size_t d = 0; d < box.size(); ++d) {
-        const Regridding::TargetAxis& axis = regridding.axes[d];
+        const GridMatch::TargetAxis& axis = match.axes[d];
         offsets.push_back(offsets_of(box[d]));
         for (Index& offset : offsets.back()) {
-          const Index index = axis.source == Regridding::absent ? 0 : axis.stencils[offset].first;
-          offset = index == Stencil::nowhere ? -volume(source.grid.shape())
-                                             : index * strides[std::max<Index>(0, axis.source)];
+          const Index index = axis.source == absent ? 0 : axis.indices[offset];
+          offset = index == absent ? -volume(source.grid.shape())
+                                   : index * strides[std::max<Index>(0, axis.source)];
         }
       }
       std::vector<Index> points = sums_of_offsets(offsets);
@@ -208,56 +207,63 @@ void check_places(const Field& source, const View& source_view, const Field& tar
       keep_flagged(expected, is_present);
       for_each_point(own, source.grid.shape(), points, [&](Index i, double value) {
         if (!(cf::degrees_apart(value, expected[i]) > 10 * tolerance_at(value))) return;
-        throw input_error("its {} is {:g} at {}, where the modes have {:g}. Regrid it with another tool.",
-                          source.grid.*member, value, source.grid.describe_point(points[i]), expected[i]);
+        throw input_error(
+            "its {} is {:g} at {}, where the modes have {:g}. Add <regrid true> to take it onto their grid.",
+            source.grid.*member, value, source.grid.describe_point(points[i]), expected[i]);
       });
     }
   }
 }
 
-std::vector<Entries> entries_of(const Field& field, const View& view) {
+std::vector<Entries> entries_of(const Field& field, const View& view, std::span<const Index> plane) {
   std::vector<Entries> all;
   for (Index d = 0; d < std::ssize(field.grid.axes); ++d) all.emplace_back(field, view, d);
+  for (const Index d : plane) all[d].is_regridded = true;
   return all;
 }
 
 }  // namespace
 
-Regridding match_grids(const Field& source, const Field& target, GridMatching matching) {
+GridMatch match_grids(const Field& source, const Field& target, const GridMatching& matching) {
   const View source_view = source.open_grid();
   const View target_view = target.open_grid();
-  const std::vector<Entries> own = entries_of(source, source_view);
-  const std::vector<Entries> saved = entries_of(target, target_view);
+  const std::vector<Entries> own = entries_of(source, source_view, matching.source_plane);
+  const std::vector<Entries> saved = entries_of(target, target_view, matching.target_plane);
+  const bool regrids = !matching.source_plane.empty();
   const std::vector<Index> partners = pair_axes(own, saved);
   const auto other_axes = [&](const Entries& odd, const char* whose) {
     const auto points_of = [](const Field& field) {
       return describe_shape(without_axis(field.variable, field.sample_axis.position));
     };
-    return input_error("its points are {} and those of the modes {}: only {} the axis {}. {}",
-                       points_of(source), points_of(target), whose, odd.name,
+    return input_error("its points are {} and those of {} {}: only {} the axis {}. {}", points_of(source),
+                       matching.target_name, points_of(target), whose, odd.name,
                        odd.role == Role::vertical
                            ? phrase("Choose one level with <level>, or data with the same levels.")
-                           : phrase("<regrid true> needs axes of latitude and longitude in both."));
+                       : regrids || (odd.role == Role::other && !odd.has_places)
+                           ? phrase("Choose one entry with <isel>, or data with the same axes.")
+                           : phrase("Add <regrid true> to take it onto their grid."));
   };
 
-  Regridding regridding;
+  GridMatch match;
   for (std::size_t d = 0; d < saved.size(); ++d) {
-    if (partners[d] == Regridding::absent && saved[d].indices.size() > 1)
+    if (partners[d] == absent && !saved[d].is_regridded && saved[d].indices.size() > 1)
       throw other_axes(saved[d], "they have");
   }
   for (Index s = 0; s < std::ssize(own); ++s) {
-    const bool is_paired = std::ranges::count(partners, s) > 0;
-    if (!is_paired && own[s].indices.size() > 1) throw other_axes(own[s], "it has");
-    regridding.fixed.push_back(is_paired ? Regridding::absent : own[s].indices[0]);
+    const bool is_used = own[s].is_regridded || std::ranges::count(partners, s) > 0;
+    if (!is_used && own[s].indices.size() > 1) throw other_axes(own[s], "it has");
+    match.fixed.push_back(is_used ? absent : own[s].indices[0]);
   }
   for (std::size_t d = 0; d < saved.size(); ++d) {
-    Regridding::TargetAxis& axis = regridding.axes.emplace_back();
+    GridMatch::TargetAxis& axis = match.axes.emplace_back();
     axis.source = partners[d];
-    if (axis.source != Regridding::absent) axis.stencils = stencils_for(own[axis.source], saved[d], matching);
-    regridding.interpolates |= std::ranges::any_of(axis.stencils, [](Stencil one) { return one.share > 0; });
+    if (axis.source == absent) continue;
+    const std::vector<Index> indices = indices_for(own[axis.source], saved[d], matching);
+    axis.indices.assign(target.grid.axes[d].length, absent);
+    for (std::size_t i = 0; i < indices.size(); ++i) axis.indices[saved[d].indices[i]] = indices[i];
   }
-  check_places(source, source_view, target, target_view, regridding);
-  return regridding;
+  if (!regrids) check_places(source, source_view, target, target_view, match);
+  return match;
 }
 
 }  // namespace eofkit::dataset
