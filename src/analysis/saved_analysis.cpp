@@ -12,6 +12,12 @@ namespace {
 using results::SavedVariable;
 using transform::TransformedField;
 
+/// As the rings of a reduced Gaussian grid do.
+bool lacks_corners(const SavedVariable& saved) {
+  const Variable* latitude = saved.patterns->schema.find(saved.patterns->grid.latitude);
+  return latitude != nullptr && !latitude->attributes.has("bounds");
+}
+
 std::string misfit(const TransformedField& transformed, const std::string& modes) {
   return fmt::format("{} does not fit {}", transformed.source.subject(), modes);
 }
@@ -59,6 +65,8 @@ void SavedAnalysis::choose_regridding(SavedOptions& options) {
   if (!preparation.remove_mean) options.input.mask.reset();
   // A band, and a file of weights, are for more of that grid than was saved.
   if (preparation.remove_mean || !(own.weights + own.save_weights).empty()) return;
+  const bool needs_cells = own.method == RegridMethod::automatic || own.method == RegridMethod::conservative;
+  if (needs_cells && std::ranges::any_of(saved_.variables(), lacks_corners)) return;
   preparation.to_grid.reset();
   regrid_ = own;
 }

@@ -78,18 +78,19 @@ class Regrid final : public Transform {
   [[nodiscard]] const RegridLayout& layout() const { return layout_; }
   [[nodiscard]] const dataset::Field* output() const override { return regridding_.output.get(); }
 
-  /// Its sums always have room for one map of the target, and for as many values as a block of the input.
+  /// Its sums always have room for a map of the coarser grid, and for as many values as a block of the input.
   [[nodiscard]] Reach reach(const Reach& input) const override {
     Shape block;
     for (const dataset::GridMatch::TargetAxis& axis : regridding_.others.axes)
       block.push_back(axis.indices.empty() ? 1
                                            : std::min(std::ssize(axis.indices), input.block[axis.source]));
     const Plane target = layout_.weights.target;
-    const Index values = std::max(
-        {regridding_.room / bytes_per_sum, target[0] * target[1], volume(input.block) * input.steps});
+    const Plane source = layout_.weights.source;
+    const Index values =
+        std::max({regridding_.room / bytes_per_sum, std::min(target[0] * target[1], source[0] * source[1]),
+                  volume(input.block) * input.steps});
     double cells = real(values) / real(volume(block) * input.steps);
     // More boxes keep more readers busy. Along a single axis, though, a block's cells may lie anywhere.
-    const Plane source = layout_.weights.source;
     const Plane unit = layout_.source.of(input.block);
     const Index blocks = ceil_div(source[0], unit[0]) * ceil_div(source[1], unit[1]);
     if (source[0] > 1) cells = std::min(cells, real(target[0] * target[1]) * blocks_per_box / real(blocks));

@@ -201,6 +201,7 @@ def test_a_changed_grid_or_file_of_weights_is_not_resumed(changed):
         (["--to-grid", 20, "--min-cover", 2], "from 0 to 1"),
         (["--to-grid", 20, "--regrid-method", "nearest", "--min-cover", 1], "is for conservative weights"),
         (["--to-grid", 20, "--lat", "40:90"], "reaches none of the chosen cells"),
+        (["--to-grid", 180], "lower --min-cover"),
         (["--to-grid", "absent.nc"], "absent.nc"),
     ],
 )
