@@ -52,6 +52,11 @@ std::vector<Halos::Place> Halos::places_near_edges(const Grid& grid, const View&
   std::ranges::transform(places, cells.begin(), &Place::cell);
   for_each_point(longitudes, footprint_, cells,
                  [&](Index i, double longitude) { places[i].longitude = wrapped(longitude); });
+  // A fold through the pole holds it twice, with any longitudes.
+  const auto is_pole = [](const Place& place) { return std::abs(place.latitude - 90) < 1e-6; };
+  if (std::ranges::count_if(places, is_pole) == 2 && std::ranges::min(plane) > 2) {
+    for (Place& place : places) place.longitude = is_pole(place) ? 0 : place.longitude;
+  }
   return places;
 }
 

@@ -216,7 +216,7 @@ class MidwayCorners {
         ++cells;
       }
     }
-    const bool is_ringed = cells >= 3 && length(unit(of_cells) - unit(of_corners)) < corners[0]->reach;
+    const bool is_ringed = cells >= 4 || (cells == 3 && corners.size() == 3);
     return unit(is_ringed ? of_cells : of_corners);
   }
 

@@ -84,7 +84,8 @@ def test_a_cubed_sphere_tiles_without_corners(shape):
     centres = cube((np.arange(8) + 0.5) / 8).reshape(*shape, 3)
     regridded(on_cells(centres, "face y x"[-3 if len(shape) == 2 else 0 :]))
     same(cover(), 1, rtol=1e-9)
-    same(corners_found(), around(cube(np.arange(9) / 8)).reshape(-1, 4, 3), atol=0.01)
+    # Lines bend between the faces, so there midway is up to a fifth of a step along the edge.
+    same(corners_found(), around(cube(np.arange(9) / 8)).reshape(-1, 4, 3), atol=0.04)
 
 
 J, I = np.ogrid[2:13, 0:49]
