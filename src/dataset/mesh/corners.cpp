@@ -78,16 +78,8 @@ void mend_corners(regrid::Polygons& cells, const Shape& shape) {
     if (cells.corners == 4 && corners.size() == 4) uncross(cells, cell, corners);
     if (can_mend && !are_plausible(corners, centres, cell, shape)) wrong.push_back(cell);
   }
-  if (wrong.empty()) return;
   centres = std::vector<Vector>();
-  regrid::Polygons midway = {cells.latitudes, cells.longitudes};
-  add_midway_corners(midway, shape);
-  for (const Index cell : wrong) {
-    for (Index k = 0; k < cells.corners; ++k) {
-      const Index from = 4 * cell + std::min<Index>(k, 3);
-      set_corner(cells, cell, k, {midway.corner_latitudes[from], midway.corner_longitudes[from]});
-    }
-  }
+  if (!wrong.empty()) replace_by_midway_corners(cells, shape, wrong);
 }
 
 bool add_stated_corners(regrid::Polygons& cells, const Shape& shape, const Domain& domain, const View& view,

@@ -153,13 +153,16 @@ class MidwayCorners {
     }
   }
 
-  void write_to(regrid::Polygons& cells) const {
-    make_room_for_corners(cells, 4);
+  /// Cells with room for more than four corners repeat the last.
+  void write_to(regrid::Polygons& cells, const auto& is_wanted) const {
     for (const Sheet& sheet : sheets_) {
       sheet.corners.for_each([&](Index j, Index i) {
-        const Place corner = Place::of(sheet.corners.at(j, i));
-        for (Index k = 0; k < 4; ++k) {
-          if (const Index cell = cell_beside(sheet, j, i, k); cell >= 0) set_corner(cells, cell, k, corner);
+        std::optional<Place> corner;
+        for (Index k = 0; k < cells.corners; ++k) {
+          const Index cell = cell_beside(sheet, j, i, std::min<Index>(k, 3));
+          if (cell < 0 || !is_wanted(cell)) continue;
+          if (!corner) corner = Place::of(sheet.corners.at(j, i));
+          set_corner(cells, cell, k, *corner);
         }
       });
     }
@@ -233,7 +236,14 @@ void add_midway_corners(regrid::Polygons& cells, const Shape& shape, std::span<c
     for (const Index offset : {0, 1}) corners.take(hint, offset);
   }
   corners.weld();
-  corners.write_to(cells);
+  make_room_for_corners(cells, 4);
+  corners.write_to(cells, [](Index /*cell*/) { return true; });
+}
+
+void replace_by_midway_corners(regrid::Polygons& cells, const Shape& shape, std::span<const Index> wrong) {
+  MidwayCorners corners(directions_of(cells.latitudes, cells.longitudes), shape.rbegin()[1], shape.back());
+  corners.weld();
+  corners.write_to(cells, [&](Index cell) { return std::ranges::binary_search(wrong, cell); });
 }
 
 }  // namespace eofkit::dataset

@@ -16,4 +16,7 @@ struct Staggered {
 /// and those of holes, are mirrored. A place among the `hints` is taken where it lies close to such a corner.
 void add_midway_corners(regrid::Polygons& cells, const Shape& shape, std::span<const Staggered> hints = {});
 
+/// The same for some of the cells, ascending, of a grid that has four corners or more.
+void replace_by_midway_corners(regrid::Polygons& cells, const Shape& shape, std::span<const Index> wrong);
+
 }  // namespace eofkit::dataset
