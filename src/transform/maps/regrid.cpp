@@ -18,7 +18,7 @@ constexpr double blocks_per_box = 256;
 /// The selected cells of a field's plane, at any place along its other axes.
 std::vector<bool> selected_cells(const dataset::Field& field, const PlaneAxes& axes) {
   PointSet points = field.selection.points;
-  const Plane shape = axes.of(field.grid.shape());
+  const Plane shape = axes.of_grid(field.grid.shape());
   std::vector<bool> is_selected(shape[0] * shape[1], points.is_everything());
   if (points.is_everything()) return is_selected;
   Shape stored = field.grid.shape();
@@ -35,10 +35,15 @@ std::vector<bool> selected_cells(const dataset::Field& field, const PlaneAxes& a
 }
 
 RegridLayout layout_of(const Regridding& regridding, const dataset::Field& input) {
-  const auto axes_of = [](std::span<const Index> plane) {
+  const auto axes_of = [](std::span<const Index> plane, const dataset::Field& field) {
+    if (plane.size() > 3)
+      throw input_error("{}: a grid has {} horizontal axes, and regridding takes up to 3. Join some of them.",
+                        field.subject(), plane.size());
+    if (plane.size() == 3) return PlaneAxes{plane[1], plane[2], plane[0], field.grid.axes[plane[1]].length};
     return PlaneAxes{plane.size() > 1 ? plane[0] : PlaneAxes::none, plane.back()};
   };
-  RegridLayout layout = {axes_of(regridding.source_plane), axes_of(regridding.target_plane)};
+  RegridLayout layout = {axes_of(regridding.source_plane, input),
+                         axes_of(regridding.target_plane, *regridding.output)};
   const Remap& remap = *regridding.remap;
   PlaneWeights& weights = layout.weights;
   weights.along = std::get_if<regrid::SparseRows>(&remap.weights);
@@ -49,8 +54,8 @@ RegridLayout layout_of(const Regridding& regridding, const dataset::Field& input
     if (std::get<regrid::Rectilinear>(remap.target->cells).is_latitude_first != is_latitude_first)
       std::swap(layout.target.slow, layout.target.fast);
   }
-  weights.source = layout.source.of(input.grid.shape());
-  weights.target = layout.target.of(regridding.output->grid.shape());
+  weights.source = layout.source.of_grid(input.grid.shape());
+  weights.target = layout.target.of_grid(regridding.output->grid.shape());
   weights.is_wanted = selected_cells(*regridding.output, layout.target);
   return layout;
 }
@@ -91,10 +96,11 @@ class Regrid final : public Transform {
                   volume(input.block) * input.steps});
     double cells = real(values) / real(volume(block) * input.steps);
     // More boxes keep more readers busy. Along a single axis, though, a block's cells may lie anywhere.
-    const Plane unit = layout_.source.of(input.block);
+    const Plane unit = layout_.source.of_block(input.block);
     const Index blocks = ceil_div(source[0], unit[0]) * ceil_div(source[1], unit[1]);
     if (source[0] > 1) cells = std::min(cells, real(target[0] * target[1]) * blocks_per_box / real(blocks));
-    layout_.target.set(block, box_within(std::max(1.0, cells), target, layout_.weights.spans_of(unit)));
+    const Plane face = layout_.target.of(regridding_.output->grid.shape());
+    layout_.target.set(block, box_within(std::max(1.0, cells), face, layout_.weights.spans_of(unit)));
     return {block, std::max(input.source_points, volume(block)), input.steps};
   }
 
@@ -115,7 +121,8 @@ class Regrid final : public Transform {
       std::map<std::array<Index, 4>, Patchwork> by_box;
     };
     const auto patchwork_of = [this, all = std::make_shared<Patchworks>(),
-                               plane = layout_.source.of(block)](const PlaneBox& box) -> const Patchwork& {
+                               plane =
+                                   layout_.source.of_block(block)](const PlaneBox& box) -> const Patchwork& {
       const std::scoped_lock lock(all->mutex);
       return all->by_box
           .try_emplace({box[0].begin, box[0].end, box[1].begin, box[1].end}, layout_.weights, plane, box)
@@ -150,7 +157,12 @@ void regrid_maps(TransformedField& transformed, Regridding regridding) {
   const dataset::Field& input = transformed.field();
   const auto transform = std::make_shared<Regrid>(std::move(regridding), input);
   const RegridLayout& layout = transform->layout();
-  const auto needed = layout.weights.needed_indices();
+  auto needed = layout.weights.needed_indices();
+  if (const Index rows = layout.source.rows; layout.source.faces != PlaneAxes::none) {
+    for (Index row = rows; row < std::ssize(needed[0]); ++row)
+      needed[0][row % rows] = needed[0][row % rows] || needed[0][row];
+    needed[0].resize(rows);
+  }
   dataset::Field& source = transformed.source;
   const bool keeps_axes = source.grid.axes.size() == input.grid.axes.size();
   for (const int d : {0, 1}) {

@@ -6,26 +6,49 @@
 
 namespace eofkit::transform {
 
-/// Where a plane lies among the axes of a grid.
+/// Where a plane lies among the axes of a grid. The faces of a cubed sphere follow each other along its slow
+/// axis, and no block or box reaches into two of them.
 struct PlaneAxes {
   static constexpr Index none = -1;
 
   Index slow = none;
   Index fast = none;
+  Index faces = none;
+  Index rows = 0;  ///< Of a face.
 
-  [[nodiscard]] bool has(Index axis) const { return axis == slow || axis == fast; }
+  [[nodiscard]] bool has(Index axis) const { return axis == slow || axis == fast || axis == faces; }
   /// Whether each plane of an array of this rank lies in one piece, and in its own order.
   [[nodiscard]] bool are_last(Index rank) const {
     return fast == rank - 1 && (slow == none || slow == rank - 2);
   }
+  /// Within a face.
   [[nodiscard]] Plane of(const Shape& shape) const { return {slow == none ? 1 : shape[slow], shape[fast]}; }
-  [[nodiscard]] PlaneBox of(const Box& box) const {
-    return {slow == none ? Range{0, 1} : box[slow], box[fast]};
+  [[nodiscard]] Plane of_grid(const Shape& grid) const {
+    return {of(grid)[0] * (faces == none ? 1 : grid[faces]), grid[fast]};
   }
-  template <class Item>
-  void set(std::vector<Item>& items, const std::array<Item, 2>& plane) const {
-    if (slow != none) items[slow] = plane[0];
-    items[fast] = plane[1];
+  /// With rows that divide a face.
+  [[nodiscard]] Plane of_block(const Shape& block) const {
+    Plane plane = of(block);
+    while (faces != none && rows % plane[0] != 0) --plane[0];
+    return plane;
+  }
+  [[nodiscard]] PlaneBox of(const Box& box) const {
+    if (faces == none) return {slow == none ? Range{0, 1} : box[slow], box[fast]};
+    require(box[faces].size() == 1, "a box within one face");
+    const Index first = box[faces].begin * rows;
+    return {Range{first + box[slow].begin, first + box[slow].end}, box[fast]};
+  }
+  /// Within a face.
+  void set(Shape& shape, Plane plane) const {
+    if (slow != none) shape[slow] = plane[0];
+    if (faces != none) shape[faces] = 1;
+    shape[fast] = plane[1];
+  }
+  void set(Box& box, const PlaneBox& plane) const {
+    const Index face = faces == none ? 0 : plane[0].begin / rows;
+    if (faces != none) box[faces] = {face, face + 1};
+    if (slow != none) box[slow] = {plane[0].begin - face * rows, plane[0].end - face * rows};
+    box[fast] = plane[1];
   }
 };
 

@@ -60,7 +60,9 @@ def test_a_hole_in_an_axis_covers_nothing():
 def test_a_tripolar_grid_tiles_without_corners(fold, halo):
     j, i = np.ogrid[1 - fold : 20.1 + halo, -halo : 48 + halo]
     regridded(on_cells(tripolar(j, i + fold)))
-    same(cover().reshape(9, 18)[4:], 1, rtol=1e-9)
+    is_inside = np.arange(162) >= 4 * 18
+    is_inside[[7 * 18, 7 * 18 + 9]] = fold or halo  # Else the two poles lie on the edge.
+    same(cover()[is_inside], 1, rtol=1e-9)
     padded = tripolar(
         *np.meshgrid(np.r_[j[0] - 1, j[:, 0], j[-1] + 1], np.r_[-halo - 1 : 49 + halo] + fold, indexing="ij")
     )
@@ -201,6 +203,8 @@ def test_each_description_of_a_mesh_gives_the_same_cells():
     mpas["verticesOnCell"] = ("cell most", np.c_[FACES + 1, FACES[:, 0] * 0 + len(NODES) + 1], {})
     mpas["nEdgesOnCell"] = ("cell", np.full(len(FACES), 3), {})
     icon = in_radians("clat clon", "cell", MIDDLES) | in_radians("vlat vlon", "vertex", NODES)
+    for name, (_, _, attributes) in icon.items():
+        attributes["standard_name"] = "grid_latitude" if name.endswith("lat") else "grid_longitude"
     icon["vertex_of_cell"] = ("nv cell", FACES.T + 1, {})
     field = TIME | {"t": ("time cell", signal(6, len(FACES)), {})}
     for mesh in (mpas, icon):

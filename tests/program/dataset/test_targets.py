@@ -105,6 +105,21 @@ def test_three_horizontal_axes():
     same(output("t").reshape(6, -1) @ after, SOURCE["t"][1].reshape(6, -1) @ before, rtol=1e-10)
 
 
+@pytest.mark.parametrize("chunks", ["face=1,y=3", "face=4,y=8,x=5"])
+def test_faces_give_what_their_cells_do_in_a_list(chunks):
+    centres, corners = cube((np.arange(8) + 0.5) / 8), around(cube(np.arange(9) / 8))
+    x = signal(6, 6, 2, 8, 8)
+    faces = on_cells(centres, "face y x", corners) | {"t": ("time face z y x", x, {"coordinates": "lat lon"})}
+    eofkit("rechunk", save("faces.nc", faces), "--chunks", chunks, "-o", "chunked.nc")
+    listed = on_cells(centres.reshape(-1, 3), "cell", corners.reshape(-1, 4, 3))
+    listed["t"] = ("time z cell", x.swapaxes(1, 2).reshape(6, 2, -1), {"coordinates": "lat lon"})
+    expected = regridded(listed, "--lat", "20:70")
+    eofkit("prepare", "chunked.nc", "--to-grid", 20, "--lat", "20:70", "-o", "out.nc", ranks=2)
+    same(output("t"), expected, rtol=1e-12)
+    expected = regridded(SOURCE, "--lat", "20:70", to=save("listed.nc", listed))
+    same(regridded(SOURCE, "--lat", "20:70", to="faces.nc", ranks=2).reshape(6, -1), expected, rtol=1e-12)
+
+
 def test_stations_keep_their_names():
     names = np.array([list("ab"), list("cd")], "S1")
     stations = on_cells(vectors([7.0, -37], [22.0, 98]), "site")
@@ -127,7 +142,7 @@ def test_of_several_grids_that_of_the_variable_is_taken():
     [
         (7, "does not divide 180 degrees, as 6.923077 does"),
         (1e-5, "6.48e+14 cells"),
-        (400, "does not divide"),
+        (100, "as 90 does"),
         ("times.nc", "times.nc: it has no latitudes"),
     ],
 )
