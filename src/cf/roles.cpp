@@ -55,7 +55,8 @@ RoleMatch by_name(Role role) { return {role, "its name", true}; }
 RoleMatch horizontal_role(const Variable& coordinate, const std::string& name, const std::string& units) {
   const std::string standard_name = coordinate.attributes.text("standard_name");
   // ICON's grid files give the true places of cells, vertices and edges the standard names of rotated ones.
-  if (units.starts_with("rad") && is_among(name, "clat vlat elat clon vlon elon"))
+  if ((units.starts_with("rad") || standard_name.starts_with("grid_")) &&
+      is_among(name, "clat vlat elat clon vlon elon"))
     return by_attribute(name.ends_with("lat") ? Role::latitude : Role::longitude, coordinate, "units");
   if (standard_name == "grid_latitude")
     return by_attribute(Role::rotated_latitude, coordinate, "standard_name");

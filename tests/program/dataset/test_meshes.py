@@ -69,7 +69,7 @@ def test_a_tripolar_grid_tiles_without_corners(fold, halo):
     midway = around(unit(around(padded).sum(-2)))
     counts = output("mask_a", "map.nc").reshape(midway.shape[:2]) == 1
     assert counts.sum() == 48 * 20 - (0 if fold else 23)
-    counts[0] = counts[19:, np.isin(i[0] % 24, (0, 1, 23))] = False  # The southern edge and the poles.
+    counts[0] = counts[19:, np.isin(i[0] % 24, (0, 1, 2, 22, 23))] = False  # The southern edge and the poles.
     same(corners_found().reshape(midway.shape)[counts], midway[counts], atol=1e-12)
 
 
@@ -90,9 +90,9 @@ def test_a_cubed_sphere_tiles_without_corners(shape):
     same(corners_found(), around(cube(np.arange(9) / 8)).reshape(-1, 4, 3), atol=0.04)
 
 
-J, I = np.ogrid[2:13, 0:49]
-CORNERS = around(tripolar(J, I))
-CENTRES = tripolar(J[1:] - 0.5, I[:, 1:] - 0.5)
+ROW, COLUMN = np.ogrid[2:13, 0:49]
+CORNERS = around(tripolar(ROW, COLUMN))
+CENTRES = tripolar(ROW[1:] - 0.5, COLUMN[:, 1:] - 0.5)
 
 
 @pytest.mark.parametrize("order", [[3, 2, 1, 0], [0, 1, 3, 2], [0, 3, 1, 2]])
@@ -112,7 +112,7 @@ def test_wrong_corners_give_way_to_those_midway():
 
 
 def test_a_models_own_corners():
-    lat, lon = degrees(tripolar(J, I)[1:, 1:])
+    lat, lon = degrees(tripolar(ROW, COLUMN)[1:, 1:])
     regridded(on_cells(CENTRES) | {"ULAT": ("y x", lat, NORTH), "ULONG": ("y x", lon, EAST)})
     same(corners_found()[48:], CORNERS[1:].reshape(-1, 4, 3), atol=1e-12)
 

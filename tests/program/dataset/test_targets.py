@@ -22,9 +22,9 @@ from spheres import (
 same = np.testing.assert_allclose
 SOURCE = on_axes(*globe(15))
 LAT, LON = globe(30)
-J, I = np.ogrid[2:13, 0:49]
-CORNERS = around(tripolar(J, I))
-CENTRES = tripolar(J[1:] - 0.5, I[:, 1:] - 0.5)
+ROW, COLUMN = np.ogrid[2:13, 0:49]
+CORNERS = around(tripolar(ROW, COLUMN))
+CENTRES = tripolar(ROW[1:] - 0.5, COLUMN[:, 1:] - 0.5)
 POLE = {
     "grid_mapping_name": "rotated_latitude_longitude",
     "grid_north_pole_latitude": 40.0,
