@@ -50,7 +50,8 @@ struct Topology {
 
 /// Which of the two dimensions of a mesh's connectivity counts its faces.
 [[nodiscard]] inline Index face_axis_of(const Variable& faces, const Grid& grid) {
-  return faces.shape[0] >= faces.shape[1] || grid.axis_of(faces.dimensions[0]) ? 0 : 1;
+  const bool is_along_first = grid.axis_of(faces.dimensions[0]) && !grid.axis_of(faces.dimensions[1]);
+  return faces.shape[0] >= faces.shape[1] || is_along_first ? 0 : 1;
 }
 
 /// Streams the faces, and calls `visit` with the number of each and those of its nodes, from 0.
