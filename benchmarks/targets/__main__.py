@@ -10,7 +10,7 @@ from peers.arguments import positive
 from peers.launch import default_eofkit
 from peers.workloads import CACHE
 
-from targets import other_tools, scale, scaling, streaming
+from targets import other_tools, regrid, scale, scaling, streaming
 from targets.catalog import catalog
 from targets.estimate import estimate
 from targets.figure import Figure
@@ -44,6 +44,8 @@ _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "streaming": streaming.streaming,
     "rechunk": other_tools.rechunking,
     "queries": other_tools.queries,
+    "weights": regrid.weights,
+    "regrid-errors": regrid.errors,
     "remote": remote,
     "python": from_python,
     "plans": scale.plans,
