@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "dataset/grid/cell_values.hpp"
 #include "dataset/views/values.hpp"
+#include "regrid/points/sorted_axis.hpp"
 
 namespace eofkit::dataset {
 namespace {
@@ -53,55 +54,6 @@ struct Entries {
   }
 };
 
-/// An axis's entries in ascending order. A cyclic axis is repeated a turn before and after.
-class SortedAxis {
- public:
-  explicit SortedAxis(const Entries& entries) : is_cyclic_(is_cyclic(entries.role)) {
-    for (std::size_t i = 0; i < entries.values.size(); ++i) {
-      for (int turn = is_cyclic_ ? -1 : 0; turn <= (is_cyclic_ ? 1 : 0); ++turn)
-        points_.emplace_back(wrapped(entries.values[i]) + 360 * turn, entries.indices[i]);
-    }
-    std::ranges::sort(points_);
-    const auto coincide = [](auto a, auto b) { return b.first - a.first <= tolerance_at(a.first); };
-    points_.erase(std::unique(points_.begin(), points_.end(), coincide), points_.end());
-    std::vector<double> steps;
-    for (std::size_t i = 1; i < points_.size(); ++i) steps.push_back(points_[i].first - points_[i - 1].first);
-    std::ranges::sort(steps);
-    // The part of the globe that a regional grid lacks lies beyond its edges.
-    if (is_cyclic_) widest_cell_ = entries.values.size() < 2 ? 0 : 2.5 * steps[(steps.size() - 1) / 3];
-  }
-
-  /// `absent` beyond the axis, and nothing between two of its entries.
-  [[nodiscard]] std::optional<Index> index_at(double value) const {
-    value = wrapped(value);
-    const auto above = std::ranges::lower_bound(points_, value - tolerance_at(value), {}, &Point::first);
-    if (above == points_.end()) return absent;
-    if (above->first <= value + tolerance_at(value)) return above->second;
-    if (above == points_.begin() || above->first - std::prev(above)->first > widest_cell_) return absent;
-    return std::nullopt;
-  }
-
-  /// Whether an entry lies between two neighbouring values, on the shorter way.
-  [[nodiscard]] bool has_entry_between(double a, double b) const {
-    const double start = wrapped(a);
-    const auto [low, high] =
-        std::minmax({start, start + (is_cyclic_ ? std::remainder(b - a, 360.0) : b - a)});
-    const auto next = std::ranges::upper_bound(points_, low + tolerance_at(low), {}, &Point::first);
-    return next != points_.end() && next->first < high - tolerance_at(high);
-  }
-
- private:
-  using Point = std::pair<double, Index>;
-
-  [[nodiscard]] double wrapped(double value) const {
-    return is_cyclic_ ? cf::Sector().offset_of(value) : value;
-  }
-
-  bool is_cyclic_;
-  std::vector<Point> points_;
-  double widest_cell_ = HUGE_VAL;
-};
-
 /// Tables of other years have other stations, or another order. Empty if the names do not settle it.
 std::vector<Index> indices_by_name(const Entries& source, const Entries& target) {
   if (source.stations.empty() || target.stations.empty()) return {};
@@ -138,19 +90,20 @@ std::vector<Index> indices_for(const Entries& source, const Entries& target, con
     if (source.indices.size() != target.indices.size()) throw refusal("");
     return source.indices;
   }
-  const SortedAxis sorted(source);
+  const regrid::SortedAxis sorted(source.values, is_cyclic(source.role), source.indices);
   const bool must_be_dense =
       target.role != Role::other && target.role != Role::vertical && !matching.may_skip;
   std::vector<Index> indices;
   for (std::size_t i = 0; i < target.values.size(); ++i) {
     const double value = target.values[i];
-    const std::optional<Index> index = sorted.index_at(value);
-    if (!index || (*index == absent && target.role == Role::vertical))
+    const regrid::Stencil stencil = sorted.stencil_at(value);
+    const bool is_beyond = stencil.first == regrid::Stencil::nowhere;
+    if (stencil.share > 0 || (is_beyond && target.role == Role::vertical))
       throw refusal(fmt::format(", of which it lacks {:g}", value));
     if (must_be_dense && i > 0 && std::abs(value - target.values[i - 1]) < 180 &&
         sorted.has_entry_between(target.values[i - 1], value))
       throw refusal(", which is coarser");
-    indices.push_back(*index);
+    indices.push_back(is_beyond ? absent : stencil.first);
   }
   if (std::ranges::count(indices, absent) == std::ssize(indices)) throw refusal(", and they do not overlap");
   return indices;
