@@ -62,7 +62,8 @@ def _first_step(path: Path) -> Array:
 
 def _by_esmf(program: str, method: str, source: Grid, target: Grid, folder: Path) -> Array:
     files = ["-s", source.write_scrip(folder / "from.nc"), "-d", target.write_scrip(folder / "to.nc")]
-    timed([program, *files, "-w", folder / "esmf.nc", "-m", method, "--ignore_unmapped", "--no_log"])
+    options = ["-w", folder / "esmf.nc", "-m", method, "--ignore_unmapped", "--no_log"]
+    subprocess.run(list(map(str, [program, *files, *options])), check=True, capture_output=True)
     with netCDF4.Dataset(folder / "esmf.nc") as file:
         row, column, weight = (np.asarray(file[name][:]) for name in ("row", "col", "S"))
     total = partial(np.bincount, row - 1, minlength=target.field.size)

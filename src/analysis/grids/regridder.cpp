@@ -90,6 +90,9 @@ void Regridder::find_weights(const Field& field, Remap& remap) const {
   const parallel::Communicator& comm = context_.comm();
   remap.method = method_;
   if (options_.weights.empty()) {
+    // Small weights fit in what reading needs later, and a refusal then names a cap that does for both.
+    const double peak = regrid::weights_memory(method_, remap.source, *remap.target).peak;
+    if (peak > 48.0 * mebibyte) (void)context_.machine().plan_memory({{"weights", peak}});
     try {
       remap.weights =
           regrid::compute_weights(comm, context_.machine().pool(), method_, remap.source, *remap.target);

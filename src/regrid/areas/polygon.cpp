@@ -1,6 +1,6 @@
 #include "regrid/areas/polygon.hpp"
 
-#include <array>
+#include <bit>
 #include <functional>
 
 namespace eofkit::regrid {
@@ -60,11 +60,20 @@ void Polygon::clear() {
 
 void Polygon::add_corner(Place place) {
   if (!place.exists()) return;
+  const Corner& corner = corner_at(place);
+  if (corners_.empty() || !are_one_corner(corners_.back().direction, corner.direction))
+    corners_.push_back(corner);
+}
+
+const Corner& Polygon::corner_at(Place place) {
+  for (const auto& [known, corner] : recent_) {
+    if (std::bit_cast<PlaceBits>(place) == known) return corner;
+  }
   const Parallel parallel = Parallel::at(place.latitude);
   const double longitude = wrapped_longitude(place.longitude);
-  const Vector direction = parallel.direction(longitude);
-  if (corners_.empty() || !are_one_corner(corners_.back().direction, direction))
-    corners_.push_back({direction, longitude, parallel.tangent()});
+  auto& [known, corner] = recent_[computed_++ % recent_.size()];
+  known = std::bit_cast<PlaceBits>(place);
+  return corner = {parallel.direction(longitude), longitude, parallel.tangent()};
 }
 
 double Polygon::turn_at(std::size_t corner) const {

@@ -1,6 +1,7 @@
 // Cells with great circles for edges.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -32,8 +33,17 @@ class Polygon {
   [[nodiscard]] double turn_at(std::size_t corner) const;
 
  private:
+  using PlaceBits = std::array<std::uint64_t, 2>;
+  struct Known {
+    PlaceBits place = {UINT64_MAX, UINT64_MAX};
+    Corner corner{};
+  };
+
+  const Corner& corner_at(Place place);
   void untangle();
 
+  std::array<Known, 4> recent_;  ///< A cell mostly shares corners with the one before, and sines are dear.
+  std::size_t computed_ = 0;
   std::vector<Corner> corners_;
   Vector middle_;
   double area_ = 0;

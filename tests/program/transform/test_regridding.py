@@ -119,6 +119,13 @@ def test_the_least_memory_is_enough(options):
     capped("eof", "in.nc", "--to-grid", 2, "-k", 2, "-o", "out.nc")
 
 
+@with_a_fixed_cap
+@pytest.mark.parametrize("method", ["conservative", "bilinear"])
+def test_the_least_memory_holds_the_making_of_weights(method):
+    field("in.nc", signal(4, 600, 1200).astype("f4"), globe(0.3), cells=True)
+    capped("eof", "in.nc", "--to-grid", 2, "--regrid-method", method, "-k", 2, "-o", "out.nc")
+
+
 @pytest.mark.parametrize("method", ["conservative", "bilinear", "nearest"])
 def test_project_regrids_as_the_modes_did(method):
     x = with_land(signal(48, 3, 15, 30))
