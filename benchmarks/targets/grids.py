@@ -35,9 +35,11 @@ class Grid:
             file["time"].units = "days since 2000-01-01"
             for (name, units), centres, corners in zip(_NAMES, self.centres, self.corners, strict=True):
                 own = (name,) if self.has_axes else dimensions
-                line = ... if not self.has_axes else np.s_[:, 0] if name == "lat" else 0
-                file.createVariable(name, "f8", own)[:] = centres[line]
-                bounds = corners[line][:, ::2] if self.has_axes else corners
+                middles, bounds = centres, corners
+                if self.has_axes:
+                    across = int(name == "lat")
+                    middles, bounds = centres.take(0, across), corners.take(0, across)[:, ::2]
+                file.createVariable(name, "f8", own)[:] = middles
                 file.createVariable(f"{name}_bnds", "f8", (*own, "corner"))[:] = bounds
                 file[name].setncatts({"units": units, "bounds": f"{name}_bnds"})
             file.createVariable("v", "f8", ("time", *dimensions))[:] = [self.field] * 2
