@@ -75,6 +75,7 @@ SavedOptions SavedAnalysis::read_options() {
   return about(request_.modes, [&] {
     SavedOptions options = saved_options(saved_.schema().attributes);
     choose_regridding(options);
+    if (auto& filter = options.preparation.filter) filter->words = phrase("the modes' {}", filter->words);
     spec::NamedVariable& mask = options.input.mask;
     if (!mask || request_.run.input.mask) return options;
     mask->words =

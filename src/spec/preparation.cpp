@@ -1,5 +1,7 @@
 #include "spec/preparation.hpp"
 
+#include <regex>
+
 #include "spec/shared_options.hpp"
 
 namespace eofkit::spec {
@@ -35,6 +37,12 @@ cf::VariableInFile parse_factor(std::string_view text, std::string_view option) 
 /// What reads as a number is one. A file of such a name is written ./2.
 TargetGrid parse_target(std::string_view text, std::string_view option) {
   const std::optional<double> degrees = parse_number(text);
+  if (!degrees &&
+      std::regex_match(text.begin(), text.end(), std::regex(R"(r?[\d.]+([,x][\d.]+|°| ?deg(rees?)?))")))
+    throw input_error(
+        "<{}> takes a file, or one bare number of degrees such as 2.5, and not '{}'. A file of that name is "
+        "written ./{}.",
+        option, text, text);
   if (!degrees) return {std::string(text)};
   if (!(*degrees > 0 && *degrees <= 180))
     throw input_error("<{}> takes a file, or degrees above 0 and up to 180, and not {}.", option, text);

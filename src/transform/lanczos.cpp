@@ -171,9 +171,8 @@ void Lanczos::require_window(double width, std::span<const Range> pieces) const 
   const Index most = std::ranges::max(pieces, {}, &Range::size).size();
   if (real(most) > 2 * width) return;
   throw input_error(
-      "it is too short for {}, which takes {:g} steps off each end: it has {}{}. Add more data, or narrow "
-      "the "
-      "filter with <filter-width>.",
+      "it is too short for {}, which takes {:g} steps off each end: it has {}{}. Add more data, or a smaller "
+      "<filter-width> to the command that sets the filter.",
       words_, width, counted(most, "step"),
       pieces.size() > 1 ? " at most, in one member without a hole" : "");
 }

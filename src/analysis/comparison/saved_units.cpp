@@ -2,23 +2,16 @@
 
 #include <cmath>
 
+#include "analysis/comparison/described.hpp"
 #include "cf/units.hpp"
 #include "core/text.hpp"
-#include "dataset/catalog/typical_size.hpp"
 #include "transform/maps/transform_list.hpp"
 
 namespace eofkit::analysis {
 namespace {
 
-/// In kelvins. The first lies below any temperature of the Earth, and above any anomaly. Those in degC and
-/// degF lie 17.8 apart, so they cannot both be below the second.
-constexpr double coldest = 50;
-constexpr double near_zero = 8;
-
-bool names_say(const Attributes& attributes, const std::string& prefix, std::string_view word) {
-  return lower(attributes.text(prefix + "standard_name") + " " + attributes.text(prefix + "long_name"))
-             .find(word) != std::string::npos;
-}
+/// Data that is called an anomaly is one, if a climatology is so many times its size.
+constexpr double climate_to_anomaly = 3;
 
 /// As `dataset::typical_size` of the input of the modes, from what they keep of it. Of data that was not
 /// centred, that is the patterns.
@@ -72,12 +65,9 @@ class UnitsMatch {
         transformed_(transformed),
         saved_(saved),
         journal_(journal),
-        attributes_(transformed.source.variable.attributes),
-        from_(attributes_.text("units")),
-        is_plain_(transformed.units == from_ && transformed.operands().empty()),
-        to_(saved.attributes().text("input_units")),
-        is_salinity_(names_say(attributes_, "", "salinity") ||
-                     names_say(saved.attributes(), "input_", "salinity")) {
+        own_(transformed.chains()[0].source),
+        theirs_(saved.attributes(), "input_", [this] { return saved_size(); }),
+        is_plain_(transformed.units == own_.units && transformed.operands().empty()) {
     // Some modes do not record their input's units.
     if (to_.empty() && transformed.units == from_ && (!from_.empty() || transformed.transforms.empty()))
       to_ = saved.units;
@@ -88,6 +78,7 @@ class UnitsMatch {
       journal_.notice("Converted {} as <convert> says: {}.", transformed_.name(), in_words(*stated));
     const std::optional<cf::Conversion> input = stated ? stated : of_input();
     cf::Conversion all = input.value_or(cf::Conversion());
+    if (!stated) refuse_second_climatology(all);
     if (!stated || !to_.empty()) {
       const double factor = of_output(input ? prepared(to_) : transformed_.units, input.has_value());
       all = {factor * all.factor, factor * all.offset};
@@ -108,14 +99,13 @@ class UnitsMatch {
 
   /// To the units of the modes' input, if those are known and can be reached.
   [[nodiscard]] std::optional<cf::Conversion> of_input() const {
-    if (from_.empty() || to_.empty()) return std::nullopt;
-    std::optional<cf::Conversion> conversion = cf::conversion_between(from_, to_, is_salinity_);
+    std::optional<cf::Conversion> conversion = conversion_between(own_, theirs_);
     if (!conversion || (conversion->factor == 1 && cf::are_same_units(from_, to_))) return conversion;
     std::string remark;
     if (conversion->offset != 0 && request_.removes_own_mean && is_plain_) {
       conversion->offset = 0;
       remark = " Its own mean takes up the offset.";
-    } else if (conversion->offset != 0 && are_differences(*conversion)) {
+    } else if (conversion->offset != 0 && needs_no_offset(*conversion)) {
       remark =
           phrase(" They are taken for anomalies, which get no offset; <convert {}{:.9g},{:.9g}> adds it.",
                  label(), conversion->factor, conversion->offset);
@@ -150,21 +140,21 @@ class UnitsMatch {
     return conversion->factor;
   }
 
-  /// Whether temperatures are anomalies, or other differences. Values come before names, which tools pass on
-  /// unchanged.
-  [[nodiscard]] bool are_differences(cf::Conversion on_scale) const {
-    if (attributes_.text("units_metadata").find("difference") != std::string::npos) return true;
-    const cf::Conversion own_scale = cf::to_kelvins(from_).value();
-    const cf::Conversion saved_scale = cf::to_kelvins(to_).value();
-    const double theirs = saved_size() * saved_scale.factor;
-    if (theirs >= coldest) return false;
-    const double own = dataset::typical_size(transformed_.chains()[0].source) * own_scale.factor;
-    if (own >= coldest) return false;
-    if ((own_scale.offset == 0 && own > 0) || (saved_scale.offset == 0 && theirs > 0)) return true;
-    if (names_say(attributes_, "", "anomal") || names_say(saved_.attributes(), "input_", "anomal"))
-      return true;
-    if (std::max(own, theirs) >= near_zero) return false;
-    if (own > 0 && theirs > 0) return true;
+  /// Throws an input error for anomalies, if a saved climatology that is not of anomalies would be removed.
+  void refuse_second_climatology(cf::Conversion conversion) const {
+    if (request_.removes_own_mean || request_.preparation.anomaly == Anomaly::none || saved_.units != to_ ||
+        !(own_.is_called_anomaly || own_.is_marked_difference) || theirs_.is_called_anomaly)
+      return;
+    const double climate = typical_size_in(request_.saved, saved_, true);
+    const double own = own_.typical_size() * conversion.factor;
+    if (own > 0 && std::min(climate, std::abs(climate - conversion.offset)) > climate_to_anomaly * own)
+      throw input_error(
+          "it holds anomalies, from which the saved mean or climatology would be removed again. Add "
+          "<climatology own>, or give the data that they were made from.");
+  }
+
+  [[nodiscard]] bool needs_no_offset(cf::Conversion on_scale) const {
+    if (const std::optional<bool> answer = are_differences(own_, theirs_)) return *answer;
     throw input_error(
         "it has the units '{}', and the modes have '{}', and nothing tells whether they are anomalies. If "
         "they "
@@ -198,11 +188,11 @@ class UnitsMatch {
   const transform::TransformedField& transformed_;
   const results::SavedVariable& saved_;
   Journal& journal_;
-  const Attributes& attributes_;
-  std::string from_;
-  bool is_plain_;   ///< Whether an offset in the input is the same in the output.
-  std::string to_;  ///< Of the modes' input. Empty if they are not known.
-  bool is_salinity_;
+  Described own_;
+  Described theirs_;  ///< The modes' input.
+  const std::string& from_ = own_.units;
+  std::string& to_ = theirs_.units;  ///< Empty if they are not known.
+  bool is_plain_;                    ///< Whether an offset in the input is the same in the output.
 };
 
 /// One entry for each variable. A name is the data's, or else that of the modes.
@@ -240,6 +230,13 @@ StatedConversion parse_conversion(const std::string& text) {
     throw input_error(
         "<convert> takes a factor other than 0 and any offset, such as 86400 or sst=1,-273.15, and not '{}'.",
         text);
+  if (offset != 0 && numbers.find_first_not_of("0123456789, ") == std::string_view::npos &&
+      numbers[comma + 1] != ' ')
+    throw input_error(
+        "<convert {}> may be one number or two. Write a factor with a decimal point and no separators, or "
+        "give "
+        "the offset its sign, as in {:g},+{:g}.",
+        text, factor, offset);
   return {std::string(trim(all.substr(0, equals == std::string_view::npos ? 0 : equals))), {factor, offset}};
 }
 

@@ -1,17 +1,13 @@
 #include "analysis/grids/ensemble_of_grids.hpp"
 
-#include "cf/conversion.hpp"
+#include "analysis/comparison/described.hpp"
 #include "cf/units.hpp"
-#include "dataset/catalog/typical_size.hpp"
 #include "transform/maps/transform_list.hpp"
 
 namespace eofkit::analysis {
 namespace {
 
 using transform::TransformedField;
-
-/// In kelvins. Temperatures below this are differences.
-constexpr double coldest_climate = 100;
 
 std::string units_of(const dataset::Field& field) { return field.variable.attributes.text("units"); }
 
@@ -23,21 +19,15 @@ Error unlike_units(const TransformedField& own, const std::string& units, const 
       own.source.subject(), units, first.source.subject(), first_units);
 }
 
-/// Between temperatures, the field that is in kelvins tells whether both are anomalies.
 cf::Conversion conversion_for(const TransformedField& own, const TransformedField& first) {
-  const std::string from = units_of(own.source);
-  const std::string to = units_of(first.source);
-  if (cf::are_same_units(from, to)) return {};
-  const bool is_salinity = first.source.variable.attributes.text("standard_name").ends_with("salinity");
-  const std::optional<cf::Conversion> conversion = cf::conversion_between(from, to, is_salinity);
-  if (!conversion || from.empty() || to.empty()) throw unlike_units(own, from, first, to);
-  if (conversion->offset == 0) return *conversion;
-  for (const dataset::Field* field : {&own.source, &first.source}) {
-    const cf::Conversion scale = cf::to_kelvins(units_of(*field)).value();
-    if (const double size = scale.offset == 0 ? scale.factor * dataset::typical_size(*field) : 0; size > 0)
-      return {conversion->factor, size < coldest_climate ? 0 : conversion->offset};
-  }
-  throw unlike_units(own, from, first, to);
+  const Described from(own.source);
+  const Described to(first.source);
+  if (cf::are_same_units(from.units, to.units)) return {};
+  const std::optional<cf::Conversion> conversion = conversion_between(from, to);
+  if (conversion && conversion->offset == 0) return *conversion;
+  const std::optional<bool> needs_no_offset = conversion ? are_differences(from, to) : std::nullopt;
+  if (!conversion || !needs_no_offset) throw unlike_units(own, from.units, first, to.units);
+  return {conversion->factor, *needs_no_offset ? 0 : conversion->offset};
 }
 
 /// What the transforms of a field lead to from other units.

@@ -1,5 +1,6 @@
 #include "results/fields/prepared_attributes.hpp"
 
+#include "cf/conversion.hpp"
 #include "core/text.hpp"
 #include "dataset/weights/layers.hpp"
 
@@ -41,13 +42,18 @@ Attributes prepared_attributes(const transform::TransformedField& transformed,
   if (is_new_quantity) attributes.erase("standard_name");
   if (const std::string units = preparation.standardize ? "1" : transformed.units; !units.empty())
     attributes.set("units", units);
+  if (preparation.standardize || changes_quantity(preparation)) {
+    attributes.erase("units_metadata");
+  } else if (is_anomaly && cf::to_kelvins(transformed.units)) {
+    attributes.set("units_metadata", "temperature: difference");
+  }
 
   const std::string own_name = attributes.text("long_name");
   std::string name = own_name.empty() ? transformed.name() : own_name;
   if (preparation.factor) name += " times " + preparation.factor->variable;
   if (preparation.vertical != Vertical::none && dataset::level_axis(transformed.source))
     name = (preparation.vertical == Vertical::mean ? "vertical mean of " : "vertical integral of ") + name;
-  if (is_anomaly) name = "anomaly of " + name;
+  if (is_anomaly && !name.starts_with("anomaly of ")) name = "anomaly of " + name;
   if (preparation.standardize) name = "standardized " + name;
   if (!own_name.empty() || name != transformed.name()) attributes.set("long_name", name);
 

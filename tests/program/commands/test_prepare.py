@@ -108,7 +108,10 @@ def test_attributes_that_no_longer_hold_are_left_out():
     always = {"dimensions": ("time", "lat", "lon"), "dtype": "f4", "comment": "mine"}
     for words, want in (
         ([], said),
-        (["--anomaly", "monthly"], {"units": "K", "long_name": "anomaly of heat"}),
+        (
+            ["--anomaly", "monthly"],
+            {"units": "K", "long_name": "anomaly of heat", "units_metadata": "temperature: difference"},
+        ),
         (["--resample", "year"], said | {"cell_methods": "time: mean"}),
         (["--standardize"], {"units": "1", "long_name": "standardized heat"}),
     ):
@@ -303,3 +306,14 @@ def test_refusals(ranks):
     ):
         assert cause in refusal(*words, run=run, ranks=ranks)
     assert ".nc or .zarr" in refusal("in.nc", run="prepare", to="never.csv")
+
+
+def test_anomalies_of_temperature_say_that_they_are_differences():
+    on_scale = {"units": "degC", "units_metadata": "temperature: on_scale"}
+    save("in.nc", gridded(signal(60, 5, 4), on_scale, **MONTHS))
+    eofkit("prepare", "in.nc", "--anomaly", "monthly", "-o", "first.nc")
+    prepared("first.nc", "--detrend")
+    assert attributes()["units_metadata"] == "temperature: difference"
+    assert attributes()["long_name"] == "anomaly of t"
+    prepared("in.nc", "--standardize")
+    assert "units_metadata" not in attributes()

@@ -292,3 +292,26 @@ def test_the_report_needs_no_modes_and_shares_one_scale(browser):
     ]
     saved, own, difference = (float(text.split()[0].replace("\N{MINUS SIGN}", "-")) for text in readouts)
     assert (own, difference) == pytest.approx((2 * saved, saved), rel=0.1)
+
+
+@pytest.mark.parametrize(("saved", "new"), [("degC", "degC"), ("degC", "K"), ("K", "degC"), ("hPa", "hPa")])
+def test_anomalies_do_not_lose_a_second_climatology(saved, new):
+    x = X / 10 + 20
+    whole = field("whole.nc", x + (273.15 if saved == "K" else 0), saved)
+    eofkit("prepare", field("new.nc", x, new), "--anomaly", "monthly", "-o", "anomalies.nc")
+    same_series(whole, "anomalies.nc", "--anomaly", "monthly", projecting=["--climatology", "own"])
+    assert "--climatology own" in refusal("modes.nc", "anomalies.nc", run="project", ranks=2)
+    same_series(whole, field("misnamed.nc", x, "degC" if saved == "K" else saved, long_name="anomaly"))
+    same_series(field("unnamed.nc", output("t", "anomalies.nc"), saved), "anomalies.nc")
+
+
+def test_a_comma_within_a_number_is_not_taken_for_an_offset():
+    saved, new = field("a.nc", 86 * X + 400, "m"), field("b.nc", X, "m")
+    same_series(saved, new, projecting=["--convert", "86,+400"])
+    for text in ("86,400", "t=1,8"):
+        assert "one number or two" in refusal("modes.nc", new, "--convert", text, run="project")
+
+
+def test_data_that_is_too_short_for_the_saved_filter():
+    eofkit("eof", field("a.nc", X, "m"), "--filter", "6:", "-k", 2, "-o", "modes.nc")
+    assert "the modes' --filter 6:" in refusal("modes.nc", field("b.nc", X[:12], "m"), run="project")

@@ -135,3 +135,36 @@ def test_refusals():
         field(f"{name}.nc", signal(48, 15, 30), GRIDS[0], time=np.arange(48.0), calendar=calendar)
     assert "Average each by month" in refusal("a.nc", "b.nc", "--sample-dim", "file")
     assert "Average them alike" in refusal("a.nc", paths[0], "--sample-dim", "file")
+
+
+@pytest.mark.parametrize(
+    ("units", "name", "mean", "factor", "offset"),
+    [
+        (["degC", "degF"], "temperature", 15, 1.8, 32),
+        (["degC", "degF"], "temperature", 0, 1.8, 0),
+        (["K", "degC"], "temperature", 0, 1, 0),
+        (["0.001", "1"], "Salinity", 35, 1, 0),
+    ],
+)
+def test_units_are_converted_as_for_a_projection(units, name, mean, factor, offset):
+    x = (signal(24, 12, 24) - 50) / 10 + mean
+    for path, values, own in zip(("a.nc", "b.nc"), (x, factor * x + offset), units, strict=True):
+        with netCDF4.Dataset(field(path, values, GRIDS[1], units=own), "a") as file:
+            file["t"].long_name = name
+    eofkit("prepare", "a.nc", "b.nc", "--to-grid", 20, "--sample-dim", "file", "-o", "out.nc")
+    np.testing.assert_allclose(output("t"), np.stack([conservative(x, GRIDS[1], TARGET)] * 2, 1), atol=1e-10)
+
+
+def test_a_filter_on_each_regridded_member():
+    paths, series = models()
+    words = ["--by-member", "--anomaly", "monthly", "--filter", "6:"]
+    eofkit("eof", *paths, *WORDS, *words, "-k", 3, "-o", "out.nc", ranks=3)
+    weights = np.sinc(np.arange(-6, 7) / 3) * np.sinc(np.arange(-6, 7) / 6)
+    windows = [np.lib.stride_tricks.sliding_window_view(own.anomalies("monthly").x, 13, 0) for own in series]
+    filtered = [own @ weights / weights.sum() for own in windows]
+    check([own - np.mean(filtered, axis=(0, 1)) for own in filtered])
+
+
+@pytest.mark.parametrize("text", ["2,5", "2°", "1x1", "r360x180", "2deg"])
+def test_degrees_in_another_form_are_not_sought_as_a_file(text):
+    assert "bare number" in refusal(field("a.nc", signal(4, 12, 24), GRIDS[1]), "--to-grid", text)
