@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/grids/regridder.hpp"
 #include "core/text.hpp"
 #include "dataset/time/periods.hpp"
 
@@ -194,12 +195,7 @@ void Pipeline::drop_empty_steps(const parallel::Communicator& comm, std::span<co
   const dataset::Field& field = transformed.source;
   const auto empty = std::ranges::count(step_has_value, 0);
   comm.agree([&] {
-    if (empty == std::ssize(step_has_value) && preparation_.to_grid) {
-      throw input_error(
-          "{}: every chosen cell of the new grid is missing. Check the data, or if it covers too little of "
-          "each cell, lower <min-cover> or choose a finer grid.",
-          field.subject());
-    }
+    if (empty == std::ssize(step_has_value) && preparation_.to_grid) throw missing_on_new_grid(field);
     if (empty == std::ssize(step_has_value)) {
       throw input_error(
           "{}: every {}value is missing. Check the data, and its _FillValue, missing_value and valid range.",

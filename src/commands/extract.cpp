@@ -118,8 +118,9 @@ QueryResult extract_mean(analysis::PreparedField& prepared, Weights kind) {
     analysis::AreaMean area_mean(survey, machine.threads());
     const runtime::MemoryPlan memory = plan_extract(prepared, area_mean.footprints(), 1);
     if (context.run().explain) return {analysis::explain_query(machine, prepared.source(0), memory)};
-    if (prepared.read(survey, [&] { means = area_mean.run(memory, weights, journal); }))
-      prepared.finish(survey);
+    if (prepared.read(survey, [&] { means = area_mean.run(memory, weights, journal); }) &&
+        !prepared.finish(survey))
+      prepared.refuse_empty(0);
   }
   if (!prepared.is_of_maps()) {  // That pass may have found as much.
     analysis::SheetUse use = analysis::use_for_mean(prepared);

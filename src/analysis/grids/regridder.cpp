@@ -163,6 +163,7 @@ void Regridder::onto_target(transform::TransformedField& transformed, const spec
     target_ = dataset::open_target(
         comm, grid, user.variables,
         corners() == dataset::Corners::required ? corners() : dataset::Corners::if_any, journal);
+    if (target_->path != grid.path) context_.add_input(target_->path);  // The first file of a glob.
   }
   // The first chain gives the output its other axes, and the rest must have the same entries.
   std::shared_ptr<const Field> output;
@@ -217,6 +218,13 @@ void Regridder::onto_saved(transform::TransformedField& transformed, std::shared
   regridding.output = std::move(saved);
   transformed.match = std::make_shared<const dataset::GridMatch>(regridding.others);
   append(transformed, std::move(regridding));
+}
+
+Error missing_on_new_grid(const Field& source) {
+  return input_error(
+      "{}: every chosen cell of the new grid is missing. Check the data, or if it covers too little of each "
+      "cell, lower <min-cover> or choose a finer grid.",
+      source.subject());
 }
 
 }  // namespace eofkit::analysis

@@ -42,4 +42,7 @@ class Regridder {
       remaps_;  ///< By their meshes.
 };
 
+/// For a field that has no value once it is regridded.
+[[nodiscard]] Error missing_on_new_grid(const dataset::Field& source);
+
 }  // namespace eofkit::analysis

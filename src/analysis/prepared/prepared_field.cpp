@@ -1,6 +1,7 @@
 #include "analysis/prepared/prepared_field.hpp"
 
 #include "analysis/band_means.hpp"
+#include "analysis/grids/regridder.hpp"
 #include "analysis/prepared_matrix.hpp"
 #include "results/fields/prepared_attributes.hpp"
 
@@ -71,10 +72,17 @@ bool PreparedField::read(load::Survey& survey, const std::function<void()>& pass
 
 bool PreparedField::finish(const load::Survey& survey) {
   reading.counts += survey.counts();
-  return survey.check_values();
+  if (!survey.check_values()) return false;
+  if (!pipeline_ || !pipeline_->preparation().to_grid) return true;
+  // Valid values may cover too little of every new cell.
+  const bool has_value =
+      std::ranges::any_of(survey.files().steps().has_value, [](const auto& flag) { return flag != 0; });
+  return context_.comm().sum<Index>(has_value ? 1 : 0) > 0;
 }
 
 void PreparedField::refuse_empty(Index variable) const {
+  if (pipeline_ && pipeline_->preparation().to_grid)
+    throw parallel::SharedError(missing_on_new_grid(source(variable).source()));
   throw parallel::SharedError(
       input_error("{}: every selected value is missing. Check the data and the selection.",
                   source(variable).source().subject()));

@@ -245,6 +245,10 @@ std::shared_ptr<const Field> field_on_grid(const parallel::Communicator& comm, c
           input.schema.attributes, {"featureType", "on_a_sphere", "CoordinateSystem", "grid", "grid_label",
                                     "nominal_resolution", io::store_version_attribute});
       if (target.holds_stations) globals.set("featureType", "timeSeries");
+      std::vector<std::string> from_target;
+      for (const Target::Coordinate& coordinate : target.coordinates)
+        from_target.push_back(coordinate.variable.name);
+      globals.set(target_variables_attribute, join(from_target, "\n"));
       const auto file = std::make_shared<JoinedFile>(std::move(globals));
       const auto source = std::make_shared<const Field>(input);
       const Variable variable = variable_on_grid(input, kept_axes, target, survivors);

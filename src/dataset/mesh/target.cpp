@@ -242,7 +242,9 @@ Target open_target(const parallel::Communicator& comm, const spec::TargetGrid& g
     return about(phrase("<to-grid {}>", path),
                  [&] { return grid_in_file(open_grid_file(path, variables, journal), corners, journal); });
   });
-  return comm.agree([&] { return finished(std::move(sketch), "the grid of " + path); });
+  Target target = comm.agree([&] { return finished(std::move(sketch), "the grid of " + path); });
+  target.path = path;
+  return target;
 }
 
 }  // namespace eofkit::dataset

@@ -20,6 +20,7 @@ struct Target {
   std::vector<Coordinate> coordinates;  ///< With their bounds, and the grid mapping. All are in memory.
   Attributes ties;                      ///< What a variable on the grid says of those.
   bool holds_stations = false;
+  std::string path;  ///< Of its file, if it has one.
 };
 
 /// Collective. The file need hold no more than coordinates. If it has several grids, that of one of the
@@ -27,6 +28,9 @@ struct Target {
 [[nodiscard]] Target open_target(const parallel::Communicator& comm, const spec::TargetGrid& grid,
                                  const std::vector<std::string>& variables, Corners corners,
                                  Journal& journal);
+
+/// The global attribute in which a `field_on_grid` lists the variables that it has from the target.
+inline constexpr const char* target_variables_attribute = "--to-grid";
 
 /// The weights of some of the target's cells, as `regrid::expanded` gives them.
 using RowsOf = std::function<regrid::SparseRows(Range cells)>;

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "cf/cell_geometry.hpp"
 #include "regrid/points/centres.hpp"
 #include "regrid/points/sorted_axis.hpp"
 
@@ -16,7 +17,32 @@ Row entries_of(Stencil stencil) {
   return {{stencil.first, 1 - stencil.share}, {stencil.second, stencil.share}};
 }
 
-SparseRows linear_along(const SortedAxis& source, const Intervals& target) {
+/// Latitudes that are not joined across a hole, such as that between two bands which were cut out of a globe.
+class Parallels {
+ public:
+  explicit Parallels(const Intervals& axis)
+      : axis_(axis),
+        sorted_(axis.centres, false),
+        midway_(cf::cell_sizes(cf::Role::latitude, axis.centres, {}).cells) {}
+
+  [[nodiscard]] Stencil stencil_at(double latitude) const {
+    const Stencil stencil = sorted_.stencil_at(latitude);
+    const Index south = stencil.first;
+    const Index north = stencil.second;
+    if (south == north) return stencil;
+    // Bounds alone would make holes of the rows that thinning has left out.
+    const double hole = std::min(midway_[north].low - midway_[south].high,
+                                 axis_.bounds[2 * north] - axis_.bounds[2 * south + 1]);
+    return hole > 0.6 * (axis_.centres[north] - axis_.centres[south]) ? Stencil() : stencil;
+  }
+
+ private:
+  Intervals axis_;
+  SortedAxis sorted_;
+  std::vector<cf::Cell> midway_;
+};
+
+SparseRows linear_along(const auto& source, const Intervals& target) {
   SparseRows rows;
   for (const double centre : target.centres) {
     Row row = entries_of(source.stencil_at(centre));
@@ -26,7 +52,7 @@ SparseRows linear_along(const SortedAxis& source, const Intervals& target) {
 }
 
 Interpolator bilinear_on_axes(const Rectilinear& axes) {
-  return [numbering = Numbering(axes), latitudes = SortedAxis(axes.latitude.centres, false),
+  return [numbering = Numbering(axes), latitudes = Parallels(axes.latitude),
           longitudes = SortedAxis(axes.longitude.centres, true)](Place place, Row& row) {
     const Row columns = entries_of(longitudes.stencil_at(place.longitude));
     for (const Entry& first : entries_of(latitudes.stencil_at(place.latitude))) {
@@ -113,7 +139,7 @@ Interpolator interpolator_for(RegridMethod method, const Cells& source, Index ta
 
 Separable bilinear_weights(const Rectilinear& source, const Rectilinear& target) {
   Separable weights;
-  weights.latitude = linear_along(SortedAxis(source.latitude.centres, false), target.latitude);
+  weights.latitude = linear_along(Parallels(source.latitude), target.latitude);
   weights.longitude = linear_along(SortedAxis(source.longitude.centres, true), target.longitude);
   return weights;
 }

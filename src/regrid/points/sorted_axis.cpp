@@ -34,7 +34,15 @@ Stencil SortedAxis::stencil_at(double value) const {
   if (above->first <= value + tolerance_at(value)) return {above->second, above->second};
   if (above == points_.begin()) return {};
   const Point below = *std::prev(above);
-  if (above->first - below.first > widest_cell_) return {};
+  // A stretched grid has wide cells too, but those follow two others that are about as wide.
+  const auto step_from = [&](Index offset) {
+    const Index i = above - points_.begin() + offset;
+    return i >= 0 && i + 1 < std::ssize(points_) ? points_[i + 1].first - points_[i].first : 0;
+  };
+  const double beside =
+      std::max(std::min(step_from(-3), step_from(-2)), std::min(step_from(0), step_from(1)));
+  const double widest = widest_cell_ == 0 ? 0 : std::max(widest_cell_, 2.5 * beside);
+  if (above->first - below.first > widest) return {};
   return {below.second, above->second, (value - below.first) / (above->first - below.first)};
 }
 

@@ -3,11 +3,12 @@
 import os
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pytest
 from analysis import Series, check_against, climate, monthly_times, with_gaps
 from kit import capped, eofkit, output, refusal, save, signal, statistics, with_a_fixed_cap
-from regridding import areas, conservative, field, globe
+from regridding import UNITS, areas, conservative, field, globe
 
 SOURCE, TARGET = globe(12, west=-177.7), globe(20)
 TIME = monthly_times(48)
@@ -215,3 +216,71 @@ def test_a_changed_grid_or_file_of_weights_is_not_resumed(changed):
 def test_refusals(words, message):
     path = field("in.nc", signal(48, 5, 30), (SOURCE[0][:5], SOURCE[1]))
     assert message in refusal(path, *words, ranks=2)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize(
+    "words",
+    [["prepare"], ["prepare", "--anomaly", "monthly"], ["stats"], ["extract", "--mean"], ["eof"]],
+    ids=" ".join,
+)
+def test_data_that_cover_too_little_of_every_cell_are_refused(words, ranks):
+    x = np.full((48, 15, 30), np.nan)
+    x[:, 7, 3] = signal(48, 1, 1)[:, 0, 0]
+    message = refusal(field("in.nc", x, SOURCE), "--to-grid", 60, *words[1:], run=words[0], ranks=ranks)
+    assert "--min-cover" in message
+
+
+def winds(path, names, height):
+    """Each variable on longitudes of its own, as on a staggered grid."""
+    variables = {
+        "time": ("time", TIME, {"units": UNITS}),
+        "lat": ("lat", SOURCE[0], {"units": "degrees_north"}),
+        "height": ("", float(height), {"units": "m"}),
+    }
+    for name in names:
+        variables[f"x{name}"] = (f"x{name}", SOURCE[1] + 6 * (name == "u"), {"units": "degrees_east"})
+        variables[name] = (f"time lat x{name}", signal(48, 15, 30), {"coordinates": "height"})
+    return save(path, variables)
+
+
+@pytest.mark.parametrize("cells", [False, True])
+@pytest.mark.parametrize(("run", "names"), [("prepare", ["u", "v"]), ("eof", ["eof_u", "eof_v"])])
+def test_variables_share_the_axes_of_their_new_grid(run, names, cells):
+    target = field("target.nc", signal(2, 9, 18), TARGET, cells=cells)
+    eofkit(run, winds("in.nc", "uv", 10), "-v", "u", "-v", "v", "--to-grid", target, "-o", "out.nc", ranks=2)
+    with netCDF4.Dataset("out.nc") as file:
+        assert file[names[0]].dimensions == file[names[1]].dimensions
+        assert "lat_v" not in file.variables
+    if run == "eof":
+        eofkit("project", "out.nc", "in.nc", "-o", "again.nc")
+        np.testing.assert_allclose(output("pc", "again.nc")[:, :2], output("pc")[:, :2], atol=1e-7)
+    elif not cells:
+        np.testing.assert_allclose(output("v"), conservative(signal(48, 15, 30), SOURCE, TARGET), atol=1e-9)
+
+
+def test_variables_keep_their_own_heights_on_the_new_grid():
+    files = winds("u.nc", "u", 10), winds("v.nc", "v", 2)
+    eofkit("prepare", *files, "-v", "u", "-v", "v", "--to-grid", 20, "-o", "out.nc")
+    assert (output("height"), output("height_v")) == (10, 2)
+
+
+def test_the_file_that_a_glob_gives_as_the_target_is_not_overwritten():
+    before = Path(field("target.nc", signal(2, 9, 18), TARGET)).read_bytes()
+    source = field("in.nc", signal(4, 15, 30), SOURCE)
+    assert "never overwritten" in refusal(source, "--to-grid", "tar*.nc", run="prepare", to="target.nc")
+    assert Path("target.nc").read_bytes() == before
+
+
+@pytest.mark.parametrize("cells", [False, True])
+def test_bilinear_spans_the_wide_cells_of_a_stretched_grid_and_no_hole(cells):
+    latitudes = np.r_[-78:-47:5.0, 48:79:5.0]
+    longitudes = np.r_[0:100:1.0, 100:360:10.0]
+    along = np.random.default_rng(3).random(len(longitudes))
+    x = latitudes[:, None] + along + np.zeros((2, 1, 1))
+    target = field("target.nc", signal(2, 9, 18), TARGET, cells=cells)
+    source = field("in.nc", x, (latitudes, longitudes))
+    eofkit("prepare", source, "--to-grid", target, "--regrid-method", "bilinear", "-o", "out.nc")
+    expected = TARGET[0][:, None] + np.interp(TARGET[1], longitudes, along, period=360)
+    expected[abs(TARGET[0]) != 60] = np.nan
+    np.testing.assert_allclose(output("t")[0].reshape(9, 18), expected, atol=1e-9)
