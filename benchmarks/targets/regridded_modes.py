@@ -13,16 +13,16 @@ _TWO_DEGREES = "gridtype=lonlat\nxsize=180\nysize=90\nxfirst=1\nxinc=2\nyfirst=-
 
 
 def regridded_modes(bench: Bench) -> Iterator[Figure]:
-    """CDO writes its result uncompressed, which is its fastest. It takes a minute, and so is run once."""
+    """CDO writes its result uncompressed, which is its fastest."""
     grid, theirs = bench.scratch / "grid.txt", bench.scratch / "cdo.nc"
     grid.write_text(_TWO_DEGREES)
     arguments = bench.workload("ocean")
     cdo = ["cdo", "-s", "-O", "-P", bench.cores, "-f", "nc2", f"-remapcon,{grid}", "-cat"]
-    by_cdo = timed([*cdo, "[", *bench.files("ocean"), "]", theirs])
-    plain, regridded = bench.medians(
+    plain, regridded, by_cdo = bench.medians(
         {
             "plain": partial(bench.run, "eof", arguments, "plain.nc"),
             "regridded": partial(bench.eof, [*arguments, "--to-grid", 2]),
+            "CDO": partial(timed, [*cdo, "[", *bench.files("ocean"), "]", theirs], leftovers=[theirs]),
         }
     ).values()
     with xarray.open_dataset(bench.scratch / "modes.nc") as modes, xarray.open_dataset(theirs) as remapped:
