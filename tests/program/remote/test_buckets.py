@@ -50,7 +50,8 @@ def test_profiles_and_regions(bucket, monkeypatch):
     assert "was not signed" in refusal(url)
     Path(".aws").mkdir()
     Path(".aws/config").write_text(
-        "[profile sso]\nsso_session=a\n[profile work]\ns3 =\n  region=x\nregion = us-west-2\nsts =\n  region=y\n"
+        "[profile sso]\nsso_session=a\n[profile work]\ns3 =\n  region=x\nregion = us-west-2\n"
+        "sts =\n  region=y\n"
     )
     Path(".aws/credentials").write_bytes(
         f"\ufeff[work]\r\n# a\r\nAWS_ACCESS_KEY_ID={KEY}\r\naws_secret_access_key = {SECRET} \r\n".encode()
