@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cftime
 import netCDF4
 import numpy as np
-from kit import LAT, LON, output, signal
+from kit import LAT, LON, gridded, output, save, signal
 
 UNITS = "days since 2000-01-01"
 YEAR = {"standard": 365.2425, "julian": 365.25, "noleap": 365, "all_leap": 366, "360_day": 360}
@@ -28,6 +28,10 @@ def climate(time, *shape, calendar="standard", seed=0):
     years = (time / YEAR[calendar]).reshape(-1, *[1] * len(shape))
     cycle = 30 * np.cos(2 * np.pi * years + rng.uniform(0, 6, shape)) + 5 * np.sin(4 * np.pi * years)
     return signal(len(time), *shape, seed=seed) + cycle + years * rng.normal(size=shape)
+
+
+def dated(x, time, calendar="standard", path="in.nc"):
+    return save(path, gridded(x, time=time, units=UNITS, calendar=calendar))
 
 
 def with_gaps(x, fraction=0.15, seed=1):

@@ -5,6 +5,7 @@
 
 #include "analysis/explain.hpp"
 #include "analysis/prepared/sheet_pass.hpp"
+#include "load/plan/rechunking.hpp"
 
 namespace eofkit::analysis {
 namespace {
@@ -35,18 +36,6 @@ Shape slab_of_series(const FieldArray& array, const Shape& block) {
   return with(with(block, 0, samples[1]), 0, samples[0]);
 }
 
-/// Ranges of at most `length`, made of whole `pieces`, or without those of single entries.
-std::vector<Range> ranges_of(Index extent, Index length, std::span<const Range> pieces) {
-  std::vector<Range> ranges;
-  for (Index first = 0; pieces.empty() && first < extent; first += length)
-    ranges.push_back({first, std::min(first + length, extent)});
-  for (const Range piece : pieces) {
-    if (ranges.empty() || piece.end - ranges.back().begin > length) ranges.push_back(piece);
-    ranges.back().end = piece.end;
-  }
-  return ranges;
-}
-
 /// Unless they are the output's chunks, slabs end where the source's do, wherever the selection starts.
 Cuts cut_into_slabs(const load::Survey& survey, const load::ColumnSource& source, const FieldArray& array,
                     const Shape& slab) {
@@ -61,7 +50,7 @@ Cuts cut_into_slabs(const load::Survey& survey, const load::ColumnSource& source
   }
   std::vector<std::vector<Range>> ranges;
   for (std::size_t d = 0; d < slab.size(); ++d)
-    ranges.push_back(ranges_of(array.shape[d], slab[d], pieces[d]));
+    ranges.push_back(plan::joined_chunks(pieces[d], array.shape[d], slab[d]));
   return Cuts(std::move(ranges));
 }
 

@@ -32,8 +32,9 @@ double decoding_along(const std::vector<Range>& chunks, Index block) {
   return chunks.empty() ? 1 : real(decoded) / real(chunks.back().end);
 }
 
-/// Joins chunks into ranges of up to `longest`.
-std::vector<Range> joined(const std::vector<Range>& chunks, Index length, Index longest) {
+}  // namespace
+
+std::vector<Range> joined_chunks(std::span<const Range> chunks, Index length, Index longest) {
   std::vector<Range> ranges;
   for (Index first = 0; chunks.empty() && first < length; first += longest)
     ranges.push_back({first, std::min(first + longest, length)});
@@ -43,8 +44,6 @@ std::vector<Range> joined(const std::vector<Range>& chunks, Index length, Index 
   }
   return ranges;
 }
-
-}  // namespace
 
 Index Rechunking::least_block_bytes(const RechunkJob& job) {
   return std::max(volume(source_chunk(job)), volume(job.target_chunk)) * job.value_size;
@@ -116,7 +115,7 @@ void Rechunking::plan_exchange(Index limit) {
   }
   std::vector<std::vector<Range>> ranges;
   for (std::size_t d = 0; d < shape.size(); ++d)
-    ranges.push_back(joined(job_.source_chunks[d], shape[d], read[d]));
+    ranges.push_back(joined_chunks(job_.source_chunks[d], shape[d], read[d]));
   reads_ = Cuts(std::move(ranges));
   writes_ = BlockGrid(shape, write);
 }

@@ -54,4 +54,7 @@ class Rechunking {
   BlockGrid writes_;
 };
 
+/// Ranges of up to `longest` that cover an axis, made of whole `chunks`, or without those of single entries.
+[[nodiscard]] std::vector<Range> joined_chunks(std::span<const Range> chunks, Index length, Index longest);
+
 }  // namespace eofkit::plan

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import xarray
 from analysis import (
-    UNITS,
     Series,
     attribute,
     band_areas,
     check_against,
     climate,
+    dated,
     mean_of_valid,
     monthly_times,
     options,
@@ -19,10 +19,6 @@ from analysis import (
 from kit import capped, eofkit, gridded, output, refusal, save, signal, statistics, with_a_fixed_cap
 
 PLAIN = ("--weights", "none", "-k", 3, "-o", "out.nc")
-
-
-def dated(x, time, calendar="standard", path="in.nc"):
-    return save(path, gridded(x, time=time, units=UNITS, calendar=calendar))
 
 
 def lanczos(x, short, long, width):

@@ -12,6 +12,7 @@ from analysis import (
     band_areas,
     check_against,
     climate,
+    dated,
     days,
     monthly_times,
     options,
@@ -21,10 +22,6 @@ from analysis import (
 from kit import LAT, eofkit, gridded, output, refusal, save, signal, statistics
 
 PLAIN = ("--weights", "none", "-k", 3, "-o", "out.nc")
-
-
-def dated(x, time, calendar="standard", path="in.nc"):
-    return save(path, gridded(x, time=time, units=UNITS, calendar=calendar))
 
 
 def times(step, calendar, years=6):
