@@ -14,8 +14,6 @@
 
 namespace eofkit {
 
-/// How several variables are made comparable.
-enum class Balance { variance, none };
 enum class Rotation { none, varimax, promax };
 
 /// Must be the same on every rank.

@@ -15,6 +15,8 @@ enum class Gaps { mean, drop, error, iterate, keep };
 enum class Anomaly { mean, none, monthly, daily };
 /// `automatic` is conservative for `Preparation::to_grid`, and bilinear for `ProjectRequest::regrid`.
 enum class RegridMethod { automatic, conservative, bilinear, nearest };
+/// How several variables are made comparable.
+enum class Balance { variance, none };
 
 /// How a field is taken to another grid. docs/regridding.md defines each.
 struct RegridOptions {

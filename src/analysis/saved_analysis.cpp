@@ -3,6 +3,7 @@
 #include "analysis/saved_options.hpp"
 #include "core/text.hpp"
 #include "dataset/catalog/variable_files.hpp"
+#include "eofkit/options.hpp"
 #include "spec/shared_options.hpp"
 #include "transform/maps/transform_list.hpp"
 

@@ -1,5 +1,6 @@
 #include "analysis/saved_options.hpp"
 
+#include "eofkit/options.hpp"
 #include "spec/option_table.hpp"
 
 namespace eofkit::analysis {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataset/catalog/field.hpp"
+#include "eofkit/eof.hpp"
 #include "spec/preparation.hpp"
 
 namespace eofkit::analysis {

@@ -4,6 +4,7 @@
 #include "commands/eof_output.hpp"
 #include "commands/report.hpp"
 #include "dataset/grid/nearest_point.hpp"
+#include "eofkit/options.hpp"
 #include "io/writer.hpp"
 #include "methods/rotation.hpp"
 #include "runtime/command.hpp"

@@ -2,6 +2,7 @@
 
 #include "analysis/saved_options.hpp"
 #include "commands/report.hpp"
+#include "eofkit/options.hpp"
 #include "io/writer.hpp"
 #include "linalg/blas.hpp"
 #include "results/modes/pc_file.hpp"

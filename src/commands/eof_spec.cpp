@@ -2,6 +2,7 @@
 
 #include "commands/report.hpp"
 #include "commands/steps_spec.hpp"
+#include "eofkit/options.hpp"
 #include "io/arrow/arrow.hpp"
 #include "io/writer.hpp"
 #include "results/modes/pc_file.hpp"

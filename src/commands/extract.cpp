@@ -6,6 +6,7 @@
 #include "analysis/streaming/area_mean.hpp"
 #include "analysis/streaming/place_series.hpp"
 #include "commands/steps_spec.hpp"
+#include "eofkit/options.hpp"
 #include "eofkit/queries.hpp"
 #include "io/arrow/arrow.hpp"
 #include "results/modes/pc_file.hpp"

@@ -2,6 +2,7 @@
 
 #include "analysis/prepared/field_writer.hpp"
 #include "commands/steps_spec.hpp"
+#include "eofkit/options.hpp"
 #include "runtime/command.hpp"
 
 namespace eofkit {

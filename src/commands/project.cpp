@@ -2,6 +2,7 @@
 #include "analysis/projected_matrix.hpp"
 #include "commands/report.hpp"
 #include "eofkit/modes.hpp"
+#include "eofkit/options.hpp"
 #include "methods/projection.hpp"
 #include "results/modes/projection_file.hpp"
 #include "runtime/command.hpp"

@@ -2,6 +2,7 @@
 
 #include "analysis/job_size.hpp"
 #include "analysis/streaming/array_copy.hpp"
+#include "eofkit/options.hpp"
 #include "io/store_version.hpp"
 #include "io/writer.hpp"
 #include "runtime/command.hpp"

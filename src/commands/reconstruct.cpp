@@ -5,6 +5,7 @@
 
 #include "dataset/weights/layers.hpp"
 #include "eofkit/modes.hpp"
+#include "eofkit/options.hpp"
 #include "linalg/blas.hpp"
 #include "parallel/tasks.hpp"
 #include "results/axes/grid_set.hpp"

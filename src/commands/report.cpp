@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "eofkit/modes.hpp"
+#include "eofkit/options.hpp"
 #include "io/bytes/paths.hpp"
 #include "io/writer.hpp"
 #include "results/modes/pc_file.hpp"

@@ -1,6 +1,7 @@
 #include "analysis/explain.hpp"
 #include "analysis/prepared/sheet_queries.hpp"
 #include "commands/steps_spec.hpp"
+#include "eofkit/options.hpp"
 #include "results/statistics_file.hpp"
 #include "runtime/command.hpp"
 #include "runtime/run_context.hpp"

@@ -1,5 +1,6 @@
 #include "commands/steps_spec.hpp"
 
+#include "eofkit/options.hpp"
 #include "spec/shared_options.hpp"
 
 namespace eofkit::commands {

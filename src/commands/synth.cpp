@@ -5,6 +5,7 @@
 
 #include "commands/planted_field.hpp"
 #include "core/journal.hpp"
+#include "eofkit/options.hpp"
 #include "io/bytes/staged_file.hpp"
 #include "io/remote/network.hpp"
 #include "io/writer.hpp"

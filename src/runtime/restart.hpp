@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/text.hpp"
-#include "eofkit/options.hpp"
+#include "eofkit/option.hpp"
 #include "io/bytes/checkpoint_folder.hpp"
 #include "runtime/run_context.hpp"
 

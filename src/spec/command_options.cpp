@@ -1,5 +1,6 @@
 // Each command's options. The command line, man pages, completion, Python's keywords and provenance follow.
 
+#include "eofkit/options.hpp"
 #include "spec/shared_options.hpp"
 
 namespace eofkit {

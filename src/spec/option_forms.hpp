@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "eofkit/svd.hpp"
 #include "spec/option_table.hpp"
 
 namespace eofkit::spec {

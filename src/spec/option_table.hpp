@@ -2,10 +2,11 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "core/text.hpp"
 #include "core/url.hpp"
-#include "eofkit/options.hpp"
+#include "eofkit/option.hpp"
 
 namespace eofkit::spec {
 

@@ -4,7 +4,7 @@
 #include "cf/time/months.hpp"
 #include "cf/time/pass_band.hpp"
 #include "cf/units.hpp"
-#include "eofkit/eof.hpp"
+#include "eofkit/preparation.hpp"
 #include "spec/input.hpp"
 
 namespace eofkit::spec {

@@ -1,6 +1,7 @@
 // What every command's request has: its input, outputs and resources.
 #pragma once
 
+#include "eofkit/run.hpp"
 #include "spec/input.hpp"
 #include "spec/option_table.hpp"
 

@@ -1,5 +1,7 @@
 #include "spec/shared_options.hpp"
 
+#include "eofkit/options.hpp"
+
 namespace eofkit::spec {
 
 // clang-format off

@@ -1,6 +1,9 @@
 // The options that several commands have.
 #pragma once
 
+#include "eofkit/input.hpp"
+#include "eofkit/preparation.hpp"
+#include "eofkit/run.hpp"
 #include "spec/option_forms.hpp"
 
 namespace eofkit::spec {
