@@ -65,6 +65,8 @@ void Console::print(const EofResult& result) {
                         "before rotation", "mode", "eigenvalue", "variance", "cumulative", "eigenvalue",
                         "error", "separated", "residual");
   }
+  const bool has_intervals = !result.eigenvalue_intervals.empty();
+  if (has_intervals) table += fmt::format(" {:>11} {:>11}", "2.5%", "97.5%");
   double cumulative = 0;
   for (std::size_t j = 0; j < result.eigenvalues.size(); ++j) {
     cumulative += result.variance_fractions[j];
@@ -76,6 +78,9 @@ void Console::print(const EofResult& result) {
         is_rotated ? fmt::format("{} | {:>#13.7g} {}", shares, result.unrotated_eigenvalues[j], error)
                    : fmt::format("{} {}", error, shares),
         result.separated[j] ? "yes" : "no", result.residuals[j]);
+    if (has_intervals)
+      table += fmt::format(" {:>#11.4g} {:>#11.4g}", result.eigenvalue_intervals[j][0],
+                           result.eigenvalue_intervals[j][1]);
   }
   print(table + "\n");
 }

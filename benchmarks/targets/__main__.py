@@ -11,6 +11,7 @@ from peers.launch import default_eofkit
 from peers.workloads import CACHE
 
 from targets import other_tools, regrid, scale, scaling, streaming
+from targets.bootstrap import bootstrap_level, bootstrap_time
 from targets.catalog import catalog
 from targets.estimate import estimate
 from targets.figure import Figure
@@ -35,6 +36,8 @@ _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "memory": scaling.memory,
     "preparation": scaling.preparation,
     "filter": filtering,
+    "bootstrap": bootstrap_time,
+    "bootstrap-level": bootstrap_level,
     "to-grid": regridded_modes,
     "files": many_files,
     "catalog": catalog,

@@ -1,6 +1,7 @@
 // From files to EOFs: the `eof` command. docs/usage.md defines each option and result.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -37,7 +38,10 @@ struct EofRequest {
   std::string stats;      ///< Where to write timings and counters as JSON. Empty writes nothing.
   bool explain = false;   ///< Only fill in `EofResult::plan`. A few tiles are read, and nothing is written.
   int explain_ranks = 0;  ///< The number of ranks to plan for; 0 is the communicator's.
-  std::string explain_node;  ///< The nodes to suggest a job for, as "CORES,MEMORY". Empty is one like this.
+  std::string explain_node;    ///< The nodes to suggest a job for, as "CORES,MEMORY". Empty is one like this.
+  std::int64_t bootstrap = 0;  ///< How many block resamples give intervals for the eigenvalues; 0 gives none.
+  std::int64_t block = 0;      ///< Their length in samples; 0 follows the memory of the modes' series.
+  std::int64_t seed = 0;       ///< Of the resamples.
 };
 
 /// The small results, the same on every rank. The spatial patterns are in the output file.
@@ -60,6 +64,9 @@ struct EofResult {
   std::int64_t passes = 0;
   std::vector<std::string> notices;
   std::string plan;  ///< For people to read; its wording may change.
+  /// The lower and the upper end of each unrotated eigenvalue's central 95%. Empty without a bootstrap.
+  std::vector<std::array<double, 2>> eigenvalue_intervals;
+  std::int64_t block = 0;  ///< That of its resamples.
 };
 
 /// The request that "nao", "ao", "sam" or "pdo" stands for, without input and output. Throws an input error

@@ -17,9 +17,12 @@ namespace eofkit {
 /// Whose mean, climatology and trend are removed from projected data.
 enum class Climatology { saved, own };
 
+/// Which field of coupled modes is meant. `project` finds that out where the data leaves no doubt.
+enum class Side { automatic, left, right };
+
 /// Must be the same on every rank.
 struct ProjectRequest {
-  std::string modes;   ///< A NetCDF output of `eof`.
+  std::string modes;   ///< A NetCDF output of `eof`, `mca` or `cca`.
   Input input;         ///< Variables stand for the saved ones, in their order.
   std::string output;  ///< CSV if it ends in `.csv`, otherwise CF NetCDF-4. Empty writes nothing.
   Climatology climatology = Climatology::saved;
@@ -34,6 +37,7 @@ struct ProjectRequest {
   /// the input of the modes had. By default that follows from the units of both.
   std::vector<std::string> conversions;
   std::string report;  ///< An HTML page of both sets of patterns. Empty writes none.
+  Side side = Side::automatic;
 };
 
 /// The same on every rank.
@@ -51,7 +55,7 @@ struct ProjectResult {
 
 /// Must be the same on every rank.
 struct ReconstructRequest {
-  std::string modes;       ///< A NetCDF output of `eof`.
+  std::string modes;       ///< A NetCDF output of `eof`, `mca` or `cca`.
   std::string output;      ///< CF NetCDF-4.
   std::int64_t count = 0;  ///< How many of the leading modes to use; 0 is all.
   std::string time;        ///< A period, as for `Input::time`.
@@ -59,6 +63,7 @@ struct ReconstructRequest {
   Budget budget;
   int threads = 0;
   std::string stats;
+  Side side = Side::automatic;  ///< Coupled modes need one.
 };
 
 /// The same on every rank. The field is in the output file.

@@ -332,7 +332,8 @@ PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open, co
     journal.info("{} of that does not fit in memory, and is streamed from {}.", byte_size(real(streamed)),
                  comm.sum(report.scratch_bytes) > 0 ? "scratch" : "the source");
   const auto has_gaps = [](const FieldRows& field) { return field.record().filled_values > 0; };
-  if (pipeline.preparation().gaps == Gaps::iterate && std::ranges::any_of(matrix.fields, has_gaps)) {
+  report.has_gaps = std::ranges::any_of(matrix.fields, has_gaps);
+  if (pipeline.preparation().gaps == Gaps::iterate && report.has_gaps) {
     fill_gaps(context, pipeline, matrix, progress);
     stack(comm, open, matrix);
   }

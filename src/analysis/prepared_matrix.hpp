@@ -29,6 +29,7 @@ struct MatrixReport {
   load::ReadReport reading;
   std::vector<results::Band> bands;
   std::optional<methods::GapFilling> filling;  ///< Its model keeps its columns, and no rows.
+  bool has_gaps = false;                       ///< At the points that were kept.
   Index streamed_bytes = 0;
   Index scratch_bytes = 0;
 };

@@ -1,6 +1,7 @@
 #include "analysis/projected_matrix.hpp"
 
 #include "core/text.hpp"
+#include "linalg/blas.hpp"
 
 namespace eofkit::analysis {
 namespace {
@@ -12,13 +13,21 @@ linalg::View as_column(std::span<double> values) {
 }
 
 /// Points that the modes did not use get zeros. Returns how many they did use.
-Index read_patterns(const results::SavedMaps& maps, std::span<const Index> points,
-                    std::vector<double>& weights, Index first_row, ProjectedMatrix& matrix) {
+Index read_patterns(const results::SavedMaps& maps, const SavedAnalysis& analysis,
+                    std::span<const Index> points, std::vector<double>& weights, Index first_row,
+                    ProjectedMatrix& matrix) {
   weights.resize(points.size());
   maps.read("weight", points, as_column(weights));
   Index used = 0;
   matrix.patterns.fill({first_row, first_row + std::ssize(points)}, [&](Range rows, linalg::View block) {
-    maps.read("eof", points.subspan(rows.begin - first_row, rows.size()), block);
+    const std::span<const Index> own = points.subspan(rows.begin - first_row, rows.size());
+    const Index modes = matrix.adjoints ? block.cols / 2 : block.cols;
+    maps.read("eof", own, block.columns({0, modes}));
+    if (matrix.adjoints) {
+      maps.read("adjoint", own, block.columns({modes, 2 * modes}));
+      maps.read("pair_mean", own, block.columns({2 * modes, block.cols}));
+      if (analysis.removes_own_mean()) std::ranges::fill(block.col(2 * modes), 0.0);
+    }
     for (Index i = 0; i < block.rows; ++i) {
       double& weight = weights[rows.begin - first_row + i];
       for (Index j = 0; j < block.cols; ++j) weight = std::isnan(block(i, j)) ? NAN : weight;
@@ -32,17 +41,52 @@ Index read_patterns(const results::SavedMaps& maps, std::span<const Index> point
   return used;
 }
 
-void note_absent_points(const TransformedField& transformed, const results::SavedModes& saved, Index variable,
+/// Collective. Dᵀ W E over all the points of the modes, with adjoint patterns D.
+linalg::Dense whole_overlaps(const parallel::Communicator& comm, const results::SavedModes& saved,
+                             const std::deque<results::SavedMaps>& maps) {
+  const Index modes = saved.modes();
+  linalg::Dense overlaps(modes, modes);
+  const auto add_box = [&](const results::SavedMaps& own, const Box& box) {
+    linalg::Dense patterns(volume(box), modes);
+    linalg::Dense adjoints(volume(box), modes);
+    own.read("eof", box, patterns);
+    own.read("adjoint", box, adjoints);
+    const std::vector<double> weights = own.read_map("weight", 0, box);
+    for (Index j = 0; j < modes; ++j) {
+      for (Index i = 0; i < patterns.rows(); ++i) {
+        adjoints(i, j) *= weights[i];
+        if (std::isnan(adjoints(i, j) * patterns(i, j))) adjoints(i, j) = patterns(i, j) = 0;
+      }
+    }
+    linalg::gemm(1, adjoints, linalg::Op::transposed, patterns, linalg::Op::plain, 1, overlaps);
+  };
+  comm.agree([&] {
+    for (std::size_t i = 0; i < maps.size(); ++i) {
+      const BlockGrid blocks =
+          BlockGrid::of_size(saved.variables()[i].patterns->grid.shape(), ceil_div(64 * kibibyte, modes));
+      for (Index block = comm.rank(); block < blocks.count(); block += comm.size())
+        add_box(maps[i], blocks.box(block));
+    }
+  });
+  comm.sum_to_root(overlaps.storage());
+  return overlaps;
+}
+
+/// Returns whether there may be any.
+bool note_absent_points(const TransformedField& transformed, const results::SavedModes& saved, Index variable,
                         Index present, Journal& journal) {
   if (present == 0)
     throw parallel::SharedError(
         input_error("{} has no value at any point of {}. Check the data and its mask.",
                     transformed.source.subject(), saved.path()));
   const std::vector<double> total = saved.variables()[variable].attributes().numbers("points");
-  if (total.empty() || !(real(present) < total[0])) return;
-  journal.notice(
-      "{} is missing at {:.0f} of the {:.0f} points of the modes ({:.2g}%). They are fitted to the rest.",
-      transformed.name(), total[0] - real(present), total[0], 100 * (1 - real(present) / total[0]));
+  if (total.empty() || !(real(present) < total[0])) return total.empty();
+  journal.notice("{} is missing at {:.0f} of the {:.0f} points of the modes ({:.2g}%). {}",
+                 transformed.name(), total[0] - real(present), total[0], 100 * (1 - real(present) / total[0]),
+                 saved.has_adjoints()
+                     ? "Those are filled from a fit of the patterns to the rest, so the series are estimates."
+                     : "They are fitted to the rest.");
+  return true;
 }
 
 /// Collective. Gives the rows of a bare matrix the numbers that their places have on the saved grid.
@@ -61,8 +105,8 @@ void prepare_projected(runtime::RunContext& context, const results::SavedModes& 
   if (!transformed.match) number_on_saved_grid(context.comm(), transformed.source, field.points);
   StepRecipe recipe = pipeline.recipe(
       variable, analysis.is_own() ? pipeline.terms().trend_origin : saved.terms().trend_origin);
-  recipe.keeps_gaps = true;
-  if (!analysis.is_own()) recipe.least_valid = 1;
+  recipe.keeps_gaps = !analysis.zeroes_gaps();
+  if (!analysis.is_own() && recipe.keeps_gaps) recipe.least_valid = 1;
   recipe.given = analysis.is_own() ? transform::Given::scale : transform::Given::all;
   if (band != nullptr) context.comm().agree([&] { add_band(*band, transformed, recipe); });
   const auto given = [&](std::span<const Index> points, std::span<double> means, linalg::View terms) {
@@ -72,6 +116,27 @@ void prepare_projected(runtime::RunContext& context, const results::SavedModes& 
     maps.read_terms(points, terms);
   };
   field.prepare(context.machine(), transformed.field(), std::move(recipe), context.journal(), given);
+  if (const Index gaps = field.record().filled_values; gaps > 0 && analysis.zeroes_gaps())
+    context.journal().notice(
+        "Filled {} of {} with zero anomaly, as was done for the modes. That damps the series of a sample by "
+        "about the share that it lacks.",
+        counted(gaps, "gap"), transformed.name());
+}
+
+/// Collective. Of each column, without its missing values.
+std::vector<double> weighted_squares(const parallel::Communicator& comm, std::span<const double> weights,
+                                     const linalg::TallMatrix& patterns) {
+  std::vector<double> sums(patterns.cols());
+  comm.agree([&] {
+    patterns.read([&](Range rows, linalg::ConstView block) {
+      for (Index j = 0; j < block.cols; ++j) {
+        for (Index i = 0; i < block.rows; ++i)
+          sums[j] += std::isnan(block(i, j)) ? 0 : weights[rows.begin + i] * block(i, j) * block(i, j);
+      }
+    });
+  });
+  comm.all_reduce(sums, parallel::Reduce::sum);
+  return sums;
 }
 
 }  // namespace
@@ -117,17 +182,21 @@ ProjectedMatrix prepare_like_saved(runtime::RunContext& context, const results::
   journal.end_phase("prepare");
 
   matrix.patterns = comm.agree([&] {
-    return linalg::TallMatrix(own_rows, saved.modes(), plan.patterns_fit ? "" : context.machine().scratch());
+    return linalg::TallMatrix(own_rows, pattern_columns(saved),
+                              plan.patterns_fit ? "" : context.machine().scratch());
   });
   matrix.is_used.resize(own_rows);
+  if (saved.has_adjoints()) matrix.adjoints.emplace();
+  bool lacks_points = false;
   std::vector<const matrix::PanelSource*> sources;
   for (Index i = 0, first_row = 0; i < pipeline.size(); first_row += std::ssize(matrix.fields[i++].points)) {
     FieldRows& field = matrix.fields[i];
-    const Index present =
-        comm.agree([&] { return read_patterns(maps[i], field.points, field.weights, first_row, matrix); });
-    note_absent_points(pipeline.fields()[i], saved, i, comm.sum(present), journal);
+    const Index present = comm.agree(
+        [&] { return read_patterns(maps[i], analysis, field.points, field.weights, first_row, matrix); });
+    lacks_points |= note_absent_points(pipeline.fields()[i], saved, i, comm.sum(present), journal);
     sources.push_back(&field.source());
   }
+  if (matrix.adjoints && lacks_points) matrix.adjoints->whole_overlaps = whole_overlaps(comm, saved, maps);
   matrix.rows = std::make_unique<matrix::StackedRows>(std::move(sources));
   return matrix;
 }
@@ -140,8 +209,10 @@ results::OwnPatterns take_own_patterns(runtime::Machine& machine, const Pipeline
   for (const FieldRows& field : matrix.fields)
     compared.first_rows.push_back(std::exchange(rows, rows + std::ssize(field.points)));
   results::OwnPatterns own;
+  matrix.patterns.truncate(series.cols);
   own.correlations =
       methods::replace_by_own_patterns(machine.comm(), machine.pool(), compared, series, matrix.patterns);
+  own.variances = weighted_squares(machine.comm(), matrix.rows->weights(), matrix.patterns);
   own.values = std::move(matrix.patterns);
   for (FieldRows& field : matrix.fields) own.points.push_back(std::move(field.points));
   return own;

@@ -4,6 +4,7 @@
 #include "analysis/field_rows.hpp"
 #include "analysis/saved_analysis.hpp"
 #include "matrix/stacked_rows.hpp"
+#include "methods/projection.hpp"
 #include "results/modes/projection_file.hpp"
 
 namespace eofkit::analysis {
@@ -13,8 +14,14 @@ struct ProjectedMatrix {
   std::unique_ptr<matrix::StackedRows> rows;  ///< With NaN in their gaps, and the saved weights.
   linalg::TallMatrix patterns;  ///< A row for each of those, of zeros where the modes have none.
   std::vector<bool> is_used;    ///< Whether they have one.
+  std::optional<methods::Adjoints> adjoints;  ///< If the patterns have their columns too.
   load::ReadReport reading;
 };
+
+/// The columns of its patterns.
+[[nodiscard]] inline Index pattern_columns(const results::SavedModes& saved) {
+  return saved.has_adjoints() ? methods::Adjoints::columns(saved.modes()) : saved.modes();
+}
 
 /// Collective, both.
 [[nodiscard]] Pipeline open_like_saved(runtime::RunContext& context, const results::SavedModes& saved,

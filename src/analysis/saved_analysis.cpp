@@ -122,7 +122,8 @@ spec::Input SavedAnalysis::input(const runtime::RunContext& context) const {
 
 bool SavedAnalysis::still_applies(const std::string& dimension) const {
   const auto is_placed = [&](const SavedVariable& variable) {
-    const auto axis = variable.patterns->grid.axis_of(dimension);
+    auto axis = variable.patterns->grid.axis_of(dimension + saved_.side_suffix());
+    if (!axis) axis = variable.patterns->grid.axis_of(dimension);
     const cf::Role role = axis ? variable.patterns->grid.axes[*axis].role : cf::Role::other;
     return were_regridded_ ? role == cf::Role::vertical : role != cf::Role::other;
   };
@@ -176,8 +177,7 @@ void SavedAnalysis::put_on_grid(TransformedField& transformed, const SavedVariab
 }
 
 void SavedAnalysis::convert_units(TransformedFields& fields) const {
-  const bool removes_own_mean = is_own() && preparation().anomaly != Anomaly::none;
-  convert_to_saved_units(comm_, {saved_, preparation(), request_.conversions, removes_own_mean}, fields,
+  convert_to_saved_units(comm_, {saved_, preparation(), request_.conversions, removes_own_mean()}, fields,
                          journal_);
 }
 

@@ -21,6 +21,7 @@ struct ProjectSpec {
   spec::Dates base;
   bool regrid = false;
   RegridOptions regrid_options;
+  Side side = Side::automatic;
 };
 
 /// Members are collective unless they say otherwise. Data that cannot bear the analysis is an input error.
@@ -29,11 +30,18 @@ class SavedAnalysis {
   SavedAnalysis(const parallel::Communicator& comm, const ProjectSpec& request,
                 const results::SavedModes& saved, Journal& journal);
 
-  /// Whether the data's own climatology is removed. Not collective, nor are the next three.
+  /// Whether the data's own climatology is removed. Not collective, nor are the others with bodies.
   [[nodiscard]] bool is_own() const { return request_.climatology == Climatology::own; }
   [[nodiscard]] const spec::Preparation& preparation() const { return recorded_.preparation; }
+  [[nodiscard]] bool removes_own_mean() const { return is_own() && preparation().anomaly != Anomaly::none; }
   /// Whether `match` takes data on any grid.
   [[nodiscard]] bool regrids() const { return regrid_.has_value(); }
+  /// Whether gaps get zero anomaly, as they did in the series that adjoint patterns define. Otherwise the
+  /// patterns are fitted around them.
+  [[nodiscard]] bool zeroes_gaps() const {
+    return saved_.has_adjoints() && saved_.schema().attributes.has("gaps_filled_with") &&
+           preparation().anomaly != Anomaly::none;
+  }
   /// Those that the saved options name.
   [[nodiscard]] std::vector<std::string> files() const {
     return {spec::file_of(recorded_.preparation.factor), spec::file_of(recorded_.input.mask)};

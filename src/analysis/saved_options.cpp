@@ -20,8 +20,7 @@ std::string attribute_for(const Option<EofRequest>& option) {
   return name;
 }
 
-}  // namespace
-
+/// Only slices along the grids of `fields` are saved.
 void save_options(EofRequest request, const spec::Input& input, std::span<const dataset::Field* const> fields,
                   Attributes& attributes) {
   request.input.slices.clear();
@@ -39,6 +38,33 @@ void save_options(EofRequest request, const spec::Input& input, std::span<const 
     if (!name.empty() && (values != option.get({}) || name == "anomaly"))
       attributes.set(name, join(values, "\n"));
   }
+}
+
+}  // namespace
+
+Attributes record_preparation(EofRequest request, const spec::Input& input, const OpenMatrix& open,
+                              const MatrixReport& report) {
+  const Pipeline& pipeline = open.pipeline;
+  std::vector<std::string> names;
+  for (const dataset::Field* field : pipeline.sources()) names.push_back(field->variable.name);
+  Attributes attributes;
+  attributes.set("variable", join(names, "\n"));
+  const std::optional<transform::Lanczos>& filter = pipeline.sampling().filter();
+  if (filter) request.preparation.filter_width = filter->width();
+  save_options(request, input, pipeline.sources(), attributes);
+  if (filter && filter->step() > 0) attributes.set("filter_step", ValueType::float64, {filter->step()});
+  attributes.set("weights", join(open.describe_weights(), "; "));
+  if (pipeline.terms().cycle.is_harmonic())
+    attributes.set("climatology_months", cf::format_months(pipeline.sampling().months_in_base()));
+  if (pipeline.size() > 1) attributes.set("balance", spec::word_for(open.balance));
+  if (const std::optional<methods::GapFilling>& filling = report.filling) {
+    attributes.set("fill_modes", ValueType::int32, {real(filling->model.modes())});
+    attributes.set("fill_error", ValueType::float64, {filling->error});
+    attributes.set("fill_relative_error", ValueType::float64, {filling->relative_error});
+  } else if (report.has_gaps) {
+    attributes.set("gaps_filled_with", "mean");
+  }
+  return attributes;
 }
 
 SavedOptions saved_options(const Attributes& attributes) {

@@ -1,15 +1,16 @@
 // The options that a modes file records as attributes, so that `project` can repeat them.
 #pragma once
 
-#include "dataset/catalog/field.hpp"
+#include "analysis/prepared_matrix.hpp"
 #include "eofkit/eof.hpp"
 #include "spec/preparation.hpp"
 
 namespace eofkit::analysis {
 
-/// Each is named after its option, with underscores. Only slices along the grids of `fields` are saved.
-void save_options(EofRequest request, const spec::Input& input, std::span<const dataset::Field* const> fields,
-                  Attributes& attributes);
+/// All that says how a matrix was made: its variables and weights, what came of its gaps, and the options
+/// of `request` that choose and prepare. Each of those is named after its option, with underscores.
+[[nodiscard]] Attributes record_preparation(EofRequest request, const spec::Input& input,
+                                            const OpenMatrix& open, const MatrixReport& report);
 
 struct SavedOptions {
   spec::Input input;  ///< The selection in space.

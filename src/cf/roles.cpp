@@ -104,7 +104,8 @@ RoleMatch vertical_role(const Variable& coordinate, const std::string& name, con
 }  // namespace
 
 RoleMatch role_of(const Variable& coordinate) {
-  const std::string name = lower(base_name(coordinate.name));
+  const std::string former_name = coordinate.attributes.text("eofkit_former_name");
+  const std::string name = lower(former_name.empty() ? base_name(coordinate.name) : former_name);
   const std::string units = plain_units(coordinate);
   const RoleMatch horizontal = horizontal_role(coordinate, name, units);
   return horizontal.role != Role::other ? horizontal : vertical_role(coordinate, name, units);

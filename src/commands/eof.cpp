@@ -16,25 +16,47 @@ namespace {
 using commands::EofSolution;
 using commands::EofSpec;
 
-/// Collective. Decomposes A = U S Vᵀ, judges the modes by North's rule, rotates them and gives them signs. It
-/// takes the matrix, so that writing does not add to the peak of memory.
+/// Whether a bootstrap follows that needs the Gram matrix, which the solver had then better form.
+bool shares_gram(const EofSpec& spec, Index samples) {
+  return spec.bootstrap.resamples > 0 && methods::bootstraps_from_gram(samples);
+}
+
+SvdOptions svd_options(const EofSpec& spec, Index samples) {
+  SvdOptions options = spec.request.svd;
+  if (options.solver == Solver::automatic && shares_gram(spec, samples)) options.solver = Solver::gram;
+  return options;
+}
+
+/// That of any bootstrap, for the modes that the solver starts with.
+Footprint bootstrap_part(const EofSpec& spec, Index points, Index samples, Index threads) {
+  if (spec.bootstrap.resamples == 0) return {"bootstrap"};
+  const Index modes = std::min({solve::first_modes(spec.request.svd), points, samples});
+  return methods::bootstrap_footprint(spec.bootstrap, points, samples, modes, threads);
+}
+
+/// Collective. Decomposes A = U S Vᵀ, judges the modes by North's rule and any bootstrap, rotates them and
+/// gives them signs. It takes the matrix, so that writing does not add to the peak of memory.
 EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const analysis::Pipeline& pipeline,
                        analysis::PreparedMatrix matrix, parallel::Progress& progress) {
   const parallel::Communicator& comm = context.comm();
   runtime::Machine& machine = context.machine();
   Journal& journal = context.journal();
-  const std::unique_ptr<matrix::LinearOperator> owned = matrix.make_operator(machine, journal);
-  matrix::LinearOperator& op = *owned;
+  const Index samples = pipeline.sampling().sample_count();
+  std::unique_ptr<matrix::LinearOperator> owned = matrix.make_operator(machine, journal);
+  std::optional<matrix::GramKeeper> keeper;
+  matrix::LinearOperator& op = shares_gram(spec, samples) ? keeper.emplace(std::move(owned)) : *owned;
   check_room(context, spec, pipeline, op.rows());
 
   const analysis::SamplingErrors errors(pipeline.sampling(), spec.request.effective_samples);
-  SvdOptions options = spec.request.svd;
+  const auto for_bootstrap =
+      static_cast<Index>(bootstrap_part(spec, op.rows(), samples, machine.threads()).least);
+  SvdOptions options = svd_options(spec, samples);
   if (matrix.is_presummed) options.solver = Solver::gram;
   const solve::Facts facts = {
       .squared_norm = matrix.squared_norm,
       .centred = pipeline.preparation().anomaly != Anomaly::none ||
                  (pipeline.preparation().detrend && !pipeline.preparation().filter),
-      .spare_bytes = matrix.spare_bytes(machine),
+      .spare_bytes = matrix.spare_bytes(machine) - for_bootstrap,
       .scratch = machine.scratch(),
       .may_round = !matrix.is_presummed,
       .knows_enough = [&](const solve::Factors& factors, const solve::NextPair& next) {
@@ -53,6 +75,16 @@ EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const 
   modes.projections = std::move(factors.projections);
   modes.squared_norm = matrix.squared_norm;
   modes.total_points = op.rows();
+  if (spec.bootstrap.resamples > 0) {
+    const Index spare = matrix.spare_bytes(machine);
+    if (modes.size() > solve::first_modes(options))
+      machine.require_memory(
+          methods::bootstrap_footprint(spec.bootstrap, op.rows(), samples, modes.size(), machine.threads())
+              .least,
+          spare);
+    modes.spectrum.intervals = methods::bootstrap(
+        {op, keeper ? &*keeper : nullptr, modes, facts.centred, spare}, spec.bootstrap, progress, journal);
+  }
   modes.parts = matrix.take_parts(machine, spec.maps.correlation);
   if (comm.is_root()) analysis::note_annual_cycle(pipeline, modes.right.col(0), journal);
   if (spec.request.rotation != Rotation::none) {
@@ -67,6 +99,10 @@ EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const 
 
 EofResult result_of(const EofSolution& solution, Weights weights) {
   const methods::Modes& modes = solution.modes;
+  const methods::Intervals& intervals = modes.spectrum.intervals;
+  std::vector<std::array<double, 2>> ends;
+  for (std::size_t j = 0; j < intervals.lower.size(); ++j)
+    ends.push_back({intervals.lower[j], intervals.upper[j]});
   return {.points = modes.total_points,
           .samples = modes.right.rows(),
           .total_variance = modes.total_variance(),
@@ -79,7 +115,9 @@ EofResult result_of(const EofSolution& solution, Weights weights) {
           .residuals = modes.spectrum.residuals,
           .weights = weights,
           .solver = solution.solver,
-          .passes = solution.passes};
+          .passes = solution.passes,
+          .eigenvalue_intervals = std::move(ends),
+          .block = intervals.block};
 }
 
 /// Collective. All but the report, which `draft` may be for.
@@ -90,7 +128,12 @@ EofResult analyse(const parallel::Communicator& comm, const EofSpec& spec, comma
   if (spec.sign)
     comm.from_root([&] { dataset::require_places(open.pipeline.fields()[0].field(), phrase("<sign>")); });
 
-  analysis::Workload workload = open.workload(spec.request.svd, context);
+  const Index samples = open.pipeline.sampling().sample_count();
+  comm.agree([&] { methods::check_block(spec.bootstrap, samples); });
+
+  analysis::Workload workload = open.workload(svd_options(spec, samples), context);
+  workload.parts.push_back(
+      bootstrap_part(spec, open.selected_points(), samples, context.machine().threads()));
   workload.needs_row_moments = spec.maps.correlation;
   workload.has_more_per_row |= spec.maps.correlation || spec.request.rotation != Rotation::none || spec.sign;
   append(workload.parts, analysis::SamplingErrors::footprints(open.pipeline.sampling()));

@@ -26,29 +26,19 @@ std::string rotation_note(Rotation rotation) {
 
 Attributes provenance_of(const EofSpec& spec, const analysis::OpenMatrix& open, const EofSolution& solution,
                          const Journal& journal) {
-  EofRequest request = spec.request;
+  const EofRequest& request = spec.request;
   const analysis::Pipeline& pipeline = open.pipeline;
-  const std::optional<transform::Lanczos>& filter = pipeline.sampling().filter();
-  if (filter) request.preparation.filter_width = filter->width();
   Attributes attributes = runtime::provenance(eof_command(spec, open), pipeline.sources(), journal);
-  const bool has_later_steps = filter || pipeline.preparation().to_grid || pipeline.preparation().by_member;
+  const bool has_later_steps =
+      pipeline.sampling().filter() || pipeline.preparation().to_grid || pipeline.preparation().by_member;
   attributes.set("eofkit_format_version", ValueType::int32,
                  {has_later_steps ? real(results::modes_format_version) : 1});
   if (!request.index.empty()) attributes.set("index", request.index);
-  analysis::save_options(request, spec.run.input, pipeline.sources(), attributes);
-  if (filter && filter->step() > 0) attributes.set("filter_step", ValueType::float64, {filter->step()});
-  attributes.set("weights", join(open.describe_weights(), "; "));
-  if (pipeline.terms().cycle.is_harmonic())
-    attributes.set("climatology_months", cf::format_months(pipeline.sampling().months_in_base()));
-  if (pipeline.size() > 1) attributes.set("balance", word_for(request.balance));
+  for (const Attribute& attribute : record_preparation(request, spec.run.input, open, solution.matrix))
+    attributes.set(attribute);
   attributes.set("solver", word_for(solution.solver));
   attributes.set("tolerance", ValueType::float64, {request.svd.tolerance});
   if (solution.modes.is_rotated()) attributes.set("comment", rotation_note(request.rotation));
-  if (const std::optional<methods::GapFilling>& filling = solution.matrix.filling) {
-    attributes.set("fill_modes", ValueType::int32, {real(filling->model.modes())});
-    attributes.set("fill_error", ValueType::float64, {filling->error});
-    attributes.set("fill_relative_error", ValueType::float64, {filling->relative_error});
-  }
   return attributes;
 }
 

@@ -52,6 +52,15 @@ analysis::Scenario parse_scenario(const EofRequest& request) {
   return {request.explain_ranks, analysis::Node{static_cast<int>(cores), memory}, request.budget.memory};
 }
 
+methods::BootstrapOptions parse_bootstrap(const EofRequest& request) {
+  if (request.bootstrap == 0 && (request.block != 0 || request.seed != 0))
+    throw input_error("<block> and <seed> go with <bootstrap>, such as <bootstrap 1000>.");
+  if (request.bootstrap < 0 || request.bootstrap == 1)
+    throw input_error("<bootstrap> takes 2 resamples or more, such as 1000, and not {}.", request.bootstrap);
+  if (request.block < 0) throw input_error("<block> cannot be negative, as {} is.", request.block);
+  return {request.bootstrap, request.block, static_cast<std::uint64_t>(request.seed)};
+}
+
 void check_outputs(const EofSpec& spec) {
   const std::string& output = spec.run.output;
   spec.run.refuse_output(
@@ -85,6 +94,7 @@ EofSpec parse_eof(const EofRequest& given) {
   spec.maps = parse_maps(request.maps);
   if (!request.sign.empty()) spec.sign = parse_sign(request.sign);
   spec.scenario = parse_scenario(request);
+  spec.bootstrap = parse_bootstrap(request);
   check_outputs(spec);
   return spec;
 }

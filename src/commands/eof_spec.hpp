@@ -2,6 +2,7 @@
 
 #include "analysis/interpretation.hpp"
 #include "analysis/job_size.hpp"
+#include "methods/bootstrap/bootstrap.hpp"
 #include "spec/run.hpp"
 
 namespace eofkit::commands {
@@ -14,6 +15,7 @@ struct EofSpec {
   results::ExtraMaps maps;
   std::optional<analysis::SignRequest> sign;
   analysis::Scenario scenario;
+  methods::BootstrapOptions bootstrap;
 };
 
 /// Throws an input error for what is wrong whatever the data.

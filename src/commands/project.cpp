@@ -1,3 +1,4 @@
+#include "analysis/comparison/side_of_data.hpp"
 #include "analysis/explain.hpp"
 #include "analysis/projected_matrix.hpp"
 #include "commands/report.hpp"
@@ -18,6 +19,7 @@ ProjectSpec parse_project(const ProjectRequest& request) {
                    .climatology = request.climatology,
                    .regrid = request.regrid};
   spec.regrid_options = spec::parse(request.regrid_options);
+  spec.side = request.side;
   spec.run.refuse_output(
       {".html", ".json", ".txt", ".xlsx", ".zarr", ".h5", ".hdf5"},
       "a projection is written as NetCDF, CSV or Parquet. End the name in .nc, .csv or .parquet.");
@@ -44,8 +46,10 @@ void judge(const methods::Projection& projection, const dataset::Timeline& timel
         "covers more.",
         saved.path(), counted(saved.modes(), "mode"));
   if (projection.gaps > 0)
-    journal.notice("The data has {} at points of the modes. Each sample is fitted to the values that it has.",
-                   counted(projection.gaps, "missing value"));
+    journal.notice("The data has {} at points of the modes. {}", counted(projection.gaps, "missing value"),
+                   saved.has_adjoints()
+                       ? "They are filled from a fit of the patterns to the rest of their sample."
+                       : "Each sample is fitted to the values that it has.");
   if (unfit > 0)
     journal.notice(
         "Too few points are present to tell the modes apart in {}, the first {}. Their pcs are missing.",
@@ -97,6 +101,7 @@ Attributes provenance_of(const runtime::RunContext& context, const ProjectSpec& 
   Attributes provenance = runtime::provenance(request.run.command, pipeline.sources(), context.journal());
   provenance.set("modes", saved.path());
   provenance.set("modes_command", saved.schema().attributes.text("command"));
+  if (saved.is_coupled()) provenance.set("modes_side", spec::word_for(saved.side()));
   provenance.set("whose_climatology", spec::word_for(request.climatology));
   return provenance;
 }
@@ -134,7 +139,8 @@ void check_room_for_maps(const runtime::RunContext& context, const results::Save
 /// Collective. All but the report, which `draft` may be for.
 ProjectResult project_and_compare(const parallel::Communicator& comm, const ProjectSpec& spec,
                                   commands::DraftModes& draft, Journal& journal) {
-  const results::SavedModes saved(comm, spec.modes);
+  const results::SavedModes saved(comm, spec.modes, results::SavedModes::Takes::modes,
+                                  side_of_data(comm, spec, journal));
   const analysis::SavedAnalysis analysis(comm, spec, saved, journal);
   spec::Run run = spec.run;
   std::ranges::copy(analysis.files(), std::back_inserter(run.other_inputs));
@@ -143,17 +149,19 @@ ProjectResult project_and_compare(const parallel::Communicator& comm, const Proj
   analysis::Pipeline pipeline = open_like_saved(context, saved, analysis);
 
   const Index samples = pipeline.sampling().sample_count();
-  const bool compares = !results::is_table_output(spec.run.output) || !spec.report.empty();
+  const Index columns = analysis::pattern_columns(saved);
+  const bool compares =
+      !results::is_table_output(spec.run.output) || !spec.report.empty() || saved.has_adjoints();
   analysis::Workload workload = {.column_sources = pipeline.column_sources(),
                                  .samples = samples,
-                                 .svd = {.modes = saved.modes()},
+                                 .svd = {.modes = columns},
                                  .solves = false,
                                  .writes_patterns = compares,
                                  .terms = saved.terms().size(),
                                  .rewrites_rows = true,
                                  .has_more_per_row = true};
   workload.parts = {
-      {"fits", methods::projection_bytes(samples, saved.modes(), machine.threads()), 0, phase::finishing},
+      {"fits", methods::projection_bytes(samples, columns, machine.threads()), 0, phase::finishing},
       {"saved maps", 4.0 * mebibyte, 0,
        phase::preparing | phase::finishing | (compares ? phase::writing : 0)},
       commands::prepare_for_report(context, spec.report, pipeline)};
@@ -165,12 +173,14 @@ ProjectResult project_and_compare(const parallel::Communicator& comm, const Proj
   journal.end_phase("open");
 
   analysis::ProjectedMatrix matrix = prepare_like_saved(context, saved, analysis, pipeline, workload, plan);
-  const methods::Projection projection =
-      methods::project(comm, machine.pool(), *matrix.rows, matrix.patterns,
+  methods::Projection projection =
+      methods::project(comm, machine.pool(), *matrix.rows, matrix.patterns, matrix.adjoints,
                        analysis.preparation().anomaly != Anomaly::none, machine.spare_after_reading());
   comm.from_root([&] { judge(projection, pipeline.sampling().samples(), saved, analysis, journal); });
   const results::OwnPatterns own =
       compares ? take_own_patterns(machine, pipeline, projection.series, matrix) : results::OwnPatterns();
+  // Such a series times its saved pattern is no part of the data, and may have more variance than all of it.
+  if (saved.has_adjoints()) projection.variances = own.variances;
   results::Stats stats;
   stats.add("held_as", pipeline.fits_float32() ? "float32" : "float64");
   runtime::add_reading(stats, matrix.reading);

@@ -7,6 +7,7 @@
 #include "eofkit/modes.hpp"
 #include "eofkit/options.hpp"
 #include "linalg/blas.hpp"
+#include "linalg/normal_equations.hpp"
 #include "parallel/tasks.hpp"
 #include "results/axes/grid_set.hpp"
 #include "results/axes/sample_axes.hpp"
@@ -24,6 +25,26 @@ using linalg::Dense;
 constexpr Index values_per_stretch = 128 * kibibyte;
 constexpr Index values_per_block = 512 * kibibyte;  ///< Of all its maps together.
 
+/// Patterns that are regressions on each series alone overlap where the series are correlated. This turns
+/// each column s of `chosen` into R⁻¹ s, for the covariance R of `all` the series, so that they give the
+/// least-squares fit to those together. A row of `all` has `width` modes, or NaN.
+void decorrelate(std::span<const double> all, Index width, Dense& chosen) {
+  linalg::NormalEquations equations(chosen.rows());
+  double samples = 0;
+  for (auto row = all.begin(); row != all.end(); row += width) {
+    if (std::isnan(row[0])) continue;
+    samples += 1;
+    for (Index j = 0; j < chosen.rows(); ++j) {
+      for (Index i = j; i < chosen.rows(); ++i) equations.matrix()(i, j) += row[i] * row[j];
+    }
+  }
+  equations.factorise(1e-12 * samples);
+  for (Index entry = 0; entry < chosen.cols(); ++entry) {
+    equations.solve(chosen.col(entry));
+    linalg::scale(chosen.col(entry), samples - 1);
+  }
+}
+
 /// What the maps are multiplied by, for each entry of the output's time and member axes.
 class Coefficients {
  public:
@@ -33,17 +54,18 @@ class Coefficients {
       : comm_(comm),
         saved_(saved),
         timeline_(series.timeline),
-        stored_(volume(saved.schema().find("pc")->shape) / saved.modes()) {
+        stored_(volume(saved.schema().find(saved.series_name())->shape) / saved.modes()) {
     std::vector<double> numbers(timeline_.samples.size());
     std::iota(numbers.begin(), numbers.end(), 0.0);
     for (const double number : axes.arranged(numbers, 1)) samples_.push_back(static_cast<Index>(number));
-    const std::vector<double> all = saved.values(comm, "pc", stored_ * saved.modes());
+    const std::vector<double> all = saved.values(comm, saved.series_name(), stored_ * saved.modes());
     pcs_ = Dense(modes, std::ssize(samples_));
     for (Index entry = 0; entry < pcs_.cols(); ++entry)
       std::copy_n(&all[row_of(entry) * saved.modes()], modes, pcs_.col(entry).begin());
+    if (saved.is_coupled()) decorrelate(all, saved.modes(), pcs_);
     const Index terms = saved.terms().cycle.terms();
     if (terms > 0 && saved.schema().attributes.find("season") != nullptr)
-      season_terms_ = saved.values(comm, "season_terms", stored_ * terms);
+      season_terms_ = saved.values(comm, "season_terms" + saved.side_suffix(), stored_ * terms);
     comm.agree([&] {
       const auto is_in_cycle = [&](const dataset::Sample& sample) {
         return timeline_.calendar && saved.terms().cycle.group_at(*timeline_.calendar, sample.middle);
@@ -102,6 +124,7 @@ class Rebuilder {
         coefficients_(coefficients),
         target_(std::move(target)),
         adds_removed_(adds_removed),
+        has_pair_mean_(saved.has_adjoints()),
         maps_(comm_.agree([&] { return results::SavedMaps(saved, variable); })),
         grid_(variable.patterns->grid.shape()),
         members_(coefficients.pcs().cols() / target_.shape[0]),
@@ -145,6 +168,12 @@ class Rebuilder {
       std::ranges::transform(patterns.col(j), terms.col(terms_.scale_column()), patterns.col(j).begin(),
                              std::multiplies());
 
+    if (has_pair_mean_) {
+      const std::vector<double> shifts = maps_.read_map("pair_mean", 0, box);
+      for (Index i = 0; i < points; ++i)
+        mean(i, 0) += shifts[i] * (terms_.has_scale ? terms(i, terms_.scale_column()) : 1);
+    }
+
     const Index stretch = std::max<Index>(1, values_per_stretch / (points * members_));
     std::vector<double> values;
     for (Index first = times.begin; first < times.end; first += stretch) {
@@ -182,6 +211,7 @@ class Rebuilder {
   const Coefficients& coefficients_;
   Variable target_;
   bool adds_removed_;
+  bool has_pair_mean_;
   results::SavedMaps maps_;
   Shape grid_;
   Index members_;
@@ -211,12 +241,13 @@ struct ReconstructSpec {
   std::string modes;
   Index count = 0;
   bool anomalies = false;
+  Side side = Side::automatic;
   spec::Dates time;
 };
 
 ReconstructSpec parse_reconstruct(const ReconstructRequest& request) {
   ReconstructSpec spec{spec::parse_run("reconstruct", reconstruct_options(), request), admit(request.modes),
-                       request.count, request.anomalies};
+                       request.count, request.anomalies, request.side};
   spec.run.require_output("field.nc");
   spec.run.refuse_output({".csv", ".parquet", ".html", ".json", ".zarr"},
                          "the field is written as NetCDF. End the name in .nc.");
@@ -229,7 +260,7 @@ ReconstructSpec parse_reconstruct(const ReconstructRequest& request) {
 struct FieldLayout {
   FieldLayout(const results::SavedModes& saved, const dataset::Field& series, bool is_anomaly)
       : names(names_of(saved)),
-        naming(names),
+        naming(names, saved.side_suffix()),
         axes(series, series.timeline, naming),
         grids(naming, axes.names()) {
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -263,7 +294,7 @@ struct FieldLayout {
 
 ReconstructResult run_reconstruct(const parallel::Communicator& comm, const ReconstructSpec& request,
                                   Journal& journal) {
-  const results::SavedModes saved(comm, request.modes);
+  const results::SavedModes saved(comm, request.modes, results::SavedModes::Takes::modes, request.side);
   runtime::RunContext context(comm, request.run, journal);
   runtime::Machine& machine = context.machine();
   const Index modes = request.count == 0 ? saved.modes() : std::min(request.count, saved.modes());

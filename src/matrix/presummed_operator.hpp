@@ -51,6 +51,7 @@ class PresummedOperator : public LinearOperator {
  protected:
   /// For one that the operator within does not make.
   void count_pass() { ++own_passes_; }
+  [[nodiscard]] LinearOperator& inner() const { return *inner_; }
 
  private:
   [[nodiscard]] linalg::Dense multiply(linalg::ConstView v, linalg::TallMatrix* projections,

@@ -6,6 +6,12 @@
 
 namespace eofkit::methods {
 
+std::vector<double> Intervals::row_major() const {
+  std::vector<double> ends;
+  for (std::size_t j = 0; j < lower.size(); ++j) ends.insert(ends.end(), {lower[j], upper[j]});
+  return ends;
+}
+
 std::vector<double> Modes::eigenvalues() const {
   std::vector<double> values = singular_values;
   for (double& value : values) value = value * value / degrees_of_freedom();

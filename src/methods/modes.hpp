@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <vector>
 
 #include "linalg/tall_matrix.hpp"
@@ -19,13 +21,34 @@ struct Part {
   std::vector<double> row_norms;
 };
 
-/// What North's rule says of the modes before any rotation.
+/// Where the central eigenvalues of a bootstrap's resamples lie.
+struct Intervals {
+  static constexpr std::array shares = {0.025, 0.975};
+
+  std::vector<double> lower;  ///< For each mode. NaN for one that is too small beside the first.
+  std::vector<double> upper;
+  Index resamples = 0;  ///< 0 if there was no bootstrap.
+  Index block = 0;
+  std::uint64_t seed = 0;
+  Index pcs = 0;              ///< If not 0, the resamples were of so many PCs.
+  Index exact_resamples = 0;  ///< Those that were solved again on all the data, to correct for that.
+  double largest_shift = 0;   ///< By that correction, as a share of the interval's width.
+
+  /// Modes × 2.
+  [[nodiscard]] std::vector<double> row_major() const;
+  void serialize(auto& archive) {
+    archive(lower, upper, resamples, block, seed, pcs, exact_resamples, largest_shift);
+  }
+};
+
+/// What North's rule and any bootstrap say of the modes before any rotation.
 struct Spectrum {
   std::vector<double> eigenvalues;
   std::vector<double> residuals;
   std::vector<double> effective_samples;
   std::vector<double> errors;
   std::vector<bool> separated;
+  Intervals intervals;
 };
 
 /// The result of an analysis of X (m points × n samples) with weights w, where X ≈ P Vᵀ. Without rotation,

@@ -26,19 +26,21 @@ struct Sums {
 class Projector {
  public:
   Projector(const parallel::Communicator& comm, parallel::ThreadPool& pool, const matrix::PanelSource& rows,
-            const linalg::TallMatrix& patterns, bool centres)
+            const linalg::TallMatrix& patterns, const std::optional<Adjoints>& adjoints, bool centres)
       : comm_(comm),
         pool_(pool),
         rows_(rows),
         patterns_(patterns),
+        adjoints_(adjoints),
         n_(rows.columns()),
         k_(patterns.cols()),
+        modes_(adjoints ? k_ / 2 : k_),
         centres_(centres && n_ > 1) {}
 
   Projection run(Index spare) {
     const Sums sums = whole_sums();
-    Projection result{Dense(n_, k_), {}, sums.squares / real(std::max<Index>(1, n_ - 1)), sums.gaps};
-    Dense norms(n_, k_);  // Of each pattern, squared, over the points present.
+    Projection result{Dense(n_, modes_), {}, sums.squares / real(std::max<Index>(1, n_ - 1)), sums.gaps};
+    Dense norms(n_, modes_);  // Of each pattern, squared, over the points present.
     const double affordable =
         (real(spare) - projection_bytes(n_, k_, pool_.size())) / real(8 * (k_ * k_ + 8) * (pool_.size() + 1));
     const Index batch =
@@ -50,7 +52,7 @@ class Projector {
       const Dense absent = sums.gaps == 0 ? Dense() : gram_of_gaps(samples);
       if (comm_.is_root()) fit(sums, absent, samples, result.series, norms);
     }
-    for (Index j = 0; j < k_; ++j)
+    for (Index j = 0; j < modes_; ++j)
       result.variances.push_back(variance_of(result.series.col(j), norms.col(j)));
     comm_.broadcast(result);
     return result;
@@ -145,28 +147,47 @@ class Projector {
   /// The patterns are scaled to unit norm, so that a pivot says what share of one the points present tell
   /// apart.
   void fit(const Sums& sums, const Dense& absent, Range samples, View series, View norms) const {
-    std::vector<double> scales(k_);
-    for (Index j = 0; j < k_; ++j) scales[j] = sums.gram(j, j) > 0 ? 1 / std::sqrt(sums.gram(j, j)) : 0;
-    linalg::NormalEquations equations(k_);
-    std::vector<double> coefficients(k_);
+    std::vector<double> scales(modes_);
+    for (Index j = 0; j < modes_; ++j) scales[j] = sums.gram(j, j) > 0 ? 1 / std::sqrt(sums.gram(j, j)) : 0;
+    linalg::NormalEquations equations(modes_);
+    std::vector<double> coefficients(modes_);
     bool is_determined = false;
     for (Index t = samples.begin; t < samples.end; ++t) {
       const auto present = [&](Index i, Index j) {
         return sums.gram(i, j) - (absent.cols() == 0 ? 0 : absent(j * k_ + i, t - samples.begin));
       };
+      const auto product = [&](Index j) {
+        return sums.products(t, j) - (adjoints_ ? present(j, k_ - 1) : 0);
+      };
       if (absent.cols() > 0 || t == samples.begin) {
-        for (Index j = 0; j < k_; ++j) {
-          for (Index i = j; i < k_; ++i) equations.matrix()(i, j) = present(i, j) * scales[i] * scales[j];
+        for (Index j = 0; j < modes_; ++j) {
+          for (Index i = j; i < modes_; ++i) equations.matrix()(i, j) = present(i, j) * scales[i] * scales[j];
         }
         is_determined = equations.factorise(1e-9) == 0;
       }
-      for (Index j = 0; j < k_; ++j) coefficients[j] = sums.products(t, j) * scales[j];
+      for (Index j = 0; j < modes_; ++j) coefficients[j] = product(j) * scales[j];
       equations.solve(coefficients);
-      for (Index j = 0; j < k_; ++j) {
-        series(t, j) = is_determined ? coefficients[j] * scales[j] : NAN;
+      for (Index j = 0; j < modes_; ++j) coefficients[j] = is_determined ? coefficients[j] * scales[j] : NAN;
+      for (Index j = 0; j < modes_; ++j) {
+        series(t, j) =
+            adjoints_ ? product(modes_ + j) + missing_part(j, sums, present, coefficients) : coefficients[j];
         norms(t, j) = present(j, j);
       }
     }
+  }
+
+  /// What the values that a sample lacks add to series j, if they are those of the fit with these
+  /// coefficients.
+  [[nodiscard]] double missing_part(Index j, const Sums& sums, const auto& present,
+                                    std::span<const double> coefficients) const {
+    const Dense& whole = adjoints_->whole_overlaps;
+    double sum = 0;
+    for (Index i = 0; i < modes_; ++i) {
+      const double overlap =
+          (whole.cols() > 0 ? whole(j, i) : sums.gram(modes_ + j, i)) - present(modes_ + j, i);
+      if (overlap != 0) sum += overlap * coefficients[i];  // A whole sample needs no fit.
+    }
+    return sum;
   }
 
   [[nodiscard]] double variance_of(std::span<const double> series, std::span<const double> norms) const {
@@ -187,8 +208,10 @@ class Projector {
   parallel::ThreadPool& pool_;
   const matrix::PanelSource& rows_;
   const linalg::TallMatrix& patterns_;
+  const std::optional<Adjoints>& adjoints_;
   Index n_;
-  Index k_;
+  Index k_;  ///< All the columns of the patterns.
+  Index modes_;
   bool centres_;
 };
 
@@ -200,9 +223,9 @@ double projection_bytes(Index samples, Index patterns, int threads) {
 }
 
 Projection project(const parallel::Communicator& comm, parallel::ThreadPool& pool,
-                   const matrix::PanelSource& rows, const linalg::TallMatrix& patterns, bool centres,
-                   Index spare) {
-  return Projector(comm, pool, rows, patterns, centres).run(spare);
+                   const matrix::PanelSource& rows, const linalg::TallMatrix& patterns,
+                   const std::optional<Adjoints>& adjoints, bool centres, Index spare) {
+  return Projector(comm, pool, rows, patterns, adjoints, centres).run(spare);
 }
 
 }  // namespace eofkit::methods

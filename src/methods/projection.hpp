@@ -1,4 +1,5 @@
-// Fitting given patterns to each sample of a matrix, by weighted least squares over the values present.
+// The series that a matrix has for given patterns: by weighted least squares over the values present, or from
+// their adjoint patterns.
 #pragma once
 
 #include "linalg/tall_matrix.hpp"
@@ -18,6 +19,16 @@ struct Projection {
   void serialize(auto& archive) { archive(series, variances, total_variance, gaps); }
 };
 
+/// For k modes whose series are Dᵀ W (x − μ), with adjoint patterns D, and no fit of their patterns E. Values
+/// that a sample lacks are first taken from the fit of E to those that it has.
+struct Adjoints {
+  /// The columns that `project` then takes: E, D and μ.
+  [[nodiscard]] static Index columns(Index modes) { return 2 * modes + 1; }
+
+  /// Dᵀ W E over all points of the modes, if the rows lack some of those. Otherwise empty.
+  linalg::Dense whole_overlaps;
+};
+
 /// What `project` holds at least.
 [[nodiscard]] double projection_bytes(Index samples, Index patterns, int threads);
 
@@ -26,6 +37,6 @@ struct Projection {
 /// whose k × k matrices fit in `spare` bytes.
 [[nodiscard]] Projection project(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                                  const matrix::PanelSource& rows, const linalg::TallMatrix& patterns,
-                                 bool centres, Index spare);
+                                 const std::optional<Adjoints>& adjoints, bool centres, Index spare);
 
 }  // namespace eofkit::methods

@@ -74,6 +74,17 @@ void ResultFile::add_grid(const dataset::Field& field, std::string name, std::ve
   grids_.push_back({field, std::move(name), std::move(places)});
 }
 
+Index ResultFile::add_sample_axes(const dataset::Field& source, const dataset::Timeline& samples,
+                                  std::string suffix) {
+  samplings_.push_back({&source, &samples, std::move(suffix)});
+  return std::ssize(samplings_) - 1;
+}
+
+Index ResultFile::set_later_grids_apart(std::string suffix) {
+  grids_apart_[grids_.size()] = std::move(suffix);
+  return std::ssize(grids_);
+}
+
 Attributes& ResultFile::add_maps(Index grid, Output output, Picker pick) {
   return entries_.emplace_back(Entry{Kind::maps, std::move(output), {}, grid, std::move(pick)}).attributes;
 }
@@ -88,8 +99,10 @@ Attributes& ResultFile::add_table(Output output, std::vector<double> values) {
   return entries_.emplace_back(Entry{Kind::table, std::move(output), std::move(values)}).attributes;
 }
 
-Attributes& ResultFile::add_series(Output output, std::vector<double> rows) {
-  return entries_.emplace_back(Entry{Kind::series, std::move(output), std::move(rows)}).attributes;
+Attributes& ResultFile::add_series(Output output, std::vector<double> rows, Index sample_axes) {
+  Entry& entry = entries_.emplace_back(Entry{Kind::series, std::move(output), std::move(rows)});
+  entry.sample_axes = sample_axes;
+  return entry.attributes;
 }
 
 Dimension ResultFile::add_numbered(const Dimension& dimension, const std::string& long_name) {
@@ -99,20 +112,25 @@ Dimension ResultFile::add_numbered(const Dimension& dimension, const std::string
   return dimension;
 }
 
-Naming ResultFile::naming(std::vector<std::string> names) const {
-  append(names, reserved_);
+bool ResultFile::declares(std::string_view name) const {
+  return std::ranges::any_of(entries_, [&](const Entry& entry) { return entry.output.name == name; });
+}
+
+std::vector<std::string> ResultFile::declared_names() const {
+  std::vector<std::string> names = reserved_;
   for (const Entry& entry : entries_) {
     names.push_back(entry.output.name);
     for (const Dimension& dimension : entry.output.dimensions) names.push_back(dimension.name);
   }
-  return Naming(names);
+  return names;
 }
 
-Variable ResultFile::variable_of(const Entry& entry, const SampleAxes& series, const GridSet& grids) {
+Variable ResultFile::variable_of(const Entry& entry, std::span<const SampleAxes> series,
+                                 const GridSet& grids) {
   const Output& output = entry.output;
   const bool is_maps = entry.kind == Kind::maps;
   Variable variable = is_maps                      ? grids[entry.grid].variable(output.name)
-                      : entry.kind == Kind::series ? series.variable(output.name)
+                      : entry.kind == Kind::series ? series[entry.sample_axes].variable(output.name)
                                                    : Variable{.name = output.name};
   // CDO would take a height for a second vertical axis.
   if (is_maps && !output.dimensions.empty()) grids[entry.grid].leave_out_scalars(variable);
@@ -127,13 +145,16 @@ Variable ResultFile::variable_of(const Entry& entry, const SampleAxes& series, c
   return variable;
 }
 
-Contents ResultFile::take_contents(const SampleAxes& series, const GridSet& grids) {
+Contents ResultFile::take_contents(std::span<const SampleAxes> series, const GridSet& grids) {
   Contents contents({grids.coordinates(), provenance_}, title_);
-  for (const HeldVariable& held : series.coordinates()) contents.add(held);
+  for (const SampleAxes& axes : series) {
+    for (const HeldVariable& held : axes.coordinates()) contents.add(held);
+  }
   for (Entry& entry : entries_) {
     std::vector<double> values = std::move(entry.values);
     if (entry.kind == Kind::series)
-      values = series.arranged(values, std::ssize(values) / std::ssize(samples_.samples));
+      values = series[entry.sample_axes].arranged(
+          values, std::ssize(values) / std::ssize(samplings_[entry.sample_axes].timeline->samples));
     if (entry.attributes.find("_FillValue") != nullptr) mark_missing(values);
     Variable variable = variable_of(entry, series, grids);
     contents.add({std::move(variable), std::move(values)});
@@ -143,11 +164,23 @@ Contents ResultFile::take_contents(const SampleAxes& series, const GridSet& grid
 
 Index ResultFile::write(const parallel::Communicator& comm, const io::StagedFile* file,
                         const Journal& journal) && {
-  const SampleAxes series(source_, samples_, naming());
-  std::vector<std::string> of_samples = series.names();
-  for (const HeldVariable& held : series.coordinates()) append(of_samples, held.variable.dimensions);
-  GridSet grids(are_grids_foreign_ ? naming(of_samples) : naming(), series.names());
-  for (const Grid& grid : grids_) grids.add(grid.field, grid.name);
+  std::vector<std::string> reserved = declared_names();
+  std::vector<SampleAxes> series;
+  std::vector<std::string> taken;
+  std::vector<std::string> of_samples;  // With the dimensions of their bounds.
+  for (const auto& [source, timeline, suffix] : samplings_) {
+    const SampleAxes& axes =
+        series.emplace_back(*source, *timeline, Naming(reserved).avoiding(of_samples, suffix));
+    append(taken, axes.names());
+    append(of_samples, axes.names());
+    for (const HeldVariable& held : axes.coordinates()) append(of_samples, held.variable.dimensions);
+  }
+  if (are_grids_foreign_) append(reserved, of_samples);
+  GridSet grids(Naming(reserved, shed_suffix_), taken);
+  for (std::size_t i = 0; i < grids_.size(); ++i) {
+    if (grids_apart_.contains(i)) grids.set_apart(grids_apart_[i]);
+    grids.add(grids_[i].field, grids_[i].name);
+  }
   RootWriter writer(comm, file, io::create_netcdf4, [&] { return take_contents(series, grids); });
   writer.attempt([&] { grids.write(writer); });
 

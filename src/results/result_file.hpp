@@ -1,6 +1,8 @@
 // The NetCDF result of a method, which declares each variable once, by its name and with its values.
 #pragma once
 
+#include <map>
+
 #include "core/journal.hpp"
 #include "results/axes/grid_set.hpp"
 #include "results/axes/sample_axes.hpp"
@@ -29,7 +31,14 @@ class ResultFile {
   /// `samples` is the timeline of `source`, or one made from it. Fields and timelines must outlive this.
   ResultFile(const dataset::Field& source, const dataset::Timeline& samples, std::string title,
              Attributes provenance)
-      : source_(source), samples_(samples), title_(std::move(title)), provenance_(std::move(provenance)) {}
+      : samplings_{{&source, &samples, ""}}, title_(std::move(title)), provenance_(std::move(provenance)) {}
+
+  /// On every rank. More axes for series, whose names get the suffix where they collide with the first ones.
+  /// Returns their number.
+  Index add_sample_axes(const dataset::Field& source, const dataset::Timeline& samples, std::string suffix);
+  /// On every rank. The grids that follow are of another input, so they share no coordinates with those so
+  /// far, and get the suffix where names collide. Returns the number of the next.
+  Index set_later_grids_apart(std::string suffix);
 
   /// On every rank, both. Grids are numbered from 0, and `places` are those of this rank's points on one.
   void add_grid(const dataset::Field& field, std::string name, std::vector<Index> places);
@@ -41,10 +50,13 @@ class ResultFile {
   /// These count on rank 0 only. Values are row-major. Further attributes can be set on the result.
   Attributes& add_table(Output output, std::vector<double> values);
   /// A row for each sample. If it has a `_FillValue`, that replaces NaN.
-  Attributes& add_series(Output output, std::vector<double> rows);
+  Attributes& add_series(Output output, std::vector<double> rows, Index sample_axes = 0);
   /// A dimension, with a coordinate that counts from 1.
   Dimension add_numbered(const Dimension& dimension, const std::string& long_name);
 
+  [[nodiscard]] bool declares(std::string_view name) const;
+  /// For grids from a file that gave their names this suffix, which they have no need of here.
+  void shed_suffix_of_grids(std::string suffix) { shed_suffix_ = std::move(suffix); }
   /// Keeps the input's coordinates clear of a name that readers look for, though this file may lack it.
   void reserve(std::string name) { reserved_.push_back(std::move(name)); }
   /// For grids that are not from the files of the samples, where one name may mean two things.
@@ -64,6 +76,13 @@ class ResultFile {
     Picker pick;
     Attributes attributes;
     Copier copy;  ///< In place of the picker.
+    Index sample_axes = 0;
+  };
+
+  struct Samples {
+    const dataset::Field* source;
+    const dataset::Timeline* timeline;
+    std::string suffix;
   };
 
   struct Grid {
@@ -72,18 +91,19 @@ class ResultFile {
     std::vector<Index> places;
   };
 
-  [[nodiscard]] Naming naming(std::vector<std::string> names = {}) const;
-  [[nodiscard]] static Variable variable_of(const Entry& entry, const SampleAxes& series,
+  [[nodiscard]] std::vector<std::string> declared_names() const;
+  [[nodiscard]] static Variable variable_of(const Entry& entry, std::span<const SampleAxes> series,
                                             const GridSet& grids);
-  [[nodiscard]] Contents take_contents(const SampleAxes& series, const GridSet& grids);
+  [[nodiscard]] Contents take_contents(std::span<const SampleAxes> series, const GridSet& grids);
 
-  const dataset::Field& source_;
-  const dataset::Timeline& samples_;
+  std::vector<Samples> samplings_;
   std::string title_;
   Attributes provenance_;
   std::vector<std::string> reserved_;
   bool are_grids_foreign_ = false;
+  std::string shed_suffix_;
   std::vector<Grid> grids_;
+  std::map<std::size_t, std::string> grids_apart_;  ///< The suffix, by the first grid that has it.
   std::deque<Entry> entries_;
 };
 

@@ -27,6 +27,9 @@ std::span<const Option<EofRequest>> eof_options() {
           .add("maps", "unit,correlation", &R::maps, "Also write eof_unit, eof_correlation or both")
           .add("effective-samples", "N", &R::effective_samples,
                "For North's rule; by default from each mode's autocorrelation")
+          .add("bootstrap", "N", &R::bootstrap, "95% intervals for the eigenvalues, from N block resamples")
+          .add("block", "N", &R::block, "The samples in each block; by default from the series' memory")
+          .add("seed", "N", &R::seed, "The seed of the resamples")
           .under("Running")
           .add("ranks", "N", &R::explain_ranks, "With --explain, plan for this many ranks")
           .add("node", "CORES,MEMORY", &R::explain_node,
@@ -46,6 +49,7 @@ std::span<const Option<ProjectRequest>> project_options() {
           .add("o,output", "FILE", &R::output, "CF NetCDF-4 (.nc), CSV (.csv) or Parquet (.parquet)")
           .add("report", "FILE.html", &R::report, "Also write a page of the saved and the new patterns")
           .under("Projecting")
+          .add("side", "", &R::side, "Which field of coupled modes the data stands for")
           .add("convert", "[VAR=]FACTOR[,OFFSET]", &R::conversions,
                "To the saved units, where those do not settle it; repeatable")
           .add("climatology", "", &R::climatology, "Whose mean, climatology and trend are removed")
@@ -64,6 +68,7 @@ std::span<const Option<ReconstructRequest>> reconstruct_options() {
           .under("Output")
           .add("o,output", "FILE", &R::output, "CF NetCDF-4")
           .add<ModeCount>("k,modes", "N|all", &R::count, "How many of the leading modes; by default all")
+          .add("side", "", &R::side, "Which field of coupled modes to rebuild")
           .add("time", "A:B", &R::time, "Only this period: 1997:1998")
           .add("anomalies", "", &R::anomalies, "Leave out the mean, climatology, band mean and trend")
           .add(stats_option<R>())

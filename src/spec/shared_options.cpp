@@ -18,6 +18,7 @@ template <> std::vector<std::string> words_for<Resample>() { return {"none", "da
 template <> std::vector<std::string> words_for<Balance>() { return {"variance", "none"}; }
 template <> std::vector<std::string> words_for<Rotation>() { return {"none", "varimax", "promax"}; }
 template <> std::vector<std::string> words_for<Climatology>() { return {"saved", "own"}; }
+template <> std::vector<std::string> words_for<Side>() { return {"auto", "left", "right"}; }
 template <> std::vector<std::string> words_for<Weights>() { return {"auto", "none", "coslat", "area", "volume", "FILE:VAR"}; }
 template <> std::vector<std::string> words_for<Solver>() { return {"auto", "arpack", "block", "gram", "randomized"}; }
 template <> std::vector<std::string> words_for<SynthFormat>() { return {"auto", "netcdf4", "classic", "hdf5"}; }

@@ -16,8 +16,9 @@ struct SamplePairs {
   [[nodiscard]] Index size() const { return std::ssize(left); }
 };
 
-/// Each sample t with t + lag, where both are in one of the `pieces`: the runs of evenly spaced samples, which
-/// cover all samples in order. The lag may be 0 or negative. Throws an input error if under 3 pairs are left.
+/// Each sample t with t + lag, where both are in one of the `pieces`: the runs of evenly spaced samples,
+/// which cover all samples in order. The lag may be 0 or negative. Throws an input error if under 3 pairs are
+/// left.
 [[nodiscard]] SamplePairs lagged_pairs(std::span<const Range> pieces, Index lag);
 
 }  // namespace eofkit::methods

@@ -63,12 +63,12 @@ const MapAxes& GridSet::add(const dataset::Field& field, const std::string& name
   const bool shares =
       std::ranges::all_of(with_own_names_,
                           [&](const dataset::Field* other) { return agree(field, *other); }) &&
-      with_own_names_.size() == grids_.size();
+      first_shared_ + with_own_names_.size() == grids_.size();
   std::vector<std::string> taken = taken_;
   if (!shares) taken.insert(taken.end(), names_.begin(), names_.end());
   MapAxes& grid =
       grids_.emplace_back(field, shares ? naming_ : naming_.avoiding(names_, "_" + name), std::move(taken));
-  for (std::size_t i = 0; i + 1 < grids_.size() && shares; ++i) grid.share_with(grids_[i]);
+  for (std::size_t i = first_shared_; i + 1 < grids_.size() && shares; ++i) grid.share_with(grids_[i]);
   if (shares) with_own_names_.push_back(&field);
 
   std::vector<Variable> variables = grid.coordinates();
@@ -77,6 +77,13 @@ const MapAxes& GridSet::add(const dataset::Field& field, const std::string& name
   for (const Variable& variable : variables)
     names_.insert(names_.end(), variable.dimensions.begin(), variable.dimensions.end());
   return grid;
+}
+
+void GridSet::set_apart(const std::string& suffix) {
+  append(taken_, names_);
+  naming_ = naming_.avoiding(std::exchange(names_, {}), suffix);
+  with_own_names_.clear();
+  first_shared_ = grids_.size();
 }
 
 std::vector<Variable> GridSet::coordinates() const {

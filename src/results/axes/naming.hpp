@@ -1,27 +1,34 @@
 #pragma once
 
+#include "cf/roles.hpp"
 #include "core/schema.hpp"
 
 namespace eofkit::results {
 
+/// `cf::role_of` takes this for the name.
+inline constexpr const char* former_name_attribute = "eofkit_former_name";
+
 /// How the input's variables are called and described in an output.
 class Naming {
  public:
-  /// Names of the input's that are among `reserved` get the suffix "_input".
-  explicit Naming(std::vector<std::string> reserved) : reserved_(std::move(reserved)) {}
+  /// Names of the input's lose any `shed` suffix, and those that are among `reserved` get "_input".
+  explicit Naming(std::vector<std::string> reserved, std::string shed = {})
+      : shed_(std::move(shed)), rules_{{std::move(reserved), "_input"}} {}
 
   /// The same, but names that would then be among `taken` get a suffix too.
   [[nodiscard]] Naming avoiding(std::vector<std::string> taken, std::string suffix) const {
     Naming result = *this;
-    result.taken_ = std::move(taken);
-    result.suffix_ = std::move(suffix);
+    result.rules_.emplace_back(std::move(taken), std::move(suffix));
     return result;
   }
 
   [[nodiscard]] std::string operator()(const std::string& name) const {
     std::string own = base_name(name);
-    if (std::ranges::count(reserved_, own) > 0) own += "_input";
-    return std::ranges::count(taken_, own) > 0 ? own + suffix_ : own;
+    if (own.size() > shed_.size() && own.ends_with(shed_)) own.resize(own.size() - shed_.size());
+    for (const auto& [taken, suffix] : rules_) {
+      if (std::ranges::count(taken, own) > 0) own += suffix;
+    }
+    return own;
   }
 
   /// Attributes that name other variables are dropped, to be set again for those that are copied.
@@ -40,13 +47,17 @@ class Naming {
           "ancillary_variables", "grid_mapping", "nodes", "mesh", "actual_range", "_ChunkSizes"}) {
       target.attributes.erase(name);
     }
+    // Its name may be all that tells what it is.
+    const std::string former = source.attributes.text(former_name_attribute);
+    if (former == target.name) target.attributes.erase(former_name_attribute);
+    if (former.empty() && cf::role_of(target).role != cf::role_of(source).role)
+      target.attributes.set(former_name_attribute, base_name(source.name));
     return target;
   }
 
  private:
-  std::vector<std::string> reserved_;
-  std::vector<std::string> taken_;
-  std::string suffix_;
+  std::string shed_;
+  std::vector<std::pair<std::vector<std::string>, std::string>> rules_;  ///< Names, and the suffix for them.
 };
 
 [[nodiscard]] inline Variable labelled(Variable variable, const std::string& long_name,

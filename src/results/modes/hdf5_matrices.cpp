@@ -99,6 +99,9 @@ Contents describe(const Analysis& analysis) {
   add({.name = "V", .shape = {n, k}}, linalg::row_major(modes.right));
   add({.name = "columnIndex", .type = ValueType::int64, .shape = {n}}, column_indices(analysis));
   add({.name = "residual", .shape = {k}}, modes.spectrum.residuals);
+  if (const methods::Intervals& intervals = modes.spectrum.intervals; intervals.resamples > 0)
+    add({.name = "eigenvalueInterval", .shape = {k, 2}, .attributes = describe_intervals(intervals)},
+        intervals.row_major());
   return contents;
 }
 

@@ -50,6 +50,9 @@ struct Analysis {
   Attributes provenance;  ///< Needed on rank 0 only.
 };
 
+/// How the intervals of a bootstrap were found.
+[[nodiscard]] Attributes describe_intervals(const methods::Intervals& intervals);
+
 /// What either writer holds on a rank, besides the modes.
 [[nodiscard]] double writing_bytes(Index samples, Index modes, Index ranks);
 

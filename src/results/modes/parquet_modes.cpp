@@ -37,6 +37,14 @@ void write_spectrum_table(const io::StagedFile& folder, const Analysis& analysis
   add("separated", spectrum.separated, OutputColumn::Type::boolean);
   if (modes.is_rotated()) add("unrotated_eigenvalue", spectrum.eigenvalues);
   Attributes attributes = analysis.provenance;
+  if (spectrum.intervals.resamples > 0) {
+    add("eigenvalue_interval_lower", spectrum.intervals.lower);
+    add("eigenvalue_interval_upper", spectrum.intervals.upper);
+    for (Attribute attribute : describe_intervals(spectrum.intervals)) {
+      attribute.name.insert(0, "bootstrap_");
+      attributes.set(std::move(attribute));
+    }
+  }
   attributes.set("total_variance", ValueType::float64, {modes.total_variance()});
   const auto writer = create_table(folder, "spectrum.parquet");
   writer->write(columns);

@@ -10,11 +10,17 @@ void allow_missing(Attributes& attributes) {
   attributes.set("_FillValue", ValueType::float64, {cf::default_real_fill});
 }
 
+/// A projection has one side at most, so its names tell only the variables apart.
+std::string own_suffix(const SavedModes& saved, Index part) {
+  return saved.variables()[part].suffix.substr(saved.side_suffix().size());
+}
+
 void add_fit(const ProjectionResults& projection, std::vector<double> saved_fractions, const Dimension& mode,
              ResultFile& result) {
   const auto copy = [](std::span<const double> values) { return std::vector(values.begin(), values.end()); };
-  allow_missing(
-      result.add_series({"pc", "coefficient of the saved eof", "1", {mode}}, copy(projection.series.rows)));
+  const char* meaning = projection.saved.has_adjoints() ? "series from the saved adjoint pattern"
+                                                        : "coefficient of the saved eof";
+  allow_missing(result.add_series({"pc", meaning, "1", {mode}}, copy(projection.series.rows)));
   result.add_table({"variance", "weighted variance that the mode explains", "", {mode}},
                    copy(projection.variances));
   result.add_table({"variance_fraction", "fraction of the total variance", "1", {mode}},
@@ -36,13 +42,14 @@ void add_fit(const ProjectionResults& projection, std::vector<double> saved_frac
   add_correlation("", correlations.joint);
   const std::vector<SavedVariable>& variables = projection.saved.variables();
   for (Index i = 0; i < std::ssize(variables) && variables.size() > 1; ++i)
-    add_correlation(variables[i].suffix, correlations.by_variable.col(i));
+    add_correlation(own_suffix(projection.saved, i), correlations.by_variable.col(i));
 }
 
 /// `maps` are those of the variable, and must outlive `result`.
 void add_both_patterns(const ProjectionResults& projection, Index part, Index first_row,
                        const SavedMaps& maps, const Dimension& mode, ResultFile& result) {
   const SavedVariable& variable = projection.saved.variables()[part];
+  const std::string suffix = own_suffix(projection.saved, part);
   const OwnPatterns& own = projection.patterns;
   const std::string units = variable.attributes().text("units");
   const auto pick = [&own, first_row](Index j, std::span<const Index> positions, std::span<double> values) {
@@ -50,12 +57,9 @@ void add_both_patterns(const ProjectionResults& projection, Index part, Index fi
     for (Index& row : rows) row += first_row;
     own.values.pick(rows, j, values);
   };
-  result
-      .add_maps(part, {"eof" + variable.suffix, "regression of the projected field on pc", units, {mode}},
-                pick)
+  result.add_maps(part, {"eof" + suffix, "regression of the projected field on pc", units, {mode}}, pick)
       .set("points", ValueType::int64, {real(own.correlations.points[part])});
-  result.add_copied_maps(part,
-                         {"saved_eof" + variable.suffix, "spatial EOF of the saved modes", units, {mode}},
+  result.add_copied_maps(part, {"saved_eof" + suffix, "spatial EOF of the saved modes", units, {mode}},
                          [&maps](Index j, const Box& box) { return maps.read_map("eof", j, box); });
   result.add_grid(*variable.patterns, base_name(variable.name), own.points[part]);
 }
@@ -75,6 +79,7 @@ void write_projection(const parallel::Communicator& comm, const io::StagedFile* 
   ResultFile result(projection.series.field, projection.series.timeline,
                     "Projection of " + join(names) + " on saved modes", attributes);
   result.keep_grids_clear_of_samples();
+  result.shed_suffix_of_grids(saved.side_suffix());
   const Dimension mode = result.add_numbered({"mode", saved.modes()}, "mode number");
   std::deque<SavedMaps> maps;
   for (Index part = 0, first_row = 0; part < std::ssize(saved.variables());
@@ -83,8 +88,9 @@ void write_projection(const parallel::Communicator& comm, const io::StagedFile* 
     add_both_patterns(projection, part, first_row, maps.back(), mode, result);
   }
   // Modes can be projected on without their spectrum.
-  const std::vector<double> saved_fractions = saved.schema().find("variance_fraction") != nullptr
-                                                  ? saved.values(comm, "variance_fraction", saved.modes())
+  const std::string fractions = "variance_fraction" + saved.side_suffix();
+  const std::vector<double> saved_fractions = saved.schema().find(fractions) != nullptr
+                                                  ? saved.values(comm, fractions, saved.modes())
                                                   : std::vector<double>(saved.modes(), NAN);
   comm.from_root([&] { add_fit(projection, saved_fractions, mode, result); });
   std::move(result).write(comm, file, journal);

@@ -12,6 +12,7 @@ struct OwnPatterns {
   linalg::TallMatrix values;               ///< A row for each of this rank's points.
   std::vector<std::vector<Index>> points;  ///< Of each variable, on its saved grid.
   methods::PatternCorrelations correlations;
+  std::vector<double> variances;  ///< Their weighted sums of squares: what each series alone explains.
 };
 
 struct ProjectionResults {

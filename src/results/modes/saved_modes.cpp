@@ -2,7 +2,7 @@
 
 #include "core/text.hpp"
 #include "dataset/views/values.hpp"
-#include "results/modes/mode_maps.hpp"
+#include "results/modes/prepared_terms.hpp"
 
 namespace eofkit::results {
 namespace {
@@ -13,8 +13,26 @@ std::vector<std::string> names_in(const Schema& schema) {
   return split(schema.attributes.text(holds_projection(schema) ? "modes_variable" : "variable"), "\n");
 }
 
-std::string suffix_for(const Schema& schema, const std::string& name) {
-  return names_in(schema).size() > 1 ? "_" + base_name(name) : "";
+void check_side(const Schema& schema, Side side) {
+  const bool is_coupled = schema.attributes.has(coupled_version_attribute);
+  if (is_coupled && side == Side::automatic)
+    throw input_error(
+        "it holds coupled modes. Choose their field with <side left> ({}) or <side right> ({}).",
+        join(split(schema.attributes.text("variable_left"), "\n")),
+        join(split(schema.attributes.text("variable_right"), "\n")));
+  if (!is_coupled && side != Side::automatic)
+    throw input_error("<side> is for the coupled modes of `eofkit mca` or `eofkit cca`, and this has none.");
+}
+
+/// Gives the attributes of one side their plain names.
+void take_side(const std::string& suffix, Attributes& attributes) {
+  for (Attribute attribute : Attributes(attributes)) {
+    if (attribute.name.ends_with("_left") || attribute.name.ends_with("_right"))
+      attributes.erase(attribute.name);
+    if (!attribute.name.ends_with(suffix)) continue;
+    attribute.name.resize(attribute.name.size() - suffix.size());
+    attributes.set(std::move(attribute));
+  }
 }
 
 void check_origin(const Schema& schema, SavedModes::Takes takes) {
@@ -23,14 +41,17 @@ void check_origin(const Schema& schema, SavedModes::Takes takes) {
     throw input_error(
         "this is a projection, and not a file of modes. Name one that `eofkit eof` wrote, such as {}.",
         schema.attributes.text("modes"));
-  const std::vector<double> version =
-      schema.attributes.numbers(is_projection ? "eofkit_projection_version" : "eofkit_format_version");
+  const auto [attribute, latest] = is_projection
+                                       ? std::pair("eofkit_projection_version", projection_format_version)
+                                   : schema.attributes.has(coupled_version_attribute)
+                                       ? std::pair(coupled_version_attribute, coupled_format_version)
+                                       : std::pair("eofkit_format_version", modes_format_version);
+  const std::vector<double> version = schema.attributes.numbers(attribute);
   if (is_projection && version.empty())
     throw input_error("this projection holds no patterns. Run `eofkit project` again.");
   if (version.size() != 1 || names_in(schema).empty())
     throw input_error(
         "this is not a file of modes. Name one that `eofkit eof` wrote, before any other input.");
-  const int latest = is_projection ? projection_format_version : modes_format_version;
   if (version[0] > latest)
     throw input_error("it has format version {:g}, and this eofkit reads up to {}. Use a newer eofkit.",
                       version[0], latest);
@@ -75,23 +96,40 @@ Error incomplete(const std::string& name) {
                      name);
 }
 
-SavedModes::SavedModes(const parallel::Communicator& comm, std::string path, Takes takes)
-    : path_(std::move(path)) {
+SavedModes::SavedModes(const parallel::Communicator& comm, std::string path, Takes takes, Side side)
+    : path_(std::move(path)), side_(side) {
   comm.from_root([&] { about(path_, [&] { read_header(takes); }); });
   comm.broadcast(schema_);
   comm.broadcast(terms_);
-  const auto open_maps = [&](const std::string& name) {
-    dataset::Field maps = open_quietly(comm, path_, {.variables = {name}, .time_dimension = "mode"});
-    maps.halos = {};  // Of the copies of a cell, the one that counts is that with a weight.
-    return std::make_shared<const dataset::Field>(std::move(maps));
-  };
   for (const std::string& name : names_in(schema_)) {
-    const std::string suffix = suffix_for(schema_, name);
+    const std::string suffix = suffix_for(name);
     SavedVariable& variable = variables_.emplace_back(SavedVariable{
         name, suffix, schema_.find((is_projection() ? "eof" : "mean") + suffix)->attributes.text("units")});
-    variable.patterns = open_maps("eof" + suffix);
-    if (is_projection()) variable.compared = open_maps("saved_eof" + suffix);
+    variable.patterns = open_maps(comm, "eof" + suffix);
+    if (is_projection()) variable.compared = open_maps(comm, "saved_eof" + suffix);
   }
+}
+
+bool SavedModes::holds_coupled_modes(const parallel::Communicator& comm, const std::string& path) {
+  return comm.from_root([&] {
+    return about(path,
+                 [&] { return dataset::View(path).schema().attributes.has(coupled_version_attribute); });
+  });
+}
+
+std::string SavedModes::side_suffix() const {
+  return side_ == Side::left ? "_left" : side_ == Side::right ? "_right" : "";
+}
+
+std::string SavedModes::suffix_for(const std::string& name) const {
+  return side_suffix() + (names_in(schema_).size() > 1 ? "_" + base_name(name) : "");
+}
+
+std::shared_ptr<const dataset::Field> SavedModes::open_maps(const parallel::Communicator& comm,
+                                                            const std::string& name) const {
+  dataset::Field maps = open_quietly(comm, path_, {.variables = {name}, .time_dimension = "mode"});
+  maps.halos = {};  // Of the copies of a cell, the one that counts is that with a weight.
+  return std::make_shared<const dataset::Field>(std::move(maps));
 }
 
 bool SavedModes::is_projection() const { return holds_projection(schema_); }
@@ -99,23 +137,26 @@ bool SavedModes::is_projection() const { return holds_projection(schema_); }
 void SavedModes::read_header(Takes takes) {
   const dataset::View view(path_);
   schema_ = view.schema();
+  check_side(schema_, side_);
+  if (is_coupled()) take_side(side_suffix(), schema_.attributes);
   check_origin(schema_, takes);
   check_numbering(view);
-  const Variable* pc = schema_.find("pc");
+  const Variable* pc = schema_.find(series_name());
   if (pc == nullptr || pc->rank() < 2 || pc->rank() > 3 || pc->dimensions.back() != "mode" ||
       volume(pc->shape) == 0)
-    throw incomplete("pc");
+    throw incomplete(series_name());
 
   const std::string anomaly = schema_.attributes.text("anomaly");
   if (anomaly == "monthly") terms_.cycle.kind = cf::AnnualCycle::Kind::monthly;
   if (anomaly == "daily") terms_.cycle.kind = cf::AnnualCycle::Kind::daily;
-  if (const Variable* times = schema_.coordinate("time_of_day"); times != nullptr && anomaly == "daily")
+  if (const Variable* times = schema_.coordinate("time_of_day" + side_suffix());
+      times != nullptr && anomaly == "daily")
     terms_.cycle.times_of_day = view.values(*times);
   terms_.has_trend = schema_.attributes.text("detrend") == "true";
   terms_.has_scale = schema_.attributes.text("standardize") == "true";
 
   for (const std::string& name : names_in(schema_)) {
-    const std::string suffix = suffix_for(schema_, name);
+    const std::string suffix = suffix_for(name);
     if (is_projection()) {
       check_both_patterns(schema_, suffix, modes());
       continue;
@@ -131,7 +172,11 @@ void SavedModes::read_header(Takes takes) {
     };
     require_maps("eof", {{"mode", modes()}});
     require_maps("weight", {});
-    if (terms_.cycle.terms() > 0) require_maps("climatology", cycle_dimensions(terms_.cycle));
+    if (has_adjoints()) {
+      require_maps("adjoint", {{"mode", modes()}});
+      require_maps("pair_mean", {});
+    }
+    if (terms_.cycle.terms() > 0) require_maps("climatology", cycle_dimensions(terms_.cycle, side_suffix()));
     if (terms_.has_scale) require_maps("scale", {});
     if (!terms_.has_trend) continue;
     const std::vector<double> origin = require_maps("trend", {})->attributes.numbers("origin");
@@ -152,10 +197,10 @@ std::vector<double> SavedModes::values(const parallel::Communicator& comm, const
 }
 
 dataset::Field SavedModes::open_series(const parallel::Communicator& comm, const spec::Dates& period) const {
-  const Variable& pc = *schema_.find("pc");
+  const Variable& pc = *schema_.find(series_name());
   return open_quietly(
       comm, path_,
-      {.variables = {"pc"},
+      {.variables = {pc.name},
        .time_dimension = pc.dimensions[0],
        .sample_dimensions = pc.rank() == 3 ? std::vector{pc.dimensions[1]} : std::vector<std::string>(),
        .time = period});
@@ -165,7 +210,8 @@ SavedMaps::SavedMaps(const SavedModes& saved, const SavedVariable& variable)
     : path_(saved.path()), terms_(saved.terms()), grid_(variable.patterns->grid.shape()) {
   about(path_, [&] {
     const dataset::View view(path_);
-    for (const std::string name : {"eof", "mean", "weight", "climatology", "trend", "scale"}) {
+    for (const std::string name : {"eof", "heterogeneous", "adjoint", "mean", "pair_mean", "weight",
+                                   "climatology", "trend", "scale"}) {
       if (const Variable* stack = view.schema().find(name + variable.suffix))
         arrays_[name] = {*stack, view.open(stack->name)};
     }

@@ -1,12 +1,17 @@
-// Reading back a NetCDF file of modes, or of a projection on some.
+// Reading back a NetCDF file of modes, of one side of coupled modes, or of a projection on some.
 #pragma once
 
+#include "eofkit/modes.hpp"
 #include "results/modes/modes_file.hpp"
 
 namespace eofkit::results {
 
 /// Stored as `eofkit_projection_version`, in an output of `project`.
 inline constexpr int projection_format_version = 1;
+
+/// Coupled modes have this in place of `eofkit_format_version`, so that no reader takes them for plain ones.
+inline constexpr const char* coupled_version_attribute = "eofkit_coupled_version";
+inline constexpr int coupled_format_version = 1;
 
 /// The input error for a variable that a modes file should have, and lacks or has in another shape.
 [[nodiscard]] Error incomplete(const std::string& name);
@@ -28,15 +33,28 @@ class SavedModes {
  public:
   enum class Takes : std::uint8_t { modes, also_projections };
 
-  /// Collective. Throws an input error unless this is a whole file of such a kind, in a known format.
-  SavedModes(const parallel::Communicator& comm, std::string path, Takes takes = Takes::modes);
+  /// Collective. Throws an input error unless this is a whole file of such a kind, in a known format. Coupled
+  /// modes need a `side`, whose attributes then have their plain names, and other files must have none.
+  SavedModes(const parallel::Communicator& comm, std::string path, Takes takes = Takes::modes,
+             Side side = Side::automatic);
+
+  /// Collective.
+  [[nodiscard]] static bool holds_coupled_modes(const parallel::Communicator& comm, const std::string& path);
+
+  [[nodiscard]] bool is_coupled() const { return side_ != Side::automatic; }
+  [[nodiscard]] Side side() const { return side_; }
+  /// "_left" or "_right", or else empty.
+  [[nodiscard]] std::string side_suffix() const;
+  [[nodiscard]] std::string series_name() const { return "pc" + side_suffix(); }
+  /// Then a series is Σ weight × adjoint × (prepared value − pair_mean), and no fit of the patterns.
+  [[nodiscard]] bool has_adjoints() const { return is_coupled(); }
 
   /// Then it has series and patterns, and none of the other maps.
   [[nodiscard]] bool is_projection() const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Schema& schema() const { return schema_; }
-  [[nodiscard]] Index modes() const { return schema_.find("pc")->shape.back(); }
+  [[nodiscard]] Index modes() const { return schema_.find(series_name())->shape.back(); }
   [[nodiscard]] const std::vector<SavedVariable>& variables() const { return variables_; }
   [[nodiscard]] const TermLayout& terms() const { return terms_; }
 
@@ -47,10 +65,16 @@ class SavedModes {
   [[nodiscard]] dataset::Field open_series(const parallel::Communicator& comm,
                                            const spec::Dates& period) const;
 
+  /// Collective. A variable with a map for each mode, as a field with the modes for samples.
+  [[nodiscard]] std::shared_ptr<const dataset::Field> open_maps(const parallel::Communicator& comm,
+                                                                const std::string& name) const;
+
  private:
   void read_header(Takes takes);
+  [[nodiscard]] std::string suffix_for(const std::string& name) const;
 
   std::string path_;
+  Side side_;
   Schema schema_;
   TermLayout terms_;
   std::vector<SavedVariable> variables_;
