@@ -1,4 +1,4 @@
-// The one use of Eigen, kept apart because its headers are slow to compile.
+// Eigen's SVD, kept apart because its headers are slow to compile.
 
 #include <Eigen/SVD>
 

@@ -22,10 +22,11 @@ struct SavedRun {
 }  // namespace
 
 Dispatcher::Dispatcher(matrix::LinearOperator& op, double squared_norm, const SvdOptions& options,
-                       Index spare_bytes, parallel::Progress& progress)
+                       Index spare_bytes, parallel::Progress& progress, std::string label)
     : op_(op),
       options_(options),
       progress_(progress),
+      label_(std::move(label)),
       job_{.rows = op.rows(),
            .columns = op.columns(),
            .value_size = op.value_size(),
@@ -35,17 +36,17 @@ Dispatcher::Dispatcher(matrix::LinearOperator& op, double squared_norm, const Sv
            .streamed_bytes = op.streamed_bytes(),
            .has_float32_passes = op.has_float32_passes(),
            .keeps_progress = progress.is_on()},
-      last_pass_((options.max_passes > 0 ? options.max_passes : default_max_passes) - 1) {
+      last_pass_(most_passes(options) - 1) {
   rate_processor(job_);
   op.comm().broadcast(job_);  // Processors may differ, and choices must not.
   // Only the order of the sum depends on the ranks.
-  if (std::abs(progress.recall<double>("norm").value_or(squared_norm) / squared_norm - 1) > 1e-11)
+  if (std::abs(progress.recall<double>(label_ + "norm").value_or(squared_norm) / squared_norm - 1) > 1e-11)
     forget_runs_from(0);
-  progress.keep("norm", squared_norm);
+  progress.keep(label_ + "norm", squared_norm);
 }
 
 void Dispatcher::forget_runs_from(Index first) {
-  while (progress_.forget(fmt::format("solve {}", first))) ++first;
+  while (progress_.forget(fmt::format("{}solve {}", label_, first))) ++first;
 }
 
 Job Dispatcher::job(Index locked, Index count) const {
@@ -88,7 +89,7 @@ Problem Dispatcher::problem(const linalg::Dense& locked, double scale, Index cou
 }
 
 Outcome Dispatcher::run(Problem problem) {
-  const std::string name = fmt::format("solve {}", runs_++);
+  const std::string name = fmt::format("{}solve {}", label_, runs_++);
   SavedRun run = progress_.recall<SavedRun>(name).value_or(SavedRun());
   if (run.locked != problem.locked.cols || run.count != problem.count ||
       (run.outcome.converged() && run.tolerance > problem.tolerance)) {
@@ -153,16 +154,18 @@ void Dispatcher::require_passes(Index passes, double residual) const {
   if (op_.passes() + passes > last_pass_) give_up(residual);
 }
 
-void Dispatcher::give_up(double residual) const {
+void Dispatcher::give_up(double residual) const { throw out_of_passes(options_, residual); }
+
+parallel::SharedError out_of_passes(const SvdOptions& options, double residual) {
   const std::string progress =
       std::isinf(residual) ? "it had no estimate of the residuals yet"
       : residual == 0      ? "it was still checking for repeated eigenvalues"
                            : fmt::format("the largest residual was about {:.1e} and the tolerance is {:g}",
-                                         residual, options_.tolerance);
-  throw parallel::SharedError(
+                                         residual, options.tolerance);
+  return parallel::SharedError(
       {ErrorKind::convergence,
-       phrase("the solver did not converge with <max-passes {}>: {}. Raise that or <tol>.", last_pass_ + 1,
-              progress)});
+       phrase("the solver did not converge with <max-passes {}>: {}. Raise that or <tol>.",
+              most_passes(options), progress)});
 }
 
 }  // namespace eofkit::solve

@@ -7,14 +7,21 @@ namespace eofkit::solve {
 
 inline constexpr Index default_max_passes = 100'000;
 
+[[nodiscard]] constexpr Index most_passes(const SvdOptions& options) {
+  return options.max_passes > 0 ? options.max_passes : default_max_passes;
+}
+
+/// The convergence error for a solve that has come to this residual: see `require_passes`.
+[[nodiscard]] parallel::SharedError out_of_passes(const SvdOptions& options, double residual);
+
 /// Runs the methods on behalf of the driver: picks one for each problem, seeds it, and keeps to the limit on
 /// passes. It keeps each outcome for a restart, in which the driver poses the same problems again.
 class Dispatcher {
  public:
   /// Collective. `spare_bytes` is this rank's free memory besides the matrix. Saved work is dropped if it was
-  /// for a matrix of another norm.
+  /// for a matrix of another norm. Its names start with `label`.
   Dispatcher(matrix::LinearOperator& op, double squared_norm, const SvdOptions& options, Index spare_bytes,
-             parallel::Progress& progress);
+             parallel::Progress& progress, std::string label);
 
   [[nodiscard]] Solver choice(Index locked, Index count) const;
   /// The method that solved the first problem.
@@ -46,6 +53,7 @@ class Dispatcher {
   matrix::LinearOperator& op_;
   SvdOptions options_;
   parallel::Progress& progress_;
+  std::string label_;
   Index runs_ = 0;
 
   Job job_;

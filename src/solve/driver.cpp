@@ -46,7 +46,7 @@ class Driver {
         scratch_(facts.scratch),
         knows_enough_(facts.knows_enough),
         rank_(std::min(op.rows(), op.columns() - (facts.centred ? 1 : 0))),
-        dispatcher_(op, facts.squared_norm, options, facts.spare_bytes, progress),
+        dispatcher_(op, facts.squared_norm, options, facts.spare_bytes, progress, facts.label),
         squared_norm_(facts.squared_norm),
         most_(std::min(most_modes(options), rank_)),
         goal_(options.variance > 0 && options.variance < 1 ? options.variance * facts.squared_norm
@@ -77,11 +77,7 @@ class Driver {
       }
       dispatcher_.stop_rounding();
     }
-    throw parallel::SharedError(
-        {ErrorKind::convergence,
-         phrase(
-             "rounding errors keep the largest residual at {:.1e}, above the tolerance of {:g}. Raise <tol>.",
-             worst, options_.tolerance)});
+    throw held_by_rounding(options_, worst);
   }
 
  private:
@@ -284,6 +280,13 @@ void check_options(const SvdOptions& options) {
     throw input_error("<tol> must be above 0 and below 1, not {:g}.", options.tolerance);
   if (options.max_passes < 0)
     throw input_error("<max-passes> cannot be negative, as {} is.", options.max_passes);
+}
+
+parallel::SharedError held_by_rounding(const SvdOptions& options, double residual) {
+  return parallel::SharedError(
+      {ErrorKind::convergence,
+       phrase("rounding errors keep the largest residual at {:.1e}, above the tolerance of {:g}. Raise <tol>.",
+              residual, options.tolerance)});
 }
 
 Solution decompose(matrix::LinearOperator& op, const Facts& facts, const SvdOptions& options,

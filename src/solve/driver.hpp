@@ -19,6 +19,9 @@ inline constexpr Index default_modes = 10;
 /// How many the search starts with. With a goal for the variance, more may follow.
 [[nodiscard]] Index first_modes(const SvdOptions& options);
 
+/// The convergence error for a computed residual that further passes do not lower.
+[[nodiscard]] parallel::SharedError held_by_rounding(const SvdOptions& options, double residual);
+
 /// What the caller knows about A.
 struct Facts {
   double squared_norm = 0;  ///< ‖A‖², positive.
@@ -30,6 +33,7 @@ struct Facts {
   /// If set, says whether this much knowledge of the next mode will do. Its value is a squared singular
   /// value.
   std::function<bool(const Factors&, const NextPair&)> knows_enough;
+  std::string label;  ///< Tells its saved work from that of other matrices in the same run.
 };
 
 /// Sums of squares outside this range would lose digits to underflow, or overflow, in the products.

@@ -19,7 +19,7 @@ MAY_USE = {
     "linalg": {"parallel"},
     "matrix": NUMERICS,
     "solve": NUMERICS | {"matrix"},
-    "methods": NUMERICS | {"matrix"},
+    "methods": NUMERICS | {"matrix", "solve"},
     "results": FILES | NUMERICS | {"transform", "methods"},
     "runtime": FILES | NUMERICS | {"load", "results"},
 }
