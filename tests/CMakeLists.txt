@@ -22,7 +22,10 @@ add_executable(eofkit_tests
   runtime/memory_plan_test.cpp
   linalg/kernels_test.cpp
   linalg/sliding_sums_test.cpp
+  linalg/fourier_test.cpp
+  matrix/mapped_operator_test.cpp
   matrix/split_rows_test.cpp
+  methods/coupled_test.cpp
   solve/methods_test.cpp
   solve/svd_test.cpp
   commands/eof_test.cpp

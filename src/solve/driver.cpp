@@ -285,8 +285,9 @@ void check_options(const SvdOptions& options) {
 parallel::SharedError held_by_rounding(const SvdOptions& options, double residual) {
   return parallel::SharedError(
       {ErrorKind::convergence,
-       phrase("rounding errors keep the largest residual at {:.1e}, above the tolerance of {:g}. Raise <tol>.",
-              residual, options.tolerance)});
+       phrase(
+           "rounding errors keep the largest residual at {:.1e}, above the tolerance of {:g}. Raise <tol>.",
+           residual, options.tolerance)});
 }
 
 Solution decompose(matrix::LinearOperator& op, const Facts& facts, const SvdOptions& options,

@@ -1,5 +1,5 @@
-// Canonical correlation analysis on each field's leading PCs (Barnett and Preisendorfer 1987). With A ≈ U S Vᵀ
-// on each side, it is the SVD of VaᵀVb, and redundancy analysis that of VaᵀVb Sb / √(n − 1).
+// Canonical correlation analysis on each field's leading PCs (Barnett and Preisendorfer 1987). With A ≈ U S
+// Vᵀ on each side, it is the SVD of VaᵀVb, and redundancy analysis that of VaᵀVb Sb / √(n − 1).
 
 #include <cmath>
 
@@ -71,7 +71,8 @@ void check_cca(const CcaOptions& options, const SamplePairs& pairs) {
   }
   if (options.whitens_right && p + q >= pairs.size()) {
     throw input_error(
-        "<pcs {},{}> would give a canonical correlation of 1 for any two fields of {}. The two counts must add "
+        "<pcs {},{}> would give a canonical correlation of 1 for any two fields of {}. The two counts must "
+        "add "
         "up to less than that, and to far less for modes that mean something.",
         p, q, counted(pairs.size(), "sample"));
   }
@@ -85,7 +86,8 @@ CoupledSolution cca(const CoupledProblem& problem, const CcaOptions& options, pa
   const PairedField right(problem.right, problem.pairs.right, "right");
   require_pcs(left, options.left_pcs, left.op().rows(), "at most");
   require_pcs(right, options.right_pcs, right.op().rows(), "at most");
-  const solve::Solution left_eofs = left.leading_eofs(problem, options.svd, options.left_pcs, progress, journal);
+  const solve::Solution left_eofs =
+      left.leading_eofs(problem, options.svd, options.left_pcs, progress, journal);
   const solve::Factors& left_pcs = left_eofs.factors;
   require_pcs(left, options.left_pcs, left_pcs.size(), "only");
   const solve::Factors right_pcs =
@@ -106,8 +108,8 @@ CoupledSolution cca(const CoupledProblem& problem, const CcaOptions& options, pa
     return std::min(most, solve::cross::count_covering(found.values, goal * modes.squared_covariance));
   }));
   modes.singular_values = found.values;
-  modes.residuals.assign(found.size(),
-                         std::max(std::ranges::max(left_pcs.residuals), std::ranges::max(right_pcs.residuals)));
+  modes.residuals.assign(
+      found.size(), std::max(std::ranges::max(left_pcs.residuals), std::ranges::max(right_pcs.residuals)));
   modes.pairs = problem.pairs;
 
   const Dense left_series = linalg::times(left_pcs.right, found.left);

@@ -17,8 +17,8 @@ using linalg::ConstView;
 using linalg::Dense;
 
 Index planned_modes(const CoupledShape& shape, const McaOptions& options) {
-  return std::max<Index>(
-      1, std::min({solve::first_modes(options.svd), shape.left_points, shape.right_points, shape.samples - 1}));
+  return std::max<Index>(1, std::min({solve::first_modes(options.svd), shape.left_points, shape.right_points,
+                                      shape.samples - 1}));
 }
 
 /// Collective. On rank 0, the factor of a field that the surrogate test takes: of so many `eofs`, or whole.
@@ -32,14 +32,16 @@ Dense factor_in_test(const CoupledProblem& problem, const PairedField& field, cr
       if (eofs == 0 || whole.cols() <= eofs) {
         result = whole;
       } else {
-        result = linalg::times(whole, linalg::leading_eigenpairs(linalg::inner_products(whole, whole), eofs).vectors);
+        result = linalg::times(
+            whole, linalg::leading_eigenpairs(linalg::inner_products(whole, whole), eofs).vectors);
       }
     });
     side.forget_factor();
     return result;
   }
   Journal silent;
-  solve::Factors factors = field.leading_eofs(problem, {.tolerance = tolerance}, eofs, progress, silent).factors;
+  solve::Factors factors =
+      field.leading_eofs(problem, {.tolerance = tolerance}, eofs, progress, silent).factors;
   for (Index j = 0; j < factors.size(); ++j)
     linalg::scale(factors.right.col(j), factors.singular_values[j] / std::sqrt(field.squared_norm()));
   return std::move(factors.right);
@@ -91,11 +93,12 @@ void note_approximations(const CoupledModes& modes, Journal& journal) {
   }
   const SurrogateTest& test = modes.test;
   if (test.left_eofs == 0 && test.right_eofs == 0) return;
-  journal.notice("The p-values compare the observed and the surrogate covariance within the {} leading EOFs of {}.",
-                 std::max(test.left_eofs, test.right_eofs),
-                 test.left_eofs == 0    ? "the right field"
-                 : test.right_eofs == 0 ? "the left field"
-                                        : "each field");
+  journal.notice(
+      "The p-values compare the observed and the surrogate covariance within the {} leading EOFs of {}.",
+      std::max(test.left_eofs, test.right_eofs),
+      test.left_eofs == 0    ? "the right field"
+      : test.right_eofs == 0 ? "the left field"
+                             : "each field");
 }
 
 }  // namespace
@@ -109,7 +112,8 @@ void check_mca(const McaOptions& options, const SamplePairs& pairs) {
   if (options.surrogates > 0 && pairs.pieces.size() > 1) {
     throw input_error(
         "<surrogates> needs evenly spaced samples, and holes, seasons or members break these into {} pieces. "
-        "Phases drawn for each piece would lose the memory between them, and make the p-values too small. Take "
+        "Phases drawn for each piece would lose the memory between them, and make the p-values too small. "
+        "Take "
         "one unbroken run, or one mean for each <season>.",
         pairs.pieces.size());
   }
@@ -130,7 +134,8 @@ CoupledSolution mca(const CoupledProblem& problem, const McaOptions& options, pa
         input_error("the covariances, of about {:.0e}, are too large or too small to square.", unit));
   }
 
-  cross::Driver driver(left_side, right_side, problem.left.labels, options.svd, problem.spare_bytes, progress);
+  cross::Driver driver(left_side, right_side, problem.left.labels, options.svd, problem.spare_bytes,
+                       progress);
   cross::Covariance found = driver.solve();
   const Index k = found.modes.size();
   if (k == 0) throw no_covariance();
@@ -144,7 +149,8 @@ CoupledSolution mca(const CoupledProblem& problem, const McaOptions& options, pa
     test.right_eofs = eofs_in_test(right.op().rows(), n, k);
     const double tolerance = options.svd.tolerance;
     const Dense left_factor = factor_in_test(problem, left, left_side, test.left_eofs, tolerance, progress);
-    const Dense right_factor = factor_in_test(problem, right, right_side, test.right_eofs, tolerance, progress);
+    const Dense right_factor =
+        factor_in_test(problem, right, right_side, test.right_eofs, tolerance, progress);
     test.p_values =
         surrogate_p_values(comm, left.op().pool(), left_factor, right_factor, k, options, progress, journal);
   }

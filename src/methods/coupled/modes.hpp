@@ -58,7 +58,8 @@ struct CoupledModes {
   [[nodiscard]] Range homogeneous() const { return {0, size()}; }
   /// on the other field's series,
   [[nodiscard]] Range heterogeneous() const { return {size(), 2 * size()}; }
-  /// and the adjoint patterns. MCA holds none, since they are the heterogeneous ones over the correlations.
+  /// and the adjoint patterns. MCA holds none, since each is the multiple of the heterogeneous one for which
+  /// Σ w × adjoint × homogeneous = 1.
   [[nodiscard]] Range adjoint() const { return {2 * size(), left.patterns.cols()}; }
   [[nodiscard]] bool holds_adjoints() const { return adjoint().size() > 0; }
 };

@@ -150,8 +150,8 @@ void correlate_and_sign(const CoupledProblem& problem, Range deciding_columns, C
 }
 
 parallel::SharedError no_covariance() {
-  return parallel::SharedError(
-      input_error("the two fields have no covariance beyond rounding errors, so they have no coupled modes."));
+  return parallel::SharedError(input_error(
+      "the two fields have no covariance beyond rounding errors, so they have no coupled modes."));
 }
 
 void note_shortfall(const SvdOptions& options, const CoupledModes& modes, Journal& journal) {
@@ -160,8 +160,8 @@ void note_shortfall(const SvdOptions& options, const CoupledModes& modes, Journa
   if (options.variance > 0 && modes.size() == options.modes && covered < options.variance - 1e-9)
     journal.notice("<modes> stops at {:.1f}% of the squared covariance, short of <variance>.", 100 * covered);
   if (options.variance == 0 && options.modes != all_modes && modes.size() < options.modes) {
-    journal.notice("The fields have only {}, and not the {} asked for.", counted(modes.size(), "coupled mode"),
-                   options.modes);
+    journal.notice("The fields have only {}, and not the {} asked for.",
+                   counted(modes.size(), "coupled mode"), options.modes);
   }
 }
 

@@ -17,7 +17,9 @@ class PairedField {
   PairedField& operator=(const PairedField&) = delete;
 
   [[nodiscard]] matrix::LinearOperator& op() const { return mapped_.op ? *mapped_.op : field_.op; }
-  [[nodiscard]] double squared_norm() const { return mapped_.op ? mapped_.squared_norm : field_.squared_norm; }
+  [[nodiscard]] double squared_norm() const {
+    return mapped_.op ? mapped_.squared_norm : field_.squared_norm;
+  }
   [[nodiscard]] const std::string& name() const { return name_; }
 
   /// Its leading EOFs, without their patterns.

@@ -21,8 +21,8 @@ SamplePairs lagged_pairs(std::span<const Range> pieces, Index lag) {
   if (lag == 0)
     throw input_error("the fields have only {} in common, and need 3.", counted(pairs.size(), "sample"));
   throw input_error(
-      "<lag {}> leaves an overlap of {}, and 3 are needed. The longest run of evenly spaced samples has {}.", lag,
-      counted(pairs.size(), "sample"), longest);
+      "<lag {}> leaves an overlap of {}, and 3 are needed. The longest run of evenly spaced samples has {}.",
+      lag, counted(pairs.size(), "sample"), longest);
 }
 
 }  // namespace eofkit::methods

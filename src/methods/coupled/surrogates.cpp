@@ -83,8 +83,9 @@ double surrogate_bytes(const CoupledShape& shape, Index modes) {
 }
 
 std::vector<double> surrogate_p_values(const parallel::Communicator& comm, parallel::ThreadPool& pool,
-                                       ConstView left, ConstView right, Index modes, const McaOptions& options,
-                                       parallel::Progress& progress, const Journal& journal) {
+                                       ConstView left, ConstView right, Index modes,
+                                       const McaOptions& options, parallel::Progress& progress,
+                                       const Journal& journal) {
   const Dense left_harmonics = comm.from_root([&] { return harmonics_of(pool, left); });
   const Dense right_harmonics = comm.from_root([&] { return harmonics_of(pool, right); });
   // A turn leaves some values as they are, such as a travelling wave's. Rounding must not decide those ties.

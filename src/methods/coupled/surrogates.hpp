@@ -1,5 +1,6 @@
-// The significance of MCA's singular values, against surrogates of the right field in which each frequency has
-// one random phase for all points (Prichard and Theiler 1994). They keep its spectra and lose the coupling.
+// The significance of MCA's singular values, against surrogates of the right field in which each frequency
+// has one random phase for all points (Prichard and Theiler 1994). They keep its spectra and lose the
+// coupling.
 #pragma once
 
 #include "methods/coupled/analyses.hpp"
@@ -13,8 +14,8 @@ namespace eofkit::methods {
 /// What `surrogate_p_values` holds on a rank, with the making of its factors.
 [[nodiscard]] double surrogate_bytes(const CoupledShape& shape, Index modes);
 
-/// Collective. `left` and `right` are factors F of the centred fields, with F Fᵀ = AᵀA or its leading part, on
-/// rank 0. The observed values are those of the same factors. A surrogate takes 2 n l r flops and an
+/// Collective. `left` and `right` are factors F of the centred fields, with F Fᵀ = AᵀA or its leading part,
+/// on rank 0. The observed values are those of the same factors. A surrogate takes 2 n l r flops and an
 /// eigenproblem of order min(l, r), and no pass; ranks and threads share them out.
 [[nodiscard]] std::vector<double> surrogate_p_values(const parallel::Communicator& comm,
                                                      parallel::ThreadPool& pool, linalg::ConstView left,

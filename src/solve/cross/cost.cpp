@@ -18,7 +18,7 @@ double own_factor_flops(Index rows, Index columns) {
 
 Index least_capacity(Index count, Index block) { return 2 * count + 4 * block; }
 
-double basis_bytes(const Shape& shape, Index count, const BasisSize& size) {
+double basis_bytes(const Extents& shape, Index count, const BasisSize& size) {
   const double n = real(shape.columns);
   const double capacity = real(size.capacity);
   // Four bases, and half as much again in a restart. What that keeps is saved, in four forms on its way.
@@ -28,7 +28,7 @@ double basis_bytes(const Shape& shape, Index count, const BasisSize& size) {
          matrix::product_bytes(shape.columns, size.block, shape.threads);
 }
 
-double total_bytes(const Shape& shape, Index count) {
+double total_bytes(const Extents& shape, Index count) {
   const Index vectors = shape.narrow_rows <= few_rows
                             ? 4 * shape.narrow_rows
                             : 3 * (count + most_rounds * probes_in_round) + 4 * probes_in_round;
@@ -38,11 +38,11 @@ double total_bytes(const Shape& shape, Index count) {
 
 }  // namespace
 
-bool probes_wide_side(const Shape& shape) {
+bool probes_wide_side(const Extents& shape) {
   return !shape.holds_gram && 4 * shape.narrow_rows < std::min(shape.wide_rows, shape.columns);
 }
 
-Cost factoring_cost(const Shape& shape, Index count) {
+Cost factoring_cost(const Extents& shape, Index count) {
   const bool probes = probes_wide_side(shape);
   const double n = real(shape.columns);
   const double narrow = shape.holds_gram ? n : std::min(n, real(shape.narrow_rows));
@@ -59,7 +59,7 @@ Cost factoring_cost(const Shape& shape, Index count) {
                    matrix::product_bytes(shape.columns, pass_width, shape.threads)};
 }
 
-BasisSize basis_size(const Shape& shape, Index count, Index block, double spare_bytes) {
+BasisSize basis_size(const Extents& shape, Index count, Index block, double spare_bytes) {
   const Index least = least_capacity(count, block);
   BasisSize size{block, std::max(least, std::min(2 * count + 20 * block, shape.columns - 1 - block))};
   while (size.capacity - block >= least && basis_bytes(shape, count, size) > spare_bytes)
@@ -67,11 +67,12 @@ BasisSize basis_size(const Shape& shape, Index count, Index block, double spare_
   return size;
 }
 
-double step_flops(const Shape& shape, const BasisSize& size) {
-  return real(size.block * shape.columns) * real(4 * (shape.narrow_rows + shape.wide_rows) + 50 * size.capacity);
+double step_flops(const Extents& shape, const BasisSize& size) {
+  return real(size.block * shape.columns) *
+         real(4 * (shape.narrow_rows + shape.wide_rows) + 50 * size.capacity);
 }
 
-Cost iteration_cost(const Shape& shape, Index count, const BasisSize& size) {
+Cost iteration_cost(const Extents& shape, Index count, const BasisSize& size) {
   const double steps = 7 + 3 * real(count) / real(size.block) + real(probes_in_round) / real(size.block);
   return {.is_possible = size.capacity + size.block < shape.columns,
           .flops = steps * step_flops(shape, size) + 4 * eigenproblem_flops(real(size.capacity)),

@@ -6,7 +6,7 @@
 
 namespace eofkit::solve::cross {
 
-struct Shape {
+struct Extents {
   Index narrow_rows = 0;  ///< Of the side with fewer.
   Index wide_rows = 0;
   Index columns = 0;
@@ -25,8 +25,8 @@ struct Cost {
 };
 
 /// Whether the wide side is better multiplied by the narrow one's factor than factored itself.
-[[nodiscard]] bool probes_wide_side(const Shape& shape);
-[[nodiscard]] Cost factoring_cost(const Shape& shape, Index count);
+[[nodiscard]] bool probes_wide_side(const Extents& shape);
+[[nodiscard]] Cost factoring_cost(const Extents& shape, Index count);
 
 struct BasisSize {
   Index block = 8;
@@ -34,12 +34,12 @@ struct BasisSize {
 };
 
 /// The usual capacity, or as much less as `spare_bytes` calls for, down to the least that works.
-[[nodiscard]] BasisSize basis_size(const Shape& shape, Index count, Index block, double spare_bytes);
+[[nodiscard]] BasisSize basis_size(const Extents& shape, Index count, Index block, double spare_bytes);
 [[nodiscard]] constexpr Index usual_block(Index count) { return count <= 6 ? 4 : 8; }
 /// Of one pass over each side, and the work on the bases that goes with it.
-[[nodiscard]] double step_flops(const Shape& shape, const BasisSize& size);
+[[nodiscard]] double step_flops(const Extents& shape, const BasisSize& size);
 /// With the total squared covariance.
-[[nodiscard]] Cost iteration_cost(const Shape& shape, Index count, const BasisSize& size);
+[[nodiscard]] Cost iteration_cost(const Extents& shape, Index count, const BasisSize& size);
 
 /// Factors give the exact total and are indifferent to the spectrum, which is worth some time.
 [[nodiscard]] bool prefers_factoring(const Cost& factoring, const Cost& iteration);

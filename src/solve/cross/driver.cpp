@@ -31,7 +31,7 @@ bool may_miss_copies(const std::vector<double>& values, Index block, Index count
 
 }  // namespace
 
-std::pair<double, double> least_and_useful_bytes(const Shape& shape, Solver wanted, Index count) {
+std::pair<double, double> least_and_useful_bytes(const Extents& shape, Solver wanted, Index count) {
   const auto iteration_within = [&](double bytes) {
     return iteration_cost(shape, count, basis_size(shape, count, usual_block(count), bytes));
   };

@@ -14,7 +14,8 @@ struct Covariance {
 };
 
 /// The memory that the solver `wanted` takes for so many modes: at least, and where there is no lack of it.
-[[nodiscard]] std::pair<double, double> least_and_useful_bytes(const Shape& shape, Solver wanted, Index count);
+[[nodiscard]] std::pair<double, double> least_and_useful_bytes(const Extents& shape, Solver wanted,
+                                                               Index count);
 
 /// Chooses a route by cost and memory, and sees to repeated values, a goal for the squared covariance, the
 /// limit on passes and saved work. Every member is collective.
@@ -44,7 +45,7 @@ class Driver {
   std::span<const Index> labels_;
   SvdOptions options_;
   parallel::Progress& progress_;
-  Shape shape_;
+  Extents shape_;
   double spare_bytes_;
   Index most_;   ///< Modes.
   double goal_;  ///< The share of the total to cover, or 1.

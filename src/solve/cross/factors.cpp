@@ -36,8 +36,8 @@ std::pair<Triplets, Total> modes_of_factors(parallel::ThreadPool& pool, ConstVie
   modes.left = linalg::times(left, modes.left);
   modes.right = linalg::times(right, modes.right);
   Index found = 0;
-  while (found < modes.size() &&
-         exists(modes.values[found], linalg::norm(modes.left.col(found)), linalg::norm(modes.right.col(found))))
+  while (found < modes.size() && exists(modes.values[found], linalg::norm(modes.left.col(found)),
+                                        linalg::norm(modes.right.col(found))))
     ++found;
   modes.truncate(found);
   return {std::move(modes), {total, 0}};
@@ -51,7 +51,7 @@ Index count_covering(std::span<const double> values, double goal) {
   return count + 1;
 }
 
-std::pair<Triplets, Total> solve_by_factors(Side& left, Side& right, const Shape& shape, Index count,
+std::pair<Triplets, Total> solve_by_factors(Side& left, Side& right, const Extents& shape, Index count,
                                             double goal) {
   const parallel::Communicator& comm = left.op().comm();
   const bool is_left_narrow = left.op().rows() <= right.op().rows();

@@ -61,9 +61,9 @@ class Bidiagonalisation {
   /// From some right series, or else from random ones.
   void start(ConstView series) {
     const Range own = left_.own_rows();
-    left_.extend(
-        series.cols > 0 ? Dense(series.row_block(own)) : linalg::random_matrix(own.size(), block_, 1, own.begin),
-        linalg::Precision::float64);
+    left_.extend(series.cols > 0 ? Dense(series.row_block(own))
+                                 : linalg::random_matrix(own.size(), block_, 1, own.begin),
+                 linalg::Precision::float64);
     next_ = Dense(left_.last_images(block_));
   }
 
@@ -92,8 +92,9 @@ class Bidiagonalisation {
       found.left = linalg::times(left_whitening, found.left);
       found.right = linalg::times(right_whitening, found.right);
       // What the last right images hold beyond the left space, as AᵀA measures it.
-      linalg::gemm(-1, left_whitening, Op::plain, linalg::inner_products(left_series, right_gram.columns(last)),
-                   Op::plain, 1, beyond.view().row_block(known));
+      linalg::gemm(-1, left_whitening, Op::plain,
+                   linalg::inner_products(left_series, right_gram.columns(last)), Op::plain, 1,
+                   beyond.view().row_block(known));
       return found;
     });
     comm_.broadcast(beyond);
@@ -107,8 +108,8 @@ class Bidiagonalisation {
     return result;
   }
 
-  /// It keeps the modes' series. Their coordinates' vectors P y and Q z would serve too, but gather whatever a
-  /// Gram matrix cannot see, without bound.
+  /// It keeps the modes' series. Their coordinates' vectors P y and Q z would serve too, but gather whatever
+  /// a Gram matrix cannot see, without bound.
   [[nodiscard]] Restart restart_from(const Approximation& kept) const {
     return {count_, left_.restricted_to(kept.modes.right), right_.restricted_to(kept.modes.left),
             kept.remainder};
@@ -179,7 +180,8 @@ Iterated iterate(Side& left, Side& right, const Iteration& iteration, parallel::
     spaces.start(iteration.start);
   }
 
-  const double core_flops = 4 * real(block * left.op().columns()) * real(left.op().rows() + right.op().rows()) /
+  const double core_flops = 4 * real(block * left.op().columns()) *
+                            real(left.op().rows() + right.op().rows()) /
                             real(comm.sum<Index>(left.op().pool().size()));
   Iterated result;
   Index unchecked = 0;
@@ -210,7 +212,8 @@ Iterated iterate(Side& left, Side& right, const Iteration& iteration, parallel::
       result.modes = std::move(found.modes);
       return result;
     }
-    if (spaces.is_full() && !is_last) spaces.assign(spaces.restart_from(found), {0, spaces.own_rows().size()});
+    if (spaces.is_full() && !is_last)
+      spaces.assign(spaces.restart_from(found), {0, spaces.own_rows().size()});
   }
   if (progress.is_on() && iteration.most_steps > 0) keep();
   progress.save();

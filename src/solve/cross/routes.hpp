@@ -18,7 +18,7 @@ struct Total {
 /// The `count` leading modes, or as many as exist, and the exact total. With Fa Faᵀ = AᵀA and Fb Fbᵀ = BᵀB,
 /// C has the singular values of Faᵀ Fb, and nothing is squared again. A `goal` below 1 stops at the modes
 /// that hold this share of the total.
-[[nodiscard]] std::pair<Triplets, Total> solve_by_factors(Side& left, Side& right, const Shape& shape,
+[[nodiscard]] std::pair<Triplets, Total> solve_by_factors(Side& left, Side& right, const Extents& shape,
                                                           Index count, double goal);
 
 /// How many of the values it takes for their squares to sum to `goal`, or one more than there are.
@@ -45,7 +45,7 @@ inline constexpr const char* saved_space = "cross space";
 
 /// Exact if a side has `few_rows`. Otherwise what the `found` modes leave is estimated, until the standard
 /// error is under 1% of the total. `labels` number this rank's rows on the left, alike on any ranks.
-[[nodiscard]] Total total_beside(Side& left, Side& right, const Triplets& found, std::span<const Index> labels,
-                                 parallel::Progress& progress);
+[[nodiscard]] Total total_beside(Side& left, Side& right, const Triplets& found,
+                                 std::span<const Index> labels, parallel::Progress& progress);
 
 }  // namespace eofkit::solve::cross

@@ -64,7 +64,8 @@ Dense whitening(ConstView projected_gram) {
   // The error of Pᵀ Aᵀ (A P) is about ε ‖A‖ ‖A P‖.
   const double noise = 1e-15 * std::sqrt(std::max(pairs.values[0], 1e-15));
   pairs.truncate(std::ranges::count_if(pairs.values, [&](double value) { return value > noise; }));
-  for (Index j = 0; j < pairs.size(); ++j) linalg::scale(pairs.vectors.col(j), 1 / std::sqrt(pairs.values[j]));
+  for (Index j = 0; j < pairs.size(); ++j)
+    linalg::scale(pairs.vectors.col(j), 1 / std::sqrt(pairs.values[j]));
   return std::move(pairs.vectors);
 }
 

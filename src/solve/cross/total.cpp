@@ -1,6 +1,7 @@
-// For orthonormal U among the left points, ‖C‖² = ‖Cᵀ U‖² + E ‖Cᵀ (I − U Uᵀ) g‖² over random signs g. U starts
-// as the modes found, and takes in each round's vectors C Cᵀ g if the error is still too large (Hutch++, by
-// Meyer et al. 2021). Every term is a square, so the estimate is as good for weak coupling as for strong.
+// For orthonormal U among the left points, ‖C‖² = ‖Cᵀ U‖² + E ‖Cᵀ (I − U Uᵀ) g‖² over random signs g. U
+// starts as the modes found, and takes in each round's vectors C Cᵀ g if the error is still too large
+// (Hutch++, by Meyer et al. 2021). Every term is a square, so the estimate is as good for weak coupling as
+// for strong.
 
 #include <cmath>
 #include <numeric>
@@ -40,7 +41,8 @@ Dense random_series(Side& side, std::span<const Index> labels, Index round) {
     Dense signs(rows.cols, probes_in_round);
     for (Index i = 0; i < rows.cols; ++i) {
       std::uint64_t bits = sequence.bits(labels[i]);
-      for (Index j = 0; j < probes_in_round; ++j, bits >>= 1U) signs(i, j) = (bits & 1U) != 0 ? entry : -entry;
+      for (Index j = 0; j < probes_in_round; ++j, bits >>= 1U)
+        signs(i, j) = (bits & 1U) != 0 ? entry : -entry;
     }
     labels = labels.subspan(rows.cols);
     op.pool().share(rows.rows, [&](Range share, int /*worker*/) {
