@@ -1,5 +1,7 @@
 #include "command_line.hpp"
 
+#include "two_fields.hpp"
+
 namespace eofkit::app {
 namespace {
 
@@ -20,6 +22,13 @@ constexpr const char* index_examples =
 Examples:
   eofkit index nao 'psl_*.nc' --season DJFM -o nao.csv
   eofkit index pdo sst.nc --base 1971:2000 -o pdo.nc)";
+
+constexpr const char* mca_examples = R"(Examples:
+  eofkit mca sst.nc --lat 20S:20N --with rain.nc -v pr --anomaly monthly -k 4 -o links.nc
+  eofkit mca sst.nc --with 'z500_*.grib' --lat 20N:90N --season DJF --surrogates 999 -o links.nc)";
+
+constexpr const char* cca_examples = R"(Examples:
+  eofkit cca sst.nc --lat 20S:20N --with stations.csv --anomaly monthly --lag 3 --pcs 8,6 -o links.nc)";
 
 constexpr const char* project_examples = R"(Examples:
   eofkit project enso.nc sst_2025.nc -o latest.csv
@@ -94,25 +103,36 @@ void add_command(CLI::App& app, const char* name, const char* summary, const cha
   CLI::App* command = app.add_subcommand(name, summary)->footer(examples);
   const auto held = std::make_shared<Request>();
   Request& request = *held;
-  command->final_callback([run, held, &invocation] { prepare_to_run(run, *held, invocation); });
+  constexpr bool has_two_fields = requires { request.left; };
+  command->final_callback([command, options, run, held, &invocation] {
+    if constexpr (has_two_fields) apply_by_position(*command, options, *held);
+    prepare_to_run(run, *held, invocation);
+  });
   if (add_first != nullptr) add_first(*command, request);
   for (const Option<Request>& option : options) {
+    if (option.scope == FieldScope::right) continue;
+    const bool waits = is_positional(option);
     const std::string names =
         (option.letter != 0 ? std::string{'-', option.letter, ','} : "") + "--" + option.name;
     if (option.value_name.empty()) {
       command
           ->add_flag_callback(
-              names, [&option, &request] { option.set(request, "true"); }, option.help)
+              names,
+              [&option, &request, waits] {
+                if (!waits) option.set(request, "true");
+              },
+              option.help)
           ->group(option.group);
       continue;
     }
-    const auto apply = [&option, &request](const CLI::results_t& values) {
+    const auto apply = [&option, &request, waits](const CLI::results_t& values) {
+      if (waits) return true;
       for (const std::string& value : values) option.set(request, value);
       return true;
     };
     CLI::Option* added =
         command->add_option(names, apply, option.help)->type_name(option.value_name)->group(option.group);
-    if (option.repeatable) added->take_all();
+    if (option.repeatable || waits) added->take_all();
     if (const auto usual = option.get(Request());
         usual.size() == 1 && usual[0] != "0" && command->get_name() != "index")
       added->default_str(usual[0]);
@@ -122,6 +142,7 @@ void add_command(CLI::App& app, const char* name, const char* summary, const cha
         ->add_option("INPUT", request.input.paths, "Files, Zarr stores, folders, quoted globs or @list.txt")
         ->required()
         ->type_name("");
+  if constexpr (has_two_fields) add_left_operand(*command);
   command->add_flag("-q,--quiet", invocation.quiet, "Print only the result, notices and errors")
       ->group("Running");
 }
@@ -158,6 +179,10 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
   add_command(app, "eof", "Compute spatial and temporal EOFs", eof_examples, eof, eof_options(), invocation);
   add_command(app, "index", "Compute the NAO, AO, SAM or PDO index", index_examples, eof, eof_options(),
               invocation, add_index_name);
+  add_command(app, "mca", "Find the modes of two fields that covary most", mca_examples, mca, mca_options(),
+              invocation);
+  add_command(app, "cca", "Find the modes of two fields' PCs that correlate most", cca_examples, cca,
+              cca_options(), invocation);
   add_command(app, "project", "Project other data on saved modes", project_examples, project,
               project_options(), invocation, add_modes_file<ProjectRequest>);
   add_command(app, "reconstruct", "Rebuild the field from saved modes", reconstruct_examples, reconstruct,

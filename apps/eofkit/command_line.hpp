@@ -10,7 +10,7 @@
 namespace eofkit::app {
 
 /// What a command prints: a description, or the table of a result.
-using Printout = std::variant<std::string, EofResult, ProjectResult, SynthResult>;
+using Printout = std::variant<std::string, EofResult, CoupledResult, ProjectResult, SynthResult>;
 
 struct Invocation {
   /// Collective. Runs the command, or gives the answer to --help or --version.

@@ -85,6 +85,23 @@ void Console::print(const EofResult& result) {
   print(table + "\n");
 }
 
+void Console::print(const CoupledResult& result) {
+  if (!result.plan.empty()) return print(result.plan);
+  const bool is_tested = !result.p_values.empty();
+  std::string table = fmt::format("{:>5} {:>15} {:>19} {:>11} {:>12} {:>9}{}\n", "mode", "singular value",
+                                  "squared covariance", "cumulative", "correlation", "residual",
+                                  is_tested ? "  p-value" : "");
+  double cumulative = 0;
+  for (std::size_t j = 0; j < result.singular_values.size(); ++j) {
+    cumulative += result.squared_covariance_fractions[j];
+    table += fmt::format("{:>5} {:>#15.7g} {:>18.2f}% {:>10.2f}% {:>12.3f} {:>9.1e}{}\n", j + 1,
+                         result.singular_values[j], 100 * result.squared_covariance_fractions[j],
+                         100 * cumulative, result.correlations[j], result.residuals[j],
+                         is_tested ? fmt::format("{:>9.3g}", result.p_values[j]) : "");
+  }
+  print(table);
+}
+
 void Console::print(const ProjectResult& result) {
   if (!result.plan.empty()) return print(result.plan);
   const std::vector<double>& correlations = result.pattern_correlations;

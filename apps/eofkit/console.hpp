@@ -3,6 +3,7 @@
 #include <chrono>
 #include <string_view>
 
+#include "eofkit/coupled.hpp"
 #include "eofkit/eof.hpp"
 #include "eofkit/modes.hpp"
 #include "eofkit/synth.hpp"
@@ -23,6 +24,7 @@ class Console {
   /// These throw if standard output takes no more.
   void print(std::string_view text);
   void print(const EofResult& result);
+  void print(const CoupledResult& result);
   void print(const ProjectResult& result);
 
   void print(const SynthResult& result);

@@ -8,7 +8,10 @@
 
 #include <mpi.h>
 
-#include "eofkit/eof.hpp"
+#include "eofkit/input.hpp"
+#include "eofkit/preparation.hpp"
+#include "eofkit/run.hpp"
+#include "eofkit/svd.hpp"
 
 namespace eofkit {
 
@@ -29,7 +32,7 @@ struct CoupledField {
 struct CoupledRequest {
   CoupledField left;
   CoupledField right;
-  std::string output;       ///< CF NetCDF-4. Empty writes nothing.
+  std::string output;       ///< CF NetCDF-4, or the series as `.csv` or `.parquet`. Empty writes nothing.
   std::string report;       ///< An HTML page of the modes. Empty writes none.
   Preparation preparation;  ///< For both fields, without the steps that `CoupledField` has.
   std::int64_t lag = 0;     ///< Pairs the left field at t with the right one so many samples later.

@@ -2,11 +2,15 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace eofkit {
+
+/// What an option applies to. A command of two fields has a row for each in its table, of the same name.
+enum class FieldScope { all, left, right };
 
 template <class Request>
 struct Option {
@@ -21,6 +25,18 @@ struct Option {
   std::function<void(Request&, std::string_view)> set;
   /// The request's values, as text that `set` accepts.
   std::function<std::vector<std::string>(const Request&)> get;
+  FieldScope scope = FieldScope::all;
 };
+
+/// The option that a name stands for, before or after --with. Null if there is none.
+template <class Request>
+[[nodiscard]] const Option<Request>* find_option(std::span<const Option<Request>> options,
+                                                 std::string_view name, bool is_after_with) {
+  for (const Option<Request>& option : options) {
+    if (option.name == name && option.scope != (is_after_with ? FieldScope::left : FieldScope::right))
+      return &option;
+  }
+  return nullptr;
+}
 
 }  // namespace eofkit

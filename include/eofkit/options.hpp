@@ -4,6 +4,7 @@
 #include <span>
 
 #include "eofkit/catalog.hpp"
+#include "eofkit/coupled.hpp"
 #include "eofkit/eof.hpp"
 #include "eofkit/info.hpp"
 #include "eofkit/modes.hpp"
@@ -16,6 +17,8 @@
 namespace eofkit {
 
 [[nodiscard]] std::span<const Option<EofRequest>> eof_options();
+[[nodiscard]] std::span<const Option<McaRequest>> mca_options();
+[[nodiscard]] std::span<const Option<CcaRequest>> cca_options();
 [[nodiscard]] std::span<const Option<ProjectRequest>> project_options();
 [[nodiscard]] std::span<const Option<ReconstructRequest>> reconstruct_options();
 [[nodiscard]] std::span<const Option<ReportRequest>> report_options();

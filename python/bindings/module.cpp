@@ -34,6 +34,8 @@ std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size(
 template <class Visit>
 auto visit_command(std::string_view name, Visit visit) {
   if (name == "eof" || name == "index") return visit(eof_options(), eof);
+  if (name == "mca") return visit(mca_options(), mca);
+  if (name == "cca") return visit(cca_options(), cca);
   if (name == "project") return visit(project_options(), project);
   if (name == "reconstruct") return visit(reconstruct_options(), reconstruct);
   if (name == "report") return visit(report_options(), report);
@@ -60,9 +62,13 @@ Request make_request(std::string_view command, std::span<const nb::bytes> operan
   }
   if constexpr (requires { request.input; })
     std::ranges::transform(operands, std::back_inserter(request.input.paths), text_of);
+  if constexpr (requires { request.left; })
+    std::ranges::transform(operands, std::back_inserter(request.left.input.paths), text_of);
+  bool is_after_with = false;
   for (const auto& [name, value] : settings) {
-    const auto option = std::ranges::find(options, name, &Option<Request>::name);
-    if (option == options.end()) throw nb::value_error("there is no such option");
+    is_after_with |= name == "with";
+    const Option<Request>* option = find_option(options, name, is_after_with);
+    if (option == nullptr) throw nb::value_error("there is no such option");
     option->set(request, text_of(value));
   }
   return request;
@@ -104,7 +110,8 @@ nb::list describe_options(std::string_view command) {
   return visit_command(command, [](auto options, auto) {
     nb::list rows;
     for (const auto& option : options)
-      rows.append(nb::make_tuple(option.name, option.value_name, option.help, option.repeatable));
+      rows.append(nb::make_tuple(option.name, option.value_name, option.help, option.repeatable,
+                                 option.scope != FieldScope::all));
     return rows;
   });
 }

@@ -24,11 +24,17 @@ _RUNNING = {
     "quiet": "False prints what the run found and chose",
 }
 
+_FIELDS = {
+    side: f"dict: Keywords for the {side} field alone, such as var and lat" for side in ("left", "right")
+}
+
 
 def _with_options(function: Function) -> Function:
     """Shows the command's options to `help` and to completion in notebooks."""
     options = options_of(function.__name__)
     helps = {name: f"{option.form}: {option.help}".removeprefix(": ") for name, option in options.items()}
+    if any(option.is_for_one_field for option in options.values()):
+        helps = _FIELDS | helps
     helps |= _RUNNING
     lines = [f"    {name:<20}{text}" for name, text in helps.items()]
     function.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Keywords:", *lines])
@@ -66,6 +72,36 @@ def index(name: str, data: Data, *, explain: Literal[False] = False, **options: 
 def index(name: str, data: Data, **options: object) -> Any:
     """`eof` with the recipe of "nao", "ao", "sam" or "pdo". The index is `pc` of mode 1."""
     return run("index", name, data, options)
+
+
+@overload
+def mca(first: Data, second: Data, /, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def mca(
+    first: Data, second: Data, /, *, explain: Literal[False] = False, **options: object
+) -> xr.Dataset: ...
+@_with_options
+def mca(first: Data, second: Data, /, **options: object) -> Any:
+    """The modes of a left and a right field that covary most, as the Dataset that `eofkit mca` writes.
+
+    A keyword applies to both fields, unless it stands in `left` or `right`:
+
+        links = eofkit.mca(sst, rain, modes=4, anomaly="monthly", left={"lat": (-20, 20)})
+        links.heterogeneous_right.sel(mode=1).plot()
+    """
+    return run("mca", first, second, options)
+
+
+@overload
+def cca(first: Data, second: Data, /, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def cca(
+    first: Data, second: Data, /, *, explain: Literal[False] = False, **options: object
+) -> xr.Dataset: ...
+@_with_options
+def cca(first: Data, second: Data, /, **options: object) -> Any:
+    """As `mca`, but the modes that correlate most, from `pcs=(P, Q)` PCs of the two fields."""
+    return run("cca", first, second, options)
 
 
 @overload

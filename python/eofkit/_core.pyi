@@ -8,8 +8,8 @@ mpiexec: str
 class Failure(Exception):
     """Its arguments are the program's exit status, and the message as bytes."""
 
-def options(command: str, /) -> list[tuple[str, str, str, bool]]:
-    """Each option's name, form of value, help, and whether it is repeatable."""
+def options(command: str, /) -> list[tuple[str, str, str, bool, bool]]:
+    """Each option's name, form of value, help, whether it is repeatable, and whether each field has its own."""
 
 def check(command: str, operands: Sequence[bytes], settings: Sequence[tuple[str, bytes]], /) -> None:
     """Parses, and no more."""

@@ -16,7 +16,7 @@ import xarray as xr
 
 from eofkit._errors import Error, InputError, Notice
 from eofkit._inputs import Inputs, paths_of
-from eofkit._keywords import options_of, settings_for
+from eofkit._keywords import Settings, options_of, settings_for, take_fields
 from eofkit._runners import Call, check_communicator
 from eofkit._staging import hold, is_in_memory, write
 from eofkit._team import Team
@@ -25,7 +25,7 @@ _one_at_a_time = threading.Lock()  # netCDF4, HDF5 and ARPACK each serve one thr
 
 
 def run(command: str, first: object, data: object, keywords: Mapping[str, Any]) -> Any:
-    """`first` is the modes or the name of an index. It and `data` are None for a command that has none."""
+    """`first` is the modes, an index's name or the left field. It and `data` are None if there is none."""
     notices: list[str] = []
     try:
         with _one_at_a_time:
@@ -100,12 +100,15 @@ class _Job:
                 "output must be NetCDF, since the result is a Dataset. pandas writes CSV and Parquet."
             )
         command = self._call.command
+        fields: Settings = []
         if command == "index":
             self._call.operands.append(str(first))
         elif command in ("project", "reconstruct", "report"):
             self._call.operands.append(self._inputs.add_modes(first, may_renumber=command != "report"))
         if command == "catalog":
             self._call.operands += paths_of(data)
+        elif command in ("mca", "cca"):
+            fields = self._add_fields(first, data, keywords)
         elif command not in ("reconstruct", "report"):
             may_be_one_map = command in ("prepare", "extract", "stats")
             self._call.operands += self._inputs.add_data(data, keywords, may_be_one_map)
@@ -113,8 +116,21 @@ class _Job:
         for keyword in ("output", "report", "stats"):
             if keywords.get(keyword) is not None:
                 self._inputs.protect_from(keywords[keyword])
-        self._call.settings = settings_for(self._call.command, keywords)
+        self._call.settings = fields + settings_for(command, keywords)
         self._call.check()
+
+    def _add_fields(self, left: object, right: object, keywords: dict[str, Any]) -> Settings:
+        """Returns the settings of both, in the order of a command line."""
+        settings: Settings = []
+        for side, own in enumerate(take_fields(self._call.command, keywords)):
+            paths = self._inputs.add_data((left, right)[side], own, may_be_one_map=False)
+            self._inputs.add_options(own)
+            if side == 0:
+                self._call.operands += paths
+            else:
+                settings += [("with", path) for path in paths]
+            settings += settings_for(self._call.command, own)
+        return settings
 
     def _fingerprint(self) -> object:
         """Of lazy values, only the shapes."""

@@ -18,12 +18,31 @@ class Option(NamedTuple):
     form: str  # As in the command's help. Empty for a switch.
     help: str
     is_repeatable: bool
+    is_for_one_field: bool
 
 
 @cache
 def options_of(command: str) -> dict[str, Option]:
     """By keyword."""
-    return {row[0].replace("-", "_"): Option(*row) for row in _core.options(command)}
+    return {row[0].replace("-", "_"): Option(*row) for row in _core.options(command) if row[0] != "with"}
+
+
+def take_fields(command: str, keywords: dict[str, object]) -> list[dict[str, object]]:
+    """Moves those of the left and of the right field out of `keywords`. One that stands alone is for both."""
+    options = options_of(command)
+    shared = {
+        name: keywords.pop(name) for name in options if options[name].is_for_one_field and name in keywords
+    }
+    fields = []
+    for side in ("left", "right"):
+        own = keywords.pop(side, None)
+        if not isinstance(own, Mapping | None):
+            raise TypeError(f"{side} takes a dict of keywords, and not this {type(own).__name__}.")
+        given = {name: value for name, value in (own or {}).items() if value is not None}
+        if wrong := [name for name in given if name in options and not options[name].is_for_one_field]:
+            raise TypeError(f"{wrong[0]} is for both fields, so give it outside {side}.")
+        fields.append(shared | given)
+    return fields
 
 
 def settings_for(command: str, keywords: Mapping[str, object]) -> Settings:

@@ -95,6 +95,9 @@ class Call:
         words = [self.command]
         for name, value in self.settings:
             words += [f"--{name}={value}"] if name not in switches else [f"--{name}"] * (value == "true")
+        if any(name == "with" for name, _ in self.settings):  # Whatever follows that is the right field's.
+            left = [f"./{path}" if path.startswith("-") else path for path in self.operands]
+            return [self.command, *left, *words[1:]]
         return [*words, "--", *self.operands]
 
 

@@ -1,5 +1,7 @@
 #include "analysis/explain.hpp"
 
+#include <set>
+
 #include "analysis/timing/wall_time.hpp"
 #include "load/plan/banding.hpp"
 #include "load/plan/schedule.hpp"
@@ -127,14 +129,18 @@ std::string describe_plan(const runtime::Machine& machine, Index spare, const Wo
   const Index columns = plan.columns;
 
   std::string text;
-  for (const load::ColumnSource& column_source : workload.column_sources)
+  double bytes = 0;
+  std::set<std::string> types;
+  for (const load::ColumnSource& column_source : workload.column_sources) {
     text += describe_input(column_source);
+    bytes += real(column_source.points()) * real(columns * column_source.layout().value_size);
+    types.insert(fmt::format("float{}", 8 * column_source.layout().value_size));
+  }
   text += line(
       "Matrix",
-      fmt::format("at most {} by {}{}, {} as float{}", counted(job.rows, "point"),
-                  counted(job.columns, "sample"),
+      fmt::format("at most {} by {}{}, {} as {}", counted(job.rows, "point"), counted(job.columns, "sample"),
                   columns > job.columns ? fmt::format(", made from {} numbers for each point", columns) : "",
-                  byte_size(real(job.rows) * real(columns * job.value_size)), 8 * job.value_size));
+                  byte_size(bytes), join(std::vector(types.begin(), types.end()), " and ")));
   for (const std::string& description : weights) text += line("Weights", description);
   text += describe_ranks(ranks, threads);
   for (const load::ColumnSource& column_source : workload.column_sources) {
@@ -145,7 +151,7 @@ std::string describe_plan(const runtime::Machine& machine, Index spare, const Wo
                                       : describe_reading(column_source.source(), tiling, ranks));
     if (ranks > 1 && !has_bands) text += line("Balance", describe_balance(tiling, ranks));
   }
-  if (workload.solves) {
+  if (workload.solves && !workload.own_solver) {
     const std::string blocks =
         plan.solver == Solver::block ? fmt::format(" of {} vectors", solve::block_size(job)) : "";
     text +=

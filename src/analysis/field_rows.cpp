@@ -4,34 +4,41 @@
 #include "core/text.hpp"
 #include "load/read/probe.hpp"
 #include "matrix/streamed_rows.hpp"
+#include "runtime/sides.hpp"
 
 namespace eofkit::analysis {
 namespace {
 
+bool is_float32(const load::ColumnSource& source) { return source.layout().value_size == bytes_of<float>; }
+
+std::vector<Index>& flags_for(FieldScope side, MatrixRows& rows) {
+  return side == FieldScope::right ? rows.right_step_has_value : rows.step_has_value;
+}
+
 /// Collective. A share of the selected points that is very likely valid at least.
-template <class Value>
-double least_valid_share(const parallel::Communicator& comm,
-                         std::span<const load::ColumnSource> column_sources, const MatrixPlan& plan) {
+double least_valid_share(const parallel::Communicator& comm, const ColumnSources& column_sources,
+                         const MatrixPlan& plan) {
   double valid = 0;
   for (const load::ColumnSource& source : column_sources) {
     const plan::Tiling tiling(source.layout(), plan.job.cores, plan.tile_limit);
     const auto files = comm.agree([&] { return std::make_unique<load::OpenColumns>(source); });
-    valid += std::min(1.0, load::least_valid_fraction(comm, tiling, *files->template reader<Value>())) *
-             real(source.points()) / real(plan.job.rows);
+    const double own = is_float32(source)
+                           ? load::least_valid_fraction(comm, tiling, *files->reader<float>())
+                           : load::least_valid_fraction(comm, tiling, *files->reader<double>());
+    valid += std::min(1.0, own) * real(source.points()) / real(plan.job.rows);
   }
   return valid;
 }
 
 /// Collective. Settles where the overflow goes, and makes sure of the room for it before the long read.
-template <class Value>
-std::string overflow_folder(const runtime::Machine& machine,
-                            std::span<const load::ColumnSource> column_sources, const MatrixPlan& plan) {
+std::string overflow_folder(const runtime::Machine& machine, const ColumnSources& column_sources,
+                            const MatrixPlan& plan) {
   const double patterns = plan.patterns_fit ? 0 : plan.patterns;
   const bool has_room = machine.has_scratch_room(plan.narrowing * plan.overflow + patterns);
   const bool in_source = plan.overflow > 0 ? plan.streams_from_source || (plan.has_whole_series && !has_room)
                                            : plan.streams_from_source && !plan.job.keeps_progress;
   // It may still fit without its land.
-  const double valid = has_room ? 1 : least_valid_share<Value>(machine.comm(), column_sources, plan);
+  const double valid = has_room ? 1 : least_valid_share(machine.comm(), column_sources, plan);
   const double overflow = in_source ? 0 : std::max(0.0, plan.overflow - (1 - valid) * plan.matrix);
   machine.require_scratch(plan.narrowing * overflow + valid * patterns);
   return in_source ? "" : machine.scratch();
@@ -45,12 +52,10 @@ std::vector<Value*> rows_at(Value* first, Index count, Index stride) {
 }
 
 /// Collective. Refuses before the long read if the patterns are sure to need scratch that is not there.
-template <class Value>
 void check_room_beside_bands(const runtime::Machine& machine, const Workload& workload,
                              const MatrixPlan& plan) {
   if (plan.patterns_fit || machine.has_scratch_room(plan.patterns)) return;
-  const double patterns =
-      least_valid_share<Value>(machine.comm(), workload.column_sources, plan) * plan.patterns;
+  const double patterns = least_valid_share(machine.comm(), workload.column_sources, plan) * plan.patterns;
   if (patterns > real(machine.spare()) || workload.terms > 0) machine.require_scratch(patterns);
 }
 
@@ -59,26 +64,53 @@ MatrixRows open_bands(runtime::Machine& machine, const Workload& workload, Matri
                       Resumption resumption) {
   plan.tile_limit = resumption.steady_size(machine.comm(), "tiles of a band", plan.tile_limit, 0);
   plan.bands.rows = resumption.steady_size(machine.comm(), "rows in a band", plan.bands.rows);
-  (plan.job.value_size == bytes_of<float> ? check_room_beside_bands<float>
-                                          : check_room_beside_bands<double>)(machine, workload, plan);
+  check_room_beside_bands(machine, workload, plan);
+  const ColumnSources& sources = workload.column_sources;
   MatrixRows rows;
-  bool has_all_steps = false;
   for (std::unique_ptr<BandedRows>& bands :
        machine.comm().agree([&] { return make_banded_rows(machine, workload, plan, resumption); })) {
-    has_all_steps = has_all_steps || bands->find_steps(rows.step_has_value, rows.fields.empty(), journal);
+    const FieldScope side = sources.side_of(std::ssize(rows.fields));
+    std::vector<Index>& flags = flags_for(side, rows);
+    // A band that is kept would stand beside those in which the other field's steps are sought.
+    if (flags.empty() || std::ranges::count(flags, 0) > 0)
+      runtime::for_side(
+          side, [&] { bands->find_steps(flags, rows.fields.empty() && !sources.has_sides(), journal); });
     rows.fields.emplace_back(std::move(bands), plan);
   }
   return rows;
 }
 
-/// Nothing if means over time have gaps.
+/// Collective. Adds a variable to `rows`, and leaves the next what remains of the allowance. Returns false if
+/// means over time have gaps.
 template <class Value>
+bool load_source(runtime::Machine& machine, const load::ColumnSource& source, const plan::Tiling& tiling,
+                 const MatrixPlan& plan, load::Allowance& allowance, FieldScope side, MatrixRows& rows,
+                 Journal& journal) {
+  load::Loaded<Value> loaded =
+      load::load<Value>(machine.comm(), machine.pool(), source, tiling, allowance, journal);
+  parallel::release_free_memory();
+  if (loaded.has_partial_means) return false;
+  const double held =
+      row_overhead * real(std::ssize(loaded.rows.series) * source.columns() * bytes_of<Value>);
+  allowance.resident_bytes = std::max<Index>(0, allowance.resident_bytes - static_cast<Index>(held));
+  allowance.most_rows -= std::ssize(loaded.rows.points);
+
+  const std::vector<Index> has_value = source.by_step(loaded.step_has_value);
+  std::vector<Index>& flags = flags_for(side, rows);
+  flags.resize(has_value.size());
+  std::ranges::transform(flags, has_value, flags.begin(), std::bit_or());
+  rows.report += loaded.report;
+  rows.fields.emplace_back(std::move(loaded), source.columns(), plan);
+  return true;
+}
+
+/// Nothing if means over time have gaps.
 std::optional<MatrixRows> load_sources(runtime::Machine& machine, const Workload& workload,
                                        const MatrixPlan& plan, Journal& journal, Resumption resumption) {
-  const std::span<const load::ColumnSource> column_sources = workload.column_sources;
+  const ColumnSources& column_sources = workload.column_sources;
   load::Allowance allowance = {static_cast<int>(plan.reading_threads), plan.resident_rows_bytes,
                                plan.most_rows, plan.band_rows,
-                               overflow_folder<Value>(machine, column_sources, plan)};
+                               overflow_folder(machine, column_sources, plan)};
   // Rows that stay in the source are read in every pass, so a copy of them would save nothing.
   if (allowance.scratch.empty()) resumption = {};
   allowance.may_put_off_logging = plan.overflow == 0 && workload.solves && column_sources.size() == 1 &&
@@ -94,21 +126,14 @@ std::optional<MatrixRows> load_sources(runtime::Machine& machine, const Workload
       allowance.tiles = {resumption.log, fmt::format("{} in tiles of {}:", read, tile_limit)};
     }
     const plan::Tiling tiling(source.layout(), plan.job.cores, tile_limit);
-    load::Loaded<Value> loaded =
-        load::load<Value>(machine.comm(), machine.pool(), source, tiling, allowance, journal);
-    parallel::release_free_memory();
-    if (loaded.has_partial_means) return std::nullopt;
-    // The next variable gets what is left.
-    const double held =
-        row_overhead * real(std::ssize(loaded.rows.series) * source.columns() * bytes_of<Value>);
-    allowance.resident_bytes = std::max<Index>(0, allowance.resident_bytes - static_cast<Index>(held));
-    allowance.most_rows -= std::ssize(loaded.rows.points);
-
-    const std::vector<Index> has_value = source.by_step(loaded.step_has_value);
-    rows.step_has_value.resize(has_value.size());
-    std::ranges::transform(rows.step_has_value, has_value, rows.step_has_value.begin(), std::bit_or());
-    rows.report += loaded.report;
-    rows.fields.emplace_back(std::move(loaded), source.columns(), plan);
+    const FieldScope side = column_sources.side_of(std::ssize(rows.fields));
+    bool is_loaded = false;
+    runtime::for_side(side, [&] {
+      is_loaded =
+          (is_float32(source) ? load_source<float> : load_source<double>)(machine, source, tiling, plan,
+                                                                          allowance, side, rows, journal);
+    });
+    if (!is_loaded) return std::nullopt;
   }
   return rows;
 }
@@ -123,17 +148,23 @@ void note_partial_means(const Journal& journal) {
 
 MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,
                      MatrixPlan& plan, Journal& journal, Resumption resumption) {
+  return read_rows(machine, std::array{&pipeline}, workload, plan, journal, resumption);
+}
+
+MatrixRows read_rows(runtime::Machine& machine, std::span<Pipeline* const> pipelines,
+                     const Workload& workload, MatrixPlan& plan, Journal& journal, Resumption resumption) {
   const auto read = [&]() -> std::optional<MatrixRows> {
     if (plan.bands.rows > 0) return open_bands(machine, workload, plan, journal, resumption);
-    return (pipeline.fits_float32() ? load_sources<float> : load_sources<double>)(machine, workload, plan,
-                                                                                  journal, resumption);
+    return load_sources(machine, workload, plan, journal, resumption);
   };
   // The pass over a band may have made the pipeline hold its source steps.
   if (plan.columns != most_columns(workload)) plan = plan_matrix(machine, workload);
   if (auto rows = read()) return std::move(*rows);
   note_partial_means(journal);
   parallel::release_free_memory();
-  pipeline.hold_source_steps(machine.comm());
+  for (Pipeline* pipeline : pipelines) {
+    if (!pipeline->holds_source_steps()) pipeline->hold_source_steps(machine.comm());
+  }
   plan = plan_matrix(machine, workload);
   return read().value();
 }

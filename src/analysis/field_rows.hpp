@@ -95,7 +95,8 @@ class FieldRows : public RowFacts {
 
 struct MatrixRows {
   std::vector<FieldRows> fields;      ///< One for each column source.
-  std::vector<Index> step_has_value;  ///< 1 where any of them has.
+  std::vector<Index> step_has_value;  ///< 1 where any of them has, or of those of the left field.
+  std::vector<Index> right_step_has_value;
   load::ReadReport report;
 };
 
@@ -107,5 +108,9 @@ void note_partial_means(const Journal& journal);
 /// Of a matrix in bands, it reads only enough to know which steps have values.
 [[nodiscard]] MatrixRows read_rows(runtime::Machine& machine, Pipeline& pipeline, const Workload& workload,
                                    MatrixPlan& plan, Journal& journal, Resumption resumption = {});
+/// The same for the pipelines of two fields.
+[[nodiscard]] MatrixRows read_rows(runtime::Machine& machine, std::span<Pipeline* const> pipelines,
+                                   const Workload& workload, MatrixPlan& plan, Journal& journal,
+                                   Resumption resumption);
 
 }  // namespace eofkit::analysis

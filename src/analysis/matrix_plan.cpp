@@ -30,11 +30,14 @@ constexpr unsigned after_reading = phase::preparing | phase::solving | phase::fi
 solve::Job job_for(const Workload& workload, int ranks, int threads) {
   solve::Job job{.rows = 0,
                  .columns = workload.samples,
-                 .value_size = workload.column_sources[0].layout().value_size,
+                 .value_size = bytes_of<float>,
                  .ranks = ranks,
                  .cores = Index{ranks} * threads,
                  .keeps_progress = workload.keeps_progress};
-  for (const load::ColumnSource& column_source : workload.column_sources) job.rows += column_source.points();
+  for (const load::ColumnSource& column_source : workload.column_sources) {
+    job.rows += column_source.points();
+    job.value_size = std::max(job.value_size, column_source.layout().value_size);
+  }
   job.count = std::min({solve::first_modes(workload.svd), job.rows, job.columns});
   solve::rate_processor(job);
   return job;
@@ -43,10 +46,18 @@ solve::Job job_for(const Workload& workload, int ranks, int threads) {
 /// Rows that are rewritten are no longer the stored numbers.
 double narrowing_of(const Workload& workload) {
   if (workload.rewrites_rows) return 1;
-  Index widest = 0;
+  double widest = 0;
   for (const load::ColumnSource& source : workload.column_sources)
-    widest = std::max(widest, source.code().size());
-  return real(widest) / real(workload.column_sources[0].layout().value_size);
+    widest = std::max(widest, real(source.code().size()) / real(source.layout().value_size));
+  return widest;
+}
+
+/// Over all points. One of two fields may be held as float32, and the other not.
+double mean_value_size(const Workload& workload, Index points) {
+  Index bytes = 0;
+  for (const load::ColumnSource& source : workload.column_sources)
+    bytes += source.points() * source.layout().value_size;
+  return real(bytes) / real(std::max<Index>(1, points));
 }
 
 /// What reading takes, for the column source that takes most.
@@ -78,7 +89,8 @@ Footprint exchange_footprint(const Workload& workload, Index ranks, double row_b
   const double probe_counts = 5 * 8 * real(load::bin_count(ranks));
   const auto most_open =
       std::ranges::max_element(workload.column_sources, {}, &load::ColumnSource::open_bytes);
-  return {"files and mail", std::max(messages, probe_counts) + most_open->open_bytes(), 0, phase::reading};
+  return {"files and mail", std::max(messages, probe_counts) + most_open->get().open_bytes(), 0,
+          phase::reading};
 }
 
 class Planner {
@@ -91,9 +103,12 @@ class Planner {
     const double own_rows = real(ceil_div(plan_.job.rows, ranks));
     row_bytes_ = real(plan_.columns * plan_.job.value_size);
     terms_ = own_rows * 8 * real(workload.terms);
-    plan_.matrix = own_rows * row_bytes_;
+    plan_.matrix = own_rows * real(plan_.columns) * mean_value_size(workload, plan_.job.rows);
     plan_.narrowing = narrowing_of(workload);
-    plan_.patterns = own_rows * 8 * real(workload.solves ? plan_.job.count : workload.svd.modes) + terms_;
+    plan_.pattern_columns = workload.pattern_columns > 0 ? workload.pattern_columns
+                            : workload.solves            ? plan_.job.count
+                                                         : workload.svd.modes;
+    plan_.patterns = own_rows * 8 * real(plan_.pattern_columns) + terms_;
 
     // Ranks are balanced to within a tenth, and a few bricks. Each row has its point, address, mean and
     // weight, and work on those.
@@ -146,7 +161,9 @@ class Planner {
     const solve::Job& job = plan_.job;
     Footprints parts = {
         recipe_footprint(work_, threads_),
-        {"writing", results::writing_bytes(job.columns, job.count, job.ranks), 0, phase::writing}};
+        {"writing",
+         results::writing_bytes(job.columns, std::max(job.count, work_.pattern_columns), job.ranks), 0,
+         phase::writing}};
     if (work_.keeps_progress) parts.push_back({"checkpoints", resumption_bytes(plan_.matrix)});
     append(parts, work_.parts);
     return parts;
@@ -165,7 +182,9 @@ class Planner {
                          after_reading | phase::writing},
                         {"patterns", plan_.patterns_fit ? plan_.patterns - terms_ : pattern_blocks, 0,
                          phase::finishing | (work_.writes_patterns ? phase::writing : 0)}};
-    if (work_.solves) {
+    if (work_.own_solver) {
+      parts.push_back(work_.own_solver(plan_.sums_early ? Solver::gram : work_.svd.solver, job));
+    } else if (work_.solves) {
       parts.push_back({"solver", plan_.cost.bytes, later_stages_, phase::solving, 0.5});
       parts.push_back({"finish", solve::finish_bytes(job), 0, phase::finishing});
     }
@@ -274,7 +293,7 @@ class Planner {
 }  // namespace
 
 Index most_columns(const Workload& workload) {
-  return std::ranges::max_element(workload.column_sources, {}, &load::ColumnSource::columns)->columns();
+  return std::ranges::max_element(workload.column_sources, {}, &load::ColumnSource::columns)->get().columns();
 }
 
 /// A recipe lists the parts, with their waves for a harmonic cycle, and each thread has a row in several

@@ -1,6 +1,7 @@
 // How an analysis divides a rank's memory, from metadata alone.
 #pragma once
 
+#include "analysis/sides/column_sources.hpp"
 #include "core/footprint.hpp"
 #include "eofkit/svd.hpp"
 #include "load/rows/load.hpp"
@@ -20,7 +21,7 @@ inline constexpr double band_slack_bytes = 2.0 * mebibyte;
 
 /// What is to be held and done.
 struct Workload {
-  std::span<const load::ColumnSource> column_sources;  ///< All are held at once.
+  ColumnSources column_sources;  ///< All are held at once.
   Index samples = 0;
   SvdOptions svd;
   bool solves = true;  ///< Otherwise `svd` only gives the number of patterns.
@@ -32,6 +33,11 @@ struct Workload {
   bool needs_row_moments = false;  ///< As correlations do.
   bool keeps_progress = false;
   bool lacks_scratch = false;  ///< Room for the rows that do not fit.
+  /// Set by a method that needs other memory than `solve::decompose`. It gives that for solving and
+  /// finishing. The solver is `gram` if the plan sums that matrix early, and otherwise the one that was asked
+  /// for.
+  std::function<Footprint(Solver, const solve::Job&)> own_solver;
+  Index pattern_columns = 0;  ///< If not 0, the numbers for each point in place of one for each mode.
 };
 
 /// For a matrix that is read a band of the grid at a time.
@@ -62,7 +68,8 @@ struct MatrixPlan {
 
   Index columns = 0;  ///< Of the longest rows.
   double matrix = 0;
-  double overflow = 0;            ///< The part of the matrix that is streamed.
+  double overflow = 0;  ///< The part of the matrix that is streamed.
+  Index pattern_columns = 0;
   double patterns = 0;            ///< With the terms.
   bool patterns_fit = true;       ///< Otherwise they go to scratch too.
   bool has_whole_series = false;  ///< In each tile, so that the overflow can stay in the source.

@@ -21,10 +21,8 @@ struct Locations {
 };
 
 /// Collective. Without a file of its own, the factor is sought among the inputs and then the files of --grid.
-Locations locate(const runtime::RunContext& context, const spec::Input& input,
-                 const spec::NamedVariable& factor, Journal& journal) {
-  const parallel::Communicator& comm = context.comm();
-  const std::vector<std::string>& paths = context.paths();
+Locations locate(const parallel::Communicator& comm, const std::vector<std::string>& paths,
+                 const spec::Input& input, const spec::NamedVariable& factor, Journal& journal) {
   const bool seeks_factor = factor && factor->path.empty();
   std::vector<std::string> names = input.variables;
   if (seeks_factor) names.push_back(factor->variable);
@@ -140,13 +138,19 @@ dataset::FieldRequest before_regridding(dataset::FieldRequest request) {
 
 }  // namespace
 
+void TransformedFields::keep_steps(Index variable, const std::vector<bool>& is_kept) {
+  for (std::vector<TransformedField>* group : {&boxes, &bands}) {
+    if (!group->empty()) (*group)[variable].steps.keep(is_kept, (*group)[variable].source);
+  }
+}
+
 TransformedFields open_transformed(runtime::RunContext& context, const spec::Input& input,
                                    const spec::Preparation& preparation,
                                    const spec::NamedVariable& weight_variable, bool is_lenient,
-                                   Journal& journal, bool will_regrid) {
+                                   Journal& journal, bool will_regrid, FieldScope side) {
   const parallel::Communicator& comm = context.comm();
-  const Locations found = locate(context, input, preparation.factor, journal);
-  comm.agree([&] { check_locations(found, context.paths(), input, preparation.factor); });
+  const Locations found = locate(comm, context.paths(side), input, preparation.factor, journal);
+  comm.agree([&] { check_locations(found, context.paths(side), input, preparation.factor); });
 
   dataset::OpenOptions options = {.weight_variable = weight_variable,
                                   .is_one_of_several = is_lenient || input.variables.size() > 1};
@@ -197,7 +201,7 @@ TransformedFields open_transformed(runtime::RunContext& context, const spec::Inp
     }
     return all;
   };
-  TransformedFields fields = {open_all(journal)};
+  TransformedFields fields = {.boxes = open_all(journal), .side = side};
   if (preparation.remove_mean) {
     for (std::size_t i = 0; i < requests.size(); ++i)
       requests[i].input = in_band(requests[i].input,

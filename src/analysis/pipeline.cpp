@@ -4,8 +4,10 @@
 #include <set>
 
 #include "analysis/grids/regridder.hpp"
+#include "analysis/sides/common_steps.hpp"
 #include "core/text.hpp"
 #include "dataset/time/periods.hpp"
+#include "runtime/sides.hpp"
 
 namespace eofkit::analysis {
 
@@ -77,14 +79,15 @@ Pipeline::Pipeline(const parallel::Communicator& comm, TransformedFields fields,
     : preparation_(std::move(preparation)), purpose_(purpose), fields_(std::move(fields)) {
   std::vector<TransformedField>& boxes = fields_.boxes;
   comm.agree([&] {
-    if (boxes.size() > 1) keep_common_steps(journal);
+    if (boxes.size() > 1) keep_common_steps(std::array{&fields_}, journal);
     const TransformedField& first = boxes[0];
     sampling_ = about(first.source.subject(), [&] {
       return transform::Sampling(first.steps, first.source.timeline, preparation_, given, journal);
     });
     if (preparation_.by_member) check_members(first.source, sampling_);
     const std::vector<bool> is_needed = sampling_.keep_needed_steps();
-    for (Index variable = 0; variable < std::ssize(boxes); ++variable) keep_steps(variable, is_needed);
+    for (Index variable = 0; variable < std::ssize(boxes); ++variable)
+      fields_.keep_steps(variable, is_needed);
   });
   if (preparation_.base && preparation_.anomaly == Anomaly::mean && fields_.bands.empty() &&
       purpose == Purpose::modes)
@@ -133,39 +136,8 @@ void Pipeline::hold_source_steps(const parallel::Communicator& comm) {
   parts_ = load::Parts(std::ssize(sampling_.roles()));
 }
 
-void Pipeline::keep_steps(Index variable, const std::vector<bool>& is_kept) {
-  for (std::vector<TransformedField>* group : {&fields_.boxes, &fields_.bands}) {
-    if (!group->empty()) (*group)[variable].steps.keep(is_kept, (*group)[variable].source);
-  }
-}
-
-void Pipeline::keep_common_steps(Journal& journal) {
-  const std::vector<TransformedField>& boxes = fields_.boxes;
-  const dataset::Timeline& first = boxes[0].steps.timeline;
-  std::vector<std::vector<Index>> matches;
-  std::vector<std::string> spans;
-  for (const TransformedField& transformed : boxes) {
-    matches.push_back(about(boxes[0].name() + " and " + transformed.name(),
-                            [&] { return transform::match_times(first, transformed.steps.timeline); }));
-    spans.push_back(fmt::format("{} has {} from {}", transformed.name(),
-                                counted(transformed.steps.size(), "step"),
-                                transformed.steps.timeline.describe_span()));
-  }
-  std::vector<Index> common = offsets_of({0, boxes[0].steps.size()});
-  for (const std::vector<Index>& own : matches)
-    std::erase_if(common, [&](Index step) { return own[step] < 0; });
-  if (common.empty())
-    throw input_error("the variables have no time in common: {}. Choose others.", join(spans, ", and "));
-  if (std::ranges::any_of(boxes, [&](const TransformedField& transformed) {
-        return transformed.steps.size() > std::ssize(common);
-      }))
-    journal.notice("Using the {} that all variables have: {}.", counted(std::ssize(common), "step"),
-                   join(spans, ", and "));
-  for (Index variable = 0; variable < std::ssize(boxes); ++variable) {
-    std::vector<bool> is_common(boxes[variable].steps.size());
-    for (const Index step : common) is_common[matches[variable][step]] = true;
-    keep_steps(variable, is_common);
-  }
+std::string Pipeline::whose(const TransformedField& variable) const {
+  return (size() > 1 ? " of " + variable.name() : "") + runtime::of_side(side());
 }
 
 std::vector<const dataset::Field*> Pipeline::sources() const {
@@ -204,7 +176,7 @@ void Pipeline::drop_empty_steps(const parallel::Communicator& comm, std::span<co
     }
     if (empty == 0) return;
     if (preparation_.gaps == Gaps::iterate && !sampling_.has_seasons() && bands().empty() &&
-        std::ssize(step_has_value) - empty >= 2) {
+        side() == FieldScope::all && std::ssize(step_has_value) - empty >= 2) {
       for (std::size_t step = 0; step < step_has_value.size(); ++step)
         empty_steps_ +=
             step_has_value[step] == 0 && sampling_.roles()[step].unfiltered != StepRole::unused ? 1 : 0;
@@ -213,7 +185,8 @@ void Pipeline::drop_empty_steps(const parallel::Communicator& comm, std::span<co
     }
     const dataset::Sample& first =
         transformed.steps.timeline.samples[std::ranges::find(step_has_value, 0) - step_has_value.begin()];
-    journal.notice("Dropped {} with {}{} {} in {}.", counted(empty, "sample"),
+    journal.notice("Dropped {}{} with {}{} {} in {}.", counted(empty, "sample"),
+                   side() == FieldScope::all ? "" : " of both fields",
                    preparation_.resample == Resample::none ? "no valid point" : "too many empty maps",
                    empty > 1 ? ", the first" : ":", transformed.steps.timeline.describe(first),
                    field.files[first.file].path);

@@ -35,6 +35,9 @@ class Pipeline {
 
   [[nodiscard]] const spec::Preparation& preparation() const { return preparation_; }
   [[nodiscard]] Purpose purpose() const { return purpose_; }
+  [[nodiscard]] FieldScope side() const { return fields_.side; }
+  /// " of sst" or " of the left field", as far as a message needs that to tell the variable from others.
+  [[nodiscard]] std::string whose(const transform::TransformedField& variable) const;
   [[nodiscard]] Index size() const { return std::ssize(column_sources_); }
   [[nodiscard]] std::span<const transform::TransformedField> fields() const { return fields_.boxes; }
   [[nodiscard]] std::span<const transform::TransformedField> bands() const { return fields_.bands; }
@@ -44,6 +47,10 @@ class Pipeline {
   [[nodiscard]] std::vector<const dataset::Field*> sources() const;
   [[nodiscard]] bool fits_float32() const {
     return column_sources_[0].layout().value_size == bytes_of<float>;
+  }
+  /// Whether each prepared row of modes sums to zero.
+  [[nodiscard]] bool centres_rows() const {
+    return preparation_.anomaly != Anomaly::none || (preparation_.detrend && !preparation_.filter);
   }
   /// What is kept for each point. The trend's origin is final once the empty steps are dropped.
   [[nodiscard]] results::TermLayout terms() const;
@@ -58,9 +65,16 @@ class Pipeline {
   [[nodiscard]] bool holds_source_steps() const { return !source_steps_.empty(); }
 
   /// Collective. Takes the steps that no variable has a value in out of use, unless they are to be filled
-  /// from the modes.
+  /// from the modes. One of two fields is never filled so.
   void drop_empty_steps(const parallel::Communicator& comm, std::span<const Index> step_has_value,
                         Journal& journal);
+
+  /// For one of two fields. Takes the steps out of use that the other lacks.
+  void drop_steps(std::span<const Index> is_kept, Journal& journal) {
+    sampling_.drop_empty_steps(is_kept, journal);
+  }
+  /// The same for samples, once no more steps will be dropped.
+  void drop_samples(const std::vector<bool>& is_kept) { sampling_.drop_samples(is_kept); }
 
   /// For a variable in its box. It has no band means yet.
   [[nodiscard]] StepRecipe recipe(Index variable, double trend_origin) const;
@@ -70,8 +84,6 @@ class Pipeline {
  private:
   /// Collective. Any that there were are replaced where they stand.
   void make_column_sources(const parallel::Communicator& comm, bool of_source_steps);
-  void keep_common_steps(Journal& journal);
-  void keep_steps(Index variable, const std::vector<bool>& is_kept);
   [[nodiscard]] bool have_holes() const;
   [[nodiscard]] Index least_valid(const StepRecipe& recipe) const;
   [[nodiscard]] StepRecipe parts_of(const load::ColumnSource& column_source,

@@ -7,6 +7,7 @@
 #include "linalg/blas.hpp"
 #include "matrix/cpu_operator.hpp"
 #include "matrix/presummed_operator.hpp"
+#include "runtime/sides.hpp"
 #include "solve/driver.hpp"
 
 namespace eofkit::analysis {
@@ -55,7 +56,7 @@ void judge_rows(const transform::Record& record, Index kept_points, const StepRe
         "(<var>) and the sample axis (<time-dim>).",
         source.subject());
   }
-  const std::string whose = pipeline.size() > 1 ? " of " + transformed.name() : "";
+  const std::string whose = pipeline.whose(transformed);
   if (record.dropped_points > 0)
     journal.notice("Dropped {}{} with gaps, keeping those valid in {}.",
                    counted(record.dropped_points, "point"), whose, enough);
@@ -80,27 +81,27 @@ bool has_models(const TransformedField& transformed) {
           std::ranges::any_of(timeline.member_names, [](const auto& names) { return names.size() > 1; }));
 }
 
-void report_filling(const methods::GapFilling& filling, Journal& journal) {
+void report_filling(const methods::GapFilling& filling, Journal& journal, std::string_view whose) {
   const Index modes = filling.model.modes();
   if (std::isnan(filling.error)) {
-    journal.notice("The gaps are filled from {}. There were too few values to hold any out.",
+    journal.notice("The gaps{} are filled from {}. There were too few values to hold any out.", whose,
                    counted(modes, "mode"));
   } else if (modes == 0) {
     journal.notice(
         "No modes predict held-out values better than each point's mean, which has an error of {:.3g}, "
-        "so the gaps are filled with that.",
-        filling.error);
+        "so the gaps{} are filled with that.",
+        filling.error, whose);
   } else {
     journal.notice(
-        "The gaps are filled from {}. On held-out values the root-mean-square error is {:.3g}, or {:.3g}% "
+        "The gaps{} are filled from {}. On held-out values the root-mean-square error is {:.3g}, or {:.3g}% "
         "of that of each point's mean.",
-        counted(modes, "mode"), filling.error, 100 * filling.relative_error);
+        whose, counted(modes, "mode"), filling.error, 100 * filling.relative_error);
   }
   if (!filling.has_settled())
     journal.notice(
-        "The filled values had not settled: the last pass changed the modes by {:.1e}. Try fewer "
+        "The filled values{} had not settled: the last pass changed the modes by {:.1e}. Try fewer "
         "<fill-modes>, or a higher <min-valid>.",
-        filling.last_change);
+        whose, filling.last_change);
 }
 
 namespace {
@@ -161,8 +162,7 @@ void prepare_variable(runtime::RunContext& context, const OpenMatrix& open, cons
   const load::ColumnSource& source = pipeline.column_sources()[variable];
   const Index value_size = source.layout().value_size;
   context.journal().info("Using {} of {}{} and {}, held as float{} ({}).", field.total_points(),
-                         counted(source.points(), "point"),
-                         pipeline.size() > 1 ? " of " + transformed.name() : "",
+                         counted(source.points(), "point"), pipeline.whose(transformed),
                          counted(field.recipe().samples, "sample"), 8 * value_size,
                          byte_size(real(field.total_points()) * real(source.columns() * value_size)));
 }
@@ -197,7 +197,7 @@ std::optional<linalg::Dense> join_grams(const parallel::Communicator& comm, std:
 /// Collective. Where bands are read, only now is it known whether the patterns fit beside one.
 void check_room_for_patterns(const runtime::Machine& machine, const MatrixPlan& plan,
                              const PreparedMatrix& matrix) {
-  const double patterns = 8 * real(std::ssize(matrix.rows->weights()) * plan.job.count);
+  const double patterns = 8 * real(std::ssize(matrix.rows->weights()) * plan.pattern_columns);
   const bool fit = patterns + solve::finish_bytes(plan.job) <= real(matrix.spare_bytes(machine));
   machine.require_scratch(fit ? 0 : patterns);
 }
@@ -210,8 +210,8 @@ void fill_gaps(runtime::RunContext& context, const Pipeline& pipeline, PreparedM
       context.comm(), pool, *matrix.rows,
       joined_labels(pipeline, [&](Index variable) { return std::span(matrix.fields[variable].points); }),
       pipeline.sampling().samples().adjacency(), pipeline.preparation().fill_modes, progress,
-      context.journal()));
-  report_filling(filling, context.journal());
+      context.journal(), "filling" + runtime::of_side(pipeline.side())));
+  report_filling(filling, context.journal(), runtime::of_side(pipeline.side()));
   const results::TermLayout layout = pipeline.terms();
   context.comm().agree([&] {
     for (FieldRows& field : matrix.fields) {
@@ -230,10 +230,13 @@ void fill_gaps(runtime::RunContext& context, const Pipeline& pipeline, PreparedM
 }  // namespace
 
 OpenMatrix::OpenMatrix(runtime::RunContext& context, const spec::Input& input, const spec::Matrix& spec)
-    : pipeline(
-          context.comm(),
+    : OpenMatrix(
+          context,
           open_transformed(context, input, spec.preparation, spec.weights.variable, false, context.journal()),
-          spec.preparation, std::nullopt, context.journal()),
+          spec) {}
+
+OpenMatrix::OpenMatrix(runtime::RunContext& context, TransformedFields fields, const spec::Matrix& spec)
+    : pipeline(context.comm(), std::move(fields), spec.preparation, std::nullopt, context.journal()),
       balance(spec.balance) {
   weights = context.comm().from_root([&] {
     if (const dataset::Field& source = pipeline.fields()[0].source; pipeline.sampling().sample_count() < 2)
@@ -296,23 +299,37 @@ Workload OpenMatrix::workload(const SvdOptions& svd, const runtime::RunContext& 
 
 PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open, const Workload& workload,
                               MatrixPlan plan, parallel::Progress& progress, io::ReadLog* log) {
-  const parallel::Communicator& comm = context.comm();
+  PreparedMatrix matrix = begin_matrix(context, open, {&progress, log});
+  MatrixRows rows =
+      read_rows(context.machine(), open.pipeline, workload, plan, context.journal(), matrix.resumption);
+  matrix.report.reading += rows.report;
+  matrix.fields = std::move(rows.fields);
+  open.pipeline.drop_empty_steps(context.comm(), rows.step_has_value, context.journal());
+  complete_matrix(context, open, workload, plan, matrix);
+  return matrix;
+}
+
+PreparedMatrix begin_matrix(runtime::RunContext& context, OpenMatrix& open, Resumption resumption) {
   Pipeline& pipeline = open.pipeline;
   Journal& journal = context.journal();
   for (const dataset::Field* field : pipeline.sources())
     journal.info("Reading {} from {}{}.", field->variable.name, counted(std::ssize(field->files), "file"),
                  field->timeline.calendar ? ", " + field->timeline.describe_span() : "");
-  journal.info("Weights: {}.", join(open.describe_weights(), "; "));
+  journal.info("Weights{}: {}.", runtime::of_side(pipeline.side()), join(open.describe_weights(), "; "));
   journal.end_phase("open");
 
   PreparedMatrix matrix;
-  matrix.resumption = {&progress, log};
+  matrix.resumption = resumption;
+  matrix.report.bands = band_means(context.machine(), pipeline, matrix.report.reading, journal, resumption);
+  return matrix;
+}
+
+void complete_matrix(runtime::RunContext& context, const OpenMatrix& open, const Workload& workload,
+                     const MatrixPlan& plan, PreparedMatrix& matrix) {
+  const parallel::Communicator& comm = context.comm();
+  const Pipeline& pipeline = open.pipeline;
+  Journal& journal = context.journal();
   MatrixReport& report = matrix.report;
-  report.bands = band_means(context.machine(), pipeline, report.reading, journal, matrix.resumption);
-  MatrixRows rows = read_rows(context.machine(), pipeline, workload, plan, journal, matrix.resumption);
-  report.reading += rows.report;
-  matrix.fields = std::move(rows.fields);
-  pipeline.drop_empty_steps(comm, rows.step_has_value, journal);
   if (const dataset::Timeline& timeline = pipeline.sampling().samples(); timeline.samples.size() == 1) {
     throw parallel::SharedError(
         input_error("{}: only {} has valid values, and EOFs need two samples or more. Add more data.",
@@ -334,14 +351,13 @@ PreparedMatrix prepare_matrix(runtime::RunContext& context, OpenMatrix& open, co
   const auto has_gaps = [](const FieldRows& field) { return field.record().filled_values > 0; };
   report.has_gaps = std::ranges::any_of(matrix.fields, has_gaps);
   if (pipeline.preparation().gaps == Gaps::iterate && report.has_gaps) {
-    fill_gaps(context, pipeline, matrix, progress);
+    fill_gaps(context, pipeline, matrix, *matrix.resumption.progress);
     stack(comm, open, matrix);
   }
   for (FieldRows& field : matrix.fields) field.squares = std::vector<double>();
   if (plan.bands.rows > 0 && !plan.patterns_fit) check_room_for_patterns(context.machine(), plan, matrix);
   journal.end_phase("prepare");
   context.check_sources();
-  return matrix;
 }
 
 std::unique_ptr<matrix::LinearOperator> PreparedMatrix::make_operator(runtime::Machine& machine,
@@ -359,12 +375,16 @@ std::unique_ptr<matrix::LinearOperator> PreparedMatrix::make_operator(runtime::M
 }
 
 Index PreparedMatrix::spare_bytes(const runtime::Machine& machine) const {
+  return machine.spare_after_reading(reserved_bytes());
+}
+
+Index PreparedMatrix::reserved_bytes() const {
   // Writing needs the rows' places and their order, but no band.
   Index reserved = 3 * bytes_of<Index> * std::ssize(rows->weights());
   for (const FieldRows& field : fields) {
     if (field.bands() != nullptr) reserved = std::max(reserved, field.bands()->sweep_bytes());
   }
-  return machine.spare_after_reading(reserved);
+  return reserved;
 }
 
 MatrixReport PreparedMatrix::take_report() {

@@ -12,6 +12,8 @@ namespace eofkit::analysis {
 struct OpenMatrix {
   /// Collective. Throws an input error for all that can be refused before the long read.
   OpenMatrix(runtime::RunContext& context, const spec::Input& input, const spec::Matrix& spec);
+  /// The same for variables that are open already.
+  OpenMatrix(runtime::RunContext& context, TransformedFields fields, const spec::Matrix& spec);
 
   [[nodiscard]] Index selected_points() const;
   /// One for each variable.
@@ -39,6 +41,8 @@ struct PreparedMatrix {
   /// Collective, and once. It refers to this.
   [[nodiscard]] std::unique_ptr<matrix::LinearOperator> make_operator(runtime::Machine& machine,
                                                                       const Journal& journal);
+  /// What this rank must keep free for its later sweeps and for writing.
+  [[nodiscard]] Index reserved_bytes() const;
   /// Collective. What a rank has left for the solver and the patterns.
   [[nodiscard]] Index spare_bytes(const runtime::Machine& machine) const;
   /// With all that has been read until now.
@@ -62,10 +66,17 @@ struct PreparedMatrix {
                                             const Workload& workload, MatrixPlan plan,
                                             parallel::Progress& progress, io::ReadLog* log = nullptr);
 
+/// Collective, both: its steps before and after `read_rows`. The first reads only the band of --remove-mean.
+/// The second needs the `fields` of the matrix, and the empty steps dropped.
+[[nodiscard]] PreparedMatrix begin_matrix(runtime::RunContext& context, OpenMatrix& open,
+                                          Resumption resumption);
+void complete_matrix(runtime::RunContext& context, const OpenMatrix& open, const Workload& workload,
+                     const MatrixPlan& plan, PreparedMatrix& matrix);
+
 /// Turns what preparation found, over all ranks, into errors and notices.
 void judge_rows(const transform::Record& record, Index kept_points, const StepRecipe& recipe,
                 const transform::TransformedField& transformed, const Pipeline& pipeline, Journal& journal);
-void report_filling(const methods::GapFilling& filling, Journal& journal);
+void report_filling(const methods::GapFilling& filling, Journal& journal, std::string_view whose = {});
 
 /// A number for each of the parts' points that tells it from those of all other variables and ranks.
 [[nodiscard]] std::vector<Index> joined_labels(

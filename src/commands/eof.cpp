@@ -54,8 +54,7 @@ EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const 
   if (matrix.is_presummed) options.solver = Solver::gram;
   const solve::Facts facts = {
       .squared_norm = matrix.squared_norm,
-      .centred = pipeline.preparation().anomaly != Anomaly::none ||
-                 (pipeline.preparation().detrend && !pipeline.preparation().filter),
+      .centred = pipeline.centres_rows(),
       .spare_bytes = matrix.spare_bytes(machine) - for_bootstrap,
       .scratch = machine.scratch(),
       .may_round = !matrix.is_presummed,

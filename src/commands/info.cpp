@@ -51,7 +51,9 @@ void assess(const dataset::Field& field, double base_memory, results::Descriptio
   const std::array column_sources = {load::ColumnSource(field)};
   description.memory =
       base_memory +
-      analysis::plan_for_ranks({column_sources, field.columns()}, 1, 1, Index{1} << 60).resident;
+      analysis::plan_for_ranks({std::span<const load::ColumnSource>(column_sources), field.columns()}, 1, 1,
+                               Index{1} << 60)
+          .resident;
   try {
     description.weights = dataset::choose_weights(field, Weights::automatic, journal).description;
     description.has_weights = true;

@@ -130,13 +130,14 @@ class Settler {
  public:
   Settler(const parallel::Communicator& comm, parallel::ThreadPool& pool, const matrix::PanelSource& rows,
           std::span<const Index> labels, const std::vector<bool>& follows, parallel::Progress& progress,
-          const Journal& journal)
+          std::string name, const Journal& journal)
       : comm_(comm),
         pool_(pool),
         rows_(rows),
         labels_(labels),
         follows_(follows),
         progress_(progress),
+        name_(std::move(name)),
         journal_(journal),
         samples_(rows.columns()),
         rank_(std::min(samples_ - 1, comm.sum(std::ssize(labels)))),
@@ -146,7 +147,7 @@ class Settler {
   }
 
   GapFilling run(Index wanted) {
-    if (std::optional<Search> saved = progress_.recall<Search>("filling");
+    if (std::optional<Search> saved = progress_.recall<Search>(name_);
         saved && saved->subspace.vectors.rows() == samples_)
       search_ = std::move(*saved);
     const Index most = std::min(wanted > 0 ? wanted : std::min(most_chosen_modes, samples_ / 2), rank_);
@@ -168,7 +169,7 @@ class Settler {
     }
     if (search_.stage == Stage::settling && search_.modes > 0) iterate(1e-5, 200);
     search_.stage = Stage::done;
-    progress_.keep("filling", search_);
+    progress_.keep(name_, search_);
     progress_.save();
     return {subspace_.model(search_.modes), search_.least_error, search_.least_error / search_.error_of_means,
             search_.modes > 0 ? subspace_.change : 0, search_.passes};
@@ -198,7 +199,7 @@ class Settler {
     const Index modes = search_.modes;
     widen_to(std::min(modes + spare_vectors, rank_));
     for (bool has_settled = false; !has_settled && search_.own_passes < most_passes;) {
-      progress_.offer([&] { progress_.keep("filling", search_); });
+      progress_.offer([&] { progress_.keep(name_, search_); });
       journal_.progress(fmt::format("filling gaps from {} modes, pass {}", modes, ++search_.passes));
       Dense sums =
           comm_.agree([&] { return local_sums(subspace_.model(modes), search_.stage == Stage::choosing); });
@@ -306,6 +307,7 @@ class Settler {
   std::span<const Index> labels_;
   const std::vector<bool>& follows_;
   parallel::Progress& progress_;
+  std::string name_;
   const Journal& journal_;
   Index samples_;
   Index rank_;  ///< The most modes that can exist.
@@ -319,8 +321,8 @@ class Settler {
 GapFilling settle_gaps(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                        const matrix::PanelSource& rows, std::span<const Index> labels,
                        const std::vector<bool>& follows, Index modes, parallel::Progress& progress,
-                       const Journal& journal) {
-  return Settler(comm, pool, rows, labels, follows, progress, journal).run(modes);
+                       const Journal& journal, const std::string& name) {
+  return Settler(comm, pool, rows, labels, follows, progress, name, journal).run(modes);
 }
 
 double gap_filling_bytes(Index rows, Index samples, Index modes, int threads) {

@@ -36,11 +36,12 @@ struct GapFilling {
 
 /// Collective. `rows` have NaN in their gaps, and `labels` tell them apart over all ranks. `follows` says
 /// which samples come straight after the one before. With 0 `modes`, it takes as many as best predict the
-/// held-out values.
+/// held-out values. Its progress is kept under `name`.
 [[nodiscard]] GapFilling settle_gaps(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                                      const matrix::PanelSource& rows, std::span<const Index> labels,
                                      const std::vector<bool>& follows, Index modes,
-                                     parallel::Progress& progress, const Journal& journal);
+                                     parallel::Progress& progress, const Journal& journal,
+                                     const std::string& name = "filling");
 
 /// What `settle_gaps` holds on a rank.
 [[nodiscard]] double gap_filling_bytes(Index rows, Index samples, Index modes, int threads);

@@ -5,6 +5,7 @@
 #include "eofkit/option.hpp"
 #include "io/bytes/checkpoint_folder.hpp"
 #include "runtime/run_context.hpp"
+#include "runtime/sides.hpp"
 
 namespace eofkit::runtime {
 
@@ -20,7 +21,12 @@ template <class Request>
     if (option.group != "Running" &&
         !is_one_of(option.name, {"output", "report", "stats", "save-weights", "max-passes"}) &&
         values != option.get({}))
-      traits.push_back({"--" + option.name, join(values, " ")});
+      traits.push_back({"--" + option.name + of_side(option.scope), join(values, " ")});
+  }
+  if constexpr (requires { request.left; }) {
+    std::vector<std::string> paths = request.left.input.paths;
+    std::ranges::transform(paths, paths.begin(), admit);
+    traits.push_back({"the left field", join(paths, " ")});
   }
   return traits;
 }

@@ -15,16 +15,20 @@
 #include "io/remote/network.hpp"
 #include "io/remote/sightings.hpp"
 #include "io/stores/references.hpp"
+#include "runtime/sides.hpp"
 
 namespace eofkit::runtime {
 namespace {
 
 /// The files that options name.
 std::vector<std::string> companions_of(const spec::Run& run) {
-  std::vector<std::string> names = run.input.grids;
-  names.push_back(run.input.row_coordinates);
-  names.push_back(spec::file_of(run.input.mask));
-  append(names, run.other_inputs);
+  std::vector<std::string> names = run.other_inputs;
+  const auto add = [&](const spec::Input& input) {
+    append(names, input.grids);
+    append(names, {input.row_coordinates, spec::file_of(input.mask)});
+  };
+  add(run.input);
+  if (run.right) add(run.right->input);
   std::erase(names, "");
   return names;
 }
@@ -38,11 +42,14 @@ std::vector<std::string> listed_companions_of(const spec::Run& run) {
   return names;
 }
 
-std::vector<std::string> sources_of(const spec::Run& run, const dataset::InputFiles& inputs) {
-  std::vector<std::string> sources = inputs.data;
-  std::erase_if(sources, [](const std::string& path) { return !io::Mount::origin_of(path).format.empty(); });
-  sources.insert(sources.end(), inputs.lists.begin(), inputs.lists.end());
-  sources.insert(sources.end(), inputs.parts.begin(), inputs.parts.end());
+std::vector<std::string> sources_of(const spec::Run& run, std::span<const dataset::InputFiles> inputs) {
+  std::vector<std::string> sources;
+  for (const dataset::InputFiles& files : inputs) {
+    std::ranges::copy_if(files.data, std::back_inserter(sources),
+                         [](const std::string& path) { return io::Mount::origin_of(path).format.empty(); });
+    append(sources, files.lists);
+    append(sources, files.parts);
+  }
   append(sources, companions_of(run));
   return sources;
 }
@@ -89,7 +96,11 @@ RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journa
                run_.output.substr(0, run_.output.find_last_not_of('/') + 1)) {
   using Kind = io::StagedFile::Kind;
   machine_.warn_of_slowness(journal);
-  inputs_ = dataset::expand_inputs(comm, run_.input.paths, journal);
+  const auto expand = [&](FieldScope side, const spec::Input& input) {
+    for_side(side, [&] { inputs_.push_back(dataset::expand_inputs(comm, input.paths, journal)); });
+  };
+  expand(run_.right ? FieldScope::left : FieldScope::all, run_.input);
+  if (run_.right) expand(FieldScope::right, run_.right->input);
   comm.from_root([&] {
     if (run_.explain) return;
     protect(sources_of(run_, inputs_));
@@ -103,20 +114,43 @@ RunContext::RunContext(const parallel::Communicator& comm, spec::Run run, Journa
       output_ = std::make_unique<io::StagedFile>(run_.output, is_folder ? Kind::store : Kind::file);
     if (!run_.stats.empty()) stats_ = std::make_unique<io::StagedFile>(run_.stats);
   });
-  if (how == Inputs::as_named) return;
-  const Range share = even_share(std::ssize(paths()), comm.size(), comm.rank());
-  for (Index i = share.begin; i < share.end; ++i) first_stamps_[paths()[i]] = io::stamp_of(paths()[i]);
-  dataset::assemble(inputs_, {comm, run_.input, machine_.pool(), machine_.spare(), machine_.scratch(),
-                              journal, run_.keeps_to_box, run_.factor});
-  comm.from_root([&] {
-    if (run_.explain) return;
-    for (const std::string& output : {run_.output, run_.stats})
-      protect(dataset::listed_files_near(inputs_, output));
-  });
-  for (const std::string& part : inputs_.parts) {
-    if (const auto first = first_stamps_.find(part); first != first_stamps_.end())
-      watched_.insert({{part, false}, first->second});
+  if (how == Inputs::assembled) assemble_inputs();
+}
+
+void RunContext::assemble_inputs() {
+  for (const dataset::InputFiles& files : inputs_) {
+    const Range share = even_share(std::ssize(files.data), comm_.size(), comm_.rank());
+    for (Index i = share.begin; i < share.end; ++i)
+      first_stamps_[files.data[i]] = io::stamp_of(files.data[i]);
   }
+  for_side(run_.right ? FieldScope::left : FieldScope::all, [&] {
+    dataset::assemble(inputs_[0], {comm_, run_.input, machine_.pool(), machine_.spare(), machine_.scratch(),
+                                   journal_, run_.keeps_to_box, run_.factor});
+  });
+  if (run_.right) {
+    const spec::Run::RightField& right = *run_.right;
+    for_side(FieldScope::right, [&] {
+      dataset::assemble(inputs_[1],
+                        {comm_, right.input, machine_.pool(), machine_.spare(), machine_.scratch(), journal_,
+                         right.keeps_to_box, right.factor, inputs_.data()});
+    });
+  }
+  comm_.from_root([&] {
+    if (run_.explain) return;
+    for (const std::string& output : {run_.output, run_.stats}) protect(listed_files_near(output));
+  });
+  for (const dataset::InputFiles& files : inputs_) {
+    for (const std::string& part : files.parts) {
+      if (const auto first = first_stamps_.find(part); first != first_stamps_.end())
+        watched_.insert({{part, false}, first->second});
+    }
+  }
+}
+
+std::vector<std::string> RunContext::listed_files_near(const std::string& output) const {
+  std::vector<std::string> near;
+  for (const dataset::InputFiles& files : inputs_) append(near, dataset::listed_files_near(files, output));
+  return near;
 }
 
 void RunContext::protect(const std::vector<std::string>& sources) const {
@@ -137,8 +171,9 @@ const io::StagedFile* RunContext::add_output(const std::string& path) {
   if (run_.explain) return nullptr;
   comm_.from_root([&] {
     for (const std::string& other : {run_.output, run_.stats}) check_apart(path, other);
+    for (const auto& staged : other_outputs_) check_apart(path, staged->path());
     protect_inputs({path}, sources());
-    protect_inputs({path}, dataset::listed_files_near(inputs_, path));
+    protect_inputs({path}, listed_files_near(path));
     other_outputs_.push_back(std::make_unique<io::StagedFile>(path));
   });
   return comm_.is_root() ? other_outputs_.back().get() : nullptr;
@@ -153,7 +188,7 @@ dataset::Field RunContext::open(const spec::NamedVariable& weight_variable, cons
 std::vector<dataset::Field> RunContext::open(std::span<const dataset::FieldRequest> requests,
                                              Journal& journal) {
   for (const dataset::FieldRequest& request : requests) {
-    if (comm_.is_root() && request.paths != inputs_.data)
+    if (comm_.is_root() && std::ranges::count(inputs_, request.paths, &dataset::InputFiles::data) == 0)
       other_sources_.insert(request.paths.begin(), request.paths.end());
   }
   std::vector<dataset::Field> fields = dataset::open_fields(comm_, requests, journal);
@@ -203,7 +238,7 @@ std::vector<std::string> RunContext::staging_paths() const {
 
 void RunContext::check_sources() const {
   comm_.agree([&] {
-    dataset::check_listed_files(inputs_);
+    std::ranges::for_each(inputs_, dataset::check_listed_files);
     io::remote::rethrow_fault();
     for (const auto& [source, first_stamp] : watched_) {
       const auto stamp = about(source.first, [&key = source] { return io::stamp_of(key.first, key.second); });

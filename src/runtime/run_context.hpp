@@ -30,7 +30,9 @@ class RunContext {
   [[nodiscard]] const parallel::Communicator& comm() const { return comm_; }
   [[nodiscard]] Journal& journal() const { return journal_; }
   [[nodiscard]] const spec::Run& run() const { return run_; }
-  [[nodiscard]] const std::vector<std::string>& paths() const { return inputs_.data; }
+  [[nodiscard]] const std::vector<std::string>& paths(FieldScope side = FieldScope::all) const {
+    return inputs_.at(side == FieldScope::right ? 1 : 0).data;
+  }
   /// Null except on rank 0.
   [[nodiscard]] const io::StagedFile* output() const { return output_.get(); }
 
@@ -73,6 +75,9 @@ class RunContext {
  private:
   /// On rank 0. Throws an input error if an output is one of these, or lies in one.
   void protect(const std::vector<std::string>& sources) const;
+  /// On rank 0, the files of catalogs that an output could replace.
+  [[nodiscard]] std::vector<std::string> listed_files_near(const std::string& output) const;
+  void assemble_inputs();
 
   const parallel::Communicator& comm_;
   spec::Run run_;
@@ -80,8 +85,8 @@ class RunContext {
   Index earlier_peak_ = parallel::peak_memory();  ///< The caller's own, which no cap can undo.
   io::RecentFiles recent_files_;
   Machine machine_;
-  dataset::InputFiles inputs_;
-  std::unique_ptr<io::StagedFile> output_;  ///< On rank 0, as are the next two.
+  std::vector<dataset::InputFiles> inputs_;  ///< Of the only field, or of the left and the right.
+  std::unique_ptr<io::StagedFile> output_;   ///< On rank 0, as are the next two.
   std::unique_ptr<io::StagedFile> stats_;
   std::vector<std::unique_ptr<io::StagedFile>> other_outputs_;
   std::map<std::string, std::uint64_t> first_stamps_;              ///< Of this rank's share of the inputs.

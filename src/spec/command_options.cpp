@@ -30,10 +30,7 @@ std::span<const Option<EofRequest>> eof_options() {
           .add("bootstrap", "N", &R::bootstrap, "95% intervals for the eigenvalues, from N block resamples")
           .add("block", "N", &R::block, "The samples in each block; by default from the series' memory")
           .add("seed", "N", &R::seed, "The seed of the resamples")
-          .under("Running")
-          .add("ranks", "N", &R::explain_ranks, "With --explain, plan for this many ranks")
-          .add("node", "CORES,MEMORY", &R::explain_node,
-               "With --explain, suggest a job for such nodes: 128,256G")
+          .add(scenario_options<R>())
           .add(&R::checkpoints, checkpoint_options())
           .add(&R::input, mpi_io_options())
           .add(running_options<R>());

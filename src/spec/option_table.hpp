@@ -149,6 +149,8 @@ template <class Request>
   if constexpr (requires { request.modes.empty(); }) words.push_back(request.modes);
   if constexpr (requires { request.input; })
     words.insert(words.end(), request.input.paths.begin(), request.input.paths.end());
+  if constexpr (requires { request.left; })
+    words.insert(words.end(), request.left.input.paths.begin(), request.left.input.paths.end());
   std::ranges::transform(words, words.begin(), admit);
   for (const Option<Request>& entry : options) {
     const std::vector<std::string> values = shown_values(entry, request);

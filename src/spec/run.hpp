@@ -21,6 +21,14 @@ struct Run {
   bool keeps_to_box = false;   ///< Whether nothing outside the input's latitudes and longitudes is read.
   std::string factor;          ///< A variable of the inputs that the field is multiplied by.
 
+  /// The field after --with. The members of the same names above are then the left one's.
+  struct RightField {
+    Input input;
+    bool keeps_to_box = false;
+    std::string factor;
+  };
+  std::optional<RightField> right;
+
   /// Throws an input error, with an example of a name, if the output is needed and not given.
   void require_output(std::string_view example) const;
   /// Throws an input error that gives the advice if the output's name ends in one of these.

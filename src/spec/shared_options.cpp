@@ -93,15 +93,11 @@ std::string first_given(const RegridOptions& options) {
   return {};
 }
 
-Table<P> preparation_options() {
+Table<P> preparation_options() { return map_step_options<P>().add(series_step_options()); }
+
+Table<P> series_step_options() {
   return Table<P>()
       .under("Preparing")
-      .add("multiply", "NUMBER|[FILE:]VAR", &P::multiply,
-           "By another field, or a number with any units: '4.1e6 J m-3 K-1'")
-      .add("vertical", "", &P::vertical, "Collapse each column by the thickness of its layers")
-      .add("to-grid", "FILE|DEGREES", &P::to_grid,
-           "Regrid onto a file's grid, or a global one of this spacing")
-      .add(&P::regrid, regrid_options("Preparing", "auto is conservative"))
       .add("resample", "", &P::resample, "The mean of the valid steps in each period")
       .add("gaps", "", &P::gaps,
            "Fill with the mean, drop the point, stop, or fill from the modes; eof cannot keep them")

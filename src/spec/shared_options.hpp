@@ -11,6 +11,8 @@ namespace eofkit::spec {
 [[nodiscard]] Table<eofkit::Input> input_options();
 [[nodiscard]] Table<eofkit::Input> mpi_io_options();
 [[nodiscard]] Table<eofkit::Preparation> preparation_options();
+/// Those of them that follow `map_step_options`.
+[[nodiscard]] Table<eofkit::Preparation> series_step_options();
 /// `usual` is the help of --regrid-method.
 [[nodiscard]] Table<RegridOptions> regrid_options(const char* group, const char* usual);
 /// The first of those options that is not at its default, as a `phrase`, or nothing.
@@ -19,6 +21,29 @@ namespace eofkit::spec {
 [[nodiscard]] Table<Checkpoints> checkpoint_options();
 [[nodiscard]] Table<Budget> memory_option();
 [[nodiscard]] Table<Budget> budget_options();
+
+/// The steps that are done to each map.
+template <class R>
+[[nodiscard]] Table<R> map_step_options() {
+  return Table<R>()
+      .under("Preparing")
+      .add("multiply", "NUMBER|[FILE:]VAR", &R::multiply,
+           "By another field, or a number with any units: '4.1e6 J m-3 K-1'")
+      .add("vertical", "", &R::vertical, "Collapse each column by the thickness of its layers")
+      .add("to-grid", "FILE|DEGREES", &R::to_grid,
+           "Regrid onto a file's grid, or a global one of this spacing")
+      .add(&R::regrid, regrid_options("Preparing", "auto is conservative"));
+}
+
+/// The job that --explain plans for.
+template <class R>
+[[nodiscard]] Table<R> scenario_options() {
+  return Table<R>()
+      .under("Running")
+      .add("ranks", "N", &R::explain_ranks, "With --explain, plan for this many ranks")
+      .add("node", "CORES,MEMORY", &R::explain_node,
+           "With --explain, suggest a job for such nodes: 128,256G");
+}
 
 template <class R>
 [[nodiscard]] Table<R> stats_option() {

@@ -41,25 +41,6 @@ std::vector<double> distances_in_steps(const Timeline& timeline) {
 
 bool is_one_step(double distance) { return std::abs(distance - 1) <= tolerated_unevenness; }
 
-/// The runs of samples between holes and seams. Throws an input error that blames `option` for uneven steps.
-std::vector<Range> even_pieces(const Timeline& timeline, std::string_view option) {
-  const std::vector<double> distances = distances_in_steps(timeline);
-  std::vector<Range> pieces;
-  for (Index i = 0; i < std::ssize(distances); ++i) {
-    const bool is_break = distances[i] > 1.5 && (timeline.is_regular || std::isinf(distances[i]));
-    if (!is_break && !is_one_step(distances[i])) {
-      throw input_error(
-          "{} needs evenly spaced steps, and that from {} to {} is {:.2g} times the usual one. {}", option,
-          timeline.describe(timeline.samples[i - 1]), timeline.describe(timeline.samples[i]), distances[i],
-          timeline.calendar ? phrase("Even them out with <resample>, or choose a part with <time>.")
-                            : phrase("Choose an even part with <isel>."));
-    }
-    if (is_break) pieces.push_back({i, i});
-    ++pieces.back().end;
-  }
-  return pieces;
-}
-
 double mean_month(cf::Calendar calendar) { return cf::mean_year(calendar) * cf::seconds_per_day / 12; }
 
 /// Those of a step that is about a whole number of them. Otherwise 0.
@@ -91,6 +72,24 @@ std::vector<double> low_pass_weights(double period, Index width) {
 }
 
 }  // namespace
+
+std::vector<Range> even_pieces(const Timeline& timeline, std::string_view option) {
+  const std::vector<double> distances = distances_in_steps(timeline);
+  std::vector<Range> pieces;
+  for (Index i = 0; i < std::ssize(distances); ++i) {
+    const bool is_break = distances[i] > 1.5 && (timeline.is_regular || std::isinf(distances[i]));
+    if (!is_break && !is_one_step(distances[i])) {
+      throw input_error(
+          "{} needs evenly spaced steps, and that from {} to {} is {:.2g} times the usual one. {}", option,
+          timeline.describe(timeline.samples[i - 1]), timeline.describe(timeline.samples[i]), distances[i],
+          timeline.calendar ? phrase("Even them out with <resample>, or choose a part with <time>.")
+                            : phrase("Choose an even part with <isel>."));
+    }
+    if (is_break) pieces.push_back({i, i});
+    ++pieces.back().end;
+  }
+  return pieces;
+}
 
 double step_length(const Timeline& timeline) {
   if (!timeline.calendar) return 0;

@@ -10,6 +10,9 @@ namespace eofkit::transform {
 /// months and years are the mean ones. It is 0 without dates.
 [[nodiscard]] double step_length(const dataset::Timeline& timeline);
 
+/// The runs of samples between holes and seams. Throws an input error that blames `option` for uneven steps.
+[[nodiscard]] std::vector<Range> even_pieces(const dataset::Timeline& timeline, std::string_view option);
+
 /// The filter of Duchon (1979). Errors give the cause; the caller adds the field's name.
 class Lanczos {
  public:

@@ -289,6 +289,13 @@ std::vector<bool> Sampling::keep_needed_steps() {
   return is_needed;
 }
 
+void Sampling::drop_samples(const std::vector<bool>& is_kept) {
+  keep_samples(is_kept);
+  if (filter_) return;
+  Journal silent;
+  apply_filter(silent);
+}
+
 void Sampling::drop_empty_steps(std::span<const Index> step_has_value, Journal& journal) {
   undo_filter();
   std::vector<bool> has_step(sample_count());

@@ -55,6 +55,8 @@ class Sampling {
   /// Takes the steps with no value out of use, and with them the seasons that they leave incomplete. To
   /// the filter they are holes.
   void drop_empty_steps(std::span<const Index> step_has_value, Journal& journal);
+  /// Keeps the samples whose flags are set. They still enter any filter.
+  void drop_samples(const std::vector<bool>& is_kept);
   /// The same steps, with each that a season averages as a sample of its own, and no filter.
   [[nodiscard]] Sampling step_by_step() const;
   /// Whether a base period lies within the steps, give or take one.

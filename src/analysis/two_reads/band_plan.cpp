@@ -81,7 +81,7 @@ bool fit_bands(const Workload& workload, Footprints parts, int threads, double s
   const double variables = real(std::ssize(workload.column_sources));
   const double row_bytes = band_row_bytes(plan.columns, job.value_size);
   const double terms = needs->rows * 8 * real(workload.terms);
-  const double patterns = needs->rows * 8 * real(plan.job.count);
+  const double patterns = needs->rows * 8 * real(plan.pattern_columns);
   const double mail = job.ranks > 1 ? real(load::band_exchange_bytes) : 0;
 
   // A row has its point, its mean, and its sum of squares or its weight. Weighing and writing work on those.
@@ -93,7 +93,8 @@ bool fit_bands(const Workload& workload, Footprints parts, int threads, double s
                  {"work on points", needs->rows * 36, 0, phase::preparing | phase::writing},
                  {"files and mail", needs->files + mail, 0, phase::with_rows},
                  {"Gram matrix", variables * row_sums_bytes(job.columns), 0, phase::with_rows},
-                 {"solver", cost.bytes, 0, phase::solving},
+                 workload.own_solver ? workload.own_solver(Solver::gram, job)
+                                     : Footprint{"solver", cost.bytes, 0, phase::solving},
                  {"finish", solve::finish_bytes(job), 0, phase::finishing},
                  readers});
   const Footprint band = {"band", real(needs->band_rows) * row_bytes + band_slack_bytes,

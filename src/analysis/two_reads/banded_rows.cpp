@@ -268,7 +268,7 @@ std::vector<std::unique_ptr<BandedRows>> make_banded_rows(runtime::Machine& mach
   const bool is_alone = workload.column_sources.size() == 1;
   std::vector<std::unique_ptr<BandedRows>> all;
   for (const load::ColumnSource& source : workload.column_sources) {
-    if (plan.job.value_size == bytes_of<float>) {
+    if (source.layout().value_size == bytes_of<float>) {
       all.push_back(std::make_unique<BandsOf<float>>(machine, source, plan, room, is_alone, resumption));
     } else {
       all.push_back(std::make_unique<BandsOf<double>>(machine, source, plan, room, is_alone, resumption));

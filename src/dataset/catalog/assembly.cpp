@@ -7,7 +7,7 @@
 namespace eofkit::dataset {
 
 void assemble(InputFiles& files, const Assembly& assembly) {
-  mount_catalogs(assembly.comm, files);
+  mount_catalogs(assembly.comm, files, assembly.other_field);
   assemble_table(files, assembly);
   assemble_grib(files, assembly);
 }

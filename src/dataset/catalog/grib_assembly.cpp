@@ -102,9 +102,9 @@ void mount_grib(grib::Inventory inventory, InputFiles& files, const Assembly& as
                            [&](const auto& one) { return inventory.has(grib::key_of(one)); }))
     inventory = scan_grib(paths, assembly);
   // It must not be taken for a path or a URL.
-  const std::string name = paths.size() == 1
-                               ? "GRIB file " + paths[0]
-                               : fmt::format("GRIB files {} and {} more", paths[0], paths.size() - 1);
+  const std::string name = unmounted_name(
+      paths.size() == 1 ? "GRIB file " + paths[0]
+                        : fmt::format("GRIB files {} and {} more", paths[0], paths.size() - 1));
   assembly.comm.agree([&] {
     about(name, [&] { grib::keep_chosen(inventory, input.grib_keys, input.variables); });
     auto file = std::make_shared<const grib::Collection>(

@@ -243,9 +243,9 @@ void assemble_table(InputFiles& files, const Assembly& assembly) {
   }
   assembly.comm.broadcast(files.data);
   // It must not be taken for a path or a URL.
-  const std::string name =
+  const std::string name = unmounted_name(
       fmt::format("table {}{}", tables[0],
-                  tables.size() > 1 ? " and " + counted(std::ssize(tables) - 1, "more file") : "");
+                  tables.size() > 1 ? " and " + counted(std::ssize(tables) - 1, "more file") : ""));
   const std::shared_ptr<const io::File> file = pivot_table(name, tables, assembly);
   assembly.comm.agree([&] {
     const io::Mount::Origin origin = {is_named_like_csv(tables[0]) ? "CSV" : "Parquet", tables};

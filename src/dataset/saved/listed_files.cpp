@@ -49,15 +49,17 @@ std::shared_ptr<const io::catalog::Contents> open_catalog(const std::string& nam
   });
 }
 
-void mount_catalog(const std::shared_ptr<const io::catalog::Contents>& contents, InputFiles& files) {
+void mount_catalog(const std::shared_ptr<const io::catalog::Contents>& contents, InputFiles& files,
+                   const std::set<std::string_view>& shared) {
   for (Index i = 0; i < contents->size(); ++i) {
     const std::string& name = files.data.emplace_back(contents->file_name(i));
+    if (shared.contains(name)) continue;
     if (io::Mount::find(name)) throw named_twice(name, contents->name());
     files.mounts.push_back(std::make_shared<const io::Mount>(name, std::make_shared<SavedFile>(contents, i)));
   }
 }
 
-void mount_catalogs(const parallel::Communicator& comm, InputFiles& files) {
+void mount_catalogs(const parallel::Communicator& comm, InputFiles& files, const InputFiles* other_field) {
   if (std::ranges::none_of(files.data, is_named_like_catalog)) return;
   // The inputs may be many thousands of reference files, so the ranks share the look at each.
   std::vector<Index> is_catalog(files.data.size());
@@ -71,19 +73,24 @@ void mount_catalogs(const parallel::Communicator& comm, InputFiles& files) {
   });
   comm.all_reduce(is_catalog, parallel::Reduce::max);
   comm.agree([&] {
+    std::set<std::string_view> shared;
+    if (other_field != nullptr)
+      for_each_listed(*other_field,
+                      [&](const std::string& name, const SavedFile& /*saved*/) { shared.insert(name); });
     const std::vector<std::string> named = std::exchange(files.data, {});
     for (std::size_t i = 0; i < named.size(); ++i) {
       (is_catalog[i] == 0 ? files.data : files.parts).push_back(named[i]);
       if (is_catalog[i] == 0) continue;
       if (!contents[i]) contents[i] = open_catalog(named[i]);
       if (!contents[i]) throw input_error("{}: it changed while it was being read. Run again.", named[i]);
-      mount_catalog(contents[i], files);
+      mount_catalog(contents[i], files, shared);
     }
     // This touches nothing, but has memory set aside for the network before that is planned.
     if (const auto url = std::ranges::find_if(files.data, io::is_url); url != files.data.end())
       (void)io::open_bytes(*url);
     for (std::size_t i = 0; i < named.size() && !files.mounts.empty(); ++i) {
-      if (const auto saved = SavedFile::find(io::catalog::lasting_name(named[i])))
+      const std::string name = io::catalog::lasting_name(named[i]);
+      if (const auto saved = SavedFile::find(name); saved && !shared.contains(name))
         throw named_twice(named[i], saved->contents().name());
     }
   });

@@ -1,6 +1,8 @@
 // Catalogs as inputs.
 #pragma once
 
+#include <set>
+
 #include "dataset/catalog/inputs.hpp"
 #include "io/catalog/catalog_text.hpp"
 #include "parallel/communicator.hpp"
@@ -10,11 +12,13 @@ namespace eofkit::dataset {
 /// Null unless the input is named like a catalog, and is one.
 [[nodiscard]] std::shared_ptr<const io::catalog::Contents> open_catalog(const std::string& name);
 
-/// Adds a catalog's files to `data`, each mounted under its own name. None of them is looked at.
-void mount_catalog(const std::shared_ptr<const io::catalog::Contents>& contents, InputFiles& files);
+/// Adds a catalog's files to `data`, each mounted under its own name. None of them is looked at. Those that
+/// are `shared` with another field keep the mount that they have.
+void mount_catalog(const std::shared_ptr<const io::catalog::Contents>& contents, InputFiles& files,
+                   const std::set<std::string_view>& shared = {});
 
 /// Collective. Each catalog moves from `data` to `parts`, and its files take its place.
-void mount_catalogs(const parallel::Communicator& comm, InputFiles& files);
+void mount_catalogs(const parallel::Communicator& comm, InputFiles& files, const InputFiles* other_field);
 
 /// Whether the input is a file of a catalog.
 [[nodiscard]] bool is_listed(const std::string& name);
