@@ -10,7 +10,7 @@ from peers.arguments import positive
 from peers.launch import default_eofkit
 from peers.workloads import CACHE
 
-from targets import other_tools, regrid, scale, scaling, streaming
+from targets import coupled, other_tools, regrid, scale, scaling, streaming
 from targets.bootstrap import bootstrap_level, bootstrap_time
 from targets.catalog import catalog
 from targets.estimate import estimate
@@ -39,6 +39,9 @@ _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "bootstrap": bootstrap_time,
     "bootstrap-level": bootstrap_level,
     "to-grid": regridded_modes,
+    "mca": coupled.coupled,
+    "mca-agreement": coupled.coupled_agreement,
+    "mca-xeofs": coupled.coupled_speed_up,
     "files": many_files,
     "catalog": catalog,
     "grib": grib,

@@ -9,7 +9,7 @@ class Failure(Exception):
     """Its arguments are the program's exit status, and the message as bytes."""
 
 def options(command: str, /) -> list[tuple[str, str, str, bool, bool]]:
-    """Each option's name, form of value, help, whether it is repeatable, and whether each field has its own."""
+    """Each option's name, form of value and help, and whether it is repeatable and for one field."""
 
 def check(command: str, operands: Sequence[bytes], settings: Sequence[tuple[str, bytes]], /) -> None:
     """Parses, and no more."""

@@ -220,3 +220,30 @@ def test_prepare_extract_and_stats():
         eofkit.stats(field, anomaly="monthly")["max"], anomalies.max("time", skipna=False)
     )
     assert "Memory" in eofkit.prepare(field, detrend=True, explain=True)
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_two_fields_share_the_keywords_that_are_not_their_own(ranks):
+    left, right = sst(), (sst() + sst(seed=1)).rename("rain")
+    left.to_netcdf("left.nc")
+    right.to_netcdf("right.nc")
+    shared = {"anomaly": "monthly", "weights": "none", "ranks": ranks}
+    own = {"left": {"lat": (-30, 60)}, "right": {"weights": "coslat", "lon": (0, 200)}}
+    words = (
+        "left.nc --lat -30:60 --weights none --with right.nc --lon 0:200 --weights coslat --anomaly monthly"
+    )
+    assert_same(eofkit.mca(left, right, modes=2, **shared, **own), by_command("mca", *words.split(), "-k", 2))
+    assert_same(
+        eofkit.cca("left.nc", right, pcs=(3, 2), lag=-1, **shared, **own),
+        by_command("cca", *words.split(), "--pcs", "3,2", "--lag", -1),
+    )
+
+
+def test_mistakes_in_the_keywords_of_two_fields():
+    with pytest.raises(TypeError, match="detrend is for both fields"):
+        eofkit.mca(sst(), sst(), left={"detrend": True})
+    with pytest.raises(TypeError, match="Did you mean 'lat'"):
+        eofkit.mca(sst(), sst(), right={"lats": (0, 9)})
+    with pytest.raises(eofkit.InputError, match=r"the right field: .*lat="):
+        eofkit.mca(sst(), sst(), right={"lat": (1, 2)})
+    assert {"left", "right", "lat", "pcs"} <= set(inspect.signature(eofkit.cca).parameters)

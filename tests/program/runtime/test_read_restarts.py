@@ -12,8 +12,8 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray
+from jobs import Run
 from kit import SMALL_MPI_FILES, eofkit, refusal, statistics, with_a_fixed_cap
-from test_restarts import Run
 
 pytestmark = with_a_fixed_cap
 

@@ -6,7 +6,6 @@ import random
 import resource
 import shutil
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -14,10 +13,9 @@ import h5py
 import numpy as np
 import pytest
 import xarray
-from kit import ROOT, SMALL_MPI_FILES, command, eofkit, gridded, output, refusal, save, statistics
+from jobs import KEEP, Run, checkpoints, saves, stopped
+from kit import ROOT, SMALL_MPI_FILES, eofkit, gridded, output, refusal, save, statistics
 from kit import signal as planted
-
-KEEP = ("--checkpoint", "kept", "--checkpoint-interval", 0)
 
 
 @pytest.fixture(scope="module")
@@ -28,71 +26,6 @@ def noisy(tmp_path_factory):
         "synth", "--shape", "time=400,lat=60,lon=100", "--noise", 3, "--land", 0.2, "--deflate", 1, "-o", path
     )
     return path
-
-
-def checkpoints(pattern="checkpoint-*"):
-    return sorted(Path("kept").glob(pattern))
-
-
-def saves():
-    return max((int(path.name.split("-")[1]) for path in checkpoints()), default=0)
-
-
-class Run:
-    """A job in the background, whose ranks can be signalled."""
-
-    def __init__(self, *words, ranks=1):
-        self.process = subprocess.Popen(
-            command(*words, ranks=ranks), stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
-        )
-
-    def ranks(self):
-        def family(process):
-            try:
-                children = "".join(
-                    path.read_text() for path in Path(f"/proc/{process}/task").glob("*/children")
-                )
-                name = Path(f"/proc/{process}/comm").read_text().strip()
-            except OSError:
-                return []
-            return (
-                [process]
-                if name == "eofkit"
-                else [rank for child in children.split() for rank in family(int(child))]
-            )
-
-        return family(self.process.pid)
-
-    def wait_until(self, condition):
-        """Returns False if the job ends first."""
-        while self.process.poll() is None:
-            if condition():
-                return True
-            time.sleep(0.001)
-        return False
-
-    def send(self, number, choose=lambda ranks: ranks):
-        for rank in choose(self.ranks()):
-            try:
-                os.kill(rank, number)
-            except ProcessLookupError:
-                continue
-
-    def end(self):
-        try:
-            self.messages = self.process.communicate(timeout=60)[1]
-        finally:
-            self.process.kill()
-        return self.process.returncode
-
-
-def stopped(*words, after, ranks=1, number=signal.SIGUSR1):
-    """Signals one rank, once `after()` holds."""
-    run = Run(*words, ranks=ranks)
-    assert run.wait_until(after)
-    run.send(number, lambda all_ranks: all_ranks[-1:])
-    assert run.end() == 75, run.messages
-    assert run.messages.count("Run the same command to resume") == 1
 
 
 def same_modes(tolerance=1e-5):
