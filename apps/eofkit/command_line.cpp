@@ -37,6 +37,13 @@ constexpr const char* project_examples = R"(Examples:
 constexpr const char* reconstruct_examples = R"(Examples:
   eofkit reconstruct modes.nc -k 3 --time 1997:1998 --anomalies -o el_nino.nc)";
 
+constexpr const char* regress_examples =
+    R"(The steps in time that SERIES records are the field's too, unless an option says otherwise.
+
+Examples:
+  eofkit regress enso.nc rain.nc -k 2 -o maps.nc --report maps.html
+  eofkit regress nino34.csv 'slp_*.nc' --anomaly monthly --detrend --lags -6:12 -o lagged.nc)";
+
 constexpr const char* report_examples = R"(Examples:
   eofkit report modes.nc -o modes.html
   eofkit report ocean_modes.nc -k 3 -o ocean.html)";
@@ -116,10 +123,10 @@ void add_command(CLI::App& app, const char* name, const char* summary, const cha
         (option.letter != 0 ? std::string{'-', option.letter, ','} : "") + "--" + option.name;
     if (option.value_name.empty()) {
       command
-          ->add_flag_callback(
+          ->add_flag_function(
               names,
-              [&option, &request, waits] {
-                if (!waits) option.set(request, "true");
+              [&option, &request, waits](std::int64_t count) {
+                if (!waits) option.set(request, count > 0 ? "true" : "false");
               },
               option.help)
           ->group(option.group);
@@ -157,6 +164,12 @@ void add_index_name(CLI::App& command, EofRequest& request) {
       ->type_name("");
 }
 
+void add_series_file(CLI::App& command, RegressRequest& request) {
+  command.add_option("SERIES", request.series.path, "An output with a pc, or a table of time and series")
+      ->required()
+      ->type_name("");
+}
+
 template <class Request>
 void add_modes_file(CLI::App& command, Request& request) {
   command
@@ -187,6 +200,8 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
               project_options(), invocation, add_modes_file<ProjectRequest>);
   add_command(app, "reconstruct", "Rebuild the field from saved modes", reconstruct_examples, reconstruct,
               reconstruct_options(), invocation, add_modes_file<ReconstructRequest>);
+  add_command(app, "regress", "Map a field's regression on series, with significance", regress_examples,
+              regress, regress_options(), invocation, add_series_file);
   add_command(app, "report", "Draw saved modes, or a projection, on one HTML page", report_examples, report,
               report_options(), invocation, add_modes_file<ReportRequest>);
   add_command(app, "info", "Describe the files, and what eof would make of them", info_examples, info,

@@ -12,6 +12,7 @@
 #include "eofkit/prepare.hpp"
 #include "eofkit/queries.hpp"
 #include "eofkit/rechunk.hpp"
+#include "eofkit/regress.hpp"
 #include "eofkit/synth.hpp"
 
 namespace eofkit {
@@ -21,6 +22,7 @@ namespace eofkit {
 [[nodiscard]] std::span<const Option<CcaRequest>> cca_options();
 [[nodiscard]] std::span<const Option<ProjectRequest>> project_options();
 [[nodiscard]] std::span<const Option<ReconstructRequest>> reconstruct_options();
+[[nodiscard]] std::span<const Option<RegressRequest>> regress_options();
 [[nodiscard]] std::span<const Option<ReportRequest>> report_options();
 [[nodiscard]] std::span<const Option<InfoRequest>> info_options();
 [[nodiscard]] std::span<const Option<CatalogRequest>> catalog_options();

@@ -38,6 +38,7 @@ auto visit_command(std::string_view name, Visit visit) {
   if (name == "cca") return visit(cca_options(), cca);
   if (name == "project") return visit(project_options(), project);
   if (name == "reconstruct") return visit(reconstruct_options(), reconstruct);
+  if (name == "regress") return visit(regress_options(), regress);
   if (name == "report") return visit(report_options(), report);
   if (name == "catalog") return visit(catalog_options(), catalog);
   if (name == "prepare") return visit(prepare_options(), prepare);
@@ -57,6 +58,8 @@ Request make_request(std::string_view command, std::span<const nb::bytes> operan
   };
   if constexpr (std::is_same_v<Request, EofRequest>) {
     if (command == "index") request = index_request(take_first());
+  } else if constexpr (std::is_same_v<Request, RegressRequest>) {
+    request.series.path = take_first();
   } else if constexpr (requires { request.modes; }) {
     request.modes = take_first();
   }

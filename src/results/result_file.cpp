@@ -9,6 +9,9 @@ namespace {
 
 constexpr Index slab_points = 128 * kibibyte;
 
+/// For maps of integers, which must be bytes or wider.
+constexpr double integer_fill = -127;
+
 /// A variable of maps.
 struct Stack {
   Variable variable;
@@ -42,9 +45,14 @@ void write_maps(SharedOutput& output, std::span<const Stack> stacks, const Shape
   const auto write = [&](Index number, linalg::ConstView values, const std::vector<bool>& /*is_present*/) {
     for (Index j = 0; j < values.cols; ++j) {
       const auto [stack, map] = maps[slab(number).columns.begin + j];
+      std::vector<double> integers;
+      if (is_integer(stack->variable.type)) {
+        integers.resize(values.rows);
+        std::ranges::replace_copy(values.col(j), integers.begin(), cf::default_real_fill, integer_fill);
+      }
       output.write(stack->variable.name,
                    box_of_map(stack->variable, map, stretches.box(number % stretches.count())),
-                   values.col(j));
+                   integers.empty() ? values.col(j) : integers);
     }
   };
   exchange_slabs(
@@ -140,6 +148,9 @@ Variable ResultFile::variable_of(const Entry& entry, std::span<const SampleAxes>
     variable = with_dimension(variable, variable.rank(), map.dimensions[*axis], map.shape[*axis]);
   }
   variable.type = output.type;
+  if (is_maps)
+    variable.attributes.set("_FillValue", output.type,
+                            {is_integer(output.type) ? integer_fill : cf::default_real_fill});
   variable = labelled(variable, output.long_name, output.units);
   for (const Attribute& attribute : entry.attributes) variable.attributes.set(attribute);
   return variable;

@@ -181,6 +181,11 @@ class RowPreparer {
     if (recipe_.given != Given::all) mean += level;
     record_.varying_points += finish.varies ? 1 : 0;
     const double fill = finish.mean * finish.factor;
+    if (!finish.varies) {  // What rounding has left would correlate with other series.
+      for (Index i = 0; i < std::ssize(values); ++i)
+        row[i] = static_cast<Value>(recipe_.keeps_gaps && std::isnan(values[i]) ? NAN : fill);
+      return real(std::ssize(values)) * std::pow(static_cast<Value>(fill), 2);
+    }
     return write_back(values, finish.offset, finish.factor, recipe_.keeps_gaps ? NAN : fill, row) +
            real(gaps) * std::pow(static_cast<Value>(fill), 2);
   }

@@ -14,7 +14,7 @@ FieldRows read_variable(PreparedField& field, Index variable, const Workload& wo
   field.read_bands();
   MatrixRows rows = read_rows(machine, field.pipeline(), workload, plan, field.context().journal());
   field.reading += rows.report;
-  if (std::ranges::count(rows.step_has_value, 1) == 0) field.refuse_empty(variable);
+  field.judge_steps(variable, std::move(rows.step_has_value));
   return std::move(rows.fields[0]);
 }
 

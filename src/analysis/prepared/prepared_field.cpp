@@ -11,27 +11,36 @@ PreparedField::PreparedField(runtime::RunContext& context,
                              const std::optional<spec::Preparation>& preparation,
                              const spec::NamedVariable& weight_variable)
     : context_(context) {
-  Journal& journal = context.journal();
-  if (!preparation) {
-    stored_.emplace(written_.emplace_back(context.open(weight_variable)));
+  if (preparation) {
+    prepare(open_transformed(context, context.run().input, *preparation, weight_variable, false,
+                             context.journal()),
+            *preparation);
   } else {
-    const Pipeline& steps = pipeline_.emplace(
-        context.comm(),
-        open_transformed(context, context.run().input, *preparation, weight_variable, false, journal),
-        *preparation, std::nullopt, journal, Purpose::values);
-    for (const transform::TransformedField& transformed : steps.fields()) {
-      dataset::Field& field = written_.emplace_back(transformed.field());
-      field.timeline = steps.sampling().samples();
-      field.variable.attributes = results::prepared_attributes(transformed, *preparation);
-      field.variable.type = transformed.fits_float32() ? ValueType::float32 : ValueType::float64;
-      for (dataset::SourceFile& file : field.files) {
-        file.type = field.variable.type;
-        file.encoding.packing = {};
-      }
-    }
+    stored_.emplace(written_.emplace_back(context.open(weight_variable)));
   }
   // Blocks of rows are written as they come, so the rows form no grid.
   for (dataset::Field& field : written_) field.rows.longitudes.clear();
+}
+
+PreparedField::PreparedField(runtime::RunContext& context, TransformedFields fields,
+                             const spec::Preparation& preparation)
+    : context_(context) {
+  prepare(std::move(fields), preparation);
+}
+
+void PreparedField::prepare(TransformedFields fields, const spec::Preparation& preparation) {
+  const Pipeline& steps = pipeline_.emplace(context_.comm(), std::move(fields), preparation, std::nullopt,
+                                            context_.journal(), Purpose::values);
+  for (const transform::TransformedField& transformed : steps.fields()) {
+    dataset::Field& field = written_.emplace_back(transformed.field());
+    field.timeline = steps.sampling().samples();
+    field.variable.attributes = results::prepared_attributes(transformed, preparation);
+    field.variable.type = transformed.fits_float32() ? ValueType::float32 : ValueType::float64;
+    for (dataset::SourceFile& file : field.files) {
+      file.type = field.variable.type;
+      file.encoding.packing = {};
+    }
+  }
 }
 
 Attributes PreparedField::provenance() const {
@@ -88,6 +97,12 @@ void PreparedField::refuse_empty(Index variable) const {
                   source(variable).source().subject()));
 }
 
+void PreparedField::judge_steps(Index variable, std::vector<Index> step_has_value) const {
+  const Index empty = std::ranges::count(step_has_value, 0);
+  if (empty == std::ssize(step_has_value)) refuse_empty(variable);
+  if (empty > 0 && stops_at_empty_steps) throw EmptySteps{std::move(step_has_value)};
+}
+
 Workload PreparedField::workload(Index variable) const {
   const Pipeline& steps = pipeline_.value();
   const bool iterates = steps.preparation().gaps == Gaps::iterate;
@@ -133,8 +148,7 @@ void PreparedField::judge(Index variable, const StepRecipe& recipe, const transf
   });
 }
 
-void PreparedField::commit() const {
-  results::Stats stats;
+void PreparedField::commit(results::Stats stats) const {
   runtime::add_counts(stats, io::ReadCounts(reading.counts) += reading.probed);
   context_.finish(std::move(stats));
 }

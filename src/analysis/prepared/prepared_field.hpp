@@ -11,16 +11,24 @@
 
 namespace eofkit::analysis {
 
+/// Thrown on every rank by a field that `stops_at_empty_steps`.
+struct EmptySteps {
+  std::vector<Index> step_has_value;  ///< For each of the pipeline's.
+};
+
 /// The same on every rank.
 class PreparedField {
  public:
   /// Collective. Without a `preparation` there is one variable, as it is stored.
   PreparedField(runtime::RunContext& context, const std::optional<spec::Preparation>& preparation,
                 const spec::NamedVariable& weight_variable = {});
+  /// Collective. For variables that were opened with this preparation.
+  PreparedField(runtime::RunContext& context, TransformedFields fields, const spec::Preparation& preparation);
 
   [[nodiscard]] runtime::RunContext& context() const { return context_; }
   /// Only with a preparation.
   [[nodiscard]] Pipeline& pipeline() { return pipeline_.value(); }
+  [[nodiscard]] const Pipeline& pipeline() const { return pipeline_.value(); }
   [[nodiscard]] Index size() const { return std::ssize(written_); }
   [[nodiscard]] const load::ColumnSource& source(Index variable) const {
     return pipeline_ ? pipeline_->column_sources()[variable] : stored_.value();
@@ -40,6 +48,8 @@ class PreparedField {
   /// Collective, once a survey is done with. Counts what it read, and judges the values.
   bool finish(const load::Survey& survey);
   [[noreturn]] void refuse_empty(Index variable) const;
+  /// Once all of a variable's series are read. The flags are the same on every rank.
+  void judge_steps(Index variable, std::vector<Index> step_has_value) const;
 
   /// Collective. What holding a variable's rows takes.
   [[nodiscard]] Workload workload(Index variable) const;
@@ -52,11 +62,14 @@ class PreparedField {
   void judge(Index variable, const StepRecipe& recipe, const transform::Record& record, Index kept_points);
 
   /// Collective. Puts the outputs in place, with statistics of all that was read.
-  void commit() const;
+  void commit(results::Stats stats = {}) const;
 
   load::ReadReport reading;
+  bool stops_at_empty_steps = false;  ///< Where whole series are read.
 
  private:
+  void prepare(TransformedFields fields, const spec::Preparation& preparation);
+
   runtime::RunContext& context_;
   std::optional<Pipeline> pipeline_;
   std::deque<dataset::Field> written_;

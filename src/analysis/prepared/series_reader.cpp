@@ -1,5 +1,7 @@
 #include "analysis/prepared/series_reader.hpp"
 
+#include <cmath>
+
 namespace eofkit::analysis {
 namespace {
 
@@ -39,6 +41,7 @@ void SeriesReader::open(const runtime::MemoryPlan& memory) {
   recipe_ = field_.recipe(variable_);
   for (transform::ColumnRun& run : recipe_.columns) run.packing = {};  // The survey unpacks.
   survey_.open(memory.units(readers_));
+  if (field_.stops_at_empty_steps) empty_steps_ = offsets_of({0, survey_.samples()});
 }
 
 std::optional<std::vector<double>> SeriesReader::read_at(std::span<const Index> places) {
@@ -102,6 +105,10 @@ std::vector<bool> SeriesReader::prepare(std::span<const Index> places, Value* ro
     series.push_back(rows + std::ssize(points) * columns());
     points.push_back(survey_.selected().point_at(place));
   }
+  std::erase_if(empty_steps_, [&](Index step) {
+    const Index column = source_.first_column_of(step);
+    return std::ranges::any_of(series, [&](const Value* row) { return !std::isnan(row[column]); });
+  });
   std::vector<double> means(places.size());
   std::vector<double> squares(places.size());
   record_.merge(transform::prepare_series<Value>(field_.context().machine().pool(), recipe_,
@@ -114,6 +121,10 @@ std::vector<bool> SeriesReader::prepare(std::span<const Index> places, Value* ro
 
 void SeriesReader::finish() {
   if (!field_.finish(survey_)) field_.refuse_empty(variable_);
+  std::vector<Index> step_has_value(survey_.samples(), 1);
+  for (const Index step : empty_steps_) step_has_value[step] = 0;
+  survey_.comm().all_reduce(step_has_value, parallel::Reduce::max);
+  field_.judge_steps(variable_, std::move(step_has_value));
   transform::Record all;
   for (const transform::Record& part : survey_.comm().all_gather(record_)) all.merge(part);
   field_.judge(variable_, recipe_, all, survey_.comm().sum(kept_points_));

@@ -44,6 +44,7 @@ class SeriesReader {
   StepRecipe recipe_;
   transform::Record record_;
   Index kept_points_ = 0;
+  std::vector<Index> empty_steps_;  ///< Those at which no row so far has had a value.
 };
 
 }  // namespace eofkit::analysis

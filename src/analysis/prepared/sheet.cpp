@@ -9,7 +9,7 @@ namespace {
 template <class Value>
 void read_strips(std::span<const std::byte* const> series, std::span<const Index> samples,
                  const load::Survey::LineVisitor& visit) {
-  std::array<double, 128> buffer;  // NOLINT(*-member-init)
+  std::array<double, Sheet::strip_places> buffer;  // NOLINT(*-member-init)
   for (Index first = 0; first < std::ssize(series); first += std::ssize(buffer)) {
     const std::span<double> line(buffer.data(), std::min(std::ssize(buffer), std::ssize(series) - first));
     for (const Index sample : samples) {

@@ -14,6 +14,8 @@ class Sheet {
 
   /// What it holds for each place besides the row, with what goes with reading that.
   static constexpr Index bytes_per_place = 56;
+  /// `read` gives all samples of so many places before it moves on.
+  static constexpr Index strip_places = 128;
 
   [[nodiscard]] const BlockGrid& blocks() const { return blocks_; }
   [[nodiscard]] Index most_blocks() const { return most_blocks_; }

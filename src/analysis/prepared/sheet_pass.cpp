@@ -32,9 +32,10 @@ SheetPass::SheetPass(PreparedField& field, Index variable, SheetUse use)
             std::max(usual_sheet_bytes, bytes_of_places(largest_sheet_block)), phase::finishing};
   if (machine.comm().size() > 1)
     use_.parts.push_back({"messages", real(parallel::exchange_bytes), 0, phase::finishing});
-  append(workload_.parts, use_.parts);
-  for (const Footprint& part : {workers_, sheet_})
-    workload_.parts.push_back({part.name, part.least, 0, part.phases});
+  Footprints parts = use_.parts;
+  append(parts, {workers_, sheet_});
+  // They grow only into what the rows leave.
+  for (const Footprint& part : parts) workload_.parts.push_back({part.name, part.least, 0, part.phases});
   consider_reading_sheets();
 }
 

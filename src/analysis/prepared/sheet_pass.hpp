@@ -30,6 +30,8 @@ class SheetPass {
   SheetPass(PreparedField& field, Index variable, SheetUse use);
 
   [[nodiscard]] std::string explain() const;
+  /// Once it runs. It holds the parts of the use.
+  [[nodiscard]] const runtime::MemoryPlan& memory() const { return memory_.value(); }
   /// Each place comes once, to one of the ranks `takers`, or without those to any. Every rank calls `take` in
   /// each round, with the threads that it may use. It can be run again.
   void run(std::vector<Index> takers, const std::function<void(const Sheet&, int threads)>& take);

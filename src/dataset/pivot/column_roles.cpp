@@ -67,6 +67,11 @@ class Casting {
     for (const std::string& name : input_.sample_dimensions) roles_.axes.push_back(take(name));
     for (const std::string& name : input_.point_dimensions) add_point_column(take(name));
     take_time();
+    // A lone column of that name is a climate index, unless it counts the rows.
+    if (const auto index = usual("index"); index && roles_.values.empty() && columns_[*index].has_numbers() &&
+                                           !columns_[*index].counts_rows &&
+                                           columns_.size() == roles_.time.size() + 1)
+      roles_.values.push_back(take(*index));
     if (roles_.time.empty() || (roles_.values.empty() && free_columns(may_hold_values).empty())) {
       if (roles_.values.empty() && take_lists()) return std::move(roles_);
       throw roles_.time.empty()

@@ -15,6 +15,7 @@
 #include "linalg/kernels/fourier_kernel-inl.hpp"
 #include "linalg/kernels/outer_kernel-inl.hpp"
 #include "linalg/kernels/strip_kernel-inl.hpp"
+#include "linalg/kernels/sums_kernel-inl.hpp"
 #include "linalg/kernels/vector_kernel-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -83,6 +84,12 @@ void fourier_transform(std::span<fourier::Point> points, const fourier::Root* ro
   fourier::transform(points.data(), std::ssize(points), roots, 1, responses);
 }
 
+void weighted_sums(ConstView maps, Summand summand, ConstView weights, View sums) {
+  if (summand == Summand::value) add_sums_of<Summand::value>(maps, weights, sums);
+  if (summand == Summand::square) add_sums_of<Summand::square>(maps, weights, sums);
+  if (summand == Summand::product) add_sums_of<Summand::product>(maps, weights, sums);
+}
+
 const char* target_name() { return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET); }
 
 }  // namespace eofkit::linalg::HWY_NAMESPACE
@@ -94,6 +101,7 @@ namespace eofkit::linalg {
 HWY_EXPORT(gram_product);
 HWY_EXPORT(outer_products);
 HWY_EXPORT(fourier_transform);
+HWY_EXPORT(weighted_sums);
 HWY_EXPORT(target_name);
 
 Index longest_cached_row() {
@@ -123,6 +131,12 @@ Dense rounded_gram(const Panel& panel, double factor) {
 
 void SlidingSums::transform(std::span<Point> points, const Response* responses) const {
   HWY_DYNAMIC_DISPATCH(fourier_transform)(points, roots_.data(), responses);
+}
+
+void add_weighted_sums(ConstView maps, Summand summand, ConstView weights, View sums) {
+  require(maps.rows == sums.rows && sums.rows % weighted_sums_unit == 0, "sums for whole units of points");
+  require(weights.rows < maps.cols && weights.cols == sums.cols, "a weight for each map and sum");
+  HWY_DYNAMIC_DISPATCH(weighted_sums)(maps, summand, weights, sums);
 }
 
 void copy_transposed(const Panel& panel, Range columns, View transposed) {
