@@ -23,6 +23,7 @@ from targets.latency import latency
 from targets.long_table import long_table
 from targets.many_files import many_files
 from targets.program import Bench
+from targets.regression import regression, regression_level
 from targets.regridded_modes import regridded_modes
 from targets.remote import remote
 from targets.solver_choice import solver_choice, varimax
@@ -50,6 +51,8 @@ _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "streaming": streaming.streaming,
     "rechunk": other_tools.rechunking,
     "queries": other_tools.queries,
+    "regress": regression,
+    "regress-level": regression_level,
     "weights": regrid.weights,
     "regrid-errors": regrid.errors,
     "remote": remote,

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         prepare,
         project,
         reconstruct,
+        regress,
         report,
         stats,
     )
@@ -53,6 +54,7 @@ __all__ = [
     "prepare",
     "project",
     "reconstruct",
+    "regress",
     "report",
     "stats",
 ]

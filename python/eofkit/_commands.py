@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
@@ -16,6 +17,7 @@ __version__ = _core.version
 
 PathOrDataset: TypeAlias = str | os.PathLike[str] | xr.Dataset
 Data: TypeAlias = PathOrDataset | xr.DataArray | NDArray[Any] | Iterable[PathOrDataset | xr.DataArray]
+Series: TypeAlias = "PathOrDataset | xr.DataArray | pd.Series[Any] | pd.DataFrame"
 Function = TypeVar("Function", bound=Callable[..., object])
 
 _RUNNING = {
@@ -114,6 +116,23 @@ def project(
 def project(modes: PathOrDataset, data: Data, **options: object) -> Any:
     """`pc` of other data on the modes that `eof` gave, with its own `eof` and their `pattern_correlation`."""
     return run("project", modes, data, options)
+
+
+@overload
+def regress(series: Series, data: Data, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def regress(series: Series, data: Data, *, explain: Literal[False] = False, **options: object) -> xr.Dataset: ...
+@_with_options
+def regress(series: Series, data: Data, **options: object) -> Any:
+    """Each point's `slope`, `correlation` and `p_value` on each series, and where those are `significant`.
+
+    `series` is what `eof`, `project` or `extract` gave, a path, a DataArray or a pandas Series or DataFrame.
+    The steps in time that a Dataset or a file records are the field's too, unless a keyword says otherwise:
+
+        maps = eofkit.regress(modes, rain, modes=2, lags=(-3, 6), detrend=False)
+        maps.slope.where(maps.significant == 1).sel(mode=1, lag=0).plot()
+    """
+    return run("regress", series, data, options)
 
 
 @overload

@@ -37,6 +37,18 @@ class Inputs:
                 modes = modes.assign_coords(mode=np.arange(1, modes.sizes["mode"] + 1))
         return os.path.expanduser(self._path_for(modes, "modes"))
 
+    def add_series(self, series: object) -> str:
+        if isinstance(series, pd.Series | pd.DataFrame):
+            series = _table_as_array(series)
+        elif isinstance(series, xr.DataArray):
+            series = series.rename("series") if series.name is None else series
+            if str(series.name).startswith("pc"):
+                self._notices.append(
+                    "A DataArray does not record how the modes were prepared, so the field gets only the steps "
+                    "that are asked for. Give the Dataset to repeat them."
+                )
+        return os.path.expanduser(self._path_for(series, "series"))
+
     def add_data(self, data: Any, keywords: dict[str, Any], may_be_one_map: bool) -> list[str]:
         if isinstance(data, pd.DataFrame):
             data = xr.DataArray(data)
@@ -127,6 +139,21 @@ def paths_of(items: object) -> list[str]:
             raise TypeError(f"a catalog lists files, so it takes paths and not this {type(item).__name__}.")
         paths.append(os.fsdecode(item))
     return paths
+
+
+def _table_as_array(table: "pd.Series[Any] | pd.DataFrame") -> xr.DataArray:
+    """Time is the index, or else the only column of dates."""
+    if isinstance(table, pd.Series):
+        table = table.to_frame("series" if table.name is None else table.name)
+    dated = [name for name, column in table.items() if holds_dates(xr.Variable("row", column.to_numpy()))]
+    if len(dated) == 1 and pd.api.types.is_numeric_dtype(table.index):
+        table = table.set_index(dated[0])
+    if table.index.nlevels > 1 or table.empty:
+        raise InputError("the series need values, and one index of dates. pd.to_datetime makes one from parts.")
+    if others := [name for name, column in table.items() if not pd.api.types.is_numeric_dtype(column)]:
+        raise InputError(f"the column {others[0]!r} holds no numbers. Drop it, or make it the index.")
+    coordinates = {"time": table.index.rename("time"), "column": list(map(str, table.columns))}
+    return xr.DataArray(table.to_numpy("f8", na_value=np.nan), coordinates, ["time", "column"], "value")
 
 
 def _listed(items: object) -> list[object]:

@@ -103,6 +103,8 @@ class _Job:
         fields: Settings = []
         if command == "index":
             self._call.operands.append(str(first))
+        elif command == "regress":
+            self._call.operands.append(self._inputs.add_series(first))
         elif command in ("project", "reconstruct", "report"):
             self._call.operands.append(self._inputs.add_modes(first, may_renumber=command != "report"))
         if command == "catalog":

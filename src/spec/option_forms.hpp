@@ -4,6 +4,7 @@
 #include <array>
 
 #include "eofkit/svd.hpp"
+#include "eofkit/synth.hpp"
 #include "spec/option_table.hpp"
 
 namespace eofkit::spec {
