@@ -17,11 +17,10 @@ namespace eofkit {
 namespace {
 
 /// Collective. `file` is null except on rank 0. Returns a description of the page.
-std::string draw_page(const parallel::Communicator& comm, const results::SavedModes& saved, Index modes,
+std::string draw_page(const parallel::Communicator& comm, const html::Contents& contents, Index modes,
                       const io::StagedFile* file, const Journal& journal) {
-  const dataset::Field series = saved.open_series(comm, std::nullopt);
   return comm.from_root([&] {
-    const html::PageSummary page = html::write_page(saved, series, modes, *file, journal);
+    const html::PageSummary page = html::write_page(contents, modes, *file, journal);
     for (const std::string& reduction : page.reductions) journal.info("For the report: " + reduction);
     return fmt::format("{} in {} ({})", counted(page.modes, "mode"), file->path(),
                        byte_size(real(page.bytes)));
@@ -44,24 +43,18 @@ ReportSpec parse_report(const ReportRequest& request) {
 }
 
 ReportResult run_report(const parallel::Communicator& comm, const ReportSpec& request, Journal& journal) {
-  const results::SavedModes saved(comm, request.modes, results::SavedModes::Takes::also_projections);
+  const html::Contents contents = html::open_contents(comm, request.modes);
   runtime::RunContext context(comm, request.run, journal);
-  if (request.count > saved.modes() && request.count != all_modes)
-    journal.notice("{} has only {}, and not the {} asked for.", request.modes, counted(saved.modes(), "mode"),
-                   request.count);
-  if (std::min(request.count, saved.modes()) > html::most_modes)
+  if (request.count > contents.modes && request.count != all_modes)
+    journal.notice("{} has only {}, and not the {} asked for.", request.modes,
+                   counted(contents.modes, "mode"), request.count);
+  if (std::min(request.count, contents.modes) > html::most_modes)
     journal.notice("A report draws {} modes at most.", html::most_modes);
 
-  const Index samples = volume(saved.schema().find("pc")->shape) / saved.modes();
-  const double memory = comm.from_root([&] {
-    double most = 0;
-    for (const results::SavedVariable& variable : saved.variables())
-      most = std::max(most, html::page_memory(*variable.patterns, samples));
-    return most;
-  });
+  const double memory = comm.from_root([&] { return html::page_memory(contents); });
   (void)context.machine().plan_memory({{"report", memory}});
 
-  const std::string description = draw_page(comm, saved, request.count, context.output(), journal);
+  const std::string description = draw_page(comm, contents, request.count, context.output(), journal);
   context.finish({});
   return {description + "\n"};
 }
@@ -112,8 +105,7 @@ void commands::report_afterwards(const parallel::Communicator& comm, const spec:
     std::unique_ptr<io::StagedFile> file;
     comm.from_root([&] { file = std::make_unique<io::StagedFile>(page); });
     const std::string modes = comm.from_root([&] { return draft ? draft->staging_path() : run.output; });
-    const results::SavedModes saved(comm, modes, results::SavedModes::Takes::also_projections);
-    const std::string description = draw_page(comm, saved, 0, file.get(), journal);
+    const std::string description = draw_page(comm, html::open_contents(comm, modes), 0, file.get(), journal);
     comm.from_root([&] { file->commit(); });
     journal.info("Drew {}.", description);
   } catch (const parallel::SharedError& error) {

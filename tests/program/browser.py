@@ -22,6 +22,7 @@ FLAGS = [
     *(["--no-sandbox"] if os.geteuid() == 0 else []),  # Chromium's sandbox is not for root.
 ]
 PATIENCE = 90
+KEY_CODES = {"Enter": 13, "Home": 36, "ArrowUp": 38, "ArrowRight": 39}
 
 # The colours at points of a figure, as the browser renders the whole of it.
 COLOURS_AT = """async (id, points) => {
@@ -139,6 +140,15 @@ class Browser:
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
         self.wait_for_figures()
         return self.text("#readout")
+
+    def focus(self, selector):
+        assert self.each(selector, "(node.focus(), node === document.activeElement)") == [True]
+
+    def press(self, *keys):
+        for key in keys:
+            for kind in ("rawKeyDown", "keyUp"):
+                self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=KEY_CODES[key])
+            self.wait_for_figures()
 
     def save(self, figure, kind):
         """Presses a figure's button, and returns the file's bytes."""

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "dataset/views/values.hpp"
+#include "results/modes/saved_modes.hpp"
 
 namespace eofkit::html {
 namespace {
@@ -16,7 +17,7 @@ std::vector<std::string> abridged(std::vector<std::string> lines) {
   for (std::size_t kept = 0; kept + 2 < lines.size(); ++kept) {
     bytes += lines[kept].size();
     if (bytes <= most_list_bytes) continue;
-    lines[kept] = fmt::format("… and {} more, which the modes file lists …", lines.size() - kept - 1);
+    lines[kept] = fmt::format("… and {} more, which the result file lists …", lines.size() - kept - 1);
     lines.erase(lines.begin() + Index(kept) + 1, lines.end() - 1);
   }
   return lines;
@@ -34,51 +35,63 @@ std::string attribute_text(const Attribute& attribute) {
   return clipped(join(pieces), most_line_bytes);
 }
 
-/// The first entries of a variable that has one for each mode, or with 0 `modes` a scalar.
-std::vector<double> leading(const results::SavedModes& saved, const dataset::View& view,
-                            const std::string& name, Index modes) {
-  const Variable* variable = saved.schema().find(name);
-  if (variable == nullptr || variable->shape != (modes == 0 ? Shape() : Shape{saved.modes()}))
-    throw results::incomplete(name);
-  return dataset::read_values(*view.open(name), *variable, modes == 0 ? Box() : whole({modes}));
-}
-
 }  // namespace
 
-Json describe_comparison(const results::SavedModes& saved, Index modes) {
-  const dataset::View view(saved.path());
-  Json comparison;
-  for (const char* name : {"pattern_correlation", "variance_fraction", "saved_variance_fraction"})
-    comparison[name] = leading(saved, view, name, modes);
-  const std::vector<std::string> names = split(saved.schema().attributes.text("variable"), "\n");
-  if (names.size() != saved.variables().size()) throw results::incomplete("the attribute variable");
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const std::string& suffix = saved.variables()[i].suffix;
-    comparison["variables"].push_back(
-        {{"name", clipped(base_name(names[i]))},
-         {"correlations", leading(saved, view, "pattern_correlation" + suffix, modes)}});
+std::vector<double> Tables::read(const std::string& name, const Shape& shape, Index rows) const {
+  const Variable* variable = view_.schema().find(name);
+  if (variable == nullptr || variable->shape != shape) throw results::incomplete(name);
+  return view_.values(*variable, shape.empty() ? Box() : with(whole(without(shape, 0)), 0, Range{0, rows}));
+}
+
+std::string Tables::text(const std::string& name, const std::string& attribute) const {
+  return clipped(view_[name].attributes.text(attribute), 60);
+}
+
+Json Tables::number(const std::string& name, const std::string& attribute) const {
+  const std::vector<double> numbers = view_[name].attributes.numbers(attribute);
+  return numbers.empty() ? Json() : Json(numbers[0]);
+}
+
+std::vector<double> Tables::column(const std::string& name) const { return read(name, {modes_}, listed_); }
+
+Json Tables::columns(std::initializer_list<const char*> names) const {
+  Json all;
+  for (const char* name : names) all[name] = column(name);
+  return all;
+}
+
+std::vector<double> Tables::rows(const std::string& name, Index width) const {
+  return read(name, {modes_, width}, listed_);
+}
+
+std::vector<std::string> Tables::labels(const std::string& name) const {
+  const Variable* variable = view_.schema().find(name);
+  if (variable == nullptr || variable->type != ValueType::character || variable->rank() != 2 ||
+      variable->shape[0] != modes_)
+    throw results::incomplete(name);
+  std::vector<std::string> texts = dataset::read_strings(*view_.open(name), *variable);
+  texts.resize(listed_);
+  for (std::string& label : texts) label = clipped(label);
+  return texts;
+}
+
+std::vector<double> Tables::for_each_map(const std::string& name) const {
+  const std::vector<double> all =
+      read(name, frames_.has_axis() ? Shape{modes_, frames_.total()} : Shape{modes_}, drawn_);
+  std::vector<double> shown;
+  for (Index mode = 0; mode < drawn_; ++mode) {
+    for (const Index frame : frames_.shown()) shown.push_back(all[mode * frames_.total() + frame]);
   }
-  return comparison;
+  return shown;
 }
 
-Json describe_spectrum(const results::SavedModes& saved, Index modes) {
-  const dataset::View view(saved.path());
-  std::vector<std::string> names = {"eigenvalue",        "variance_fraction", "eigenvalue_error",
-                                    "effective_samples", "separated",         "residual"};
-  if (saved.schema().find("unrotated_eigenvalue") != nullptr) names.emplace_back("unrotated_eigenvalue");
-  Json spectrum = {{"total_variance", leading(saved, view, "total_variance", 0)[0]}};
-  for (const std::string& name : names) spectrum[name] = leading(saved, view, name, modes);
-  spectrum["units"] = clipped(view["eigenvalue"].attributes.text("units"), 60);
-  return spectrum;
-}
-
-Json describe_run(const results::SavedModes& saved) {
-  const Attributes& attributes = saved.schema().attributes;
+Json describe_run(const Attributes& attributes) {
   Json settings = Json::array();
   for (const Attribute& attribute : attributes) {
     if (settings.size() < most_settings && !attribute.name.starts_with('_') &&
         !is_one_of(attribute.name, {"title", "command", "history", "inputs", "notices", "Conventions",
-                                    "eofkit_format_version", "eofkit_projection_version"}))
+                                    "eofkit_format_version", "eofkit_projection_version",
+                                    "eofkit_regression_version", "eofkit_coupled_version"}))
       settings.push_back(Json::array({clipped(attribute.name, 40), attribute_text(attribute)}));
   }
   return {{"title", clipped(attributes.text("title"), 300)},

@@ -21,9 +21,8 @@ Index Layers::position_of(Index layer) const {
   return found != shown_.end() && *found == layer ? found - shown_.begin() : -1;
 }
 
-Json Layers::describe(const results::SavedVariable& variable, Index modes) const {
+Json Layers::describe(const dataset::Field& field, const std::string& shares_name, Index modes) const {
   if (axes_.empty()) return {};
-  const dataset::Field& field = *variable.patterns;
   std::vector<Ruler> rulers;
   for (const Index axis : axes_) rulers.emplace_back(field, axis);
   const Shape strides = strides_of(shape_);
@@ -41,7 +40,7 @@ Json Layers::describe(const results::SavedVariable& variable, Index modes) const
   rulers.back().set_factor(levels);  // The page needs only the ends of the axis.
   Json description = {{"axis", rulers.back().describe()}, {"list", std::move(list)}};
 
-  const Variable* stored = field.schema.find("variance_by_level" + variable.suffix);
+  const Variable* stored = field.schema.find(shares_name);
   if (stored == nullptr || stored->rank() != 2 || stored->shape[0] < modes ||
       stored->dimensions[1] != field.grid.axes[axes_.back()].dimension)
     return description;

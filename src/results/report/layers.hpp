@@ -1,6 +1,5 @@
 #pragma once
 
-#include "results/modes/saved_modes.hpp"
 #include "results/report/layout.hpp"
 
 namespace eofkit::html {
@@ -19,8 +18,8 @@ class Layers {
   [[nodiscard]] Index position_of(Index layer) const;
 
   /// The last axis, and for each layer shown its label, its level, and the section that it belongs to. With
-  /// them go the level's shares of the leading modes, where the file has those.
-  [[nodiscard]] Json describe(const results::SavedVariable& variable, Index modes) const;
+  /// them go the level's shares of the leading modes, if the file has those under that name.
+  [[nodiscard]] Json describe(const dataset::Field& field, const std::string& shares_name, Index modes) const;
 
  private:
   std::vector<Index> axes_;

@@ -1,7 +1,6 @@
 #include "results/report/page.hpp"
 
 #include "results/report/assets.hpp"
-#include "results/report/facts.hpp"
 #include "results/report/layout.hpp"
 #include "results/report/maps.hpp"
 #include "results/report/series.hpp"
@@ -12,49 +11,60 @@ namespace {
 // In base 64 the maps take 7.6 MB. The series take 0.9 MB at most, and the page's own files 0.3 MB.
 constexpr Index map_bytes = 5'700'000;
 constexpr Index most_maps = 5000;
-constexpr Index most_layers = 500;
 constexpr Index most_variables = 12;
-
-/// A projection has both patterns and their difference.
-Index sets_of_maps(const results::SavedModes& saved) { return saved.is_projection() ? 3 : 1; }
+/// Frames are left out before maps get coarser than this, which is 4° for a globe.
+constexpr Index least_frame_cells = 4050;
 
 /// Ten, or five where that leaves more detail for large stacks of maps.
-Index default_modes(std::span<const results::SavedVariable> variables, Index sets) {
-  Index points = 0;
+Index default_modes(std::span<const MappedField> fields) {
+  Index values = 0;
   bool has_layers = false;
-  for (const results::SavedVariable& variable : variables) {
-    points += variable.patterns->selected_points;
-    has_layers = has_layers || plane_of(*variable.patterns).places < variable.patterns->selected_points;
+  for (const MappedField& field : fields) {
+    values += field.grid->selected_points * std::ssize(field.stacks);
+    has_layers = has_layers || plane_of(*field.grid).places < field.grid->selected_points;
   }
-  return has_layers && 10 * sets * points > map_bytes ? 5 : 10;
+  return has_layers && 10 * values > map_bytes ? 5 : 10;
 }
 
-Json describe_modes(const results::SavedModes& saved, const dataset::Field& series, Index wanted,
-                    PageSummary& summary, const Journal& journal) {
-  const Index count = std::min(std::ssize(saved.variables()), most_variables);
-  const auto variables = std::span(saved.variables()).first(count);
-  if (count < std::ssize(saved.variables()))
-    summary.reductions.push_back(
-        fmt::format("Of the {} variables, {} are shown.", saved.variables().size(), count));
-  const Index sets = sets_of_maps(saved);
-  const Index modes =
-      std::min({wanted > 0 ? wanted : default_modes(variables, sets), saved.modes(), most_modes});
-  summary.modes = modes;
-
-  Json data = {{"modes", saved.modes()},
-               {"run", describe_run(saved)},
-               {"series", describe_series(series, modes, summary.reductions)}};
-  const Index listed = std::min(saved.modes(), most_modes);
-  if (saved.is_projection()) {
-    data["comparison"] = describe_comparison(saved, listed);
-  } else {
-    data["spectrum"] = describe_spectrum(saved, listed);
+Index most_frames(std::span<const MappedField> fields, const MapAllowance& allowance) {
+  Index most = allowance.maps;
+  for (const MappedField& field : fields) {
+    const Index cells = std::min(plane_of(*field.grid).places, least_frame_cells);
+    most = std::min(most, std::min(allowance.maps, allowance.bytes / cells) /
+                              (allowance.modes * std::ssize(field.stacks)));
   }
-  const MapAllowance allowance = {modes, sets * modes, map_bytes / count,
-                                  std::min(most_layers, most_maps / (sets * modes)) / count};
-  for (const results::SavedVariable& variable : variables)
-    data["variables"].push_back(describe_maps(saved, variable, allowance, summary.reductions, journal));
-  data["reductions"] = summary.reductions;
+  return std::max<Index>(most, 1);
+}
+
+Json describe_contents(const Contents& contents, Index wanted, PageSummary& summary, const Journal& journal) {
+  std::vector<std::string>& reductions = summary.reductions;
+  const Index count = std::min(std::ssize(contents.fields), most_variables);
+  const auto fields = std::span(contents.fields).first(count);
+  if (count < std::ssize(contents.fields))
+    reductions.push_back(fmt::format("Of the {} variables, {} are shown.", contents.fields.size(), count));
+  const Index listed = std::min(contents.modes, most_modes);
+  summary.modes = std::min(wanted > 0 ? wanted : default_modes(fields), listed);
+  const MapAllowance allowance = {summary.modes, map_bytes / count, most_maps / count};
+
+  const dataset::View view(contents.path);
+  const Frames frames =
+      contents.frame_axis ? Frames(view, *contents.frame_axis, most_frames(fields, allowance)) : Frames();
+  if (std::ssize(frames.shown()) < frames.total())
+    reductions.push_back(fmt::format("The page has {} of the {} {}s.", frames.shown().size(), frames.total(),
+                                     contents.frame_axis.value()));
+
+  Json data = {{"kind", contents.kind},
+               {"modes", contents.modes},
+               {"drawn", summary.modes},
+               {"frames", frames.describe()},
+               {"run", describe_run(view.schema().attributes)},
+               {"facts", contents.facts(Tables(view, contents.modes, listed, summary.modes, frames))}};
+  for (const dataset::Field& series : contents.series)
+    data["series"].push_back(describe_series(series, summary.modes, std::ssize(contents.series), reductions));
+  for (const MappedField& field : fields)
+    data["variables"].push_back(describe_maps(view, field, frames, allowance, reductions, journal));
+  reductions.erase(std::unique(reductions.begin(), reductions.end()), reductions.end());
+  data["reductions"] = reductions;
   return data;
 }
 
@@ -84,11 +94,19 @@ double page_memory(const dataset::Field& field, Index samples) {
   return fixed + (is_scattered ? 4 * real(plane.places) : 0) + 400 * real(samples);
 }
 
-PageSummary write_page(const results::SavedModes& saved, const dataset::Field& series, Index modes,
-                       const io::StagedFile& file, const Journal& journal) {
+double page_memory(const Contents& contents) {
+  Index samples = 0;
+  for (const dataset::Field& series : contents.series) samples += std::ssize(series.timeline.samples);
+  double most = 0;
+  for (const MappedField& field : contents.fields) most = std::max(most, page_memory(*field.grid, samples));
+  return most;
+}
+
+PageSummary write_page(const Contents& contents, Index modes, const io::StagedFile& file,
+                       const Journal& journal) {
   PageSummary summary;
-  const std::string data = about(
-      saved.path(), [&] { return script_text(describe_modes(saved, series, modes, summary, journal)); });
+  const std::string data =
+      about(contents.path, [&] { return script_text(describe_contents(contents, modes, summary, journal)); });
   const std::string page = filled_template(data);
   summary.bytes = std::ssize(page);
   file.check_room(summary.bytes);

@@ -1,7 +1,7 @@
-// One self-contained HTML page from a file of modes. docs/report.md describes it.
+// One self-contained HTML page from a result. docs/report.md describes it.
 #pragma once
 
-#include "results/modes/saved_modes.hpp"
+#include "results/report/contents.hpp"
 
 namespace eofkit::html {
 
@@ -11,6 +11,7 @@ inline constexpr Index most_modes = 100;
 /// The memory that `write_page` takes at most while it draws the modes of a field, which may be the input's
 /// or the saved one.
 [[nodiscard]] double page_memory(const dataset::Field& field, Index samples);
+[[nodiscard]] double page_memory(const Contents& contents);
 
 struct PageSummary {
   Index modes = 0;
@@ -18,9 +19,9 @@ struct PageSummary {
   std::vector<std::string> reductions;  ///< What was left out or averaged, as sentences.
 };
 
-/// Writes under 10 MB, and leaves the file for the caller to commit. `series` is `saved.open_series`, and 0
-/// `modes` takes the default. Not collective.
-PageSummary write_page(const results::SavedModes& saved, const dataset::Field& series, Index modes,
-                       const io::StagedFile& file, const Journal& journal);
+/// Writes under 10 MB, and leaves the file for the caller to commit. 0 `modes` takes the default. Not
+/// collective.
+PageSummary write_page(const Contents& contents, Index modes, const io::StagedFile& file,
+                       const Journal& journal);
 
 }  // namespace eofkit::html

@@ -21,7 +21,7 @@ struct Summary {
 std::vector<Summary> summarise(const dataset::Field& series, Index modes,
                                std::span<const Index> point_of_time, Index points) {
   const dataset::View view(series.grid_path);
-  const Variable& pc = view["pc"];
+  const Variable& pc = view[series.variable.name];
   const auto array = view.open(pc.name);
   const Shape samples = without(pc.shape, pc.rank() - 1);
   const Index members = volume(samples) / samples[0];
@@ -59,12 +59,13 @@ Json describe_curve(std::span<const Summary> summaries, bool has_range) {
 
 }  // namespace
 
-Json describe_series(const dataset::Field& series, Index modes, std::vector<std::string>& reductions) {
+Json describe_series(const dataset::Field& series, Index modes, Index sets,
+                     std::vector<std::string>& reductions) {
   const dataset::Timeline& timeline = series.timeline;
   const Index members = series.files[0].members;
   const std::span<const dataset::Sample> times(timeline.samples.begin(), timeline.samples.size() / members);
   const Index run =
-      ceil_div(std::ssize(times), std::min(most_curve_points, most_points_in_all_curves / modes));
+      ceil_div(std::ssize(times), std::min(most_curve_points, most_points_in_all_curves / modes) / sets);
   const Index points = ceil_div(std::ssize(times), run);
   if (run > 1) {
     reductions.push_back(fmt::format(

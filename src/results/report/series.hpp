@@ -6,10 +6,10 @@
 
 namespace eofkit::html {
 
-/// `series` is the `pc` of a modes file. Each point of a curve is the mean over the members, and over a run
-/// of times if there are too many; their least and greatest values then come too. Adds a sentence to
-/// `reductions` if times are merged.
-[[nodiscard]] Json describe_series(const dataset::Field& series, Index modes,
+/// `series` is a variable such as `pc`, and one of `sets` that share the page's room. Each point of a curve
+/// is the mean over the members, and over a run of times if there are too many; their least and greatest
+/// values then come too. Adds a sentence to `reductions` if times are merged.
+[[nodiscard]] Json describe_series(const dataset::Field& series, Index modes, Index sets,
                                    std::vector<std::string>& reductions);
 
 }  // namespace eofkit::html

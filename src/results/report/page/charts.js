@@ -1,10 +1,12 @@
-// The spectrum, the series, and patterns along a single axis.
+// What spectra share, the series, and patterns along a single axis.
 
 const BLUE = cssColour(BLUES[3]);
 const RED = cssColour(REDS[3]);
 
-function newChart(name, title, width, plotHeight) {
-  return new Figure(name, title, width, plotHeight + 70, { left: 62, top: 28, width: width - 84, height: plotHeight });
+/** `spare` is room beneath the axis. */
+function newChart(name, title, width, plotHeight, spare = 0) {
+  const plot = { left: 62, top: 28, width: width - 84, height: plotHeight };
+  return new Figure(name, title, width, plotHeight + 70 + spare, plot);
 }
 
 /** Draws an axis that is centred on zero and holds all values, and returns its scale. */
@@ -24,7 +26,7 @@ function drawLine(figure, xs, ys, colour, isJoined = () => true) {
     const point = `${xs[i].toFixed(2)},${y.toFixed(2)}`;
     return i > 0 && !Number.isNaN(ys[i - 1]) && isJoined(i) ? `L${point}` : `M${point}h0`;
   });
-  const width = xs.length > 600 ? 0.6 : 1.4;
+  const width = xs.length > 1.4 * figure.plot.width ? 0.6 : 1.4;
   const pen = { stroke: colour, "stroke-width": width, "stroke-linecap": "round", "stroke-linejoin": "round" };
   figure.add("path", { class: "line", d: steps.join(""), fill: "none", ...pen });
 }
@@ -34,44 +36,27 @@ function nearestOf(positions, position) {
   return distances.indexOf(extent(distances)[0]);
 }
 
-/**
- * North's rule is for the modes before any rotation, so those are drawn, with the rotated ones beside them. A bar
- * reaches towards each neighbour by half the larger error of the two, so bars overlap just where the rule fails.
- */
-function drawSpectrum(spectrum) {
-  const percent = (value) => (100 * value) / spectrum.total_variance;
-  const isRotated = Boolean(spectrum.unrotated_eigenvalue);
-  const shares = (spectrum.unrotated_eigenvalue ?? spectrum.eigenvalue).map(percent);
-  const errors = spectrum.eigenvalue_error.map(percent);
-  const reach = (i, neighbour) => Math.max(errors[i], errors[neighbour] ?? 0) / 2;
-  const figure = newChart("variance", "Variance explained, with North's error bars", NARROW, 240);
-  const { left, right, top, bottom, width } = figure.plot;
-  const x = scaleFrom([0.4, shares.length + 0.6], [left, right]);
-  const y = scaleFrom([0, 1.05 * extent(shares.map((share, i) => share + reach(i, i - 1)))[1] || 1], [bottom, top]);
+/** A chart of percentages from 0 to `highest`, against the numbers of so many modes. */
+function newSpectrum(name, title, modes, highest, label) {
+  const figure = newChart(name, title, NARROW, 240);
+  const { left, right, top, bottom } = figure.plot;
+  const x = scaleFrom([0.4, modes + 0.6], [left, right]);
+  const y = scaleFrom([0, highest || 1], [bottom, top]);
   figure.drawXAxis(x, roundTicks(x.range, 13, { leastStep: 1 }), "mode");
-  figure.drawYAxis(y, roundTicks(y.range, 6), "share of the variance (%)", FAINT);
+  figure.drawYAxis(y, roundTicks(y.range, 6), `${label} (%)`, FAINT);
+  return { figure, x, y };
+}
 
-  const size = clamp(width / shares.length / 3, 1.5, 4);
-  const dotAt = (cx, cy, fill) => svg("circle", { cx, cy, r: size, fill, stroke: BLUE, "stroke-width": size / 3 });
-  const crossAt = (cx, cy) =>
-    svg("path", { d: `M${cx - 3},${cy - 3}l6,6m0,-6l-6,6`, stroke: RED, "stroke-width": 1.4 });
-  shares.forEach((share, i) => {
-    const [at, high, low] = [x(i + 1), y(share + reach(i, i - 1)), y(Math.max(0, share - reach(i, i + 1)))];
-    const d = `M${at},${high}V${low}M${at - size},${high}h${2 * size}M${at - size},${low}h${2 * size}`;
-    figure.add("path", { class: "error-bar", d, stroke: BLUE });
-    figure.root.append(dotAt(at, y(share), spectrum.separated[i] ? BLUE : "#fff"));
-    if (isRotated) figure.root.append(crossAt(at + 2 * size, y(percent(spectrum.eigenvalue[i]))));
+const swatch = (fill, stroke = "none") => (x, y) =>
+  svg("rect", { x: x - 5, y: y - 5, width: 10, height: 10, fill, stroke });
+
+/** In the upper right corner of the plot. Each entry is a text, and a function that makes its mark at a place. */
+function drawLegend(figure, entries, width = 100) {
+  const { right, top } = figure.plot;
+  entries.forEach(([text, mark], i) => {
+    const [x, y] = [right - width, top + 14 + 16 * i];
+    figure.root.append(mark(x, y), textAt(x + 10, y + 4, text, "start"));
   });
-  const legend = [
-    ["separated", (...at) => dotAt(...at, BLUE)],
-    ["not separated", (...at) => dotAt(...at, "#fff")],
-    ...(isRotated ? [["after rotation", crossAt]] : []),
-  ];
-  legend.forEach(([text, mark], i) => {
-    figure.root.append(mark(right - 100, top + 14 + 16 * i), textAt(right - 90, top + 18 + 16 * i, text, "start"));
-  });
-  figure.drawFrame();
-  return figure;
 }
 
 /** The two sides of each bar. Wide bars stand apart, and thin ones overlap, since they would look pale. */
@@ -83,15 +68,15 @@ function barSpans(xs, usualPitch) {
   });
 }
 
-/** Bars by sign, or for an ensemble or merged times the mean within its range. Holes in time stay empty. */
-function drawSeries(series, mode, width = NARROW) {
-  const { positions, labels, members, run, curves } = series;
-  const curve = curves[mode];
-  const [means, lows, highs] = [curve.means, curve.lows, curve.highs].map((text) => text && unpackFloats(text));
-  const pooled = [members > 1 && counted(members, "member"), run > 1 && `every ${counted(run, "time")}`];
-  const title = `PC ${mode + 1}${lows ? `: mean and range of ${pooled.filter(Boolean).join(" and ")}` : ""}`;
-  const figure = newChart(`pc${mode + 1}`, title, width, 298); // As high as a map of the globe.
+/** What each point of a curve pools, such as "3 members", or nothing. */
+function pooledText({ members, run }) {
+  const parts = [members > 1 && counted(members, "member"), run > 1 && `every ${counted(run, "time")}`];
+  return parts.filter(Boolean).join(" and ");
+}
 
+/** Returns its scale, and the usual step between the points of a curve. */
+function drawTimeAxis(figure, series) {
+  const { positions } = series;
   const gaps = Float64Array.from(positions.slice(1), (position, i) => Math.abs(position - positions[i])).sort();
   const step = gaps[gaps.length >> 1] || 1;
   const [first, last] = extent(positions);
@@ -99,10 +84,21 @@ function drawSeries(series, mode, width = NARROW) {
   const ticks = series.ticks ?? roundTicks(x.range, 6, { leastStep: positions.every(Number.isInteger) ? 1 : 0 });
   const calendar = /^(standard|proleptic_gregorian)$/.test(series.calendar) ? "" : `${series.calendar} calendar`;
   figure.drawXAxis(x, ticks, series.calendar ? calendar : withUnits(series.axis, series.units), FAINT);
+  return { x, step };
+}
+
+/** Bars by sign, or for an ensemble or merged times the mean within its range. Holes in time stay empty. */
+function drawSeries(series, mode, width = NARROW, name = `PC ${mode + 1}`) {
+  const { positions, labels, curves } = series;
+  const curve = curves[mode];
+  const [means, lows, highs] = [curve.means, curve.lows, curve.highs].map((text) => text && unpackFloats(text));
+  const title = lows ? `${name}: mean and range of ${pooledText(series)}` : name;
+  const figure = newChart(`pc${mode + 1}`, title, width, 298); // As high as a map of the globe.
+  const { x, step } = drawTimeAxis(figure, series);
   const y = drawSignedAxis(figure, lows ? [...lows, ...highs] : means, "standard deviations");
 
   const xs = positions.map(x);
-  const spans = barSpans(xs, x(first + step) - x(first));
+  const spans = barSpans(xs, x(positions[0] + step) - xs[0]);
   const drawBars = (name, fill, from, to) => {
     const bars = spans.map(([left, right], i) => {
       const [base, end] = [y(from(i)), y(to(i))];
@@ -126,18 +122,24 @@ function drawSeries(series, mode, width = NARROW) {
 }
 
 /** A pattern that has only one axis. */
-function drawProfile({ name, title, range }, field, values) {
-  const figure = newChart(name, title, WIDE, 240);
+function drawProfile({ name, title, quantity, colours, shares, legend, describe }, field, values) {
+  const figure = newChart(name, title, WIDE, 240, legend ? LEGEND_HEIGHT : 0);
   const x = scaleFrom(extent(field.x.edges), [figure.plot.left, figure.plot.right]);
   figure.drawXAxis(x, axisTicks(field.x.role, x.range, 8), axisTitle(field.x), FAINT);
-  const y = drawSignedAxis(figure, range ?? values, withUnits(field.name, field.units));
+  const label = quantity ?? withUnits(field.name, field.units);
+  const y = drawSignedAxis(figure, colours ? [colours.largest] : values, label);
   const xs = indices(field.cells).map((cell) => x(field.centre(cell)[0]));
   drawLine(figure, xs, values.map(y), BLUE);
   values.forEach((value, i) => {
     if (values.length > 100 || Number.isNaN(value)) return;
-    figure.add("circle", { cx: xs[i], cy: y(value), r: 2.5, fill: BLUE });
+    figure.add("circle", { cx: xs[i], cy: y(value), r: 2.5, fill: shares ? "#fff" : BLUE, stroke: BLUE });
   });
+  if (shares) {
+    const places = xs.map((at, cell) => [at, y(values[cell])]).filter((_, cell) => isMarked(shares, cell));
+    figure.root.append(dotsAt(places, INK, values.length > 100 ? 2.5 : 6));
+  }
+  figure.drawFootnote(legend);
   figure.drawFrame();
-  figure.addReadout((at) => field.valueText(values[nearestOf(xs, at)]));
+  figure.addReadout((at) => describe?.(nearestOf(xs, at)) ?? field.valueText(values[nearestOf(xs, at)]));
   return figure;
 }

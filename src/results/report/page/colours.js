@@ -13,17 +13,27 @@ function colourAlong(ramp, fraction) {
   return ramp[before].map((part, i) => Math.round(part + (position - before) * (ramp[before + 1][i] - part)));
 }
 
-/** Round bands of equal width, centred on zero. Outliers get the end colours, and do not pale all the rest. */
+/** The largest magnitude in a map, and the largest but for outliers. */
+function magnitudesOf(values) {
+  const stride = Math.ceil(values.length / 50000) | 1;
+  const [low, high] = extent(values);
+  const largest = Math.max(-low, high, 0);
+  const sizes = values.filter((value, i) => i % stride === 0 && Math.abs(value) > 0).map(Math.abs).sort();
+  return { largest, usual: Math.min(largest, 1.25 * (sizes[Math.floor(0.99 * sizes.length)] ?? largest)) };
+}
+
+/**
+ * Round bands of equal width, centred on zero, for one or more maps. The outliers of a map get the end colours, and do
+ * not pale all the rest.
+ */
 class ColourScale {
-  constructor(values) {
-    const stride = Math.ceil(values.length / 50000) | 1;
-    const [low, high] = extent(values);
-    const largest = Math.max(-low, high, 0);
-    const sizes = values.filter((value, i) => i % stride === 0 && Math.abs(value) > 0).map(Math.abs).sort();
-    const usual = Math.min(largest, 1.25 * (sizes[Math.floor(0.99 * sizes.length)] ?? largest)) || 1;
+  constructor(maps) {
+    const magnitudes = maps.map(magnitudesOf);
+    const usual = extent(magnitudes.map((own) => own.usual))[1] || 1;
+    this.largest = extent(magnitudes.map((own) => own.largest))[1];
     this.step = roundStep(usual / 16);
     this.bands = 2 * Math.ceil(usual / this.step / 2 - 1e-6); // On each side.
-    this.isExceeded = largest > this.bands * this.step;
+    this.isExceeded = this.largest > this.bands * this.step;
     const side = (ramp) => [NEUTRAL, ...indices(this.bands - 1).map((i) => colourAlong(ramp, i / (this.bands - 2)))];
     this.colours = [...side(BLUES).reverse(), ...side(REDS)];
   }

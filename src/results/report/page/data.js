@@ -31,13 +31,40 @@ function unpackCoastlines(text) {
 
 const unpackAxis = (axis) => ({ ...axis, edges: unpackFloats(axis.edges) });
 
-/** What each byte of a map stands for, as a fraction of its largest magnitude. See report/maps.hpp. */
-const FRACTIONS = indices(256).map((code) => (code ? ((code - 128) * Math.abs(code - 128)) / 127 ** 2 : NaN));
+const settingOf = ({ run }, name) => new Map(run.settings).get(name);
 
-/** One analysed variable: where its cells lie, and their values in each mode and layer. */
+/** Smaller ones are held as this. */
+const LEAST_P_VALUE = 1e-6;
+
+/** The patterns of one variable of the file, at a byte for each cell. `Coding` in report/contents.hpp defines those. */
+class Stack {
+  constructor(patterns, cells, coding) {
+    this.patterns = patterns.map((pattern) => ({ ...pattern, codes: unpackBytes(pattern.codes) }));
+    Object.assign(this, { cells, coding });
+  }
+
+  /** What a byte other than 0 stands for in one map. */
+  decode(code, { least, largest }, layer) {
+    if (this.coding === "share") return (code - 1) / 254;
+    if (this.coding === "signed_mean") return (largest[layer] * (code - 128) * Math.abs(code - 128)) / 127 ** 2;
+    return code === 1 ? least[layer] : least[layer] * (largest[layer] / least[layer]) ** ((code - 1) / 254);
+  }
+
+  /** For each cell, with NaN for missing. */
+  values(pattern, layer) {
+    const own = this.patterns[pattern];
+    const meanings = Float64Array.from(indices(256), (code) => (code ? this.decode(code, own, layer) : NaN));
+    const values = new Float64Array(this.cells);
+    for (let i = 0; i < this.cells; i++) values[i] = meanings[own.codes[layer * this.cells + i]];
+    return values;
+  }
+}
+
+/** One analysed variable: where its cells lie, and its stacks by name. The first of those has every point. */
 class Field {
-  constructor({ name, units, points, cells, layout, layers, patterns }) {
-    Object.assign(this, { name, units, points, cells, kind: layout.kind });
+  constructor({ name, side, units, points, cells, isMerged, layout, layers, stacks }) {
+    Object.assign(this, { name, side, units, points, cells, isMerged, kind: layout.kind });
+    this.fullName = side ? `${side} ${name}` : name;
     if (layout.x) {
       this.x = unpackAxis(layout.x);
       this.y = unpackAxis(layout.y);
@@ -50,11 +77,13 @@ class Field {
     this.layers = layers?.list ?? [{}];
     this.levelAxis = layers && unpackAxis(layers.axis);
     this.levelShares = layers?.shares && unpackFloats(layers.shares);
-    this.patterns = patterns.map(({ largest, codes }) => ({ largest, codes: unpackBytes(codes) }));
+    this.stacks = {};
+    for (const { key, coding, patterns } of stacks) this.stacks[key] = new Stack(patterns, cells, coding);
+    this.firstStack = this.stacks[stacks[0].key];
 
     /** Whether each cell has a value in any layer. */
     this.isUsed = new Uint8Array(cells);
-    this.patterns[0].codes.forEach((code, i) => (this.isUsed[i % cells] |= code > 0));
+    this.firstStack.patterns[0].codes.forEach((code, i) => (this.isUsed[i % cells] |= code > 0));
   }
 
   get isGeographic() {
@@ -64,14 +93,6 @@ class Field {
   /** How many cells have values, but no place on a map. */
   get unplaced() {
     return this.latitudes?.filter((latitude, cell) => Number.isNaN(latitude) && this.isUsed[cell]).length ?? 0;
-  }
-
-  /** For each cell, with NaN for missing. */
-  values(mode, layer) {
-    const { largest, codes } = this.patterns[mode];
-    const values = new Float64Array(this.cells);
-    for (let i = 0; i < this.cells; i++) values[i] = largest[layer] * FRACTIONS[codes[layer * this.cells + i]];
-    return values;
   }
 
   /** Longitude and latitude, or the plane's x and y. */

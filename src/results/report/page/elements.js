@@ -10,10 +10,11 @@ function html(tag, attributes = {}, ...children) {
   return filled(document.createElement(tag), attributes, children);
 }
 
-/** Control characters are replaced, because a saved SVG file cannot hold them. */
+/** Without control characters, because a saved SVG file cannot hold them. */
+const legalText = (text) => text.replace(/[\0-\x1f\ufffe\uffff]/g, "\ufffd");
+
 function svg(tag, attributes = {}, ...children) {
-  const legal = (child) =>
-    typeof child === "string" ? child.replace(/[\0-\x1f\ufffe\uffff]/g, "\ufffd") : child;
+  const legal = (child) => (typeof child === "string" ? legalText(child) : child);
   return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children.map(legal));
 }
 
@@ -28,8 +29,8 @@ function table(columns, rows) {
   );
 }
 
-/** A mode's number, which leads to its figures if they are drawn. */
-const modeLink = (i, drawn) => (i < drawn ? html("a", { href: `#mode${i + 1}` }, `${i + 1}`) : `${i + 1}`);
+/** A mode's number or name, which leads to its figures if they are drawn. */
+const modeLink = (i, drawn, text = `${i + 1}`) => (i < drawn ? html("a", { href: `#mode${i + 1}` }, text) : text);
 
 function button(text, onClick) {
   const node = html("button", { type: "button" }, text);
@@ -42,4 +43,17 @@ function chooser(label, choices, onChange) {
   const menu = html("select", { name: label }, ...choices.map((choice) => html("option", {}, choice)));
   menu.addEventListener("change", () => onChange(menu.selectedIndex));
   return html("label", {}, label, menu);
+}
+
+/** A labelled slider through some texts, which starts at the position `first`. `onChange` gets the new one. */
+function slider(label, texts, first, onChange) {
+  const input = html("input", { type: "range", name: label, min: 0, max: texts.length - 1, value: first });
+  const output = html("output", { "aria-hidden": "true" });
+  const show = () => (output.textContent = input.ariaValueText = texts[input.valueAsNumber]);
+  input.addEventListener("input", () => {
+    show();
+    onChange(input.valueAsNumber);
+  });
+  show();
+  return html("label", { class: "slider" }, label, input, output);
 }

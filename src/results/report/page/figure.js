@@ -4,6 +4,8 @@ const INK = "#1f2933";
 const FAINT = "#e4e8ec";
 const WIDE = 672; // The widths of the page's two columns.
 const NARROW = 504;
+const FULL = 2 * WIDE + 18; // Under two wide figures.
+const LEGEND_HEIGHT = 18;
 const PIXELS_PER_UNIT = 2; // In the images of maps and sections.
 
 function textAt(x, y, text, anchor = "middle", attributes = {}) {
@@ -24,6 +26,11 @@ function download(name, blob) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
+const ARROW_KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+/** Where the keyboard has left the pointer in each figure. It outlasts a redrawing. */
+const cursors = new Map();
+
 class Figure {
   /** `name` is that of the saved file. `plot` is the area within the axes: left, top, width and height. */
   constructor(name, title, width, height, plot) {
@@ -34,12 +41,12 @@ class Figure {
       width,
       height,
       role: "img",
+      "aria-label": legalText(title),
       "font-family": "Helvetica, Arial, sans-serif",
       "font-size": 12,
     });
     this.add("rect", { width, height, fill: "#fff" });
-    const room = Math.floor(width / 7);
-    const shown = title.length > room ? `${[...title].slice(0, room - 1).join("")}…` : title;
+    const shown = shortened(title, Math.floor(width / 7));
     this.root.append(textAt(width / 2, 17, shown, "middle", { "font-size": 13.5, class: "title" }));
     const caption = html(
       "figcaption",
@@ -64,6 +71,12 @@ class Figure {
 
   drawFrame(outline = this.outline) {
     this.add("path", { d: outline, fill: "none", stroke: INK, "stroke-width": 0.8 });
+  }
+
+  /** A line of text at the very bottom, in `LEGEND_HEIGHT` units. It may be left out. */
+  drawFootnote(text) {
+    const style = { class: "legend", "font-size": 11 };
+    if (text) this.root.append(textAt(this.width / 2, this.height - 6, text, "middle", style));
   }
 
   /** A group whose contents are cut to an outline. */
@@ -127,15 +140,38 @@ class Figure {
     });
   }
 
-  /** Shows `describe(x, y)` beside the pointer, unless that is empty. */
-  addReadout(describe) {
-    const readout = document.getElementById("readout");
-    for (const type of ["mousemove", "mouseleave"]) this.root.addEventListener(type, () => (readout.hidden = true));
-    this.listen("mousemove", (x, y, event) => {
+  /**
+   * Shows `describe(x, y)` beside the pointer, unless that is empty, and calls any `pick(x, y)` on a click. Once the
+   * figure has the focus, the arrow keys move a pointer too, and Enter clicks.
+   */
+  addReadout(describe, pick) {
+    const [readout, ring] = ["readout", "cursor"].map((id) => document.getElementById(id));
+    const show = (x, y) => {
+      const at = new DOMPoint(x, y).matrixTransform(this.root.getScreenCTM());
       readout.textContent = describe(x, y);
       readout.hidden = !readout.textContent;
-      readout.style.left = `${Math.min(event.clientX + 14, innerWidth - readout.offsetWidth - 20)}px`;
-      readout.style.top = `${event.clientY + 14}px`;
+      readout.style.left = `${Math.min(at.x + 14, innerWidth - readout.offsetWidth - 20)}px`;
+      readout.style.top = `${Math.min(at.y + 14, innerHeight - readout.offsetHeight)}px`;
+      Object.assign(ring.style, { left: `${at.x}px`, top: `${at.y}px` });
+    };
+    const hide = () => (readout.hidden = ring.hidden = true);
+    for (const type of ["mousemove", "mouseleave"]) this.root.addEventListener(type, hide);
+    this.listen("mousemove", show);
+    if (pick) this.listen("click", pick);
+
+    const { left, right, top, bottom } = this.plot;
+    this.root.tabIndex = 0;
+    this.root.addEventListener("keydown", (event) => {
+      let [x, y] = cursors.get(this.name) ?? [(left + right) / 2, (top + bottom) / 2];
+      if (event.key === "Enter" && pick) pick(x, y);
+      if (event.key === "Escape" || event.key === "Tab") hide();
+      if (!ARROW_KEYS[event.key] || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      const [across, down] = ARROW_KEYS[event.key].map((sign) => sign * (event.shiftKey ? 20 : 2));
+      [x, y] = [clamp(x + across, left, right - 0.5), clamp(y + down, top, bottom - 0.5)];
+      cursors.set(this.name, [x, y]);
+      show(x, y);
+      ring.hidden = false;
     });
   }
 

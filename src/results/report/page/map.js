@@ -44,8 +44,11 @@ class Atlas {
     return lookups.get(view);
   }
 
-  /** Returns a function from a position in the figure to the station there, or -1. */
-  drawStations(group, view, values, colours) {
+  /**
+   * With `shares`, significant stations get a dot, and the others are smaller. Returns a function from a position in
+   * the figure to the station there, or -1.
+   */
+  drawStations(group, view, values, colours, shares) {
     const { left, top, width, height } = view.plot;
     const radius = clamp(0.18 * Math.sqrt((width * height) / values.length), 1.2, 6);
     const dots = indices(values.length)
@@ -55,46 +58,50 @@ class Atlas {
         return view.turns.map((turn) => ({ cell, at: view.project(own + turn, latitude) }));
       })
       .filter(({ at: [x, y] }) => x >= left && x <= left + width && y >= top && y <= top + height);
-    // Strong values go on top.
-    dots.sort((a, b) => (Math.abs(values[a.cell]) || 0) - (Math.abs(values[b.cell]) || 0));
+    // Significant and strong values go on top.
+    const strength = ({ cell }) => Math.abs(values[cell]) || 0;
+    dots.sort((a, b) => isMarked(shares, a.cell) - isMarked(shares, b.cell) || strength(a) - strength(b));
     const stations = group.appendChild(svg("g", { stroke: INK, "stroke-width": radius / 10 }));
     for (const { cell, at } of dots) {
-      const fill = cssColour(colours.colour(values[cell]));
-      stations.append(svg("circle", { cx: at[0].toFixed(1), cy: at[1].toFixed(1), r: radius, fill }));
+      const colour = colours.colour(values[cell]);
+      const r = shares && !isMarked(shares, cell) ? 0.65 * radius : radius;
+      stations.append(svg("circle", { cx: at[0].toFixed(1), cy: at[1].toFixed(1), r, fill: cssColour(colour) }));
+      if (isMarked(shares, cell)) stations.append(dotsAt([at], inkOn(colour), 0.55 * radius));
     }
     return (x, y) => dots.findLast(({ at }) => Math.hypot(at[0] - x, at[1] - y) <= radius + 1)?.cell ?? -1;
   }
 
   /** `cut` is a line to mark, and `onPick` gets the cell that is clicked. Both may be left out. */
-  drawMap({ name, title, label, range }, view, values, { cut, onPick }) {
+  drawMap({ name, title, label, colours: shared, shares, legend, describe }, view, values, { cut, onPick }) {
     const { field } = this;
     const barTop = view.plot.top + view.plot.height + 32;
-    const figure = new Figure(name, title, WIDE, barTop + 48, view.plot);
-    const colours = new ColourScale(range ?? values);
+    const figure = new Figure(name, title, WIDE, barTop + 48 + (legend ? LEGEND_HEIGHT : 0), view.plot);
+    const colours = shared ?? new ColourScale([values]);
     const group = figure.addClipped(view.outline);
     const lookup = field.kind === "stations" ? null : this.lookupFor(view);
     if (lookup) group.append(figure.cellImage(lookup, values, colours));
+    if (lookup && shares) group.append(...stippleCells(lookup, values, colours, shares));
 
     if (!this.coasts.has(view)) this.coasts.set(view, pathInView(view, this.coastlines));
     const pen = { fill: "none", stroke: INK, "stroke-linejoin": "round" };
     group.append(svg("path", { class: "coasts", d: this.coasts.get(view), ...pen, "stroke-width": 0.55 }));
     view.drawGraticule(figure, group);
     if (cut) group.append(svg("path", { class: "cut", d: pathInView(view, [cut]), ...pen, "stroke-dasharray": "5 3" }));
-    const cellAt = lookup ? (x, y) => lookup.cellAt(x, y) : this.drawStations(group, view, values, colours);
+    const cellAt = lookup ? (x, y) => lookup.cellAt(x, y) : this.drawStations(group, view, values, colours, shares);
     figure.drawFrame(view.outline);
     colours.drawBar(figure, barTop, label);
+    figure.drawFootnote(legend);
 
-    figure.addReadout((x, y) => {
+    const describePlace = (x, y) => {
       const cell = cellAt(x, y);
       if (cell < 0) return "";
       const [longitude, latitude] = field.centre(cell);
       const place = `${latitudeText(latitude, 2)}, ${longitudeText(longitude, 2)}`;
-      return [field.stationNames?.[cell], place, field.valueText(values[cell])].filter(Boolean).join("\n");
-    });
-    if (onPick) {
-      figure.root.style.cursor = "crosshair";
-      figure.listen("click", (x, y) => cellAt(x, y) >= 0 && onPick(cellAt(x, y)));
-    }
+      const text = describe?.(cell) ?? field.valueText(values[cell]);
+      return [field.stationNames?.[cell], place, text].filter(Boolean).join("\n");
+    };
+    figure.addReadout(describePlace, onPick && ((x, y) => cellAt(x, y) >= 0 && onPick(cellAt(x, y))));
+    if (onPick) figure.root.style.cursor = "crosshair";
     return figure;
   }
 }

@@ -5,6 +5,7 @@ const DEGREE = Math.PI / 180;
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 const modulo = (value, period) => value - period * Math.floor(value / period);
 const indices = (count) => Array.from({ length: count }, (_, i) => i);
+const sumOfFirst = (values, count) => values.slice(0, count).reduce((sum, value) => sum + value);
 
 /** The least and the greatest of the values that are not NaN. */
 function extent(values) {
@@ -53,6 +54,10 @@ function numberText(value, digits = 3) {
 }
 
 const percentText = (fraction) => `${(100 * fraction).toFixed(fraction < 0.01 ? 2 : 1)}%`;
+const shareText = (fraction) => (fraction === null ? "unknown" : percentText(fraction));
+const correlationText = (value) => (value === null ? "none" : value.toFixed(2).replace("-", "−"));
+const pText = (p) => numberText(p ?? NaN, 2);
+const shortened = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const withUnits = (name, units) => (units && units !== "1" ? `${name} (${units})` : name);
 

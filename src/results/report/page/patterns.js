@@ -1,32 +1,40 @@
 // The figures of a variable's patterns, and their menus.
 
-/** The figures of one variable in every mode, and the choices that they share. */
+/**
+ * The figures of one variable in every mode, and the choices that they share. Each kind of result extends this with
+ * `figures(mode)`, which returns at most `mostFigures`.
+ */
 class Patterns {
   /** `suffix` tells its figures and menus from those of other variables. */
-  constructor(field, suffix, fractions, coastlines, queue) {
-    Object.assign(this, { field, suffix, fractions, queue, layer: 0, view: 0, sectionKind: 0 });
+  constructor(variable, { report, coastlines, queue }, mostFigures) {
+    const field = new Field(variable);
+    const isOneOfSeveral = report.variables.filter(({ side }) => side === field.side).length > 1;
+    this.suffix = (field.side && `_${field.side}`) + (isOneOfSeveral ? `_${field.name}` : "");
+    Object.assign(this, { field, report, queue, layer: 0, view: 0, sectionKind: 0 });
     this.atlas = field.isGeographic ? new Atlas(field, coastlines) : null;
     this.hasCuts = Boolean(this.atlas && field.levelAxis) && field.kind !== "stations";
     /** For each mode: where its figures go, and the cell that its section runs through. */
-    const slots = () => indices(this.mostFigures).map(() => html("div", { hidden: "" }));
-    this.panels = field.patterns.map(() => ({ slots: slots(), cell: null }));
+    const slots = () => indices(mostFigures).map(() => html("div", { hidden: "" }));
+    this.panels = indices(report.drawn).map(() => ({ slots: slots(), cell: null }));
   }
 
-  get mostFigures() {
-    return 3;
+  /** Sets one of the choices, and draws all modes anew. */
+  choose(key, choice) {
+    this[key] = choice;
+    this.panels.forEach((_, mode) => this.redraw(mode));
+  }
+
+  menu(label, key, choices) {
+    const owner = this.suffix && ` of ${this.field.fullName}`;
+    return chooser(label + owner, choices, (choice) => this.choose(key, choice));
   }
 
   choosers() {
     const { field, atlas } = this;
-    const menu = (label, key, choices) =>
-      chooser(label + (this.suffix && ` of ${field.name}`), choices, (choice) => {
-        this[key] = choice;
-        this.panels.forEach((_, mode) => this.redraw(mode));
-      });
     return [
-      field.layers.length > 1 && menu("Level", "layer", field.layers.map(({ label }) => label)),
-      atlas?.views.length > 1 && menu("Map", "view", atlas.views.map(({ name }) => name)),
-      this.hasCuts && menu("Section", "sectionKind", SECTION_KINDS),
+      field.layers.length > 1 && this.menu("Level", "layer", field.layers.map(({ label }) => label)),
+      atlas?.views.length > 1 && this.menu("Map", "view", atlas.views.map(({ name }) => name)),
+      this.hasCuts && this.menu("Section", "sectionKind", SECTION_KINDS),
       this.hasCuts && html("span", { class: "note" }, "Click a map to move its section."),
     ].filter(Boolean);
   }
@@ -34,31 +42,58 @@ class Patterns {
   redraw(mode) {
     const panel = this.panels[mode];
     this.queue.add(panel, () => {
-      this.figures(mode).forEach(({ node }, i) => {
+      this.figures(mode).forEach(({ node, root }, i) => {
+        const hadFocus = panel.slots[i].contains(document.activeElement);
         panel.slots[i].replaceWith(node);
         panel.slots[i] = node;
+        if (hadFocus) root.focus({ preventScroll: true });
       });
     });
   }
 
-  /** For the figures of one `kind`, with any `detail` after their title. */
-  labels(mode, title, kind, detail) {
+  /** For a figure of one `kind`, with any `detail` after its title. `series` is what the pattern is a regression on. */
+  labels(mode, title, kind, detail, series = `PC ${mode + 1}`) {
     return {
       name: `${kind}${mode + 1}${this.suffix}`,
       title: detail ? `${title}, ${detail}` : title,
-      label: withUnits(`${this.field.name} per standard deviation of PC ${mode + 1}`, this.field.units),
+      label: withUnits(`${this.field.name} per standard deviation of ${series}`, this.field.units),
     };
   }
 
-  /** Null for a field without levels. */
-  sectionOf(mode) {
+  /** Null for a field without levels. It starts where the first stack's `pattern` is strongest. */
+  sectionOf(mode, pattern) {
     const { field } = this;
     if (!field.levelAxis || field.kind === "line") return null;
-    const cell = (this.panels[mode].cell ??= strongestCell(field, mode));
+    const cell = (this.panels[mode].cell ??= strongestCell(field, pattern));
     return this.hasCuts ? sectionThrough(this.atlas, this.sectionKind, cell) : sectionAlongCells(field, cell);
   }
 
-  /** A map, a plane or a line. Its scale is for `labels.range` if that is set, and otherwise for its own values. */
+  /**
+   * The slices through a mode's patterns: the chosen layer, and for a field with levels then the section. Each has a
+   * `detail` for titles, `values(key, pattern)` from a stack, and `draw(labels, values)`. Besides a name, a title and
+   * a label, labels may have `colours` to share, `shares` to stipple with their `legend`, `describe(cell)` for the
+   * pointer, and the `quantity` on a line's axis.
+   */
+  slices(mode, pattern = mode) {
+    const { field, layer } = this;
+    const section = this.sectionOf(mode, pattern);
+    const plan = {
+      detail: field.layers[layer].label,
+      isMerged: field.isMerged,
+      values: (key, own) => field.stacks[key].values(own, layer),
+      draw: (labels, values) => this.drawPattern(labels, mode, values, section),
+    };
+    if (!section) return [plan];
+    const cut = {
+      detail: section.title,
+      isMerged: field.isMerged || section.steps[0].length > 1,
+      values: (key, own) => sectionValues(field, field.stacks[key], own, layer, section),
+      draw: (labels, values) => drawSection(labels, field, layer, section, values),
+    };
+    return [plan, cut];
+  }
+
+  /** A map, a plane or a line. */
   drawPattern(labels, mode, values, section) {
     const { field, atlas } = this;
     if (field.kind === "line") return drawProfile(labels, field, values);
@@ -70,21 +105,13 @@ class Patterns {
     const marks = { cut: section?.cut, onPick: this.hasCuts && moveSection };
     return atlas.drawMap(labels, atlas.views[this.view], values, marks);
   }
-
-  /** The pattern, and for a field with levels its section and the variance by level. */
-  figures(mode) {
-    const { field, layer } = this;
-    const title = `EOF ${mode + 1} of ${field.name} (${percentText(this.fractions[mode])})`;
-    const labels = (kind, detail) => this.labels(mode, title, kind, detail);
-    const section = this.sectionOf(mode);
-    const drawCut = () => {
-      const values = sectionValues(field, mode, layer, section);
-      return drawSection(labels("section", section.title), field, layer, section, values);
-    };
-    return [
-      this.drawPattern(labels("eof", field.layers[layer].label), mode, field.values(mode, layer), section),
-      section && drawCut(),
-      section && field.levelShares && drawLevelShares(labels("levels", "variance by level"), field, mode, layer),
-    ].filter(Boolean);
-  }
 }
+
+/**
+ * The kinds of result, which the scripts in kinds/ add under the names that the program gives. Each has
+ *   Patterns, its class for the figures of a variable;
+ *   overview(report), which gives the first section's heading, figure, columns, rows and notes;
+ *   section(report, patterns, mode), which gives a mode's heading, summary and parts;
+ *   and perhaps counted(count), if its modes have another name.
+ */
+const KINDS = {};

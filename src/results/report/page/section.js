@@ -22,18 +22,21 @@ function drawUprightAxis(figure, axis, grid) {
 }
 
 /** Values in rows and columns between the edges of two axes. */
-function drawPlane({ name, title, label, range }, field, xAxis, yAxis, values) {
+function drawPlane({ name, title, label, colours: shared, shares, legend, describe }, field, xAxis, yAxis, values) {
   const barTop = PLANE_PLOT.top + PLANE_PLOT.height + (axisTitle(xAxis) ? 48 : 32);
-  const figure = new Figure(name, title, WIDE, barTop + 48, PLANE_PLOT);
+  const figure = new Figure(name, title, WIDE, barTop + 48 + (legend ? LEGEND_HEIGHT : 0), PLANE_PLOT);
   const x = scaleFrom(extent(xAxis.edges), [figure.plot.left, figure.plot.right]);
   figure.drawXAxis(x, axisTicks(xAxis.role, x.range, 8), axisTitle(xAxis));
   const y = drawUprightAxis(figure, yAxis);
   const lookup = Lookup.ofPlane(PLANE_PLOT, xAxis.edges, x, yAxis.edges, y);
-  const colours = new ColourScale(range ?? values);
+  const colours = shared ?? new ColourScale([values]);
   figure.root.append(figure.cellImage(lookup, values, colours));
+  if (shares) figure.root.append(...stippleCells(lookup, values, colours, shares));
   figure.drawFrame();
   colours.drawBar(figure, barTop, label);
-  figure.addReadout((...at) => field.valueText(values[lookup.cellAt(...at)] ?? NaN));
+  figure.drawFootnote(legend);
+  const describeCell = describe ?? ((cell) => field.valueText(values[cell] ?? NaN));
+  figure.addReadout((...at) => describeCell(lookup.cellAt(...at)));
   return figure;
 }
 
@@ -47,10 +50,10 @@ function levelsWith(field, layer) {
 }
 
 /** The cell with the largest sum of squares over its layers. */
-function strongestCell(field, mode) {
+function strongestCell(field, pattern) {
   const sums = new Float64Array(field.cells);
   for (const layer of field.layers.keys()) {
-    field.values(mode, layer).forEach((value, cell) => (sums[cell] += value ** 2 || 0));
+    field.firstStack.values(pattern, layer).forEach((value, cell) => (sums[cell] += value ** 2 || 0));
   }
   return sums.indexOf(extent(sums)[1]);
 }
@@ -103,18 +106,19 @@ function sectionAlongCells(field, cell) {
   };
 }
 
-/** Levels × the steps of the section. */
-function sectionValues(field, mode, layer, section) {
+/** Levels × the steps of the section. The cells of a step are averaged, but of p-values the largest is kept. */
+function sectionValues(field, stack, pattern, layer, section) {
   const means = levelsWith(field, layer).layers.flatMap((own) => {
-    const values = field.values(mode, own);
+    const values = stack.values(pattern, own);
     return section.steps.map((cells) => {
-      let [sum, count] = [0, 0];
+      let [sum, count, largest] = [0, 0, 0];
       for (const cell of cells) {
         if (cell < 0 || Number.isNaN(values[cell])) continue;
         sum += values[cell];
+        largest = Math.max(largest, values[cell]);
         count++;
       }
-      return sum / count;
+      return stack.coding === "p_value" && count > 0 ? largest : sum / count;
     });
   });
   return Float64Array.from(means);
