@@ -202,8 +202,8 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
               reconstruct_options(), invocation, add_modes_file<ReconstructRequest>);
   add_command(app, "regress", "Map a field's regression on series, with significance", regress_examples,
               regress, regress_options(), invocation, add_series_file);
-  add_command(app, "report", "Draw saved modes, or a projection, on one HTML page", report_examples, report,
-              report_options(), invocation, add_modes_file<ReportRequest>);
+  add_command(app, "report", "Draw modes, a projection or a regression on one HTML page", report_examples,
+              report, report_options(), invocation, add_modes_file<ReportRequest>);
   add_command(app, "info", "Describe the files, and what eof would make of them", info_examples, info,
               info_options(), invocation);
   add_command(app, "catalog", "Save what opening many files finds, as one input", catalog_examples, catalog,

@@ -180,7 +180,7 @@ def reconstruct(modes: PathOrDataset, /, **options: object) -> xr.Dataset:
 
 @_with_options
 def report(modes: PathOrDataset, /, output: str | os.PathLike[str], **options: object) -> None:
-    """Draws what `eof` or `project` gave, or its first `modes=N`, on one HTML page."""
+    """Draws what `eof`, `project`, `regress`, `mca` or `cca` gave, or its first `modes=N`, on one page."""
     run("report", modes, None, options | {"output": output})
 
 

@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "dataset/views/values.hpp"
 #include "results/modes/prepared_terms.hpp"
+#include "results/modes/saved_fields.hpp"
 
 namespace eofkit::results {
 namespace {
@@ -52,9 +53,7 @@ void check_origin(const Schema& schema, SavedModes::Takes takes) {
   if (version.size() != 1 || names_in(schema).empty())
     throw input_error(
         "this is not a file of modes. Name one that `eofkit eof` wrote, before any other input.");
-  if (version[0] > latest)
-    throw input_error("it has format version {:g}, and this eofkit reads up to {}. Use a newer eofkit.",
-                      version[0], latest);
+  check_format_version(version[0], latest);
   if (schema.find("U") != nullptr)
     throw input_error(
         "plain matrices do not have the grid. Run `eofkit eof` again with an output that ends in .nc.");
@@ -83,12 +82,6 @@ void check_both_patterns(const Schema& schema, const std::string& suffix, Index 
     throw incomplete("saved_eof" + suffix);
 }
 
-dataset::Field open_quietly(const parallel::Communicator& comm, const std::string& path,
-                            const spec::Input& input) {
-  Journal silent;
-  return dataset::open_field(comm, {path}, input, {.is_saved = true}, silent);
-}
-
 }  // namespace
 
 Error incomplete(const std::string& name) {
@@ -105,8 +98,7 @@ SavedModes::SavedModes(const parallel::Communicator& comm, std::string path, Tak
     const std::string suffix = suffix_for(name);
     SavedVariable& variable = variables_.emplace_back(SavedVariable{
         name, suffix, schema_.find((is_projection() ? "eof" : "mean") + suffix)->attributes.text("units")});
-    variable.patterns = open_maps(comm, "eof" + suffix);
-    if (is_projection()) variable.compared = open_maps(comm, "saved_eof" + suffix);
+    variable.patterns = open_saved_maps(comm, path_, "eof" + suffix);
   }
 }
 
@@ -125,13 +117,6 @@ std::string SavedModes::suffix_for(const std::string& name) const {
   return side_suffix() + (names_in(schema_).size() > 1 ? "_" + base_name(name) : "");
 }
 
-std::shared_ptr<const dataset::Field> SavedModes::open_maps(const parallel::Communicator& comm,
-                                                            const std::string& name) const {
-  dataset::Field maps = open_quietly(comm, path_, {.variables = {name}, .time_dimension = "mode"});
-  maps.halos = {};  // Of the copies of a cell, the one that counts is that with a weight.
-  return std::make_shared<const dataset::Field>(std::move(maps));
-}
-
 bool SavedModes::is_projection() const { return holds_projection(schema_); }
 
 void SavedModes::read_header(Takes takes) {
@@ -141,10 +126,7 @@ void SavedModes::read_header(Takes takes) {
   if (is_coupled()) take_side(side_suffix(), schema_.attributes);
   check_origin(schema_, takes);
   check_numbering(view);
-  const Variable* pc = schema_.find(series_name());
-  if (pc == nullptr || pc->rank() < 2 || pc->rank() > 3 || pc->dimensions.back() != "mode" ||
-      volume(pc->shape) == 0)
-    throw incomplete(series_name());
+  check_series(schema_, series_name());
 
   const std::string anomaly = schema_.attributes.text("anomaly");
   if (anomaly == "monthly") terms_.cycle.kind = cf::AnnualCycle::Kind::monthly;
@@ -197,13 +179,7 @@ std::vector<double> SavedModes::values(const parallel::Communicator& comm, const
 }
 
 dataset::Field SavedModes::open_series(const parallel::Communicator& comm, const spec::Dates& period) const {
-  const Variable& pc = *schema_.find(series_name());
-  return open_quietly(
-      comm, path_,
-      {.variables = {pc.name},
-       .time_dimension = pc.dimensions[0],
-       .sample_dimensions = pc.rank() == 3 ? std::vector{pc.dimensions[1]} : std::vector<std::string>(),
-       .time = period});
+  return open_saved_series(comm, path_, *schema_.find(series_name()), period);
 }
 
 SavedMaps::SavedMaps(const SavedModes& saved, const SavedVariable& variable)

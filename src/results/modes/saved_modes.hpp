@@ -23,7 +23,6 @@ struct SavedVariable {
   std::string units;
   std::shared_ptr<const dataset::Field>
       patterns;  ///< Its `eof`, with the modes for samples. It gives the grid.
-  std::shared_ptr<const dataset::Field> compared;  ///< In a projection its `saved_eof`, and otherwise null.
 
   [[nodiscard]] const Attributes& attributes() const { return patterns->variable.attributes; }
 };
@@ -64,10 +63,6 @@ class SavedModes {
   /// Collective. Its `pc`, as a field whose timeline has the samples within a period.
   [[nodiscard]] dataset::Field open_series(const parallel::Communicator& comm,
                                            const spec::Dates& period) const;
-
-  /// Collective. A variable with a map for each mode, as a field with the modes for samples.
-  [[nodiscard]] std::shared_ptr<const dataset::Field> open_maps(const parallel::Communicator& comm,
-                                                                const std::string& name) const;
 
  private:
   void read_header(Takes takes);

@@ -29,6 +29,10 @@ std::string abridged_command(const std::string& command) {
   return clipped(command, most_list_bytes / 2) + command.substr(command.size() - most_list_bytes / 2);
 }
 
+bool is_format_version(std::string_view name) {
+  return name.starts_with("eofkit_") && name.ends_with("_version") && name != "eofkit_version";
+}
+
 std::string attribute_text(const Attribute& attribute) {
   std::vector<std::string> pieces = split(attribute.text, "\n");
   for (const double number : attribute.numbers) pieces.push_back(fmt::format("{:g}", number));
@@ -89,9 +93,8 @@ Json describe_run(const Attributes& attributes) {
   Json settings = Json::array();
   for (const Attribute& attribute : attributes) {
     if (settings.size() < most_settings && !attribute.name.starts_with('_') &&
-        !is_one_of(attribute.name, {"title", "command", "history", "inputs", "notices", "Conventions",
-                                    "eofkit_format_version", "eofkit_projection_version",
-                                    "eofkit_regression_version", "eofkit_coupled_version"}))
+        !is_one_of(attribute.name, {"title", "command", "history", "inputs", "notices", "Conventions"}) &&
+        !is_format_version(attribute.name))
       settings.push_back(Json::array({clipped(attribute.name, 40), attribute_text(attribute)}));
   }
   return {{"title", clipped(attributes.text("title"), 300)},

@@ -116,7 +116,7 @@ def test_dots_and_readout_are_those_of_the_file(browser):
     dotted = np.zeros_like(significant)
     dotted[((lat[is_clear] + 60) // 4).astype(int), (lon[is_clear] // 4).astype(int)] = True
     assert (dotted == significant).all()
-    assert f"5% ({100 * output('significant_fraction')[0]:.1f}% of all points)" in browser.text(
+    assert f"5% ({100 * output('significant_fraction')[0]:.1f}% of the points tested)" in browser.text(
         "#slope1 .legend"
     )
 

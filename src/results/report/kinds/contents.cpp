@@ -8,9 +8,9 @@ Contents open_contents(const parallel::Communicator& comm, const std::string& pa
   const Attributes attributes =
       comm.from_root([&] { return about(path, [&] { return dataset::View(path).schema().attributes; }); });
   const auto has = [&](const char* version) { return attributes.find(version) != nullptr; };
-  Contents contents = has("eofkit_regression_version") ? contents_of_regression(comm, path)
-                      : has("eofkit_coupled_version")  ? contents_of_coupled_modes(comm, path)
-                                                       : contents_of_modes(comm, path);
+  Contents contents = has("eofkit_regression_version")          ? contents_of_regression(comm, path)
+                      : has(results::coupled_version_attribute) ? contents_of_coupled_modes(comm, path)
+                                                                : contents_of_modes(comm, path);
   contents.path = path;
   return contents;
 }

@@ -69,17 +69,18 @@ class RegressionPatterns extends Patterns {
     const series = shortened(report.facts.names[mode], 32);
     const order = lag === 0 ? "" : ` (${lag > 0 ? "the series" : field.name} leads)`;
     const title = `${field.name} on ${series}${report.frames ? `, lag ${lagText(report, lag)}${order}` : ""}`;
-    const share = `${shareText(report.facts.significant_fraction[pattern])} of all points`;
+    const share = `${shareText(report.facts.significant_fraction[pattern])} of the points tested`;
     return this.slices(mode, pattern).map((slice, i) => {
       const labels = this.labels(mode, title, quantity + (i > 0 ? "-section" : ""), slice.detail, series);
       if (report.frames) labels.name += `_lag${lag}`;
       if (quantity === "correlation") Object.assign(labels, { quantity, label: `correlation with ${series}` });
       const shares = slice.values("significant", pattern);
       const what = slice.isMerged ? "every point merged here is significant" : "significant";
+      const marks = field.kind === "stations" && i === 0 ? "Large, with a dot" : "Dots";
       Object.assign(labels, {
         colours: this.coloursOf(mode, slice, i),
         shares,
-        legend: `Dots: ${what} at ${rateText(report.facts)} (${share})`,
+        legend: `${marks}: ${what} at ${rateText(report.facts)} (${share})`,
         describe: this.describer(slice, pattern, shares),
       });
       return slice.draw(labels, slice.values(quantity, pattern));
@@ -170,12 +171,13 @@ function regressionOverview(report) {
 function regressionSection(report, [{ panels }], mode) {
   const { facts, series: [series] } = report;
   const { lag, pattern } = strongestLag(report, mode);
-  const share = `significant at ${shareText(facts.significant_fraction[pattern])} of the points`;
+  const share = `${shareText(facts.significant_fraction[pattern])} of the points`;
+  const isPeak = lagsOf(report).length > 1 && facts.significant_fraction[pattern] > 0;
   const [map, section] = panels[mode].slots;
   const curve = drawSeries(series, mode, NARROW, shortened(facts.names[mode], 32));
   return {
     heading: facts.names[mode],
-    summary: lagsOf(report).length > 1 ? `${share} at most, at lag ${lagText(report, lag)}` : share,
+    summary: isPeak ? `significant at up to ${share}, at lag ${lagText(report, lag)}` : `significant at ${share}`,
     parts: [html("div", { class: "pair" }, map, curve.node, section)],
   };
 }
