@@ -2,6 +2,7 @@
 
 #include "analysis/interpretation.hpp"
 #include "analysis/job_size.hpp"
+#include "eofkit/eof.hpp"
 #include "methods/bootstrap/bootstrap.hpp"
 #include "spec/run.hpp"
 
