@@ -131,6 +131,7 @@ void PreparedField::read_bands() {
 StepRecipe PreparedField::recipe(Index variable) {
   return context_.comm().agree([&] {
     StepRecipe recipe = pipeline().recipe(variable, pipeline().terms().trend_origin);
+    recipe.keeps_gaps = recipe.keeps_gaps || (shows_gaps && !recipe.filter);
     if (bands_.empty()) return recipe;
     const transform::TransformedField& transformed = pipeline().fields()[variable];
     if (const std::optional<Index> step = add_band_with_gaps(bands_[variable], transformed, recipe))

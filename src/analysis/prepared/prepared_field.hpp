@@ -66,6 +66,8 @@ class PreparedField {
 
   load::ReadReport reading;
   bool stops_at_empty_steps = false;  ///< Where whole series are read.
+  /// Whether those keep NaN where the last step would put their mean.
+  bool shows_gaps = false;
 
  private:
   void prepare(TransformedFields fields, const spec::Preparation& preparation);

@@ -44,6 +44,13 @@ void Sheet::read(Range places, std::span<const Index> samples, const load::Surve
                               samples, visit);
 }
 
+void Sheet::copy_series(Index place, std::span<double> values) const {
+  const std::byte* series = series_[place - places_.begin];
+  value_size_ == bytes_of<float>
+      ? std::copy_n(reinterpret_cast<const float*>(series), values.size(), values.begin())
+      : std::copy_n(reinterpret_cast<const double*>(series), values.size(), values.begin());
+}
+
 void Sheet::start(Range own_blocks) {
   own_blocks_ = intersect(own_blocks, {0, blocks_.count()});
   places_ = places_of(own_blocks_);

@@ -27,6 +27,8 @@ class Sheet {
   }
   /// Gives the values of some of its places at these samples. `first` counts from the first of the places.
   void read(Range places, std::span<const Index> samples, const load::Survey::LineVisitor& visit) const;
+  /// The leading values of one place's series.
+  void copy_series(Index place, std::span<double> values) const;
 
   /// Moves on to other blocks, or to none. No place has a series yet.
   void start(Range own_blocks);

@@ -46,12 +46,13 @@ methods::LinearRemoval linear_steps_of(const Pipeline& pipeline) {
   return removal;
 }
 
-}  // namespace
-
+/// What `append_links` holds.
 double appending_bytes(Index maps) {
   return 2.5 * real(points_at_once(maps) * methods::LinkMaps::bytes_per_point(maps));
 }
 
+/// Adds to `links` the points whose sums are not NaN. `places` has one for each point. Returns false as
+/// `SumWeights::find_links` does.
 bool append_links(const methods::SumWeights& weights, linalg::ConstView sums, std::span<const Index> places,
                   methods::LinkMaps& links) {
   linalg::Dense found(std::min(std::ssize(places), points_at_once(weights.maps())),
@@ -67,6 +68,8 @@ bool append_links(const methods::SumWeights& weights, linalg::ConstView sums, st
   }
   return true;
 }
+
+}  // namespace
 
 std::unique_ptr<StreamedLinks> StreamedLinks::if_suited(PreparedField& field,
                                                         const methods::Pairing& pairing) {

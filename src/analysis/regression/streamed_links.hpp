@@ -12,13 +12,6 @@
 
 namespace eofkit::analysis {
 
-/// Adds to `links` the points whose sums are not NaN. `places` has one for each point. Returns false as
-/// `SumWeights::find_links` does.
-[[nodiscard]] bool append_links(const methods::SumWeights& weights, linalg::ConstView sums,
-                                std::span<const Index> places, methods::LinkMaps& links);
-/// What that holds.
-[[nodiscard]] double appending_bytes(Index maps);
-
 class StreamedLinks {
  public:
   /// Null if the preparation, or the order of the steps in the files, needs whole series. It opens no file.

@@ -57,15 +57,10 @@ void qualify_tests(const StoredSeries& series, const analysis::Pipeline& pipelin
     journal.notice(
         "The series were made from this same field, so the p-values do not hold: chance alone links a series "
         "with the points that it was fitted to.");
-  if (pipeline.preparation().filter)
-    journal.notice(
-        "A lag of one step says little of a filtered series' memory, so the p-values are rough: mostly too "
-        "large, but too small for a narrow band of periods under 8 steps.");
   if (pipeline.preparation().gaps == Gaps::iterate)
     journal.notice(
-        "Values that are filled from the modes count as data, so p-values at gaps can be too small. <gaps "
-        "keep> "
-        "tests the real values alone.");
+        "Values that are filled from the modes count as data, so p-values at gaps can be too small. "
+        "<gaps keep> tests the real values alone.");
 }
 
 Attributes regression_provenance(const RegressSpec& spec, const StoredSeries& series,

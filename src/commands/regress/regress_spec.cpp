@@ -47,8 +47,7 @@ RegressSpec parse_regress(const RegressRequest& request) {
     if (step != "all" && !spec::is_step_in_time(step))
       throw input_error(
           "<without> takes resample, anomaly, base, by-member, season, months, detrend, filter or all, and "
-          "not "
-          "'{}'.",
+          "not '{}'.",
           step);
   }
   if (!request.lags.empty()) spec.lags = parse_lags(request.lags);

@@ -61,25 +61,36 @@ SeriesMoments centre(std::span<double> values, const std::vector<bool>& follows)
   return moments;
 }
 
-Link test_link(double slope, double deviation, Index pairs, double memory) {
-  if (deviation == 0) return {0, NAN, NAN, NAN};
-  const double correlation = std::clamp(slope / deviation, -1.0, 1.0);
-  const double effective = std::clamp(real(pairs) * (1 - memory) / (1 + memory), 3.0, real(pairs));
-  return {slope, correlation, effective, correlation_p_value(correlation, effective - 2)};
+Link test_correlation(double slope, double correlation, Index pairs, double effective) {
+  const double kept = std::clamp(effective, real(least_pairs), real(pairs));
+  return {slope, correlation, kept, correlation_p_value(correlation, kept - 2)};
 }
 
-Link link_over_valid_pairs(std::vector<double> partners, std::vector<double> values,
-                           const std::vector<bool>& follows) {
+Link test_link(double slope, double deviation, Index pairs, double memory) {
+  if (deviation == 0) return {0, NAN, NAN, NAN};
+  return test_correlation(slope, std::clamp(slope / deviation, -1.0, 1.0), pairs,
+                          real(pairs) * (1 - memory) / (1 + memory));
+}
+
+std::pair<Link, Index> link_over_valid_pairs(std::vector<double> partners, std::vector<double> values,
+                                             const std::vector<bool>& follows) {
   for (std::size_t t = 0; t < values.size(); ++t) {
     if (std::isnan(partners[t] + values[t])) partners[t] = values[t] = NAN;
   }
   const SeriesMoments x = centre(partners, follows);
   const SeriesMoments y = centre(values, follows);
-  if (x.count < least_pairs || x.squares == 0) return {NAN, NAN, NAN, NAN};
+  if (x.count < least_pairs || x.squares == 0) return {{NAN, NAN, NAN, NAN}, x.count};
   double sum = 0;
   for (std::size_t t = 0; t < values.size(); ++t) sum += std::isnan(values[t]) ? 0 : partners[t] * values[t];
-  return test_link(sum / real(x.count - 1) / x.deviation(), y.deviation(), x.count,
-                   x.autocorrelation() * y.autocorrelation());
+  return {test_link(sum / real(x.count - 1) / x.deviation(), y.deviation(), x.count,
+                    x.autocorrelation() * y.autocorrelation()),
+          x.count};
+}
+
+double allow_for_gaps(double effective, Index pairs, double continuity, bool is_filled) {
+  if (!(continuity > 0 && continuity < 1)) return effective;
+  const double memory = (real(pairs) - effective) / (real(pairs) + effective) / (is_filled ? continuity : 1);
+  return memory < 1 ? real(pairs) / (1 + 2 * continuity * memory / (1 - memory)) : 0;
 }
 
 }  // namespace eofkit::methods

@@ -47,13 +47,22 @@ inline constexpr Index count = 4;
 }  // namespace link
 using Link = std::array<double, link::count>;
 
+/// With `effective` samples, which are kept within 3 and the pairs.
+[[nodiscard]] Link test_correlation(double slope, double correlation, Index pairs, double effective);
+
 /// `memory` is the product of the two autocorrelations. A point with no `deviation` has the slope 0, and NaN
 /// for the rest.
 [[nodiscard]] Link test_link(double slope, double deviation, Index pairs, double memory);
 
-/// The same from a point's own values, over the pairs in which it is not NaN.
-[[nodiscard]] Link link_over_valid_pairs(std::vector<double> partners, std::vector<double> values,
-                                         const std::vector<bool>& follows);
+/// The same from a point's own values, over the pairs in which it is not NaN, with their count.
+[[nodiscard]] std::pair<Link, Index> link_over_valid_pairs(std::vector<double> partners,
+                                                           std::vector<double> values,
+                                                           const std::vector<bool>& follows);
+
+/// Mends the effective samples that `test_link` gave a point with gaps, which were filled with its mean or
+/// left out. `continuity` is the chance that a valid value's neighbour is valid too. Only that share of the
+/// covariances between samples adds to the variance of r, and filling shrinks the autocorrelation as much.
+[[nodiscard]] double allow_for_gaps(double effective, Index pairs, double continuity, bool is_filled);
 
 /// Fewer leave no degree of freedom.
 inline constexpr Index least_pairs = 3;

@@ -46,6 +46,7 @@ class SumWeights {
   [[nodiscard]] static Index count_for(const Pairing& pairing, Index terms);
 
   [[nodiscard]] Index maps() const { return std::ssize(maps_); }
+  [[nodiscard]] Index pairs(Index map) const { return maps_[map].series.count; }
   /// A row for each sample, and a column for each sum. These are the columns for each summand.
   [[nodiscard]] const linalg::Dense& weights() const { return weights_; }
   [[nodiscard]] Range of_squares() const { return {0, windows_}; }

@@ -1,0 +1,41 @@
+// Regression on the whole series of a sheet, which may have gaps or be filtered.
+#pragma once
+
+#include "analysis/pipeline.hpp"
+#include "analysis/prepared/sheet.hpp"
+#include "methods/regression/link_maps.hpp"
+#include "methods/regression/sum_weights.hpp"
+#include "methods/regression/whole_memory.hpp"
+
+namespace eofkit::analysis {
+
+/// What the tasks share. The sheets come from a field that `shows_gaps`.
+class SheetLinks {
+ public:
+  /// Of a task. `Sheet::read` gives so many sample by sample.
+  static constexpr Index most_places = Sheet::strip_places;
+
+  SheetLinks(const methods::Pairing& pairing, const Pipeline& pipeline, int threads);
+
+  [[nodiscard]] static double bytes(const methods::Pairing& pairing, const Pipeline& pipeline);
+  [[nodiscard]] static double thread_bytes(const methods::Pairing& pairing, const Pipeline& pipeline);
+
+  /// Adds those of the places that have a value. Each thread is another `worker`.
+  void append(const Sheet& sheet, Range run, int worker, methods::LinkMaps& maps);
+
+ private:
+  [[nodiscard]] linalg::Dense sums_with_gaps_filled(const Sheet& sheet, Range run,
+                                                    std::span<const double> means) const;
+  /// Mends a point's row of `links`, which came from those sums, for the gaps and the filter.
+  void revise(std::vector<double> values, int worker, linalg::View links);
+
+  const methods::Pairing& pairing_;
+  std::vector<Index> samples_;
+  methods::SumWeights weights_;
+  double neighbour_share_;                      ///< Of the samples, those that follow another.
+  std::vector<std::vector<double>> partners_;   ///< Of each map, if gaps are kept.
+  std::optional<methods::WholeMemory> memory_;  ///< With a filter.
+  std::vector<std::unique_ptr<methods::WholeMemory::Workspace>> workspaces_;
+};
+
+}  // namespace eofkit::analysis
