@@ -109,4 +109,6 @@ def regression_level(bench: Bench) -> Iterator[Figure]:
     for gaps in ("mean", "keep"):
         yield Figure(f"{what} 30% gaps, --gaps {gaps}", _rejected(bench, 0.8, f"--gaps {gaps}", 0.3), 3, 7)
     for band in ("6:", "24:", ":12", "12:60", "3:6"):
-        yield Figure(f"{what} --filter {band}", _rejected(bench, 0.5, f"--filter {band} --filter-width 60"))
+        yield Figure(f"{what} --filter {band}", _rejected(bench, 0.8, f"--filter {band} --filter-width 60"), 3, 7)
+    for options, share in (("--filter 24: --months 12,1,2", 0), ("--filter 12:60", 0.3)):
+        yield Figure(f"{what} {share:.0%} gaps, {options}", _rejected(bench, 0.8, options, share), 3, 7)

@@ -19,6 +19,7 @@ struct SeriesInput {
   std::vector<std::string> names;  ///< Its variables, columns or series; none takes all.
   std::int64_t count = 0;          ///< How many of the leading ones; 0 is all.
   std::string time_dimension;      ///< Its axis or column of time, if that is not recognised.
+  std::string point_dimension;     ///< The columns that tell a long table's series apart: "state,division".
   std::vector<double> missing;     ///< Markers of its missing values.
 };
 

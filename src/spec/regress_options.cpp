@@ -26,6 +26,7 @@ spec::Table<SeriesInput> series_options() {
       .add<spec::ModeCount>("k,modes", "N|all", &S::count, "How many of the leading series; by default all")
       .add("series-name", "NAME", &S::names, "A variable, a column or a series such as pc2; repeatable")
       .add("series-time", "NAME", &S::time_dimension, "Their axis or column of time, if it is not recognised")
+      .add("series-by", "COLUMN[,COLUMN]", &S::point_dimension, "The columns that tell them apart in a table")
       .add("series-missing", "VALUE", &S::missing, "A marker of their missing values; repeatable");
 }
 

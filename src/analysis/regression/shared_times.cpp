@@ -160,9 +160,10 @@ SharedTimes::SharedTimes(const StoredSeries& series, TransformedFields& fields,
   Timeline samples = sampling.samples();
   if (preparation.months && timed.timeline.usual_step > 1.15 * samples.usual_step)
     samples.usual_step = usual_distance(samples);
-  if (preparation.season && timed.timeline.calendar &&
-      (preparation.season->text == recorded.season ||
-       series.field.timeline.usual_step < longest_monthly_step)) {
+  const bool has_seasons = preparation.season && timed.timeline.calendar;
+  const bool has_same_seasons = has_seasons && (preparation.season->text == recorded.season ||
+                                                series.field.timeline.usual_step < longest_monthly_step);
+  if (has_same_seasons) {
     date_at_starts(samples, *preparation.season);
     date_at_starts(timed.timeline, *preparation.season);
   }
@@ -182,6 +183,13 @@ SharedTimes::SharedTimes(const StoredSeries& series, TransformedFields& fields,
                       samples.members[0].empty() ? "" : " and member", spans);
   if (shared < std::max(values_.rows(), sampling.sample_count()))
     journal.notice("Using the {} that the series and the field share: {}.", counted(shared, "sample"), spans);
+  if (has_seasons && !has_same_seasons) {
+    const Index first = std::ranges::find_if(rows, [](Index row) { return row >= 0; }) - rows.begin();
+    journal.info(
+        "Seasons go by the year of their middle, so the one around {} is paired with the series' {}.",
+        samples.describe(samples.samples[first]),
+        timed.timeline.describe(timed.timeline.samples[rows[first]]));
+  }
   keep_field_steps(fields, steps_to_keep(sampling, rows));
 }
 

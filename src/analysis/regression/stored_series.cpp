@@ -75,13 +75,18 @@ void mount_table(const parallel::Communicator& comm, dataset::InputFiles& files,
   throw parallel::SharedError(first_error.value());
 }
 
-/// Those of a file in which none is named.
-std::vector<std::string> usual_series(const Schema& schema) {
+/// The variables to read if none is named. `picked` are names of single series, such as "pc_right2".
+std::vector<std::string> usual_series(const Schema& schema, const std::vector<std::string>& picked) {
+  std::vector<std::string> names;
+  for (const char* side : {"pc_left", "pc_right"}) {
+    const auto is_of_side = [&](const std::string& name) { return name.starts_with(side); };
+    if (schema.find(side) != nullptr && std::ranges::any_of(picked, is_of_side)) names.emplace_back(side);
+  }
+  if (!names.empty()) return names;
   for (const char* name : {"pc", "pc_left"}) {
     if (schema.find(name) != nullptr) return {name};
   }
   const std::vector<const Variable*> fields = cf::candidate_fields(schema);
-  std::vector<std::string> names;
   for (const Variable& variable : schema.variables) {
     const bool is_one_series = variable.has_numbers(1) && variable.name != variable.dimensions[0] &&
                                !cf::has_time_units(variable) && schema.find_if([&](const Variable& other) {
@@ -237,6 +242,7 @@ StoredSeries open_and_read(const parallel::Communicator& comm, const SeriesInput
   });
   dataset::InputFiles files = dataset::expand_inputs(comm, {path}, journal);
   spec::Input input{.time_dimension = choice.time_dimension};
+  input.point_dimensions = split(choice.point_dimension, ",");
   const SeriesHeader header = from_root([&] { return header_of(files.data, input); });
   const auto is_array = [&](const std::string& name) { return header.has(name); };
   const bool names_arrays = !choice.names.empty() && std::ranges::all_of(choice.names, is_array);
@@ -250,8 +256,8 @@ StoredSeries open_and_read(const parallel::Communicator& comm, const SeriesInput
   const bool is_saved = !header.is_table && !header.record.command.empty();
   const Schema schema = from_root([&] { return dataset::View(files.data[0]).schema(); });
   const std::vector<std::string> variables =
-      names_arrays ? choice.names : from_root([&] { return usual_series(schema); });
-  if (!names_arrays && variables[0] == "pc_left")
+      names_arrays ? choice.names : from_root([&] { return usual_series(schema, choice.names); });
+  if (choice.names.empty() && variables[0] == "pc_left")
     journal.info("The series are those of the left field. <series-name pc_right> takes the others.");
   std::vector<dataset::FieldRequest> requests;
   for (const std::string& name : variables)
@@ -290,6 +296,7 @@ StoredSeries read_series(const parallel::Communicator& comm, const SeriesInput& 
     std::string draft = error.draft();  // The readers name the options of a field.
     boost::replace_all(draft, phrase("<var>"), phrase("<series-name>"));
     boost::replace_all(draft, phrase("<time-dim>"), phrase("<series-time>"));
+    boost::replace_all(draft, phrase("<point-dim>"), phrase("<series-by>"));
     throw parallel::SharedError({error.kind(), draft});
   }
 }

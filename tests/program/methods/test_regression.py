@@ -8,7 +8,7 @@ import netCDF4
 import numpy as np
 import pytest
 from kit import LAT, LON, ROOT, capped, eofkit, gridded, output, refusal, save, statistics
-from scipy import stats
+from scipy import signal, stats
 
 GRID = (len(LAT), len(LON))
 NAMES = ("slope", "correlation", "effective_samples", "p_value")
@@ -38,6 +38,11 @@ def monthly(x, steps=None, path="in.nc"):
     return save(path, gridded(x, time=time, calendar="360_day"))
 
 
+def cells(x, path="in.nc"):
+    time = gridded(x, time=15.0 + 30 * np.arange(len(x)), calendar="360_day")["time"]
+    return save(path, {"time": time, "t": ("time cell", x, {})})
+
+
 def table(series, dates=None, names="abcdefghijkl", path="series.csv"):
     dates = months(range(len(series))) if dates is None else dates
     rows = [("time", *names[: series.shape[1]]), *((date, *row) for date, row in zip(dates, series))]
@@ -45,24 +50,32 @@ def table(series, dates=None, names="abcdefghijkl", path="series.csv"):
     return path
 
 
-def one_link(x, y, steps):
-    """Of two series without gaps, at these steps."""
+def one_link(x, y, steps, continuity=1, is_filled=False):
+    """Of two series without NaN, at these steps."""
     n, next_to = len(x), np.flatnonzero(np.diff(steps) == 1)
     if np.ptp(y) == 0:
         return 0, np.nan, np.nan, np.nan
     x, y = stats.zscore(x, ddof=1), y - y.mean()
-    line, memory = stats.linregress(x, y), 1
+    line, memory = stats.linregress(x, y), 1 / continuity if is_filled else 1
     for z in (x, y):
         memory *= z[next_to] @ z[next_to + 1] / len(next_to) / z.var(ddof=1) if len(next_to) else 0
-    freedom = min(max(n * (1 - memory) / (1 + memory), 3), n) - 2
-    t = line.rvalue * np.sqrt(freedom / (1 - line.rvalue**2))
-    return line.slope, line.rvalue, freedom + 2, 2 * stats.t.sf(abs(t), freedom)
+    effective = np.clip(n / (1 + 2 * continuity * memory / (1 - memory)), 3, n)
+    return line.slope, line.rvalue, effective, p_of(line.rvalue, effective)
 
 
-def links(series, field, steps=None, lags=(0,)):
-    """Results × series × lags × points. NaN in a series is a hole, and in the field a pair less."""
+def p_of(r, effective):
+    return 2 * stats.t.sf(abs(r) * np.sqrt((effective - 2) / (1 - r**2)), effective - 2)
+
+
+def links(series, field, steps=None, lags=(0,), fills=False):
+    """Results × series × lags × points. NaN in a series is a hole, and in the field the mean or a pair less."""
     steps = np.arange(len(field)) if steps is None else np.asarray(steps)
     field = field.reshape(len(field), -1)
+    is_valid, follows = ~np.isnan(field), np.diff(steps) == 1
+    neighbours = (is_valid[1:] & is_valid[:-1])[follows].sum(0)
+    continuity = np.minimum(1, neighbours / np.maximum(1, is_valid.sum(0)) * len(field) / follows.sum())
+    if fills:
+        field = np.where(is_valid, field, np.nanmean(field, axis=0))
     found = np.full((4, series.shape[1], len(lags), field.shape[1]), np.nan)
     for j, x in enumerate(series.T):
         row_at = {step: row for row, step in enumerate(steps) if not np.isnan(x[row])}
@@ -72,7 +85,7 @@ def links(series, field, steps=None, lags=(0,)):
             for point, y in enumerate(field.T):
                 a, b = pairs[~np.isnan(y[pairs[:, 1]])].T
                 if len(a):
-                    found[:, j, i, point] = one_link(x[a], y[b], steps[b])
+                    found[:, j, i, point] = one_link(x[a], y[b], steps[b], continuity[point], fills)
     return found
 
 
@@ -204,11 +217,9 @@ def test_gaps_and_an_empty_step(gaps):
     assert "Dropped 1 step" in regress(table(series), monthly(x), "--gaps", gaps, "--lags", "0:1", ranks=2)
     steps = np.delete(np.arange(100), 40)
     x = x[steps]
-    if gaps == "mean":
-        x = np.where(np.isnan(x), np.nanmean(x, axis=0), x)
     if gaps == "drop":
         x[:, :2] = np.nan
-    check(links(series[steps], x, steps, (0, 1)))
+    check(links(series[steps], x, steps, (0, 1), fills=gaps == "mean"))
     assert "has a gap at" in refusal(*RUN[1:], "--gaps", "error", run="regress")
 
 
@@ -392,9 +403,7 @@ def test_results_larger_than_the_cap(ranks, options):
     series, x = linked(64, 6, (50,))
     x = stats.zscore(x, ddof=1).astype("f4")
     copies = np.random.default_rng(6).permutation(60_000) % 50
-    variables = gridded(x, time=15.0 + 30 * np.arange(64), calendar="360_day")
-    save("in.nc", {"time": variables["time"], "t": ("time cell", x[:, copies], {})})
-    table(series)
+    table(series), cells(x[:, copies])
     report = capped(*RUN, *options, "--lags", "-2:2", "-o", "out.nc", ranks=ranks, above_least=4)
     assert report["scratch_bytes"] > 0
     wanted = links(series, x.astype("f8"), lags=range(-2, 3))
@@ -406,13 +415,88 @@ def test_results_larger_than_the_cap(ranks, options):
 def test_the_false_discovery_rate_of_many_points_and_the_level_on_red_noise():
     series, x = red(240, 8, memory=0.8), red(240, 12_000, memory=0.8, seed=1)
     x[:, :6000] += series[:, :1] * np.linspace(0, 0.6, 6000)
-    variables = gridded(x, time=15.0 + 30 * np.arange(240), calendar="360_day")
-    save("in.nc", {"time": variables["time"], "t": ("time cell", x.astype("f4"), {})})
+    cells(x.astype("f4"))
     for alpha, ranks in ((0.05, 1), (0.9, 3)):
         regress(table(series), "in.nc", "--alpha", alpha, ranks=ranks)
         check_significance(alpha)
         assert output("significant_fraction")[0] > 0.1
     assert 0.04 < (output("p_value")[:, 6000:] < 0.05).mean() < 0.06
+
+
+@pytest.mark.parametrize(
+    ("options", "gaps"),
+    [
+        ("--gaps mean", 0.4),
+        ("--gaps keep", 0.4),
+        ("--filter 24:", 0),
+        ("--filter :12", 0),
+        ("--filter 3:6", 0),
+        ("--filter 24: --months 12,1,2", 0),
+        ("--filter 6:24 --gaps keep", 0.3),
+    ],
+)
+def test_the_level_holds_with_gaps_and_filters(options, gaps):
+    series, x = red(360, 200, memory=0.85), red(360, 200, memory=0.85, seed=1)
+    x[np.random.default_rng(2).random(x.shape) < gaps] = np.nan
+    eofkit("prepare", cells(series, "raw.nc"), *options.split(), "-o", "series.nc")
+    regress("series.nc", cells(x), *options.split())
+    assert 0.03 < (output("p_value") < 0.05).mean() < 0.07
+
+
+@pytest.mark.parametrize(("n", "kept", "members"), [(131, range(12), 1), (90, (10, 11, 0), 1), (57, range(12), 3)])
+def test_a_filter_brings_the_memory_at_all_lags(n, kept, members):
+    series, x = linked(n * members)
+    paths = [monthly(part, path=f"in{i}.nc") for i, part in enumerate(np.split(x, members))]
+    options = ["--filter", "8:", "--months", ",".join(str(month + 1) for month in kept), "--lags", "0:1"]
+    regress(table(series[:n]), *paths, *["--sample-dim", "file"] * (members > 1), *options, ranks=2)
+
+    offsets = np.arange(-8, 9)
+    window = np.sinc(offsets / 4) * np.sinc(offsets / 8)
+    steps = np.array([t for t in range(8, n - 8) if t % 12 in kept])
+    y = signal.convolve(x.reshape(members, n, -1), window[None, :, None], "valid")[:, steps - 8]
+    y = stats.zscore(y.reshape(members * len(steps), -1))
+    own_steps = np.concatenate([steps + 2 * n * member for member in range(members)])
+    distances, span = abs(np.subtract.outer(own_steps, own_steps)), np.ptp(steps) + 1
+    for j, lag in np.ndindex(2, 2):
+        is_paired = np.tile(np.isin(steps - lag, steps), members)
+        z = np.zeros(len(y))
+        z[is_paired] = stats.zscore(np.tile(series[steps - lag, j], members)[is_paired])
+        pairs, total = is_paired.sum(), 0
+        for k in np.unique(distances[distances < span]):
+            a, b = np.nonzero(distances == k)
+            total += z[a] @ z[b] / pairs * (y[a] * y[b]).mean(0) * (1 - k / (members * span))
+        effective = np.clip(1 + pairs / np.maximum(1, total), 3, pairs)
+        r = np.corrcoef(z[is_paired], y[is_paired].T)[0, 1:]
+        np.testing.assert_allclose(output("effective_samples")[j, lag].ravel(), effective, rtol=1e-6)
+        np.testing.assert_allclose(output("p_value")[j, lag].ravel(), p_of(r, effective), rtol=1e-6)
+
+
+@pytest.mark.parametrize("making", ["mca -k 2", "cca --pcs 2,3 --lag 2"])
+def test_either_side_of_coupled_modes_as_series(making):
+    sides = {"left": monthly(linked(100)[1], path="left.nc"), "right": monthly(red(100, *GRID), path="right.nc")}
+    command, *options = making.split()
+    eofkit(command, "left.nc", "--with", "right.nc", *options, "-o", "pairs.nc")
+    for side, name, modes in (("left", [], [0, 1]), ("right", ["pc_right"], [0, 1]), ("right", ["pc_right2"], [1])):
+        assert "do not hold" in regress("pairs.nc", sides[side], *["--series-name"] * len(name), *name)
+        assert series_names() == [f"pc_{side}{mode + 1}" for mode in modes]
+        np.testing.assert_allclose(output("slope"), output(f"eof_{side}", "pairs.nc")[modes], atol=1e-6)
+
+
+def test_yearly_series_say_which_season_they_go_with():
+    series, x = linked(120)
+    messages = regress(table(series[:10], range(2001, 2011)), monthly(x), "--season", "DJF")
+    assert "around 2002-01-16 is paired with the series' 2002" in messages
+    check(links(series[1:10], x[11:119].reshape(9, 12, -1)[:, :3].mean(1)))
+
+
+def test_a_long_table_with_several_quantities():
+    series, x = linked(48)
+    rows = [f"{date},{j},{series[t, j]},{t % 7}" for t, date in enumerate(months(range(48))) for j in range(2)]
+    Path("series.csv").write_text("\n".join(["time,origin,rain,wind", *rows]))
+    words = ("series.csv", monthly(x), "--series-name", "rain")
+    assert "--series-by" in refusal(*words, run="regress")
+    regress(*words, "--series-by", "origin")
+    check(links(series, x))
 
 
 def test_a_stored_regression_still_serves():
