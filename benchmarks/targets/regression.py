@@ -1,4 +1,4 @@
-"""`regress`: its time beside `stats`, its agreement with SciPy, and how often its test rejects a true null."""
+"""`regress`: its time beside `stats`, its agreement with SciPy, and the level of its test."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -61,7 +61,8 @@ def _differences_from_scipy(bench: Bench, name: str, files: list[Path]) -> Itera
     field, series = np.concatenate(rows), _read(maps, "pc")
     r = np.array([[stats.pearsonr(x, y)[0] for y in field.T[~np.isnan(field[0])]] for x in series.T])
     found, freedom, p = (
-        _read(maps, one)[row][:, ~np.isnan(field[0])] for one in ("correlation", "effective_samples", "p_value")
+        _read(maps, one)[row][:, ~np.isnan(field[0])]
+        for one in ("correlation", "effective_samples", "p_value")
     )
     wanted = 2 * stats.t.sf(abs(r) * np.sqrt((freedom - 2) / (1 - r**2)), freedom - 2)
     yield Figure(f"{name}: difference from SciPy's correlations", abs(found - r).max(), most=1e-6)
@@ -92,7 +93,10 @@ def _rejected(bench: Bench, memory: float, options: str = "", gaps: float = 0) -
     series, field = (_red_noise(samples, _TRIALS, memory, rng) for _ in range(2))
     field[rng.random(field.shape) < gaps] = np.nan
     clock = (15.0 + 30 * np.arange(samples), "days since 2001-01-01", "360_day")
-    paths = [_write(bench.scratch / "series.nc", series, *clock), _write(bench.scratch / "field.nc", field, *clock)]
+    paths = [
+        _write(bench.scratch / "series.nc", series, *clock),
+        _write(bench.scratch / "field.nc", field, *clock),
+    ]
     if "filter" in options:
         bench.run("prepare", [paths[0], *options.split()], "filtered.nc", ranks=1)
         paths[0] = bench.scratch / "filtered.nc"
@@ -109,6 +113,8 @@ def regression_level(bench: Bench) -> Iterator[Figure]:
     for gaps in ("mean", "keep"):
         yield Figure(f"{what} 30% gaps, --gaps {gaps}", _rejected(bench, 0.8, f"--gaps {gaps}", 0.3), 3, 7)
     for band in ("6:", "24:", ":12", "12:60", "3:6"):
-        yield Figure(f"{what} --filter {band}", _rejected(bench, 0.8, f"--filter {band} --filter-width 60"), 3, 7)
+        yield Figure(
+            f"{what} --filter {band}", _rejected(bench, 0.8, f"--filter {band} --filter-width 60"), 3, 7
+        )
     for options, share in (("--filter 24: --months 12,1,2", 0), ("--filter 12:60", 0.3)):
         yield Figure(f"{what} {share:.0%} gaps, {options}", _rejected(bench, 0.8, options, share), 3, 7)

@@ -15,8 +15,12 @@ def test_modes_as_a_dataset_bring_their_steps(ranks):
     sst(seed=1).to_netcdf("other.nc")
     options = {"modes": 3, "anomaly": "monthly", "detrend": True}
     eofkit.eof(sst(), output="modes.nc", **options).close()
-    found = eofkit.regress(eofkit.eof(sst(), **options), sst(seed=1), lags=(-1, 2), detrend=False, ranks=ranks)
-    assert_same(found, by_command("regress", "modes.nc", "other.nc", "--lags", "-1:2", "--without", "detrend"))
+    found = eofkit.regress(
+        eofkit.eof(sst(), **options), sst(seed=1), lags=(-1, 2), detrend=False, ranks=ranks
+    )
+    assert_same(
+        found, by_command("regress", "modes.nc", "other.nc", "--lags", "-1:2", "--without", "detrend")
+    )
     assert found.attrs["anomaly"] == "monthly"
 
 

@@ -45,7 +45,10 @@ def cells(x, path="in.nc"):
 
 def table(series, dates=None, names="abcdefghijkl", path="series.csv"):
     dates = months(range(len(series))) if dates is None else dates
-    rows = [("time", *names[: series.shape[1]]), *((date, *row) for date, row in zip(dates, series))]
+    rows = [
+        ("time", *names[: series.shape[1]]),
+        *((date, *row) for date, row in zip(dates, series, strict=True)),
+    ]
     Path(path).write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
     return path
 
@@ -68,7 +71,7 @@ def p_of(r, effective):
 
 
 def links(series, field, steps=None, lags=(0,), fills=False):
-    """Results × series × lags × points. NaN in a series is a hole, and in the field the mean or a pair less."""
+    """By result, series, lag and point. NaN is a hole in a series, and a gap in the field."""
     steps = np.arange(len(field)) if steps is None else np.asarray(steps)
     field = field.reshape(len(field), -1)
     is_valid, follows = ~np.isnan(field), np.diff(steps) == 1
@@ -81,7 +84,9 @@ def links(series, field, steps=None, lags=(0,), fills=False):
         row_at = {step: row for row, step in enumerate(steps) if not np.isnan(x[row])}
         for i, lag in enumerate(lags):
             between = range(min(lag, 0), max(lag, 0) + 1)
-            pairs = np.array([(row_at[s], row_at[s + lag]) for s in row_at if all(s + d in row_at for d in between)])
+            pairs = np.array(
+                [(row_at[s], row_at[s + lag]) for s in row_at if all(s + d in row_at for d in between)]
+            )
             for point, y in enumerate(field.T):
                 a, b = pairs[~np.isnan(y[pairs[:, 1]])].T
                 if len(a):
@@ -98,7 +103,7 @@ def discoveries(p, alpha):
 
 
 def check(wanted, alpha=0.05, rtol=2e-7):
-    for name, values in zip(NAMES, wanted):
+    for name, values in zip(NAMES, wanted, strict=True):
         found = output(name).reshape(values.shape)
         np.testing.assert_allclose(found, values, rtol, 0 if name == "p_value" else rtol / 100, err_msg=name)
     check_significance(alpha)
@@ -171,7 +176,10 @@ def test_linear_steps_stream_and_agree_with_whole_series(steps, standardize):
     x += np.multiply.outer(30 * np.sin(np.arange(200) * np.pi / 6) + np.arange(200) / 50, np.ones(GRID))
     options, prepared = {
         "monthly": ("--anomaly monthly", anomalies(x)),
-        "base and trend": ("--anomaly monthly --base 2003:2010 --detrend", detrended(anomalies(x, slice(24, 120)))),
+        "base and trend": (
+            "--anomaly monthly --base 2003:2010 --detrend",
+            detrended(anomalies(x, slice(24, 120))),
+        ),
         "trend": ("--detrend", detrended(x)),
     }[steps]
     table(series), monthly(x)
@@ -182,7 +190,9 @@ def test_linear_steps_stream_and_agree_with_whole_series(steps, standardize):
 
 def test_daily_harmonics_stream():
     series, x = linked(800)
-    waves = np.column_stack([f(2 * np.pi * k * np.arange(800) / 365) for k in range(4) for f in (np.sin, np.cos)])
+    waves = np.column_stack(
+        [f(2 * np.pi * k * np.arange(800) / 365) for k in range(4) for f in (np.sin, np.cos)]
+    )
     save("in.nc", gridded(x + 20 * waves[:, 2, None, None], calendar="noleap"))
     table(series, np.datetime64("2001-01-01") + np.arange(800))
     assert read_as(*RUN, "--anomaly", "daily") == "stream"
@@ -255,7 +265,17 @@ def test_a_field_on_its_own_modes_gives_their_patterns(steps):
 )
 def test_options_override_the_recorded_steps(options, prepare):
     x = linked(100)[1]
-    eofkit("eof", monthly(red(100, *GRID), path="other.nc"), "--anomaly", "monthly", "--detrend", "-k", 2, "-o", "m.nc")
+    eofkit(
+        "eof",
+        monthly(red(100, *GRID), path="other.nc"),
+        "--anomaly",
+        "monthly",
+        "--detrend",
+        "-k",
+        2,
+        "-o",
+        "m.nc",
+    )
     assert "do not hold" not in regress("m.nc", monthly(x), *options.split())
     wanted = links(output("pc", "m.nc"), prepare(x))
     check(wanted)
@@ -316,7 +336,10 @@ def test_ensembles():
     variables = gridded(x[:40], time=15.0 + 30 * np.arange(40), calendar="360_day")
     variables["member"] = ("member", [2, 5, 7], {})
     variables["t"] = ("time member lat lon", x.reshape(3, 40, *GRID).swapaxes(0, 1), {})
-    members, steps = (save("in.nc", variables), "--sample-dim", "member"), np.arange(120) + np.arange(120) // 40
+    members, steps = (
+        (save("in.nc", variables), "--sample-dim", "member"),
+        np.arange(120) + np.arange(120) // 40,
+    )
     regress(table(series[:40]), *members, "--lags", "-1:1", ranks=2)
     check(links(np.tile(series[:40], (3, 1)), x, steps, (-1, 0, 1)))
 
@@ -345,7 +368,9 @@ def test_tables_as_users_keep_them():
     check(wanted)
     regress(table(series[:, :1], names=["index"]), "in.nc")
     check(wanted[:, :1])
-    rows = [f"{2001 + t // 12};{t % 12 + 1};{name};{series[t, j]}" for t in order for j, name in enumerate("ab")]
+    rows = [
+        f"{2001 + t // 12};{t % 12 + 1};{name};{series[t, j]}" for t in order for j, name in enumerate("ab")
+    ]
     Path("series.csv").write_text("\r\n".join(["Year;Month;name;value", *rows]).replace(".", ","))
     regress(*RUN[1:])
     check(wanted)
@@ -387,7 +412,7 @@ def test_refusals(words, cause):
     table(series, months(range(60, 108)), path="late.csv")
     table(0 * series + 0.1, path="constant.csv")
     table(series, months([0, *range(47)]), path="repeated.csv")
-    assert cause in refusal(*words.split(), run="regress", ranks=2 if ".csv in.nc" == words[-10:] else 1)
+    assert cause in refusal(*words.split(), run="regress", ranks=2 if words.endswith(".csv in.nc") else 1)
 
 
 def test_the_series_are_not_overwritten_and_explain_writes_nothing():
@@ -409,7 +434,9 @@ def test_results_larger_than_the_cap(ranks, options):
     wanted = links(series, x.astype("f8"), lags=range(-2, 3))
     np.testing.assert_allclose(output("slope"), wanted[0][..., copies], atol=1e-6)
     np.testing.assert_allclose(output("p_value"), wanted[3][..., copies], rtol=1e-4)
-    np.testing.assert_array_equal(output("significant") == 1, output("p_value") <= output("p_threshold")[..., None])
+    np.testing.assert_array_equal(
+        output("significant") == 1, output("p_value") <= output("p_threshold")[..., None]
+    )
 
 
 def test_the_false_discovery_rate_of_many_points_and_the_level_on_red_noise():
@@ -443,7 +470,9 @@ def test_the_level_holds_with_gaps_and_filters(options, gaps):
     assert 0.03 < (output("p_value") < 0.05).mean() < 0.07
 
 
-@pytest.mark.parametrize(("n", "kept", "members"), [(131, range(12), 1), (90, (10, 11, 0), 1), (57, range(12), 3)])
+@pytest.mark.parametrize(
+    ("n", "kept", "members"), [(131, range(12), 1), (90, (10, 11, 0), 1), (57, range(12), 3)]
+)
 def test_a_filter_brings_the_memory_at_all_lags(n, kept, members):
     series, x = linked(n * members)
     paths = [monthly(part, path=f"in{i}.nc") for i, part in enumerate(np.split(x, members))]
@@ -473,10 +502,17 @@ def test_a_filter_brings_the_memory_at_all_lags(n, kept, members):
 
 @pytest.mark.parametrize("making", ["mca -k 2", "cca --pcs 2,3 --lag 2"])
 def test_either_side_of_coupled_modes_as_series(making):
-    sides = {"left": monthly(linked(100)[1], path="left.nc"), "right": monthly(red(100, *GRID), path="right.nc")}
+    sides = {
+        "left": monthly(linked(100)[1], path="left.nc"),
+        "right": monthly(red(100, *GRID), path="right.nc"),
+    }
     command, *options = making.split()
     eofkit(command, "left.nc", "--with", "right.nc", *options, "-o", "pairs.nc")
-    for side, name, modes in (("left", [], [0, 1]), ("right", ["pc_right"], [0, 1]), ("right", ["pc_right2"], [1])):
+    for side, name, modes in (
+        ("left", [], [0, 1]),
+        ("right", ["pc_right"], [0, 1]),
+        ("right", ["pc_right2"], [1]),
+    ):
         assert "do not hold" in regress("pairs.nc", sides[side], *["--series-name"] * len(name), *name)
         assert series_names() == [f"pc_{side}{mode + 1}" for mode in modes]
         np.testing.assert_allclose(output("slope"), output(f"eof_{side}", "pairs.nc")[modes], atol=1e-6)
@@ -491,7 +527,9 @@ def test_yearly_series_say_which_season_they_go_with():
 
 def test_a_long_table_with_several_quantities():
     series, x = linked(48)
-    rows = [f"{date},{j},{series[t, j]},{t % 7}" for t, date in enumerate(months(range(48))) for j in range(2)]
+    rows = [
+        f"{date},{j},{series[t, j]},{t % 7}" for t, date in enumerate(months(range(48))) for j in range(2)
+    ]
     Path("series.csv").write_text("\n".join(["time,origin,rain,wind", *rows]))
     words = ("series.csv", monthly(x), "--series-name", "rain")
     assert "--series-by" in refusal(*words, run="regress")
