@@ -143,6 +143,39 @@ std::vector<TimeKey> keys_of(const dataset::Timeline& timeline, double step) {
   return keys;
 }
 
+/// The least difference between times that are no dates. 0 if they do not run one way, and so tell nothing.
+double least_difference(const dataset::Timeline& timeline) {
+  const std::span<const dataset::Sample> samples = timeline.samples;
+  std::vector<double> rises;
+  for (std::size_t i = 1; i < samples.size() && timeline.has_values; ++i) {
+    if (samples[i].member == samples[i - 1].member) rises.push_back(samples[i].value - samples[i - 1].value);
+  }
+  if (rises.empty()) return 0;
+  const auto [least, most] = std::ranges::minmax(rises);
+  return std::max({0.0, least, -most});
+}
+
+/// Samples without dates are matched in order. Throws an input error if their times, in the same units, show
+/// that to be wrong. They may be stamped elsewhere in a step, or be bare counts from 0 and from 1.
+void check_undated(const dataset::Timeline& own, const dataset::Timeline& other,
+                   std::span<const Index> matches) {
+  const auto is_count = [](const dataset::Timeline& timeline) {
+    return timeline.units.empty() && (timeline.samples[0].value == 0 || timeline.samples[0].value == 1);
+  };
+  const double step = std::min(least_difference(own), least_difference(other));
+  if (step == 0 || own.units != other.units || (is_count(own) && is_count(other))) return;
+  for (std::size_t i = 0; i < matches.size(); ++i) {
+    if (matches[i] < 0) continue;
+    const double first = own.samples[i].value;
+    const double second = other.samples[matches[i]].value;
+    if (std::abs(first - second) > 0.75 * step)
+      throw input_error(
+          "they have no dates, and taken in order the time {:g} of one would go with {:g} of the other. "
+          "Select the same ones with <isel>, or give both dates with <time-axis>.",
+          first, second);
+  }
+}
+
 }  // namespace
 
 cf::Calendar require_dates(const dataset::Timeline& timeline, std::string_view option) {
@@ -240,6 +273,7 @@ std::vector<Index> match_times(const dataset::Timeline& own, const dataset::Time
     const auto found = positions.find(key);
     matches.push_back(found == positions.end() ? -1 : found->second);
   }
+  if (!own.calendar) check_undated(own, other, matches);
   return matches;
 }
 

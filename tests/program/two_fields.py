@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import netCDF4
 import numpy as np
 from kit import output
 
@@ -78,8 +79,15 @@ def check_coupled(left, right, expected, tolerance=1e-6, path="out.nc", maps=Tru
     *series, values = expected
     n, k = series[0].shape
     np.testing.assert_allclose(output("singular_value", path), values[:k], rtol=tolerance)
+    with netCDF4.Dataset(path) as file:
+        total = file["total_squared_covariance"]
+        error = getattr(total, "standard_error", 0) / total[...]
+        assert (error > 0) == ("is an estimate" in getattr(file, "notices", ""))
+    assert error < 0.01
     np.testing.assert_allclose(
-        output("squared_covariance_fraction", path), values[:k] ** 2 / (values**2).sum(), rtol=10 * tolerance
+        output("squared_covariance_fraction", path),
+        values[:k] ** 2 / (values**2).sum(),
+        rtol=10 * tolerance + 4 * error,
     )
     np.testing.assert_allclose(
         output("correlation", path), (series[0] * series[1]).sum(axis=0) / (n - 1), rtol=10 * tolerance

@@ -42,6 +42,18 @@ void check_pairs_of_members(const NamedSteps& first, const NamedSteps& other) {
       first.name, listed(labels[0]), other.name, listed(labels[1]));
 }
 
+/// Yearly steps match by their calendar year, and a winter may be stamped in either of two.
+void note_distant_years(const NamedSteps& first, const NamedSteps& other, Journal& journal) {
+  const dataset::Timeline& a = first.timeline();
+  const dataset::Timeline& b = other.timeline();
+  if (!a.calendar || !b.calendar) return;
+  const int months = cf::date_at(*a.calendar, a.samples[0].middle).month -
+                     cf::date_at(*b.calendar, b.samples[0].middle).month;
+  if (std::abs(months) > 6)
+    journal.notice("Yearly steps match by their calendar year, so {} in {} goes with {} in {}.",
+                   a.describe(a.samples[0]), first.name, b.describe(b.samples[0]), other.name);
+}
+
 }  // namespace
 
 void keep_common_steps(std::span<TransformedFields* const> sides, Journal& journal) {
@@ -75,6 +87,7 @@ void keep_common_steps(std::span<TransformedFields* const> sides, Journal& journ
     std::vector<bool> is_common(all[i].timeline().samples.size());
     for (const Index step : common) is_common[matches[i][step]] = true;
     all[i].owner->keep_steps(all[i].variable, is_common);
+    note_distant_years(all[0], all[i], journal);
   }
 }
 

@@ -4,6 +4,7 @@ import os
 import shlex
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,6 +98,48 @@ def test_each_field_is_prepared_in_its_own_calendar_over_the_common_months(steps
     assert "Using the 126 steps that both fields have" in messages
     fields = (Series(x[24:], left[24:]), Series(y[:126], right[:126] + 14 * ("season" in steps), "360_day"))
     check_mca(*(side(prepared(field, **steps).x) for field in fields), tolerance=1e-5)
+
+
+def undated(path, x, time, units):
+    save(path, gridded(x) | {"time": ("time", time, {"units": units} if units else {})})
+
+
+@pytest.mark.parametrize(
+    ("units", "left", "right", "are_the_same"),
+    [
+        ("ka", np.arange(30.0), np.arange(30.0) + 1, False),
+        ("ka", np.arange(30.0), np.arange(30.0)[::-1], False),
+        ("", np.arange(30.0), np.arange(30.0) + 10, False),
+        ("ka", np.arange(30.0)[::-1] / 10, np.arange(30, dtype="f4")[::-1] / 10 + 0.05, True),
+        ("", np.arange(30.0), np.arange(30.0) + 1, True),
+    ],
+)
+def test_times_that_are_no_dates_must_agree(units, left, right, are_the_same):
+    x, y = linked(30)
+    undated("a.nc", x, left, units)
+    undated("b.nc", y, right, units)
+    if are_the_same:
+        eofkit("mca", *PAIR, *K3)
+        return check_mca(side(x), side(y))
+    cause = f"the time 0 of one would go with {right[0]:g} of the other"
+    assert cause in refusal(*PAIR, run="mca", ranks=2)
+    with netCDF4.Dataset("b.nc", "a") as file:
+        file.renameVariable("t", "u")
+    assert cause in refusal("a.nc", "b.nc", "-v", "t", "-v", "u")
+    assert cause in refusal("a.nc", "--multiply", "b.nc:u")
+
+
+@pytest.mark.parametrize(("season", "months", "lag"), [("DJF", [11, 12, 13], 0), ("NDJ", [10, 11, 12], 1)])
+def test_a_winter_goes_with_the_next_spring(season, months, lag):
+    x, y = linked(240)
+    dated(x, monthly_times(240), path="x.nc")
+    dated(y, monthly_times(240), path="y.nc")
+    eofkit("prepare", "x.nc", "--season", season, "-o", "a.nc")
+    eofkit("prepare", "y.nc", "--season", "MAM", "-o", "b.nc")
+    messages = eofkit("mca", *PAIR, "--lag", lag, *K3).stderr
+    assert ("Yearly steps match by their calendar year" in messages) == (lag == 1)
+    years = 12 * np.arange(19 - lag)[:, None]
+    check_mca(side(x[years + months].mean(axis=1)), side(y[years + [14, 15, 16]].mean(axis=1)))
 
 
 def test_variables_are_balanced_within_their_field():
@@ -243,7 +286,11 @@ def test_surrogates_series_as_a_table_and_the_plan():
         (("a.nc", "--lat", "north", "--with", "b.nc"), ["the left field", "--lat"]),
         (("a.nc", "--with", "b.nc", "--lat", "0:9", "--lat", "0:70"), ["--lat is given twice"]),
         (("a.nc", "--with", "b.nc", "-v", "rain"), ["the right field", "rain"]),
-        (("marked.nc", "--with", "b.nc", "--missing", -9999), ["the left field", "has its own --missing"]),
+        (
+            ("marked.nc", "--with", "b.nc", "--missing", -9999),
+            ["the left field", "its own --trust-values and --missing."],
+        ),
+        (("a.nc", "--with", "b.nc", "--by-member"), ["both fields need them"]),
         (("a.nc", "--with", "flat.nc"), ["the right field", "constant"]),
         (("a.nc", "--with", "later.nc"), ["no time in common", "t of the right field"]),
         (("a.nc", "--with", "monthly.nc"), ["steps are 1 day and 1 month apart"]),
