@@ -29,6 +29,22 @@ def test_all_modes_of_format_1_give_the_field_back():
     np.testing.assert_allclose(output("t"), output("t", FIELD), atol=1e-9)
 
 
+@pytest.mark.parametrize("name", ["mca.nc", "cca.nc"])
+@pytest.mark.parametrize(("side", "pairs"), [("left", slice(-2)), ("right", slice(2, None))])
+def test_their_own_data_projects_on_the_series_of_format_1_coupled_modes(name, side, pairs):
+    modes = STORED / "coupled_1" / name
+    eofkit("project", modes, FIELD, "--side", side, "-o", "out.nc")
+    np.testing.assert_allclose(output("pc")[pairs], output(f"pc_{side}", modes), atol=1e-7)
+
+
+def test_coupled_modes_of_format_1_give_a_field_back_and_are_drawn(browser):
+    eofkit("reconstruct", STORED / "coupled_1/mca.nc", "--side", "right", "-o", "out.nc")
+    np.testing.assert_allclose(output("t")[:, -1], output("t", FIELD)[2:, -1], atol=1e-9)
+    eofkit("report", STORED / "coupled_1/mca.nc", "-k", 1, "-o", "out.html")
+    p = output("p_value", STORED / "coupled_1/mca.nc")[0]
+    assert f"p = {p:g}" in browser.open("out.html").text("#mode1 h2")
+
+
 def test_a_projection_of_format_1_is_drawn(browser):
     eofkit("report", STORED / "projection_1/monthly.nc", "-k", 1, "-o", "out.html")
     assert "pattern correlation 1.00" in browser.open("out.html").text("#mode1 h2")

@@ -50,8 +50,8 @@ def interrupt(words, after, ranks=1, number=signal.SIGUSR1):
     return run.messages
 
 
-def tight(*words, ranks):
-    message = refusal(*words, *KEEP, "--memory", "1M", ranks=ranks)
+def tight(*words, **how):
+    message = refusal(*words, *KEEP, "--memory", "1M", **how)
     return ["--memory", f"{int(re.search(r'--memory ([0-9]+)MiB[.]', message)[1]) + 10}MiB"]
 
 
@@ -84,6 +84,18 @@ def test_three_stops_lose_little_of_the_read(levels, way, ranks, options):
     last = statistics(*words, "-o", "out.nc", ranks=ranks)
     assert last["bytes_read"] < 0.5 * whole["bytes_read"]
     assert last["peak_memory_bytes"]["max"] <= last["memory_cap_bytes"]
+    same_results()
+
+
+@pytest.mark.parametrize("way", ["memory", "bands"])
+def test_two_fields_of_one_shape_keep_their_reads_apart(levels, way):
+    words = [levels, "--isel", "depth=0:12", "--with", levels, "--isel", "depth=12:24", "--lag", 1, "-k", 3]
+    cap = tight(*words, ranks=1, run="mca") if way == "bands" else []
+    whole = statistics("mca", *words, *cap, *KEEP, "-o", "whole.nc")
+    assert (whole["streamed_bytes"] > 0) == (way == "bands")
+    words = ["mca", *words, *cap, *KEEP, "-o", "out.nc"]
+    interrupt(words, (0.35 if way == "bands" else 0.75) * whole["bytes_read"])
+    assert statistics(*words)["bytes_read"] < 0.8 * whole["bytes_read"]
     same_results()
 
 
