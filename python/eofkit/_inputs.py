@@ -13,7 +13,12 @@ import xarray as xr
 from eofkit._errors import InputError
 from eofkit._netcdf_form import holds_dates, lost_bounds, name_of, netcdf_form
 
-_MODE_FIRST = re.compile(r"eof(_.*)?|variance_by_level.*|.*eigenvalue.*|variance_fraction|residual|separated")
+_MODE_FIRST = re.compile(
+    r"(eof|heterogeneous|adjoint|variance_fraction)(_.*)?|variance_by_level.*|.*eigenvalue.*|residual|separated"
+    r"|singular_value|squared_covariance_fraction|correlation|p_value"
+)
+_MODE_LAST = ("pc", "pc_left", "pc_right", "rotation", "effective_samples")
+_MEANS = ("mean", "mean_left", "mean_right")
 
 
 class Inputs:
@@ -25,13 +30,13 @@ class Inputs:
         self._folder = folder
         self._notices = notices
         self._sources: set[str] = set()  # The files that xarray took the arrays from.
-        self._map_shape: tuple[int, ...] | None = None
+        self._map_shapes: list[tuple[int, ...]] = []  # Those of saved modes.
 
     def add_modes(self, modes: object, may_renumber: bool) -> str:
         if isinstance(modes, xr.Dataset) and "mode" in modes.coords:
             self._note_sources(modes)
             modes = _with_mode_axis(modes) if modes.mode.ndim == 0 else modes
-            self._map_shape = modes["mean"].shape if "mean" in modes else None
+            self._map_shapes = [modes[name].shape for name in _MEANS if name in modes]
             if may_renumber:
                 self.mode_numbers = modes.mode.variable
                 modes = modes.assign_coords(mode=np.arange(1, modes.sizes["mode"] + 1))
@@ -100,7 +105,7 @@ class Inputs:
         shape = values.shape
         if time_axis is None:
             fitting = [
-                axis for axis in range(len(shape)) if shape[:axis] + shape[axis + 1 :] == self._map_shape
+                axis for axis in range(len(shape)) if shape[:axis] + shape[axis + 1 :] in self._map_shapes
             ]
             if len(fitting) > 1:
                 raise InputError(f"several axes of the shape {shape} could be time. Choose with time_dim.")
@@ -149,7 +154,9 @@ def _table_as_array(table: "pd.Series[Any] | pd.DataFrame") -> xr.DataArray:
     if len(dated) == 1 and pd.api.types.is_numeric_dtype(table.index):
         table = table.set_index(dated[0])
     if table.index.nlevels > 1 or table.empty:
-        raise InputError("the series need values, and one index of dates. pd.to_datetime makes one from parts.")
+        raise InputError(
+            "the series need values, and one index of dates. pd.to_datetime makes one from parts."
+        )
     if others := [name for name, column in table.items() if not pd.api.types.is_numeric_dtype(column)]:
         raise InputError(f"the column {others[0]!r} holds no numbers. Drop it, or make it the index.")
     coordinates = {"time": table.index.rename("time"), "column": list(map(str, table.columns))}
@@ -174,6 +181,6 @@ def _with_mode_axis(modes: xr.Dataset) -> xr.Dataset:
     restored = {
         name: array.expand_dims("mode", 0 if _MODE_FIRST.fullmatch(str(name)) else array.ndim)
         for name, array in modes.data_vars.items()
-        if _MODE_FIRST.fullmatch(str(name)) or name in ("pc", "rotation", "effective_samples")
+        if _MODE_FIRST.fullmatch(str(name)) or name in _MODE_LAST
     }
     return modes.drop_vars(["mode", *restored]).assign(restored)

@@ -143,6 +143,13 @@ std::vector<TimeKey> keys_of(const dataset::Timeline& timeline, double step) {
   return keys;
 }
 
+/// The usual case, which needs no keys.
+bool are_the_same_dates(const dataset::Timeline& a, const dataset::Timeline& b) {
+  const auto key = [](const dataset::Sample& sample) { return std::pair(sample.member, sample.middle); };
+  return a.calendar == b.calendar && a.members == b.members && a.member_names == b.member_names &&
+         std::ranges::equal(a.samples, b.samples, {}, key, key);
+}
+
 /// The least difference between times that are no dates. 0 if they do not run one way, and so tell nothing.
 double least_difference(const dataset::Timeline& timeline) {
   const std::span<const dataset::Sample> samples = timeline.samples;
@@ -266,6 +273,7 @@ std::vector<Index> match_times(const dataset::Timeline& own, const dataset::Time
                       dataset::describe_duration(own.usual_step),
                       dataset::describe_duration(other.usual_step));
   }
+  if (own.calendar && are_the_same_dates(own, other)) return offsets_of({0, std::ssize(own.samples)});
   std::map<TimeKey, Index> positions;
   for (const TimeKey& key : keys_of(other, longer)) positions.emplace(key, std::ssize(positions));
   std::vector<Index> matches;

@@ -239,6 +239,26 @@ def test_two_fields_share_the_keywords_that_are_not_their_own(ranks):
     )
 
 
+@pytest.mark.parametrize("chosen", [2, [3, 2]])
+def test_chosen_coupled_modes_keep_their_numbers(chosen):
+    rain = (sst() + sst(seed=1)).rename("rain")
+    links = eofkit.mca(sst(), rain, modes=3, surrogates=9)
+    found = eofkit.project(links.sel(mode=chosen), rain).pc
+    xr.testing.assert_allclose(found, links.pc_right.sel(mode=np.atleast_1d(chosen)), atol=1e-7)
+    assert eofkit.reconstruct(links.sel(mode=chosen), side="left").sst.shape == sst().shape
+    eofkit.report(links.sel(mode=1), "first.html")
+    assert '"heterogeneous"' in Path("first.html").read_text()
+
+
+def test_two_bare_arrays():
+    rng = np.random.default_rng(0)
+    left, right = rng.normal(size=(30, 20)), rng.normal(size=(30, 7))
+    links = eofkit.mca(left, right, modes=2, time_dim=0)
+    values = np.linalg.svd(np.cov(left.T, right.T)[:20, 20:])[1]
+    np.testing.assert_allclose(links.singular_value, values[:2])
+    np.testing.assert_allclose(eofkit.project(links, right, side="right").pc, links.pc_right, atol=1e-7)
+
+
 def test_mistakes_in_the_keywords_of_two_fields():
     with pytest.raises(TypeError, match="detrend is for both fields"):
         eofkit.mca(sst(), sst(), left={"detrend": True})

@@ -11,23 +11,26 @@ namespace {
 using transform::Sampling;
 using transform::StepRole;
 
-/// For each step of a field, that of the other with the same time, or −1.
-std::vector<Index> partners_of(const Sampling& own, const Sampling& other) {
-  return transform::match_times(own.steps(), other.steps());
+/// For each step of either field, that of the other with the same time, or −1.
+std::array<std::vector<Index>, 2> partner_steps(const Sampling& left, const Sampling& right) {
+  std::array partners = {transform::match_times(left.steps(), right.steps()),
+                         std::vector<Index>(right.roles().size(), -1)};
+  for (Index step = 0; step < std::ssize(partners[0]); ++step) {
+    if (partners[0][step] >= 0) partners[1][partners[0][step]] = step;
+  }
+  return partners;
 }
 
 /// 0 for each step that the other field has no value in.
-std::vector<Index> with_valid_partners(const Sampling& own, const Sampling& other,
-                                       std::span<const Index> other_has_value) {
-  std::vector<Index> flags = partners_of(own, other);
-  for (Index& flag : flags) flag = flag < 0 ? 1 : other_has_value[flag];
-  return flags;
+std::vector<Index> with_valid_partners(std::vector<Index> partners, std::span<const Index> other_has_value) {
+  for (Index& partner : partners) partner = partner < 0 ? 1 : other_has_value[partner];
+  return partners;
 }
 
 /// For each sample, whether the other field has it too. In another calendar a season may be incomplete, or a
 /// filter's window may meet a hole.
-std::vector<bool> shared_samples(const Sampling& own, const Sampling& other) {
-  const std::vector<Index> partners = partners_of(own, other);
+std::vector<bool> shared_samples(const Sampling& own, const Sampling& other,
+                                 std::span<const Index> partners) {
   std::vector<bool> is_shared(own.sample_count());
   for (std::size_t step = 0; step < partners.size(); ++step) {
     const Index sample = own.roles()[step].sample;
@@ -42,13 +45,15 @@ std::vector<bool> shared_samples(const Sampling& own, const Sampling& other) {
 void align_samples(std::span<Pipeline* const, 2> pipelines, const MatrixRows& rows, Journal& journal) {
   const Sampling& left = pipelines[0]->sampling();
   const Sampling& right = pipelines[1]->sampling();
-  const std::array is_kept = {with_valid_partners(left, right, rows.right_step_has_value),
-                              with_valid_partners(right, left, rows.step_has_value)};
+  const std::array partners = partner_steps(left, right);
+  const std::array is_kept = {with_valid_partners(partners[0], rows.right_step_has_value),
+                              with_valid_partners(partners[1], rows.step_has_value)};
   for (const int side : {0, 1}) {
     if (std::ranges::count(is_kept.at(side), 0) > 0) pipelines[side]->drop_steps(is_kept.at(side), journal);
   }
   const Index most = std::max(left.sample_count(), right.sample_count());
-  const std::array is_shared = {shared_samples(left, right), shared_samples(right, left)};
+  const std::array is_shared = {shared_samples(left, right, partners[0]),
+                                shared_samples(right, left, partners[1])};
   for (const int side : {0, 1}) pipelines[side]->drop_samples(is_shared.at(side));
   require(left.sample_count() == right.sample_count(), "two fields with as many samples");
   if (left.sample_count() < 2)

@@ -26,7 +26,7 @@ class Naming {
     std::string own = base_name(name);
     if (own.size() > shed_.size() && own.ends_with(shed_)) own.resize(own.size() - shed_.size());
     for (const auto& [taken, suffix] : rules_) {
-      if (std::ranges::count(taken, own) > 0) own += suffix;
+      while (!suffix.empty() && std::ranges::count(taken, own) > 0) own += suffix;
     }
     return own;
   }

@@ -35,7 +35,7 @@ SampleAxes::SampleAxes(const dataset::Field& field, const dataset::Timeline& tim
   }
 
   const std::string& dimension = field.variable.dimensions[field.sample_axis.position];
-  series_ = {.dimensions = {dimension.empty() ? "time" : naming(dimension)}, .shape = {std::ssize(times)}};
+  series_ = {.dimensions = {naming(dimension.empty() ? "time" : dimension)}, .shape = {std::ssize(times)}};
   if (timeline.has_values) add_time(field, timeline, times, naming);
   if (!field.member_dimensions.empty()) add_members(field, members, naming);
   if (volume(series_.shape) > std::ssize(samples))
@@ -79,7 +79,7 @@ void SampleAxes::add_time(const dataset::Field& field, const dataset::Timeline& 
       edges.values.insert(edges.values.end(), {sample.lower_bound, sample.upper_bound});
   }
   const Variable* bounds = source == nullptr ? nullptr : cf::bounds_of(field.schema, *source);
-  edges.variable = {.name = bounds == nullptr ? time.name + "_bounds" : naming(bounds->name),
+  edges.variable = {.name = naming(bounds == nullptr ? time.name + "_bounds" : bounds->name),
                     .dimensions = bounds == nullptr
                                       ? std::vector<std::string>{series_.dimensions[0], "time_edge"}
                                       : naming.translated(*bounds).dimensions,

@@ -4,6 +4,7 @@ import os
 import shlex
 from pathlib import Path
 
+import h5py
 import netCDF4
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from analysis import (
     prepared,
     with_gaps,
 )
-from kit import eofkit, gridded, output, refusal, save, statistics
+from kit import LAT, LON, eofkit, gridded, output, refusal, save, statistics
 from two_fields import PAIR, PLAIN, Side, check_coupled, check_mca, dense_cca, linked, side
 
 K3 = ("-k", 3, "-o", "out.nc")
@@ -139,7 +140,7 @@ def test_a_winter_goes_with_the_next_spring(season, months, lag):
     messages = eofkit("mca", *PAIR, "--lag", lag, *K3).stderr
     assert ("Yearly steps match by their calendar year" in messages) == (lag == 1)
     years = 12 * np.arange(19 - lag)[:, None]
-    check_mca(side(x[years + months].mean(axis=1)), side(y[years + [14, 15, 16]].mean(axis=1)))
+    check_mca(side(x[years + months].mean(axis=1)), side(y[years + np.arange(14, 17)].mean(axis=1)))
 
 
 def test_variables_are_balanced_within_their_field():
@@ -244,6 +245,31 @@ def test_formats_mix_and_may_be_on_both_sides():
     eofkit("mca", "a.json", "--lat", ":0", *PLAIN, "--with", "a.json", "--lat", "0:", *PLAIN, *K3, ranks=2)
     check_mca(side(x[:, :3]), side(x[:, 3:]))
     assert "never overwritten" in refusal(*rain, "--with", "a.json", run="mca", to="a.nc")
+
+
+@pytest.mark.parametrize("columns", ["lat", "lat,lon"])
+def test_a_bare_matrix_gets_axes_of_its_own(columns):
+    x, y = linked(30)
+    save("a.nc", gridded(x))
+    with h5py.File("b.h5", "w") as file:
+        file["rows"] = y.reshape(30, -1).T
+    rows = (f"{i},{LAT[i // 4]}" + (f",{LON[i % 4]}" if "lon" in columns else "") for i in range(20))
+    Path("rows.csv").write_text("\n".join([f"row,{columns}", *rows]))
+    matrix = ("b.h5", "--time-dim", 1, "--time-axis", "2001-01-01,1d", "--row-coords", "rows.csv")
+    eofkit("mca", "a.nc", *PLAIN, "--with", *matrix, *PLAIN, "--lag", 1, *K3, ranks=2)
+    check_mca(side(x[:-1]), side(y[1:]))
+    eofkit("project", "out.nc", *matrix, "-o", "again.nc")
+    np.testing.assert_allclose(output("pc", "again.nc")[1:], output("pc_right"), atol=1e-7)
+
+
+def test_the_left_field_may_have_the_names_that_the_right_one_would_get():
+    x, y = linked(30)
+    left = gridded(x, {"coordinates": "lat_right"}) | {"lat_right": ("lat", np.arange(5.0), {})}
+    save("a.nc", left)
+    save("b.nc", gridded(y))
+    eofkit("mca", *PAIR, *K3)
+    check_mca(side(x), side(y))
+    np.testing.assert_array_equal(output("lat_right_right"), LAT)
 
 
 def test_one_field_is_regridded_and_float64_stays_on_its_side():
