@@ -121,7 +121,9 @@ def project(modes: PathOrDataset, data: Data, **options: object) -> Any:
 @overload
 def regress(series: Series, data: Data, *, explain: Literal[True], **options: object) -> str: ...
 @overload
-def regress(series: Series, data: Data, *, explain: Literal[False] = False, **options: object) -> xr.Dataset: ...
+def regress(
+    series: Series, data: Data, *, explain: Literal[False] = False, **options: object
+) -> xr.Dataset: ...
 @_with_options
 def regress(series: Series, data: Data, **options: object) -> Any:
     """Each point's `slope`, `correlation` and `p_value` on each series, and where those are `significant`.

@@ -49,8 +49,8 @@ class Inputs:
             series = series.rename("series") if series.name is None else series
             if str(series.name).startswith("pc"):
                 self._notices.append(
-                    "A DataArray does not record how the modes were prepared, so the field gets only the steps "
-                    "that are asked for. Give the Dataset to repeat them."
+                    "A DataArray does not record how the modes were prepared, so the field gets only the "
+                    "steps that are asked for. Give the Dataset to repeat them."
                 )
         return os.path.expanduser(self._path_for(series, "series"))
 

@@ -11,7 +11,7 @@ from typing import Any
 from eofkit import _core
 from eofkit.__main__ import PROGRAM
 from eofkit._errors import Error, InputError, error_for
-from eofkit._keywords import Settings, options_of
+from eofkit._keywords import Settings
 from eofkit._staging import Held
 
 Hear = Callable[[bool, str], None]  # Whether it is a notice, and the text.
@@ -91,10 +91,7 @@ class Call:
         return self.command, list(map(os.fsencode, self.operands)), settings
 
     def _arguments(self) -> list[str]:
-        switches = {option.name for option in options_of(self.command).values() if not option.form}
-        words = [self.command]
-        for name, value in self.settings:
-            words += [f"--{name}={value}"] if name not in switches else [f"--{name}"] * (value == "true")
+        words = [self.command, *(f"--{name}={value}" for name, value in self.settings)]
         if any(name == "with" for name, _ in self.settings):  # Whatever follows that is the right field's.
             left = [f"./{path}" if path.startswith("-") else path for path in self.operands]
             return [self.command, *left, *words[1:]]
