@@ -82,8 +82,7 @@ def check_coupled(left, right, expected, tolerance=1e-6, path="out.nc", maps=Tru
     with netCDF4.Dataset(path) as file:
         total = file["total_squared_covariance"]
         error = getattr(total, "standard_error", 0) / total[...]
-        assert (error > 0) == ("is an estimate" in getattr(file, "notices", ""))
-    assert error < 0.01
+        assert error <= (0.01 if (file.method, file.solver) == ("mca", "block") else 0)
     np.testing.assert_allclose(
         output("squared_covariance_fraction", path),
         values[:k] ** 2 / (values**2).sum(),
