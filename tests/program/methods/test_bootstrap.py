@@ -122,6 +122,13 @@ def test_the_block_follows_the_memory_within_pieces():
     assert min(blocks[1:]) > 20
 
 
+@pytest.mark.parametrize(("samples", "memory", "notice"), [(240, 0, False), (1500, 0.8, True)])
+def test_a_notice_says_how_often_intervals_miss(samples, memory, notice):
+    red_field(samples, 5, memory=memory)
+    said = eofkit("eof", *PLAIN, "-k", 1, "--bootstrap", 10, "-o", "out.nc").stderr
+    assert ("miss the true eigenvalue roughly" in said) == notice
+
+
 def test_every_output_has_the_intervals():
     red_field(80, 20)
     words = ("eof", *PLAIN, "-k", 2, "--bootstrap", 30)
