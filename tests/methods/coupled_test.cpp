@@ -4,6 +4,8 @@
 #include <numbers>
 
 #include "methods/coupled/analyses.hpp"
+#include "methods/coupled/harmonics.hpp"
+#include "support/dice.hpp"
 #include "support/held_matrix.hpp"
 #include "support/reference.hpp"
 
@@ -272,6 +274,57 @@ TEST(RanksMca, KeepsItsDigitsOnSteepSpectraAndAtAnyScale) {
   expect_both_routes(fields, 6, 6);
 }
 
+/// Each side has a size, a rank, a fall and a floor of noise of its own.
+Fields random_fields(Dice& dice) {
+  constexpr std::array ratios = {0.1, 0.3, 0.5, 0.7, 0.9, 1.0};
+  constexpr std::array noises = {0.0, 1e-9, 1e-6, 1e-3, 1.0};
+  constexpr std::array<Index, 3> most_points = {3, 40, 170};
+  const Index samples = 60 + dice.roll(200);
+  if (dice.roll(5) == 1) {  // In steps of equal values.
+    std::vector<double> values(dice.roll(55));
+    const Index copies = dice.roll(12);
+    const double ratio = ratios.at(dice.roll(ratios.size()) - 1);
+    for (Index j = 0; j < std::ssize(values); ++j) values[j] = std::pow(ratio, j / copies);
+    return with_shared_spectrum(55 + dice.roll(100), samples, values);
+  }
+  const auto draw = [&] {
+    const Index points = dice.roll(most_points.at(std::min<Index>(dice.roll(5) - 1, 2)));
+    const Index rank = dice.roll(60);
+    const double ratio = ratios.at(dice.roll(ratios.size()) - 1);
+    return coupled_fields(points, points, samples, rank, ratio, noises.at(dice.roll(noises.size()) - 1));
+  };
+  Fields fields;
+  fields.left = draw().left;
+  fields.right = draw().right;
+  fields.lag = 5 * (dice.roll(3) - 2);
+  return fields;
+}
+
+TEST(RanksMca, ConvergesOnRandomShapesAndSpectra) {
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    Dice dice(seed);
+    const Fields fields = random_fields(dice);
+    const Index count = dice.roll(20);
+    const std::vector<double> values = dense_mca(fields).values;
+    const Index clear = std::ranges::count_if(values, [&](double value) { return value > 1e-5 * values[0]; });
+    for (const Solver solver : routes) {
+      SCOPED_TRACE(fmt::format("seed {}, solver {}", seed, static_cast<int>(solver)));
+      const CoupledModes modes = run(fields, by(solver, count)).modes;
+      EXPECT_GE(modes.size(), std::min(count, clear));
+      // The squares bear the rounding errors of the two Gram matrices.
+      const double rounding = 1e-15 * modes.left.total_variance * modes.right.total_variance;
+      for (Index j = 0; j < modes.size(); ++j) {
+        const double square = values[j] * values[j];
+        EXPECT_NEAR(std::pow(modes.singular_values[j], 2), square, 2e-9 * square + rounding);
+        EXPECT_NEAR(modes.singular_values[j], values[j], 1e-3 * values[j]);
+        EXPECT_LE(modes.residuals[j], 1e-8);
+      }
+      const double total = linalg::dot(values, values);
+      EXPECT_NEAR(modes.squared_covariance, total, 1e-9 * total + 4 * modes.squared_covariance_error);
+    }
+  }
+}
+
 TEST(RanksMca, RestartsOnFlatSpectraInLittleMemory) {
   Fields fields = coupled_fields(180, 200, 900, 1, 1, 1);
   fields.left = linalg::random_matrix(180, 900, 5);
@@ -426,26 +479,93 @@ TEST(RanksSurrogates, MatchTheDefinitionAtEvenAndPrimeLengths) {
   }
 }
 
-TEST(RanksSurrogates, DependOnTheSeedAndNotOnRanksOrRoute) {
-  const parallel::Communicator alone(MPI_COMM_SELF);
-  const Fields fields = {red_noise(30, 2003, 1), red_noise(270, 2003, 2)};
-  McaOptions options = {.svd = {.modes = 4, .solver = Solver::gram}, .surrogates = 99, .seed = 1};
-  const Outcome first = run(fields, options);
-  EXPECT_EQ(first.modes.test.left_eofs, 0);
-  EXPECT_EQ(first.modes.test.right_eofs, 50);
-  EXPECT_NE(first.notices.at(0).find("50 leading EOFs of the right field"), std::string::npos);
-  options.svd.solver = Solver::block;
-  EXPECT_EQ(run(fields, options, {}, alone).modes.test.p_values, first.modes.test.p_values);
-  options.seed = 2;
-  EXPECT_NE(run(fields, options).modes.test.p_values, first.modes.test.p_values);
+/// Unrelated, with amplitudes that fall by `ratio` from point to point.
+Fields red_fields(Index left_points, Index right_points, Index samples, double ratio) {
+  Fields fields = {red_noise(left_points, samples, 1), red_noise(right_points, samples, 2)};
+  for (Index i = 0; i < right_points; ++i) {
+    for (Index t = 0; t < samples; ++t) fields.right(i, t) *= std::pow(ratio, i);
+  }
+  return fields;
 }
 
-TEST(RanksSurrogates, FindATrueLinkAndRefusePieces) {
+TEST(RanksSurrogates, DependOnTheSeedAndNotOnRanksOrRoute) {
+  const parallel::Communicator alone(MPI_COMM_SELF);
+  for (const Index points : {270, 750}) {  // With more, the test cannot afford the whole field.
+    const Fields fields = red_fields(30, points, 2003, 0.95);
+    McaOptions options = {.svd = {.modes = 4, .solver = Solver::gram}, .surrogates = 99, .seed = 1};
+    const Outcome first = run(fields, options);
+    EXPECT_EQ(first.modes.test.left_eofs, 0);
+    EXPECT_EQ(first.modes.test.right_eofs, 50);
+    EXPECT_TRUE(first.notices.empty());
+    options.svd.solver = Solver::block;
+    EXPECT_EQ(run(fields, options, {}, alone).modes.test.p_values, first.modes.test.p_values);
+    options.seed = 2;
+    EXPECT_NE(run(fields, options).modes.test.p_values, first.modes.test.p_values);
+  }
+}
+
+TEST(RanksSurrogates, FindALinkBeyondTheLeadingEofs) {
+  Fields fields = red_fields(1, 300, 2003, 0.99);
+  fields.weighted = false;
+  for (Index t = 0; t < 2003; ++t) fields.right(299, t) = 0.35 * fields.left(0, t);
+  const CoupledModes modes = run(fields, McaOptions{.svd = {.modes = 1}, .surrogates = 99}).modes;
+  EXPECT_NE(modes.test.right_eofs, 50);
+  EXPECT_EQ(modes.test.p_values.at(0), 0.01);
+}
+
+TEST(RanksSurrogates, SayWhenTheEofsThatTheyCanAffordFallShort) {
+  Fields fields = red_fields(1, 350, 12'000, 1);
+  fields.weighted = false;
+  const Outcome outcome = run(fields, McaOptions{.svd = {.modes = 1}, .surrogates = 9});
+  EXPECT_EQ(outcome.modes.test.right_eofs, 299);
+  EXPECT_NE(outcome.notices.at(0).find("299 leading EOFs of the right field. Those give only"),
+            std::string::npos);
+}
+
+TEST(RanksSurrogates, FindATrueLink) {
   Fields fields = coupled_fields(20, 30, 200);
   const McaOptions options = {.svd = {.modes = 2}, .surrogates = 199};
   EXPECT_EQ(run(fields, options).modes.test.p_values, std::vector(2, 1 / 200.0));
   fields.pieces = {{0, 90}, {90, 200}};
-  EXPECT_TRUE(test::fails_with(ErrorKind::input, {"evenly spaced"}, [&] { (void)run(fields, options); }));
+  EXPECT_EQ(run(fields, options).modes.test.p_values, std::vector(2, 1 / 200.0));
+}
+
+TEST(Surrogates, KeepTheCovarianceOfPiecesOfAnyLengths) {
+  std::vector<Index> all(40);
+  std::iota(all.begin(), all.end(), 0);
+  const Dense series = linalg::transposed(test::centred_at(red_noise(3, 40, 1), all));
+  const Dense covariance = linalg::inner_products(series, series);
+  parallel::ThreadPool pool(2);
+  const std::vector<Range> pieces = {{0, 1}, {1, 3}, {3, 20}, {20, 23}, {23, 24}, {24, 40}};
+  const Harmonics harmonics = harmonics_of(pool, series, pieces);
+  for (const Dense& form : {harmonics.amplitudes, harmonics.turned(RandomSequence(1))})
+    EXPECT_LT(largest_difference(linalg::inner_products(form, form), covariance), 1e-11);
+}
+
+/// Seasons need their pieces apart, and short holes need them joined.
+TEST(Surrogates, HoldTheirLevelWithSeasonsAndHoles) {
+  const parallel::Communicator alone(MPI_COMM_SELF);
+  constexpr Index trials = 2000;
+  for (const bool has_seasons : {true, false}) {
+    Dice dice(1);
+    Fields fields = {.weighted = false};
+    std::vector<Index> kept;
+    for (Index t = 20; kept.size() < 120; ++t) {
+      if (has_seasons ? t % 12 >= 3 : dice.roll(10) == 1) continue;
+      const Index place = std::ssize(kept);
+      if (kept.empty() || kept.back() < t - 1) fields.pieces.push_back({place, place});
+      ++fields.pieces.back().end;
+      kept.push_back(t);
+    }
+    Index rejected = 0;
+    for (std::uint64_t trial = 0; trial < trials; ++trial) {
+      fields.left = test::centred_at(red_noise(2, kept.back() + 1, 2 * trial), kept);
+      fields.right = test::centred_at(red_noise(2, kept.back() + 1, 2 * trial + 1), kept);
+      const McaOptions options = {.svd = {.modes = 1}, .surrogates = 19, .seed = trial};
+      rejected += run(fields, options, {}, alone).modes.test.p_values.at(0) <= 0.05 ? 1 : 0;
+    }
+    EXPECT_NEAR(real(rejected) / trials, 0.05, 0.02) << (has_seasons ? "seasons" : "holes");
+  }
 }
 
 TEST(RanksCca, MatchesTheDefinitionWithAndWithoutWhitening) {

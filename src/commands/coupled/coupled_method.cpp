@@ -24,8 +24,7 @@ methods::SamplePairs pair_samples(const CoupledSpec& spec, const analysis::OpenP
                                         ? open.even_pieces(phrase("<surrogates>"))
                                         : std::vector{Range{0, open[0].pipeline.sampling().sample_count()}};
   methods::SamplePairs pairs = methods::lagged_pairs(pieces, lag);
-  mca != nullptr ? methods::check_mca(*mca, pairs)
-                 : methods::check_cca(std::get<CcaOptions>(spec.method), pairs);
+  mca != nullptr ? methods::check_mca(*mca) : methods::check_cca(std::get<CcaOptions>(spec.method), pairs);
   return pairs;
 }
 

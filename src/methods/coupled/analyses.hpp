@@ -49,7 +49,7 @@ struct CoupledSolution {
 };
 
 /// Throw an input error for all that can be refused before the fields are read. Not collective.
-void check_mca(const McaOptions& options, const SamplePairs& pairs);
+void check_mca(const McaOptions& options);
 void check_cca(const CcaOptions& options, const SamplePairs& pairs);
 
 /// Collective. They make those checks too, and return fewer modes than were asked for if there are no more.

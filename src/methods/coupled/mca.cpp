@@ -4,7 +4,6 @@
 
 #include "core/text.hpp"
 #include "linalg/blas.hpp"
-#include "linalg/factorise.hpp"
 #include "methods/coupled/paired_field.hpp"
 #include "methods/coupled/surrogates.hpp"
 #include "solve/cross/driver.hpp"
@@ -13,38 +12,11 @@ namespace eofkit::methods {
 namespace {
 
 namespace cross = solve::cross;
-using linalg::ConstView;
 using linalg::Dense;
 
 Index planned_modes(const CoupledShape& shape, const McaOptions& options) {
   return std::max<Index>(1, std::min({solve::first_modes(options.svd), shape.left_points, shape.right_points,
                                       shape.samples - 1}));
-}
-
-/// Collective. On rank 0, the factor of a field that the surrogate test takes: of so many `eofs`, or whole.
-Dense factor_in_test(const CoupledProblem& problem, const PairedField& field, cross::Side& side, Index eofs,
-                     double tolerance, parallel::Progress& progress) {
-  const parallel::Communicator& comm = field.op().comm();
-  Dense result;
-  if (eofs == 0 || side.has_factor()) {
-    const Dense& whole = side.factor();
-    comm.from_root([&] {
-      if (eofs == 0 || whole.cols() <= eofs) {
-        result = whole;
-      } else {
-        result = linalg::times(
-            whole, linalg::leading_eigenpairs(linalg::inner_products(whole, whole), eofs).vectors);
-      }
-    });
-    side.forget_factor();
-    return result;
-  }
-  Journal silent;
-  solve::Factors factors =
-      field.leading_eofs(problem, {.tolerance = tolerance}, eofs, progress, silent).factors;
-  for (Index j = 0; j < factors.size(); ++j)
-    linalg::scale(factors.right.col(j), factors.singular_values[j] / std::sqrt(field.squared_norm()));
-  return std::move(factors.right);
 }
 
 /// Scales the columns to unit length, and returns the lengths that they had.
@@ -84,45 +56,44 @@ double finish_mca(const CoupledProblem& problem, const PairedField& left, const 
   return std::ranges::max(modes.residuals);
 }
 
-void note_approximations(const CoupledModes& modes, Journal& journal) {
-  if (modes.squared_covariance_error > 0) {
-    journal.info(
-        "The total squared covariance, and so each fraction of it, is an estimate with a standard error of "
-        "{:.2g}%.",
-        100 * modes.squared_covariance_error / modes.squared_covariance);
-  }
-  const SurrogateTest& test = modes.test;
-  if (test.left_eofs == 0 && test.right_eofs == 0) return;
+void note_estimate(const CoupledModes& modes, Journal& journal) {
+  if (modes.squared_covariance_error == 0) return;
+  journal.info(
+      "The total squared covariance, and so each fraction of it, is an estimate with a standard error of "
+      "{:.2g}%.",
+      100 * modes.squared_covariance_error / modes.squared_covariance);
+}
+
+void note_reduction(const ReducedFields& fields, Journal& journal) {
+  const Index eofs = std::max(fields.left.eofs, fields.right.eofs);
+  if (eofs == 0) return;
+  const std::string within = fmt::format(
+      "The p-values compare the observed and the surrogate covariance within the {} leading EOFs of {}", eofs,
+      fields.left.eofs == 0    ? "the right field"
+      : fields.right.eofs == 0 ? "the left field"
+                               : "each field");
+  const double percent = std::floor(100 * fields.least_share);
+  if (fields.least_share >= ample_share)
+    return journal.info("{}, which give {:.0f}% or more of each singular value.", within, percent);
   journal.notice(
-      "The p-values compare the observed and the surrogate covariance within the {} leading EOFs of {}.",
-      std::max(test.left_eofs, test.right_eofs),
-      test.left_eofs == 0    ? "the right field"
-      : test.right_eofs == 0 ? "the left field"
-                             : "each field");
+      "{}. Those give only {:.0f}% of one singular value, so a large p-value may miss a weak link.", within,
+      percent);
 }
 
 }  // namespace
 
-void check_mca(const McaOptions& options, const SamplePairs& pairs) {
+void check_mca(const McaOptions& options) {
   solve::check_options(options.svd);
   if (options.svd.solver == Solver::arpack || options.svd.solver == Solver::randomized)
     throw input_error("MCA takes <solver auto>, <solver gram> or <solver block>.");
   if (options.surrogates < 0)
     throw input_error("<surrogates> cannot be negative, as {} is.", options.surrogates);
-  if (options.surrogates > 0 && pairs.pieces.size() > 1) {
-    throw input_error(
-        "<surrogates> needs evenly spaced samples, and holes, seasons or members break these into {} pieces. "
-        "Phases drawn for each piece would lose the memory between them, and make the p-values too small. "
-        "Take "
-        "one unbroken run, or one mean for each <season>.",
-        pairs.pieces.size());
-  }
 }
 
 CoupledSolution mca(const CoupledProblem& problem, const McaOptions& options, parallel::Progress& progress,
                     Journal& journal) {
   const parallel::Communicator& comm = problem.left.op.comm();
-  comm.agree([&] { check_mca(options, problem.pairs); });
+  comm.agree([&] { check_mca(options); });
   const Index n = problem.pairs.size();
   const PairedField left(problem.left, problem.pairs.left, "left");
   const PairedField right(problem.right, problem.pairs.right, "right");
@@ -144,24 +115,25 @@ CoupledSolution mca(const CoupledProblem& problem, const McaOptions& options, pa
   solution.solver = found.solver;
   CoupledModes& modes = solution.modes;
   if (options.surrogates > 0) {
-    SurrogateTest& test = modes.test;
-    test.left_eofs = eofs_in_test(left.op().rows(), n, k);
-    test.right_eofs = eofs_in_test(right.op().rows(), n, k);
-    const double tolerance = options.svd.tolerance;
-    const Dense left_factor = factor_in_test(problem, left, left_side, test.left_eofs, tolerance, progress);
-    const Dense right_factor =
-        factor_in_test(problem, right, right_side, test.right_eofs, tolerance, progress);
-    test.p_values =
-        surrogate_p_values(comm, left.op().pool(), left_factor, right_factor, k, options, progress, journal);
+    const ReducedFields fields = reduce_fields(problem, {left, left_side}, {right, right_side},
+                                               found.modes.values, options.svd.tolerance, progress);
+    modes.test.p_values = surrogate_p_values(problem, fields, k, options, progress, journal);
+    modes.test.left_eofs = fields.left.eofs;
+    modes.test.right_eofs = fields.right.eofs;
+    note_reduction(fields, journal);
   }
   left_side.forget_factor();
   right_side.forget_factor();
 
   double worst = finish_mca(problem, left, right, found.modes, modes);
-  if (!(worst <= options.svd.tolerance)) {
+  // First the rounding errors are cleared, and only then is the iteration taken further.
+  for (const bool iterates : {false, true}) {
+    if (worst <= options.svd.tolerance) break;
     modes.left.patterns = {};  // The solver needs their room.
     modes.right.patterns = {};
-    if (driver.polish(found, worst)) worst = finish_mca(problem, left, right, found.modes, modes);
+    if (iterates && !driver.polish(found, worst)) break;
+    driver.clean(found, worst);
+    worst = finish_mca(problem, left, right, found.modes, modes);
   }
   if (!(worst <= options.svd.tolerance)) throw solve::held_by_rounding(options.svd, worst);
 
@@ -176,7 +148,7 @@ CoupledSolution mca(const CoupledProblem& problem, const McaOptions& options, pa
                    counted(n, "sample"));
   }
   note_shortfall(options.svd, modes, journal);
-  note_approximations(modes, journal);
+  note_estimate(modes, journal);
   return solution;
 }
 
@@ -193,8 +165,11 @@ Footprint mca_footprint(const CoupledShape& shape, const McaOptions& options) {
   double afterwards = last_pass_bytes(shape.samples, mca_pattern_columns(shape, options), shape.threads);
   if (options.surrogates > 0) {
     afterwards = std::max(afterwards, surrogate_bytes(shape, count));
-    const Index eofs = eofs_in_test(std::max(shape.left_points, shape.right_points), shape.samples, count);
-    if (eofs > 0) afterwards = std::max(afterwards, eofs_footprint(shape, Solver::automatic, eofs).least);
+    const Index eofs =
+        most_eofs_in_test(std::max(shape.left_points, shape.right_points), shape.samples, count);
+    const double pcs = 8 * 3 * real(shape.samples * eofs);  // Those found so far are held meanwhile.
+    if (eofs > 0)
+      afterwards = std::max(afterwards, eofs_footprint(shape, Solver::automatic, eofs).least + pcs);
   }
   return {"the solver", std::max(least, afterwards), std::max(useful, afterwards),
           phase::solving | phase::finishing};

@@ -37,7 +37,7 @@ solve::Solution PairedField::leading_eofs(const CoupledProblem& problem, SvdOpti
                               .spare_bytes = problem.spare_bytes,
                               .scratch = problem.scratch,
                               .may_round = field_.centred && !op().holds_gram(),
-                              .label = name_ + " "};
+                              .label = fmt::format("{} {} ", name_, count)};
   solve::Solution solution = solve::decompose(op(), facts, options, progress, journal);
   solution.factors.projections = {};
   solution.factors.products = {};

@@ -141,6 +141,12 @@ Covariance Driver::by_factors() {
   return {std::move(modes), total, Solver::gram};
 }
 
+void Driver::clean(Covariance& found, double residual) {
+  if (passes_left() < ceil_div(found.modes.size(), Side::widest_pass))
+    throw out_of_passes(options_, residual);
+  clear_rounding(left_, right_, found.modes);
+}
+
 bool Driver::polish(Covariance& found, double residual) {
   const Index count = found.modes.size();
   const BasisSize size = basis_size(shape_, count, count, spare_bytes_);

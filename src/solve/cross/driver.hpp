@@ -26,8 +26,9 @@ class Driver {
          parallel::Progress& progress);
 
   [[nodiscard]] Covariance solve();
-  /// For modes whose computed `residual` has missed the tolerance: iterates from them, to a stricter one.
-  /// Returns false if there is no room for that.
+  /// For modes whose computed `residual` has missed the tolerance: takes out what rounding has put in.
+  void clean(Covariance& found, double residual);
+  /// If that was not enough: iterates from them, to a stricter tolerance. Returns false if there is no room.
   [[nodiscard]] bool polish(Covariance& found, double residual);
 
  private:

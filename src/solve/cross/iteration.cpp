@@ -3,7 +3,8 @@
 //
 //     S = AᵀA P lies in the span of Q,   and T = BᵀB Q in that of P and its next block.
 //
-// The modes within those spaces have no residual on the right, and the next block gives that on the left.
+// The modes within those spaces have no residual on the right, and the images of the next block give
+// that on the left.
 
 #include <cmath>
 
@@ -89,7 +90,8 @@ class Bidiagonalisation {
       const Dense left_series = linalg::times(coupling_, left_whitening);
       Triplets found = linalg::leading_triplets(
           linalg::inner_products(left_series, linalg::times(right_gram, right_whitening)), most);
-      found.left = linalg::times(left_whitening, found.left);
+      // The left series are summed from Q and not from S, where the images of the start would cancel.
+      found.left = linalg::times(left_series, found.left);
       found.right = linalg::times(right_whitening, found.right);
       // What the last right images hold beyond the left space, as AᵀA measures it.
       linalg::gemm(-1, left_whitening, Op::plain,
@@ -101,10 +103,15 @@ class Bidiagonalisation {
 
     Approximation result;
     result.modes.values = coordinates.values;
-    result.modes.left = linalg::times(left_.images().columns(known), coordinates.left);
+    result.modes.left = linalg::times(right_.basis(), coordinates.left);
     result.modes.right = linalg::times(right_.images(), coordinates.right);
     result.remainder = linalg::times(left_.images(), beyond);
-    judge(result, linalg::times(result.remainder, coordinates.right.view().row_block(last)));
+    // From the series themselves, since their coordinates may be large where a Gram matrix is singular.
+    Dense residuals =
+        linalg::times(left_.images(), summed_products(comm_, left_.basis(), result.modes.right));
+    for (Index j = 0; j < coordinates.size(); ++j)
+      linalg::add_multiple(-coordinates.values[j], result.modes.left.col(j), residuals.col(j));
+    judge(result, std::move(residuals));
     return result;
   }
 
@@ -131,20 +138,25 @@ class Bidiagonalisation {
   [[nodiscard]] Range own_rows() const { return left_.own_rows(); }
 
  private:
-  /// Drops the modes that do not exist, and finds the residual.
-  void judge(Approximation& found, ConstView residuals) const {
+  /// Drops the modes that do not exist, and finds the residual, less what `clear_rounding` can remove.
+  void judge(Approximation& found, Dense residuals) const {
     const std::vector<double> left = column_lengths(comm_, found.modes.left);
     const std::vector<double> right = column_lengths(comm_, found.modes.right);
-    const std::vector<double> misfits = column_lengths(comm_, residuals);
     const std::vector<double>& values = found.modes.values;
     Index existing = 0;
     while (existing < found.modes.size() && exists(values[existing], left[existing], right[existing]))
       ++existing;
-    for (Index j = 0; j < std::min(existing, count_); ++j) {
-      const double scale = std::max(gain(values[j], left[j], right[j]), residual_floor);
-      found.residual = std::max(found.residual, misfits[j] / right[j] / scale);
-    }
     found.modes.truncate(existing);
+    residuals.resize_cols(std::min(existing, count_));
+    const Dense earlier = along_earlier_modes(summed_products(comm_, found.modes.right, residuals), values);
+    linalg::gemm(-1, found.modes.left, Op::plain, earlier, Op::plain, 1, residuals);
+    const std::vector<double> misfits = column_lengths(comm_, residuals);
+    for (Index j = 0; j < residuals.cols(); ++j) {
+      const double left_gain = gain(values[j], left[j], right[j]);
+      const double rounding = 1e-14 * left_gain / gain(values[j], right[j], left[j]);
+      const double misfit = misfits[j] / right[j] - rounding;
+      found.residual = std::max(found.residual, misfit / std::max(left_gain, residual_floor));
+    }
   }
 
   const parallel::Communicator& comm_;

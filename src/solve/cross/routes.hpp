@@ -43,6 +43,13 @@ struct Iterated {
                                parallel::Progress& progress);
 inline constexpr const char* saved_space = "cross space";
 
+/// Not collective. The series aᵢ and bⱼ of two modes are orthogonal, and aᵢᵀbᵢ = σᵢ. So from the `products`
+/// bᵢᵀxⱼ, this gives how much of each earlier aᵢ is in xⱼ; and the same with the sides exchanged.
+[[nodiscard]] linalg::Dense along_earlier_modes(linalg::Dense products, std::span<const double> values);
+
+/// Rids the modes of the rounding errors that their residuals would magnify, in a product with each side.
+void clear_rounding(Side& left, Side& right, Triplets& modes);
+
 /// Exact if a side has `few_rows`. Otherwise what the `found` modes leave is estimated, until the standard
 /// error is under 1% of the total. `labels` number this rank's rows on the left, alike on any ranks.
 [[nodiscard]] Total total_beside(Side& left, Side& right, const Triplets& found,
