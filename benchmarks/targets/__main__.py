@@ -27,6 +27,7 @@ from targets.regression import regression, regression_level
 from targets.regridded_modes import regridded_modes
 from targets.remote import remote
 from targets.solver_choice import solver_choice, varimax
+from targets.surrogate_level import surrogate_level
 
 _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "floor": floor,
@@ -41,6 +42,7 @@ _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "bootstrap-level": bootstrap_level,
     "to-grid": regridded_modes,
     "mca": coupled.coupled,
+    "mca-level": surrogate_level,
     "mca-agreement": coupled.coupled_agreement,
     "mca-xeofs": coupled.coupled_speed_up,
     "files": many_files,
