@@ -13,7 +13,7 @@ enum class Summand : std::uint8_t {
 };
 
 /// The points must be a multiple of this.
-inline constexpr Index weighted_sums_unit = 16;
+inline constexpr Index weighted_sums_unit = 32;
 
 /// sums(i, j) ← sums(i, j) + Σ weights(t, j) × the summand at maps(i, t + 1). So the first map only precedes.
 void add_weighted_sums(ConstView maps, Summand summand, ConstView weights, View sums);
