@@ -17,7 +17,7 @@ using methods::Pairing;
 Footprint maps_footprint(const PreparedField& field, const Pairing& pairing) {
   const Index points = field.source(0).points();
   const Index own = std::min(points, 2 * ceil_div(points, field.context().comm().size()) + 64 * kibibyte);
-  return {"maps", 0, real(own * LinkMaps::bytes_per_point(pairing.maps())), phase::always, 0.5};
+  return {"maps", 0, real(own * LinkMaps::held_bytes_per_point(pairing.maps())), phase::always, 0.5};
 }
 
 /// Adds what either way holds.

@@ -49,7 +49,7 @@ std::vector<Discoveries> find_discoveries(const parallel::Communicator& comm, co
                                           double alpha) {
   const auto for_each_column = [&](const std::function<void(Index, std::span<const double>)>& visit) {
     comm.agree([&] {
-      links.read(link::p_value, [&](linalg::ConstView block) {
+      links.read_p_values([&](linalg::ConstView block) {
         for (Index map = 0; map < block.cols; ++map) visit(map, block.col(map));
       });
     });

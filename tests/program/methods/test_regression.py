@@ -311,6 +311,17 @@ def test_other_outputs_as_series(making, name, names):
     assert series_names() == names[-1:]
 
 
+@pytest.mark.parametrize("lacking", [slice(0, 20), slice(50, 60), slice(50, 51)])
+def test_a_point_that_comes_or_goes_among_land_is_noticed(lacking):
+    series, x = linked(60)
+    x[:, 0, :2] = x[lacking, 1, 1] = np.nan
+    x[~np.isnan(x[:, 1, 1]), 2, 2] = np.nan  # So that each map has as many values.
+    table(series), monthly(x)
+    assert read_as(*RUN) == "series"
+    x[:, 2, 2] = np.nan
+    check(links(series, x, fills=True))
+
+
 def test_times_that_one_lacks_go_before_the_climatology():
     series, x = linked(120)
     messages = regress(table(series[:96]), monthly(x[24:], np.arange(24, 120)), "--anomaly", "monthly")
