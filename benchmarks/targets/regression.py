@@ -73,14 +73,20 @@ def regression(bench: Bench) -> Iterator[Figure]:
     for name, anomaly in (("ocean", "monthly"), ("daily", "daily")):
         files = bench.files(name)
         inputs = [_ten_series(bench, files), *files]
-        moments, plain, prepared = bench.medians(
+        bench.run("regress", inputs, "series.nc")  # Its `pc` holds the same series.
+        moments, plain, saved, prepared = bench.medians(
             {
                 0: partial(bench.run, "stats", files, "stats.nc"),
                 1: partial(bench.run, "regress", inputs, "maps.nc"),
-                2: partial(bench.run, "regress", [*inputs, "--anomaly", anomaly, "--detrend"], "other.nc"),
+                2: partial(bench.run, "regress", [bench.scratch / "series.nc", *files], "other.nc"),
+                3: partial(bench.run, "regress", [*inputs, "--anomaly", anomaly, "--detrend"], "other.nc"),
             }
         ).values()
-        for what, run, most in (("ten series", plain, 1.2), ("with anomalies and a trend", prepared, None)):
+        for what, run, most in (
+            ("ten series in CSV", plain, 1.2),
+            ("ten series in NetCDF", saved, 1.2),
+            ("with anomalies and a trend", prepared, None),
+        ):
             ratio = run.seconds / moments.seconds
             yield Figure(f"{name}, {what}: time / stats", ratio, most=most, detail=f"{run}, {moments}")
         yield from _differences_from_scipy(bench, name, files)

@@ -78,7 +78,7 @@ def links(series, field, steps=None, lags=(0,), fills=False):
     neighbours = (is_valid[1:] & is_valid[:-1])[follows].sum(0)
     continuity = np.minimum(1, neighbours / np.maximum(1, is_valid.sum(0)) * len(field) / follows.sum())
     if fills:
-        field = np.where(is_valid, field, np.nanmean(field, axis=0))
+        field = np.where(is_valid, field, np.ma.masked_invalid(field).mean(0).filled(np.nan))
     found = np.full((4, series.shape[1], len(lags), field.shape[1]), np.nan)
     for j, x in enumerate(series.T):
         row_at = {step: row for row, step in enumerate(steps) if not np.isnan(x[row])}
