@@ -116,8 +116,11 @@ def regression_level(bench: Bench) -> Iterator[Figure]:
     for memory in (0, 0.5, 0.8, 0.9):
         yield Figure(f"{what} memory {memory}", _rejected(bench, memory), 3, 7, detail)
     yield Figure(f"{what} anomalies and a trend", _rejected(bench, 0.8, "--anomaly monthly --detrend"), 3, 7)
-    for gaps in ("mean", "keep"):
-        yield Figure(f"{what} 30% gaps, --gaps {gaps}", _rejected(bench, 0.8, f"--gaps {gaps}", 0.3), 3, 7)
+    yield Figure(f"{what} 30% gaps, --gaps keep", _rejected(bench, 0.8, "--gaps keep", 0.3), 3, 7)
+    for share in (0.1, 0.3):  # N is defined on the filled series, which seem to have less memory.
+        yield Figure(
+            f"{what} {share:.0%} gaps, --gaps mean", _rejected(bench, 0.8, "--gaps mean", share), 3, 7
+        )
     for band in ("6:", "24:", ":12", "12:60", "3:6"):
         yield Figure(
             f"{what} --filter {band}", _rejected(bench, 0.8, f"--filter {band} --filter-width 60"), 3, 7

@@ -131,7 +131,6 @@ void PreparedField::read_bands() {
 StepRecipe PreparedField::recipe(Index variable) {
   return context_.comm().agree([&] {
     StepRecipe recipe = pipeline().recipe(variable, pipeline().terms().trend_origin);
-    recipe.keeps_gaps = recipe.keeps_gaps || (shows_gaps && !recipe.filter);
     if (bands_.empty()) return recipe;
     const transform::TransformedField& transformed = pipeline().fields()[variable];
     if (const std::optional<Index> step = add_band_with_gaps(bands_[variable], transformed, recipe))
@@ -145,6 +144,7 @@ StepRecipe PreparedField::recipe(Index variable) {
 void PreparedField::judge(Index variable, const StepRecipe& recipe, const transform::Record& record,
                           Index kept_points) {
   context_.comm().from_root([&] {
+    filled_values = record.filled_values;
     judge_rows(record, kept_points, recipe, pipeline().fields()[variable], pipeline(), context_.journal());
   });
 }

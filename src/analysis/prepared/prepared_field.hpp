@@ -66,8 +66,7 @@ class PreparedField {
 
   load::ReadReport reading;
   bool stops_at_empty_steps = false;  ///< Where whole series are read.
-  /// Whether those keep NaN where the last step would put their mean.
-  bool shows_gaps = false;
+  Index filled_values = 0;            ///< On rank 0, in the variable that was last judged.
 
  private:
   void prepare(TransformedFields fields, const spec::Preparation& preparation);

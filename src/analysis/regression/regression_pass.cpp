@@ -57,7 +57,6 @@ SheetUse use_for_links(const PreparedField& field, const Pairing& pairing, Footp
 std::unique_ptr<LinkMaps> regress_sheets(PreparedField& field, const Pairing& pairing, Footprints parts) {
   const parallel::Communicator& comm = field.context().comm();
   constexpr Index places_per_task = SheetLinks::most_places;
-  field.shows_gaps = true;
   SheetPass pass(field, 0, use_for_links(field, pairing, std::move(parts)));
   std::optional<SheetLinks> links;
   std::unique_ptr<LinkMaps> maps;

@@ -9,7 +9,7 @@
 
 namespace eofkit::analysis {
 
-/// What the tasks share. The sheets come from a field that `shows_gaps`.
+/// What the tasks share.
 class SheetLinks {
  public:
   /// Of a task. `Sheet::read` gives so many sample by sample.
@@ -24,9 +24,7 @@ class SheetLinks {
   void append(const Sheet& sheet, Range run, int worker, methods::LinkMaps& maps);
 
  private:
-  [[nodiscard]] linalg::Dense sums_with_gaps_filled(const Sheet& sheet, Range run,
-                                                    std::span<const double> means) const;
-  /// Mends a point's row of `links`, which came from those sums, for the gaps and the filter.
+  /// Mends a point's row of `links`, which came from its sums, for gaps that are kept and for the filter.
   void revise(std::vector<double> values, int worker, linalg::View links);
 
   const methods::Pairing& pairing_;

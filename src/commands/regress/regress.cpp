@@ -119,6 +119,10 @@ RegressResult regress_prepared(PreparedField& field, const RegressSpec& spec, co
   journal.end_phase("open");
 
   const analysis::FieldLinks links = analysis::regress_field(field, pairing, report);
+  if (field.filled_values > 0 && pipeline.preparation().gaps == Gaps::mean && !pipeline.preparation().filter)
+    journal.notice(
+        "Filled gaps hide some of a point's memory, so its p-value is too small if it has many. <gaps keep> "
+        "allows for them.");
   parallel::release_free_memory();
   journal.end_phase("read");
   const std::vector<methods::Discoveries> discoveries =

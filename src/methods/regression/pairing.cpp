@@ -87,10 +87,8 @@ std::pair<Link, Index> link_over_valid_pairs(std::vector<double> partners, std::
           x.count};
 }
 
-double allow_for_gaps(double effective, Index pairs, double continuity, bool is_filled) {
-  if (!(continuity > 0 && continuity < 1)) return effective;
-  const double memory = (real(pairs) - effective) / (real(pairs) + effective) / (is_filled ? continuity : 1);
-  return memory < 1 ? real(pairs) / (1 + 2 * continuity * memory / (1 - memory)) : 0;
+double allow_for_gaps(double effective, Index pairs, double continuity) {
+  return real(pairs) / (1 + std::min(1.0, continuity) * (real(pairs) / effective - 1));
 }
 
 }  // namespace eofkit::methods

@@ -59,10 +59,9 @@ using Link = std::array<double, link::count>;
                                                            std::vector<double> values,
                                                            const std::vector<bool>& follows);
 
-/// Mends the effective samples that `test_link` gave a point with gaps, which were filled with its mean or
-/// left out. `continuity` is the chance that a valid value's neighbour is valid too. Only that share of the
-/// covariances between samples adds to the variance of r, and filling shrinks the autocorrelation as much.
-[[nodiscard]] double allow_for_gaps(double effective, Index pairs, double continuity, bool is_filled);
+/// Mends the effective samples that this gave. `continuity` is the chance that a valid value's neighbour is
+/// valid too: only that share of the covariances between samples adds to the variance of r.
+[[nodiscard]] double allow_for_gaps(double effective, Index pairs, double continuity);
 
 /// Fewer leave no degree of freedom.
 inline constexpr Index least_pairs = 3;

@@ -53,16 +53,17 @@ def table(series, dates=None, names="abcdefghijkl", path="series.csv"):
     return path
 
 
-def one_link(x, y, steps, continuity=1, is_filled=False):
+def one_link(x, y, steps, continuity=1):
     """Of two series without NaN, at these steps."""
     n, next_to = len(x), np.flatnonzero(np.diff(steps) == 1)
     if np.ptp(y) == 0:
         return 0, np.nan, np.nan, np.nan
     x, y = stats.zscore(x, ddof=1), y - y.mean()
-    line, memory = stats.linregress(x, y), 1 / continuity if is_filled else 1
+    line, memory = stats.linregress(x, y), 1
     for z in (x, y):
         memory *= z[next_to] @ z[next_to + 1] / len(next_to) / z.var(ddof=1) if len(next_to) else 0
-    effective = np.clip(n / (1 + 2 * continuity * memory / (1 - memory)), 3, n)
+    effective = np.clip(n * (1 - memory) / (1 + memory), 3, n)
+    effective = n / (1 + continuity * (n / effective - 1))
     return line.slope, line.rvalue, effective, p_of(line.rvalue, effective)
 
 
@@ -74,11 +75,11 @@ def links(series, field, steps=None, lags=(0,), fills=False):
     """By result, series, lag and point. NaN is a hole in a series, and a gap in the field."""
     steps = np.arange(len(field)) if steps is None else np.asarray(steps)
     field = field.reshape(len(field), -1)
+    if fills:
+        field = np.where(np.isnan(field), np.ma.masked_invalid(field).mean(0).filled(np.nan), field)
     is_valid, follows = ~np.isnan(field), np.diff(steps) == 1
     neighbours = (is_valid[1:] & is_valid[:-1])[follows].sum(0)
     continuity = np.minimum(1, neighbours / np.maximum(1, is_valid.sum(0)) * len(field) / follows.sum())
-    if fills:
-        field = np.where(is_valid, field, np.ma.masked_invalid(field).mean(0).filled(np.nan))
     found = np.full((4, series.shape[1], len(lags), field.shape[1]), np.nan)
     for j, x in enumerate(series.T):
         row_at = {step: row for row, step in enumerate(steps) if not np.isnan(x[row])}
@@ -90,7 +91,7 @@ def links(series, field, steps=None, lags=(0,), fills=False):
             for point, y in enumerate(field.T):
                 a, b = pairs[~np.isnan(y[pairs[:, 1]])].T
                 if len(a):
-                    found[:, j, i, point] = one_link(x[a], y[b], steps[b], continuity[point], fills)
+                    found[:, j, i, point] = one_link(x[a], y[b], steps[b], continuity[point])
     return found
 
 
@@ -224,7 +225,9 @@ def test_lags_keep_clear_of_holes_in_the_field_and_in_each_series(ranks):
 def test_gaps_and_an_empty_step(gaps):
     series, x = linked(100)
     x[:, :2][np.random.default_rng(4).random((100, 2, 4)) < 0.2] = x[40] = np.nan
-    assert "Dropped 1 step" in regress(table(series), monthly(x), "--gaps", gaps, "--lags", "0:1", ranks=2)
+    messages = regress(table(series), monthly(x), "--gaps", gaps, "--lags", "0:1", ranks=2)
+    assert "Dropped 1 step" in messages
+    assert ("--gaps keep allows for them" in messages) == (gaps == "mean")
     steps = np.delete(np.arange(100), 40)
     x = x[steps]
     if gaps == "drop":
@@ -464,11 +467,11 @@ def test_the_false_discovery_rate_of_many_points_and_the_level_on_red_noise():
 @pytest.mark.parametrize(
     ("options", "gaps"),
     [
-        ("--gaps mean", 0.4),
         ("--gaps keep", 0.4),
         ("--filter 24:", 0),
         ("--filter :12", 0),
         ("--filter 3:6", 0),
+        ("--filter 6: --gaps mean", 0.3),
         ("--filter 24: --months 12,1,2", 0),
         ("--filter 6:24 --gaps keep", 0.3),
     ],
