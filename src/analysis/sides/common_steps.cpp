@@ -38,7 +38,8 @@ void check_pairs_of_members(const NamedSteps& first, const NamedSteps& other) {
     return own.empty() ? "none" : join(own);
   };
   throw input_error(
-      "members are paired by their labels, and {} has {} where {} has {}. Give both the same members.",
+      "members are paired by their labels, and {} has {} where {} has {}. Give both the same members, in the "
+      "same order.",
       first.name, listed(labels[0]), other.name, listed(labels[1]));
 }
 

@@ -31,6 +31,17 @@ void keep_what_is_sampled(Field& field) {
   field.files.shrink_to_fit();
 }
 
+/// Whether some members are whole files, told apart by their paths or by the text of an attribute.
+bool names_files(const Field& field, std::span<const std::vector<std::string>> names) {
+  for (std::size_t d = 0; d < names.size(); ++d) {
+    const std::string& axis = field.member_dimensions[d];
+    if (!names[d].empty() && field.schema.find(axis) == nullptr &&
+        (axis == file_axis || field.schema.attributes.has(axis)))
+      return true;
+  }
+  return false;
+}
+
 /// Each model's files are repaired apart, since signs in one say nothing of another. Returns any doubt.
 std::string repair_by_model(const Field& field, std::span<FileTimes> times, bool are_models,
                             Journal& journal) {
@@ -125,8 +136,7 @@ Field select_field(const parallel::Communicator& comm, Catalog catalog, const Fi
     const auto& [paths, input, options] = request;
     const std::vector<std::vector<std::string>> names = number_members(times);
     const bool are_models = !field.member_dimensions.empty() &&
-                            (!field.other_grids.empty() || mix_calendars(times) ||
-                             !std::ranges::all_of(names, [](const auto& own) { return own.empty(); }));
+                            (!field.other_grids.empty() || mix_calendars(times) || names_files(field, names));
     const std::string doubt = options.is_saved ? "" : repair_by_model(field, times, are_models, journal);
     Timeline timeline = merge_times(times,
                                     {input.overlap, options.tolerates_overlap, options.is_saved, input.time,

@@ -1,5 +1,7 @@
 #include "dataset/time/file_times.hpp"
 
+#include "core/text.hpp"
+
 namespace eofkit::dataset {
 
 FileTimes read_times(const FieldView& file, const std::string& path) {
@@ -8,7 +10,8 @@ FileTimes read_times(const FieldView& file, const std::string& path) {
                   file.ensemble.members};
   times.names = file.ensemble.names;
   for (std::size_t d = 0; d < times.names.size(); ++d) {
-    if (!times.names[d].empty() && file.ensemble.dimensions[d] == file_axis) times.names[d] = path;
+    if (times.names[d] == file_axis && file.ensemble.dimensions[d] == file_axis)
+      times.names[d] = join(split(path, "\n"), " ");
   }
   const Variable* coordinate = cf::time_coordinate(schema, file.variable(), file.axis.position);
   if (coordinate == nullptr || coordinate->shape[0] != times.count) return times;

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "core/text.hpp"
 #include "dataset/time/timeline.hpp"
 
 namespace eofkit::dataset {
@@ -95,16 +96,21 @@ void keep_dates(FileTimes& file, const cf::TimeUnits& target, double step) {
 std::vector<std::vector<std::string>> number_members(std::span<FileTimes> files) {
   std::vector<std::vector<std::string>> names(files[0].names.size());
   for (std::size_t d = 0; d < names.size(); ++d) {
+    std::vector<std::vector<std::string>> of_files;
     for (const FileTimes& file : files) {
       if (file.names.size() != names.size() || file.names[d].empty() != files[0].names[d].empty())
         throw input_error("{} and {} do not tell their members apart in the same way. Use <sample-dim file>.",
                           files[0].path, file.path);
-      if (!file.names[d].empty()) names[d].push_back(file.names[d]);
+      append(names[d], of_files.emplace_back(split(file.names[d], "\n")));
     }
     if (names[d].empty()) continue;
-    names[d] = sorted_distinct(std::move(names[d]));
-    for (FileTimes& file : files) {
-      for (Member& member : file.members) member[d] = real(count_below(names[d], file.names[d]));
+    if (names[d].size() == files.size()) std::ranges::sort(names[d]);
+    std::map<std::string, double> numbers;
+    for (std::string& name : std::exchange(names[d], {})) {
+      if (numbers.try_emplace(name, real(std::ssize(names[d]))).second) names[d].push_back(std::move(name));
+    }
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      for (Member& member : files[i].members) member[d] = numbers.at(of_files[i].at(std::llround(member[d])));
     }
   }
   return names;

@@ -6,7 +6,8 @@
 
 namespace eofkit::dataset {
 
-/// Numbers the labels that are texts, in their sorted order. Returns those for each axis of the ensemble.
+/// Numbers the labels that are texts alike in all files, and returns those of each axis. They are sorted if
+/// each file has one, and otherwise keep the order in which they come.
 [[nodiscard]] std::vector<std::vector<std::string>> number_members(std::span<FileTimes> files);
 
 /// Whether their calendars differ, by more than the Gregorian reform.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "dataset/views/values.hpp"
 #include "io/formats/grib/file.hpp"
 
 namespace eofkit::dataset {
@@ -71,6 +72,31 @@ void add_axis(Ensemble& ensemble, std::string dimension, std::span<const double>
   }
 }
 
+/// The names that the `numbers` of the members along a dimension stand for, a line for each. They are those
+/// of a coordinate of texts, or what an output of eofkit lists. Empty unless they tell the members apart.
+std::string names_of_members(const View& view, const std::string& dimension,
+                             std::span<const double> numbers) {
+  const Schema& schema = view.schema();
+  std::vector<std::string> names;
+  if (const Variable* numbered = schema.coordinate(dimension)) {
+    names = split(numbered->attributes.text("labels"), "\n");
+  } else if (const Variable* texts =
+                 first_variable(std::vector{schema.find(dimension), schema.find(dimension + "_name")},
+                                [&](const Variable& one) {
+                                  return one.type == ValueType::character && one.rank() == 2 &&
+                                         one.dimensions[0] == dimension;
+                                })) {
+    names = read_strings(*view.open(texts->name), *texts);
+  }
+  const std::string lines = join(names, "\n");
+  const auto has_a_name = [&](double number) {
+    return number >= 0 && number < real(std::ssize(names)) && number == std::floor(number);
+  };
+  const bool are_sound = split(lines, "\n") == names && sorted_distinct(names).size() == names.size() &&
+                         std::ranges::all_of(numbers, has_a_name);
+  return are_sound ? lines : "";
+}
+
 /// A file that holds one member may name it in a scalar coordinate or a global attribute.
 void take_members(FieldView& file, const std::string& choice) {
   const Variable field = file.variable();
@@ -85,7 +111,7 @@ void take_members(FieldView& file, const std::string& choice) {
     if (const std::vector<double> numbers = attributes.numbers(choice); numbers.size() == 1)
       return add_axis(file.ensemble, choice, numbers);
     if (const std::string name = choice == file_axis ? choice : attributes.text(choice); !name.empty())
-      return add_axis(file.ensemble, choice, std::array{0.0}, name);
+      return add_axis(file.ensemble, choice, std::array{0.0}, join(split(name, "\n"), " "));
   }
   const Index axis = cf::chosen_axis(field, choice, phrase("<sample-dim>"));
   if (axis == file.axis.position) {
@@ -107,7 +133,7 @@ void take_members(FieldView& file, const std::string& choice) {
            !dimension.empty()                 ? dimension
            : file.ensemble.dimensions.empty() ? "member"
                                               : "member_" + choice,
-           values);
+           values, names_of_members(file.view, dimension, values));
   fold_members(file.view, file.field, file.axis.position, axis);
   file.axis.position -= axis < file.axis.position ? 1 : 0;
 }

@@ -16,7 +16,7 @@ inline constexpr const char* file_axis = "file";
 struct Ensemble {
   std::vector<std::string> dimensions;
   std::vector<Member> members = {Member()};  ///< Row-major over those.
-  /// For each dimension, a text that labels the whole file in place of a number, or else nothing.
+  /// For each dimension, the texts that its numbers stand for, a line for each from 0, or else nothing.
   std::vector<std::string> names;
 };
 

@@ -139,8 +139,9 @@ Variable FieldLayout::add_grid(const parallel::Communicator& comm, const dataset
 
 Contents FieldLayout::contents(Attributes provenance) const {
   const Attributes& earlier = first_.schema.attributes;
-  // Members that are told apart by name have credits of their own.
+  // Members that are told apart by name, in files of their own, have credits of their own.
   const bool is_mixed =
+      first_.files[0].members < std::ssize(first_.timeline.members) &&
       std::ranges::any_of(first_.timeline.member_names, [](const auto& names) { return names.size() > 1; });
   for (const char* name : credits) {
     if (const Attribute* credit = earlier.find(name); credit != nullptr && !is_mixed) provenance.set(*credit);

@@ -21,7 +21,7 @@ from analysis import (
     with_gaps,
 )
 from kit import LAT, LON, eofkit, gridded, output, refusal, save, statistics
-from two_fields import PAIR, PLAIN, Side, check_coupled, check_mca, dense_cca, linked, side
+from two_fields import PAIR, PLAIN, Side, check_coupled, check_mca, dense_cca, dense_mca, linked, side
 
 K3 = ("-k", 3, "-o", "out.nc")
 
@@ -222,6 +222,35 @@ def test_members_are_paired_by_their_labels():
     ensemble("b.nc", y, [4, 5, 6], "number")
     words = ("a.nc", "--sample-dim", "member", "--with", "b.nc", "--sample-dim", "number")
     assert "members are paired by their labels" in refusal(*words, run="mca")
+
+
+def named_ensemble(path, x, names, time=None):
+    variables = gridded(x[:, 0], time=time) | {"t": ("time member lat lon", x, {})}
+    with netCDF4.Dataset(save(path, variables), "a") as file:
+        file.createVariable("member", str, "member")[:] = np.array(names, object)
+    return path
+
+
+def test_members_with_names_are_paired_by_those():
+    x, y = (field.reshape(3, 20, 5, 4).swapaxes(0, 1) for field in linked(60))
+    left, right = (side(field[:, 1:].swapaxes(0, 1).reshape(40, 5, 4)) for field in (x, y))
+    values = dense_mca(left, right, 3)[2][:3]
+    named_ensemble("a.nc", x, ["r1", "r2", "r10"])
+    named_ensemble("b.nc", y[:, [1, 2, 0]], ["r2", "r10", "r11"])
+    # A later file has its members in another order.
+    named_ensemble("c1.nc", y[:8, 1:], ["r2", "r10"])
+    named_ensemble("c2.nc", y[8:, :0:-1], ["r10", "r2"], np.arange(8.0, 20))
+    members = ("--sample-dim", "member")
+    eofkit("prepare", "b.nc", *members, "-o", "prepared.nc")
+    eofkit("catalog", "c1.nc", "c2.nc", "-o", "c.json")
+    for files in (["b.nc"], ["prepared.nc"], ["c1.nc", "c2.nc"], ["c.json"]):
+        eofkit("mca", "a.nc", *PLAIN, "--with", *files, *PLAIN, *members, *K3, ranks=len(files))
+        np.testing.assert_allclose(output("singular_value"), values, rtol=1e-7)
+
+    eofkit("mca", *PAIR, *members, "--isel", "member=0:1", "-k", 1, "-o", "out.csv")
+    assert set(pd.read_csv("out.csv").member) == {"r2"}
+    named_ensemble("b.nc", y, ["r2", "r1", "r10"])
+    assert "in the same order" in refusal(*PAIR, *members, run="mca")
 
 
 def test_formats_mix_and_may_be_on_both_sides():
