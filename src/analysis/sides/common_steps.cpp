@@ -24,7 +24,20 @@ std::vector<std::string> member_labels(const dataset::Timeline& timeline) {
   return labels;
 }
 
-/// Throws an input error unless the members that both have are some, and come in the same order.
+/// Whether its members are only counted from 0, for want of labels.
+bool counts_members(const NamedSteps& own) {
+  const dataset::Field& source = own.owner->boxes[own.variable].source;
+  for (std::size_t d = 0; d < source.member_dimensions.size(); ++d) {
+    const std::string& axis = source.member_dimensions[d];
+    if (!source.timeline.has_names(d) && source.schema.find(axis) == nullptr &&
+        !source.schema.attributes.has(axis))
+      return true;
+  }
+  return false;
+}
+
+/// Throws an input error unless the members that both have are some, and come in the same order. Counts and
+/// labels must agree throughout.
 void check_pairs_of_members(const NamedSteps& first, const NamedSteps& other) {
   const std::array labels = {member_labels(first.timeline()), member_labels(other.timeline())};
   std::array shared = labels;
@@ -32,7 +45,8 @@ void check_pairs_of_members(const NamedSteps& first, const NamedSteps& other) {
     const std::set<std::string> others(labels.at(1 - i).begin(), labels.at(1 - i).end());
     std::erase_if(shared.at(i), [&](const std::string& label) { return !others.contains(label); });
   }
-  if (labels[0] == labels[1] || (!shared[0].empty() && shared[0] == shared[1])) return;
+  if (labels[0] == labels[1]) return;
+  if (!shared[0].empty() && shared[0] == shared[1] && counts_members(first) == counts_members(other)) return;
   const auto listed = [](std::vector<std::string> own) {
     if (own.size() > 4) own = {own[0], own[1], "...", own.back()};
     return own.empty() ? "none" : join(own);

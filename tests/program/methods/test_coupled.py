@@ -222,6 +222,8 @@ def test_members_are_paired_by_their_labels():
     ensemble("b.nc", y, [4, 5, 6], "number")
     words = ("a.nc", "--sample-dim", "member", "--with", "b.nc", "--sample-dim", "number")
     assert "members are paired by their labels" in refusal(*words, run="mca")
+    save("b.nc", gridded(y[:, 0]) | {"t": ("time number lat lon", y, {})})
+    assert "has 1, 2, 3 where t of the right field has 0, 1, 2" in refusal(*words, run="mca")
 
 
 def named_ensemble(path, x, names, time=None):
