@@ -40,7 +40,7 @@ double SheetLinks::bytes(const methods::Pairing& pairing, const Pipeline& pipeli
 double SheetLinks::thread_bytes(const methods::Pairing& pairing, const Pipeline& pipeline) {
   const Index per_place = methods::RunningSums::bytes_per_point(methods::SumWeights::count_for(pairing, 0)) +
                           methods::LinkMaps::bytes_per_point(pairing.maps());
-  return real(2 * most_places * per_place + 4 * bytes_of<double> * pairing.samples()) +
+  return real(2 * most_places * per_place + (WholeMemory::group + 4) * bytes_of<double> * pairing.samples()) +
          (pipeline.preparation().filter ? WholeMemory::workspace_bytes(padded_steps_of(pipeline.sampling()))
                                         : 0);
 }
@@ -61,38 +61,44 @@ void SheetLinks::append(const Sheet& sheet, Range run, int worker, methods::Link
   const linalg::Dense sums = std::move(running).take();
   linalg::Dense links(std::ssize(points), methods::link::count * pairing_.maps());
   require(weights_.find_links(sums, points, links), "sums that only centring changes");
-  for (Index i = 0; i < links.rows() && needs_series; ++i) {
-    std::vector<double> values(samples_.size());
-    sheet.copy_series(places[i], values);
-    revise(std::move(values), worker, links.view().row_block({i, i + 1}));
+  for (Index first = 0; first < links.rows() && needs_series; first += WholeMemory::group) {
+    const Range rows = intersect({first, first + WholeMemory::group}, {0, links.rows()});
+    revise(sheet, std::span(places).subspan(first, rows.size()), worker, links.view().row_block(rows));
   }
   maps.append(places, links);
 }
 
-void SheetLinks::revise(std::vector<double> values, int worker, linalg::View links) {
+void SheetLinks::revise(const Sheet& sheet, std::span<const Index> places, int worker, linalg::View links) {
   namespace link = methods::link;
-  const Index maps = pairing_.maps();
-  const methods::SeriesMoments point = methods::centre(values, pairing_.follows);
-  const bool has_gaps = point.count < pairing_.samples();
-  if (!has_gaps && !memory_) return;
-  const double continuity = real(point.neighbours) / real(point.count) / neighbour_share_;
-  std::unique_ptr<WholeMemory::Workspace>& workspace = workspaces_.at(worker);
-  if (memory_ && !workspace) workspace = std::make_unique<WholeMemory::Workspace>(*memory_);
-  if (memory_) memory_->take_spectrum(values, *workspace);
+  linalg::Dense values(pairing_.samples(), links.rows);
+  std::vector<methods::SeriesMoments> moments;
+  for (Index i = 0; i < links.rows; ++i) {
+    sheet.copy_series(places[i], values.col(i));
+    moments.push_back(methods::centre(values.col(i), pairing_.follows));
+  }
+  const linalg::Dense sums =
+      memory_ ? memory_->sums_over_lags(values, workspaces_.at(worker)) : linalg::Dense();
 
-  for (Index map = 0; map < maps; ++map) {
-    methods::Link found;
-    for (Index result = 0; result < link::count; ++result) found[result] = links(0, result * maps + map);
+  const Index maps = pairing_.maps();
+  const auto revise_link = [&](Index i, Index map) {
+    methods::Link found = {links(i, link::slope * maps + map), links(i, link::correlation * maps + map), NAN,
+                           NAN};
     Index pairs = weights_.pairs(map);
-    if (has_gaps)
-      std::tie(found, pairs) = methods::link_over_valid_pairs(partners_.at(map), values, pairing_.follows);
+    if (moments[i].count < pairing_.samples())
+      std::tie(found, pairs) = methods::link_over_valid_pairs(
+          partners_.at(map), {values.col(i).begin(), values.col(i).end()}, pairing_.follows);
     if (!std::isnan(found[link::correlation])) {
+      const double continuity = real(moments[i].neighbours) / real(moments[i].count) / neighbour_share_;
       const double effective =
-          memory_ ? memory_->effective_samples(*workspace, map, pairs)
+          memory_ ? WholeMemory::effective_samples(sums(i, map), pairs)
                   : methods::allow_for_gaps(found[link::effective_samples], pairs, continuity);
       found = methods::test_correlation(found[link::slope], found[link::correlation], pairs, effective);
     }
-    for (Index result = 0; result < link::count; ++result) links(0, result * maps + map) = found[result];
+    for (Index result = 0; result < link::count; ++result) links(i, result * maps + map) = found[result];
+  };
+  for (Index i = 0; i < links.rows; ++i) {
+    for (Index map = 0; map < maps && (memory_ || moments[i].count < pairing_.samples()); ++map)
+      revise_link(i, map);
   }
 }
 

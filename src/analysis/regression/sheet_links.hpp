@@ -24,8 +24,9 @@ class SheetLinks {
   void append(const Sheet& sheet, Range run, int worker, methods::LinkMaps& maps);
 
  private:
-  /// Mends a point's row of `links`, which came from its sums, for gaps that are kept and for the filter.
-  void revise(std::vector<double> values, int worker, linalg::View links);
+  /// Mends the rows of `links` of a group of places, which came from their sums, for gaps that are kept and
+  /// for the filter.
+  void revise(const Sheet& sheet, std::span<const Index> places, int worker, linalg::View links);
 
   const methods::Pairing& pairing_;
   std::vector<Index> samples_;
@@ -33,7 +34,7 @@ class SheetLinks {
   double neighbour_share_;                      ///< Of the samples, those that follow another.
   std::vector<std::vector<double>> partners_;   ///< Of each map, if gaps are kept.
   std::optional<methods::WholeMemory> memory_;  ///< With a filter.
-  std::vector<std::unique_ptr<methods::WholeMemory::Workspace>> workspaces_;
+  std::vector<methods::WholeMemory::Workspace> workspaces_;
 };
 
 }  // namespace eofkit::analysis

@@ -14,6 +14,7 @@
 #include "linalg/kernels/block_kernel-inl.hpp"
 #include "linalg/kernels/fourier_kernel-inl.hpp"
 #include "linalg/kernels/outer_kernel-inl.hpp"
+#include "linalg/kernels/side_by_side.hpp"
 #include "linalg/kernels/strip_kernel-inl.hpp"
 #include "linalg/kernels/sums_kernel-inl.hpp"
 #include "linalg/kernels/vector_kernel-inl.hpp"
@@ -131,6 +132,12 @@ Dense rounded_gram(const Panel& panel, double factor) {
 
 void SlidingSums::transform(std::span<Point> points, const Response* responses) const {
   HWY_DYNAMIC_DISPATCH(fourier_transform)(points, roots_.data(), responses);
+}
+
+void transform_side_by_side(std::span<SlidingSums::Point> points,
+                            std::span<const std::complex<double>> roots) {
+  require(points.size() == roots.size(), "a root for each point");
+  HWY_DYNAMIC_DISPATCH(fourier_transform)(points, roots.data(), nullptr);
 }
 
 void add_weighted_sums(ConstView maps, Summand summand, ConstView weights, View sums) {

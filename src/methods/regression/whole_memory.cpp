@@ -4,7 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "linalg/blas.hpp"
+#include "core/vectorised.hpp"
+#include "linalg/fourier.hpp"
 
 namespace eofkit::methods {
 namespace {
@@ -14,7 +15,7 @@ using Phasor = linalg::Fourier::Complex;
 /// Σ x[t] x[t + k], for each k around the padded axis. NaN counts as 0.
 std::vector<Phasor> lagged_products(std::span<const double> values, const PaddedSteps& steps,
                                     linalg::Fourier& fourier) {
-  std::vector<Phasor> sums(2 * steps.half_length);
+  std::vector<Phasor> sums(steps.length);
   for (std::size_t t = 0; t < values.size(); ++t)
     sums[steps.positions[t]] = std::isnan(values[t]) ? 0 : values[t];
   fourier.forward(sums);
@@ -35,6 +36,20 @@ std::vector<double> weights_of_lags(const PaddedSteps& steps, linalg::Fourier& f
   return weights;
 }
 
+/// sums(i, map) += Σ weights × the power of point i, over the frequencies.
+EOFKIT_VECTORISED void add_weighted_power(const WholeMemory::Workspace& spectra, const double* weights,
+                                          linalg::View sums) {
+  for (const linalg::SlidingSums::Point& z : spectra) {
+    std::array<double, WholeMemory::group> power;  // NOLINT(*-member-init)
+    for (Index i = 0; i < WholeMemory::group; ++i) power[i] = z.re[i] * z.re[i] + z.im[i] * z.im[i];
+    for (Index map = 0; map < sums.cols; ++map) {
+      const double weight = *weights++;
+#pragma omp simd
+      for (Index i = 0; i < WholeMemory::group; ++i) sums(i, map) += weight * power[i];
+    }
+  }
+}
+
 }  // namespace
 
 PaddedSteps::PaddedSteps(std::span<const Index> steps, std::span<const Index> members) {
@@ -50,63 +65,53 @@ PaddedSteps::PaddedSteps(std::span<const Index> steps, std::span<const Index> me
     lags = std::max(lags, positions[t] - positions[first] + 1);
   }
   for (std::size_t t = 0; t < steps.size(); ++t) positions[t] += seams[t] * lags;
-  const Index least = ceil_div(positions.back() + 1 + lags, 2);
-  half_length =
-      round_up(least, ceil_div(static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(least))), 8));
+  length = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(positions.back() + 1 + lags)));
 }
 
-WholeMemory::Workspace::Workspace(const WholeMemory& memory)
-    : fourier(memory.steps_.half_length), packed(memory.steps_.half_length), power(packed.size() + 1) {}
-
 WholeMemory::WholeMemory(const Pairing& pairing, PaddedSteps steps)
-    : steps_(std::move(steps)), weights_(steps_.half_length + 1, pairing.maps()) {
-  const Index half = steps_.half_length;
-  for (Index f = 0; f <= half; ++f)
-    roots_.push_back(std::polar(1.0, -std::numbers::pi * real(f) / real(half)));
-  linalg::Fourier fourier(2 * half);
+    : steps_(std::move(steps)), weights_(steps_.length * pairing.maps()) {
+  const Index length = steps_.length;
+  for (Index k = 0; k < length; ++k)
+    roots_.push_back(std::polar(1.0, -2 * std::numbers::pi * real(k) / real(length)));
+  linalg::Fourier fourier(length);
   const std::vector<double> lag_weights = weights_of_lags(steps_, fourier);
+  Workspace terms;
   for (Index map = 0; map < pairing.maps(); ++map) {
     std::vector<double> x = pairing.partners(map);
-    const double squares = centre(x, pairing.follows).squares;
-    std::vector<Phasor> terms = lagged_products(x, steps_, fourier);
-    for (std::size_t k = 0; k < terms.size(); ++k) terms[k] *= lag_weights[k] / squares;
-    fourier.inverse(terms);
-    for (Index f = 0; f <= half; ++f) weights_(f, map) = (f % half == 0 ? 1 : 2) * terms[f].real();
+    const double factor = 1 / (centre(x, pairing.follows).squares * real(length));
+    const std::vector<Phasor> products = lagged_products(x, steps_, fourier);
+    terms.assign(length, {});
+    for (Index k = 0; k < length; ++k) terms[k].re[0] = factor * lag_weights[k] * products[k].real();
+    linalg::transform_side_by_side(terms, roots_);
+    for (Index f = 0; f < length; ++f) weights_[f * pairing.maps() + map] = terms[f].re[0];
   }
 }
 
 double WholeMemory::bytes(const PaddedSteps& steps, Index maps) {
-  return real(bytes_of<double> * (steps.half_length + 8) * (maps + 24));
+  return real(bytes_of<double> * steps.length * (maps + 12));
 }
 
 double WholeMemory::workspace_bytes(const PaddedSteps& steps) {
-  return real(4 * bytes_of<Phasor> * steps.half_length);
+  return real(bytes_of<Workspace::value_type> * steps.length);
 }
 
-// The even and the odd steps go through one transform of half the length, as its real and imaginary parts.
-void WholeMemory::take_spectrum(std::span<const double> values, Workspace& workspace) const {
-  std::vector<Phasor>& z = workspace.packed;
-  std::ranges::fill(z, Phasor());
-  auto* padded = reinterpret_cast<double*>(z.data());
-  double squares = 0;
-  for (std::size_t t = 0; t < values.size(); ++t) {
-    const double value = std::isnan(values[t]) ? 0 : values[t];
-    padded[steps_.positions[t]] = value;
-    squares += value * value;
+linalg::Dense WholeMemory::sums_over_lags(linalg::ConstView values, Workspace& workspace) const {
+  workspace.assign(steps_.length, {});
+  std::array<double, group> squares{};
+  for (Index t = 0; t < values.rows; ++t) {
+    for (Index i = 0; i < values.cols; ++i) {
+      const double value = std::isnan(values(t, i)) ? 0 : values(t, i);
+      workspace[steps_.positions[t]].re[i] = value;
+      squares[i] += value * value;
+    }
   }
-  workspace.fourier.forward(z);
-  const Index half = steps_.half_length;
-  const double factor = 0.25 / squares;
-  for (Index f = 0; f <= half; ++f) {
-    const Phasor own = z[f == half ? 0 : f];
-    const Phasor mirrored = std::conj(z[f == 0 ? 0 : half - f]);
-    const Phasor odd = roots_[f] * (own - mirrored);
-    workspace.power[f] = factor * std::norm(own + mirrored + Phasor(odd.imag(), -odd.real()));
+  linalg::transform_side_by_side(workspace, roots_);
+  linalg::Dense sums(group, std::ssize(weights_) / steps_.length);
+  add_weighted_power(workspace, weights_.data(), sums);
+  for (Index map = 0; map < sums.cols(); ++map) {
+    for (Index i = 0; i < values.cols; ++i) sums(i, map) /= squares[i];
   }
-}
-
-double WholeMemory::effective_samples(const Workspace& workspace, Index map, Index pairs) const {
-  return 1 + real(pairs) / std::max(1.0, linalg::dot(workspace.power, weights_.col(map)));
+  return sums;
 }
 
 }  // namespace eofkit::methods

@@ -5,7 +5,7 @@
 // power spectrum times weights that hold all the rest.
 #pragma once
 
-#include "linalg/fourier.hpp"
+#include "linalg/kernels/side_by_side.hpp"
 #include "methods/regression/pairing.hpp"
 
 namespace eofkit::methods {
@@ -17,36 +17,35 @@ struct PaddedSteps {
   PaddedSteps(std::span<const Index> steps, std::span<const Index> members);
 
   std::vector<Index> positions;
-  Index lags = 0;         ///< The span of the longest member.
-  Index spanned = 0;      ///< That of all together.
-  Index half_length = 0;  ///< It has only small factors.
+  Index lags = 0;     ///< The span of the longest member.
+  Index spanned = 0;  ///< That of all together.
+  Index length = 0;   ///< A power of two.
 };
 
 class WholeMemory {
  public:
+  /// So many points are transformed at once.
+  static constexpr Index group = linalg::SlidingSums::phases;
   /// One for each thread.
-  struct Workspace {
-    explicit Workspace(const WholeMemory& memory);
-
-    linalg::Fourier fourier;
-    std::vector<linalg::Fourier::Complex> packed;
-    std::vector<double> power;
-  };
+  using Workspace = std::vector<linalg::SlidingSums::Point>;
 
   WholeMemory(const Pairing& pairing, PaddedSteps steps);
 
   [[nodiscard]] static double bytes(const PaddedSteps& steps, Index maps);
   [[nodiscard]] static double workspace_bytes(const PaddedSteps& steps);
 
-  /// Leaves in the workspace the spectrum of a point's values, which are centred and vary. NaN counts as 0.
-  void take_spectrum(std::span<const double> values, Workspace& workspace) const;
-  /// N of that point in a map of so many pairs, before it is bounded.
-  [[nodiscard]] double effective_samples(const Workspace& workspace, Index map, Index pairs) const;
+  /// Σ ρ₁(k) ρ₂(k), with a row for each of a `group` and a column for each map. `values` has a column for
+  /// each point of the group, or for fewer. They are centred, and NaN counts as 0.
+  [[nodiscard]] linalg::Dense sums_over_lags(linalg::ConstView values, Workspace& workspace) const;
+  /// N from such a sum, before it is bounded.
+  [[nodiscard]] static double effective_samples(double sum, Index pairs) {
+    return 1 + real(pairs) / std::max(1.0, sum);
+  }
 
  private:
   PaddedSteps steps_;
-  std::vector<linalg::Fourier::Complex> roots_;  ///< exp(−2πi f / length).
-  linalg::Dense weights_;                        ///< A row for each frequency, and a column for each map.
+  std::vector<std::complex<double>> roots_;
+  std::vector<double> weights_;  ///< For each frequency, in the transform's order, and map.
 };
 
 }  // namespace eofkit::methods

@@ -453,6 +453,14 @@ def test_results_larger_than_the_cap(ranks, options):
     )
 
 
+def test_a_filter_stays_under_the_cap():
+    series, x = linked(9000, 2, (300,))
+    words = ("regress", cells(series, "series.nc"), cells(x), "--filter", "8:", "--threads", 2)
+    eofkit(*words, "-o", "free.nc")
+    capped(*words, "-o", "out.nc", above_least=4)
+    np.testing.assert_allclose(output("p_value"), output("p_value", "free.nc"), rtol=1e-9)
+
+
 def test_the_false_discovery_rate_of_many_points_and_the_level_on_red_noise():
     series, x = red(240, 8, memory=0.8), red(240, 12_000, memory=0.8, seed=1)
     x[:, :6000] += series[:, :1] * np.linspace(0, 0.6, 6000)
