@@ -23,10 +23,11 @@ class _Case:
     fall: float = 0.7  # Of the amplitude, from point to point.
     holes: float = 0  # The share of the steps that is left out.
     options: str = ""
+    trials: int = 400
 
 
 _CASES = (
-    _Case("n = 240", 240),
+    _Case("n = 240", 240, trials=1200),
     _Case("80 winters", 960, options="--months 12,1,2"),
     _Case("10% holes", 266, holes=0.1),
     _Case("n = 2400, on EOFs", 2400, points=250, fall=0.9, options="--solver block"),
@@ -56,4 +57,4 @@ def _rejects(bench: Bench, case: _Case, trial: int) -> bool:
 def surrogate_level(bench: Bench) -> Iterator[Figure]:
     for case in _CASES:
         what = f"--surrogates, {case.name}, memory 0.8: % rejected"
-        yield level(what, bench, partial(_rejects, bench, case))
+        yield level(what, bench, partial(_rejects, bench, case), case.trials)
