@@ -16,7 +16,7 @@ from targets.figure import Figure
 from targets.program import Bench, Words
 
 _XEOFS_LIMIT = 12  # Times that of eofkit. xeofs is stopped then, since the target is met.
-_HALVES = ((0, 179.9), (180, 360))  # Of the longitudes.
+_HALVES = ((0, 179.9), (180, 359.9))  # Of the longitudes. 360 would take in 0.
 
 
 def _halves(files: list[Path], weights: str = "coslat") -> Words:

@@ -12,16 +12,20 @@ pytestmark = pytest.mark.filterwarnings("ignore::eofkit.Notice")
 
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_modes_as_a_dataset_bring_their_steps(ranks):
-    sst(seed=1).to_netcdf("other.nc")
+    other = sst(seed=1).rename("other")
+    other.to_netcdf("other.nc")
     options = {"modes": 3, "anomaly": "monthly", "detrend": True}
     eofkit.eof(sst(), output="modes.nc", **options).close()
-    found = eofkit.regress(
-        eofkit.eof(sst(), **options), sst(seed=1), lags=(-1, 2), detrend=False, ranks=ranks
-    )
+    found = eofkit.regress(eofkit.eof(sst(), **options), other, lags=(-1, 2), detrend=False, ranks=ranks)
     assert_same(
         found, by_command("regress", "modes.nc", "other.nc", "--lags", "-1:2", "--without", "detrend")
     )
     assert found.attrs["anomaly"] == "monthly"
+
+
+def test_modes_of_the_same_array_are_no_test():
+    with pytest.warns(eofkit.Notice, match="same field"):
+        eofkit.regress(eofkit.eof(sst(), modes=2), sst())
 
 
 def test_chosen_modes_and_a_bare_pc():

@@ -55,8 +55,8 @@ Pairing pair_series(linalg::Dense values, const dataset::Timeline& samples, cons
 void qualify_tests(const StoredSeries& series, const analysis::Pipeline& pipeline, Journal& journal) {
   if (series.record.is_made_from(pipeline.fields()[0].source))
     journal.notice(
-        "The series were made from this same field, so the p-values do not hold: chance alone links a series "
-        "with the points that it was fitted to.");
+        "Going by the names, the series were made from this same field. If so, the p-values do not hold: "
+        "chance alone links a series with the points that it was fitted to.");
   if (pipeline.preparation().gaps == Gaps::iterate)
     journal.notice(
         "Values that are filled from the modes count as data, so p-values at gaps can be too small. "

@@ -58,7 +58,7 @@ double finish_mca(const CoupledProblem& problem, const PairedField& left, const 
 
 void note_estimate(const CoupledModes& modes, Journal& journal) {
   if (modes.squared_covariance_error == 0) return;
-  journal.info(
+  journal.notice(
       "The total squared covariance, and so each fraction of it, is an estimate with a standard error of "
       "{:.2g}%.",
       100 * modes.squared_covariance_error / modes.squared_covariance);
