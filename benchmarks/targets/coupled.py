@@ -1,21 +1,17 @@
 """`mca` of two halves of a workload, beside `eof` on the whole and xeofs' MCA."""
 
-import multiprocessing
-import time
 from collections.abc import Iterator
 from functools import partial
-from multiprocessing.synchronize import Event
 from pathlib import Path
 
 import numpy as np
 import xarray
 from peers.workloads import MODES
-from threadpoolctl import threadpool_limits
 
 from targets.figure import Figure
 from targets.program import Bench, Words
+from targets.rival import speed_up_on, whole_field
 
-_XEOFS_LIMIT = 12  # Times that of eofkit. xeofs is stopped then, since the target is met.
 _HALVES = ((0, 179.9), (180, 359.9))  # Of the longitudes. 360 would take in 0.
 
 
@@ -25,34 +21,14 @@ def _halves(files: list[Path], weights: str = "coslat") -> Words:
 
 
 def _fields(files: list[Path], variable: str) -> list[xarray.DataArray]:
-    whole = xarray.open_mfdataset(files, combine="nested", concat_dim="time", decode_times=False)[variable]
+    whole = whole_field(files, variable)
     return [whole.sel(lon=slice(*half)).load() for half in _HALVES]
 
 
-def _fit_by_xeofs(files: list[Path], cores: int, has_started: Event) -> None:
+def _fit_by_xeofs(files: list[Path]) -> None:
     from xeofs.cross import MCA
 
-    has_started.set()
-    with threadpool_limits(cores):
-        MCA(n_modes=MODES, use_coslat=True, random_state=0).fit(*_fields(files, "v"), dim="time").components()
-
-
-def _speed_up_on_xeofs(name: str, bench: Bench, ours: float) -> Figure:
-    """One run, from the files to the patterns, without the time of its imports."""
-    context = multiprocessing.get_context("spawn")
-    has_started = context.Event()
-    process = context.Process(target=_fit_by_xeofs, args=(bench.files(name), bench.cores, has_started))
-    process.start()
-    has_started.wait(120)
-    start = time.perf_counter()
-    process.join(_XEOFS_LIMIT * ours)
-    theirs, status = time.perf_counter() - start, process.exitcode
-    process.kill()
-    process.join()
-    if status not in (None, 0):
-        raise RuntimeError(f"xeofs failed on {name} with the status {status}")
-    detail = f"{ours:.2f} s, {theirs:.1f} s" + (" and unfinished" if status is None else "")
-    return Figure(f"{name}, mca: speed-up on xeofs", theirs / ours, least=10, detail=detail)
+    MCA(n_modes=MODES, use_coslat=True, random_state=0).fit(*_fields(files, "v"), dim="time").components()
 
 
 def coupled(bench: Bench) -> Iterator[Figure]:
@@ -77,7 +53,7 @@ def coupled(bench: Bench) -> Iterator[Figure]:
 def coupled_speed_up(bench: Bench) -> Iterator[Figure]:
     for name in ("ocean", "daily"):
         runs = bench.medians({name: partial(bench.run, "mca", _halves(bench.files(name)), "mca.nc")})
-        yield _speed_up_on_xeofs(name, bench, runs[name].seconds)
+        yield speed_up_on("xeofs", _fit_by_xeofs, bench, name, "mca", runs[name].seconds)
 
 
 def coupled_agreement(bench: Bench) -> Iterator[Figure]:

@@ -42,7 +42,7 @@ def memory(bench: Bench) -> Iterator[Figure]:
     for name in WORKLOADS:
         for solver in ("auto", "arpack"):
             run = bench.eof([*bench.workload(name), "--solver", solver])
-            bound = _memory_bound(run)
+            bound = memory_bound(run)
             detail = f"{run.peak_bytes / 1e6:.0f} MB of {bound / 1e6:.0f} MB"
             yield Figure(f"{name}, {solver}: peak / bound", run.peak_bytes / bound, most=1, detail=detail)
 
@@ -57,10 +57,10 @@ def preparation(bench: Bench) -> Iterator[Figure]:
     yield Figure(
         "ocean, fully prepared: time / plain", after.seconds / before.seconds, most=1.15, detail=times
     )
-    yield Figure("ocean, fully prepared: peak / bound", after.peak_bytes / _memory_bound(after), most=1)
+    yield Figure("ocean, fully prepared: peak / bound", after.peak_bytes / memory_bound(after), most=1)
 
 
-def _memory_bound(run: Outcome) -> float:
+def memory_bound(run: Outcome) -> float:
     """For one rank: 1.15 times its share of the valid data, its share of the result, and 100 MB."""
     points, samples, modes = (
         run.stats["points"] / run.stats["ranks"],
