@@ -48,6 +48,8 @@ target_link_options(eofkit PRIVATE LINKER:-Bsymbolic-functions)
 # ISO C++ mode would otherwise keep the kernels' scalar tails from using fused multiply-adds.
 set_source_files_properties(linalg/kernels/kernels.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=fast SKIP_PRECOMPILE_HEADERS ON)
+# Its square roots would otherwise keep the loop from being vectorised.
+set_source_files_properties(linalg/polar.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno SKIP_PRECOMPILE_HEADERS ON)
 if(EOFKIT_GRIB)
   set_source_files_properties(io/formats/grib/eccodes.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
     INCLUDE_DIRECTORIES ${eccodes_INCLUDE_DIR} COMPILE_DEFINITIONS EOFKIT_ECCODES_LIBRARY="${EOFKIT_ECCODES_LIBRARY}")

@@ -31,8 +31,7 @@ Attributes provenance_of(const EofSpec& spec, const analysis::OpenMatrix& open, 
   Attributes attributes = runtime::provenance(eof_command(spec, open), pipeline.sources(), journal);
   const bool has_later_steps =
       pipeline.sampling().filter() || pipeline.preparation().to_grid || pipeline.preparation().by_member;
-  attributes.set("eofkit_format_version", ValueType::int32,
-                 {has_later_steps ? real(results::modes_format_version) : 1});
+  attributes.set("eofkit_format_version", ValueType::int32, {has_later_steps ? 2.0 : 1.0});
   if (!request.index.empty()) attributes.set("index", request.index);
   for (const Attribute& attribute : record_preparation(request, spec.run.input, open, solution.matrix))
     attributes.set(attribute);
@@ -110,10 +109,8 @@ std::unique_ptr<io::StagedFile> write_eof(runtime::RunContext& context, const Eo
     writers = results::write_tables(comm, context.output(), analysis, journal);
   } else if (results::is_table_output(output)) {
     comm.from_root([&] {
-      results::write_pcs_as_table(
-          *context.output(),
-          {pipeline.fields()[0].source, pipeline.sampling().samples(), solution.modes.pcs()},
-          analysis.provenance, spec.request.index, spec.request.index.empty() ? "" : eof_command(spec, open));
+      results::write_series_alone(*context.output(), analysis, spec.request.index,
+                                  spec.request.index.empty() ? "" : eof_command(spec, open));
     });
   } else if (!output.empty()) {
     const auto write_modes = io::has_hdf5_suffix(output) ? results::write_matrices : results::write_netcdf;

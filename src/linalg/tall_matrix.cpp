@@ -52,18 +52,28 @@ void TallMatrix::read(Range rows, const Reader& visit) const {
 }
 
 void TallMatrix::pick(std::span<const Index> rows, Index column, std::span<double> values) const {
+  pick(rows, column, View{values.data(), std::ssize(rows), 1, std::ssize(rows)});
+}
+
+void TallMatrix::pick(std::span<const Index> rows, Index first, View values) const {
   if (!file_) {
-    std::ranges::transform(rows, values.begin(), [&](Index row) { return in_memory()(row, column); });
+    for (Index j = 0; j < values.cols; ++j) {
+      const std::span<const double> column = in_memory().col(first + j);
+      std::ranges::transform(rows, values.col(j).begin(), [&](Index row) { return column[row]; });
+    }
     return;
   }
   std::vector<double> window(4 * kibibyte);
-  Range loaded;
-  for (const Index i : ascending_order(rows)) {
-    if (!loaded.contains(rows[i])) {
-      loaded = intersect({rows[i], rows[i] + std::ssize(window)}, {0, rows_});
-      load(loaded, column, window);
+  const std::vector<Index> order = ascending_order(rows);
+  for (auto next = order.begin(); next != order.end();) {
+    const auto end = std::ranges::lower_bound(next, order.end(), rows[*next] + std::ssize(window), {},
+                                              [&](Index i) { return rows[i]; });
+    const Range loaded = {rows[*next], rows[*(end - 1)] + 1};
+    for (Index j = 0; j < values.cols; ++j) {
+      load(loaded, first + j, window);
+      for (auto i = next; i != end; ++i) values(*i, j) = window[rows[*i] - loaded.begin];
     }
-    values[i] = window[rows[i] - loaded.begin];
+    next = end;
   }
 }
 

@@ -36,6 +36,8 @@ class TallMatrix {
   void change(Range rows, const Writer& visit) { rewrite(rows, true, visit); }
   /// Some entries of one column.
   void pick(std::span<const Index> rows, Index column, std::span<double> values) const;
+  /// The same for as many columns as `values` has, from the `first`.
+  void pick(std::span<const Index> rows, Index first, View values) const;
   /// Drops columns from the right.
   void truncate(Index cols) { cols_ = cols; }
   /// Keeps the rows whose flags are set.

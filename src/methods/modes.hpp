@@ -1,10 +1,12 @@
 #pragma once
 
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <vector>
 
 #include "linalg/tall_matrix.hpp"
+#include "methods/mode_form.hpp"
 #include "parallel/thread_pool.hpp"
 
 namespace eofkit::methods {
@@ -51,19 +53,49 @@ struct Spectrum {
   Intervals intervals;
 };
 
-/// The result of an analysis of X (m points × n samples) with weights w, where X ≈ P Vᵀ. Without rotation,
-/// P = X V and diag(√w) X ≈ U diag(S) Vᵀ.
+/// What extended EOFs have besides.
+struct Windows {
+  std::vector<Index> starts;  ///< For each row of V, the sample at which its window starts. Ascending.
+  std::vector<Index> pairs;   ///< For each mode, its partner in an oscillation, counted from 1, or else 0.
+  /// This rank's rows of the mean of X over each copy, with a column for each lag. If it has no columns, the
+  /// means follow P in `Modes::projections`.
+  linalg::TallMatrix means;
+};
+
+/// What modes that are combinations of leading EOFs have besides. `Modes::projections` is then some basis B
+/// of those EOFs, and the maps are worked out as they are written. The same on every rank.
+struct Combinations {
+  linalg::Dense patterns;  ///< P = B × this.
+  /// The adjoint patterns are B × this: the series V √(n − 1) is Σ w × adjoint × X, with no conjugate.
+  linalg::Dense adjoints;
+
+  // Of POPs. Times are in steps.
+  std::vector<std::complex<double>> multipliers;
+  std::vector<double> periods;
+  std::vector<double> e_folding_times;
+
+  // Of LFCA.
+  std::vector<double> ratios;
+  linalg::Dense filtered;  ///< The low-passed V √(n − 1).
+};
+
+/// The result of an analysis of X (m points × n samples) with weights w, where X ≈ P Vᵀ. For plain EOFs,
+/// P = X V and diag(√w) X ≈ U diag(S) Vᵀ. For complex modes X ≈ Re P Vᵀ, with no conjugate. A mode has the
+/// columns in P and V that its form says, and norms are of all those together.
 struct Modes {
   // The same on every rank.
+  ModeForm form;
   std::vector<double> singular_values;  ///< S: the norms of the columns of diag(√w) P.
   linalg::Dense right;                  ///< V, n × k, with columns of unit norm.
   linalg::Dense rotation;               ///< T, where P is the unrotated one times T. Empty for none.
-  Spectrum spectrum;
-  double squared_norm = 0;  ///< ‖diag(√w) X‖².
+  Spectrum spectrum;                    ///< Empty for combinations.
+  double squared_norm = 0;              ///< ‖diag(√w) X‖².
   Index total_points = 0;
 
   std::vector<Part> parts;
   linalg::TallMatrix projections;  ///< This rank's rows of P.
+  Windows windows;
+  Combinations combinations;
 
   [[nodiscard]] Index size() const { return std::ssize(singular_values); }
   [[nodiscard]] bool is_rotated() const { return rotation.cols() > 0; }

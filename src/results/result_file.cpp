@@ -12,47 +12,92 @@ constexpr Index slab_points = 128 * kibibyte;
 /// For maps of integers, which must be bytes or wider.
 constexpr double integer_fill = -127;
 
+/// A slab of maps that are worked out together has no fewer points, since each map's are one write.
+constexpr Index least_slab_points = 8 * kibibyte;
+
+/// Maps of one grid, as the columns of a table with a row for each point.
+struct MapTable {
+  std::vector<std::pair<const Variable*, Index>> maps;
+  std::function<void(Range columns, std::span<const Index> own, linalg::View values)> pick;
+  Index unit = 1;  ///< Columns are picked in multiples of this.
+  Index points = slab_points;
+};
+
 /// A variable of maps.
 struct Stack {
-  Variable variable;
+  const Variable& variable;
   const ResultFile::Picker& pick;
 };
 
-/// Collective. A slab is a batch of maps over a stretch of the grid.
-void write_maps(SharedOutput& output, std::span<const Stack> stacks, const Shape& grid,
-                std::span<const Index> places, const Journal& journal) {
-  std::vector<std::pair<const Stack*, Index>> maps;
+MapTable table_of_stacks(std::span<const Stack> stacks, Index cells) {
+  MapTable table;
+  std::vector<std::pair<const ResultFile::Picker*, Index>> pickers;
   for (const Stack& stack : stacks) {
-    for (Index map = 0; map < volume(stack.variable.shape) / volume(grid); ++map)
-      maps.emplace_back(&stack, map);
+    for (Index map = 0; map < volume(stack.variable.shape) / cells; ++map) {
+      table.maps.emplace_back(&stack.variable, map);
+      pickers.emplace_back(&stack.pick, map);
+    }
   }
-  const BlockGrid stretches = BlockGrid::of_size(grid, slab_points);
-  const Index batch = slab_values / volume(stretches.block());
+  table.pick = [pickers](Range columns, std::span<const Index> own, linalg::View values) {
+    for (Index j = 0; j < values.cols; ++j) {
+      const auto [pick, map] = pickers[columns.begin + j];
+      (*pick)(map, own, values.col(j));
+    }
+  };
+  return table;
+}
+
+MapTable joint_table(std::span<const Variable> variables, const ResultFile::JointPicker& pick, Index cells) {
+  MapTable table{.unit = std::ssize(variables)};
+  for (Index map = 0; map < volume(variables[0].shape) / cells; ++map) {
+    for (const Variable& variable : variables) table.maps.emplace_back(&variable, map);
+  }
+  table.points = std::clamp(slab_values / std::ssize(table.maps), least_slab_points, slab_points);
+  table.pick = [&pick, unit = table.unit](Range columns, std::span<const Index> own, linalg::View values) {
+    pick({columns.begin / unit, columns.end / unit}, own, values);
+  };
+  return table;
+}
+
+/// Collective. A slab is a batch of maps over a stretch of the grid.
+void write_maps(SharedOutput& output, const MapTable& table, const Shape& grid, std::span<const Index> places,
+                const Journal& journal) {
+  const auto& maps = table.maps;
+  const BlockGrid stretches = BlockGrid::of_size(grid, table.points);
+  const Index batch = slab_values / volume(stretches.block()) / table.unit * table.unit;
+  // Ranks mostly hold ranges of the grid. A round takes a stretch from each writer's share of it, so that all
+  // ranks work, and most points stay where they are.
+  const Index writers = std::ssize(output.writers());
+  std::vector<Index> order;
+  for (Index round = 0; std::ssize(order) < stretches.count(); ++round) {
+    for (Index writer = 0; writer < writers; ++writer) {
+      const Range share = even_share(stretches.count(), writers, writer);
+      if (round < share.size()) order.push_back(share.begin + round);
+    }
+  }
+  const auto box_of = [&](Index number) { return stretches.box(order[number % stretches.count()]); };
   const auto slab = [&](Index number) {
-    const Box box = stretches.box(number % stretches.count());
+    const Box box = box_of(number);
     const Index first = position_in(whole(grid), box, 0);
     const Index first_map = number / stretches.count() * batch;
     return Slab{{first, first + volume(box)},
                 intersect({first_map, first_map + batch}, {0, std::ssize(maps)})};
   };
   const auto tabulate = [&](const Slab& own_slab, std::span<const Index> own, linalg::View values) {
-    for (Index j = 0; j < values.cols; ++j) {
-      const auto [stack, map] = maps[own_slab.columns.begin + j];
-      stack->pick(map, own, values.col(j));
-      mark_missing(values.col(j));
-    }
+    table.pick(own_slab.columns, own, values);
+    for (Index j = 0; j < values.cols; ++j) mark_missing(values.col(j));
   };
   const auto write = [&](Index number, linalg::ConstView values, const std::vector<bool>& /*is_present*/) {
+    const Index first = slab(number).columns.begin;
+    const Box box = box_of(number);
     for (Index j = 0; j < values.cols; ++j) {
-      const auto [stack, map] = maps[slab(number).columns.begin + j];
+      const auto [stack, map] = maps[first + j];
       std::vector<double> integers;
-      if (is_integer(stack->variable.type)) {
+      if (is_integer(stack->type)) {
         integers.resize(values.rows);
         std::ranges::replace_copy(values.col(j), integers.begin(), cf::default_real_fill, integer_fill);
       }
-      output.write(stack->variable.name,
-                   box_of_map(stack->variable, map, stretches.box(number % stretches.count())),
-                   integers.empty() ? values.col(j) : integers);
+      output.write(stack->name, box_of_map(*stack, map, box), integers.empty() ? values.col(j) : integers);
     }
   };
   exchange_slabs(
@@ -95,6 +140,14 @@ Index ResultFile::set_later_grids_apart(std::string suffix) {
 
 Attributes& ResultFile::add_maps(Index grid, Output output, Picker pick) {
   return entries_.emplace_back(Entry{Kind::maps, std::move(output), {}, grid, std::move(pick)}).attributes;
+}
+
+Attributes& ResultFile::add_joint_maps(Index grid, std::vector<Output> outputs, JointPicker pick) {
+  const std::size_t first = entries_.size();
+  for (Output& output : outputs) add_maps(grid, std::move(output), {});
+  entries_[first].pick_jointly = std::move(pick);
+  entries_[first].joined = std::ssize(outputs);
+  return entries_[first].attributes;
 }
 
 Attributes& ResultFile::add_copied_maps(Index grid, Output output, Copier copy) {
@@ -196,17 +249,25 @@ Index ResultFile::write(const parallel::Communicator& comm, const io::StagedFile
   writer.attempt([&] { grids.write(writer); });
 
   std::vector<Variable> large;
-  std::vector<std::vector<Stack>> stacks(grids_.size());
   for (const Entry& entry : entries_) {
     if (entry.kind == Kind::maps) large.push_back(variable_of(entry, series, grids));
-    if (entry.pick) stacks[entry.grid].push_back({large.back(), entry.pick});
   }
   SharedOutput output(comm, writer, large);
-  for (std::size_t i = 0; i < grids_.size(); ++i)
-    write_maps(output, stacks[i], grids[i].shape(), grids_[i].places, journal);
+  std::vector<std::vector<Stack>> stacks(grids_.size());
+  std::size_t next = 0;
   for (const Entry& entry : entries_) {
-    if (entry.copy)
-      copy_maps(output, variable_of(entry, series, grids), grids[entry.grid].shape(), entry.copy);
+    if (entry.kind != Kind::maps) continue;
+    const std::span variables = std::span(large).subspan(next++);
+    const Shape shape = grids[entry.grid].shape();
+    if (entry.pick) stacks[entry.grid].push_back({variables[0], entry.pick});
+    if (entry.copy) copy_maps(output, variables[0], shape, entry.copy);
+    if (entry.pick_jointly)
+      write_maps(output, joint_table(variables.first(entry.joined), entry.pick_jointly, volume(shape)), shape,
+                 grids_[entry.grid].places, journal);
+  }
+  for (std::size_t i = 0; i < grids_.size(); ++i) {
+    const Shape shape = grids[i].shape();
+    write_maps(output, table_of_stacks(stacks[i], volume(shape)), shape, grids_[i].places, journal);
   }
   return output.close();
 }

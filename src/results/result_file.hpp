@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/journal.hpp"
+#include "linalg/dense.hpp"
 #include "results/axes/grid_set.hpp"
 #include "results/axes/sample_axes.hpp"
 #include "results/writers/shared_output.hpp"
@@ -25,6 +26,9 @@ class ResultFile {
  public:
   /// Gives one map's values at some of this rank's points, with NaN for missing.
   using Picker = std::function<void(Index map, std::span<const Index> own, std::span<double> values)>;
+  /// The same for some maps of several variables at once, with a column for each variable of each map in
+  /// turn.
+  using JointPicker = std::function<void(Range maps, std::span<const Index> own, linalg::View values)>;
   /// Gives all of one map's values in a box of its grid, with NaN for missing.
   using Copier = std::function<std::vector<double>(Index map, const Box& box)>;
 
@@ -44,6 +48,9 @@ class ResultFile {
   void add_grid(const dataset::Field& field, std::string name, std::vector<Index> places);
   /// A map for each entry of the dimensions, which come before the grid's. No rank holds a whole one.
   Attributes& add_maps(Index grid, Output output, Picker pick);
+  /// The same for variables with equal dimensions that cost less when worked out together, a few points of
+  /// many maps at a time. Returns the attributes of the first.
+  Attributes& add_joint_maps(Index grid, std::vector<Output> outputs, JointPicker pick);
   /// The same for maps that any rank can fetch, such as those of another file.
   Attributes& add_copied_maps(Index grid, Output output, Copier copy);
 
@@ -77,6 +84,8 @@ class ResultFile {
     Attributes attributes;
     Copier copy;  ///< In place of the picker.
     Index sample_axes = 0;
+    JointPicker pick_jointly;  ///< For this entry and those that follow,
+    Index joined = 0;          ///< so many in all.
   };
 
   struct Samples {

@@ -17,11 +17,7 @@ struct WrittenSide {
         modes(share),
         prepared{input.fields, input.sampling, share.parts, input.terms, input.bands, "_" + name, 0, 0,
                  samples},
-        timeline(input.sampling.samples()) {
-    std::vector<dataset::Sample> paired;
-    for (const Index sample : samples) paired.push_back(timeline.samples[sample]);
-    timeline.samples = SharedVector(std::move(paired));
-  }
+        timeline(timeline_at(input.sampling.samples(), samples)) {}
 
   [[nodiscard]] const dataset::Field& source() const { return prepared.fields[0].source; }
 
@@ -122,7 +118,7 @@ void add_coupled_maps(const parallel::Communicator& comm, const methods::Coupled
     linalg::scale(values, adjoint_factors[j]);
   };
   add("adjoint", fmt::format("factor of weighted {} in pc_{}", subject, side.name),
-      units.empty() || units == "1" ? units : fmt::format("({})^-1", units), pick_adjoint);
+      prepared.inverse_units(number), pick_adjoint);
 
   add_term_maps(prepared, number, result);
   const auto pick_shift = [&side, &part](Index /*map*/, Own own, std::span<double> values) {

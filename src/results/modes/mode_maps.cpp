@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "linalg/blas.hpp"
+#include "results/modes/stored_form.hpp"
 
 namespace eofkit::results {
 namespace {
@@ -23,17 +24,41 @@ class ModeMaps {
         result_(result) {}
 
   void add_patterns() const {
-    const bool has_scale = prepared_.terms.has_scale;
-    Attributes& attributes =
-        add({"eof",
-             fmt::format("{}spatial EOF: regression of {}{} on pc", modes_.is_rotated() ? "rotated " : "",
-                         has_scale ? "standardized " : "", transformed_.name()),
-             prepared_.units(number_), per_mode()},
-            [*this](Index j, Own own, std::span<double> values) {
-              pick_pattern(j, own, values);
-              linalg::scale(values, 1 / std::sqrt(modes_.degrees_of_freedom()));
-            });
-    describe_input(comm_, prepared_, number_, attributes);
+    const methods::ModeForm& form = modes_.form;
+    Output whole = {"eof", describe_patterns(), prepared_.units(number_), per_mode()};
+    if (form.is_embedded()) whole.dimensions.push_back({"lag", form.copies});
+    const auto pick_held = [*this](Index column, Own own, std::span<double> values) {
+      pick_pattern(column, own, values);
+      linalg::scale(values, 1 / std::sqrt(modes_.degrees_of_freedom()));
+    };
+    if (!form.is_complex() && !form.has_adjoints())
+      return describe_input(comm_, prepared_, number_, add(std::move(whole), pick_held));
+
+    // What `project` and `reconstruct` do not add up needs no more digits than the data had.
+    const ValueType derived = transformed_.fits_float32() ? ValueType::float32 : ValueType::float64;
+    std::vector<Output> outputs = parts_of(whole, form.is_complex() ? 4 : 1, derived);
+    if (form.has_adjoints()) {
+      const Output adjoint = {"adjoint", "factor of weighted " + subject() + " in pc",
+                              prepared_.inverse_units(number_), per_mode(), derived};
+      append(outputs, parts_of(adjoint, form.series_width()));
+    }
+    const auto pick = [*this](Range modes, Own own, linalg::View values) {
+      pick_derived(modes, own, values);
+    };
+    describe_input(comm_, prepared_, number_,
+                   prepared_.add_joint_maps(number_, std::move(outputs), pick, result_));
+  }
+
+  void add_lag_means() const {
+    const bool is_apart = modes_.windows.means.cols() > 0;
+    add({"lag_mean",
+         "mean of prepared " + subject() + " over the windows",
+         prepared_.units(number_),
+         {{"lag", modes_.form.copies}}},
+        [*this, is_apart](Index lag, Own own, std::span<double> values) {
+          pick_column(is_apart ? modes_.windows.means : modes_.projections, part_,
+                      is_apart ? lag : modes_.size() * modes_.form.copies + lag, own, values);
+        });
   }
 
   void add_unit_patterns() const {
@@ -58,24 +83,24 @@ class ModeMaps {
     const Index stride = strides_of(grid)[axis];
     std::vector<double> shares(modes_.size() * levels);
     comm_.agree([&] {
-      modes_.projections.read(
-          {part_.first_row, part_.first_row + std::ssize(places)}, [&](Range rows, linalg::ConstView block) {
-            const Index first = rows.begin - part_.first_row;
-            for (Range run; run.end < block.rows;) {
-              const Index line = places[first + run.end] / stride;
-              const Range same_level = {line * stride, (line + 1) * stride};
-              for (run.begin = run.end; run.end < block.rows && same_level.contains(places[first + run.end]);)
-                ++run.end;
-              for (Index j = 0; j < block.cols; ++j) {
-                double sum = 0;
+      read_patterns([&](Range rows, linalg::ConstView block) {
+        const Index first = rows.begin - part_.first_row;
+        for (Range run; run.end < block.rows;) {
+          const Index line = places[first + run.end] / stride;
+          const Range same_level = {line * stride, (line + 1) * stride};
+          for (run.begin = run.end; run.end < block.rows && same_level.contains(places[first + run.end]);)
+            ++run.end;
+          for (Index j = 0; j < block.cols; ++j) {
+            double sum = 0;
 #pragma omp simd reduction(+ : sum)
-                for (Index i = run.begin; i < run.end; ++i)
-                  sum += part_.weights[first + i] * block(i, j) * block(i, j);
-                shares[j * levels + line % levels] +=
-                    sum / (modes_.singular_values[j] * modes_.singular_values[j]);
-              }
-            }
-          });
+            for (Index i = run.begin; i < run.end; ++i)
+              sum += part_.weights[first + i] * block(i, j) * block(i, j);
+            const Index mode = j / modes_.form.pattern_width();
+            shares[mode * levels + line % levels] +=
+                sum / (modes_.singular_values[mode] * modes_.singular_values[mode]);
+          }
+        }
+      });
     });
     comm_.sum_to_root(shares);
     return shares;
@@ -86,6 +111,70 @@ class ModeMaps {
  private:
   Attributes& add(Output output, ResultFile::Picker pick) const {
     return prepared_.add_maps(number_, std::move(output), std::move(pick), result_);
+  }
+
+  [[nodiscard]] std::string subject() const {
+    return (prepared_.terms.has_scale ? "standardized " : "") + transformed_.name();
+  }
+
+  [[nodiscard]] std::string describe_patterns() const {
+    switch (modes_.form.kind) {
+      case methods::ModeKind::hilbert: return "Hilbert EOF of " + subject();
+      case methods::ModeKind::embed: return "extended EOF: regression of lagged " + subject() + " on pc";
+      case methods::ModeKind::pop: return "principal oscillation pattern of " + subject();
+      case methods::ModeKind::lfca: return "low-frequency pattern: regression of " + subject() + " on pc";
+      case methods::ModeKind::eof: break;
+    }
+    return fmt::format("{}spatial EOF: regression of {} on pc", modes_.is_rotated() ? "rotated " : "",
+                       subject());
+  }
+
+  /// Visits the part's rows of P, a block at a time.
+  void read_patterns(const linalg::TallMatrix::Reader& visit) const {
+    constexpr Index height = 1024;
+    const linalg::Dense& mixing = modes_.combinations.patterns;
+    const auto visit_patterns = [&](Range rows, linalg::ConstView block) {
+      if (!modes_.form.has_adjoints())
+        return visit(rows, block.columns({0, modes_.size() * modes_.form.pattern_width()}));
+      for (Index first = 0; first < block.rows; first += height) {
+        const Range some = intersect({first, first + height}, {0, block.rows});
+        visit({rows.begin + some.begin, rows.begin + some.end},
+              linalg::times(block.block(some, {0, mixing.rows()}), mixing));
+      }
+    };
+    modes_.projections.read({part_.first_row, part_.first_row + std::ssize(part_.points)}, visit_patterns);
+  }
+
+  /// The maps that `add_patterns` declares together.
+  void pick_derived(Range modes, Own own, linalg::View values) const {
+    const Index width = modes_.form.series_width();
+    const Index each = values.cols / modes.size();
+    const double to_eof = 1 / std::sqrt(modes_.degrees_of_freedom());
+    // Of a matrix with `step` columns for each mode, one column of every mode.
+    const auto every = [&](auto matrix, Index first, Index step) {
+      return decltype(matrix){&matrix(0, first), matrix.rows, modes.size(), step * matrix.stride};
+    };
+    if (modes_.form.has_adjoints()) {
+      const methods::Combinations& mixing = modes_.combinations;
+      linalg::Dense basis(values.rows, mixing.patterns.rows());
+      pick_columns(modes_.projections, part_, 0, own, basis);
+      for (Index c = 0; c < width; ++c) {
+        const auto combine = [&](double factor, linalg::ConstView by, Index column) {
+          linalg::gemm(factor, basis, linalg::Op::plain, every(by, modes.begin * width + c, width),
+                       linalg::Op::plain, 0, every(values, column, each));
+        };
+        combine(to_eof, mixing.patterns, c);
+        combine(1, mixing.adjoints, each - width + c);
+      }
+    } else {
+      for (Index j = 0; j < modes.size(); ++j) {
+        const linalg::View parts = values.columns({j * each, j * each + width});
+        pick_columns(modes_.projections, part_, (modes.begin + j) * width, own, parts);
+        for (Index c = 0; c < width; ++c) linalg::scale(parts.col(c), to_eof);
+      }
+    }
+    for (Index j = 0; j < modes.size() && modes_.form.is_complex(); ++j)
+      complete_polar(values.columns({j * each, j * each + 4}));
   }
 
   /// Column j of P at some of the part's points.
@@ -129,6 +218,7 @@ void add_mode_maps(const parallel::Communicator& comm, const Analysis& analysis,
                    ResultFile& result) {
   const ModeMaps maps(comm, analysis, part, result);
   maps.add_patterns();
+  if (analysis.modes.form.is_embedded()) maps.add_lag_means();
   if (analysis.maps.unit) maps.add_unit_patterns();
   if (analysis.maps.correlation) maps.add_correlations();
   const PreparedTerms prepared = prepared_terms(analysis);

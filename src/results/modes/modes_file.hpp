@@ -12,8 +12,11 @@
 namespace eofkit::results {
 
 /// Stored as `eofkit_format_version`. Raise it, and add a migration, when a reader would need to know.
-/// Version 2 adds the filter. Modes that have none are written as version 1.
-inline constexpr int modes_format_version = 2;
+/// Version 2 adds the filter, and 3 the kinds of mode besides plain EOFs. A file has the lowest that serves.
+inline constexpr int modes_format_version = 3;
+
+/// Ends the names of an embedding's second sample axes: those of all samples that its windows cover.
+inline constexpr const char* covered_suffix = "_covered";
 
 /// The mean over a band of latitudes, with a column for each kept level.
 struct Band {
@@ -42,28 +45,37 @@ struct ExtraMaps {
 
 struct Analysis {
   std::span<const transform::TransformedField> fields;  ///< One for each part of the modes.
-  const transform::Sampling& sampling;                  ///< With a sample for each row of V.
+  const transform::Sampling& sampling;                  ///< With a sample for each column of X.
   const methods::Modes& modes;
   TermLayout terms;
   std::span<const Band> bands;  ///< One for each field, or none.
-  ExtraMaps maps;
-  Attributes provenance;  ///< Needed on rank 0 only.
+  ExtraMaps maps;               ///< For plain EOFs only.
+  /// Needed on rank 0 only. The writers add what the form of the modes says, unless they are plain EOFs.
+  Attributes provenance;
 };
+
+/// The least that the NetCDF file takes.
+[[nodiscard]] double modes_file_bytes(const methods::ModeForm& form, Index points, Index samples, Index modes,
+                                      const TermLayout& terms);
 
 /// How the intervals of a bootstrap were found.
 [[nodiscard]] Attributes describe_intervals(const methods::Intervals& intervals);
 
-/// What either writer holds on a rank, besides the modes.
+/// What a writer holds on a rank, besides the modes. A complex mode counts as three.
 [[nodiscard]] double writing_bytes(Index samples, Index modes, Index ranks);
 
 /// Collective, both. `file` is null except on rank 0, and is left for the caller to commit. They return how
-/// many ranks wrote maps or rows.
+/// many ranks wrote maps or rows. Only the first takes modes other than plain EOFs.
 Index write_netcdf(const parallel::Communicator& comm, const io::StagedFile* file, const Analysis& analysis,
                    const Journal& journal);
 Index write_matrices(const parallel::Communicator& comm, const io::StagedFile* file, const Analysis& analysis,
                      const Journal& journal);
 
-/// The same for a folder of three Parquet tables, which rank 0 writes.
+/// For one rank. The series alone, as CSV or Parquet. The last two are those of `write_pcs_as_table`.
+void write_series_alone(const io::StagedFile& file, const Analysis& analysis, const std::string& name = {},
+                        const std::string& remark = {});
+
+/// Collective. Plain EOFs as a folder of three Parquet tables, which rank 0 writes.
 Index write_tables(const parallel::Communicator& comm, const io::StagedFile* file, const Analysis& analysis,
                    const Journal& journal);
 

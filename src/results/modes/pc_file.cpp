@@ -12,8 +12,10 @@ bool is_table_output(const std::string& path) {
 SeriesTable table_of(const PcSeries& series, const std::string& name, const Attributes& provenance) {
   SeriesTable table{series.timeline, series.field.member_dimensions};
   table.provenance = provenance;
-  for (Index mode = 1; mode <= series.modes(); ++mode)
-    table.header.push_back(mode == 1 && !name.empty() ? name : fmt::format("pc{}", mode));
+  for (const std::string& ending : series.endings) {
+    for (Index mode = 1; mode <= series.modes(); ++mode)
+      table.header.push_back((mode == 1 && !name.empty() ? name : fmt::format("pc{}", mode)) + ending);
+  }
   return table;
 }
 

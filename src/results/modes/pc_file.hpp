@@ -9,11 +9,15 @@ struct PcSeries {
   const dataset::Field& field;  ///< Whose samples they are made from.
   const dataset::Timeline& timeline;
   std::span<const double> rows;  ///< One for each sample, with NaN for missing.
+  /// Of the names of a mode's series. A row has all modes for each of them in turn.
+  std::vector<std::string> endings = {""};
 
-  [[nodiscard]] Index modes() const { return std::ssize(rows) / std::ssize(timeline.samples); }
+  [[nodiscard]] Index modes() const {
+    return std::ssize(rows) / std::ssize(timeline.samples) / std::ssize(endings);
+  }
 };
 
-/// The columns are pc1, pc2 and so on, but the first has any `name` that is given.
+/// The columns are pc1, pc2 and so on, with their endings, but the first has any `name` that is given.
 [[nodiscard]] SeriesTable table_of(const PcSeries& series, const std::string& name,
                                    const Attributes& provenance);
 

@@ -96,6 +96,17 @@ Attributes& PreparedTerms::add_maps(Index part, Output output, ResultFile::Picke
   return result.add_maps(first_grid + part, std::move(output), std::move(pick));
 }
 
+Attributes& PreparedTerms::add_joint_maps(Index part, std::vector<Output> outputs,
+                                          ResultFile::JointPicker pick, ResultFile& result) const {
+  for (Output& output : outputs) output.name += suffix(part);
+  return result.add_joint_maps(first_grid + part, std::move(outputs), std::move(pick));
+}
+
+std::string PreparedTerms::inverse_units(Index part) const {
+  const std::string own = units(part);
+  return own.empty() || own == "1" ? own : fmt::format("({})^-1", own);
+}
+
 void describe_input(const parallel::Communicator& comm, const PreparedTerms& prepared, Index part,
                     Attributes& of_patterns) {
   const transform::TransformedField& transformed = prepared.fields[part];
@@ -166,10 +177,23 @@ void add_term_tables(const PreparedTerms& prepared, ResultFile& result) {
 
 void pick_column(const linalg::TallMatrix& matrix, const methods::Part& part, Index column,
                  std::span<const Index> own, std::span<double> values) {
-  if (part.first_row == 0) return matrix.pick(own, column, values);
+  pick_columns(matrix, part, column, own, {values.data(), std::ssize(own), 1, std::ssize(own)});
+}
+
+void pick_columns(const linalg::TallMatrix& matrix, const methods::Part& part, Index first,
+                  std::span<const Index> own, linalg::View values) {
+  if (part.first_row == 0) return matrix.pick(own, first, values);
   std::vector<Index> rows(own.size());
   std::ranges::transform(own, rows.begin(), [&](Index i) { return part.first_row + i; });
-  matrix.pick(rows, column, values);
+  matrix.pick(rows, first, values);
+}
+
+dataset::Timeline timeline_at(dataset::Timeline timeline, std::span<const Index> samples) {
+  std::vector<dataset::Sample> kept;
+  kept.reserve(samples.size());
+  for (const Index sample : samples) kept.push_back(timeline.samples[sample]);
+  timeline.samples = SharedVector(std::move(kept));
+  return timeline;
 }
 
 std::vector<Dimension> cycle_dimensions(const cf::AnnualCycle& cycle, const std::string& side) {

@@ -32,6 +32,10 @@ struct PreparedTerms {
   [[nodiscard]] std::string long_names() const;
   /// Declares maps on a part's grid, with its suffix.
   Attributes& add_maps(Index part, Output output, ResultFile::Picker pick, ResultFile& result) const;
+  Attributes& add_joint_maps(Index part, std::vector<Output> outputs, ResultFile::JointPicker pick,
+                             ResultFile& result) const;
+  /// Those of a factor that makes the prepared values pure numbers.
+  [[nodiscard]] std::string inverse_units(Index part) const;
 };
 
 [[nodiscard]] inline PreparedTerms prepared_terms(const Analysis& analysis) {
@@ -49,6 +53,12 @@ void add_term_tables(const PreparedTerms& prepared, ResultFile& result);
 /// One column of a matrix with a row for each point of all parts, at some of the points of one.
 void pick_column(const linalg::TallMatrix& matrix, const methods::Part& part, Index column,
                  std::span<const Index> own, std::span<double> values);
+/// The same for as many columns as `values` has.
+void pick_columns(const linalg::TallMatrix& matrix, const methods::Part& part, Index first,
+                  std::span<const Index> own, linalg::View values);
+
+/// A timeline with only some of its samples, which ascend.
+[[nodiscard]] dataset::Timeline timeline_at(dataset::Timeline timeline, std::span<const Index> samples);
 
 /// The dimensions that the coefficients of a cycle run along.
 [[nodiscard]] std::vector<Dimension> cycle_dimensions(const cf::AnnualCycle& cycle, const std::string& side);

@@ -4,6 +4,7 @@
 #include "dataset/views/values.hpp"
 #include "results/modes/prepared_terms.hpp"
 #include "results/modes/saved_fields.hpp"
+#include "results/modes/stored_form.hpp"
 
 namespace eofkit::results {
 namespace {
@@ -73,6 +74,37 @@ void check_numbering(const dataset::View& view) {
   }
 }
 
+methods::ModeForm form_of(const Schema& schema) {
+  const std::string method = schema.attributes.text("method");
+  if (method.empty() || schema.attributes.has(coupled_version_attribute)) return {};
+  const auto& names = methods::mode_kind_names;
+  const auto kind = std::ranges::find(names, method) - names.begin();
+  if (kind == std::ssize(names)) {
+    // Before the attribute had a meaning, users were free to add one.
+    if (schema.find("pc") != nullptr && schema.attributes.numbers("eofkit_format_version") < std::vector{3.0})
+      return {};
+    throw incomplete("the attribute method");
+  }
+  methods::ModeForm form{static_cast<methods::ModeKind>(kind)};
+  const auto count = [&](const std::string& name) {
+    const std::vector<double> number = schema.attributes.numbers(name);
+    if (number.size() != 1 || !(number[0] >= 1 && number[0] < 0x1p31) || number[0] != std::floor(number[0]))
+      throw incomplete("the attribute " + name);
+    return static_cast<Index>(number[0]);
+  };
+  if (form.is_embedded()) form = {form.kind, count("embed_copies"), count("embed_step")};
+  return form;
+}
+
+void check_lags(const dataset::View& view, const methods::ModeForm& form) {
+  const Variable* lags = view.schema().coordinate("lag");
+  if (lags == nullptr || lags->shape != Shape{form.copies}) throw incomplete("lag");
+  const std::vector<double> values = view.values(*lags);
+  for (Index l = 0; l < form.copies; ++l) {
+    if (values[l] != real(l * form.step)) throw incomplete("lag");
+  }
+}
+
 void check_both_patterns(const Schema& schema, const std::string& suffix, Index modes) {
   const Variable* own = schema.find("eof" + suffix);
   if (own == nullptr || own->rank() == 0 || own->dimensions[0] != "mode" || own->shape[0] != modes)
@@ -93,12 +125,15 @@ SavedModes::SavedModes(const parallel::Communicator& comm, std::string path, Tak
     : path_(std::move(path)), side_(side) {
   comm.from_root([&] { about(path_, [&] { read_header(takes); }); });
   comm.broadcast(schema_);
+  comm.broadcast(form_);
   comm.broadcast(terms_);
   for (const std::string& name : names_in(schema_)) {
     const std::string suffix = suffix_for(name);
+    const std::string patterns = parts_of("eof")[0] + suffix;
     SavedVariable& variable = variables_.emplace_back(SavedVariable{
-        name, suffix, schema_.find((is_projection() ? "eof" : "mean") + suffix)->attributes.text("units")});
-    variable.patterns = open_saved_maps(comm, path_, "eof" + suffix);
+        name, suffix, schema_.find(is_projection() ? patterns : "mean" + suffix)->attributes.text("units")});
+    variable.patterns =
+        open_saved_maps(comm, path_, patterns, std::vector<std::string>(form_.is_embedded() ? 1 : 0, "lag"));
   }
 }
 
@@ -111,6 +146,11 @@ bool SavedModes::holds_coupled_modes(const parallel::Communicator& comm, const s
 
 std::string SavedModes::side_suffix() const {
   return side_ == Side::left ? "_left" : side_ == Side::right ? "_right" : "";
+}
+
+std::vector<std::string> SavedModes::parts_of(const std::string& name) const {
+  if (!form_.is_complex()) return {name};
+  return {name + complex_endings[0], name + complex_endings[1]};
 }
 
 std::string SavedModes::suffix_for(const std::string& name) const {
@@ -126,7 +166,9 @@ void SavedModes::read_header(Takes takes) {
   if (is_coupled()) take_side(side_suffix(), schema_.attributes);
   check_origin(schema_, takes);
   check_numbering(view);
-  check_series(schema_, series_name());
+  form_ = form_of(schema_);
+  if (form_.is_embedded()) check_lags(view, form_);
+  for (const std::string& name : parts_of("pc")) check_series(schema_, name + side_suffix());
 
   const std::string anomaly = schema_.attributes.text("anomaly");
   if (anomaly == "monthly") terms_.cycle.kind = cf::AnnualCycle::Kind::monthly;
@@ -140,7 +182,7 @@ void SavedModes::read_header(Takes takes) {
   for (const std::string& name : names_in(schema_)) {
     const std::string suffix = suffix_for(name);
     if (is_projection()) {
-      check_both_patterns(schema_, suffix, modes());
+      for (const std::string& part : parts_of("")) check_both_patterns(schema_, part + suffix, modes());
       continue;
     }
     const Variable* mean = schema_.find("mean" + suffix);
@@ -152,12 +194,15 @@ void SavedModes::read_header(Takes takes) {
         throw incomplete(stack + suffix);
       return found;
     };
-    require_maps("eof", {{"mode", modes()}});
-    require_maps("weight", {});
-    if (has_adjoints()) {
-      require_maps("adjoint", {{"mode", modes()}});
-      require_maps("pair_mean", {});
+    std::vector<Dimension> leading = {{"mode", modes()}};
+    if (form_.is_embedded()) leading.push_back({"lag", form_.copies});
+    for (const std::string& part : parts_of("")) {
+      require_maps("eof" + part, leading);
+      if (has_adjoints()) require_maps("adjoint" + part, leading);
     }
+    require_maps("weight", {});
+    if (is_coupled()) require_maps("pair_mean", {});
+    if (form_.is_embedded()) require_maps("lag_mean", {leading[1]});
     if (terms_.cycle.terms() > 0) require_maps("climatology", cycle_dimensions(terms_.cycle, side_suffix()));
     if (terms_.has_scale) require_maps("scale", {});
     if (!terms_.has_trend) continue;
@@ -183,11 +228,15 @@ dataset::Field SavedModes::open_series(const parallel::Communicator& comm, const
 }
 
 SavedMaps::SavedMaps(const SavedModes& saved, const SavedVariable& variable)
-    : path_(saved.path()), terms_(saved.terms()), grid_(variable.patterns->grid.shape()) {
+    : path_(saved.path()),
+      terms_(saved.terms()),
+      is_complex_(saved.form().is_complex()),
+      grid_(variable.patterns->grid.shape()) {
   about(path_, [&] {
     const dataset::View view(path_);
-    for (const std::string name : {"eof", "heterogeneous", "adjoint", "mean", "pair_mean", "weight",
-                                   "climatology", "trend", "scale"}) {
+    for (const std::string name :
+         {"eof", "eof_real", "eof_imag", "heterogeneous", "adjoint", "adjoint_real", "adjoint_imag", "mean",
+          "pair_mean", "lag_mean", "weight", "climatology", "trend", "scale"}) {
       if (const Variable* stack = view.schema().find(name + variable.suffix))
         arrays_[name] = {*stack, view.open(stack->name)};
     }
@@ -196,8 +245,9 @@ SavedMaps::SavedMaps(const SavedModes& saved, const SavedVariable& variable)
 
 std::vector<double> SavedMaps::read_map(const std::string& name, Index map, const Box& box) const {
   return about(path_, [&] {
-    const auto& [stack, array] = arrays_.at(name);
-    return dataset::read_values(*array, stack, box_of_map(stack, map, box));
+    const bool has_parts = is_complex_ && is_one_of(name, {"eof", "adjoint"});
+    const auto& [stack, array] = arrays_.at(has_parts ? name + complex_endings[map % 2] : name);
+    return dataset::read_values(*array, stack, box_of_map(stack, has_parts ? map / 2 : map, box));
   });
 }
 

@@ -21,8 +21,8 @@ struct SavedVariable {
   std::string name;    ///< As the input had it, with any groups.
   std::string suffix;  ///< Of its variables in the file.
   std::string units;
-  std::shared_ptr<const dataset::Field>
-      patterns;  ///< Its `eof`, with the modes for samples. It gives the grid.
+  std::shared_ptr<const dataset::Field> patterns;  ///< Its `eof` or `eof_real`, with the modes for samples
+                                                   ///< and lags for members. It gives the grid.
 
   [[nodiscard]] const Attributes& attributes() const { return patterns->variable.attributes; }
 };
@@ -44,9 +44,14 @@ class SavedModes {
   [[nodiscard]] Side side() const { return side_; }
   /// "_left" or "_right", or else empty.
   [[nodiscard]] std::string side_suffix() const;
-  [[nodiscard]] std::string series_name() const { return "pc" + side_suffix(); }
-  /// Then a series is Σ weight × adjoint × (prepared value − pair_mean), and no fit of the patterns.
-  [[nodiscard]] bool has_adjoints() const { return is_coupled(); }
+  /// That of the modes, or of those that a projection is on. Coupled modes have the form of plain EOFs.
+  [[nodiscard]] const methods::ModeForm& form() const { return form_; }
+  /// The variables that hold "pc", "eof" or "adjoint", without a suffix: itself, or its two parts.
+  [[nodiscard]] std::vector<std::string> parts_of(const std::string& name) const;
+  /// Of the series, or of their real part.
+  [[nodiscard]] std::string series_name() const { return parts_of("pc")[0] + side_suffix(); }
+  /// Then a series is Σ weight × adjoint × (prepared value − any pair_mean), and no fit of the patterns.
+  [[nodiscard]] bool has_adjoints() const { return is_coupled() || form_.has_adjoints(); }
 
   /// Then it has series and patterns, and none of the other maps.
   [[nodiscard]] bool is_projection() const;
@@ -71,6 +76,7 @@ class SavedModes {
   std::string path_;
   Side side_;
   Schema schema_;
+  methods::ModeForm form_;
   TermLayout terms_;
   std::vector<SavedVariable> variables_;
 };
@@ -81,7 +87,8 @@ class SavedMaps {
  public:
   SavedMaps(const SavedModes& saved, const SavedVariable& variable);
 
-  /// `name` has no suffix. As many maps are read as `to` has columns.
+  /// `name` has no suffix. As many maps are read as `to` has columns. They are numbered as the columns of a
+  /// `ModeForm`: a complex "eof" or "adjoint" has each mode's two parts in turn.
   void read(const std::string& name, const Box& box, linalg::View to) const;
   void read(const std::string& name, std::span<const Index> points, linalg::View to) const;
   [[nodiscard]] std::vector<double> read_map(const std::string& name, Index map, const Box& box) const;
@@ -95,6 +102,7 @@ class SavedMaps {
  private:
   std::string path_;
   TermLayout terms_;
+  bool is_complex_;
   Shape grid_;
   std::map<std::string, std::pair<Variable, std::shared_ptr<const io::Array>>> arrays_;
 };
