@@ -21,8 +21,8 @@ include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 eofkit_embed(eofkit eofkit::html::page_template results/report/page/page.html)
 eofkit_embed(eofkit eofkit::html::page_style results/report/page/page.css)
 eofkit_embed(eofkit eofkit::html::page_coastlines results/report/page/coastlines.txt)
-set(page_scripts elements numbers data colours figure views cells lookup stipple map section charts patterns
-  kinds/modes kinds/projection kinds/regression kinds/coupled main)
+set(page_scripts elements numbers data colours figure views cells lookup stipple map section charts periods power patterns
+  players kinds/modes kinds/projection kinds/regression kinds/coupled kinds/complex kinds/pop kinds/embed kinds/lfca main)
 list(TRANSFORM page_scripts REPLACE ".+" "results/report/page/\\0.js")
 eofkit_embed(eofkit eofkit::html::page_script ${page_scripts})
 

@@ -39,13 +39,21 @@ struct MappedField {
   std::string side;                            ///< "left" or "right", of coupled modes.
 };
 
+/// A variable (time[, member], mode), and any others of its shape that go with it.
+struct Series {
+  dataset::Field field;
+  std::string overlay;    ///< Drawn over it, such as an envelope.
+  std::string imaginary;  ///< Then the field is the real part.
+};
+
 struct Contents {
   std::string kind;  ///< As its script is registered.
   Index modes = 0;
+  std::vector<Index> conjugates;    ///< Modes that get no figures, since those of the one before show both.
   std::vector<MappedField> fields;  ///< The last are left out if there are too many.
   /// The coordinate of an axis after `mode`, such as lags, whose entries are the frames of a slider.
   std::optional<std::string> frame_axis;
-  std::vector<dataset::Field> series;  ///< Each (time[, member], mode).
+  std::vector<Series> series;
   /// All else that the script needs, such as a spectrum.
   std::function<Json(const Tables&)> facts;
   std::string path;  ///< `open_contents` sets this.

@@ -47,6 +47,12 @@ std::vector<double> Tables::read(const std::string& name, const Shape& shape, In
   return view_.values(*variable, shape.empty() ? Box() : with(whole(without(shape, 0)), 0, Range{0, rows}));
 }
 
+double Tables::setting(const std::string& name) const {
+  const std::vector<double> numbers = attributes().numbers(name);
+  if (numbers.size() != 1) throw results::incomplete("the attribute " + name);
+  return numbers[0];
+}
+
 std::string Tables::text(const std::string& name, const std::string& attribute) const {
   return clipped(view_[name].attributes.text(attribute), 60);
 }

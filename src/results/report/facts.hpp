@@ -15,6 +15,8 @@ class Tables {
       : view_(view), modes_(modes), listed_(listed), drawn_(drawn), frames_(frames) {}
 
   [[nodiscard]] const Attributes& attributes() const { return view_.schema().attributes; }
+  /// A global attribute that must be one number.
+  [[nodiscard]] double setting(const std::string& name) const;
   [[nodiscard]] bool has(const std::string& name) const { return view_.schema().find(name) != nullptr; }
   /// An attribute of a variable: empty, or null, if it has none.
   [[nodiscard]] std::string text(const std::string& name, const std::string& attribute) const;

@@ -21,7 +21,8 @@ Index Layers::position_of(Index layer) const {
   return found != shown_.end() && *found == layer ? found - shown_.begin() : -1;
 }
 
-Json Layers::describe(const dataset::Field& field, const std::string& shares_name, Index modes) const {
+Json Layers::describe(const dataset::Field& field, const std::string& shares_name,
+                      std::span<const Index> modes) const {
   if (axes_.empty()) return {};
   std::vector<Ruler> rulers;
   for (const Index axis : axes_) rulers.emplace_back(field, axis);
@@ -41,12 +42,12 @@ Json Layers::describe(const dataset::Field& field, const std::string& shares_nam
   Json description = {{"axis", rulers.back().describe()}, {"list", std::move(list)}};
 
   const Variable* stored = field.schema.find(shares_name);
-  if (stored == nullptr || stored->rank() != 2 || stored->shape[0] < modes ||
+  if (stored == nullptr || stored->rank() != 2 || stored->shape[0] <= modes.back() ||
       stored->dimensions[1] != field.grid.axes[axes_.back()].dimension)
     return description;
   const auto array = field.open_grid().open(stored->name);
   std::vector<double> shares;
-  for (Index mode = 0; mode < modes; ++mode) {
+  for (const Index mode : modes) {
     const std::vector<double> all = dataset::read_values(*array, *stored, {{mode, mode + 1}, {0, levels}});
     for (const Index layer : shown_) shares.push_back(all[layer % levels]);
   }

@@ -18,8 +18,9 @@ class Layers {
   [[nodiscard]] Index position_of(Index layer) const;
 
   /// The last axis, and for each layer shown its label, its level, and the section that it belongs to. With
-  /// them go the level's shares of the leading modes, if the file has those under that name.
-  [[nodiscard]] Json describe(const dataset::Field& field, const std::string& shares_name, Index modes) const;
+  /// them go the level's shares of these modes, if the file has those under that name.
+  [[nodiscard]] Json describe(const dataset::Field& field, const std::string& shares_name,
+                              std::span<const Index> modes) const;
 
  private:
   std::vector<Index> axes_;

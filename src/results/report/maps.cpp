@@ -143,7 +143,7 @@ Json describe_maps(const dataset::View& view, const MappedField& mapped, const F
   const dataset::Field& field = *mapped.grid;
   const std::string name = clipped(mapped.side.empty() ? mapped.name : mapped.side + " " + mapped.name);
   const Plane plane = plane_of(field);
-  const Index patterns = std::ssize(mapped.stacks) * allowance.modes * std::ssize(frames.shown());
+  const Index patterns = std::ssize(mapped.stacks) * std::ssize(allowance.modes) * std::ssize(frames.shown());
   const Index room = std::min(allowance.bytes / patterns, most_pattern_cells);
   const Layers layers(
       field, plane,
@@ -166,7 +166,7 @@ Json describe_maps(const dataset::View& view, const MappedField& mapped, const F
   for (const Stack& stack : mapped.stacks) {
     const PatternReader reader(view, stack, field, plane, layout, layers);
     Json all = Json::array();
-    for (Index mode = 0; mode < allowance.modes; ++mode) {
+    for (const Index mode : allowance.modes) {
       for (const Index frame : frames.shown()) {
         journal.progress("drawing", real(drawn++) / real(patterns));
         all.push_back(

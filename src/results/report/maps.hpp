@@ -6,9 +6,9 @@
 namespace eofkit::html {
 
 struct MapAllowance {
-  Index modes = 0;
-  Index bytes = 0;  ///< For the values and the positions of the cells, before base 64.
-  Index maps = 0;   ///< The most to show, counting each layer. A pattern always gets one.
+  std::vector<Index> modes;  ///< Those that are drawn.
+  Index bytes = 0;           ///< For the values and the positions of the cells, before base 64.
+  Index maps = 0;            ///< The most to show, counting each layer. A pattern always gets one.
 };
 
 /// The most cells in all the layers of one pattern.

@@ -8,7 +8,8 @@
 namespace eofkit::html {
 namespace {
 
-// In base 64 the maps take 7.6 MB. The series take 0.9 MB at most, and the page's own files 0.3 MB.
+// In base 64 the maps take 7.6 MB. The series take 0.9 MB at most, their spectra 0.8 MB, and the page's own
+// files 0.3 MB.
 constexpr Index map_bytes = 5'700'000;
 constexpr Index most_maps = 5000;
 constexpr Index most_variables = 12;
@@ -31,7 +32,7 @@ Index most_frames(std::span<const MappedField> fields, const MapAllowance& allow
   for (const MappedField& field : fields) {
     const Index cells = std::min(plane_of(*field.grid).places, least_frame_cells);
     most = std::min(most, std::min(allowance.maps, allowance.bytes / cells) /
-                              (allowance.modes * std::ssize(field.stacks)));
+                              (std::ssize(allowance.modes) * std::ssize(field.stacks)));
   }
   return std::max<Index>(most, 1);
 }
@@ -44,7 +45,10 @@ Json describe_contents(const Contents& contents, Index wanted, PageSummary& summ
     reductions.push_back(fmt::format("Of the {} variables, {} are shown.", contents.fields.size(), count));
   const Index listed = std::min(contents.modes, most_modes);
   summary.modes = std::min(wanted > 0 ? wanted : default_modes(fields), listed);
-  const MapAllowance allowance = {summary.modes, map_bytes / count, most_maps / count};
+  const auto is_conjugate = [&](Index mode) { return std::ranges::count(contents.conjugates, mode) > 0; };
+  if (is_conjugate(summary.modes)) ++summary.modes;
+  MapAllowance allowance = {offsets_of({0, summary.modes}), map_bytes / count, most_maps / count};
+  std::erase_if(allowance.modes, is_conjugate);
 
   const dataset::View view(contents.path);
   const Frames frames =
@@ -55,12 +59,15 @@ Json describe_contents(const Contents& contents, Index wanted, PageSummary& summ
 
   Json data = {{"kind", contents.kind},
                {"modes", contents.modes},
-               {"drawn", summary.modes},
+               {"covered", summary.modes},
+               {"drawn", allowance.modes.size()},
                {"frames", frames.describe()},
                {"run", describe_run(view.schema().attributes)},
                {"facts", contents.facts(Tables(view, contents.modes, listed, summary.modes, frames))}};
-  for (const dataset::Field& series : contents.series)
-    data["series"].push_back(describe_series(series, summary.modes, std::ssize(contents.series), reductions));
+  Index sets = 0;
+  for (const Series& series : contents.series) sets += series.overlay.empty() ? 1 : 2;
+  for (const Series& series : contents.series)
+    data["series"].push_back(describe_series(series, allowance.modes, sets, reductions));
   for (const MappedField& field : fields)
     data["variables"].push_back(describe_maps(view, field, frames, allowance, reductions, journal));
   reductions.erase(std::unique(reductions.begin(), reductions.end()), reductions.end());
@@ -87,16 +94,17 @@ std::string filled_template(std::string_view data) {
 }  // namespace
 
 double page_memory(const dataset::Field& field, Index samples) {
-  // The page, and either a second copy of it or the sums of one pattern; and what reading takes.
+  // The page, and either a second copy of it or the sums of one pattern; and what reading and the
+  // transform of a series take.
   constexpr double fixed = 40 * mebibyte;
   const Plane plane = plane_of(field);
   const bool is_scattered = field.rows.has_longitudes || (plane.is_placed && plane.axes.size() != 2);
-  return fixed + (is_scattered ? 4 * real(plane.places) : 0) + 400 * real(samples);
+  return fixed + (is_scattered ? 4 * real(plane.places) : 0) + 600 * real(samples);
 }
 
 double page_memory(const Contents& contents) {
   Index samples = 0;
-  for (const dataset::Field& series : contents.series) samples += std::ssize(series.timeline.samples);
+  for (const Series& series : contents.series) samples += std::ssize(series.field.timeline.samples);
   double most = 0;
   for (const MappedField& field : contents.fields) most = std::max(most, page_memory(*field.grid, samples));
   return most;

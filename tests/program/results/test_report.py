@@ -159,7 +159,7 @@ def test_an_index_gets_a_report_beside_any_output(browser, name, ranks):
     eofkit("index", "sam", save("in.nc", variables), "-o", name, "--report", "sam.html", ranks=ranks)
     assert set(os.listdir()) == {"in.nc", name, "sam.html"}
     page = browser.open("sam.html")
-    assert page.each("#modes figure", "node.id") == ["eof1", "pc1"]
+    assert page.each("#modes figure", "node.id") == ["eof1", "pc1", "power1"]
     assert page.each("h1", "node.textContent")[0].startswith("SAM index")
 
 

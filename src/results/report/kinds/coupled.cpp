@@ -23,7 +23,7 @@ Contents contents_of_coupled_modes(const parallel::Communicator& comm, const std
   for (const Side side : {Side::left, Side::right}) {
     const results::SavedModes saved(comm, path, results::SavedModes::Takes::modes, side);
     contents.modes = saved.modes();
-    contents.series.push_back(saved.open_series(comm, std::nullopt));
+    contents.series.emplace_back().field = saved.open_series(comm, std::nullopt);
     for (Index i = 0; i < std::ssize(saved.variables()); ++i) {
       MappedField field = mapped_field(saved, saved.variables()[i],
                                        {{"homogeneous", "eof"}, {"heterogeneous", "heterogeneous"}});

@@ -10,9 +10,7 @@ namespace {
 constexpr int latest_regression_version = 1;
 
 Json describe_tests(const Tables& tables) {
-  const std::vector<double> alpha = tables.attributes().numbers("alpha");
-  if (alpha.size() != 1) throw results::incomplete("the attribute alpha");
-  Json tests = {{"names", tables.labels("series_name")}, {"alpha", alpha[0]}};
+  Json tests = {{"names", tables.labels("series_name")}, {"alpha", tables.setting("alpha")}};
   for (const char* name : {"samples", "p_threshold", "significant_fraction"})
     tests[name] = tables.for_each_map(name);
   return tests;
@@ -48,7 +46,8 @@ Contents contents_of_regression(const parallel::Communicator& comm, const std::s
                   {"samples", "effective_samples", Coding::positive_mean},
                   {"p", "p_value", Coding::p_value},
                   {"significant", "significant", Coding::share}};
-  contents.series.push_back(results::open_saved_series(comm, path, *schema.find("pc"), std::nullopt));
+  contents.series.emplace_back().field =
+      results::open_saved_series(comm, path, *schema.find("pc"), std::nullopt);
   return contents;
 }
 

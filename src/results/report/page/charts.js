@@ -28,7 +28,7 @@ function drawLine(figure, xs, ys, colour, isJoined = () => true) {
   });
   const width = xs.length > 1.4 * figure.plot.width ? 0.6 : 1.4;
   const pen = { stroke: colour, "stroke-width": width, "stroke-linecap": "round", "stroke-linejoin": "round" };
-  figure.add("path", { class: "line", d: steps.join(""), fill: "none", ...pen });
+  return figure.add("path", { class: "line", d: steps.join(""), fill: "none", ...pen });
 }
 
 function nearestOf(positions, position) {
@@ -87,15 +87,21 @@ function drawTimeAxis(figure, series) {
   return { x, step };
 }
 
-/** Bars by sign, or for an ensemble or merged times the mean within its range. Holes in time stay empty. */
-function drawSeries(series, mode, width = NARROW, name = `PC ${mode + 1}`) {
+/**
+ * Bars by sign, or for an ensemble or merged times the mean within its range. Holes in time stay empty. `overlay` names
+ * the curve's second line. An "envelope" is drawn on both sides, and is the largest of what a point pools.
+ */
+function drawSeries(series, mode, { name, width = NARROW, height, overlay }) {
   const { positions, labels, curves } = series;
   const curve = curves[mode];
   const [means, lows, highs] = [curve.means, curve.lows, curve.highs].map((text) => text && unpackFloats(text));
   const title = lows ? `${name}: mean and range of ${pooledText(series)}` : name;
-  const figure = newChart(`pc${mode + 1}`, title, width, 298); // As high as a map of the globe.
+  const figure = newChart(`pc${curve.number}`, title, width, height, overlay ? LEGEND_HEIGHT : 0);
+  const isEnvelope = overlay === "envelope";
+  const second = overlay && unpackFloats((isEnvelope && curve.overlay.highs) || curve.overlay.means);
   const { x, step } = drawTimeAxis(figure, series);
-  const y = drawSignedAxis(figure, lows ? [...lows, ...highs] : means, "standard deviations");
+  const ends = [means, lows, highs, second].filter(Boolean).flatMap(extent).filter(Number.isFinite);
+  const y = drawSignedAxis(figure, ends, "standard deviations");
 
   const xs = positions.map(x);
   const spans = barSpans(xs, x(positions[0] + step) - xs[0]);
@@ -106,17 +112,23 @@ function drawSeries(series, mode, width = NARROW, name = `PC ${mode + 1}`) {
     });
     figure.add("path", { class: name, d: bars.join(""), fill });
   };
+  const isJoined = (i) => positions[i] - positions[i - 1] < 1.5 * step;
   if (lows) {
     drawBars("range", cssColour(BLUES[1]), (i) => lows[i], (i) => highs[i]);
-    drawLine(figure, xs, means.map(y), cssColour(BLUES[4]), (i) => positions[i] - positions[i - 1] < 1.5 * step);
+    drawLine(figure, xs, means.map(y), cssColour(BLUES[4]), isJoined);
   } else {
     drawBars("positive", RED, () => 0, (i) => means[i]);
     drawBars("negative", BLUE, (i) => means[i], () => 0);
   }
+  for (const sign of isEnvelope ? [1, -1] : overlay ? [1] : []) {
+    const line = drawLine(figure, xs, second.map((value) => y(sign * value)), "#000", isJoined);
+    filled(line, { class: "overlay", "stroke-width": isEnvelope ? 0.7 : 1.8 }, []);
+  }
+  figure.drawFootnote(overlay && `Black: ${overlay}`);
   figure.drawFrame();
   figure.addReadout((at) => {
     const i = nearestOf(xs, at);
-    return `${labels[i]}\n${numberText(means[i])}`;
+    return `${labels[i]}\n${numberText(means[i])}${overlay ? `\n${overlay} ${numberText(second[i])}` : ""}`;
   });
   return figure;
 }
@@ -129,7 +141,8 @@ function drawProfile({ name, title, quantity, colours, shares, legend, describe 
   const label = quantity ?? withUnits(field.name, field.units);
   const y = drawSignedAxis(figure, colours ? [colours.largest] : values, label);
   const xs = indices(field.cells).map((cell) => x(field.centre(cell)[0]));
-  drawLine(figure, xs, values.map(y), BLUE);
+  const isPhase = colours instanceof PhaseScale;
+  drawLine(figure, xs, values.map(y), BLUE, (i) => !isPhase || Math.abs(values[i] - values[i - 1]) < 180);
   values.forEach((value, i) => {
     if (values.length > 100 || Number.isNaN(value)) return;
     figure.add("circle", { cx: xs[i], cy: y(value), r: 2.5, fill: shares ? "#fff" : BLUE, stroke: BLUE });

@@ -119,7 +119,7 @@ class Figure {
   cellImage({ width, height, cells }, values, colours) {
     const palette = new Uint8Array(4 * (values.length + 1)).fill(255);
     palette.set(MISSING);
-    values.forEach((value, cell) => palette.set(colours.colour(value), 4 * (cell + 1)));
+    values.forEach((value, cell) => palette.set(colours.colour(value, cell), 4 * (cell + 1)));
     const packed = new Uint32Array(palette.buffer);
     const image = new ImageData(width, height);
     const pixels = new Uint32Array(image.data.buffer);

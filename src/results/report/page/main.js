@@ -14,27 +14,35 @@ function isInView(node) {
  */
 class Queue {
   steps = new Map();
+  isBusy = false;
 
-  add(panel, step) {
-    if (this.steps.size === 0) setTimeout(() => this.runNext());
-    this.steps.set(panel, step);
-    document.querySelector("main").ariaBusy = "true";
+  setBusy(isBusy) {
+    this.isBusy = isBusy;
+    document.querySelector("main").ariaBusy = String(isBusy);
+    if (isBusy) setTimeout(() => this.runNext());
   }
 
-  runNext() {
+  add(panel, step) {
+    this.steps.set(panel, step);
+    if (!this.isBusy) this.setBusy(true);
+  }
+
+  async runNext() {
     const waiting = [...this.steps];
     const [panel, step] = waiting.find(([{ slots }]) => slots.some(isInView)) ?? waiting[0];
     this.steps.delete(panel);
-    if (this.steps.size > 0) setTimeout(() => this.runNext());
-    else document.querySelector("main").ariaBusy = "false";
-    step();
+    try {
+      await step();
+    } finally {
+      this.setBusy(this.steps.size > 0);
+    }
   }
 }
 
 const countedModes = ({ kind }, count) => KINDS[kind].counted?.(count) ?? counted(count, "mode");
 
 function showHeader(report) {
-  const { run, series: [series], variables, modes, drawn, reductions } = report;
+  const { run, series: [series], variables, modes, covered, reductions } = report;
   const index = settingOf(report, "index");
   const title = (index ? `${index.toUpperCase()} index: ` : "") + (run.title || "EOFs");
   document.title = document.querySelector("h1").textContent = title;
@@ -42,15 +50,19 @@ function showHeader(report) {
   byId("summary").textContent = [
     variables.map(({ name, points }) => (points ? `${name} at ${counted(points, "point")}` : name)).join(", "),
     `${members}${counted(series.times, "time")}, ${series.span}`,
-    (drawn < modes ? `the first ${drawn} of ` : "") + countedModes(report, modes),
+    (covered < modes ? `the first ${covered} of ` : "") + countedModes(report, modes),
   ].join(" · ");
   byId("notices").append(...listItems(run.notices));
   if (reductions.length > 0) byId("reductions").append(...listItems([`Reduced for display. ${reductions.join(" ")}`]));
 }
 
 function showOverview(report) {
-  const { heading, figure, columns, rows, notes } = KINDS[report.kind].overview(report);
-  const remarks = [rows < report.modes && `These are the first ${countedModes(report, rows)}.`, ...notes];
+  const { heading, figure, columns, rows, listed = rows, notes } = KINDS[report.kind].overview(report);
+  const remarks = [
+    listed < report.modes && `These are the first ${countedModes(report, listed)}.`,
+    ...notes,
+    powerNote(report, KINDS[report.facts.method ?? report.kind].spectralBias),
+  ];
   const list = html("div", { class: "scroller", tabindex: 0 }, table(columns.filter(Boolean), rows));
   const note = html("p", { class: "note" }, remarks.filter(Boolean).join(" "));
   document.querySelector("#spectrum h2").textContent = heading;
@@ -69,7 +81,7 @@ function showModes(report) {
   for (const mode of indices(report.drawn)) {
     const { heading, summary, parts } = kind.section(report, all, mode);
     const title = html("h2", {}, heading, html("small", {}, summary));
-    byId("modes").append(html("section", { id: `mode${mode + 1}` }, title, ...parts));
+    byId("modes").append(html("section", { id: `mode${all[0].numberOf(mode)}` }, title, ...parts));
     for (const patterns of all) patterns.redraw(mode);
   }
 }

@@ -59,11 +59,11 @@ class Atlas {
       })
       .filter(({ at: [x, y] }) => x >= left && x <= left + width && y >= top && y <= top + height);
     // Significant and strong values go on top.
-    const strength = ({ cell }) => Math.abs(values[cell]) || 0;
+    const strength = ({ cell }) => Math.abs((colours.amplitudes ?? values)[cell]) || 0;
     dots.sort((a, b) => isMarked(shares, a.cell) - isMarked(shares, b.cell) || strength(a) - strength(b));
     const stations = group.appendChild(svg("g", { stroke: INK, "stroke-width": radius / 10 }));
     for (const { cell, at } of dots) {
-      const colour = colours.colour(values[cell]);
+      const colour = colours.colour(values[cell], cell);
       const r = shares && !isMarked(shares, cell) ? 0.65 * radius : radius;
       stations.append(svg("circle", { cx: at[0].toFixed(1), cy: at[1].toFixed(1), r, fill: cssColour(colour) }));
       if (isMarked(shares, cell)) stations.append(dotsAt([at], inkOn(colour), 0.55 * radius));

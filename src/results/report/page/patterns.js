@@ -10,7 +10,8 @@ class Patterns {
     const field = new Field(variable);
     const isOneOfSeveral = report.variables.filter(({ side }) => side === field.side).length > 1;
     this.suffix = (field.side && `_${field.side}`) + (isOneOfSeveral ? `_${field.name}` : "");
-    Object.assign(this, { field, report, queue, layer: 0, view: 0, sectionKind: 0 });
+    Object.assign(this, { field, report, queue, layer: 0, view: 0, sectionKind: 0, scales: new Map() });
+    this.sliceCount = field.levelAxis && field.kind !== "line" ? 2 : 1;
     this.atlas = field.isGeographic ? new Atlas(field, coastlines) : null;
     this.hasCuts = Boolean(this.atlas && field.levelAxis) && field.kind !== "stations";
     /** For each mode: where its figures go, and the cell that its section runs through. */
@@ -40,21 +41,41 @@ class Patterns {
   }
 
   redraw(mode) {
-    const panel = this.panels[mode];
-    this.queue.add(panel, () => {
-      this.figures(mode).forEach(({ node, root }, i) => {
-        const hadFocus = panel.slots[i].contains(document.activeElement);
-        panel.slots[i].replaceWith(node);
-        panel.slots[i] = node;
-        if (hadFocus) root.focus({ preventScroll: true });
-      });
+    this.queue.add(this.panels[mode], () => this.place(mode, this.figures(mode)));
+  }
+
+  /** Puts figures into a mode's first slots. */
+  place(mode, figures) {
+    const { slots } = this.panels[mode];
+    figures.forEach(({ node, root }, i) => {
+      const hadFocus = slots[i].contains(document.activeElement);
+      slots[i].replaceWith(node);
+      slots[i] = node;
+      if (hadFocus) root.focus({ preventScroll: true });
     });
   }
 
+  /** A mode's number in the file. */
+  numberOf(mode) {
+    return this.report.series[0].curves[mode].number;
+  }
+
+  seriesName(mode) {
+    return `PC ${this.numberOf(mode)}`;
+  }
+
+  /** One scale for all the `maps()` of a quantity in one slice, such as those of its lags. It is kept. */
+  sharedColours(mode, sliceNumber, quantity, maps) {
+    const { scales, layer, sectionKind } = this;
+    const key = [mode, quantity, layer, sliceNumber && [sectionKind, this.panels[mode].cell]].join();
+    if (!scales.has(key)) scales.set(key, new ColourScale(maps()));
+    return scales.get(key);
+  }
+
   /** For a figure of one `kind`, with any `detail` after its title. `series` is what the pattern is a regression on. */
-  labels(mode, title, kind, detail, series = `PC ${mode + 1}`) {
+  labels(mode, title, kind, detail, series = this.seriesName(mode)) {
     return {
-      name: `${kind}${mode + 1}${this.suffix}`,
+      name: `${kind}${this.numberOf(mode)}${this.suffix}`,
       title: detail ? `${title}, ${detail}` : title,
       label: withUnits(`${this.field.name} per standard deviation of ${series}`, this.field.units),
     };
@@ -63,7 +84,7 @@ class Patterns {
   /** Null for a field without levels. It starts where the first stack's `pattern` is strongest. */
   sectionOf(mode, pattern) {
     const { field } = this;
-    if (!field.levelAxis || field.kind === "line") return null;
+    if (this.sliceCount === 1) return null;
     const cell = (this.panels[mode].cell ??= strongestCell(field, pattern));
     return this.hasCuts ? sectionThrough(this.atlas, this.sectionKind, cell) : sectionAlongCells(field, cell);
   }
@@ -110,8 +131,9 @@ class Patterns {
 /**
  * The kinds of result, which the scripts in kinds/ add under the names that the program gives. Each has
  *   Patterns, its class for the figures of a variable;
- *   overview(report), which gives the first section's heading, figure, columns, rows and notes;
+ *   overview(report), which gives the first section's heading, figure, columns, rows and notes, and the number of
+ *     modes `listed` if that is not the rows';
  *   section(report, patterns, mode), which gives a mode's heading, summary and parts;
- *   and perhaps counted(count), if its modes have another name.
+ *   and perhaps counted(count), if its modes have another name, and a spectralBias for `powerNote`.
  */
 const KINDS = {};

@@ -125,6 +125,10 @@ function coupledSection(report, all, mode) {
   const cell = (side, slot) =>
     html("div", {}, ...all.filter(({ field }) => field.side === side).map(({ panels }) => panels[mode].slots[slot]));
   const row = (slot) => html("div", { class: "compared" }, ...SIDES.map((side) => cell(side, slot)));
+  const power = (side, own) => {
+    const options = { name: `the ${side} series`, width: WIDE, suffix: `_${side}` };
+    return hasPower(report.series[own].curves[mode]) ? drawPower(report.series[own], mode, options).node : html("div");
+  };
   const summary = [
     `${covarianceText(facts, mode)} of the ${squaredQuantity(report)}`,
     `r = ${correlationText(facts.correlation[mode])}`,
@@ -133,7 +137,11 @@ function coupledSection(report, all, mode) {
   return {
     heading: `Mode ${mode + 1}`,
     summary: summary.filter(Boolean).join(" · "),
-    parts: [...indices(4).map(row), drawPairedSeries(report, mode).node],
+    parts: [
+      ...indices(4).map(row),
+      drawPairedSeries(report, mode).node,
+      html("div", { class: "compared" }, ...SIDES.map(power)),
+    ],
   };
 }
 

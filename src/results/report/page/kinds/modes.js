@@ -5,10 +5,14 @@ class ModePatterns extends Patterns {
     super(variable, page, 3);
   }
 
+  titleOf(mode) {
+    return `EOF ${mode + 1} of ${this.field.name} (${percentText(this.report.facts.variance_fraction[mode])})`;
+  }
+
   /** The pattern, and for a field with levels its section and the variance by level. */
   figures(mode) {
     const { field, layer } = this;
-    const title = `EOF ${mode + 1} of ${field.name} (${percentText(this.report.facts.variance_fraction[mode])})`;
+    const title = this.titleOf(mode);
     const figures = this.slices(mode).map(({ detail, values, draw }, i) =>
       draw(this.labels(mode, title, ["eof", "section"][i], detail), values("eof", mode)),
     );
@@ -38,6 +42,13 @@ function drawSpectrum(spectrum) {
     const [width, low, high] = [Math.min(0.8 * (x(2) - x(1)), 18), y(bounds[2 * i]), y(bounds[2 * i + 1])];
     figure.add("rect", { class: "interval", x: x(i + 1) - width / 2, y: high, width, height: low - high, fill: pale });
   }
+  const partnerColour = cssColour(REDS[1]);
+  spectrum.pair?.forEach((partner, i) => {
+    if (partner <= i + 1 || partner > shares.length) return;
+    const d = `M${x(i + 1)},${y(shares[i])}L${x(partner)},${y(shares[partner - 1])}`;
+    const pen = { stroke: partnerColour, "stroke-width": 4 * size, "stroke-linecap": "round" };
+    figure.add("path", { class: "partners", d, ...pen });
+  });
   const dotAt = (cx, cy, fill) => svg("circle", { cx, cy, r: size, fill, stroke: BLUE, "stroke-width": size / 3 });
   const crossAt = (cx, cy) =>
     svg("path", { d: `M${cx - 3},${cy - 3}l6,6m0,-6l-6,6`, stroke: RED, "stroke-width": 1.4 });
@@ -53,6 +64,7 @@ function drawSpectrum(spectrum) {
     ["not separated", (...at) => dotAt(...at, "#fff")],
     ...(isRotated ? [["after rotation", crossAt]] : []),
     ...(spectrum.bootstrap ? [["95% interval", swatch(pale)]] : []),
+    ...(spectrum.pair?.some(Boolean) ? [["oscillating pair", swatch(partnerColour)]] : []),
   ];
   drawLegend(figure, legend);
   figure.drawFrame();
@@ -73,6 +85,7 @@ function spectrumOverview({ facts: spectrum, drawn }) {
     ["Error", number("eigenvalue_error", 2)],
     ["Effective samples", number("effective_samples", 3)],
     ["Separated", (i) => (spectrum.separated[i] ? "yes" : "no")],
+    spectrum.pair && ["Pair with", (i) => `${spectrum.pair[i] || ""}`],
     ["Residual", number("residual", 2)],
   ];
   const notes = [
@@ -87,14 +100,18 @@ function spectrumOverview({ facts: spectrum, drawn }) {
   return { heading: "Spectrum", figure: drawSpectrum(spectrum), columns, rows: spectrum.eigenvalue.length, notes };
 }
 
-function modeSection({ facts: spectrum, series: [series] }, all, mode) {
+function varianceText(spectrum, mode) {
   const verdict = spectrum.unrotated_eigenvalue ? ", rotated" : spectrum.separated[mode] ? "" : ", not separated";
+  return `${percentText(spectrum.variance_fraction[mode])} of the variance${verdict}`;
+}
+
+function modeSection({ facts: spectrum, series: [series] }, all, mode) {
   const [firstMap, ...others] = all.flatMap(({ panels }) => panels[mode].slots);
   return {
     heading: `Mode ${mode + 1}`,
-    summary: `${percentText(spectrum.variance_fraction[mode])} of the variance${verdict}`,
-    parts: [html("div", { class: "pair" }, firstMap, drawSeries(series, mode).node, ...others)],
+    summary: varianceText(spectrum, mode),
+    parts: [html("div", { class: "pair" }, firstMap, seriesWithPower(series, mode), ...others)],
   };
 }
 
-KINDS.modes = { Patterns: ModePatterns, overview: spectrumOverview, section: modeSection };
+KINDS.eof = { Patterns: ModePatterns, overview: spectrumOverview, section: modeSection };

@@ -1,13 +1,38 @@
 // The page of a projection: other data's own patterns beside the saved ones.
 
-class ComparedPatterns extends Patterns {
+const COMPARED_STACKS = ["saved", "eof", "difference"];
+
+/** That of a complex series in one step. It is 0 for a real one, which may also flip its sign. */
+function projectedTurn({ series: [series] }, mode) {
+  const { turn = 0 } = series.curves[mode];
+  return Math.abs(turn) === Math.PI ? 0 : turn;
+}
+
+class ComparedPatterns extends PlayedPatterns {
   constructor(variable, page) {
     super(variable, page, 6);
     this.own = page.report.facts.variables[page.report.variables.indexOf(variable)];
   }
 
+  /** A stack's values in a frame of the cycle or the lags, and `all()` the maps that its colours must hold. */
+  framed(slice, key, mode, frame) {
+    if (!this.field.stacks[key]) {
+      const parts = complexValues(slice, key, mode);
+      return { values: valuesInCycle(parts, projectedTurn(this.report, mode), frame), all: () => [parts.amplitudes] };
+    }
+    const lags = lagsOf(this.report).length;
+    const atLag = (lag) => slice.values(key, mode * lags + lag);
+    return { values: atLag(frame), all: () => indices(lags).map(atLag) };
+  }
+
+  frameText(mode, frame) {
+    const { report } = this;
+    if (report.frames) return `lag ${lagText(report, lagsOf(report)[frame])}`;
+    return projectedTurn(report, mode) !== 0 && `${frameDegrees(frame)}° into the cycle`;
+  }
+
   /** The saved pattern, the new one and their difference on one scale, and then the same for any sections. */
-  figures(mode) {
+  movingFigures(mode, frame) {
     const { field, own } = this;
     const { side, saved_variance_fraction: savedFractions, variance_fraction: fractions } = this.report.facts;
     const series = side ? `${side} series ${mode + 1}` : `PC ${mode + 1}`;
@@ -20,31 +45,36 @@ class ComparedPatterns extends Patterns {
       ["saved", "eof", "difference"],
       ["saved-section", "section", "difference-section"],
     ];
-    return this.slices(mode).flatMap((slice, row) => {
-      const values = ["saved", "eof", "difference"].map((key) => slice.values(key, mode));
+    return this.slices(mode, mode * lagsOf(this.report).length).flatMap((slice, row) => {
+      const stacks = COMPARED_STACKS.map((key) => this.framed(slice, key, mode, frame));
       // A line has no colour for what lies beyond its scale.
-      const colours = new ColourScale(field.kind === "line" ? values : values.slice(0, 2));
+      const maps = () => (field.kind === "line" ? stacks : stacks.slice(0, 2)).flatMap(({ all }) => all());
+      const colours = this.sharedColours(mode, row, "eof", maps);
+      const detail = [this.frameText(mode, frame), slice.detail].filter(Boolean).join(", ");
       return kinds[row].map((kind, i) =>
-        slice.draw({ ...this.labels(mode, titles[i], kind, slice.detail, series), colours }, values[i]),
+        slice.draw({ ...this.labels(mode, titles[i], kind, detail, series), colours }, stacks[i].values),
       );
     });
   }
 }
 
 /** Each saved figure starts a row, so that the new one stands beside it. */
-function comparedSection({ facts: comparison, series: [series] }, all, mode) {
+function comparedSection(report, all, mode) {
+  const { facts: comparison, series: [series] } = report;
+  const turn = projectedTurn(report, mode);
+  const player = turn === 0 ? lagPlayer(report, all, mode) : [cyclePlayer(series, all, mode, turn)];
   const summary = [
     `pattern correlation ${correlationText(comparison.pattern_correlation[mode])}`,
     `${shareText(comparison.saved_variance_fraction[mode])} of the saved variance`,
     `${shareText(comparison.variance_fraction[mode])} of the new`,
   ];
   const rows = all.flatMap(({ panels }) => [panels[mode].slots.slice(0, 3), panels[mode].slots.slice(3)]);
-  const name = comparison.side ? `Projected ${comparison.side} series ${mode + 1}` : undefined;
-  rows[0].push(drawSeries(series, mode, WIDE, name).node);
+  const name = comparison.side ? `Projected ${comparison.side} series ${mode + 1}` : all[0].seriesName(mode);
+  rows[0].push(seriesWithPower(series, mode, { ...realPartOf(name, turn), width: WIDE }));
   return {
     heading: `Mode ${mode + 1}`,
     summary: summary.join(" · "),
-    parts: rows.map((figures) => html("div", { class: "compared" }, ...figures)),
+    parts: [...player, ...rows.map((figures) => html("div", { class: "compared" }, ...figures))],
   };
 }
 
@@ -80,7 +110,9 @@ function comparisonOverview({ facts: comparison, drawn }) {
   const notes = [
     comparison.side
       ? `A series is the new data times the saved weights of the ${comparison.side} series, in its standard deviations.`
-      : "A series is the fit of a saved pattern to the new data, in standard deviations of the saved series.",
+      : comparison.has_adjoints
+        ? "A series is the new data times the saved adjoint pattern, in standard deviations of the saved series."
+        : "A series is the fit of a saved pattern to the new data, in standard deviations of the saved series.",
     "A new pattern is the regression of that data on its series, for one standard deviation of its own.",
     "The correlation is weighted and centred, over the points that both patterns have.",
   ];

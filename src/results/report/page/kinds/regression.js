@@ -3,27 +3,13 @@
 const QUANTITIES = ["slope", "correlation"];
 const LINE_COLOURS = [BLUE, RED, "#e69f00", "#009e73", "#8e5ea2", "#56b4e9", "#8c613c", "#e377c2", "#555", "#990"];
 
-const lagsOf = ({ frames }) => frames?.values ?? [0];
-const signedText = (value) => (value > 0 ? "+" : "") + numberText(value, 6);
 const rateText = ({ alpha }) => `a false discovery rate of ${numberText(100 * alpha)}%`;
-
-/** The length of a step, such as "6 hours", as a number and a noun. */
-function stepOf({ frames }) {
-  const [, length = 1, unit = "step"] = frames.step.match(/^([\d.]+) ([a-z]+?)s?$/) ?? [];
-  return [Number(length), unit];
-}
-
-/** "+3 months". */
-function lagText(report, lag) {
-  const [length, unit] = stepOf(report);
-  return lag === 0 ? "0" : `${signedText(lag * length)} ${unit}${Math.abs(lag * length) === 1 ? "" : "s"}`;
-}
 
 class RegressionPatterns extends Patterns {
   constructor(variable, page) {
     super(variable, page, 2);
     this.lags = lagsOf(page.report);
-    Object.assign(this, { quantity: 0, frame: nearestOf(this.lags, 0), scales: new Map() });
+    Object.assign(this, { quantity: 0, frame: nearestOf(this.lags, 0) });
   }
 
   choosers() {
@@ -37,11 +23,9 @@ class RegressionPatterns extends Patterns {
 
   /** One scale for all the lags of a series, so that they can be compared. */
   coloursOf(mode, slice, sliceNumber) {
-    const { lags, scales, quantity, layer, sectionKind } = this;
-    const key = [mode, quantity, layer, sliceNumber && [sectionKind, this.panels[mode].cell]].join();
+    const { lags, quantity } = this;
     const maps = () => lags.map((_, frame) => slice.values(QUANTITIES[quantity], mode * lags.length + frame));
-    if (!scales.has(key)) scales.set(key, new ColourScale(maps()));
-    return scales.get(key);
+    return this.sharedColours(mode, sliceNumber, quantity, maps);
   }
 
   /** What the pointer shows of a cell. The values are unpacked when it first comes. */
@@ -174,11 +158,11 @@ function regressionSection(report, [{ panels }], mode) {
   const share = `${shareText(facts.significant_fraction[pattern])} of the points`;
   const isPeak = lagsOf(report).length > 1 && facts.significant_fraction[pattern] > 0;
   const [map, section] = panels[mode].slots;
-  const curve = drawSeries(series, mode, NARROW, shortened(facts.names[mode], 32));
+  const curve = seriesWithPower(series, mode, { name: shortened(facts.names[mode], 32) });
   return {
     heading: facts.names[mode],
     summary: isPeak ? `significant at up to ${share}, at lag ${lagText(report, lag)}` : `significant at ${share}`,
-    parts: [html("div", { class: "pair" }, map, curve.node, section)],
+    parts: [html("div", { class: "pair" }, map, curve, section)],
   };
 }
 
