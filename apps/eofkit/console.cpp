@@ -67,6 +67,7 @@ void Console::print(const EofResult& result) {
   }
   const bool has_intervals = !result.eigenvalue_intervals.empty();
   if (has_intervals) table += fmt::format(" {:>11} {:>11}", "2.5%", "97.5%");
+  if (!result.pairs.empty()) table += fmt::format(" {:>5}", "pair");
   double cumulative = 0;
   for (std::size_t j = 0; j < result.eigenvalues.size(); ++j) {
     cumulative += result.variance_fractions[j];
@@ -81,6 +82,8 @@ void Console::print(const EofResult& result) {
     if (has_intervals)
       table += fmt::format(" {:>#11.4g} {:>#11.4g}", result.eigenvalue_intervals[j][0],
                            result.eigenvalue_intervals[j][1]);
+    if (!result.pairs.empty())
+      table += fmt::format(" {:>5}", result.pairs[j] > 0 ? std::to_string(result.pairs[j]) : "-");
   }
   print(table + "\n");
 }

@@ -42,12 +42,15 @@ struct EofRequest {
   std::int64_t bootstrap = 0;  ///< How many block resamples give intervals for the eigenvalues; 0 gives none.
   std::int64_t block = 0;      ///< Their length in samples; 0 follows the memory of the modes' series.
   std::int64_t seed = 0;       ///< Of the resamples.
+  bool hilbert = false;        ///< Complex EOFs of the analytic signal.
+  bool pad = false;            ///< For that, each series goes on at its mean instead of wrapping around.
+  std::string embed;           ///< Extended EOFs of "L" or "L,STEP": L lagged copies, STEP samples apart.
 };
 
 /// The small results, the same on every rank. The spatial patterns are in the output file.
 struct EofResult {
   std::int64_t points = 0;          ///< m, the points used.
-  std::int64_t samples = 0;         ///< n, the samples used.
+  std::int64_t samples = 0;         ///< n, the samples used, or the windows of an embedding.
   double total_variance = 0;        ///< ‖A‖² / (n − 1).
   std::vector<double> eigenvalues;  ///< k values, descending. Under rotation, the modes' variances.
   std::vector<double> variance_fractions;
@@ -66,7 +69,11 @@ struct EofResult {
   std::string plan;  ///< For people to read; its wording may change.
   /// The lower and the upper end of each unrotated eigenvalue's central 95%. Empty without a bootstrap.
   std::vector<std::array<double, 2>> eigenvalue_intervals;
-  std::int64_t block = 0;  ///< That of its resamples.
+  std::int64_t block = 0;             ///< That of its resamples.
+  std::vector<double> imaginary_pcs;  ///< Under `hilbert`, where `pcs` are the real parts. Otherwise empty.
+  /// Under `embed`, each mode's partner in an oscillation, counted from 1, or else 0. A pair is `separated`
+  /// as a whole, and one that the number of modes would cut is completed.
+  std::vector<std::int64_t> pairs;
 };
 
 /// The request that "nao", "ao", "sam" or "pdo" stands for, without input and output. Throws an input error

@@ -52,6 +52,12 @@ std::string describe_input(const load::ColumnSource& source) {
   return text;
 }
 
+std::string describe_stack(const solve::Job& job) {
+  if (job.stacking.is_complex) return "the analytic signal, by transforms of the solver's vectors";
+  return fmt::format("{} lagged copies of {}, by shifts of the solver's vectors", job.stacking.copies,
+                     counted(job.order(), "window"));
+}
+
 std::string describe_ranks(int ranks, int threads) {
   return line("Ranks", fmt::format("{}, with {} each", ranks, counted(threads, "thread")));
 }
@@ -141,6 +147,7 @@ std::string describe_plan(const runtime::Machine& machine, Index spare, const Wo
       fmt::format("at most {} by {}{}, {} as {}", counted(job.rows, "point"), counted(job.columns, "sample"),
                   columns > job.columns ? fmt::format(", made from {} numbers for each point", columns) : "",
                   byte_size(bytes), join(std::vector(types.begin(), types.end()), " and ")));
+  if (job.stacking.copies > 1) text += line("Method", describe_stack(job));
   for (const std::string& description : weights) text += line("Weights", description);
   text += describe_ranks(ranks, threads);
   for (const load::ColumnSource& column_source : workload.column_sources) {
@@ -152,12 +159,13 @@ std::string describe_plan(const runtime::Machine& machine, Index spare, const Wo
     if (ranks > 1 && !has_bands) text += line("Balance", describe_balance(tiling, ranks));
   }
   if (workload.solves && !workload.own_solver) {
-    const std::string blocks =
-        plan.solver == Solver::block ? fmt::format(" of {} vectors", solve::block_size(job)) : "";
-    text +=
-        line("Solver", fmt::format("{} for {}{}, in about {:.0f} passes{}", spec::word_for(plan.solver),
-                                   counted(job.count, "mode"), workload.svd.variance > 0 ? " at first" : "",
-                                   plan.cost.passes + 1, blocks));
+    const std::string blocks = plan.solver == Solver::block
+                                   ? fmt::format(" of {} vectors", job.stacking.width(solve::block_size(job)))
+                                   : "";
+    text += line("Solver",
+                 fmt::format("{} for {}{}, in about {:.0f} passes{}", spec::word_for(plan.solver),
+                             counted(job.count / job.stacking.multiplicity(), "mode"),
+                             workload.svd.variance > 0 ? " at first" : "", plan.cost.passes + 1, blocks));
   }
   return text + line("Memory", describe_memory(plan, cap, cap - base)) +
          line("Scratch", describe_scratch(plan, machine)) +

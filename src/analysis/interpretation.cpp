@@ -3,9 +3,11 @@
 #include "analysis/prepared_matrix.hpp"
 #include "dataset/grid/nearest_point.hpp"
 #include "linalg/blas.hpp"
+#include "linalg/complex/complex_vectors.hpp"
 #include "linalg/normal_equations.hpp"
 #include "methods/sampling_error.hpp"
 #include "methods/sign.hpp"
+#include "methods/waves/phases.hpp"
 
 namespace eofkit::analysis {
 namespace {
@@ -29,18 +31,19 @@ double annual_share(const dataset::Timeline& timeline, std::span<const double> s
   return (linalg::dot(coefficients, products) - of_mean) / (linalg::dot(series, series) - of_mean + 1e-12);
 }
 
-/// Collective. Whether mode 1 has to change its sign. Points where it is zero say nothing.
-bool contradicts(const parallel::Communicator& comm, const dataset::Field& field, const SignRequest& request,
-                 const methods::Modes& modes, Journal& journal) {
+/// Collective. The entry of mode 1 at the place, times the sign that it is to have. Points where it is zero
+/// say nothing.
+std::complex<double> signed_entry(const parallel::Communicator& comm, const dataset::Field& field,
+                                  const SignRequest& request, const methods::Modes& modes, Journal& journal) {
   const std::vector<Index>& points = modes.parts[0].points;
   std::vector<Index> candidates;
-  std::vector<bool> is_positive;
+  const auto entry_of = [&](linalg::ConstView block, Index row) {
+    return std::complex(block(row, 0), modes.form.is_complex() ? block(row, 1) : 0);
+  };
   comm.agree([&] {
     modes.projections.read({0, std::ssize(points)}, [&](Range rows, linalg::ConstView block) {
       for (Index i = 0; i < block.rows; ++i) {
-        if (block(i, 0) == 0) continue;
-        candidates.push_back(points[rows.begin + i]);
-        is_positive.push_back(block(i, 0) > 0);
+        if (entry_of(block, i) != 0.0) candidates.push_back(points[rows.begin + i]);
       }
     });
   });
@@ -53,19 +56,32 @@ bool contradicts(const parallel::Communicator& comm, const dataset::Field& field
         "The sign of mode 1 is set at {}, since that is the used point nearest to {}, {:.0f} km away.",
         dataset::place_name(nearest.latitude, nearest.longitude), request.site.name, nearest.kilometres);
   }
-  const auto own = std::ranges::find(candidates, nearest.point);
-  return comm.sum<Index>(
-             own != candidates.end() && is_positive[own - candidates.begin()] != request.is_positive ? 1
-                                                                                                     : 0) > 0;
+  std::complex<double> entry;
+  comm.agree([&] {
+    const Index row = std::ranges::find(points, nearest.point) - points.begin();
+    if (row < std::ssize(points))
+      modes.projections.read({row, row + 1},
+                             [&](Range /*rows*/, linalg::ConstView block) { entry = entry_of(block, 0); });
+  });
+  entry.real(comm.sum(entry.real()));
+  entry.imag(comm.sum(entry.imag()));
+  return request.is_positive ? entry : -entry;
 }
 
 }  // namespace
 
-SamplingErrors::SamplingErrors(const transform::Sampling& sampling, double effective_samples)
+SamplingErrors::SamplingErrors(const transform::Sampling& sampling, double effective_samples,
+                               std::span<const Index> window_starts)
     : follows_(sampling.samples().adjacency()), given_(effective_samples) {
-  if (!sampling.filter()) return;
-  filter_width_ = sampling.filter()->width();
-  places_ = sampling.unfiltered_places();
+  if (sampling.filter()) {
+    filter_width_ = sampling.filter()->width();
+    places_ = sampling.unfiltered_places();
+  }
+  if (window_starts.empty()) return;
+  std::vector<bool> is_start(follows_.size());
+  for (const Index start : window_starts) is_start[start] = true;
+  keep_flagged(follows_, is_start);  // A piece's first window starts at its first sample.
+  if (sampling.filter()) keep_flagged(places_, is_start);
 }
 
 Footprints SamplingErrors::footprints(const transform::Sampling& sampling) {
@@ -75,6 +91,11 @@ Footprints SamplingErrors::footprints(const transform::Sampling& sampling) {
 }
 
 double SamplingErrors::samples_of(std::span<const double> series) const {
+  if (series.size() == 2 * follows_.size()) {  // Each part of a complex series has half its variance.
+    const Index length = std::ssize(series);
+    const linalg::Dense parts = linalg::split_parts({series.data(), length, 1, length});
+    return std::midpoint(samples_of(parts.col(0)), samples_of(parts.col(1)));
+  }
   return given_ > 0          ? given_
          : series.empty()    ? real(std::ssize(follows_))
          : filter_width_ > 0 ? methods::effective_filtered_samples(series, places_, filter_width_)
@@ -96,8 +117,9 @@ bool SamplingErrors::is_decided(const solve::Factors& factors, const solve::Next
                                 samples_of(next) / doubt);
 }
 
-methods::Spectrum SamplingErrors::spectrum(const solve::Factors& factors, const solve::NextPair& next) const {
-  const double degrees_of_freedom = real(factors.right.rows() - 1);
+methods::Spectrum SamplingErrors::spectrum(const solve::Factors& factors, const solve::NextPair& next,
+                                           std::span<const Index> pairs) const {
+  const double degrees_of_freedom = real(std::ssize(follows_) - 1);
   methods::Spectrum spectrum{.residuals = factors.residuals};
   for (Index j = 0; j < factors.size(); ++j) {
     spectrum.eigenvalues.push_back(std::pow(factors.singular_values[j], 2) / degrees_of_freedom);
@@ -106,13 +128,14 @@ methods::Spectrum SamplingErrors::spectrum(const solve::Factors& factors, const 
   }
   bool is_clear_above = true;
   for (Index j = 0; j < factors.size(); ++j) {
+    if (!pairs.empty() && pairs[j] == j + 2) continue;  // Its partner follows.
     const bool is_last = j + 1 == factors.size();
     const bool is_clear_below =
         (!is_last || next.is_known()) &&
         methods::are_separated(spectrum.eigenvalues[j], spectrum.effective_samples[j],
                                is_last ? next.value / degrees_of_freedom : spectrum.eigenvalues[j + 1],
                                is_last ? samples_of(next) : spectrum.effective_samples[j + 1]);
-    spectrum.separated.push_back(std::exchange(is_clear_above, is_clear_below) && is_clear_below);
+    spectrum.separated.resize(j + 1, std::exchange(is_clear_above, is_clear_below) && is_clear_below);
   }
   return spectrum;
 }
@@ -137,9 +160,18 @@ void choose_signs(const parallel::Communicator& comm, parallel::ThreadPool& pool
   const auto points_of = [&](Index variable) { return std::span<const Index>(modes.parts[variable].points); };
   const std::vector<Index> labels =
       pipeline.size() > 1 ? joined_labels(pipeline, points_of) : std::vector<Index>();
-  std::vector<bool> flips = methods::modes_to_flip(comm, pool, pipeline.size() > 1 ? labels : points_of(0),
-                                                   weights, modes.projections);
-  if (sign) flips[0] = contradicts(comm, pipeline.fields()[0].field(), *sign, modes, journal);
+  const std::span<const Index> points = pipeline.size() > 1 ? labels : points_of(0);
+  const auto at_place = [&] {
+    return signed_entry(comm, pipeline.fields()[0].field(), sign.value(), modes, journal);
+  };
+  if (modes.form.is_complex()) {
+    std::vector<std::complex<double>> entries = methods::peak_entries(comm, pool, points, weights, modes);
+    if (sign) entries[0] = at_place();
+    return comm.agree([&] { methods::make_positive(pool, entries, modes); });
+  }
+  std::vector<bool> flips =
+      methods::modes_to_flip(comm, pool, points, weights, modes.projections, modes.form.copies);
+  if (sign) flips[0] = at_place().real() < 0;
   comm.agree([&] { modes.flip(pool, flips); });
 }
 

@@ -10,14 +10,18 @@ namespace eofkit::analysis {
 /// North's rule for the samples of one analysis.
 class SamplingErrors {
  public:
-  /// With 0 `effective_samples`, each mode's follow from its series.
-  SamplingErrors(const transform::Sampling& sampling, double effective_samples);
+  /// With 0 `effective_samples`, each mode's follow from its series. That has an entry for each of any
+  /// `window_starts`, or else for each sample, and may be complex.
+  SamplingErrors(const transform::Sampling& sampling, double effective_samples,
+                 std::span<const Index> window_starts = {});
 
   [[nodiscard]] static Footprints footprints(const transform::Sampling& sampling);
 
   /// Whether the last mode's separation is the same wherever within these limits the next one lies.
   [[nodiscard]] bool is_decided(const solve::Factors& factors, const solve::NextPair& next) const;
-  [[nodiscard]] methods::Spectrum spectrum(const solve::Factors& factors, const solve::NextPair& next) const;
+  /// Modes that form one of any `pairs` are judged together, against the modes on either side of both.
+  [[nodiscard]] methods::Spectrum spectrum(const solve::Factors& factors, const solve::NextPair& next,
+                                           std::span<const Index> pairs = {}) const;
 
  private:
   /// An empty series counts as independent samples.
@@ -39,8 +43,8 @@ struct SignRequest {
   bool is_positive = true;
 };
 
-/// Collective. Applies the sign rule, and then any `sign` of mode 1 in the first variable. `weights` are
-/// those of this rank's rows.
+/// Collective. Applies the sign rule, and then any `sign` of mode 1 in the first variable, at lag 0. A
+/// complex pattern becomes real there. `weights` are those of this rank's rows.
 void choose_signs(const parallel::Communicator& comm, parallel::ThreadPool& pool, const Pipeline& pipeline,
                   const std::optional<SignRequest>& sign, std::span<const double> weights,
                   methods::Modes& modes, Journal& journal);

@@ -33,12 +33,13 @@ solve::Job job_for(const Workload& workload, int ranks, int threads) {
                  .value_size = bytes_of<float>,
                  .ranks = ranks,
                  .cores = Index{ranks} * threads,
-                 .keeps_progress = workload.keeps_progress};
+                 .keeps_progress = workload.keeps_progress,
+                 .stacking = workload.stacking};
   for (const load::ColumnSource& column_source : workload.column_sources) {
     job.rows += column_source.points();
     job.value_size = std::max(job.value_size, column_source.layout().value_size);
   }
-  job.count = std::min({solve::first_modes(workload.svd), job.rows, job.columns});
+  job.count = std::min(job.vectors_for(solve::first_modes(workload.svd)), job.rows * job.stacking.copies);
   solve::rate_processor(job);
   return job;
 }
@@ -106,8 +107,8 @@ class Planner {
     plan_.matrix = own_rows * real(plan_.columns) * mean_value_size(workload, plan_.job.rows);
     plan_.narrowing = narrowing_of(workload);
     plan_.pattern_columns = workload.pattern_columns > 0 ? workload.pattern_columns
-                            : workload.solves            ? plan_.job.count
-                                                         : workload.svd.modes;
+                            : workload.solves ? solve::pattern_columns(workload.stacking, plan_.job.count)
+                                              : workload.svd.modes;
     plan_.patterns = own_rows * 8 * real(plan_.pattern_columns) + terms_;
 
     // Ranks are balanced to within a tenth, and a few bricks. Each row has its point, address, mean and
@@ -159,11 +160,11 @@ class Planner {
   /// Those that do not depend on how the rows are held.
   [[nodiscard]] Footprints common_parts() const {
     const solve::Job& job = plan_.job;
+    const Index series = job.stacking.is_complex ? 3 * job.count / 2 : job.count;
     Footprints parts = {
         recipe_footprint(work_, threads_),
-        {"writing",
-         results::writing_bytes(job.columns, std::max(job.count, work_.pattern_columns), job.ranks), 0,
-         phase::writing}};
+        {"writing", results::writing_bytes(job.columns, std::max(series, work_.pattern_columns), job.ranks),
+         0, phase::writing}};
     if (work_.keeps_progress) parts.push_back({"checkpoints", resumption_bytes(plan_.matrix)});
     append(parts, work_.parts);
     return parts;

@@ -38,6 +38,7 @@ struct Workload {
   /// for.
   std::function<Footprint(Solver, const solve::Job&)> own_solver;
   Index pattern_columns = 0;  ///< If not 0, the numbers for each point in place of one for each mode.
+  matrix::Stacking stacking;  ///< Of the operator that is solved.
 };
 
 /// For a matrix that is read a band of the grid at a time.

@@ -1,6 +1,7 @@
 #include "eofkit/eof.hpp"
 
 #include "analysis/explain.hpp"
+#include "analysis/waves/wave_stack.hpp"
 #include "commands/eof_output.hpp"
 #include "commands/report.hpp"
 #include "dataset/grid/nearest_point.hpp"
@@ -62,7 +63,7 @@ EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const 
         return comm.from_root([&] { return errors.is_decided(factors, next); });
       }};
   const Index earlier_collectives = comm.collectives();
-  auto [factors, solver, next] = solve::decompose(op, facts, options, progress, journal);
+  auto [factors, solver, next, completes_pair] = solve::decompose(op, facts, options, progress, journal);
   EofSolution solution{
       .solver = solver, .passes = op.passes(), .collectives = comm.collectives() - earlier_collectives};
   journal.info("Solved by {} in {} passes.", spec::word_for(solver), op.passes());
@@ -96,18 +97,108 @@ EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const 
   return solution;
 }
 
+/// Collective. For the samples that the pipeline has now, of which reading may drop some.
+analysis::WaveStack waves_of(const parallel::Communicator& comm, const EofSpec& spec,
+                             const analysis::Pipeline& pipeline) {
+  return comm.agree([&] {
+    return about(pipeline.fields()[0].source.subject(), [&] {
+      return analysis::WaveStack(pipeline.sampling().samples(), spec.form, spec.request.pad);
+    });
+  });
+}
+
+/// Of mode 1, with a value for each sample: the real part, or zero where no window starts.
+std::vector<double> leading_series(const methods::Modes& modes, Index samples) {
+  std::vector<double> series(samples);
+  for (Index i = 0; i < modes.right.rows(); ++i)
+    series[modes.form.is_embedded() ? modes.windows.starts[i] : i] = modes.right(i, 0);
+  return series;
+}
+
+/// Collective. As `find_modes`, for the analytic signal or lagged copies. `forms_gram` is the plan's choice.
+EofSolution find_waves(runtime::RunContext& context, const EofSpec& spec, const analysis::Pipeline& pipeline,
+                       analysis::PreparedMatrix matrix, bool forms_gram, parallel::Progress& progress) {
+  const parallel::Communicator& comm = context.comm();
+  runtime::Machine& machine = context.machine();
+  Journal& journal = context.journal();
+  const transform::Sampling& sampling = pipeline.sampling();
+  const analysis::WaveStack waves = waves_of(comm, spec, pipeline);
+  waves.note_pieces(journal);
+  const std::unique_ptr<matrix::LinearOperator> data = matrix.make_operator(machine, journal);
+  check_room(context, spec, pipeline, data->rows());
+  const Index spare = matrix.spare_bytes(machine);
+  const Index earlier_collectives = comm.collectives();
+  const matrix::MappedMatrix stack =
+      matrix::stack_samples(*data, matrix.squared_norm, waves.maps(), forms_gram);
+  if (!solve::is_workable(stack.squared_norm) || stack.squared_norm < 1e-24 * matrix.squared_norm)
+    throw parallel::SharedError(
+        input_error("{} has no variance within the windows of <embed>. Choose a shorter one.",
+                    pipeline.fields()[0].source.subject()));
+
+  SvdOptions options = spec.request.svd;
+  if (options.solver == Solver::automatic && stack.op->holds_gram()) options.solver = Solver::gram;
+  const analysis::SamplingErrors errors(sampling, spec.request.effective_samples, waves.starts());
+  solve::Facts facts = {.squared_norm = stack.squared_norm,
+                        .centred = spec.form.is_embedded() || pipeline.centres_rows(),
+                        .spare_bytes = spare,
+                        .scratch = machine.scratch(),
+                        .may_round = !matrix.is_presummed,
+                        .knows_enough = [&](const solve::Factors& factors, const solve::NextPair& next) {
+                          return comm.from_root([&] { return errors.is_decided(factors, next); });
+                        }};
+  if (spec.form.is_embedded())
+    facts.ends_in_pair = [&](const linalg::Eigenpairs& found) {
+      return waves.pairs(found.values, found.vectors).back() > 0;
+    };
+  solve::Solution found = solve::decompose(*stack.op, facts, options, progress, journal);
+  EofSolution solution{.solver = found.solver,
+                       .passes = data->passes(),
+                       .collectives = comm.collectives() - earlier_collectives};
+  journal.info("Solved by {} in {} passes.", spec::word_for(found.solver), solution.passes);
+
+  solve::Factors& factors = found.factors;
+  methods::Modes& modes = solution.modes;
+  modes.form = spec.form;
+  modes.singular_values = factors.singular_values;
+  modes.right = spec.form.is_complex() ? linalg::split_parts(factors.right) : factors.right;
+  modes.projections = std::move(factors.projections);
+  modes.squared_norm = stack.squared_norm / real(spec.form.series_width());
+  modes.total_points = data->rows();
+  modes.windows.starts = waves.starts();
+  modes.windows.pairs = comm.from_root([&] { return waves.pairs(modes.eigenvalues(), modes.right); });
+  modes.windows.means = std::move(factors.means);
+  modes.spectrum = errors.spectrum(factors, found.next, modes.windows.pairs);
+  modes.parts = matrix.take_parts(machine, false);
+  if (found.completes_pair)
+    journal.notice("Mode {} is kept too, since it forms an oscillating pair with mode {}.", modes.size(),
+                   modes.size() - 1);
+  if (comm.is_root())
+    analysis::note_annual_cycle(pipeline, leading_series(modes, sampling.sample_count()), journal);
+  analysis::choose_signs(comm, machine.pool(), pipeline, spec.sign, data->weights(), modes, journal);
+  journal.end_phase("solve");
+  solution.matrix = matrix.take_report();
+  return solution;
+}
+
 EofResult result_of(const EofSolution& solution, Weights weights) {
   const methods::Modes& modes = solution.modes;
   const methods::Intervals& intervals = modes.spectrum.intervals;
   std::vector<std::array<double, 2>> ends;
   for (std::size_t j = 0; j < intervals.lower.size(); ++j)
     ends.push_back({intervals.lower[j], intervals.upper[j]});
+  const auto pcs = [&](Index part) {
+    const Index width = modes.form.series_width();
+    std::vector<double> values =
+        part < width ? linalg::row_major(modes.right.view().every(width, part)) : std::vector<double>();
+    linalg::scale(values, std::sqrt(modes.degrees_of_freedom()));
+    return values;
+  };
   return {.points = modes.total_points,
           .samples = modes.right.rows(),
           .total_variance = modes.total_variance(),
           .eigenvalues = modes.eigenvalues(),
           .variance_fractions = modes.variance_fractions(),
-          .pcs = modes.pcs(),
+          .pcs = pcs(0),
           .unrotated_eigenvalues = modes.is_rotated() ? modes.spectrum.eigenvalues : std::vector<double>(),
           .eigenvalue_errors = modes.spectrum.errors,
           .separated = modes.spectrum.separated,
@@ -116,7 +207,9 @@ EofResult result_of(const EofSolution& solution, Weights weights) {
           .solver = solution.solver,
           .passes = solution.passes,
           .eigenvalue_intervals = std::move(ends),
-          .block = intervals.block};
+          .block = intervals.block,
+          .imaginary_pcs = pcs(1),
+          .pairs = modes.windows.pairs};
 }
 
 /// Collective. All but the report, which `draft` may be for.
@@ -137,6 +230,8 @@ EofResult analyse(const parallel::Communicator& comm, const EofSpec& spec, comma
   workload.has_more_per_row |= spec.maps.correlation || spec.request.rotation != Rotation::none || spec.sign;
   append(workload.parts, analysis::SamplingErrors::footprints(open.pipeline.sampling()));
   workload.parts.push_back(commands::prepare_for_report(context, spec.request.report, open.pipeline));
+  const bool is_plain = spec.form.kind == methods::ModeKind::eof;
+  if (!is_plain) waves_of(comm, spec, open.pipeline).add_to(workload, context.machine().threads());
   if (spec.run.explain)
     return {.plan = analysis::explain(context.machine(), workload, spec.scenario, open.describe_weights())};
 
@@ -150,8 +245,10 @@ EofResult analyse(const parallel::Communicator& comm, const EofSpec& spec, comma
   const runtime::Traits traits = runtime::traits_of("eof", eof_options(), spec.request);
   const auto work = [&](parallel::Progress& progress, const io::CheckpointFolder* folder) {
     runtime::with_read_log(context, folder, traits, plan.scratch(), plan.patterns, [&](io::ReadLog* log) {
-      solution = find_modes(context, spec, open.pipeline,
-                            prepare_matrix(context, open, workload, plan, progress, log), progress);
+      const auto matrix = [&] { return prepare_matrix(context, open, workload, plan, progress, log); };
+      const bool forms_gram = plan.solver == Solver::gram && solve::maps_gram(plan.job);
+      solution = is_plain ? find_modes(context, spec, open.pipeline, matrix(), progress)
+                          : find_waves(context, spec, open.pipeline, matrix(), forms_gram, progress);
       draft = write_eof(context, spec, open, solution);
     });
   };

@@ -35,6 +35,7 @@ Attributes provenance_of(const EofSpec& spec, const analysis::OpenMatrix& open, 
   if (!request.index.empty()) attributes.set("index", request.index);
   for (const Attribute& attribute : record_preparation(request, spec.run.input, open, solution.matrix))
     attributes.set(attribute);
+  if (request.pad) attributes.set("pad", "mean");
   attributes.set("solver", word_for(solution.solver));
   attributes.set("tolerance", ValueType::float64, {request.svd.tolerance});
   if (solution.modes.is_rotated()) attributes.set("comment", rotation_note(request.rotation));
@@ -81,12 +82,13 @@ void check_room(const runtime::RunContext& context, const EofSpec& spec, const a
   if (request.output.empty() || results::is_table_output(request.output)) return;
   // The mean, the weights, the terms and the modes that are sure to be wanted.
   const Index samples = pipeline.sampling().sample_count();
-  const Index modes =
-      request.svd.variance > 0 ? 1 : std::min({solve::most_modes(request.svd), samples - 1, points});
-  const Index maps =
-      modes * (1 + (spec.maps.unit ? 1 : 0) + (spec.maps.correlation ? 1 : 0)) + 2 + pipeline.terms().size();
-  context.comm().from_root(
-      [&] { context.output()->check_room(bytes_of<double> * (maps * points + modes * samples)); });
+  const Index rank = (samples - 1 - spec.form.span()) / spec.form.series_width();
+  const Index modes = request.svd.variance > 0 ? 1 : std::min({solve::most_modes(request.svd), rank, points});
+  const Index extra_maps = modes * ((spec.maps.unit ? 1 : 0) + (spec.maps.correlation ? 1 : 0));
+  const double bytes = results::modes_file_bytes(spec.form, points, samples, modes, pipeline.terms());
+  context.comm().from_root([&] {
+    context.output()->check_room(static_cast<Index>(bytes) + bytes_of<double> * extra_maps * points);
+  });
 }
 
 std::unique_ptr<io::StagedFile> write_eof(runtime::RunContext& context, const EofSpec& spec,

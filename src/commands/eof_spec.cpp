@@ -61,6 +61,42 @@ methods::BootstrapOptions parse_bootstrap(const EofRequest& request) {
   return {request.bootstrap, request.block, static_cast<std::uint64_t>(request.seed)};
 }
 
+methods::ModeForm parse_form(const EofRequest& request) {
+  if (request.pad && !request.hilbert) throw input_error("<pad true> goes with <hilbert true>.");
+  if (request.embed.empty()) return {request.hilbert ? methods::ModeKind::hilbert : methods::ModeKind::eof};
+  if (request.hilbert)
+    throw input_error("<hilbert true> and <embed> are two ways to find waves. Choose one.");
+  constexpr Index most = 1'000'000'000;
+  const std::size_t comma = request.embed.find(',');
+  const std::string_view text = request.embed;
+  const Index copies = parse_integer(trim(text.substr(0, comma))).value_or(0);
+  const Index step = comma == std::string::npos ? 1 : parse_integer(trim(text.substr(comma + 1))).value_or(0);
+  if (copies < 1 || step < 1 || copies > most || step > most)
+    throw input_error(
+        "<embed> takes a number of copies, and may add the samples between them, such as 12 or 4,3, and not "
+        "'{}'.",
+        text);
+  return {methods::ModeKind::embed, copies, step};
+}
+
+/// Refuses what is defined for plain EOFs only.
+void check_waves(const EofSpec& spec) {
+  const EofRequest& request = spec.request;
+  const std::string method = request.hilbert ? phrase("<hilbert true>") : phrase("<embed>");
+  if (request.rotation != Rotation::none)
+    throw input_error("<rotate> is for plain EOFs, and would mix the phases or lags of {}.", method);
+  if (request.bootstrap != 0)
+    throw input_error("<bootstrap> is for plain EOFs, since resamples break the order of time that {} uses.",
+                      method);
+  if (!request.maps.empty()) throw input_error("<maps> are for plain EOFs, and not for {}.", method);
+  if (!request.index.empty())
+    throw input_error("the index {} is a plain EOF. For {}, use eof with its region.", request.index, method);
+  if (io::has_hdf5_suffix(spec.run.output) || spec.run.writes_tables)
+    throw input_error(
+        "{}: only NetCDF has room for the modes of {}. End the name in .nc, or for the series alone in .csv.",
+        spec.run.output, method);
+}
+
 void check_outputs(const EofSpec& spec) {
   const std::string& output = spec.run.output;
   spec.run.refuse_output(
@@ -95,6 +131,8 @@ EofSpec parse_eof(const EofRequest& given) {
   if (!request.sign.empty()) spec.sign = parse_sign(request.sign);
   spec.scenario = parse_scenario(request);
   spec.bootstrap = parse_bootstrap(request);
+  spec.form = parse_form(request);
+  if (spec.form.kind != methods::ModeKind::eof) check_waves(spec);
   check_outputs(spec);
   return spec;
 }

@@ -17,6 +17,7 @@ struct EofSpec {
   std::optional<analysis::SignRequest> sign;
   analysis::Scenario scenario;
   methods::BootstrapOptions bootstrap;
+  methods::ModeForm form;
 };
 
 /// Throws an input error for what is wrong whatever the data.

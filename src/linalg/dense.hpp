@@ -27,6 +27,10 @@ struct BasicView {
   }
   [[nodiscard]] BasicView columns(Range range) const { return block({0, rows}, range); }
   [[nodiscard]] BasicView row_block(Range range) const { return block(range, {0, cols}); }
+  /// The columns `first`, `first + step` and so on.
+  [[nodiscard]] BasicView every(Index step, Index first = 0) const {
+    return {data + first * stride, rows, ceil_div(cols - first, step), step * stride};
+  }
   operator BasicView<const Number>() const { return {data, rows, cols, stride}; }  // NOLINT(*-explicit-*)
 };
 

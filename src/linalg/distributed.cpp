@@ -24,10 +24,10 @@ Dense join_columns(const parallel::Communicator& comm, ConstView own) {
   return Dense(transpose_of(comm.concatenate(packed), own.rows));
 }
 
-Dense sum_and_share_rows(const parallel::Communicator& comm, ConstView term) {
+Dense sum_and_share_rows(const parallel::Communicator& comm, ConstView term, Index unit) {
   std::vector<Index> counts(comm.size());
   for (int rank = 0; rank < comm.size(); ++rank)
-    counts[rank] = even_share(term.rows, comm.size(), rank).size() * term.cols;
+    counts[rank] = even_share(term.rows / unit, comm.size(), rank).size() * unit * term.cols;
   return transposed(transpose_of(comm.sum_and_scatter(row_major(term), counts), term.cols));
 }
 
@@ -49,8 +49,12 @@ void multiply_in_place(parallel::ThreadPool& pool, View a, ConstView r) {
 }
 
 void multiply_in_place(const parallel::Communicator& comm, parallel::ThreadPool& pool, TallMatrix& a,
-                       ConstView r) {
-  comm.agree([&] { a.change([&](Range /*rows*/, View block) { multiply_in_place(pool, block, r); }); });
+                       ConstView r, Index copies) {
+  comm.agree([&] {
+    a.change([&](Range /*rows*/, View block) {
+      for (Index copy = 0; copy < copies; ++copy) multiply_in_place(pool, block.every(copies, copy), r);
+    });
+  });
 }
 
 }  // namespace eofkit::linalg

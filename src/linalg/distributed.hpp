@@ -13,8 +13,8 @@ namespace eofkit::linalg {
 /// Every rank's columns, side by side in rank order. All have the same number of rows.
 [[nodiscard]] Dense join_columns(const parallel::Communicator& comm, ConstView own);
 
-/// This rank's even share of the rows of the sum of every rank's `term`.
-[[nodiscard]] Dense sum_and_share_rows(const parallel::Communicator& comm, ConstView term);
+/// This rank's even share of the rows of the sum of every rank's `term`, in whole units.
+[[nodiscard]] Dense sum_and_share_rows(const parallel::Communicator& comm, ConstView term, Index unit = 1);
 
 /// The lower triangle of C ← C + A Aᵀ. The threads share its columns.
 void add_outer_products(parallel::ThreadPool& pool, ConstView a, View c);
@@ -25,7 +25,8 @@ void add_outer_products(parallel::ThreadPool& pool, ConstView a, View c);
 
 /// Overwrites the first columns of A with A R. The threads share its rows.
 void multiply_in_place(parallel::ThreadPool& pool, View a, ConstView r);
+/// With several `copies`, those take turns in the columns, and each is multiplied.
 void multiply_in_place(const parallel::Communicator& comm, parallel::ThreadPool& pool, TallMatrix& a,
-                       ConstView r);
+                       ConstView r, Index copies = 1);
 
 }  // namespace eofkit::linalg

@@ -40,6 +40,11 @@ class TallMatrix {
   void pick(std::span<const Index> rows, Index first, View values) const;
   /// Drops columns from the right.
   void truncate(Index cols) { cols_ = cols; }
+  /// Until the next call it consists of these columns, among all that it was made with.
+  void focus(Range columns) {
+    first_ = columns.begin;
+    cols_ = columns.size();
+  }
   /// Keeps the rows whose flags are set.
   void keep_rows(const std::vector<bool>& is_kept);
 
@@ -47,16 +52,17 @@ class TallMatrix {
   /// For a file. Blocks pass through one buffer, which holds their values only if this `loads` them.
   void for_each_block(Range rows, bool loads, const Writer& visit) const;
   [[nodiscard]] View in_memory() const {
-    return {memory_ ? memory_->data<double>() : nullptr, rows_, cols_, stride_};
+    return {memory_ ? memory_->data<double>() + first_ * stride_ : nullptr, rows_, cols_, stride_};
   }
   void rewrite(Range rows, bool loads, const Writer& write);
   void load(Range rows, Index column, std::span<double> values) const;
   void save(Range rows, ConstView block) const;
   [[nodiscard]] Index offset_of(Index row, Index column) const {
-    return (column * stride_ + row) * bytes_of<double>;
+    return ((first_ + column) * stride_ + row) * bytes_of<double>;
   }
 
   Index rows_ = 0;
+  Index first_ = 0;  ///< Of the columns in focus.
   Index cols_ = 0;
   Index stride_ = 1;  ///< The rows that a column has room for.
   /// Its pages are first touched by the threads that fill them.

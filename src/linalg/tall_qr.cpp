@@ -61,11 +61,12 @@ Dense tall_triangle(const parallel::Communicator& comm, parallel::ThreadPool& po
 }
 
 Dense tall_triangle(const parallel::Communicator& comm, parallel::ThreadPool& pool, const TallMatrix& rows,
-                    std::span<const double> weights) {
-  Dense triangle(rows.cols(), rows.cols());
+                    std::span<const double> weights, Index copies) {
+  Dense triangle(rows.cols() / copies, rows.cols() / copies);
   comm.agree([&] {
     rows.read([&](Range part, ConstView block) {
-      absorb_in_threads(pool, triangle, block, weights.subspan(part.begin));
+      for (Index copy = 0; copy < copies; ++copy)
+        absorb_in_threads(pool, triangle, block.every(copies, copy), weights.subspan(part.begin));
     });
   });
   return merged_on_root(comm, std::move(triangle));

@@ -13,7 +13,8 @@ namespace eofkit::linalg {
 /// formed and no rank sees another's rows. 2 m k² flops in all.
 [[nodiscard]] Dense tall_triangle(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                                   ConstView rows, std::span<const double> weights);
+/// With several `copies`, those take turns in the columns, and B is their stack.
 [[nodiscard]] Dense tall_triangle(const parallel::Communicator& comm, parallel::ThreadPool& pool,
-                                  const TallMatrix& rows, std::span<const double> weights);
+                                  const TallMatrix& rows, std::span<const double> weights, Index copies = 1);
 
 }  // namespace eofkit::linalg

@@ -12,18 +12,20 @@ double mean_of(std::span<const double> values) {
 }  // namespace
 
 void CentredSelection::apply(linalg::ConstView v, linalg::View result) const {
+  const std::span<const Index> samples = samples_;
   for (Index j = 0; j < v.cols; ++j) {
     const double mean = mean_of(v.col(j));
     std::ranges::fill(result.col(j), 0);
-    for (Index i = 0; i < v.rows; ++i) result(samples_[i], j) += v(i, j) - mean;
+    for (Index i = 0; i < v.rows; ++i) result(samples[i] + lag_, j) += v(i, j) - mean;
   }
 }
 
 void CentredSelection::apply_transposed(linalg::ConstView z, linalg::View result) const {
+  const std::span<const Index> samples = samples_;
   for (Index j = 0; j < z.cols; ++j) {
     // Relative to the first value, so that a constant series becomes exactly zero.
-    const double first = z(samples_[0], j);
-    for (Index i = 0; i < result.rows; ++i) result(i, j) = z(samples_[i], j) - first;
+    const double first = z(samples[0] + lag_, j);
+    for (Index i = 0; i < result.rows; ++i) result(i, j) = z(samples[i] + lag_, j) - first;
     const double mean = mean_of(result.col(j));
     for (double& value : result.col(j)) value -= mean;
   }
@@ -31,8 +33,14 @@ void CentredSelection::apply_transposed(linalg::ConstView z, linalg::View result
 
 linalg::Dense CentredSelection::averaging_vector() const {
   linalg::Dense vector(columns_, 1);
-  for (const Index sample : samples_) vector(sample, 0) += 1 / real(new_columns());
+  for (const Index sample : samples_) vector(sample + lag_, 0) += 1 / real(new_columns());
   return vector;
+}
+
+CentredSelection CentredSelection::shifted(Index lag) const {
+  CentredSelection later = *this;
+  later.lag_ += lag;
+  return later;
 }
 
 }  // namespace eofkit::matrix

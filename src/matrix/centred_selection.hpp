@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/shared_vector.hpp"
 #include "matrix/mapped_operator.hpp"
 
 namespace eofkit::matrix {
@@ -20,10 +21,13 @@ class CentredSelection final : public SampleMap {
 
   /// E 1 / p, on which a row's projection is the mean that T takes out.
   [[nodiscard]] linalg::Dense averaging_vector() const;
+  /// The selection of the samples so many later. It shares the list.
+  [[nodiscard]] CentredSelection shifted(Index lag) const;
 
  private:
   Index columns_;
-  std::vector<Index> samples_;
+  SharedVector<Index> samples_;
+  Index lag_ = 0;
 };
 
 }  // namespace eofkit::matrix

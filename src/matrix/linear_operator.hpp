@@ -4,6 +4,7 @@
 
 #include "linalg/kernels/kernels.hpp"
 #include "linalg/tall_matrix.hpp"
+#include "matrix/stacking.hpp"
 #include "parallel/communicator.hpp"
 #include "parallel/thread_pool.hpp"
 
@@ -19,6 +20,9 @@ class LinearOperator {
   [[nodiscard]] virtual parallel::ThreadPool& pool() const = 0;
   [[nodiscard]] virtual Index rows() const = 0;
   [[nodiscard]] virtual Index columns() const = 0;
+  /// Of a stack, the rows and weights here are those of one copy, and sweeps visit every copy. Projections
+  /// have a column for each copy of each vector in turn, and then for each copy's means if it has any.
+  [[nodiscard]] virtual Stacking stacking() const { return {}; }
   /// w for each of this rank's rows.
   [[nodiscard]] virtual std::span<const double> weights() const = 0;
   [[nodiscard]] Index local_rows() const { return std::ssize(weights()); }

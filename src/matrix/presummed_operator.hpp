@@ -20,6 +20,7 @@ class PresummedOperator : public LinearOperator {
   [[nodiscard]] parallel::ThreadPool& pool() const override { return inner_->pool(); }
   [[nodiscard]] Index rows() const override { return inner_->rows(); }
   [[nodiscard]] Index columns() const override { return inner_->columns(); }
+  [[nodiscard]] Stacking stacking() const override { return inner_->stacking(); }
   [[nodiscard]] std::span<const double> weights() const override { return inner_->weights(); }
   [[nodiscard]] Index value_size() const override { return inner_->value_size(); }
   [[nodiscard]] Index streamed_bytes() const override { return inner_->streamed_bytes(); }

@@ -22,8 +22,7 @@ EOFKIT_VECTORISED double largest_weighted_square(std::span<const double> weights
 
 std::vector<bool> modes_to_flip(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                                 std::span<const Index> points, std::span<const double> weights,
-                                const linalg::TallMatrix& patterns) {
-  constexpr double tie = 2e-7;  // In the squares.
+                                const linalg::TallMatrix& patterns, Index lags) {
   const auto for_each_column = [&](const auto& visit) {
     comm.agree([&] {
       patterns.read([&](Range rows, linalg::ConstView block) {
@@ -42,7 +41,8 @@ std::vector<bool> modes_to_flip(const parallel::Communicator& comm, parallel::Th
   // Twice the point's number, plus 1 if its entry is negative.
   std::vector<Index> deciders(patterns.cols(), std::numeric_limits<Index>::max());
   for_each_column([&](Index j, Index first, std::span<const double> values) {
-    const double threshold = peaks[j] * (1 - tie);
+    const double threshold = std::ranges::max(std::span(peaks).subspan(j - j % lags, lags)) * (1 - peak_tie);
+    if (peaks[j] < threshold) return;
     for (Index i = 0; i < std::ssize(values); ++i) {
       if (weights[first + i] * values[i] * values[i] >= threshold)
         deciders[j] = std::min(deciders[j], 2 * points[first + i] + (values[i] < 0 ? 1 : 0));
@@ -51,13 +51,16 @@ std::vector<bool> modes_to_flip(const parallel::Communicator& comm, parallel::Th
   comm.all_reduce(deciders, parallel::Reduce::min);
 
   std::vector<bool> flips;
-  for (const Index decider : deciders) flips.push_back(decider % 2 == 1);
+  for (auto first = deciders.begin(); first != deciders.end(); first += lags) {
+    const auto is_earlier = [](Index a, Index b) { return a / 2 < b / 2; };
+    flips.push_back(*std::min_element(first, first + lags, is_earlier) % 2 == 1);
+  }
   return flips;
 }
 
 void flip_columns(const std::vector<bool>& flips, linalg::View matrix) {
   for (Index j = 0; j < matrix.cols; ++j) {
-    if (flips[j]) linalg::scale(matrix.col(j), -1);
+    if (flips[j * std::ssize(flips) / matrix.cols]) linalg::scale(matrix.col(j), -1);
   }
 }
 

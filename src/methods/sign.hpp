@@ -8,13 +8,18 @@
 
 namespace eofkit::methods {
 
+/// Squares within this fraction of the largest tie with it.
+inline constexpr double peak_tie = 2e-7;
+
 /// Collective. The modes in which the entry of √w × pattern with the largest magnitude is negative.
 /// `patterns` holds this rank's rows. Entries that tie to seven digits, as in a symmetric field, are settled
-/// by the lowest of their `points`, so that rounding does not decide.
+/// by the lowest of their `points`, so that rounding does not decide. A mode may have several `lags`, which
+/// are neighbouring columns.
 [[nodiscard]] std::vector<bool> modes_to_flip(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                                               std::span<const Index> points, std::span<const double> weights,
-                                              const linalg::TallMatrix& patterns);
+                                              const linalg::TallMatrix& patterns, Index lags = 1);
 
+/// Each flag is for as many neighbouring columns as it takes to cover the matrix.
 void flip_columns(const std::vector<bool>& flips, linalg::View matrix);
 
 }  // namespace eofkit::methods

@@ -51,6 +51,9 @@ class Lanczos {
       throw Error(ErrorKind::convergence,
                   phrase("ARPACK stopped with the code {}. Try <solver gram>.", status));
     }
+    // One start vector leads to one copy of each eigenvalue, and rounding to a second of only some.
+    if (problem_.op.stacking().is_complex)
+      return {.pairs = linalg::in_pairs(extract()), .sure_multiplicity = 2};
     NextPair next = next_pair();
     return {.pairs = extract(), .sure_multiplicity = 1, .next = std::move(next)};
   }

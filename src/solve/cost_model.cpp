@@ -29,52 +29,56 @@ double sweep_seconds(const Job& job, double bytes, double flops, Index vectors) 
 }
 
 double product_bytes(const Job& job, Index vectors) {
-  return matrix::product_bytes(job.columns, vectors, ceil_div(job.cores, job.ranks));
+  const Index threads = ceil_div(job.cores, job.ranks);
+  if (job.stacking.copies == 1) return matrix::product_bytes(job.columns, vectors, threads);
+  const Index widest = std::min(job.stacking.projections(vectors), matrix::widest_pass(job.columns));
+  return matrix::product_bytes(job.columns, widest, threads) + 4 * 8 * real(job.order() * vectors);
 }
 
 /// The modes that are locked or found, and a copy of them on its way to other ranks.
-double modes_bytes(const Job& job) { return 3 * 8 * real(job.columns * (job.locked + job.count)); }
+double modes_bytes(const Job& job) { return 3 * 8 * real(job.order() * (job.locked + job.count)); }
 
 /// What checkpoints add: some vectors that are saved, in four forms on their way, and two copies of the
 /// outcome.
 double kept_bytes(const Job& job, Index vectors) {
   return job.keeps_progress
-             ? 8 * real(job.columns) * real(4 * std::min(vectors, job.columns) + 2 * (job.locked + job.count))
+             ? 8 * real(job.order()) * real(4 * std::min(vectors, job.order()) + 2 * (job.locked + job.count))
              : 0;
 }
 
 Estimate arpack_estimate(const Job& job) {
   const double basis = real(arpack_basis_size(job.count));
   const double passes = 3 * real(job.count) + 24;
-  const double on_root = 16 * real(job.columns) * basis / eigensolver_flops;
-  return {arpack_basis_size(job.count) < job.columns - job.locked, passes,
+  const double on_root = 16 * real(job.order()) * basis / eigensolver_flops;
+  return {arpack_basis_size(job.count) < job.order() - job.locked, passes,
           passes * (pass_seconds(job, 1) + on_root),
-          8 * basis * (real(job.columns) + basis) + product_bytes(job, 1) + modes_bytes(job)};
+          8 * basis * (real(job.order()) + basis) + product_bytes(job, 1) + modes_bytes(job)};
 }
 
 Estimate krylov_estimate(const Job& job, Index block, double passes, Index least_capacity, Index capacity) {
   const double size = std::min(passes * real(block), real(capacity));
   const double orthogonalising =
-      4 * real(job.columns) * size * real(block) / (0.5 * job.blas_flops * real(job.cores));
-  return {least_capacity + block <= job.columns - job.locked, passes,
+      4 * real(job.order()) * size * real(block) / (0.5 * job.blas_flops * real(job.cores));
+  return {least_capacity + block <= job.order() - job.locked, passes,
           passes * (pass_seconds(job, block) + orthogonalising) +
               2 * small_eigenproblem_seconds(static_cast<Index>(size)),
-          8 * real(capacity + block) * real(job.columns) / real(job.ranks) +
-              4 * 8 * std::pow(real(std::min(capacity, job.columns)), 2) + product_bytes(job, block) +
+          8 * real(capacity + block) * real(job.order()) / real(job.ranks) +
+              4 * 8 * std::pow(real(std::min(capacity, job.order())), 2) + product_bytes(job, block) +
               modes_bytes(job)};
 }
 
 Estimate block_estimate(const Job& job, Index block) {
   const double passes = 7 + 3 * real(job.count) / real(block);
   Estimate cost = krylov_estimate(job, block, passes, 2 * job.count + 4 * block,
-                                  std::min(block_capacity(job.count, block), job.columns));
+                                  std::min(block_capacity(job.count, block), job.order()));
   cost.bytes += kept_bytes(job, 2 * job.count + 9 * block);
   if (job.may_round && job.has_float32_passes && job.locked == 0 &&
       (job.value_size == 4 || job.streamed_bytes == 0)) {
+    const Index width = job.stacking.width(block);
     const double rounded_passes =
         job.value_size == 4 ? 0.7 * passes : 0.7 * passes - 2;  // Float64 rows must be split.
     cost.seconds -=
-        rounded_passes * (pass_seconds(job, block) - sweep_seconds(job, 4, 2.2 * real(block), block));
+        rounded_passes * (pass_seconds(job, block) - sweep_seconds(job, 4, 2.2 * real(width), width));
   }
   return cost;
 }
@@ -92,14 +96,22 @@ Estimate rounded_gram_estimate(const Job& job) {
 }
 
 Estimate gram_estimate(const Job& job) {
-  const bool by_rows = job.rows < job.columns;
-  const double order = real(std::min(job.rows, job.columns));
-  const double values = real(job.rows) * real(job.columns);
-  const bool is_distributed = order > largest_local_gram && job.ranks > 1;
-  // Converting and packing a value costs about as much as this many flops.
-  const double handling = by_rows ? 150 : 40;
-  const double summing =
-      values * (order + handling + (by_rows ? 2 * real(job.count) : 0)) / (job.blas_flops * real(job.cores));
+  const bool by_rows = job.is_wide();
+  const double rows = real(job.rows * job.stacking.copies);
+  const double order = std::min(rows, real(job.order()));
+  const double values = rows * real(job.order());
+  const bool is_distributed =
+      job.ranks > 1 && (by_rows ? order > largest_local_gram : is_large_gram(job.order(), job.stacking));
+  // Converting and packing a value costs about as much as this many flops. By rows, a stack is mapped anew
+  // for each strip of a million values.
+  const double strips = job.stacking.copies > 1 ? values / real(job.ranks * mebibyte) : 0;
+  const double handling = by_rows ? 150 + 400 * strips : 40;
+  const double samples = real(job.columns);
+  const double mapping = maps_gram(job) ? samples * (samples + order) : 0;  // Numbers that pass each map.
+  const double flops = maps_gram(job) ? real(job.rows) * samples * (samples + handling) +
+                                            100 * real(job.stacking.copies) * mapping
+                                      : values * (order + handling + (by_rows ? 2 * real(job.count) : 0));
+  const double summing = flops / (job.blas_flops * real(job.cores));
   const double sharing = by_rows || is_distributed ? collective_seconds(job, 8 * values)
                                                    : collective_seconds(job, 8 * order * order);
   const bool takes_all_vectors = !linalg::are_few_eigenvectors(job.count + 1, static_cast<Index>(order));
@@ -107,7 +119,8 @@ Estimate gram_estimate(const Job& job) {
                          (is_distributed ? real(job.ranks) : 1);
   // By rows, every slice of columns is a sweep of its own.
   const double reading = disk_seconds(job) * (by_rows ? 2 * real(ceil_div(job.columns, 256)) : 1);
-  const bool is_kept = !by_rows && !is_distributed && job.locked == 0 && keeps_gram(job.columns, job.count);
+  const bool is_kept =
+      !by_rows && !is_distributed && job.locked == 0 && keeps_gram(job.order(), job.count, job.stacking);
   // ScaLAPACK's grid may leave some ranks out.
   const double squares = (is_distributed      ? (takes_all_vectors ? 5.5 : 2) / real(job.ranks)
                           : takes_all_vectors ? 4
@@ -119,7 +132,7 @@ Estimate gram_estimate(const Job& job) {
                                  : std::max(256.0, is_distributed ? real(job.ranks) : 0));
   return {is_distributed || order < 32767, by_rows ? 2.0 : 1.0,
           std::max(summing, reading) + sharing + solving - (is_kept ? 0.6 * pass_seconds(job, job.count) : 0),
-          8 * (squares * order * order + slices + (by_rows ? 3 * real(mebibyte) : 0)) +
+          8 * (squares * order * order + mapping + slices + (by_rows ? 3 * real(mebibyte) : 0)) +
               (is_kept || is_distributed ? 2 : 1) * modes_bytes(job)};
 }
 
@@ -136,11 +149,17 @@ void rate_processor(Job& job) {
 }
 
 bool rounds_gram(const Job& job) {
-  if (!job.may_round || job.locked > 0 || job.rows < job.columns || job.columns > largest_local_gram ||
-      job.count > job.columns / 8 || polished_vectors(job.count) > job.columns)
+  if (!job.may_round || job.stacking.copies > 1 || job.locked > 0 || job.rows < job.columns ||
+      job.columns > largest_local_gram || job.count > job.columns / 8 ||
+      polished_vectors(job.count) > job.columns)
     return false;
   const Estimate rounded = rounded_gram_estimate(job);
   return rounded.bytes <= real(job.spare_bytes) && rounded.seconds < gram_estimate(job).seconds;
+}
+
+bool maps_gram(const Job& job) {
+  return job.stacking.maps_gram && job.locked == 0 && !job.is_wide() &&
+         (job.ranks == 1 || !is_large_gram(job.order(), job.stacking));
 }
 
 bool has_room_for_block(const Job& job, Index block) {
@@ -149,7 +168,7 @@ bool has_room_for_block(const Job& job, Index block) {
 }
 
 Index block_size(const Job& job) {
-  Index best = job.count <= 6 ? 4 : 8;
+  Index best = job.count <= 6 || job.stacking.width(4) >= 12 ? 4 : 8;
   for (Index wider = 2 * best; wider <= 64 && job.streamed_bytes > 0; wider *= 2) {
     if (has_room_for_block(job, wider) &&
         block_estimate(job, wider).seconds < block_estimate(job, best).seconds)
@@ -165,7 +184,8 @@ double finish_bytes(const Job& job) {
 }
 
 double pass_seconds(const Job& job, Index vectors) {
-  return sweep_seconds(job, real(job.value_size), 4 * real(vectors), vectors);
+  const Index width = job.stacking.width(vectors);
+  return sweep_seconds(job, real(job.value_size), 4 * real(width), width);
 }
 
 double small_eigenproblem_seconds(Index order) {

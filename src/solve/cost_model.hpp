@@ -3,6 +3,7 @@
 
 #include "core/index.hpp"
 #include "eofkit/svd.hpp"
+#include "matrix/stacking.hpp"
 
 namespace eofkit::solve {
 
@@ -22,6 +23,16 @@ struct Job {
   bool may_round = true;           ///< See `Problem`.
   bool has_float32_passes = true;
   bool keeps_progress = false;
+  /// For a stack, the rows and columns are those of the data, and modes are counted as real vectors.
+  matrix::Stacking stacking;
+
+  /// The length of the solver's vectors.
+  [[nodiscard]] Index order() const { return columns + stacking.added_columns; }
+  [[nodiscard]] bool is_wide() const { return rows * stacking.copies < order(); }
+  /// For so many modes, as far as there is room for them.
+  [[nodiscard]] Index vectors_for(Index modes) const {
+    return std::min(modes, order() / stacking.multiplicity()) * stacking.multiplicity();
+  }
 };
 
 /// Sets the two rates from the instruction sets in use here. They are nominal and not timed, so that a rerun
@@ -42,6 +53,11 @@ struct Estimate {
 /// What the finish holds on the busiest rank, besides the matrix and the patterns.
 [[nodiscard]] double finish_bytes(const Job& job);
 
+/// The numbers that it leaves for each point. Any means are copied, and so count twice.
+[[nodiscard]] constexpr Index pattern_columns(const matrix::Stacking& stacking, Index count) {
+  return 2 * stacking.projections(count) - stacking.width(count);
+}
+
 /// The method that was asked for, or `gram` if that has no room. For `automatic`, the fastest that fits in
 /// memory.
 [[nodiscard]] Solver choose_solver(Solver wanted, const Job& job);
@@ -60,7 +76,9 @@ struct Estimate {
 [[nodiscard]] double small_eigenproblem_seconds(Index order);
 
 /// Whether the finish can take its residuals from a Gram matrix of the columns, and so make half a pass.
-[[nodiscard]] constexpr bool keeps_gram(Index order, Index count) { return count >= 32 && order <= 4096; }
+[[nodiscard]] constexpr bool keeps_gram(Index order, Index count, const matrix::Stacking& stacking) {
+  return (count >= 32 || stacking.copies > 1) && order <= 4096;
+}
 
 inline constexpr Index sketch_passes = 4;
 [[nodiscard]] constexpr Index sketch_width(Index count) { return round_up(count + 8, 4); }
@@ -72,5 +90,13 @@ inline constexpr Index sketch_passes = 4;
 
 /// A Gram matrix up to this order (32 MiB) is held whole on each rank.
 inline constexpr Index largest_local_gram = 2048;
+/// For that of the columns. One that is mapped from a small one counts as small, since it could be
+/// distributed only if it were summed from every copy.
+[[nodiscard]] constexpr bool is_large_gram(Index order, const matrix::Stacking& stacking,
+                                           Index largest = largest_local_gram) {
+  return order > largest && !(stacking.maps_gram && order - stacking.added_columns <= largest);
+}
+/// Whether `gram` would make a stack's Gram matrix from that of the data.
+[[nodiscard]] bool maps_gram(const Job& job);
 
 }  // namespace eofkit::solve

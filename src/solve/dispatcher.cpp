@@ -28,14 +28,15 @@ Dispatcher::Dispatcher(matrix::LinearOperator& op, double squared_norm, const Sv
       progress_(progress),
       label_(std::move(label)),
       job_{.rows = op.rows(),
-           .columns = op.columns(),
+           .columns = op.columns() - op.stacking().added_columns,
            .value_size = op.value_size(),
            .ranks = op.comm().size(),
            .cores = op.comm().sum<Index>(op.pool().size()),
            .spare_bytes = op.comm().reduced(spare_bytes, parallel::Reduce::min),
            .streamed_bytes = op.streamed_bytes(),
            .has_float32_passes = op.has_float32_passes(),
-           .keeps_progress = progress.is_on()},
+           .keeps_progress = progress.is_on(),
+           .stacking = op.stacking()},
       last_pass_(most_passes(options) - 1) {
   rate_processor(job_);
   op.comm().broadcast(job_);  // Processors may differ, and choices must not.
@@ -63,7 +64,8 @@ Solver Dispatcher::choice(Index locked, Index count) const {
 }
 
 bool Dispatcher::has_room_for_patterns(Index count) const {
-  return finish_bytes(job(0, count)) + 8 * real(op_.local_rows() * count) <= real(job_.spare_bytes);
+  const Index columns = pattern_columns(job_.stacking, count);
+  return finish_bytes(job(0, count)) + 8 * real(op_.local_rows() * columns) <= real(job_.spare_bytes);
 }
 
 void Dispatcher::require_room(Solver solver, const Job& shape) const {
@@ -72,8 +74,8 @@ void Dispatcher::require_room(Solver solver, const Job& shape) const {
   throw parallel::SharedError(input_error(
       "solving for {} needs {} on each rank, and only {} is left. Raise <memory>, use more nodes, or ask for "
       "fewer modes{}.",
-      counted(shape.locked + shape.count, "mode"), byte_size(needed), byte_size(real(shape.spare_bytes)),
-      solver == Solver::gram ? phrase(" with <solver block>") : ""));
+      counted((shape.locked + shape.count) / shape.stacking.multiplicity(), "mode"), byte_size(needed),
+      byte_size(real(shape.spare_bytes)), solver == Solver::gram ? phrase(" with <solver block>") : ""));
 }
 
 Problem Dispatcher::problem(const linalg::Dense& locked, double scale, Index count, double tolerance) {
@@ -143,7 +145,7 @@ Outcome Dispatcher::solve(const Problem& problem, Solver& solver) const {
       op_.comm().from_root([&] { return rounds_gram(shape); }))
     outcome = solve_by_rounded_gram(problem);
   if (solver == Solver::gram && !outcome.converged()) {
-    require_passes(shape.rows < shape.columns ? 2 : 1, outcome.shortfall);
+    require_passes(shape.is_wide() ? 2 : 1, outcome.shortfall);
     outcome = solve_by_gram(problem);
   }
   if (!outcome.converged()) give_up(outcome.shortfall);

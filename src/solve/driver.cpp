@@ -45,10 +45,13 @@ class Driver {
         options_(options),
         scratch_(facts.scratch),
         knows_enough_(facts.knows_enough),
-        rank_(std::min(op.rows(), op.columns() - (facts.centred ? 1 : 0))),
+        ends_in_pair_(facts.ends_in_pair),
+        unit_(op.stacking().multiplicity()),
+        rank_(std::min(op.rows() * op.stacking().copies, op.columns() - (facts.centred ? unit_ : 0))),
         dispatcher_(op, facts.squared_norm, options, facts.spare_bytes, progress, facts.label),
         squared_norm_(facts.squared_norm),
-        most_(std::min(most_modes(options), rank_)),
+        asked_(unit_ * std::min(most_modes(options), rank_ / unit_)),
+        most_(std::min(asked_ + spare(), rank_)),
         goal_(options.variance > 0 && options.variance < 1 ? options.variance * facts.squared_norm
                                                            : HUGE_VAL) {
     if (!facts.may_round) dispatcher_.stop_rounding();
@@ -66,14 +69,14 @@ class Driver {
       // A near miss is mostly rounding errors, spread over all directions, which a power step removes.
       if (worst > options_.tolerance && worst < 8 * options_.tolerance && is_exact()) {
         dispatcher_.require_passes(0, worst);
-        Dense basis = joined(Dense(op_.columns(), 0), factors.products);
+        Dense basis = joined(Dense(op_.columns(), 0), spanning(std::move(factors.products)));
         factors = {};  // Frees the projections before they are made again.
         factors = wanted_factors(std::move(basis));
         worst = std::ranges::max(factors.residuals);
       }
       if (worst <= options_.tolerance || !is_exact()) {
         if (knows_enough_) pin_down_next(factors);
-        return {std::move(factors), dispatcher_.used(), std::move(next_)};
+        return {std::move(factors), dispatcher_.used(), std::move(next_), completes_pair_};
       }
       dispatcher_.stop_rounding();
     }
@@ -82,11 +85,18 @@ class Driver {
 
  private:
   [[nodiscard]] bool is_exact() const { return dispatcher_.used() != Solver::randomized; }
+  /// The vectors that are solved for beyond those wanted.
+  [[nodiscard]] Index spare() const { return ends_in_pair_ ? unit_ : 0; }
+  /// The real vectors of some modes.
+  [[nodiscard]] Dense spanning(Dense modes) const {
+    return unit_ > 1 ? linalg::paired(modes) : std::move(modes);
+  }
 
   /// Solves for the mode after the last only if what the methods have seen of it is not enough, since it may
   /// lie in a floor of noise, where it converges slowly.
   void pin_down_next(Factors& factors) {
-    if (factors.size() == rank_ || (factors.size() < most_ && std::isinf(goal_))) next_ = {0, 0};
+    const Index found = unit_ * factors.size();
+    if (found == rank_ || (found < asked_ && std::isinf(goal_))) next_ = {0, 0};
     const auto will_do = [&](double tolerance) {
       return next_.residual <= tolerance || knows_enough_(factors, next_);
     };
@@ -94,16 +104,19 @@ class Driver {
     if (!is_exact() || will_do(tolerances.back())) return;
 
     factors.projections = {};  // The solver needs their room.
-    double remaining = squared_norm_ - linalg::dot(factors.singular_values, factors.singular_values);
-    if (remaining < 1e-7 * squared_norm_) remaining = op_.squared_norm(factors.right);
+    factors.means = {};
+    Dense basis = spanning(factors.right);
+    double remaining =
+        squared_norm_ - real(unit_) * linalg::dot(factors.singular_values, factors.singular_values);
+    if (remaining < 1e-7 * squared_norm_) remaining = op_.squared_norm(basis);
     if (remaining <= std::pow(existence_ratio(op_) * factors.singular_values[0], 2)) next_ = {0, 0};
     for (const double tolerance : tolerances) {
       if (will_do(tolerance)) continue;
-      next_ = NextPair::among(
-          dispatcher_.run(dispatcher_.problem(factors.right, remaining, 1, tolerance)).pairs, 0, tolerance);
+      next_ = NextPair::among(dispatcher_.run(dispatcher_.problem(basis, remaining, unit_, tolerance)).pairs,
+                              0, tolerance);
       next_.value *= remaining;
     }
-    factors = factors_within(std::move(factors.right));
+    factors = factors_within(std::move(basis));
   }
 
   Factors factors_within(Dense basis) {
@@ -121,8 +134,10 @@ class Driver {
     std::erase_if(squares,
                   [&](double value) { return value < existence_ratio(op_) * factors.singular_values[0]; });
     for (double& value : squares) value *= value;
-    const Index wanted = std::min(std::ssize(squares), count_reaching(squares, goal_));
+    const Index wanted = std::min(std::ssize(squares),
+                                  count_reaching(squares, goal_ / real(unit_)) + (completes_pair_ ? 1 : 0));
     if (wanted < factors.size()) next_ = {};
+    completes_pair_ &= wanted == factors.size();
     factors.truncate(wanted);
     return factors;
   }
@@ -132,7 +147,8 @@ class Driver {
     return op_.comm().from_root([&] {
       basis.append(more);
       linalg::orthonormalise(basis);
-      return std::move(basis);
+      Eigenpairs pairs{std::vector<double>(basis.cols()), std::move(basis)};
+      return paired_for(op_, std::move(pairs)).vectors;
     });
   }
 
@@ -142,8 +158,8 @@ class Driver {
     const Index left = most_ - found;
     if (std::isinf(goal_)) return left;
     const double needed =
-        found == 0 ? real(first_stage_modes) : std::max(real(found), 2 * shortfall / smallest);
-    const auto count = static_cast<Index>(std::min(real(left), needed));
+        found == 0 ? real(unit_ * first_stage_modes) : std::max(real(found), 2 * shortfall / smallest);
+    const Index count = round_up(static_cast<Index>(std::min(real(left), needed)), unit_);
     return dispatcher_.choice(found, count) == Solver::gram ? left : count;
   }
 
@@ -155,20 +171,26 @@ class Driver {
     double explained = 0;
     double largest = 0;
     double smallest = 0;
+    std::vector<double> values;
+    completes_pair_ = false;
     while (true) {
       Eigenpairs pairs = solve_stage(basis, remaining, stage_size(basis.cols(), goal_ - explained, smallest));
       const double least_trusted = trusted_ratio * pairs.values[0];
       const Index trusted = std::max<Index>(
-          1, std::ranges::count_if(pairs.values, [&](double value) { return value >= least_trusted; }));
+          unit_, std::ranges::count_if(pairs.values, [&](double value) { return value >= least_trusted; }));
       linalg::scale(pairs.values, remaining);
-      const Index enough = std::min(most_ - basis.cols(), count_reaching(pairs.values, goal_ - explained));
+      const Index enough = std::min(
+          most_ - basis.cols(), round_up(count_reaching(pairs.values, goal_ - explained), unit_) + spare());
       next_.value *= remaining;
       if (enough < pairs.size()) next_ = NextPair::among(pairs, enough, 0);
       pairs.truncate(std::min(trusted, enough));
       if (basis.cols() > 0 || trusted < enough || pairs.values.back() < mild_ratio * pairs.values[0])
         gram_products_ = {};
-      if (trusted >= enough)
-        return basis.cols() == 0 ? std::move(pairs.vectors) : joined(std::move(basis), pairs.vectors);
+      values.insert(values.end(), pairs.values.begin(), pairs.values.end());
+      if (trusted >= enough) {
+        basis = basis.cols() == 0 ? std::move(pairs.vectors) : joined(std::move(basis), pairs.vectors);
+        return without_spare({std::move(values), std::move(basis)});
+      }
 
       largest = std::max(largest, pairs.values.front());
       smallest = pairs.values.back();
@@ -183,6 +205,21 @@ class Driver {
       next_ = {0, 0};
       if (remaining <= std::pow(existence_ratio(op_), 2) * largest) return basis;
     }
+  }
+
+  /// The vectors that are wanted, and the next if it completes a pair.
+  Dense without_spare(Eigenpairs pairs) {
+    Index wanted = std::min(asked_, count_reaching(pairs.values, goal_));
+    if (!ends_in_pair_ || pairs.size() <= wanted) return std::move(pairs.vectors);
+    completes_pair_ = op_.comm().from_root([&] {
+      Eigenpairs leading = pairs;
+      leading.truncate(wanted + 1);
+      return ends_in_pair_(leading);
+    });
+    if (completes_pair_) ++wanted;
+    if (wanted < pairs.size()) next_ = NextPair::among(pairs, wanted, 0);
+    pairs.truncate(wanted);
+    return std::move(pairs.vectors);
   }
 
   /// The leading eigenpairs outside `locked`, with every copy of those that are repeated.
@@ -204,7 +241,7 @@ class Driver {
       const Verdict verdict = search_for_copies(dispatcher_.problem(found, scale, 1, tolerance_), suspect);
       if (verdict == Verdict::nothing_missed) break;
       dispatcher_.require_passes(2, 0);
-      const Index wanted = std::min(ceil_div(count, 2), op_.columns() - found.cols());
+      const Index wanted = std::min(round_up(ceil_div(count, 2), unit_), op_.columns() - found.cols());
       const Outcome more = dispatcher_.run(dispatcher_.problem(found, scale, wanted, tolerance_));
       if (more.pairs.values[0] <= suspect.ceiling) break;
       next_ = {};
@@ -243,7 +280,7 @@ class Driver {
       linalg::scale(small.storage(), 1 / scale);
       Eigenpairs pairs = linalg::leading_eigenpairs(std::move(small), count);
       pairs.vectors = linalg::times(span, pairs.vectors);
-      return pairs;
+      return paired_for(op_, std::move(pairs));
     });
   }
 
@@ -251,12 +288,16 @@ class Driver {
   SvdOptions options_;
   std::string scratch_;
   std::function<bool(const Factors&, const NextPair&)> knows_enough_;
+  std::function<bool(const Eigenpairs&)> ends_in_pair_;
+  Index unit_;  ///< The real vectors of a mode. The counts below are of vectors.
   Index rank_;  ///< The most that A can have.
   Dispatcher dispatcher_;
   double squared_norm_;
-  Index most_;   ///< Modes.
+  Index asked_;
+  Index most_;   ///< With any spare one.
   double goal_;  ///< The sum of squares to explain, or infinity.
   double tolerance_ = 0;
+  bool completes_pair_ = false;
   NextPair next_;        ///< After the modes found so far.
   Dense gram_products_;  ///< AᵀA V, if the finish can do with these.
 };
@@ -294,15 +335,18 @@ Solution decompose(matrix::LinearOperator& op, const Facts& facts, const SvdOpti
                    parallel::Progress& progress, Journal& journal) {
   Solution solution = Driver(op, facts, options, progress).run();
   const Factors& factors = solution.factors;
+  const Index unit = op.stacking().multiplicity();
   if (options.solver != Solver::automatic && solution.solver != options.solver) {
     journal.notice("With only {} for these modes there is no room to iterate, so the Gram matrix was used.",
-                   counted(op.columns(), "sample"));
+                   counted(op.columns() / unit, "sample"));
   }
   if (const double worst = std::ranges::max(factors.residuals); worst > options.tolerance) {
     journal.notice("The randomized modes are approximate: their residuals reach {:.1e}.", worst);
   }
-  const double explained = linalg::dot(factors.singular_values, factors.singular_values) / facts.squared_norm;
-  if (options.variance > 0 && factors.size() == options.modes && explained < options.variance - 1e-9) {
+  const double explained =
+      real(unit) * linalg::dot(factors.singular_values, factors.singular_values) / facts.squared_norm;
+  if (options.variance > 0 && options.modes > 0 && factors.size() >= options.modes &&
+      explained < options.variance - 1e-9) {
     journal.notice("<modes> stops at {:.1f}% of the variance, short of <variance>.", 100 * explained);
   }
   if (options.variance == 0 && options.modes != all_modes && factors.size() < most_modes(options)) {

@@ -34,6 +34,9 @@ struct Facts {
   /// value.
   std::function<bool(const Factors&, const NextPair&)> knows_enough;
   std::string label;  ///< Tells its saved work from that of other matrices in the same run.
+  /// If set, one mode more is solved for. This says whether the last of some eigenpairs must stay with the
+  /// one before.
+  std::function<bool(const linalg::Eigenpairs&)> ends_in_pair;
 };
 
 /// Sums of squares outside this range would lose digits to underflow, or overflow, in the products.
@@ -45,10 +48,12 @@ struct Solution {
   Factors factors;
   Solver solver = Solver::automatic;  ///< The method that ran.
   NextPair next;                      ///< If the facts ask about it. Its value is 0 if there is none.
+  bool completes_pair = false;        ///< Whether the last mode is one more than was asked for.
 };
 
 /// Collective. Returns fewer modes than were asked for if the matrix has no more. Throws a convergence error
-/// unless every residual meets the tolerance, or the method is `randomized`.
+/// unless every residual meets the tolerance, or the method is `randomized`. The modes of a complex operator
+/// are complex ones, whose squared singular values add up to half its squared norm.
 [[nodiscard]] Solution decompose(matrix::LinearOperator& op, const Facts& facts, const SvdOptions& options,
                                  parallel::Progress& progress, Journal& journal);
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "linalg/blas.hpp"
+#include "linalg/complex/complex_vectors.hpp"
 #include "linalg/distributed.hpp"
 #include "linalg/tall_qr.hpp"
 #include "solve/method.hpp"
@@ -12,11 +13,50 @@ namespace eofkit::solve {
 
 namespace {
 
-Factors with_room(matrix::LinearOperator& op, linalg::Dense right, const std::string& scratch) {
-  const Index k = right.cols();
+linalg::Dense one_for_each_mode(const matrix::LinearOperator& op, linalg::Dense vectors) {
+  return op.stacking().is_complex ? linalg::Dense(vectors.view().every(2)) : std::move(vectors);
+}
+
+Factors with_room(matrix::LinearOperator& op, linalg::Dense basis, const std::string& scratch) {
+  const Index columns = op.stacking().projections(basis.cols());
   linalg::TallMatrix projections =
-      op.comm().agree([&] { return linalg::TallMatrix(op.local_rows(), k, scratch); });
-  return {.right = std::move(right), .projections = std::move(projections)};
+      op.comm().agree([&] { return linalg::TallMatrix(op.local_rows(), columns, scratch); });
+  return {.right = one_for_each_mode(op, std::move(basis)), .projections = std::move(projections)};
+}
+
+/// Collective. Moves any means out of the projections.
+void set_means_apart(matrix::LinearOperator& op, Factors& factors, const std::string& scratch) {
+  if (!op.stacking().has_means) return;
+  linalg::TallMatrix& all = factors.projections;
+  const Range last = {all.cols() - op.stacking().copies, all.cols()};
+  all.focus(last);
+  op.comm().agree([&] {
+    factors.means = linalg::TallMatrix(all.rows(), last.size(), scratch);
+    all.read([&](Range rows, linalg::ConstView block) {
+      factors.means.fill(rows, [&](Range part, linalg::View means) {
+        linalg::copy(block.row_block({part.begin - rows.begin, part.end - rows.begin}), means);
+      });
+    });
+  });
+  all.focus({0, last.begin});
+}
+
+/// The paired singular vectors of a complex B, from the triangle of its real and imaginary parts. Those are
+/// the first copy of its stack, and in the second they have changed places.
+linalg::Eigenpairs complex_singular_pairs(linalg::Dense triangle) {
+  linalg::Dense second(triangle.rows(), triangle.cols());
+  for (Index j = 0; j < triangle.cols(); ++j)
+    linalg::add_multiple(j % 2 == 0 ? 1 : -1, triangle.col(j ^ 1), second.col(j));
+  linalg::absorb_rows(triangle, second);
+  return linalg::in_pairs(linalg::right_singular_pairs(triangle));
+}
+
+void rotate_modes(matrix::LinearOperator& op, linalg::Dense& vectors, linalg::ConstView rotation) {
+  if (op.stacking().is_complex) {
+    vectors = linalg::times(linalg::paired(vectors), rotation.every(2));
+  } else {
+    linalg::multiply_in_place(op.pool(), vectors, rotation);
+  }
 }
 
 /// On rank 0.
@@ -32,7 +72,7 @@ std::vector<double> residuals_of(const Factors& factors) {
   return residuals;
 }
 
-/// Collective. The norms of the columns of diag(√w) B.
+/// Collective. The norms of the columns of diag(√w) B, over all copies.
 std::vector<double> weighted_norms(matrix::LinearOperator& op, const linalg::TallMatrix& projections) {
   constexpr Index run = 256;  // Short sums keep the rounding errors small.
   std::vector<double> norms(projections.cols());
@@ -56,16 +96,19 @@ std::vector<double> weighted_norms(matrix::LinearOperator& op, const linalg::Tal
   });
   op.comm().sum_to_root(norms);
   op.comm().broadcast(norms);
-  for (double& norm : norms) norm = std::sqrt(norm);
-  return norms;
+  std::vector<double> of_modes;
+  const Index copies = op.stacking().copies;
+  for (auto first = norms.begin(); first != norms.end(); first += copies)
+    of_modes.push_back(std::sqrt(std::reduce(first, first + copies)));
+  return of_modes;
 }
 
 }  // namespace
 
 void Factors::truncate(Index count) {
+  projections.truncate(projections.cols() / size() * count);
   singular_values.resize(count);
   right.resize_cols(count);
-  projections.truncate(count);
   products.resize_cols(count);
   residuals.resize(count);
 }
@@ -75,15 +118,22 @@ Factors finish(matrix::LinearOperator& op, linalg::Dense basis, const std::strin
   Factors factors = with_room(op, std::move(basis), scratch);
   linalg::Dense& products = factors.products = op.local_product(factors.right, &factors.projections);
   comm.sum_to_root(products.storage());
+  set_means_apart(op, factors, scratch);
 
-  const linalg::Dense triangle = linalg::tall_triangle(comm, op.pool(), factors.projections, op.weights());
-  const linalg::Eigenpairs rotation = comm.from_root([&] { return linalg::right_singular_pairs(triangle); });
-  linalg::multiply_in_place(op.pool(), factors.right, rotation.vectors);
-  linalg::multiply_in_place(comm, op.pool(), factors.projections, rotation.vectors);
-  factors.singular_values = rotation.values;
+  const matrix::Stacking stacking = op.stacking();
+  const Index copies = stacking.copies / stacking.multiplicity();  // That a rotation keeps apart.
+  const linalg::Dense triangle =
+      linalg::tall_triangle(comm, op.pool(), factors.projections, op.weights(), copies);
+  const linalg::Eigenpairs rotation = comm.from_root([&] {
+    return stacking.is_complex ? complex_singular_pairs(triangle) : linalg::right_singular_pairs(triangle);
+  });
+  rotate_modes(op, factors.right, rotation.vectors);
+  linalg::multiply_in_place(comm, op.pool(), factors.projections, rotation.vectors, copies);
+  for (Index j = 0; j < rotation.size(); j += stacking.multiplicity())
+    factors.singular_values.push_back(rotation.values[j]);
 
   factors.residuals = comm.from_root([&] {
-    linalg::multiply_in_place(op.pool(), products, rotation.vectors);
+    rotate_modes(op, products, rotation.vectors);
     return residuals_of(factors);
   });
   return factors;
@@ -92,9 +142,10 @@ Factors finish(matrix::LinearOperator& op, linalg::Dense basis, const std::strin
 Factors finish_eigenvectors(matrix::LinearOperator& op, linalg::Dense vectors, linalg::Dense products,
                             const std::string& scratch) {
   Factors factors = with_room(op, std::move(vectors), scratch);
-  factors.products = std::move(products);
+  factors.products = one_for_each_mode(op, std::move(products));
   factors.products.resize_cols(factors.right.cols());
   op.project(factors.right, factors.projections);
+  set_means_apart(op, factors, scratch);
   std::vector<double>& values = factors.singular_values = weighted_norms(op, factors.projections);
   // Rounding can put equal values out of order.
   std::inclusive_scan(values.begin(), values.end(), values.begin(),

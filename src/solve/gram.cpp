@@ -18,21 +18,34 @@ using linalg::Op;
 linalg::Eigenpairs from_columns(const Problem& problem, GramSum sum, Dense* products) {
   sum.add_columns_of(problem.op, problem.locked);
   problem.op.check();
-  return std::move(sum).leading_eigenpairs(1 / problem.scale, products);
+  return std::move(sum).leading_eigenpairs(1 / problem.scale, products, problem.op.stacking().is_complex);
+}
+
+/// This rank's rows of A L, copy by copy.
+Dense rows_along(matrix::LinearOperator& op, ConstView locked) {
+  const matrix::Stacking stacking = op.stacking();
+  const Index rows = op.local_rows();
+  Dense along(stacking.copies * rows, locked.cols);
+  if (locked.cols == 0) return along;
+  linalg::TallMatrix projections(rows, stacking.copies * (locked.cols + (stacking.has_means ? 1 : 0)));
+  (void)op.local_product(locked, &projections);
+  const ConstView held = projections.held();
+  for (Index j = 0; j < along.cols(); ++j) {
+    for (Index i = 0; i < along.rows(); ++i)
+      along(i, j) = held(i % rows, j * stacking.copies + i / rows) * std::sqrt(op.weights()[i % rows]);
+  }
+  return along;
 }
 
 /// A Aᵀ, m × m, gives the left vectors U, and a second pass gives V from Aᵀ U.
 linalg::Eigenpairs from_rows(const Problem& problem, GramSum sum) {
   matrix::LinearOperator& op = problem.op;
   const parallel::Communicator& comm = op.comm();
-  linalg::TallMatrix projections(op.local_rows(), problem.locked.cols);
-  if (problem.locked.cols > 0) (void)op.local_product(problem.locked, &projections);
-  const linalg::View along_locked = projections.held();  // A L.
-  for (Index j = 0; j < along_locked.cols; ++j) {
-    for (Index i = 0; i < op.local_rows(); ++i) along_locked(i, j) *= std::sqrt(op.weights()[i]);
-  }
+  const Index copies = op.stacking().copies;
+  const Dense along_locked = rows_along(op, problem.locked);
   const auto sweep_deflated = [&](const std::function<void(Range, ConstView)>& visit) {
-    const Index width = std::max<Index>(256, std::min(Index{128} * comm.size(), mebibyte / op.rows()));
+    const Index width =
+        std::max<Index>(256, std::min(Index{128} * comm.size(), mebibyte / op.rows() / copies));
     op.sweep_columns(width, [&](Range columns, linalg::View transposed) {
       problem.offer({});
       linalg::gemm(-1, problem.locked.row_block(columns), Op::plain, along_locked, Op::transposed, 1,
@@ -46,8 +59,8 @@ linalg::Eigenpairs from_rows(const Problem& problem, GramSum sum) {
   });
   const linalg::Eigenpairs left = std::move(sum).leading_eigenpairs(1 / problem.scale);
 
-  const Index first = comm.sum_before(op.local_rows());
-  const ConstView own_left = left.vectors.view().row_block({first, first + op.local_rows()});
+  const Index first = comm.sum_before(along_locked.rows());
+  const ConstView own_left = left.vectors.view().row_block({first, first + along_locked.rows()});
   Dense right = comm.agree([&] { return Dense(op.columns(), problem.count); });
   sweep_deflated([&](Range columns, ConstView transposed) {
     linalg::gemm(1, transposed, Op::plain, own_left, Op::plain, 0, right.view().row_block(columns));
@@ -56,7 +69,8 @@ linalg::Eigenpairs from_rows(const Problem& problem, GramSum sum) {
   // In descending order, this also takes out of each vector the larger modes that Aᵀ has magnified in it.
   return comm.from_root([&] {
     linalg::orthonormalise(right);
-    return linalg::Eigenpairs{left.values, std::move(right)};
+    linalg::Eigenpairs pairs{left.values, std::move(right)};
+    return paired_for(op, std::move(pairs));
   });
 }
 
@@ -64,18 +78,22 @@ linalg::Eigenpairs from_rows(const Problem& problem, GramSum sum) {
 
 Outcome solve_by_gram(const Problem& problem, Index largest_local_order) {
   matrix::LinearOperator& op = problem.op;
-  const bool by_rows = op.rows() < op.columns() && problem.count <= op.rows() && !op.holds_gram();
-  const Index order = by_rows ? op.rows() : op.columns();
+  const matrix::Stacking stacking = op.stacking();
+  const Index rows = op.rows() * stacking.copies;
+  const bool by_rows = rows < op.columns() && problem.count <= rows && !op.holds_gram();
+  const Index order = by_rows ? rows : op.columns();
+  const bool is_large =
+      by_rows ? order > largest_local_order : is_large_gram(order, stacking, largest_local_order);
   Problem one_more = problem;
   one_more.count = std::max(problem.count, std::min({problem.count + 1, order, problem.free_dimension()}));
-  GramSum sum(op.comm(), op.pool(), order, order > largest_local_order && op.comm().size() > 1,
-              one_more.count);
+  GramSum sum(op.comm(), op.pool(), order, is_large && op.comm().size() > 1, one_more.count);
   Dense products;
   Outcome outcome = Outcome::of(
       by_rows
           ? from_rows(one_more, std::move(sum))
-          : from_columns(one_more, std::move(sum),
-                         problem.locked.cols == 0 && keeps_gram(order, problem.count) ? &products : nullptr),
+          : from_columns(
+                one_more, std::move(sum),
+                problem.locked.cols == 0 && keeps_gram(order, problem.count, stacking) ? &products : nullptr),
       problem.count, 0);
   outcome.products = std::move(products);
   return outcome;

@@ -1,6 +1,7 @@
 #include "solve/gram_sum.hpp"
 
 #include "linalg/blas.hpp"
+#include "linalg/complex/complex_vectors.hpp"
 #include "linalg/distributed.hpp"
 
 namespace eofkit::solve {
@@ -41,14 +42,19 @@ void GramSum::add_shared(ConstView slice) {
   }
 }
 
-linalg::Eigenpairs GramSum::leading_eigenpairs(double factor, Dense* products) && {
-  if (distributed_) return std::move(*distributed_).leading_eigenpairs(factor);
+linalg::Eigenpairs GramSum::leading_eigenpairs(double factor, Dense* products, bool is_complex) && {
+  if (distributed_) {
+    linalg::Eigenpairs pairs = std::move(*distributed_).leading_eigenpairs(factor);
+    if (is_complex) return comm_.from_root([&] { return linalg::in_pairs(std::move(pairs)); });
+    return pairs;
+  }
   comm_.sum_to_root(whole_.storage());
   Dense kept;
   linalg::Eigenpairs pairs = comm_.from_root([&] {
     if (products != nullptr) kept = whole_;
     linalg::scale(whole_.storage(), factor);
-    return linalg::leading_eigenpairs(std::move(whole_), count_);
+    linalg::Eigenpairs found = linalg::leading_eigenpairs(std::move(whole_), count_);
+    return is_complex ? linalg::in_pairs(std::move(found)) : std::move(found);
   });
   if (products != nullptr)
     *products = comm_.from_root([&] { return linalg::symmetric_times(kept, pairs.vectors); });

@@ -22,8 +22,10 @@ class GramSum {
   void add_shared(linalg::ConstView slice);
 
   /// The `count` leading ones of the sum times `factor`, on every rank. Any `products` receive the sum itself
-  /// times their vectors, unless it is distributed, and that takes a copy of it.
-  [[nodiscard]] linalg::Eigenpairs leading_eigenpairs(double factor, linalg::Dense* products = nullptr) &&;
+  /// times their vectors, unless it is distributed, and that takes a copy of it. A sum that `is_complex`
+  /// gives paired vectors.
+  [[nodiscard]] linalg::Eigenpairs leading_eigenpairs(double factor, linalg::Dense* products = nullptr,
+                                                      bool is_complex = false) &&;
 
  private:
   /// Returns whether any rank had columns to add.

@@ -17,10 +17,12 @@ using linalg::View;
 KrylovBasis::KrylovBasis(const Problem& problem, Index block, Index capacity)
     : problem_(problem),
       comm_(problem.op.comm()),
-      own_(even_share(problem.op.columns(), comm_.size(), comm_.rank())),
+      multiplicity_(problem.op.stacking().multiplicity()),
+      own_(even_share(problem.op.columns() / multiplicity_, comm_.size(), comm_.rank())),
       block_(block),
       capacity_(capacity) {
   require(capacity + block <= problem.free_dimension(), "room for the Krylov space");
+  own_ = {multiplicity_ * own_.begin, multiplicity_ * own_.end};
   comm_.agree([&] {
     basis_ = Dense(own_.size(), capacity + block);
     if (comm_.is_root()) projection_ = Dense(capacity, capacity);
@@ -67,12 +69,13 @@ Dense KrylovBasis::project(View block, Index columns) const {
 }
 
 KrylovBasis::Normalised KrylovBasis::normalise(View block, double negligible) {
+  if (is_complex()) linalg::restore_pairs(block);
   Dense triangle =
       linalg::tall_triangle(comm_, problem_.op.pool(), block, std::vector<double>(block.rows, 1.0));
   // W V / σ is orthonormal, from the SVD of R. Unlike W R⁻¹, it shows which directions are only rounding
   // errors.
   linalg::Eigenpairs directions;
-  if (comm_.is_root()) directions = linalg::right_singular_pairs(triangle);
+  if (comm_.is_root()) directions = paired_for(problem_.op, linalg::right_singular_pairs(triangle));
   comm_.broadcast(directions);
   const double shortest = directions.values.back();
   directions.truncate(
@@ -84,6 +87,7 @@ KrylovBasis::Normalised KrylovBasis::normalise(View block, double negligible) {
                                       RandomSequence(problem_.seed).bits(draws_++), own_.begin);
   linalg::scale(fresh.storage(), 1 / std::sqrt(real(problem_.op.columns())));
   linalg::copy(fresh, block.columns({directions.size(), block.cols}));
+  if (is_complex()) linalg::restore_pairs(block);
   return {std::move(triangle), shortest};
 }
 
@@ -96,11 +100,17 @@ void KrylovBasis::reorthogonalise() {
   }
 }
 
+Dense KrylovBasis::next_product(linalg::Precision precision) {
+  const Dense vectors = linalg::stack_rows(comm_, next_block().every(multiplicity_));
+  Dense product = linalg::sum_and_share_rows(comm_, problem_.op.local_product(vectors, nullptr, precision),
+                                             multiplicity_);
+  linalg::scale(product.storage(), 1 / problem_.scale);
+  return is_complex() ? linalg::paired(product) : std::move(product);
+}
+
 void KrylovBasis::expand(linalg::Precision precision) {
   if (size_ == restart_size_) precision = linalg::Precision::float64;
-  Dense product = linalg::sum_and_share_rows(
-      comm_, problem_.op.local_product(linalg::stack_rows(comm_, next_block()), nullptr, precision));
-  linalg::scale(product.storage(), 1 / problem_.scale);
+  const Dense product = next_product(precision);
   size_ += block_;
   const View next = next_block();
   linalg::copy(product, next);
@@ -114,6 +124,8 @@ void KrylovBasis::expand(linalg::Precision precision) {
       projection_(size_ - block_ + j, i) = coefficients(i, j);
       largest_entry_ = std::max(largest_entry_, std::abs(coefficients(i, j)));
     }
+    // The diagonal of a Hermitian matrix is real.
+    if (is_complex() && j % 2 == 1) projection_(size_ - block_ + j, size_ - block_ + j - 1) = 0;
   }
   // With locked vectors, the first projection can leave rounding errors of their far larger eigenvalues.
   if (problem_.locked.cols > 0) project(next, size_);
@@ -123,7 +135,8 @@ void KrylovBasis::expand(linalg::Precision precision) {
 
 KrylovBasis::Ritz KrylovBasis::ritz(Index count) const {
   return comm_.from_root([&] {
-    Ritz result{linalg::leading_eigenpairs(Dense(projection_.view().block({0, size_}, {0, size_})), count)};
+    const ConstView h = projection_.view().block({0, size_}, {0, size_});
+    Ritz result{paired_for(problem_.op, linalg::leading_eigenpairs(Dense(h), count))};
     const std::vector<double>& values = result.pairs.values;
     const Dense residuals =
         linalg::times(remainder_, result.pairs.vectors.view().row_block({size_ - block_, size_}));

@@ -9,7 +9,8 @@ namespace eofkit::solve {
 ///     G Q = Q H + W Eᵀ,   where E picks the last block, and W is orthogonal to Q.
 ///
 /// Q is split by rows across ranks, so the work on it shrinks as ranks are added. Only H lives on rank 0.
-/// Every member that does work is collective.
+/// Every member that does work is collective. For a complex operator all columns are paired, so the space is
+/// a complex one, and only half of them are multiplied.
 class KrylovBasis {
  public:
   /// The best approximations in the space. The vectors are coordinates in Q.
@@ -44,17 +45,21 @@ class KrylovBasis {
     double shortest = 0;     ///< Its smallest singular value.
   };
 
+  /// This rank's rows of G times the next block.
+  [[nodiscard]] linalg::Dense next_product(linalg::Precision precision);
   /// Takes the locked vectors and the first `columns` of Q out of `block`, and returns Qᵀ block.
   linalg::Dense project(linalg::View block, Index columns) const;
   /// Makes the columns orthonormal. Directions that are shorter than `negligible` become random ones.
   Normalised normalise(linalg::View block, double negligible);
   /// Makes the next block, whose columns are of about unit length, orthonormal to Q and the locked vectors.
   void reorthogonalise();
+  [[nodiscard]] bool is_complex() const { return multiplicity_ == 2; }
   /// The block after the last is always ready for the next pass.
   [[nodiscard]] linalg::View next_block() { return basis_.view().columns({size_, size_ + block_}); }
 
   const Problem& problem_;
   const parallel::Communicator& comm_;
+  Index multiplicity_;
   Range own_;  ///< This rank's rows of Q.
   Index block_;
   Index capacity_;

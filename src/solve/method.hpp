@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "linalg/factorise.hpp"
+#include "linalg/complex/complex_vectors.hpp"
 #include "matrix/linear_operator.hpp"
 #include "solve/cost_model.hpp"
 
@@ -26,7 +26,8 @@ struct Interim {
   void serialize(auto& archive) { archive(pairs, block); }
 };
 
-/// The leading eigenpairs of G = P AᵀA P / scale, where P = I − L Lᵀ removes the locked vectors L.
+/// The leading eigenpairs of G = P AᵀA P / scale, where P = I − L Lᵀ removes the locked vectors L. For
+/// a complex operator, those and the outcome's vectors are paired, and the count is even.
 struct Problem {
   matrix::LinearOperator& op;
   linalg::ConstView locked;  ///< n × l, orthonormal, the same on every rank.
@@ -48,6 +49,13 @@ struct Problem {
   /// The dimension of the space that is not locked.
   [[nodiscard]] Index free_dimension() const { return op.columns() - locked.cols; }
 };
+
+/// Eigenpairs in the form that outcomes have for this operator.
+[[nodiscard]] inline linalg::Eigenpairs paired_for(const matrix::LinearOperator& op,
+                                                   linalg::Eigenpairs pairs) {
+  if (op.stacking().is_complex) return linalg::in_pairs(std::move(pairs));
+  return pairs;
+}
 
 /// What is known of the eigenpair that follows those asked for.
 struct NextPair {

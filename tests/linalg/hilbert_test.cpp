@@ -1,4 +1,4 @@
-#include "linalg/hilbert.hpp"
+#include "linalg/complex/hilbert.hpp"
 
 #include <cmath>
 #include <numbers>

@@ -18,13 +18,13 @@ constexpr double least_bytes_per_open = 128.0 * kibibyte;
 /// The job as `gram` has it. With a goal for the variance, that finds all modes at once.
 solve::Job gram_job(const Workload& workload, solve::Job job) {
   job.may_round = false;
-  job.count = std::min(solve::most_modes(workload.svd), job.columns);
+  job.count = job.vectors_for(solve::most_modes(workload.svd));
   return job;
 }
 
 /// Each row must be final once it is prepared, and the Gram matrix whole on each rank.
 bool can_sum_early(const Workload& workload, const solve::Job& job) {
-  return workload.solves && !workload.rewrites_rows && job.rows >= job.columns &&
+  return workload.solves && !workload.rewrites_rows && !job.is_wide() &&
          job.columns <= solve::largest_local_gram &&
          (workload.svd.solver == Solver::automatic || workload.svd.solver == Solver::gram);
 }

@@ -1,6 +1,6 @@
 // H is a convolution whose weights have a closed form, so a length with large prime factors costs no more.
 
-#include "linalg/hilbert.hpp"
+#include "linalg/complex/hilbert.hpp"
 
 #include <cmath>
 #include <numbers>
