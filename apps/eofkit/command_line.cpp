@@ -30,6 +30,12 @@ constexpr const char* mca_examples = R"(Examples:
 constexpr const char* cca_examples = R"(Examples:
   eofkit cca sst.nc --lat 20S:20N --with stations.csv --anomaly monthly --lag 3 --pcs 8,6 -o links.nc)";
 
+constexpr const char* pop_examples = R"(Examples:
+  eofkit pop sst.nc --lat 20S:20N --anomaly monthly --detrend --pcs 10 --lag 3 -o pops.nc --report pops.html)";
+
+constexpr const char* lfca_examples = R"(Examples:
+  eofkit lfca sst.nc --anomaly monthly --pcs 30 --cutoff 10y -k 3 -o slow.nc --report slow.html)";
+
 constexpr const char* project_examples = R"(Examples:
   eofkit project enso.nc sst_2025.nc -o latest.csv
   eofkit project nao.nc 'psl_model_*.nc' --regrid --climatology own -o model_nao.nc)";
@@ -196,6 +202,10 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
               invocation);
   add_command(app, "cca", "Find the modes of two fields' PCs that correlate most", cca_examples, cca,
               cca_options(), invocation);
+  add_command(app, "pop", "Find oscillations in the PCs, with their periods and decay times", pop_examples,
+              pop, pop_options(), invocation);
+  add_command(app, "lfca", "Find the patterns that change most slowly", lfca_examples, lfca, lfca_options(),
+              invocation);
   add_command(app, "project", "Project other data on saved modes", project_examples, project,
               project_options(), invocation, add_modes_file<ProjectRequest>);
   add_command(app, "reconstruct", "Rebuild the field from saved modes", reconstruct_examples, reconstruct,

@@ -10,7 +10,8 @@
 namespace eofkit::app {
 
 /// What a command prints: a description, or the table of a result.
-using Printout = std::variant<std::string, EofResult, CoupledResult, ProjectResult, SynthResult>;
+using Printout =
+    std::variant<std::string, EofResult, CoupledResult, PopResult, LfcaResult, ProjectResult, SynthResult>;
 
 struct Invocation {
   /// Collective. Runs the command, or gives the answer to --help or --version.

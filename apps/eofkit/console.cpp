@@ -31,6 +31,23 @@ bool put(std::FILE* stream, std::string_view text) {
   return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
 }
 
+/// A unit that times are shown in.
+struct TimeUnit {
+  const char* name;
+  double per_step;
+};
+
+/// Steps and a unit of the calendar, or one of them if there is no other or they are the same.
+std::vector<TimeUnit> time_units(const DynamicsResult& result) {
+  const TimeUnit steps = {"steps", 1};
+  if (result.step_days == 0) return {steps};
+  const TimeUnit dated = result.step_days >= 28         ? TimeUnit{"years", result.step_years}
+                         : result.step_days >= 1.0 / 24 ? TimeUnit{"days", result.step_days}
+                                                        : TimeUnit{"hours", 24 * result.step_days};
+  if (std::abs(dated.per_step - 1) < 1e-6) return {dated};
+  return {steps, dated};
+}
+
 }  // namespace
 
 Console::Console(bool speaks) : speaks_(speaks), on_terminal_(isatty(STDERR_FILENO) == 1) {}
@@ -101,6 +118,40 @@ void Console::print(const CoupledResult& result) {
                          result.singular_values[j], 100 * result.squared_covariance_fractions[j],
                          100 * cumulative, result.correlations[j], result.residuals[j],
                          is_tested ? fmt::format("{:>9.3g}", result.p_values[j]) : "");
+  }
+  print(table);
+}
+
+void Console::print(const PopResult& result) {
+  if (!result.plan.empty()) return print(result.plan);
+  const std::vector<TimeUnit> units = time_units(result);
+  std::string table = fmt::format("{:>5} {:>18}", "mode", "multiplier");
+  for (const TimeUnit& unit : units)
+    table += fmt::format(" {:>15} {:>18}", fmt::format("period ({})", unit.name),
+                         fmt::format("e-folding ({})", unit.name));
+  table += fmt::format(" {:>9}\n", "variance");
+  for (std::size_t j = 0; j < result.multipliers.size(); ++j) {
+    const std::complex<double> multiplier = result.multipliers[j];
+    table += fmt::format("{:>5} {:>9.4f} {:>8}", j + 1, multiplier.real(),
+                         multiplier.imag() == 0 ? "" : fmt::format("{:+.4f}i", multiplier.imag()));
+    for (const TimeUnit& unit : units) {
+      const double period = result.periods[j] * unit.per_step;
+      table += fmt::format(" {:>15} {:>#18.4g}", std::isinf(period) ? "none" : fmt::format("{:#.4g}", period),
+                           result.e_folding_times[j] * unit.per_step);
+    }
+    table += fmt::format(" {:>8.2f}%\n", 100 * result.variance_fractions[j]);
+  }
+  print(table);
+}
+
+void Console::print(const LfcaResult& result) {
+  if (!result.plan.empty()) return print(result.plan);
+  std::string table = fmt::format("{:>5} {:>9} {:>9} {:>11}\n", "mode", "ratio", "variance", "cumulative");
+  double cumulative = 0;
+  for (std::size_t j = 0; j < result.ratios.size(); ++j) {
+    cumulative += result.variance_fractions[j];
+    table += fmt::format("{:>5} {:>9.4f} {:>8.2f}% {:>10.2f}%\n", j + 1, result.ratios[j],
+                         100 * result.variance_fractions[j], 100 * cumulative);
   }
   print(table);
 }

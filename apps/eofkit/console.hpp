@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "eofkit/coupled.hpp"
+#include "eofkit/dynamics.hpp"
 #include "eofkit/eof.hpp"
 #include "eofkit/modes.hpp"
 #include "eofkit/synth.hpp"
@@ -25,6 +26,8 @@ class Console {
   void print(std::string_view text);
   void print(const EofResult& result);
   void print(const CoupledResult& result);
+  void print(const PopResult& result);
+  void print(const LfcaResult& result);
   void print(const ProjectResult& result);
 
   void print(const SynthResult& result);

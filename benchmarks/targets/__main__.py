@@ -10,7 +10,7 @@ from peers.arguments import positive
 from peers.launch import default_eofkit
 from peers.workloads import CACHE
 
-from targets import coupled, other_tools, regrid, scale, scaling, streaming
+from targets import coupled, dynamics, other_tools, regrid, scale, scaling, streaming
 from targets.bootstrap import bootstrap_level, bootstrap_time
 from targets.catalog import catalog
 from targets.estimate import estimate
@@ -45,6 +45,9 @@ _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "mca-level": surrogate_level,
     "mca-agreement": coupled.coupled_agreement,
     "mca-xeofs": coupled.coupled_speed_up,
+    "pop": dynamics.dynamics,
+    "pop-agreement": dynamics.dynamics_agreement,
+    "pop-peers": dynamics.dynamics_speed_up,
     "files": many_files,
     "catalog": catalog,
     "grib": grib,

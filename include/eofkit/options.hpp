@@ -5,6 +5,7 @@
 
 #include "eofkit/catalog.hpp"
 #include "eofkit/coupled.hpp"
+#include "eofkit/dynamics.hpp"
 #include "eofkit/eof.hpp"
 #include "eofkit/info.hpp"
 #include "eofkit/modes.hpp"
@@ -20,6 +21,8 @@ namespace eofkit {
 [[nodiscard]] std::span<const Option<EofRequest>> eof_options();
 [[nodiscard]] std::span<const Option<McaRequest>> mca_options();
 [[nodiscard]] std::span<const Option<CcaRequest>> cca_options();
+[[nodiscard]] std::span<const Option<PopRequest>> pop_options();
+[[nodiscard]] std::span<const Option<LfcaRequest>> lfca_options();
 [[nodiscard]] std::span<const Option<ProjectRequest>> project_options();
 [[nodiscard]] std::span<const Option<ReconstructRequest>> reconstruct_options();
 [[nodiscard]] std::span<const Option<RegressRequest>> regress_options();

@@ -36,6 +36,8 @@ auto visit_command(std::string_view name, Visit visit) {
   if (name == "eof" || name == "index") return visit(eof_options(), eof);
   if (name == "mca") return visit(mca_options(), mca);
   if (name == "cca") return visit(cca_options(), cca);
+  if (name == "pop") return visit(pop_options(), pop);
+  if (name == "lfca") return visit(lfca_options(), lfca);
   if (name == "project") return visit(project_options(), project);
   if (name == "reconstruct") return visit(reconstruct_options(), reconstruct);
   if (name == "regress") return visit(regress_options(), regress);

@@ -107,6 +107,35 @@ def cca(first: Data, second: Data, /, **options: object) -> Any:
 
 
 @overload
+def pop(data: Data, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def pop(data: Data, *, explain: Literal[False] = False, **options: object) -> xr.Dataset: ...
+@_with_options
+def pop(data: Data, **options: object) -> Any:
+    """The oscillations of a field's first `pcs=P` PCs, least damped first, as `eofkit pop` writes them.
+
+    Each has a `period` and an `e_folding` time in steps, and a complex pattern and series:
+
+        pops = eofkit.pop(sst, pcs=10, lag=3, anomaly="monthly", detrend=True)
+        pops.eof_amplitude.sel(mode=1).plot()
+    """
+    return run("pop", None, data, options)
+
+
+@overload
+def lfca(data: Data, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def lfca(data: Data, *, explain: Literal[False] = False, **options: object) -> xr.Dataset: ...
+@_with_options
+def lfca(data: Data, **options: object) -> Any:
+    """The combinations of the first `pcs=P` PCs with the largest `ratio` of periods over the `cutoff`.
+
+    slow = eofkit.lfca(sst, pcs=30, cutoff="10y", anomaly="monthly")
+    """
+    return run("lfca", None, data, options)
+
+
+@overload
 def project(modes: PathOrDataset, data: Data, *, explain: Literal[True], **options: object) -> str: ...
 @overload
 def project(

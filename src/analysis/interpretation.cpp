@@ -140,18 +140,20 @@ methods::Spectrum SamplingErrors::spectrum(const solve::Factors& factors, const 
   return spectrum;
 }
 
-void note_annual_cycle(const Pipeline& pipeline, std::span<const double> series, Journal& journal) {
+bool note_annual_cycle(const Pipeline& pipeline, std::span<const double> series, Journal& journal,
+                       std::string_view name) {
   constexpr double day = cf::seconds_per_day;
   const dataset::Timeline& timeline = pipeline.sampling().samples();
   if (!timeline.calendar || pipeline.terms().cycle.terms() > 0 || timeline.usual_step > 100 * day ||
       series.size() < 8)
-    return;
+    return false;
   const auto [first, last] = std::ranges::minmax(timeline.samples, {}, &dataset::Sample::middle);
   const double share = annual_share(timeline, series);
-  if (last.middle - first.middle < 540 * day || share < 0.7) return;
+  if (last.middle - first.middle < 540 * day || share < 0.7) return false;
   journal.notice(
-      "Mode 1 is the annual cycle, which is {:.0f}% of its series' variance. <anomaly {}> removes that.",
+      "{} is the annual cycle, which is {:.0f}% of its series' variance. <anomaly {}> removes that.", name,
       100 * share, timeline.usual_step > 20 * day ? "monthly" : phrase("daily (or <anomaly monthly>)"));
+  return true;
 }
 
 void choose_signs(const parallel::Communicator& comm, parallel::ThreadPool& pool, const Pipeline& pipeline,

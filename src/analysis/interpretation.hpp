@@ -34,8 +34,10 @@ class SamplingErrors {
   std::vector<Index> places_;  ///< With one, of the samples among those that entered it.
 };
 
-/// Gives a notice if mode 1 is plainly the annual cycle, and an option could remove that.
-void note_annual_cycle(const Pipeline& pipeline, std::span<const double> series, Journal& journal);
+/// Gives a notice if the series is plainly the annual cycle, and an option could remove that. Returns whether
+/// it did.
+bool note_annual_cycle(const Pipeline& pipeline, std::span<const double> series, Journal& journal,
+                       std::string_view name = "Mode 1");
 
 /// The sign that mode 1 is to have at a place.
 struct SignRequest {

@@ -36,6 +36,7 @@ Attributes provenance_of(const EofSpec& spec, const analysis::OpenMatrix& open, 
   for (const Attribute& attribute : record_preparation(request, spec.run.input, open, solution.matrix))
     attributes.set(attribute);
   if (request.pad) attributes.set("pad", "mean");
+  for (const Attribute& attribute : solution.recorded) attributes.set(attribute);
   attributes.set("solver", word_for(solution.solver));
   attributes.set("tolerance", ValueType::float64, {request.svd.tolerance});
   if (solution.modes.is_rotated()) attributes.set("comment", rotation_note(request.rotation));
@@ -68,9 +69,10 @@ results::Stats stats_of(const parallel::Communicator& comm, const analysis::Pipe
 }  // namespace
 
 std::string eof_command(const EofSpec& spec, const analysis::OpenMatrix& open) {
+  if (spec.request.index.empty()) return spec.run.command;
   EofRequest request = spec.request;
-  if (!request.index.empty()) request.weights = open.weights[0].kind;
-  if (!request.index.empty() && results::is_table_output(request.output))
+  request.weights = open.weights[0].kind;
+  if (results::is_table_output(request.output))
     request.output.replace(request.output.rfind('.'), std::string::npos, ".nc");
   return spec::command_line("eof", eof_options(), request);
 }

@@ -12,6 +12,7 @@ struct EofSolution {
   Solver solver = Solver::automatic;
   Index passes = 0;
   Index collectives = 0;
+  Attributes recorded;  ///< What the method adds to the provenance.
 };
 
 /// The command that repeats the run, or for an index as a table, gives its modes.

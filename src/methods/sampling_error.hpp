@@ -26,6 +26,12 @@ namespace eofkit::methods {
   return eigenvalue * std::sqrt(2 / effective_samples);
 }
 
+/// The canonical correlation that two unrelated sets of white noise come to by chance (Wachter 1980). Their
+/// sizes are given as shares of the degrees of freedom.
+[[nodiscard]] inline double chance_correlation(double p, double q) {
+  return p + q >= 1 ? 1 : std::sqrt(p * (1 - q)) + std::sqrt(q * (1 - p));
+}
+
 /// Whether the gap between two eigenvalues exceeds both their errors.
 [[nodiscard]] inline bool are_separated(double larger, double its_samples, double smaller,
                                         double samples_of_that) {

@@ -103,15 +103,6 @@ Table<CoupledRequest> coupled_running_options() {
       .add(running_options<R>());
 }
 
-template <class Request>
-Table<Request> inherited(const Table<CoupledRequest>& base) {
-  Table<Request> table;
-  for (const Option<CoupledRequest>& own : base.options)
-    table.options.push_back({own.name, own.letter, own.value_name, own.group, own.help, own.repeatable,
-                             own.set, own.get, own.scope});
-  return table;
-}
-
 Table<CcaRequest> pcs_option() {
   const auto set = [](CcaRequest& request, std::string_view text) {
     const std::size_t comma = text.find(',');

@@ -22,6 +22,16 @@ namespace eofkit::spec {
 [[nodiscard]] Table<Budget> memory_option();
 [[nodiscard]] Table<Budget> budget_options();
 
+/// The options of a base, for a request that derives from it.
+template <class R, class Base>
+[[nodiscard]] Table<R> inherited(const Table<Base>& base) {
+  Table<R> table;
+  for (const Option<Base>& own : base.options)
+    table.options.push_back({own.name, own.letter, own.value_name, own.group, own.help, own.repeatable,
+                             own.set, own.get, own.scope});
+  return table;
+}
+
 /// The steps that are done to each map.
 template <class R>
 [[nodiscard]] Table<R> map_step_options() {

@@ -49,7 +49,7 @@ double whole_months(double step, cf::Calendar calendar) {
   return std::abs(months - std::round(months)) < 0.05 ? std::round(months) : 0;
 }
 
-double period_in_steps(cf::FilterPeriod period, double step, cf::Calendar calendar) {
+double dated_period_in_steps(cf::FilterPeriod period, double step, cf::Calendar calendar) {
   if (period.unit == PeriodUnit::hours) return period.count * 3600 / step;
   if (period.unit == PeriodUnit::days) return period.count * cf::seconds_per_day / step;
   const double whole = whole_months(step, calendar);
@@ -63,9 +63,7 @@ double sinc(double x) {
 }
 
 std::vector<double> low_pass_weights(double period, Index width) {
-  std::vector<double> weights;
-  for (Index j = -width; j <= width; ++j)
-    weights.push_back(sinc(2 * real(j) / period) * sinc(real(j) / real(width)));
+  std::vector<double> weights = lanczos_weights(period, width);
   const double sum = std::reduce(weights.begin(), weights.end());
   for (double& weight : weights) weight /= sum;
   return weights;
@@ -108,6 +106,23 @@ double step_length(const Timeline& timeline) {
   return mean;
 }
 
+double period_in_steps(cf::FilterPeriod period, const Timeline& timeline, std::string_view option) {
+  if (period.unit == PeriodUnit::steps) return period.count;
+  if (!timeline.calendar)
+    throw input_error(
+        "it has no dates, which the units of {} need. Give the periods in steps, or dates with <time-axis>.",
+        option);
+  const double steps = dated_period_in_steps(period, step_length(timeline), *timeline.calendar);
+  return std::abs(steps - std::round(steps)) < 1e-9 * steps ? std::round(steps) : steps;
+}
+
+std::vector<double> lanczos_weights(double period, Index width) {
+  std::vector<double> weights;
+  for (Index j = -width; j <= width; ++j)
+    weights.push_back(2 / period * sinc(2 * real(j) / period) * sinc(real(j) / real(width)));
+  return weights;
+}
+
 Lanczos::Lanczos(const spec::Preparation& preparation, const Timeline& timeline, Journal& journal)
     : words_(preparation.filter.value().words), step_(step_length(timeline)) {
   const std::vector<Range> pieces = even_pieces(timeline, words_);
@@ -134,14 +149,7 @@ Lanczos::Lanczos(const spec::Preparation& preparation, const Timeline& timeline,
 void Lanczos::choose_periods(const spec::Preparation& preparation, const Timeline& timeline) {
   const cf::PassBand& band = preparation.filter.value();
   const auto steps_in = [&](const std::optional<cf::FilterPeriod>& period) {
-    if (!period || period->unit == PeriodUnit::steps) return period ? period->count : 0;
-    if (!timeline.calendar)
-      throw input_error(
-          "it has no dates, which the units of {} need. Give the periods in steps, or dates with "
-          "<time-axis>.",
-          words_);
-    const double steps = period_in_steps(*period, step_, *timeline.calendar);
-    return std::abs(steps - std::round(steps)) < 1e-9 * steps ? std::round(steps) : steps;
+    return period ? period_in_steps(*period, timeline, words_) : 0;
   };
   shortest_ = steps_in(band.shortest);
   longest_ = steps_in(band.longest);

@@ -13,6 +13,13 @@ namespace eofkit::transform {
 /// The runs of samples between holes and seams. Throws an input error that blames `option` for uneven steps.
 [[nodiscard]] std::vector<Range> even_pieces(const dataset::Timeline& timeline, std::string_view option);
 
+/// Throws an input error that blames `option` if the period has a unit, and the timeline no dates.
+[[nodiscard]] double period_in_steps(cf::FilterPeriod period, const dataset::Timeline& timeline,
+                                     std::string_view option);
+
+/// Those of a low-pass filter, from −`width` to `width`. They sum to about 1.
+[[nodiscard]] std::vector<double> lanczos_weights(double period, Index width);
+
 /// The filter of Duchon (1979). Errors give the cause; the caller adds the field's name.
 class Lanczos {
  public:

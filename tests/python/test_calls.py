@@ -239,6 +239,17 @@ def test_two_fields_share_the_keywords_that_are_not_their_own(ranks):
     )
 
 
+def test_pop_and_lfca_are_their_commands():
+    sst().to_netcdf("sst.nc")
+    assert_same(eofkit.pop(sst(), pcs=3, lag=2), by_command("pop", "sst.nc", "--pcs", 3, "--lag", 2))
+    assert_same(
+        eofkit.lfca(sst(), pcs=3, cutoff="1y", modes=2),
+        by_command("lfca", "sst.nc", "--pcs", 3, "--cutoff", "1y", "-k", 2),
+    )
+    with pytest.raises(eofkit.InputError, match="cutoff="):
+        eofkit.lfca(sst(), pcs=3)
+
+
 @pytest.mark.parametrize("chosen", [2, [3, 2]])
 def test_chosen_coupled_modes_keep_their_numbers(chosen):
     rain = (sst() + sst(seed=1)).rename("rain")

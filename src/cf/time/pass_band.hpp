@@ -19,7 +19,8 @@ struct PassBand {
   std::optional<FilterPeriod> longest;
 };
 
-/// "120:", ":10" or "20d:100d". Throws an input error that blames the option.
+/// "120", "20d" or "10y"; and "120:", ":10" or "20d:100d". They throw an input error that blames the option.
+[[nodiscard]] FilterPeriod parse_filter_period(std::string_view text, std::string_view option);
 [[nodiscard]] PassBand parse_pass_band(std::string_view text, std::string_view option);
 
 }  // namespace eofkit::cf

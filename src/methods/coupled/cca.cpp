@@ -7,6 +7,7 @@
 #include "linalg/blas.hpp"
 #include "linalg/low_rank.hpp"
 #include "methods/coupled/paired_field.hpp"
+#include "methods/sampling_error.hpp"
 #include "solve/cross/routes.hpp"
 
 namespace eofkit::methods {
@@ -19,13 +20,6 @@ void require_pcs(const PairedField& field, Index wanted, Index available, const 
   if (wanted <= available) return;
   throw parallel::SharedError(input_error("<pcs> asks for {} PCs of the {} field, which has {} {}.", wanted,
                                           field.name(), qualifier, counted(available, "mode")));
-}
-
-/// The canonical correlation that unrelated white noise comes to by chance (Wachter 1980).
-double chance_correlation(const CcaOptions& options, Index samples) {
-  const double p = real(options.left_pcs) / real(samples - 1);
-  const double q = real(options.right_pcs) / real(samples - 1);
-  return p + q >= 1 ? 1 : std::sqrt(p * (1 - q)) + std::sqrt(q * (1 - p));
 }
 
 /// The singular values, and as vectors the combinations of each side's unit PCs, at unit length.
@@ -122,7 +116,10 @@ CoupledSolution cca(const CoupledProblem& problem, const CcaOptions& options, pa
   correlate_and_sign(problem, modes.homogeneous(), modes);
 
   note_shortfall(options.svd, modes, journal);
-  if (const double chance = chance_correlation(options, problem.pairs.size()); chance > 0.9) {
+  const double degrees = real(problem.pairs.size() - 1);
+  const double chance =
+      chance_correlation(real(options.left_pcs) / degrees, real(options.right_pcs) / degrees);
+  if (chance > 0.9) {
     journal.notice(
         "With <pcs {},{}> and only {}, unrelated fields can reach a correlation of {:.2f}. Take fewer PCs.",
         options.left_pcs, options.right_pcs, counted(problem.pairs.size(), "sample"), chance);

@@ -26,10 +26,17 @@ void turn_mode(linalg::View parts, Index mode, Complex factor) {
 std::vector<Complex> peak_entries(const parallel::Communicator& comm, parallel::ThreadPool& pool,
                                   std::span<const Index> points, std::span<const double> weights,
                                   const Modes& modes) {
+  return peak_entries(comm, pool, points, weights, modes.size(),
+                      [&](const linalg::TallMatrix::Reader& visit) { modes.projections.read(visit); });
+}
+
+std::vector<Complex> peak_entries(const parallel::Communicator& comm, parallel::ThreadPool& pool,
+                                  std::span<const Index> points, std::span<const double> weights, Index count,
+                                  const std::function<void(const linalg::TallMatrix::Reader&)>& sweep) {
   const auto for_each_entry = [&](const auto& visit) {
     comm.agree([&] {
-      modes.projections.read([&](Range rows, linalg::ConstView block) {
-        pool.share(modes.size(), [&](Range share, int /*worker*/) {
+      sweep([&](Range rows, linalg::ConstView block) {
+        pool.share(count, [&](Range share, int /*worker*/) {
           for (Index j = share.begin; j < share.end; ++j) {
             for (Index i = 0; i < block.rows; ++i) {
               const double re = block(i, 2 * j);
@@ -42,14 +49,14 @@ std::vector<Complex> peak_entries(const parallel::Communicator& comm, parallel::
       });
     });
   };
-  std::vector<double> peaks(modes.size());
+  std::vector<double> peaks(count);
   for_each_entry([&](Index j, Index /*point*/, Complex /*entry*/, double square) {
     if (square > peaks[j]) peaks[j] = square;
   });
   comm.all_reduce(peaks, parallel::Reduce::max);
 
-  std::vector<Index> own(modes.size(), std::numeric_limits<Index>::max());
-  std::vector<Complex> entries(modes.size());
+  std::vector<Index> own(count, std::numeric_limits<Index>::max());
+  std::vector<Complex> entries(count);
   for_each_entry([&](Index j, Index point, Complex entry, double square) {
     if (square < peaks[j] * (1 - peak_tie) || point > own[j]) return;
     own[j] = point;
@@ -58,12 +65,12 @@ std::vector<Complex> peak_entries(const parallel::Communicator& comm, parallel::
   std::vector<Index> deciders = own;
   comm.all_reduce(deciders, parallel::Reduce::min);
   std::vector<double> parts;
-  for (Index j = 0; j < modes.size(); ++j) {
+  for (Index j = 0; j < count; ++j) {
     const Complex entry = own[j] == deciders[j] ? entries[j] : 0;
     parts.insert(parts.end(), {entry.real(), entry.imag()});
   }
   comm.all_reduce(parts, parallel::Reduce::sum);
-  for (Index j = 0; j < modes.size(); ++j) entries[j] = {parts[2 * j], parts[2 * j + 1]};
+  for (Index j = 0; j < count; ++j) entries[j] = {parts[2 * j], parts[2 * j + 1]};
   return entries;
 }
 
