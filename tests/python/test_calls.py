@@ -74,7 +74,7 @@ def test_a_projection_compares_patterns_and_can_be_drawn():
     np.testing.assert_allclose(found.eof, modes.eof, atol=1e-7)
     np.testing.assert_allclose(found.pattern_correlation, 1)
     eofkit.report(found, "found.html")
-    assert '"differences"' in Path("found.html").read_text()
+    assert '"key":"difference"' in Path("found.html").read_text()
 
 
 def test_all_modes_give_the_field_back_and_it_projects_on_its_own_series():
