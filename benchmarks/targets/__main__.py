@@ -10,7 +10,7 @@ from peers.arguments import positive
 from peers.launch import default_eofkit
 from peers.workloads import CACHE
 
-from targets import coupled, dynamics, other_tools, regrid, scale, scaling, streaming
+from targets import coupled, dynamics, other_tools, regrid, scale, scaling, streaming, waves
 from targets.bootstrap import bootstrap_level, bootstrap_time
 from targets.catalog import catalog
 from targets.estimate import estimate
@@ -48,6 +48,9 @@ _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "pop": dynamics.dynamics,
     "pop-agreement": dynamics.dynamics_agreement,
     "pop-peers": dynamics.dynamics_speed_up,
+    "waves": waves.waves,
+    "waves-agreement": waves.waves_agreement,
+    "waves-xeofs": waves.waves_speed_up,
     "files": many_files,
     "catalog": catalog,
     "grib": grib,
