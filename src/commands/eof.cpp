@@ -35,6 +35,19 @@ Footprint bootstrap_part(const EofSpec& spec, Index points, Index samples, Index
   return methods::bootstrap_footprint(spec.bootstrap, points, samples, modes, threads);
 }
 
+/// Collective. They refer to the `errors`.
+solve::Facts facts_of(const runtime::Machine& machine, const analysis::Pipeline& pipeline,
+                      const analysis::PreparedMatrix& matrix, const analysis::SamplingErrors& errors) {
+  return {.squared_norm = matrix.squared_norm,
+          .centred = pipeline.centres_rows(),
+          .spare_bytes = matrix.spare_bytes(machine),
+          .scratch = machine.scratch(),
+          .may_round = !matrix.is_presummed,
+          .knows_enough = [&](const solve::Factors& factors, const solve::NextPair& next) {
+            return machine.comm().from_root([&] { return errors.is_decided(factors, next); });
+          }};
+}
+
 /// Collective. Decomposes A = U S Vᵀ, judges the modes by North's rule and any bootstrap, rotates them and
 /// gives them signs. It takes the matrix, so that writing does not add to the peak of memory.
 EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const analysis::Pipeline& pipeline,
@@ -53,15 +66,8 @@ EofSolution find_modes(runtime::RunContext& context, const EofSpec& spec, const 
       static_cast<Index>(bootstrap_part(spec, op.rows(), samples, machine.threads()).least);
   SvdOptions options = svd_options(spec, samples);
   if (matrix.is_presummed) options.solver = Solver::gram;
-  const solve::Facts facts = {
-      .squared_norm = matrix.squared_norm,
-      .centred = pipeline.centres_rows(),
-      .spare_bytes = matrix.spare_bytes(machine) - for_bootstrap,
-      .scratch = machine.scratch(),
-      .may_round = !matrix.is_presummed,
-      .knows_enough = [&](const solve::Factors& factors, const solve::NextPair& next) {
-        return comm.from_root([&] { return errors.is_decided(factors, next); });
-      }};
+  solve::Facts facts = facts_of(machine, pipeline, matrix, errors);
+  facts.spare_bytes -= for_bootstrap;
   const Index earlier_collectives = comm.collectives();
   auto [factors, solver, next, completes_pair] = solve::decompose(op, facts, options, progress, journal);
   EofSolution solution{
@@ -126,7 +132,8 @@ EofSolution find_waves(runtime::RunContext& context, const EofSpec& spec, const 
   waves.note_pieces(journal);
   const std::unique_ptr<matrix::LinearOperator> data = matrix.make_operator(machine, journal);
   check_room(context, spec, pipeline, data->rows());
-  const Index spare = matrix.spare_bytes(machine);
+  const analysis::SamplingErrors errors(sampling, spec.request.effective_samples, waves.starts());
+  solve::Facts facts = facts_of(machine, pipeline, matrix, errors);
   const Index earlier_collectives = comm.collectives();
   const matrix::MappedMatrix stack =
       matrix::stack_samples(*data, matrix.squared_norm, waves.maps(), forms_gram);
@@ -137,15 +144,8 @@ EofSolution find_waves(runtime::RunContext& context, const EofSpec& spec, const 
 
   SvdOptions options = spec.request.svd;
   if (options.solver == Solver::automatic && stack.op->holds_gram()) options.solver = Solver::gram;
-  const analysis::SamplingErrors errors(sampling, spec.request.effective_samples, waves.starts());
-  solve::Facts facts = {.squared_norm = stack.squared_norm,
-                        .centred = spec.form.is_embedded() || pipeline.centres_rows(),
-                        .spare_bytes = spare,
-                        .scratch = machine.scratch(),
-                        .may_round = !matrix.is_presummed,
-                        .knows_enough = [&](const solve::Factors& factors, const solve::NextPair& next) {
-                          return comm.from_root([&] { return errors.is_decided(factors, next); });
-                        }};
+  facts.squared_norm = stack.squared_norm;
+  facts.centred |= spec.form.is_embedded();
   if (spec.form.is_embedded())
     facts.ends_in_pair = [&](const linalg::Eigenpairs& found) {
       return waves.pairs(found.values, found.vectors).back() > 0;

@@ -30,8 +30,9 @@ double rounding_error(const Problem& problem, const KrylovBasis::Ritz& ritz, Ind
   const double smallest = values[problem.count - 1];
   if (!problem.may_round || !(smallest > 0) || problem.scale < 1e-40 || problem.scale > 1e40) return HUGE_VAL;
   const double left = std::max(0.0, 1 - std::reduce(values.begin(), values.begin() + problem.count));
+  const double rows = real(problem.op.rows() * problem.op.stacking().copies);
   const double error =
-      std::hypot(1.3e-7 / std::sqrt(smallest * real(problem.op.rows())),
+      std::hypot(1.3e-7 / std::sqrt(smallest * rows),
                  2e-8 * std::sqrt(std::min(1.0, left / (smallest * real(problem.op.columns())))));
   // Over a block. Early values below the wanted ones are too low, so the fall above those bounds it.
   const double gap = 1 - std::max(values[std::min(problem.count + block, ritz.pairs.size()) - 1] / smallest,
