@@ -38,8 +38,14 @@ def waves(bench: Bench) -> Iterator[Figure]:
 def _fit_by_xeofs(method: str, files: list[Path]) -> None:
     from xeofs.single import ExtendedEOF, HilbertEOF
 
-    model = partial(HilbertEOF, padding=None) if method == "hilbert" else partial(ExtendedEOF, tau=1, embedding=_COPIES)
-    model(n_modes=MODES, use_coslat=True, random_state=0).fit(whole_field(files).load(), dim="time").components()
+    model = (
+        partial(HilbertEOF, padding=None)
+        if method == "hilbert"
+        else partial(ExtendedEOF, tau=1, embedding=_COPIES)
+    )
+    model(n_modes=MODES, use_coslat=True, random_state=0).fit(
+        whole_field(files).load(), dim="time"
+    ).components()
 
 
 def waves_speed_up(bench: Bench) -> Iterator[Figure]:

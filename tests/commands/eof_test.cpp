@@ -3,8 +3,10 @@
 #include "eofkit/eof.hpp"
 
 #include <cmath>
+#include <complex>
 #include <filesystem>
 #include <fstream>
+#include <numbers>
 
 #include <netcdf.h>
 
@@ -228,6 +230,32 @@ TEST_F(RanksEof, ABadHeaderThatOnlyTheLastRankReadsStopsAll) {
   expect_refusal(request, {"5.nc", "4.nc", "1990-01-25", "--overlap"});
   world().from_root([&] { std::filesystem::resize_file(path("5.nc"), 3000); });
   expect_refusal(request, {"5.nc", "truncated"});
+}
+
+TEST_F(RanksEof, AWaveIsOneComplexModeOrAPair) {
+  constexpr double frequency = 2 * std::numbers::pi / 12;
+  Dense field(24, 48);
+  for (Index t = 0; t < field.cols(); ++t) {
+    for (Index p = 0; p < field.rows(); ++p) field(p, t) = 20 + std::cos(frequency * real(p - t));
+  }
+  EofRequest request = request_for({write("wave.nc", field, 4)});
+  request.svd.modes = 1;
+  request.hilbert = true;
+  const EofResult complex = eof(MPI_COMM_WORLD, request);
+  ASSERT_EQ(complex.pcs.size(), 48);
+  ASSERT_EQ(complex.imaginary_pcs.size(), 48);
+  const std::complex first(complex.pcs[0], complex.imaginary_pcs[0]);
+  for (Index t = 0; t < 48; ++t) {
+    const std::complex value(complex.pcs[t], complex.imaginary_pcs[t]);
+    EXPECT_LT(std::abs(value / first - std::polar(1.0, frequency * real(t))), 1e-5);
+  }
+
+  request.hilbert = false;
+  request.embed = "3,6";
+  const EofResult extended = eof(MPI_COMM_WORLD, request);
+  EXPECT_EQ(extended.samples, 36);
+  EXPECT_EQ(extended.pairs, (std::vector<std::int64_t>{2, 1}));
+  EXPECT_TRUE(extended.imaginary_pcs.empty());
 }
 
 TEST_F(RanksEof, FieldsWithoutModesAreRefused) {

@@ -239,6 +239,19 @@ def test_two_fields_share_the_keywords_that_are_not_their_own(ranks):
     )
 
 
+def test_waves_are_options_of_eof():
+    sst().to_netcdf("sst.nc")
+    assert_same(
+        eofkit.eof(sst(), hilbert=True, pad=True, modes=2),
+        by_command("eof", "sst.nc", "--hilbert", "--pad", "-k", 2),
+    )
+    assert_same(
+        eofkit.eof(sst(), embed=(3, 2), modes=2), by_command("eof", "sst.nc", "--embed", "3,2", "-k", 2)
+    )
+    with pytest.raises(eofkit.InputError, match="hilbert=True"):
+        eofkit.eof(sst(), pad=True)
+
+
 def test_pop_and_lfca_are_their_commands():
     sst().to_netcdf("sst.nc")
     assert_same(eofkit.pop(sst(), pcs=3, lag=2), by_command("pop", "sst.nc", "--pcs", 3, "--lag", 2))

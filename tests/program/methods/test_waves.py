@@ -224,7 +224,9 @@ def test_an_oscillation_is_a_pair_that_is_kept_and_judged_whole(solver):
     assert [line.split()[-1] for line in done.stdout.splitlines()] == ["pair", "2", "1", "-", "5", "4"]
     assert output("separated").all()
     windows = np.array([3 * wave(491, 12, 1)[t : t + 12] for t in range(480)])
-    np.testing.assert_allclose(read("pc")[:, :2] @ read("eof")[:2].reshape(2, -1), windows.reshape(480, -1), atol=1e-6)
+    np.testing.assert_allclose(
+        read("pc")[:, :2] @ read("eof")[:2].reshape(2, -1), windows.reshape(480, -1), atol=1e-6
+    )
     assert "notice" not in solve(x, *words, "-k", 3).stderr
     assert list(output("pair")) == [2, 1, 0]
 
@@ -251,7 +253,9 @@ def test_a_sign_holds_at_its_place(method):
         entry = read("eof")[0].reshape(-1, 5, 4)[0, 3, 1]
         assert entry / abs(entry) == pytest.approx(sign)
         z = stacked(method, side(x))[0]
-        np.testing.assert_allclose(read("eof")[0].ravel(), read("pc")[:, 0].conj() @ z / (len(z) - 1), atol=1e-9)
+        np.testing.assert_allclose(
+            read("eof")[0].ravel(), read("pc")[:, 0].conj() @ z / (len(z) - 1), atol=1e-9
+        )
 
 
 @pytest.mark.parametrize(
@@ -259,7 +263,10 @@ def test_a_sign_holds_at_its_place(method):
     [
         (("--pad",), "goes with --hilbert"),
         (("--hilbert", "--embed", 3), "Choose one"),
-        *((("--embed", text), f"not '{text}'") for text in ("0", "3,0", "3,", ",2", "2.5", "3,2,1", "1" * 30)),
+        *(
+            (("--embed", text), f"not '{text}'")
+            for text in ("0", "3,0", "3,", ",2", "2.5", "3,2,1", "1" * 30)
+        ),
         (("--embed", 60), "leaves 1 window"),
         (("--embed", "1000000000,1000000000"), "leaves 0 windows"),
         (("--hilbert", "--isel", "time=0:2"), "3 consecutive samples"),
