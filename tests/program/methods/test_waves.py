@@ -193,12 +193,13 @@ def test_a_travelling_wave_has_its_period_and_speed():
 
 
 def test_padding_softens_the_ends():
-    x = 1.3 * wave(210, 20, 1).reshape(210, 5, 4)
-    errors = []
+    turning = 1.3 * np.exp(2j * np.pi * (np.arange(210)[:, None] / 20 - np.arange(20) / 20))
+    squared_errors = []
     for method in ("hilbert", "padded"):
-        solve(x, *METHODS[method], "-k", 2)
-        errors.append(np.abs(np.abs(read("pc") @ read("eof").reshape(2, -1)) - 1.3).mean())
-    assert errors[1] < 0.7 * errors[0]
+        solve(turning.real.reshape(210, 5, 4), *METHODS[method], "-k", 2)
+        found = read("pc") @ read("eof").reshape(2, -1)
+        squared_errors.append((found - turning).imag.var(axis=0).mean())
+    assert squared_errors[1] < squared_errors[0] / 2
 
 
 @pytest.mark.parametrize("solver", ["gram", "block", "arpack"])
