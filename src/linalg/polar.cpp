@@ -3,8 +3,20 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/vectorised.hpp"
+
 namespace eofkit::linalg {
 namespace {
+
+/// For a power of two. A loop would keep the caller's from being vectorised.
+template <int exponent>
+[[gnu::always_inline]] inline double raised(double x) {
+  if constexpr (exponent == 1) {
+    return x;
+  } else {
+    return raised<exponent / 2>(x * x);
+  }
+}
 
 /// Σ (−square)^(i − first) / (2 i + 1), for `count` terms from i = `first`. Halving keeps the chain short.
 template <int first, int count>
@@ -12,17 +24,15 @@ template <int first, int count>
   if constexpr (count == 1) {
     return 1.0 / (2 * first + 1);
   } else {
-    double power = -square;
-    for (int exponent = 1; exponent < count / 2; exponent *= 2) power *= power;
     return arctangent_terms<first, count / 2>(square) +
-           power * arctangent_terms<first + count / 2, count / 2>(square);
+           raised<count / 2>(-square) * arctangent_terms<first + count / 2, count / 2>(square);
   }
 }
 
 }  // namespace
 
-void to_polar(std::span<const double> real_parts, std::span<const double> imaginary_parts,
-              std::span<double> amplitudes, std::span<double> phases) {
+EOFKIT_VECTORISED void to_polar(std::span<const double> real_parts, std::span<const double> imaginary_parts,
+                                std::span<double> amplitudes, std::span<double> phases) {
   using std::numbers::pi;
 #pragma omp simd
   for (std::size_t i = 0; i < real_parts.size(); ++i) {
