@@ -28,6 +28,7 @@ add_executable(eofkit_tests
   methods/coupled_test.cpp
   solve/methods_test.cpp
   solve/svd_test.cpp
+  commands/dynamics_test.cpp
   commands/eof_test.cpp
 )
 target_include_directories(eofkit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

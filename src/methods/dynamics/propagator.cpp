@@ -130,7 +130,8 @@ double period_of(Complex multiplier, Index lag) {
 
 double e_folding_of(Complex multiplier, Index lag) {
   const double decay = -std::log(std::abs(multiplier));
-  return decay == 0 ? HUGE_VAL : real(lag) / decay;
+  // Rounding would otherwise decide whether a steady mode grows or decays.
+  return std::abs(decay) < 1e-13 ? HUGE_VAL : real(lag) / decay;
 }
 
 void check_pop(const PopOptions& options, Index pcs) {
