@@ -28,7 +28,10 @@ void Modes::flip(parallel::ThreadPool& pool, const std::vector<bool>& flips) {
   flip_columns(flips, right);
   flip_columns(flips, rotation);
   projections.change([&](Range /*rows*/, linalg::View block) {
-    pool.share(block.rows, [&](Range rows, int /*worker*/) { flip_columns(flips, block.row_block(rows)); });
+    pool.share(block.rows, [&](Range rows, int /*worker*/) {
+      for (Index lag = 0; lag < form.copies; ++lag)
+        flip_columns(flips, block.row_block(rows).every(form.copies, lag));
+    });
   });
 }
 

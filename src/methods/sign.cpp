@@ -60,7 +60,7 @@ std::vector<bool> modes_to_flip(const parallel::Communicator& comm, parallel::Th
 
 void flip_columns(const std::vector<bool>& flips, linalg::View matrix) {
   for (Index j = 0; j < matrix.cols; ++j) {
-    if (flips[j * std::ssize(flips) / matrix.cols]) linalg::scale(matrix.col(j), -1);
+    if (flips[j]) linalg::scale(matrix.col(j), -1);
   }
 }
 

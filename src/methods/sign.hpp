@@ -19,7 +19,6 @@ inline constexpr double peak_tie = 2e-7;
                                               std::span<const Index> points, std::span<const double> weights,
                                               const linalg::TallMatrix& patterns, Index lags = 1);
 
-/// Each flag is for as many neighbouring columns as it takes to cover the matrix.
 void flip_columns(const std::vector<bool>& flips, linalg::View matrix);
 
 }  // namespace eofkit::methods
