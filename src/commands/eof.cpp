@@ -246,7 +246,9 @@ EofResult analyse(const parallel::Communicator& comm, const EofSpec& spec, comma
   const auto work = [&](parallel::Progress& progress, const io::CheckpointFolder* folder) {
     runtime::with_read_log(context, folder, traits, plan.scratch(), plan.patterns, [&](io::ReadLog* log) {
       const auto matrix = [&] { return prepare_matrix(context, open, workload, plan, progress, log); };
-      const bool forms_gram = plan.solver == Solver::gram && solve::maps_gram(plan.job);
+      // A goal for the variance may take more modes than the plan has chosen its solver for.
+      const bool forms_gram =
+          plan.solver == Solver::gram && solve::maps_gram(plan.job) && spec.request.svd.variance == 0;
       solution = is_plain ? find_modes(context, spec, open.pipeline, matrix(), progress)
                           : find_waves(context, spec, open.pipeline, matrix(), forms_gram, progress);
       draft = write_eof(context, spec, open, solution);

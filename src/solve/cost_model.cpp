@@ -105,7 +105,7 @@ Estimate gram_estimate(const Job& job) {
   // Converting and packing a value costs about as much as this many flops. By rows, a stack is mapped anew
   // for each strip of a million values.
   const double strips = job.stacking.copies > 1 ? values / real(job.ranks * mebibyte) : 0;
-  const double handling = by_rows ? 150 + 400 * strips : 40;
+  const double handling = by_rows ? 150 + 800 * strips : 40;
   const double samples = real(job.columns);
   const double mapping = maps_gram(job) ? samples * (samples + order) : 0;  // Numbers that pass each map.
   const double flops = maps_gram(job) ? real(job.rows) * samples * (samples + handling) +
@@ -212,6 +212,13 @@ Solver choose_solver(Solver wanted, const Job& job) {
   const Estimate gram = estimate(Solver::gram, job);
   const bool gram_fits = gram.is_possible && gram.bytes <= real(job.spare_bytes);
   const bool block_fits = block.bytes <= real(job.spare_bytes);
+  if (block.is_possible && !block_fits && job.stacking.copies > 1) {
+    // But it takes less memory, and the Gram matrix of a stack's rows can take far longer.
+    const Estimate arpack = estimate(Solver::arpack, job);
+    if (arpack.is_possible && arpack.bytes < block.bytes && arpack.seconds < gram.seconds &&
+        (!gram_fits || arpack.bytes <= real(job.spare_bytes)))
+      return Solver::arpack;
+  }
   if (block.is_possible && !block_fits && gram.is_possible)
     return gram.bytes < block.bytes ? Solver::gram : Solver::block;
   // A near tie goes to the method that a flat spectrum cannot slow down.
