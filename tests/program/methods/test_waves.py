@@ -331,6 +331,14 @@ def test_a_field_larger_than_the_cap(large, method, solver, ranks, above_least):
     assert np.abs(eof - expected).max() < 1e-5 * np.abs(expected).max()
 
 
+@with_a_fixed_cap
+def test_a_long_record_at_the_least_cap_still_iterates():
+    x = lively(20_000, 20, 30).astype("f4")
+    stats = capped("eof", write("in.nc", x), *PLAIN, "--hilbert", "-k", 3, "-o", "out.nc")
+    assert stats["solver"] != "gram"
+    assert output("residual").max() <= 1e-8
+
+
 @both
 def test_a_stopped_run_resumes_on_other_ranks(method):
     path = write("in.nc", np.random.default_rng(0).normal(size=(500, 40, 100)).astype("f4"))
