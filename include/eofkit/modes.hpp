@@ -22,7 +22,7 @@ enum class Side { automatic, left, right };
 
 /// Must be the same on every rank.
 struct ProjectRequest {
-  std::string modes;   ///< A NetCDF output of `eof`, `mca` or `cca`.
+  std::string modes;   ///< A NetCDF output of `eof`, `pop`, `lfca`, `mca` or `cca`.
   Input input;         ///< Variables stand for the saved ones, in their order.
   std::string output;  ///< CSV if it ends in `.csv`, otherwise CF NetCDF-4. Empty writes nothing.
   Climatology climatology = Climatology::saved;
@@ -42,7 +42,7 @@ struct ProjectRequest {
 
 /// The same on every rank.
 struct ProjectResult {
-  std::int64_t samples = 0;
+  std::int64_t samples = 0;                ///< For extended EOFs, the windows.
   std::vector<double> pcs;                 ///< Samples × modes, row-major. NaN where points are too few.
   double total_variance = 0;               ///< Of the new data, with the saved weights.
   std::vector<double> variances;           ///< The part of that which each mode explains.
@@ -51,11 +51,12 @@ struct ProjectResult {
   std::string plan;  ///< For people to read; its wording may change.
   /// Of the new data's own patterns with the saved ones, or NaN. Empty if the only output is a table.
   std::vector<double> pattern_correlations;
+  std::vector<double> imaginary_pcs;  ///< Of complex modes, whose real parts are `pcs`. Otherwise empty.
 };
 
 /// Must be the same on every rank.
 struct ReconstructRequest {
-  std::string modes;       ///< A NetCDF output of `eof`, `mca` or `cca`.
+  std::string modes;       ///< A NetCDF output of `eof`, `pop`, `lfca`, `mca` or `cca`.
   std::string output;      ///< CF NetCDF-4.
   std::int64_t count = 0;  ///< How many of the leading modes to use; 0 is all.
   std::string time;        ///< A period, as for `Input::time`.
@@ -64,6 +65,7 @@ struct ReconstructRequest {
   int threads = 0;
   std::string stats;
   Side side = Side::automatic;  ///< Coupled modes need one.
+  std::string only;             ///< In place of `count`, the modes to use, from 1: "3,4" or "1,5:8".
 };
 
 /// The same on every rank. The field is in the output file.

@@ -204,7 +204,13 @@ def stats(data: Data, **options: object) -> Any:
 
 @_with_options
 def reconstruct(modes: PathOrDataset, /, **options: object) -> xr.Dataset:
-    """The field under its original name, rebuilt from the modes that `eof` gave, or the first `modes=N`."""
+    """The field under its original name, rebuilt from some modes, or from the first `modes=N` of them.
+
+    `only` counts the modes as they stand in the Dataset, so these two give the same oscillation:
+
+        wave = eofkit.reconstruct(modes, only=[3, 4], anomalies=True)
+        wave = eofkit.reconstruct(modes.sel(mode=[3, 4]), anomalies=True)
+    """
     result: xr.Dataset = run("reconstruct", modes, None, options)
     return result
 

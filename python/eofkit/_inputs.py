@@ -16,8 +16,9 @@ from eofkit._netcdf_form import holds_dates, lost_bounds, name_of, netcdf_form
 _MODE_FIRST = re.compile(
     r"(eof|heterogeneous|adjoint|variance_fraction)(_.*)?|variance_by_level.*|.*eigenvalue.*|residual|separated"
     r"|singular_value|squared_covariance_fraction|correlation|p_value"
+    r"|pair|multiplier_(real|imag)|period|e_folding|ratio"
 )
-_MODE_LAST = ("pc", "pc_left", "pc_right", "rotation", "effective_samples")
+_MODE_LAST = re.compile(r"pc(_(left|right|real|imag|amplitude|phase|filtered))?|rotation|effective_samples")
 _MEANS = ("mean", "mean_left", "mean_right")
 
 
@@ -39,7 +40,7 @@ class Inputs:
             self._map_shapes = [modes[name].shape for name in _MEANS if name in modes]
             if may_renumber:
                 self.mode_numbers = modes.mode.variable
-                modes = modes.assign_coords(mode=np.arange(1, modes.sizes["mode"] + 1))
+                modes = _numbered_anew(modes)
         return os.path.expanduser(self._path_for(modes, "modes"))
 
     def add_series(self, series: object) -> str:
@@ -176,11 +177,21 @@ def _has_time(array: xr.DataArray) -> bool:
     )
 
 
+def _numbered_anew(modes: xr.Dataset) -> xr.Dataset:
+    """From 1. The other mode of a pair, if it was left out, gets a number after the last."""
+    count = modes.sizes["mode"]
+    if "pair" in modes.data_vars:
+        numbers = {0: 0} | {old: new for new, old in enumerate(modes.mode.values.tolist(), 1)}
+        pairs = [numbers.get(old, count + 1) for old in modes["pair"].values.tolist()]
+        modes = modes.assign(pair=modes["pair"].copy(data=pairs))
+    return modes.assign_coords(mode=np.arange(1, count + 1))
+
+
 def _with_mode_axis(modes: xr.Dataset) -> xr.Dataset:
     """Undoes `sel(mode=N)`."""
     restored = {
         name: array.expand_dims("mode", 0 if _MODE_FIRST.fullmatch(str(name)) else array.ndim)
         for name, array in modes.data_vars.items()
-        if _MODE_FIRST.fullmatch(str(name)) or name in _MODE_LAST
+        if _MODE_FIRST.fullmatch(str(name)) or _MODE_LAST.fullmatch(str(name))
     }
     return modes.drop_vars(["mode", *restored]).assign(restored)

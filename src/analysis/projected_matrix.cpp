@@ -1,5 +1,6 @@
 #include "analysis/projected_matrix.hpp"
 
+#include "analysis/saved/saved_rule.hpp"
 #include "core/text.hpp"
 #include "linalg/blas.hpp"
 
@@ -21,13 +22,14 @@ Index read_patterns(const results::SavedMaps& maps, const SavedAnalysis& analysi
   Index used = 0;
   matrix.patterns.fill({first_row, first_row + std::ssize(points)}, [&](Range rows, linalg::View block) {
     const std::span<const Index> own = points.subspan(rows.begin - first_row, rows.size());
-    const Index modes = matrix.adjoints ? block.cols / 2 : block.cols;
-    maps.read("eof", own, block.columns({0, modes}));
-    if (matrix.adjoints) {
-      maps.read("adjoint", own, block.columns({modes, 2 * modes}));
-      maps.read("pair_mean", own, block.columns({2 * modes, block.cols}));
-      if (analysis.removes_own_mean()) std::ranges::fill(block.col(2 * modes), 0.0);
-    }
+    const methods::SeriesRule& rule = matrix.rule;
+    const Index width = rule.pattern_columns();
+    maps.read("eof", own, block.columns({0, width}));
+    if (rule.has_adjoints) maps.read("adjoint", own, block.columns({width, 2 * width}));
+    const linalg::View offsets = block.columns({width * (rule.has_adjoints ? 2 : 1), block.cols});
+    for (Index j = 0; j < offsets.cols; ++j) std::ranges::fill(offsets.col(j), 0.0);
+    if (rule.form.is_embedded() && !rule.centres_windows) maps.read("lag_mean", own, offsets);
+    if (maps.has("pair_mean") && !analysis.removes_own_mean()) maps.read("pair_mean", own, offsets);
     for (Index i = 0; i < block.rows; ++i) {
       double& weight = weights[rows.begin - first_row + i];
       for (Index j = 0; j < block.cols; ++j) weight = std::isnan(block(i, j)) ? NAN : weight;
@@ -41,24 +43,24 @@ Index read_patterns(const results::SavedMaps& maps, const SavedAnalysis& analysi
   return used;
 }
 
-/// Collective. Dᵀ W E over all the points of the modes, with adjoint patterns D.
+/// Collective. [E D]ᵀ W E over all the points of the modes, with adjoint patterns D.
 linalg::Dense whole_overlaps(const parallel::Communicator& comm, const results::SavedModes& saved,
                              const std::deque<results::SavedMaps>& maps) {
-  const Index modes = saved.modes();
-  linalg::Dense overlaps(modes, modes);
+  const Index modes = saved.modes() * saved.form().pattern_width();
+  linalg::Dense overlaps(2 * modes, modes);
   const auto add_box = [&](const results::SavedMaps& own, const Box& box) {
-    linalg::Dense patterns(volume(box), modes);
-    linalg::Dense adjoints(volume(box), modes);
-    own.read("eof", box, patterns);
-    own.read("adjoint", box, adjoints);
+    linalg::Dense both(volume(box), 2 * modes);
+    own.read("eof", box, both.view().columns({0, modes}));
+    own.read("adjoint", box, both.view().columns({modes, 2 * modes}));
     const std::vector<double> weights = own.read_map("weight", 0, box);
-    for (Index j = 0; j < modes; ++j) {
-      for (Index i = 0; i < patterns.rows(); ++i) {
-        adjoints(i, j) *= weights[i];
-        if (std::isnan(adjoints(i, j) * patterns(i, j))) adjoints(i, j) = patterns(i, j) = 0;
+    for (Index j = 0; j < both.cols(); ++j) {
+      for (Index i = 0; i < both.rows(); ++i) {
+        both(i, j) *= std::sqrt(weights[i]);
+        if (std::isnan(both(i, j))) both(i, j) = 0;
       }
     }
-    linalg::gemm(1, adjoints, linalg::Op::transposed, patterns, linalg::Op::plain, 1, overlaps);
+    linalg::gemm(1, both, linalg::Op::transposed, both.view().columns({0, modes}), linalg::Op::plain, 1,
+                 overlaps);
   };
   comm.agree([&] {
     for (std::size_t i = 0; i < maps.size(); ++i) {
@@ -171,6 +173,8 @@ ProjectedMatrix prepare_like_saved(runtime::RunContext& context, const results::
         input_error("{} has only 1 sample, which is its own mean. Use <climatology saved>.",
                     pipeline.fields()[0].source.subject()));
 
+  matrix.rule = rule_for(comm, saved, pipeline.sampling().samples(), analysis.is_own());
+
   std::deque<results::SavedMaps> maps;
   Index own_rows = 0;
   for (Index i = 0; i < pipeline.size(); ++i) {
@@ -182,11 +186,10 @@ ProjectedMatrix prepare_like_saved(runtime::RunContext& context, const results::
   journal.end_phase("prepare");
 
   matrix.patterns = comm.agree([&] {
-    return linalg::TallMatrix(own_rows, pattern_columns(saved),
+    return linalg::TallMatrix(own_rows, matrix.rule.columns(),
                               plan.patterns_fit ? "" : context.machine().scratch());
   });
   matrix.is_used.resize(own_rows);
-  if (saved.has_adjoints()) matrix.adjoints.emplace();
   bool lacks_points = false;
   std::vector<const matrix::PanelSource*> sources;
   for (Index i = 0, first_row = 0; i < pipeline.size(); first_row += std::ssize(matrix.fields[i++].points)) {
@@ -196,7 +199,7 @@ ProjectedMatrix prepare_like_saved(runtime::RunContext& context, const results::
     lacks_points |= note_absent_points(pipeline.fields()[i], saved, i, comm.sum(present), journal);
     sources.push_back(&field.source());
   }
-  if (matrix.adjoints && lacks_points) matrix.adjoints->whole_overlaps = whole_overlaps(comm, saved, maps);
+  if (saved.has_adjoints() && lacks_points) matrix.whole_overlaps = whole_overlaps(comm, saved, maps);
   matrix.rows = std::make_unique<matrix::StackedRows>(std::move(sources));
   return matrix;
 }
@@ -209,9 +212,9 @@ results::OwnPatterns take_own_patterns(runtime::Machine& machine, const Pipeline
   for (const FieldRows& field : matrix.fields)
     compared.first_rows.push_back(std::exchange(rows, rows + std::ssize(field.points)));
   results::OwnPatterns own;
-  matrix.patterns.truncate(series.cols);
-  own.correlations =
-      methods::replace_by_own_patterns(machine.comm(), machine.pool(), compared, series, matrix.patterns);
+  matrix.patterns.truncate(matrix.rule.pattern_columns());
+  own.correlations = methods::replace_by_own_patterns(machine.comm(), machine.pool(), compared, matrix.rule,
+                                                      series, matrix.patterns);
   own.variances = weighted_squares(machine.comm(), matrix.rows->weights(), matrix.patterns);
   own.values = std::move(matrix.patterns);
   for (FieldRows& field : matrix.fields) own.points.push_back(std::move(field.points));

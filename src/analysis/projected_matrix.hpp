@@ -4,7 +4,7 @@
 #include "analysis/field_rows.hpp"
 #include "analysis/saved_analysis.hpp"
 #include "matrix/stacked_rows.hpp"
-#include "methods/projection.hpp"
+#include "methods/projection/projection.hpp"
 #include "results/modes/projection_file.hpp"
 
 namespace eofkit::analysis {
@@ -12,16 +12,12 @@ namespace eofkit::analysis {
 struct ProjectedMatrix {
   std::vector<FieldRows> fields;
   std::unique_ptr<matrix::StackedRows> rows;  ///< With NaN in their gaps, and the saved weights.
-  linalg::TallMatrix patterns;  ///< A row for each of those, of zeros where the modes have none.
-  std::vector<bool> is_used;    ///< Whether they have one.
-  std::optional<methods::Adjoints> adjoints;  ///< If the patterns have their columns too.
+  linalg::TallMatrix patterns;   ///< A row for each of those, of zeros where the modes have none.
+  std::vector<bool> is_used;     ///< Whether they have one.
+  methods::SeriesRule rule;      ///< It says what the columns of the patterns are.
+  linalg::Dense whole_overlaps;  ///< As `methods::ProjectedRows` has them.
   load::ReadReport reading;
 };
-
-/// The columns of its patterns.
-[[nodiscard]] inline Index pattern_columns(const results::SavedModes& saved) {
-  return saved.has_adjoints() ? methods::Adjoints::columns(saved.modes()) : saved.modes();
-}
 
 /// Collective, both.
 [[nodiscard]] Pipeline open_like_saved(runtime::RunContext& context, const results::SavedModes& saved,

@@ -36,11 +36,11 @@ class SavedAnalysis {
   [[nodiscard]] bool removes_own_mean() const { return is_own() && preparation().anomaly != Anomaly::none; }
   /// Whether `match` takes data on any grid.
   [[nodiscard]] bool regrids() const { return regrid_.has_value(); }
-  /// Whether gaps get zero anomaly, as they did in the series that adjoint patterns define. Otherwise the
-  /// patterns are fitted around them.
+  /// Whether gaps get zero anomaly, as they did in the saved series. Otherwise, and always for plain EOFs,
+  /// the patterns are fitted around them.
   [[nodiscard]] bool zeroes_gaps() const {
-    return saved_.has_adjoints() && saved_.schema().attributes.has("gaps_filled_with") &&
-           preparation().anomaly != Anomaly::none;
+    return (saved_.is_coupled() || saved_.form().kind != methods::ModeKind::eof) &&
+           saved_.schema().attributes.has("gaps_filled_with") && preparation().anomaly != Anomaly::none;
   }
   /// Those that the saved options name.
   [[nodiscard]] std::vector<std::string> files() const {

@@ -1,10 +1,13 @@
 #include "analysis/comparison/side_of_data.hpp"
 #include "analysis/explain.hpp"
 #include "analysis/projected_matrix.hpp"
+#include "analysis/saved/saved_rule.hpp"
 #include "commands/report.hpp"
 #include "eofkit/modes.hpp"
 #include "eofkit/options.hpp"
-#include "methods/projection.hpp"
+#include "methods/projection/projection.hpp"
+#include "results/modes/pc_file.hpp"
+#include "results/modes/prepared_terms.hpp"
 #include "results/modes/projection_file.hpp"
 #include "runtime/command.hpp"
 
@@ -47,7 +50,7 @@ void judge(const methods::Projection& projection, const dataset::Timeline& timel
         saved.path(), counted(saved.modes(), "mode"));
   if (projection.gaps > 0)
     journal.notice("The data has {} at points of the modes. {}", counted(projection.gaps, "missing value"),
-                   saved.has_adjoints()
+                   saved.has_adjoints() || saved.form().is_complex()
                        ? "They are filled from a fit of the patterns to the rest of their sample."
                        : "Each sample is fitted to the values that it has.");
   if (unfit > 0)
@@ -56,7 +59,7 @@ void judge(const methods::Projection& projection, const dataset::Timeline& timel
         counted(unfit, "sample"),
         timeline.describe(timeline.samples[std::ranges::find_if(first, is_unfit) - first.begin()]));
   if (analysis.is_own() || analysis.preparation().anomaly == Anomaly::none) return;
-  for (Index j = 0; j < saved.modes(); ++j) {
+  for (Index j = 0; j < projection.series.cols(); ++j) {
     double mean = 0;
     for (const double value : projection.series.col(j))
       mean += is_unfit(value) ? 0 : value / real(std::ssize(first) - unfit);
@@ -64,14 +67,31 @@ void judge(const methods::Projection& projection, const dataset::Timeline& timel
     journal.notice(
         "pc {} has a mean of {:.2f}. If the data is biased against the saved climatology, that shows as an "
         "index; <climatology own> removes it.",
-        j + 1, mean);
+        j / saved.form().series_width() + 1, mean);
     return;
   }
 }
 
-ProjectResult result_of(const methods::Projection& projection) {
-  ProjectResult result{projection.series.rows(), linalg::row_major(projection.series),
+/// On rank 0. Says what holes, seasons and members did to series that depend on the order of the samples.
+void note_pieces(const methods::SeriesRule& rule, Journal& journal) {
+  if (rule.pieces.size() < 2) return;
+  const Index short_ones =
+      std::ranges::count_if(rule.pieces, [&](Range piece) { return piece.size() <= rule.form.span(); });
+  if (short_ones > 0)
+    journal.notice("Left out {} between holes, seasons or members, too short for a window of {}.",
+                   counted(short_ones, "piece"), counted(rule.form.span() + 1, "sample"));
+  if (!rule.form.is_embedded())
+    journal.notice(
+        "Holes, seasons or members part the data into {} pieces, of which the shortest has {}. Each is "
+        "transformed alone.",
+        rule.pieces.size(), counted(std::ranges::min(rule.pieces, {}, &Range::size).size(), "sample"));
+}
+
+ProjectResult result_of(const methods::Projection& projection, const methods::ModeForm& form) {
+  const linalg::ConstView series = projection.series;
+  ProjectResult result{series.rows, linalg::row_major(series.every(form.series_width())),
                        projection.total_variance, projection.variances};
+  if (form.is_complex()) result.imaginary_pcs = linalg::row_major(series.every(2, 1));
   for (const double variance : result.variances)
     result.variance_fractions.push_back(result.total_variance > 0 ? variance / result.total_variance : 0);
   return result;
@@ -93,6 +113,12 @@ void judge_patterns(const ProjectResult& result, const results::SavedModes& save
         "Promax series are correlated. The saved patterns are regressions on all together, and the data's "
         "own "
         "on each alone, so even the same data has pattern correlations below 1.");
+  const std::vector<double> pcs = saved.schema().attributes.numbers("pcs");
+  if (saved.form().kind == methods::ModeKind::pop && pcs.size() == 1 && real(saved.modes()) < pcs[0])
+    journal.notice(
+        "The series of POPs are correlated, and these are only {} of {:g}. So even the same data has pattern "
+        "correlations below 1.",
+        saved.modes(), pcs[0]);
 }
 
 Attributes provenance_of(const runtime::RunContext& context, const ProjectSpec& request,
@@ -112,8 +138,7 @@ commands::DraftModes write_results(runtime::RunContext& context, const ProjectSp
   const parallel::Communicator& comm = context.comm();
   parallel::release_free_memory();
   if (results::is_table_output(spec.run.output)) {
-    comm.from_root(
-        [&] { results::write_pcs_as_table(*context.output(), projection.series, projection.provenance); });
+    comm.from_root([&] { results::write_projected_series(*context.output(), projection); });
   } else if (!spec.run.output.empty()) {
     results::write_projection(comm, context.output(), projection, context.journal());
   }
@@ -132,8 +157,8 @@ void check_room_for_maps(const runtime::RunContext& context, const results::Save
   Index points = 0;
   for (const results::SavedVariable& variable : saved.variables())
     points += variable.patterns->selected_points;
-  context.comm().from_root(
-      [&] { context.output()->check_room(2 * bytes_of<double> * saved.modes() * points); });
+  const Index maps = saved.modes() * saved.form().pattern_width() * (saved.form().is_complex() ? 3 : 2);
+  context.comm().from_root([&] { context.output()->check_room(bytes_of<double> * maps * points); });
 }
 
 /// Collective. All but the report, which `draft` may be for.
@@ -149,19 +174,22 @@ ProjectResult project_and_compare(const parallel::Communicator& comm, const Proj
   analysis::Pipeline pipeline = open_like_saved(context, saved, analysis);
 
   const Index samples = pipeline.sampling().sample_count();
-  const Index columns = analysis::pattern_columns(saved);
+  const methods::SeriesRule planned =
+      analysis::rule_for(comm, saved, pipeline.sampling().samples(), analysis.is_own());
+  // Such a series times its saved pattern is no part of the data, and may have more variance than all of it.
+  const bool explains_by_regression = saved.has_adjoints() && !saved.form().is_complex();
   const bool compares =
-      !results::is_table_output(spec.run.output) || !spec.report.empty() || saved.has_adjoints();
+      !results::is_table_output(spec.run.output) || !spec.report.empty() || explains_by_regression;
   analysis::Workload workload = {.column_sources = pipeline.column_sources(),
                                  .samples = samples,
-                                 .svd = {.modes = columns},
+                                 .svd = {.modes = planned.columns()},
                                  .solves = false,
                                  .writes_patterns = compares,
                                  .terms = saved.terms().size(),
                                  .rewrites_rows = true,
                                  .has_more_per_row = true};
   workload.parts = {
-      {"fits", methods::projection_bytes(samples, columns, machine.threads()), 0, phase::finishing},
+      {"fits", methods::projection_bytes(planned, samples, machine.threads()), 0, phase::finishing},
       {"saved maps", 4.0 * mebibyte, 0,
        phase::preparing | phase::finishing | (compares ? phase::writing : 0)},
       commands::prepare_for_report(context, spec.report, pipeline)};
@@ -173,32 +201,32 @@ ProjectResult project_and_compare(const parallel::Communicator& comm, const Proj
   journal.end_phase("open");
 
   analysis::ProjectedMatrix matrix = prepare_like_saved(context, saved, analysis, pipeline, workload, plan);
-  methods::Projection projection =
-      methods::project(comm, machine.pool(), *matrix.rows, matrix.patterns, matrix.adjoints,
-                       analysis.preparation().anomaly != Anomaly::none, machine.spare_after_reading());
-  comm.from_root([&] { judge(projection, pipeline.sampling().samples(), saved, analysis, journal); });
+  methods::Projection projection = methods::project(
+      comm, machine.pool(),
+      {*matrix.rows, matrix.patterns, matrix.whole_overlaps, analysis.preparation().anomaly != Anomaly::none},
+      matrix.rule, machine.spare_after_reading());
+  const dataset::Timeline timeline = results::timeline_at(pipeline.sampling().samples(), matrix.rule.starts);
+  comm.from_root([&] {
+    judge(projection, timeline, saved, analysis, journal);
+    note_pieces(matrix.rule, journal);
+  });
   const results::OwnPatterns own =
       compares ? take_own_patterns(machine, pipeline, projection.series, matrix) : results::OwnPatterns();
-  // Such a series times its saved pattern is no part of the data, and may have more variance than all of it.
-  if (saved.has_adjoints()) projection.variances = own.variances;
+  if (explains_by_regression) projection.variances = own.variances;
   results::Stats stats;
   stats.add("held_as", pipeline.fits_float32() ? "float32" : "float64");
   runtime::add_reading(stats, matrix.reading);
   matrix = {};  // So that writing does not add to the peak of memory.
   journal.end_phase("solve");
 
-  ProjectResult result = result_of(projection);
+  ProjectResult result = result_of(projection, saved.form());
   result.pattern_correlations = own.correlations.joint;
   comm.from_root([&] { judge_patterns(result, saved, journal); });
-  draft = write_results(context, spec,
-                        {saved,
-                         {pipeline.fields()[0].source, pipeline.sampling().samples(), result.pcs},
-                         result.variances,
-                         result.variance_fractions,
-                         result.total_variance,
-                         own,
-                         provenance_of(context, spec, saved, pipeline)},
-                        std::move(stats));
+  draft = write_results(
+      context, spec,
+      {saved, pipeline.fields()[0].source, timeline, projection.series, result.variances,
+       result.variance_fractions, result.total_variance, own, provenance_of(context, spec, saved, pipeline)},
+      std::move(stats));
   return result;
 }
 

@@ -1,13 +1,12 @@
 // Each task holds the maps of one block of the grid, and writes the field there for a share of the times.
 
 #include <filesystem>
-#include <numeric>
 
+#include "analysis/saved/coefficients.hpp"
 #include "dataset/weights/layers.hpp"
 #include "eofkit/modes.hpp"
 #include "eofkit/options.hpp"
 #include "linalg/blas.hpp"
-#include "linalg/normal_equations.hpp"
 #include "parallel/tasks.hpp"
 #include "results/axes/grid_set.hpp"
 #include "results/axes/sample_axes.hpp"
@@ -20,96 +19,11 @@
 namespace eofkit {
 namespace {
 
+using analysis::Coefficients;
 using linalg::Dense;
 
 constexpr Index values_per_stretch = 128 * kibibyte;
 constexpr Index values_per_block = 512 * kibibyte;  ///< Of all its maps together.
-
-/// Patterns that are regressions on each series alone overlap where the series are correlated. This turns
-/// each column s of `chosen` into R⁻¹ s, for the covariance R of `all` the series, so that they give the
-/// least-squares fit to those together. A row of `all` has `width` modes, or NaN.
-void decorrelate(std::span<const double> all, Index width, Dense& chosen) {
-  linalg::NormalEquations equations(chosen.rows());
-  double samples = 0;
-  for (auto row = all.begin(); row != all.end(); row += width) {
-    if (std::isnan(row[0])) continue;
-    samples += 1;
-    for (Index j = 0; j < chosen.rows(); ++j) {
-      for (Index i = j; i < chosen.rows(); ++i) equations.matrix()(i, j) += row[i] * row[j];
-    }
-  }
-  equations.factorise(1e-12 * samples);
-  for (Index entry = 0; entry < chosen.cols(); ++entry) {
-    equations.solve(chosen.col(entry));
-    linalg::scale(chosen.col(entry), samples - 1);
-  }
-}
-
-/// What the maps are multiplied by, for each entry of the output's time and member axes.
-class Coefficients {
- public:
-  /// Collective.
-  Coefficients(const parallel::Communicator& comm, const results::SavedModes& saved,
-               const dataset::Field& series, const results::SampleAxes& axes, Index modes)
-      : comm_(comm),
-        saved_(saved),
-        timeline_(series.timeline),
-        stored_(volume(saved.schema().find(saved.series_name())->shape) / saved.modes()) {
-    std::vector<double> numbers(timeline_.samples.size());
-    std::iota(numbers.begin(), numbers.end(), 0.0);
-    for (const double number : axes.arranged(numbers, 1)) samples_.push_back(static_cast<Index>(number));
-    const std::vector<double> all = saved.values(comm, saved.series_name(), stored_ * saved.modes());
-    pcs_ = Dense(modes, std::ssize(samples_));
-    for (Index entry = 0; entry < pcs_.cols(); ++entry)
-      std::copy_n(&all[row_of(entry) * saved.modes()], modes, pcs_.col(entry).begin());
-    if (saved.is_coupled()) decorrelate(all, saved.modes(), pcs_);
-    const Index terms = saved.terms().cycle.terms();
-    if (terms > 0 && saved.schema().attributes.find("season") != nullptr)
-      season_terms_ = saved.values(comm, "season_terms" + saved.side_suffix(), stored_ * terms);
-    comm.agree([&] {
-      const auto is_in_cycle = [&](const dataset::Sample& sample) {
-        return timeline_.calendar && saved.terms().cycle.group_at(*timeline_.calendar, sample.middle);
-      };
-      if (terms > 0 && season_terms_.empty() && !std::ranges::all_of(timeline_.samples, is_in_cycle))
-        throw input_error("{}: its times do not fit its climatology. Use the file as `eofkit eof` wrote it.",
-                          saved.path());
-    });
-  }
-
-  /// Modes × entries.
-  [[nodiscard]] const Dense& pcs() const { return pcs_; }
-  /// The number of the entry's row in the file's series.
-  [[nodiscard]] Index row_of(Index entry) const { return timeline_.samples[samples_[entry]].step; }
-
-  /// For each term but the scale.
-  [[nodiscard]] std::vector<double> term_factors(Index entry) const {
-    const results::TermLayout& terms = saved_.terms();
-    const dataset::Sample& sample = timeline_.samples[samples_[entry]];
-    std::vector<double> factors(terms.scale_column());
-    if (!season_terms_.empty()) {
-      std::copy_n(&season_terms_[row_of(entry) * terms.cycle.terms()], terms.cycle.terms(), factors.begin());
-    } else if (terms.cycle.terms() > 0) {
-      terms.cycle.add_terms(timeline_.calendar.value(), sample.middle, 1, factors);
-    }
-    if (terms.has_trend) factors[terms.trend_column()] = timeline_.trend_time(sample) - terms.trend_origin;
-    return factors;
-  }
-
-  /// Collective. A row for each of the file's samples, or nothing without a band.
-  [[nodiscard]] std::vector<double> band_means(const results::SavedVariable& variable, Index levels) const {
-    if (saved_.schema().attributes.find("remove_mean") == nullptr) return {};
-    return saved_.values(comm_, "band_mean" + variable.suffix, stored_ * levels);
-  }
-
- private:
-  const parallel::Communicator& comm_;
-  const results::SavedModes& saved_;
-  const dataset::Timeline& timeline_;
-  Index stored_;                ///< The samples in the file.
-  std::vector<Index> samples_;  ///< For each entry, in the timeline.
-  Dense pcs_;
-  std::vector<double> season_terms_;
-};
 
 /// Rebuilds one variable.
 class Rebuilder {
@@ -124,13 +38,15 @@ class Rebuilder {
         coefficients_(coefficients),
         target_(std::move(target)),
         adds_removed_(adds_removed),
-        has_pair_mean_(saved.has_adjoints()),
+        has_pair_mean_(saved.is_coupled()),
+        columns_(std::ssize(coefficients.patterns()) +
+                 (adds_removed && saved.form().is_embedded() ? saved.form().copies : 0)),
         maps_(comm_.agree([&] { return results::SavedMaps(saved, variable); })),
         grid_(variable.patterns->grid.shape()),
-        members_(coefficients.pcs().cols() / target_.shape[0]),
-        blocks_(BlockGrid::of_size(
-            grid_, std::min(ceil_div(values_per_stretch / 4, members_),
-                            ceil_div(values_per_block, coefficients.pcs().rows() + terms_.size() + 1)))) {
+        members_(coefficients.entries() / target_.shape[0]),
+        blocks_(
+            BlockGrid::of_size(grid_, std::min(ceil_div(values_per_stretch / 4, members_),
+                                               ceil_div(values_per_block, columns_ + terms_.size() + 1)))) {
     if (const auto axis = dataset::level_axis(*variable.patterns)) {
       levels_ = grid_[*axis];
       level_stride_ = strides_of(grid_)[*axis];
@@ -158,10 +74,13 @@ class Rebuilder {
   void rebuild(Index block, Range times, results::SharedOutput& output) const {
     const Box box = blocks_.box(block);
     const Index points = volume(box);
-    Dense patterns(points, coefficients_.pcs().rows());
+    Dense patterns(points, columns_);
     Dense terms(points, terms_.size());
     Dense mean(points, 1);
-    maps_.read("eof", box, patterns);
+    const std::vector<Index>& numbers = coefficients_.patterns();
+    for (Index j = 0; j < std::ssize(numbers); ++j)
+      std::ranges::copy(maps_.read_map("eof", numbers[j], box), patterns.col(j).begin());
+    maps_.read("lag_mean", box, patterns.view().columns({std::ssize(numbers), columns_}));
     maps_.read_terms(box, terms);
     maps_.read("mean", box, mean);
     for (Index j = 0; j < patterns.cols() && terms_.has_scale; ++j)
@@ -174,14 +93,16 @@ class Rebuilder {
         mean(i, 0) += shifts[i] * (terms_.has_scale ? terms(i, terms_.scale_column()) : 1);
     }
 
-    const Index stretch = std::max<Index>(1, values_per_stretch / (points * members_));
+    const Index stretch = std::max<Index>(1, values_per_stretch / (std::max(points, columns_) * members_));
+    Dense factors(columns_, std::min(stretch, times.size()) * members_);
     std::vector<double> values;
     for (Index first = times.begin; first < times.end; first += stretch) {
       const Range own = intersect({first, first + stretch}, times);
       const Range entries = {own.begin * members_, own.end * members_};
       values.resize(entries.size() * points);
       const linalg::View field = {values.data(), points, entries.size(), points};
-      linalg::gemm(1, patterns, linalg::Op::plain, coefficients_.pcs().view().columns(entries),
+      coefficients_.fill(entries, factors);
+      linalg::gemm(1, patterns, linalg::Op::plain, factors.view().columns({0, entries.size()}),
                    linalg::Op::plain, 0, field);
       for (Index i = 0; i < entries.size() && adds_removed_; ++i)
         add_removed(entries.begin + i, position_in(whole(grid_), box, 0), mean, terms, field.col(i));
@@ -212,6 +133,7 @@ class Rebuilder {
   Variable target_;
   bool adds_removed_;
   bool has_pair_mean_;
+  Index columns_;  ///< The maps that have coefficients.
   results::SavedMaps maps_;
   Shape grid_;
   Index members_;
@@ -243,7 +165,23 @@ struct ReconstructSpec {
   bool anomalies = false;
   Side side = Side::automatic;
   spec::Dates time;
+  std::vector<Range> only;  ///< Counted from 0.
 };
+
+std::vector<Range> parse_mode_list(const std::string& text) {
+  std::vector<Range> ranges;
+  for (const std::string& item : split(text, ",")) {
+    const std::size_t colon = item.find(':');
+    const Index first = parse_integer(trim(item.substr(0, colon))).value_or(0);
+    const Index last =
+        colon == std::string::npos ? first : parse_integer(trim(item.substr(colon + 1))).value_or(0);
+    ranges.push_back({first - (first > 0 ? 1 : 0), first > 0 ? last : 0});
+  }
+  if (!text.empty() &&
+      (ranges.empty() || std::ranges::any_of(ranges, [](Range r) { return r.end <= r.begin; })))
+    throw input_error("<only> takes modes from 1 up, such as 3,4 or 1,5:8, and not '{}'.", text);
+  return ranges;
+}
 
 ReconstructSpec parse_reconstruct(const ReconstructRequest& request) {
   ReconstructSpec spec{spec::parse_run("reconstruct", reconstruct_options(), request), admit(request.modes),
@@ -252,6 +190,9 @@ ReconstructSpec parse_reconstruct(const ReconstructRequest& request) {
   spec.run.refuse_output({".csv", ".parquet", ".html", ".json", ".zarr"},
                          "the field is written as NetCDF. End the name in .nc.");
   if (request.count < 0) throw input_error("<modes> cannot be negative, as {} is.", request.count);
+  spec.only = parse_mode_list(request.only);
+  if (request.count != 0 && !spec.only.empty())
+    throw input_error("<modes> and <only> both choose the modes. Give one of them.");
   spec.time = spec::given("time", request.time, cf::parse_dates);
   return spec;
 }
@@ -260,9 +201,10 @@ ReconstructSpec parse_reconstruct(const ReconstructRequest& request) {
 struct FieldLayout {
   FieldLayout(const results::SavedModes& saved, const dataset::Field& series, bool is_anomaly)
       : names(names_of(saved)),
-        naming(names, saved.side_suffix()),
-        axes(series, series.timeline, naming),
-        grids(naming, axes.names()) {
+        axes(series, series.timeline,
+             results::Naming(names,
+                             saved.form().is_embedded() ? results::covered_suffix : saved.side_suffix())),
+        grids(results::Naming(names, saved.side_suffix()), axes.names()) {
     for (std::size_t i = 0; i < names.size(); ++i) {
       const results::SavedVariable& variable = saved.variables()[i];
       fields.push_back(describe_field(variable, axes.variable(""),
@@ -286,7 +228,6 @@ struct FieldLayout {
   }
 
   std::vector<std::string> names;
-  results::Naming naming;
   results::SampleAxes axes;
   results::GridSet grids;
   std::vector<Variable> fields;
@@ -297,22 +238,20 @@ ReconstructResult run_reconstruct(const parallel::Communicator& comm, const Reco
   const results::SavedModes saved(comm, request.modes, results::SavedModes::Takes::modes, request.side);
   runtime::RunContext context(comm, request.run, journal);
   runtime::Machine& machine = context.machine();
-  const Index modes = request.count == 0 ? saved.modes() : std::min(request.count, saved.modes());
-  if (request.count > modes && request.count != all_modes)
-    journal.notice("{} has only {}, and not the {} asked for.", request.modes, counted(modes, "mode"),
-                   request.count);
-  const dataset::Field series = saved.open_series(comm, request.time);
+  const std::vector<Index> modes = analysis::chosen_modes(comm, saved, request.count, request.only, journal);
+  const dataset::Field series = saved.open_samples(comm, request.time);
   journal.end_phase("open");
 
   const Footprint blocks =
-      Footprint::per_thread("blocks", 8.0 * (values_per_block + 4 * values_per_stretch), machine.threads());
-  const runtime::MemoryPlan memory = machine.plan_memory(
-      {{"series", 24 * real(volume(series.variable.shape)) + 400 * real(series.columns())}, blocks});
+      Footprint::per_thread("blocks", 8.0 * (values_per_block + 5 * values_per_stretch), machine.threads());
+  const runtime::MemoryPlan memory =
+      machine.plan_memory({{"series", Coefficients::bytes(saved, series)}, blocks});
 
   const FieldLayout layout(saved, series, request.anomalies);
   const Coefficients coefficients(comm, saved, series, layout.axes, modes);
-  const std::string description = fmt::format("{} from {}, at {}", join(layout.names), counted(modes, "mode"),
-                                              counted(series.columns(), "sample"));
+  const std::string description =
+      fmt::format("{} from {}, at {}", join(layout.names), counted(std::ssize(modes), "mode"),
+                  counted(series.columns(), "sample"));
 
   Attributes provenance = runtime::provenance(request.run.command, series, journal);
   provenance.set("modes_command", saved.schema().attributes.text("command"));

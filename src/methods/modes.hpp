@@ -57,8 +57,7 @@ struct Spectrum {
 struct Windows {
   std::vector<Index> starts;  ///< For each row of V, the sample at which its window starts. Ascending.
   std::vector<Index> pairs;   ///< For each mode, its partner in an oscillation, counted from 1, or else 0.
-  /// This rank's rows of the mean of X over each copy, with a column for each lag. If it has no columns, the
-  /// means follow P in `Modes::projections`.
+  /// This rank's rows of the mean of X over each copy, with a column for each lag.
   linalg::TallMatrix means;
 };
 

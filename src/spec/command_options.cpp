@@ -69,6 +69,7 @@ std::span<const Option<ReconstructRequest>> reconstruct_options() {
           .under("Output")
           .add("o,output", "FILE", &R::output, "CF NetCDF-4")
           .add<ModeCount>("k,modes", "N|all", &R::count, "How many of the leading modes; by default all")
+          .add("only", "N,N,...", &R::only, "Just these modes, such as one pair: 3,4 or 1,5:8")
           .add("side", "", &R::side, "Which field of coupled modes to rebuild")
           .add("time", "A:B", &R::time, "Only this period: 1997:1998")
           .add("anomalies", "", &R::anomalies, "Leave out the mean, climatology, band mean and trend")

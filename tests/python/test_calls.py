@@ -95,6 +95,26 @@ def test_chosen_modes_keep_their_numbers(chosen):
     )
 
 
+@pytest.mark.parametrize("chosen", [2, [3, 2]])
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("eof", {"hilbert": True, "modes": 3}),
+        ("eof", {"embed": 3, "modes": 3}),
+        ("pop", {"pcs": 3}),
+        ("lfca", {"pcs": 3, "cutoff": 12}),
+    ],
+)
+def test_chosen_modes_of_any_kind_project_and_reconstruct(method, options, chosen):
+    modes = getattr(eofkit, method)(sst(), **options)
+    found = eofkit.project(modes.sel(mode=chosen), sst())
+    for name in ["pc"] if "pc" in modes else ["pc_real", "pc_imag"]:
+        xr.testing.assert_allclose(found[name], modes[name].sel(mode=np.atleast_1d(chosen)), atol=1e-7)
+    xr.testing.assert_allclose(
+        eofkit.reconstruct(modes.sel(mode=chosen)).sst, eofkit.reconstruct(modes, only=chosen).sst
+    )
+
+
 def test_the_modes_show_which_axis_of_a_new_array_is_time():
     values = np.random.default_rng(0).normal(size=(30, 20))
     modes = eofkit.eof(values, modes=2, time_dim=0)

@@ -78,11 +78,18 @@ void mount_table(const parallel::Communicator& comm, dataset::InputFiles& files,
 /// The variables to read if none is named. `picked` are names of single series, such as "pc_right2".
 std::vector<std::string> usual_series(const Schema& schema, const std::vector<std::string>& picked) {
   std::vector<std::string> names;
-  for (const char* side : {"pc_left", "pc_right"}) {
+  for (const char* side :
+       {"pc_left", "pc_right", "pc_real", "pc_imag", "pc_amplitude", "pc_phase", "pc_filtered"}) {
     const auto is_of_side = [&](const std::string& name) { return name.starts_with(side); };
     if (schema.find(side) != nullptr && std::ranges::any_of(picked, is_of_side)) names.emplace_back(side);
   }
+  const auto is_plain = [](const std::string& name) {
+    return name.starts_with("pc") && !name.starts_with("pc_");
+  };
+  if (!names.empty() && schema.find("pc") != nullptr && std::ranges::any_of(picked, is_plain))
+    names.emplace_back("pc");
   if (!names.empty()) return names;
+  if (schema.find("pc_real") != nullptr && schema.find("pc_imag") != nullptr) return {"pc_real", "pc_imag"};
   for (const char* name : {"pc", "pc_left"}) {
     if (schema.find(name) != nullptr) return {name};
   }
@@ -209,6 +216,23 @@ void pick_series(StoredSeries& series, const std::vector<std::string>& names, In
   }
 }
 
+/// The names of the two parts of each of the leading `count` complex series, such as "pc_real1" or a table's
+/// "pc1_real", or none if there are no such. The imaginary part of a real POP is zero, and is left out.
+std::vector<std::string> complex_parts(const StoredSeries& series, Index count) {
+  std::vector<std::string> parts;
+  Index modes = 0;
+  for (const std::string& name : series.names) {
+    const std::string other = boost::replace_first_copy(name, "_real", "_imag");
+    const Index column = std::ranges::find(series.names, other) - series.names.begin();
+    if (!name.starts_with("pc") || other == name || column == std::ssize(series.names)) continue;
+    if (count > 0 && ++modes > count) break;
+    parts.push_back(name);
+    if (std::ranges::any_of(series.values.col(column), [](double value) { return std::abs(value) > 0; }))
+      parts.push_back(other);
+  }
+  return parts;
+}
+
 /// Each series is judged alone, since they may be of any sizes.
 void mask_series(const std::string& name, std::span<double> values, std::span<const double> markers,
                  bool is_trusted) {
@@ -273,7 +297,11 @@ StoredSeries open_and_read(const parallel::Communicator& comm, const SeriesInput
       append(series.names, names_of_series(field, fields.size() > 1));
       append_values(field, series.values);
     }
-    pick_series(series, names_arrays ? std::vector<std::string>() : choice.names, choice.count, journal);
+    if (const auto parts = complex_parts(series, choice.count); choice.names.empty() && !parts.empty()) {
+      pick_series(series, parts, 0, journal);
+    } else {
+      pick_series(series, names_arrays ? std::vector<std::string>() : choice.names, choice.count, journal);
+    }
     for (Index j = 0; j < series.values.cols(); ++j)
       mask_series(series.names[j], series.values.col(j), choice.missing,
                   is_saved || field_input.trusts_values);

@@ -50,14 +50,12 @@ class ModeMaps {
   }
 
   void add_lag_means() const {
-    const bool is_apart = modes_.windows.means.cols() > 0;
     add({"lag_mean",
          "mean of prepared " + subject() + " over the windows",
          prepared_.units(number_),
          {{"lag", modes_.form.copies}}},
-        [*this, is_apart](Index lag, Own own, std::span<double> values) {
-          pick_column(is_apart ? modes_.windows.means : modes_.projections, part_,
-                      is_apart ? lag : modes_.size() * modes_.form.copies + lag, own, values);
+        [*this](Index lag, Own own, std::span<double> values) {
+          pick_column(modes_.windows.means, part_, lag, own, values);
         });
   }
 
@@ -150,18 +148,14 @@ class ModeMaps {
     const Index width = modes_.form.series_width();
     const Index each = values.cols / modes.size();
     const double to_eof = 1 / std::sqrt(modes_.degrees_of_freedom());
-    // Of a matrix with `step` columns for each mode, one column of every mode.
-    const auto every = [&](auto matrix, Index first, Index step) {
-      return decltype(matrix){&matrix(0, first), matrix.rows, modes.size(), step * matrix.stride};
-    };
     if (modes_.form.has_adjoints()) {
       const methods::Combinations& mixing = modes_.combinations;
       linalg::Dense basis(values.rows, mixing.patterns.rows());
       pick_columns(modes_.projections, part_, 0, own, basis);
       for (Index c = 0; c < width; ++c) {
         const auto combine = [&](double factor, linalg::ConstView by, Index column) {
-          linalg::gemm(factor, basis, linalg::Op::plain, every(by, modes.begin * width + c, width),
-                       linalg::Op::plain, 0, every(values, column, each));
+          linalg::gemm(factor, basis, linalg::Op::plain, by.every(width, c).columns(modes), linalg::Op::plain,
+                       0, values.every(each, column));
         };
         combine(to_eof, mixing.patterns, c);
         combine(1, mixing.adjoints, each - width + c);

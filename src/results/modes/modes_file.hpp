@@ -18,6 +18,9 @@ inline constexpr int modes_format_version = 3;
 /// Ends the names of an embedding's second sample axes: those of all samples that its windows cover.
 inline constexpr const char* covered_suffix = "_covered";
 
+/// The seconds from one sample to the next, in modes that have dates and are not plain EOFs.
+inline constexpr const char* step_attribute = "step_seconds";
+
 /// The mean over a band of latitudes, with a column for each kept level.
 struct Band {
   linalg::Dense anomalies;    ///< At each step.

@@ -16,6 +16,8 @@ Attributes attributes_of(const Analysis& analysis) {
   if (form.kind == ModeKind::eof) return attributes;
   attributes.set("eofkit_format_version", ValueType::int32, {modes_format_version});
   describe_form(form, attributes);
+  if (const double step = transform::step_length(analysis.sampling.samples()); step > 0)
+    attributes.set(step_attribute, ValueType::float64, {step});
   return attributes;
 }
 

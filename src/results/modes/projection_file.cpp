@@ -1,7 +1,7 @@
 #include "results/modes/projection_file.hpp"
 
 #include "core/text.hpp"
-#include "results/result_file.hpp"
+#include "results/modes/stored_form.hpp"
 
 namespace eofkit::results {
 namespace {
@@ -15,12 +15,18 @@ std::string own_suffix(const SavedModes& saved, Index part) {
   return saved.variables()[part].suffix.substr(saved.side_suffix().size());
 }
 
+NamedSeries series_of(const ProjectionResults& projection) {
+  const SavedModes& saved = projection.saved;
+  const char* meaning =
+      saved.has_adjoints() ? "series from the saved adjoint pattern" : "coefficient of the saved eof";
+  return {{"pc", meaning, "1", {{"mode", saved.modes()}}}, projection.series, saved.form().is_complex()};
+}
+
 void add_fit(const ProjectionResults& projection, std::vector<double> saved_fractions, const Dimension& mode,
              ResultFile& result) {
   const auto copy = [](std::span<const double> values) { return std::vector(values.begin(), values.end()); };
-  const char* meaning = projection.saved.has_adjoints() ? "series from the saved adjoint pattern"
-                                                        : "coefficient of the saved eof";
-  allow_missing(result.add_series({"pc", meaning, "1", {mode}}, copy(projection.series.rows)));
+  series_of(projection).declare(result, true);
+  if (projection.saved.form().is_embedded()) add_lags(projection.saved.form(), result);
   result.add_table({"variance", "weighted variance that the mode explains", "", {mode}},
                    copy(projection.variances));
   result.add_table({"variance_fraction", "fraction of the total variance", "1", {mode}},
@@ -52,15 +58,33 @@ void add_both_patterns(const ProjectionResults& projection, Index part, Index fi
   const std::string suffix = own_suffix(projection.saved, part);
   const OwnPatterns& own = projection.patterns;
   const std::string units = variable.attributes().text("units");
-  const auto pick = [&own, first_row](Index j, std::span<const Index> positions, std::span<double> values) {
+  const methods::ModeForm& form = projection.saved.form();
+  std::vector<Dimension> dimensions = {mode};
+  if (form.is_embedded()) dimensions.push_back({"lag", form.copies});
+  const auto with_suffix = [&](std::vector<Output> outputs) {
+    for (Output& output : outputs) output.name += suffix;
+    return outputs;
+  };
+  const auto pick = [&own, first_row, form](Range numbers, std::span<const Index> positions,
+                                            linalg::View values) {
     std::vector<Index> rows(positions.begin(), positions.end());
     for (Index& row : rows) row += first_row;
-    own.values.pick(rows, j, values);
+    if (!form.is_complex()) return own.values.pick(rows, numbers.begin, values);
+    for (Index j = 0; j < numbers.size(); ++j) {
+      own.values.pick(rows, 2 * (numbers.begin + j), values.columns({4 * j, 4 * j + 2}));
+      complete_polar(values.columns({4 * j, 4 * j + 4}));
+    }
   };
-  result.add_maps(part, {"eof" + suffix, "regression of the projected field on pc", units, {mode}}, pick)
+  const Output regressions = {"eof", "regression of the projected field on pc", units, dimensions};
+  result.add_joint_maps(part, with_suffix(parts_of(regressions, form.is_complex() ? 4 : 1)), pick)
       .set("points", ValueType::int64, {real(own.correlations.points[part])});
-  result.add_copied_maps(part, {"saved_eof" + suffix, "spatial EOF of the saved modes", units, {mode}},
-                         [&maps](Index j, const Box& box) { return maps.read_map("eof", j, box); });
+  const Index width = form.series_width();
+  std::vector<Output> copies =
+      with_suffix(parts_of({"saved_eof", "spatial EOF of the saved modes", units, dimensions}, width));
+  for (Index c = 0; c < width; ++c)
+    result.add_copied_maps(part, std::move(copies[c]), [&maps, width, c](Index j, const Box& box) {
+      return maps.read_map("eof", j * width + c, box);
+    });
   result.add_grid(*variable.patterns, base_name(variable.name), own.points[part]);
 }
 
@@ -70,13 +94,15 @@ void write_projection(const parallel::Communicator& comm, const io::StagedFile* 
                       const ProjectionResults& projection, const Journal& journal) {
   const SavedModes& saved = projection.saved;
   Attributes attributes = projection.provenance;
-  attributes.set("eofkit_projection_version", ValueType::int32, {projection_format_version});
+  const bool is_plain = saved.form().kind == methods::ModeKind::eof;
+  attributes.set("eofkit_projection_version", ValueType::int32, {is_plain ? 1.0 : projection_format_version});
+  if (!is_plain) describe_form(saved.form(), attributes);
   attributes.set("modes_variable", saved.schema().attributes.text("variable"));
   if (saved.terms().has_scale) attributes.set("standardize", "true");
   std::vector<std::string> names = split(attributes.text("variable"), "\n");
   for (std::string& name : names) name = base_name(name);
 
-  ResultFile result(projection.series.field, projection.series.timeline,
+  ResultFile result(projection.source, projection.timeline,
                     "Projection of " + join(names) + " on saved modes", attributes);
   result.keep_grids_clear_of_samples();
   result.shed_suffix_of_grids(saved.side_suffix());
@@ -94,6 +120,10 @@ void write_projection(const parallel::Communicator& comm, const io::StagedFile* 
                                                   : std::vector<double>(saved.modes(), NAN);
   comm.from_root([&] { add_fit(projection, saved_fractions, mode, result); });
   std::move(result).write(comm, file, journal);
+}
+
+void write_projected_series(const io::StagedFile& file, const ProjectionResults& projection) {
+  series_of(projection).write_table(file, projection.source, projection.timeline, projection.provenance);
 }
 
 }  // namespace eofkit::results

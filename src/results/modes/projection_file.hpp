@@ -1,8 +1,7 @@
 // The NetCDF output of `project`. docs/modes.md describes it.
 #pragma once
 
-#include "methods/own_patterns.hpp"
-#include "results/modes/pc_file.hpp"
+#include "methods/projection/own_patterns.hpp"
 #include "results/modes/saved_modes.hpp"
 
 namespace eofkit::results {
@@ -17,7 +16,9 @@ struct OwnPatterns {
 
 struct ProjectionResults {
   const SavedModes& saved;
-  PcSeries series;
+  const dataset::Field& source;
+  const dataset::Timeline& timeline;  ///< Of the rows of the series.
+  linalg::ConstView series;
   std::span<const double> variances;
   std::span<const double> fractions;
   double total_variance = 0;
@@ -29,5 +30,8 @@ struct ProjectionResults {
 /// on rank 0, and is left for the caller to commit.
 void write_projection(const parallel::Communicator& comm, const io::StagedFile* file,
                       const ProjectionResults& projection, const Journal& journal);
+
+/// For one rank. The series alone, as CSV or Parquet.
+void write_projected_series(const io::StagedFile& file, const ProjectionResults& projection);
 
 }  // namespace eofkit::results

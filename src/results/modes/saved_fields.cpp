@@ -37,10 +37,11 @@ std::shared_ptr<const dataset::Field> open_saved_maps(const parallel::Communicat
 
 dataset::Field open_saved_series(const parallel::Communicator& comm, const std::string& path,
                                  const Variable& series, const spec::Dates& period) {
+  const auto end = series.dimensions.end() - (series.dimensions.back() == "mode" ? 1 : 0);
   return open_saved(comm, path,
                     {.variables = {series.name},
                      .time_dimension = series.dimensions[0],
-                     .sample_dimensions = {series.dimensions.begin() + 1, series.dimensions.end() - 1},
+                     .sample_dimensions = {series.dimensions.begin() + 1, end},
                      .time = period});
 }
 

@@ -15,7 +15,8 @@ void check_series(const Schema& schema, const std::string& name);
     const parallel::Communicator& comm, const std::string& path, const std::string& name,
     const std::vector<std::string>& further = {});
 
-/// Collective. Checked series, as a field whose timeline has the samples within a period.
+/// Collective. A variable (time[, member][, mode]), as a field whose timeline has the samples within a
+/// period.
 [[nodiscard]] dataset::Field open_saved_series(const parallel::Communicator& comm, const std::string& path,
                                                const Variable& series, const spec::Dates& period);
 

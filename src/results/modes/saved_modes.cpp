@@ -75,16 +75,14 @@ void check_numbering(const dataset::View& view) {
 }
 
 methods::ModeForm form_of(const Schema& schema) {
-  const std::string method = schema.attributes.text("method");
-  if (method.empty() || schema.attributes.has(coupled_version_attribute)) return {};
+  // In earlier versions `method` has no meaning, and users were free to add one.
+  const bool is_projection = holds_projection(schema);
+  const std::vector<double> version =
+      schema.attributes.numbers(is_projection ? "eofkit_projection_version" : "eofkit_format_version");
+  if (version.size() != 1 || version[0] < (is_projection ? 2 : 3)) return {};
   const auto& names = methods::mode_kind_names;
-  const auto kind = std::ranges::find(names, method) - names.begin();
-  if (kind == std::ssize(names)) {
-    // Before the attribute had a meaning, users were free to add one.
-    if (schema.find("pc") != nullptr && schema.attributes.numbers("eofkit_format_version") < std::vector{3.0})
-      return {};
-    throw incomplete("the attribute method");
-  }
+  const auto kind = std::ranges::find(names, schema.attributes.text("method")) - names.begin();
+  if (kind == std::ssize(names)) throw incomplete("the attribute method");
   methods::ModeForm form{static_cast<methods::ModeKind>(kind)};
   const auto count = [&](const std::string& name) {
     const std::vector<double> number = schema.attributes.numbers(name);
@@ -168,7 +166,11 @@ void SavedModes::read_header(Takes takes) {
   check_numbering(view);
   form_ = form_of(schema_);
   if (form_.is_embedded()) check_lags(view, form_);
-  for (const std::string& name : parts_of("pc")) check_series(schema_, name + side_suffix());
+  for (const std::string& name : parts_of("pc")) {
+    check_series(schema_, name + side_suffix());
+    if (schema_.find(name + side_suffix())->dimensions != schema_.find(series_name())->dimensions)
+      throw incomplete(name);
+  }
 
   const std::string anomaly = schema_.attributes.text("anomaly");
   if (anomaly == "monthly") terms_.cycle.kind = cf::AnnualCycle::Kind::monthly;
@@ -225,6 +227,42 @@ std::vector<double> SavedModes::values(const parallel::Communicator& comm, const
 
 dataset::Field SavedModes::open_series(const parallel::Communicator& comm, const spec::Dates& period) const {
   return open_saved_series(comm, path_, *schema_.find(series_name()), period);
+}
+
+dataset::Field SavedModes::open_samples(const parallel::Communicator& comm, const spec::Dates& period) const {
+  if (!form_.is_embedded()) return open_series(comm, period);
+  const Variable* numbers = schema_.find("sample_number");
+  comm.agree([&] {
+    about(path_, [&] {
+      if (numbers == nullptr || numbers->rank() < 1 || numbers->rank() > 2 || volume(numbers->shape) == 0)
+        throw incomplete("sample_number");
+    });
+  });
+  return open_saved_series(comm, path_, *numbers, period);
+}
+
+std::vector<Index> SavedModes::partners(const parallel::Communicator& comm) const {
+  std::vector<Index> all = offsets_of({0, modes()});
+  if (form_.is_embedded() && schema_.find("pair") != nullptr) {
+    const std::vector<double> pairs = values(comm, "pair", modes());
+    for (Index j = 0; j < modes(); ++j) {
+      if (pairs[j] >= 1) all[j] = pairs[j] <= real(modes()) ? static_cast<Index>(pairs[j]) - 1 : -1;
+    }
+  }
+  if (form_.kind != methods::ModeKind::pop) return all;
+  const std::vector<double> real_parts = values(comm, "multiplier_real", modes());
+  const std::vector<double> imaginary_parts = values(comm, "multiplier_imag", modes());
+  for (Index j = 0; j < modes(); ++j) {
+    if (imaginary_parts[j] == 0 || all[j] != j) continue;
+    all[j] = -1;
+    for (Index i = j + 1; i < modes() && all[j] < 0; ++i) {
+      if (all[i] != i || real_parts[i] != real_parts[j] || imaginary_parts[i] != -imaginary_parts[j])
+        continue;
+      all[j] = i;
+      all[i] = j;
+    }
+  }
+  return all;
 }
 
 SavedMaps::SavedMaps(const SavedModes& saved, const SavedVariable& variable)

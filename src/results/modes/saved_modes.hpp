@@ -6,8 +6,8 @@
 
 namespace eofkit::results {
 
-/// Stored as `eofkit_projection_version`, in an output of `project`.
-inline constexpr int projection_format_version = 1;
+/// Stored as `eofkit_projection_version`, in an output of `project`. Version 2 is for modes of version 3.
+inline constexpr int projection_format_version = 2;
 
 /// Coupled modes have this in place of `eofkit_format_version`, so that no reader takes them for plain ones.
 inline constexpr const char* coupled_version_attribute = "eofkit_coupled_version";
@@ -68,6 +68,13 @@ class SavedModes {
   /// Collective. Its `pc`, as a field whose timeline has the samples within a period.
   [[nodiscard]] dataset::Field open_series(const parallel::Communicator& comm,
                                            const spec::Dates& period) const;
+  /// Collective. The same for all samples that the modes describe, which under an embedding are not those of
+  /// `pc`.
+  [[nodiscard]] dataset::Field open_samples(const parallel::Communicator& comm,
+                                            const spec::Dates& period) const;
+  /// Collective. For each mode, counted from 0, the other of its oscillating pair, or −1 if the file lacks
+  /// that. A mode that is in no pair has itself.
+  [[nodiscard]] std::vector<Index> partners(const parallel::Communicator& comm) const;
 
  private:
   void read_header(Takes takes);
@@ -87,6 +94,7 @@ class SavedMaps {
  public:
   SavedMaps(const SavedModes& saved, const SavedVariable& variable);
 
+  [[nodiscard]] bool has(const std::string& name) const { return arrays_.contains(name); }
   /// `name` has no suffix. As many maps are read as `to` has columns. They are numbered as the columns of a
   /// `ModeForm`: a complex "eof" or "adjoint" has each mode's two parts in turn.
   void read(const std::string& name, const Box& box, linalg::View to) const;

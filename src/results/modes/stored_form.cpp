@@ -40,7 +40,7 @@ NamedSeries::NamedSeries(const Output& whole, linalg::ConstView series, bool is_
       values_(is_complex ? linalg::Dense(series.rows, 2 * series.cols) : linalg::Dense(series)) {
   const Index modes = series.cols / 2;
   for (Index j = 0; j < modes && is_complex; ++j) {
-    const linalg::View parts = {&values_(0, j), series.rows, 4, modes * values_.view().stride};
+    const linalg::View parts = values_.view().every(modes, j);
     linalg::copy(series.columns({2 * j, 2 * j + 2}), parts.columns({0, 2}));
     complete_polar(parts);
   }

@@ -24,6 +24,21 @@ def test_their_own_data_projects_on_the_series_of_format_2_modes():
     np.testing.assert_allclose(output("pc"), output("pc", STORED / "modes_2/filtered.nc"), atol=1e-7)
 
 
+@pytest.mark.parametrize("kind", ["hilbert", "embed", "pop", "lfca"])
+def test_modes_of_format_3_give_their_series_and_the_field_back(kind):
+    modes = STORED / f"modes_3/{kind}.nc"
+    eofkit("project", modes, FIELD, "-o", "out.nc")
+    for name in ["pc_real", "pc_imag"] if kind in ("hilbert", "pop") else ["pc"]:
+        np.testing.assert_allclose(output(name), output(name, modes), atol=1e-7)
+    eofkit("reconstruct", modes, "-o", "out.nc")
+    np.testing.assert_allclose(output("t"), output("t", FIELD), atol=1e-7)
+
+
+def test_a_projection_of_format_2_is_drawn(browser):
+    eofkit("report", STORED / "projection_2/hilbert.nc", "-k", 1, "-o", "out.html")
+    assert "pattern correlation 1.00" in browser.open("out.html").text("#mode1 h2")
+
+
 def test_all_modes_of_format_1_give_the_field_back():
     eofkit("reconstruct", STORED / "modes_1/monthly.nc", "-o", "out.nc")
     np.testing.assert_allclose(output("t"), output("t", FIELD), atol=1e-9)

@@ -1,43 +1,14 @@
-#include "methods/own_patterns.hpp"
+#include "methods/projection/own_patterns.hpp"
 
 #include <cmath>
 
 #include "linalg/blas.hpp"
+#include "methods/projection/predictors.hpp"
 
 namespace eofkit::methods {
 namespace {
 
 constexpr Index regressed_at_once = 32;
-
-/// The series, centred and with unit variance.
-struct Predictors {
-  linalg::Dense values;      ///< Patterns × samples, with zeros for a sample or a series that is of no use.
-  std::vector<Index> unfit;  ///< The samples that have no coefficients.
-  std::vector<bool> varies;  ///< For each series.
-  Index count = 0;           ///< Of the other samples.
-};
-
-/// The series are in units of the saved ones, and `precision` is the relative one of the rows.
-Predictors predictors_of(linalg::ConstView series, double precision) {
-  Predictors all{linalg::Dense(series.cols, series.rows)};
-  std::vector<Index> fitted;
-  double largest = 0;
-  for (Index t = 0; t < series.rows; ++t) {
-    (std::isnan(series(t, 0)) ? all.unfit : fitted).push_back(t);
-    for (Index j = 0; j < series.cols; ++j) largest = std::fmax(largest, std::abs(series(t, j)));
-  }
-  all.count = std::ssize(fitted);
-  for (Index j = 0; j < series.cols; ++j) {
-    double mean = 0;
-    double squares = 0;
-    for (const Index t : fitted) mean += series(t, j) / real(all.count);
-    for (const Index t : fitted) squares += std::pow(series(t, j) - mean, 2);
-    const double deviation = std::sqrt(squares / real(std::max<Index>(1, all.count - 1)));
-    all.varies.push_back(deviation > std::max(1e-10, precision * largest));
-    for (const Index t : fitted) all.values(j, t) = all.varies[j] ? (series(t, j) - mean) / deviation : 0;
-  }
-  return all;
-}
 
 /// Weighted sums over the points of a given pattern a and an own pattern b.
 struct PairSums {
@@ -85,7 +56,12 @@ class Regressor {
         anomalies_(n_, regressed_at_once),
         products_(k_, regressed_at_once),
         spreads_(k_, regressed_at_once),
-        missed_(k_) {}
+        missed_(k_),
+        squares_(k_) {
+    for (Index t = 0; t < n_; ++t) {
+      for (Index j = 0; j < k_; ++j) squares_[j] += z_.values(j, t) * z_.values(j, t);
+    }
+  }
 
   /// `patterns` holds the given ones of these rows, and then their own.
   template <class Value>
@@ -116,7 +92,7 @@ class Regressor {
 
  private:
   /// Centres a row over its valid samples, with zeros at the others, and returns whether those are enough.
-  /// `spreads` gets each series' sum of squares over them, about its mean there, or NaN if that is nothing.
+  /// `spreads` gets the share of each predictor's sum of squares that they hold, or NaN if that is nothing.
   bool centre(std::span<double> row, std::span<double> spreads) {
     for (const Index t : z_.unfit) row[t] = NAN;
     double valid = 0;
@@ -126,8 +102,7 @@ class Regressor {
       valid += std::isnan(row[t]) ? 0.0 : 1.0;
       sum += std::isnan(row[t]) ? 0.0 : row[t];
     }
-    const double whole = real(z_.count - 1);
-    std::ranges::fill(spreads, whole);
+    std::ranges::copy(squares_, spreads.begin());
     std::ranges::fill(missed_, 0.0);
     for (Index t = 0; t < n_ && valid >= least_ && valid < real(z_.count); ++t) {
       for (Index j = 0; j < k_ && std::isnan(row[t]); ++j) {
@@ -136,8 +111,8 @@ class Regressor {
       }
     }
     for (Index j = 0; j < k_; ++j) {
-      const double spread = spreads[j] - missed_[j] * missed_[j] / valid;
-      spreads[j] = z_.varies[j] && spread > 1e-10 * whole ? spread : NAN;
+      const double share = squares_[j] > 0 ? (spreads[j] - missed_[j] * missed_[j] / valid) / squares_[j] : 1;
+      spreads[j] = z_.varies[j] && share > 1e-10 ? share : NAN;
     }
     const double mean = sum / valid;
 #pragma omp simd
@@ -153,16 +128,17 @@ class Regressor {
   linalg::Dense anomalies_;
   linalg::Dense products_;
   linalg::Dense spreads_;
-  std::vector<double> missed_;  ///< Each series' sum over a row's gaps.
+  std::vector<double> missed_;   ///< Each predictor's sum over a row's gaps.
+  std::vector<double> squares_;  ///< And that of its squares over all samples.
 };
 
 }  // namespace
 
 PatternCorrelations replace_by_own_patterns(const parallel::Communicator& comm, parallel::ThreadPool& pool,
-                                            const ComparedRows& compared, linalg::ConstView series,
-                                            linalg::TallMatrix& patterns) {
-  const Predictors predictors =
-      predictors_of(series, compared.rows.value_size() == bytes_of<float> ? 1e-7 : 1e-12);
+                                            const ComparedRows& compared, const SeriesRule& rule,
+                                            linalg::ConstView series, linalg::TallMatrix& patterns) {
+  const Predictors predictors = predictors_of(rule, series, compared.rows.columns(),
+                                              compared.rows.value_size() == bytes_of<float> ? 1e-7 : 1e-12);
   std::vector<Regressor> regressors(pool.size(), Regressor(compared, predictors));
   comm.agree([&] {
     compared.rows.sweep([&](const linalg::Panel& panel, Index first_row) {
@@ -188,11 +164,14 @@ PatternCorrelations replace_by_own_patterns(const parallel::Communicator& comm, 
   comm.all_merge(std::span(all.sums));
   comm.all_reduce(all.points, parallel::Reduce::sum);
 
-  PatternCorrelations result{{}, linalg::Dense(series.cols, std::ssize(all.points)), all.points};
-  for (Index j = 0; j < series.cols; ++j) {
+  PatternCorrelations result{{}, linalg::Dense(rule.modes, std::ssize(all.points)), all.points};
+  const Index width = rule.form.pattern_width();
+  for (Index j = 0; j < rule.modes; ++j) {
     PairSums joint;
     for (Index variable = 0; variable < result.by_variable.cols(); ++variable) {
-      const PairSums own = all.sums[variable * series.cols + j].centred();
+      PairSums own;
+      for (Index c = 0; c < width; ++c)
+        own.merge(all.sums[(variable * rule.modes + j) * width + c].centred());
       result.by_variable(j, variable) = own.correlation();
       joint.merge(own);
     }
