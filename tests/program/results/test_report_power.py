@@ -99,8 +99,8 @@ def test_a_peak_is_at_its_period_in_calendar_units(browser, step, calendar, samp
     series = np.cos(2 * np.pi * t / period) + 0.5 * red_noise(0.5, samples)
     browser.open(page_of(series[:, None], step * (t + 0.5), calendar=calendar))
     x, (duration, _, verdict) = peak_readout(browser)
-    count, shown_unit = duration.split()
-    assert (*numbers([count]), shown_unit) == (pytest.approx(int(tick.split()[0]), rel=0.06), unit)
+    shortest, longest = numbers(re.fullmatch(rf"(\S+) {unit} to (\S+) {unit}", duration).groups())
+    assert shortest < int(tick.split()[0]) < longest < 1.2 * shortest
     assert verdict.startswith("above its 95% level")
     ticks = dict(browser.each("#power1 .x-axis text", "[node.textContent, +node.getAttribute('x')]"))
     assert x == pytest.approx(ticks[tick], abs=6)

@@ -11,6 +11,12 @@ function bandsOf(curve) {
   });
 }
 
+/** The periods between which the bands lie, descending. Neighbours meet midway. */
+function bandEdges(bands) {
+  const between = bands.slice(1).map(({ frequency }, i) => (bands[i].frequency + frequency) / 2);
+  return [bands[0].frequency ** 2 / between[0], ...between, 0.5].map((frequency) => 1 / frequency);
+}
+
 const hasPower = (curve) => bandsOf(curve).length >= LEAST_BANDS;
 
 /** Frequency × power against the logarithm of the period, so that equal areas are equal variance. */
@@ -19,7 +25,8 @@ function drawPower(series, mode, { name, width = NARROW, suffix = "" }) {
   const bands = bandsOf(curve);
   const figure = newChart(`power${curve.number}${suffix}`, `Power of ${name}`, width, 105, LEGEND_HEIGHT);
   const { left, right, top, bottom } = figure.plot;
-  const range = [2, 1.1 / bands[0].frequency];
+  const edges = bandEdges(bands);
+  const range = extent(edges);
   const position = scaleFrom(range.map(Math.log), [left, right]);
   const x = Object.assign((period) => position(Math.log(period)), { range });
   const heights = (key) => bands.map((band) => band.frequency * band[key]);
@@ -28,10 +35,12 @@ function drawPower(series, mode, { name, width = NARROW, suffix = "" }) {
   figure.drawYAxis(y, roundTicks(y.range, 4, { label: numberText }), "frequency × power", FAINT);
 
   const xs = bands.map(({ frequency }) => x(1 / frequency));
-  const lineOf = (key, colour, style) => filled(drawLine(figure, xs, heights(key).map(y), colour), style, []);
-  lineOf("noise", RED, { class: "red-noise", "stroke-width": 1 });
-  lineOf("level", RED, { class: "level", "stroke-width": 1, "stroke-dasharray": "4 3" });
-  lineOf("power", INK, { class: "power" });
+  const steps = heights("power").map((height, i) => `V${y(height).toFixed(2)}H${x(edges[i + 1]).toFixed(2)}`);
+  const outline = { fill: cssColour(BLUES[1]), stroke: BLUE, "stroke-width": 0.8 };
+  figure.add("path", { class: "power", d: `M${right},${bottom}${steps.join("")}V${bottom}`, ...outline });
+  const lineOf = (key, style) => filled(drawLine(figure, xs, heights(key).map(y), RED), style, []);
+  lineOf("noise", { class: "red-noise", "stroke-width": 1.2 });
+  lineOf("level", { class: "level", "stroke-width": 1.2, "stroke-dasharray": "4 3" });
   bands.forEach(({ frequency, power, level }, i) => {
     if (power > level) figure.add("circle", { class: "peak", cx: xs[i], cy: y(frequency * power), r: 2.6, fill: INK });
   });
@@ -39,9 +48,10 @@ function drawPower(series, mode, { name, width = NARROW, suffix = "" }) {
   figure.drawFootnote(`Red: AR(1) noise with r = ${memory}. Dashed: its 95% level. Dots: bands above that.`);
   figure.drawFrame();
   figure.addReadout((at) => {
-    const { frequency, power, noise, level, freedom } = bands[nearestOf(xs, at)];
+    const i = Math.max(0, edges.slice(0, -1).findLastIndex((edge) => x(edge) >= at));
+    const { power, noise, level, freedom } = bands[i];
     return [
-      durationText(series, 1 / frequency),
+      `${durationText(series, edges[i + 1])} to ${durationText(series, edges[i])}`,
       `${numberText(power / noise, 2)} times red noise`,
       `${power > level ? "above" : "below"} its 95% level, with ${numberText(freedom, 2)} degrees of freedom`,
     ].join("\n");

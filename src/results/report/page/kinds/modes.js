@@ -66,7 +66,7 @@ function drawSpectrum(spectrum) {
     ...(spectrum.bootstrap ? [["95% interval", swatch(pale)]] : []),
     ...(spectrum.pair?.some(Boolean) ? [["oscillating pair", swatch(partnerColour)]] : []),
   ];
-  drawLegend(figure, legend);
+  drawLegend(figure, legend, spectrum.pair ? 108 : 100);
   figure.drawFrame();
   return figure;
 }
