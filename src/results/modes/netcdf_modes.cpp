@@ -59,7 +59,7 @@ std::vector<Index> covered_samples(const methods::Modes& modes, Index samples) {
 void add_windows(const methods::Modes& modes, const PreparedTerms& prepared, const Dimension& mode,
                  ResultFile& result) {
   const auto reals = [](const auto& numbers) { return std::vector<double>(numbers.begin(), numbers.end()); };
-  add_lags(modes.form, result);
+  add_lags(modes.form, prepared.sampling.samples(), result);
   result.add_table(
       {"pair", "mode with which it forms an oscillating pair, or 0", "1", {mode}, ValueType::int32},
       reals(modes.windows.pairs));

@@ -26,7 +26,7 @@ void add_fit(const ProjectionResults& projection, std::vector<double> saved_frac
              ResultFile& result) {
   const auto copy = [](std::span<const double> values) { return std::vector(values.begin(), values.end()); };
   series_of(projection).declare(result, true);
-  if (projection.saved.form().is_embedded()) add_lags(projection.saved.form(), result);
+  if (projection.saved.form().is_embedded()) add_lags(projection.saved.form(), projection.timeline, result);
   result.add_table({"variance", "weighted variance that the mode explains", "", {mode}},
                    copy(projection.variances));
   result.add_table({"variance_fraction", "fraction of the total variance", "1", {mode}},

@@ -28,10 +28,12 @@ void describe_form(const methods::ModeForm& form, Attributes& attributes) {
   attributes.set("embed_step", ValueType::int32, {real(form.step)});
 }
 
-void add_lags(const methods::ModeForm& form, ResultFile& result) {
+void add_lags(const methods::ModeForm& form, const dataset::Timeline& samples, ResultFile& result) {
   const std::vector<Index> lags = offsets_of({0, form.copies}, form.step);
-  result.add_table({"lag", "steps after the date of pc", "1", {{"lag", form.copies}}, ValueType::int32},
-                   {lags.begin(), lags.end()});
+  Attributes& attributes =
+      result.add_table({"lag", "steps after the date of pc", "1", {{"lag", form.copies}}, ValueType::int32},
+                       {lags.begin(), lags.end()});
+  if (samples.calendar) attributes.set("step", dataset::describe_duration(samples.usual_step));
 }
 
 NamedSeries::NamedSeries(const Output& whole, linalg::ConstView series, bool is_complex)

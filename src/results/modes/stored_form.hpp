@@ -20,8 +20,8 @@ void complete_polar(linalg::View parts);
 
 /// Sets `method`, and for an embedding its shape.
 void describe_form(const methods::ModeForm& form, Attributes& attributes);
-/// For rank 0. The coordinate of an embedding's lags.
-void add_lags(const methods::ModeForm& form, ResultFile& result);
+/// For rank 0. The coordinate of an embedding's lags, in steps of the samples.
+void add_lags(const methods::ModeForm& form, const dataset::Timeline& samples, ResultFile& result);
 
 /// The series of some modes, as the variables of a file or the columns of a table. For one rank.
 class NamedSeries {
