@@ -97,7 +97,8 @@ std::vector<Harmonic> whitened_harmonics(std::span<const double> series, std::sp
 std::vector<std::size_t> band_ends(std::span<const Harmonic> harmonics) {
   std::vector<std::size_t> ends;
   double freedom = 0;
-  for (std::size_t first = 0, i = 0; i < harmonics.size(); ++i) {
+  std::size_t first = 0;
+  for (std::size_t i = 0; i < harmonics.size(); ++i) {
     if (freedom >= least_band_freedom && harmonics[i].frequency > harmonics[i - 1].frequency &&
         harmonics[i].frequency >= least_band_ratio * harmonics[first].frequency) {
       ends.push_back(first = i);
@@ -105,7 +106,8 @@ std::vector<std::size_t> band_ends(std::span<const Harmonic> harmonics) {
     }
     freedom += harmonics[i].freedom;
   }
-  if (freedom < least_band_freedom && !ends.empty()) ends.pop_back();
+  const bool is_whole = freedom >= least_band_freedom && least_band_ratio * harmonics[first].frequency <= 0.5;
+  if (!is_whole && !ends.empty()) ends.pop_back();
   ends.push_back(harmonics.size());
   return ends;
 }

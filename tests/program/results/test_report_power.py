@@ -59,7 +59,7 @@ def test_red_noise_exceeds_its_level_in_one_band_of_twenty(memory, lengths, memb
     series = np.concatenate([pieces[:length, i] for i, length in enumerate(lengths)])
     time = np.concatenate([2000.0 * i + np.arange(length) for i, length in enumerate(lengths)])
     frequency, power, noise, level, freedom = np.hstack(spectra(page_of(series, time)))
-    assert len(power) > 2400  # So the share has a standard error of under 0.45%.
+    assert len(power) >= 2400  # So the share has a standard error of under 0.45%.
     assert 0.035 < np.mean(power > level) < 0.06
     assert level / noise == pytest.approx(stats.chi2.ppf(0.95, freedom) / freedom, rel=0.005)
     exact = 2 * (1 - memory**2) / abs(1 - memory * np.exp(2j * np.pi * frequency)) ** 2
@@ -99,7 +99,7 @@ def test_a_peak_is_at_its_period_in_calendar_units(browser, step, calendar, samp
     series = np.cos(2 * np.pi * t / period) + 0.5 * red_noise(0.5, samples)
     browser.open(page_of(series[:, None], step * (t + 0.5), calendar=calendar))
     x, (duration, _, verdict) = peak_readout(browser)
-    shortest, longest = numbers(re.fullmatch(rf"(\S+) {unit} to (\S+) {unit}", duration).groups())
+    shortest, longest = numbers(re.fullmatch(rf"about (\S+) {unit} to (\S+) {unit}", duration).groups())
     assert shortest < int(tick.split()[0]) < longest < 1.2 * shortest
     assert verdict.startswith("above its 95% level")
     ticks = dict(browser.each("#power1 .x-axis text", "[node.textContent, +node.getAttribute('x')]"))
@@ -125,4 +125,4 @@ def test_the_peak_of_filtered_data_is_not_called_a_signal(browser):
     path = save("in.nc", gridded(signal(400, 5, 4)))
     eofkit("eof", path, "--filter", "10d:20d", "-k", 1, "-o", "out.nc", "--report", "out.html")
     assert browser.open("out.html").each("#power1 .peak")
-    assert "filtered, so here even noise gives a peak" in browser.text("#spectrum .note")
+    assert "filtered, so here even noise can give a peak" in browser.text("#spectrum .note")

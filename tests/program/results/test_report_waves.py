@@ -165,7 +165,7 @@ def test_extended_modes_have_their_pairs_and_lags(browser):
     (shown,) = numbers(lines_at(browser, "eof2_lag6", 10, 125)[0].split()[:1])
     assert shown == pytest.approx(output("eof")[1, 3, 4, 12], rel=0.05, abs=0.01)
     assert moving_map(browser) == "eof1_lag0"
-    assert "even noise gives a peak" in browser.text("#spectrum .note")
+    assert "even noise can give a peak" in browser.text("#spectrum .note")
 
 
 def test_lags_keep_their_length_where_each_season_has_one_window(browser):

@@ -51,7 +51,7 @@ function drawPower(series, mode, { name, width = NARROW, suffix = "" }) {
     const i = Math.max(0, edges.slice(0, -1).findLastIndex((edge) => x(edge) >= at));
     const { power, noise, level, freedom } = bands[i];
     return [
-      `${durationText(series, edges[i + 1])} to ${durationText(series, edges[i])}`,
+      `about ${durationText(series, edges[i + 1])} to ${durationText(series, edges[i])}`,
       `${numberText(power / noise, 2)} times red noise`,
       `${power > level ? "above" : "below"} its 95% level, with ${numberText(freedom, 2)} degrees of freedom`,
     ].join("\n");
@@ -74,6 +74,6 @@ function powerNote(report, bias) {
   const cause = bias ?? (settingOf(report, "filter") && "The data were filtered");
   return (
     "In a power spectrum, red noise has about 1 band in 20 above its 95% level." +
-    (cause ? ` ${cause}, so here even noise gives a peak above that level, which is then no proof of a signal.` : "")
+    (cause ? ` ${cause}, so here even noise can give a peak above that level, which is then no proof of a signal.` : "")
   );
 }

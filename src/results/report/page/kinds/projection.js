@@ -36,8 +36,9 @@ class ComparedPatterns extends PlayedPatterns {
     const { field, own } = this;
     const { side, saved_variance_fraction: savedFractions, variance_fraction: fractions } = this.report.facts;
     const series = side ? `${side} series ${mode + 1}` : `PC ${mode + 1}`;
+    const pattern = side ? `${side} pattern` : this.report.facts.has_adjoints ? "pattern" : "EOF";
     const titles = [
-      `Saved: ${side ? `${side} pattern` : "EOF"} ${mode + 1} of ${field.name} (${shareText(savedFractions[mode])})`,
+      `Saved: ${pattern} ${mode + 1} of ${field.name} (${shareText(savedFractions[mode])})`,
       `New: ${own.name} on ${series} (${shareText(fractions[mode])})`,
       `New − saved (pattern correlation ${correlationText(own.correlations[mode])})`,
     ];
