@@ -75,6 +75,7 @@ class End {
     const double value = packing_.unpack(sign_ * entry.number);
     if (!(spread > 0))
       return std::abs(value) >= 1e20 && gap > 1e5 * std::abs(own_[i + 1].number) && own_[i + 1].number != 0;
+    if (is_level_of_wave(i)) return false;
     if (gap > 1e6 * spread && (value != 0 || extremes_.are_many())) return true;
     if (looks_chosen(entry, sign_)) {
       // -99.9 is within reach of temperatures and of rain, but far beyond where their tails thin out.
@@ -82,7 +83,8 @@ class End {
       const bool ends_tail = extremes_.are_many() && (is_repeated || value < 0) &&
                              (gap > spread / 100 || (is_only_negative && is_repeated)) &&
                              gap > 3 * (own_[i + 1].number - own_.back().number);
-      return ends_tail || gap > (extremes_.are_many() ? 1 : 3) * spread;
+      return (ends_tail && (is_only_negative || !is_crest(i, spread))) ||
+             gap > (extremes_.are_many() ? 1 : 3) * spread;
     }
     // A marker that was unpacked or put in other units keeps few digits. A lake's own temperature has them
     // all.
@@ -95,6 +97,34 @@ class End {
                                          : 30) *
                      spread &&
            !is_natural_limit(value);
+  }
+
+  /// A sampled wave has few levels, and the rounding errors of the second fill the tail, which then only
+  /// seems to thin out. Its other end mirrors this one: it is as far from 0, or as far from its next level.
+  [[nodiscard]] bool is_crest(int i, double spread) const {
+    const double gap = own_[i].number - own_[i + 1].number;
+    const double rounding = gap / 100;
+    if (own_[i + 1].number - own_.back().number > rounding || gap > 0.6 * spread) return false;
+    const double trough = other_[0].number;
+    const auto next =
+        std::ranges::find_if(other_, [&](const Tail::Entry& e) { return trough - e.number > rounding; });
+    return next == other_.end() ? std::abs(own_[i].number - trough) < gap / 2
+                                : std::abs(trough - next->number - gap) < rounding;
+  }
+
+  /// With still fewer levels both tails end in the rounding errors of the middle one, which then seem to be
+  /// all the data. The levels lie in pairs around it. So do -999 and 999, but they are no usual amplitude.
+  [[nodiscard]] bool is_level_of_wave(int i) const {
+    if (i >= std::ssize(other_)) return false;
+    const double height = own_[i].number - own_.back().number;
+    const double depth = other_[i].number - other_.back().number;
+    const double middle = std::abs(own_.back().number + other_.back().number);
+    if (middle + std::abs(height - depth) > 1e-4 * height) return false;
+    const auto is_amplitude = [&](const Tail::Entry& entry, double sign) {
+      const double size = std::abs(entry.number);
+      return size == 1 || size == 10 || size == 100 || !looks_chosen(entry, sign);
+    };
+    return is_amplitude(own_[i], sign_) && is_amplitude(other_[i], -sign_);
   }
 
   /// The other end of the data, without any markers there.

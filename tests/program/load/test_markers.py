@@ -100,6 +100,34 @@ def test_extremes_that_are_data(name):
     check_modes([save("in.nc", gridded(fields()[name]))], fields()[name])
 
 
+@pytest.mark.parametrize(
+    ("period", "offset", "amplitude", "dtype"),
+    [(6, 0, 1, "f8"), (12, 0, 1, "f4"), (15, 0, -1, "f8"), (20, 0, 100, "f8"), (12, 1, 2, "f8")],
+)
+def test_the_trough_of_a_pure_wave_is_data(period, offset, amplitude, dtype):
+    phases = (2 * np.pi * np.arange(240)[:, None, None] / period).astype(dtype)
+    x = offset + amplitude * np.cos(phases - phases[:20].reshape(5, 4))
+    eofkit("stats", save("in.nc", gridded(x)), "-o", "out.nc")
+    np.testing.assert_allclose(output("mean"), offset, atol=1e-5)
+
+
+@pytest.mark.parametrize(("period", "amplitude"), [(4, 10), (8, 2.5), (12, 1)])
+def test_the_few_levels_of_a_rounded_wave_are_data_and_mirrored_markers_are_not(period, amplitude):
+    x = np.cos(2 * np.pi * (np.arange(240)[:, None, None] - np.arange(20).reshape(5, 4)) / period)
+    eofkit("stats", save("in.nc", gridded((amplitude * x).astype("f4"))), "-o", "out.nc")
+    np.testing.assert_allclose(output("mean"), 0, atol=1e-5)
+    marked = np.where(SPOTS, 999 * np.sign(X - X.mean()), 1e-9 * X)
+    assert refusal(save("in.nc", gridded(marked))).endswith("--missing=-999 --missing=999")
+
+
+@pytest.mark.parametrize(
+    ("marker", "least", "most"), [(-1, 0, 1), (-1, 0, 50), (-9, -1.8, 30), (-1, -0.5, 0.5), (-99, -70, 70)]
+)
+def test_a_marker_beyond_a_level_with_rounding_errors(marker, least, most):
+    x = np.clip((X - X.mean()) / X.std() * (most - least), least, most) + 1e-12 * (X - X.mean())
+    assert refusal(save("in.nc", gridded(np.where(SPOTS, marker, x)))).endswith(f"--missing={marker}")
+
+
 def test_flags_beside_a_quantity_are_missing_and_classes_are_data():
     stored = np.where(SPOTS, 253, np.round(10 * X).clip(0, 100)).astype("u1")
     flags = {"flag_values": np.uint8([251, 253]), "flag_meanings": "pole coast", "units": "%"}
