@@ -51,26 +51,29 @@ DynamicsSpec parse_dynamics(methods::ModeForm form, std::span<const Option<Reque
 }
 
 /// A piece and its mirror image repeat after twice its length, so a longer cutoff cannot tell slow from fast.
+/// Each piece has its straight line counted as slow, so it is their number that harms, and not a short one.
 void check_lengths(const dataset::Timeline& samples, const methods::LfcaOptions& options,
                    const std::string& words, Journal& journal) {
   const Range shortest = std::ranges::min(options.pieces, {}, &Range::size);
   if (options.cutoff <= real(shortest.size())) return;
+  const Index pieces = std::ssize(options.pieces);
   const std::string piece =
-      options.pieces.size() == 1
-          ? fmt::format("the record of {}", counted(shortest.size(), "step"))
-          : fmt::format("the piece of {} from {} to {}", counted(shortest.size(), "step"),
-                        samples.describe(samples.samples[shortest.begin]),
-                        samples.describe(samples.samples[shortest.end - 1]));
-  if (options.cutoff <= 2 * real(shortest.size()))
+      pieces == 1 ? fmt::format("the record of {}", counted(shortest.size(), "step"))
+                  : fmt::format("the piece of {} from {} to {}", counted(shortest.size(), "step"),
+                                samples.describe(samples.samples[shortest.begin]),
+                                samples.describe(samples.samples[shortest.end - 1]));
+  if (options.cutoff <= 2 * real(std::ssize(samples.samples)) / real(pieces))
     return journal.notice("{} is longer than {}, so little more than a straight line counts as slow there.",
                           words, piece);
+  if (pieces == 1)
+    throw input_error("{} is {:g} steps, which is over twice {}. Choose a shorter one.", words,
+                      options.cutoff, piece);
   throw input_error(
-      "{} is {:g} steps, which is over twice {}. {}", words, options.cutoff, piece,
-      options.pieces.size() == 1
-          ? "Choose a shorter one."
-          : phrase(
-                "The filter crosses no hole and no gap between seasons or members. Choose a shorter one, a "
-                "part with <time>, or one mean a year with <season>."));
+      "{} is {:g} steps, which is over twice the mean length of the record's {} pieces. The shortest is {}. "
+      "The "
+      "filter crosses no hole and no gap between seasons or members. Choose a shorter cutoff, a part with "
+      "<time>, or one mean a year with <season>.",
+      words, options.cutoff, pieces, piece);
 }
 
 methods::LfcaOptions lfca_options_for(const spec::Given<cf::FilterPeriod>& cutoff,

@@ -15,7 +15,7 @@ double mean_of(std::span<const double> values) {
   return std::reduce(values.begin(), values.end()) / real(std::ssize(values));
 }
 
-/// The authors' filter, for pieces of one length of at least 2. It smooths what a straight line leaves,
+/// The authors' filter, for pieces of one length. It smooths what a straight line leaves,
 /// mirrored at both ends as often as the window needs, and puts the line back.
 class MirroredFilter {
  public:
@@ -33,7 +33,7 @@ class MirroredFilter {
     const double mean = mean_of(series);
     double slope = 0;
     for (Index t = 0; t < length_; ++t) slope += (real(t) - middle) * series[t];
-    slope /= n * (n * n - 1) / 12;
+    if (length_ > 1) slope /= n * (n * n - 1) / 12;
     const auto line = [&](Index t) { return mean + slope * (real(t) - middle); };
 
     const Index period = 2 * length_;

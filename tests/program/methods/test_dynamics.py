@@ -68,6 +68,15 @@ def test_nothing_crosses_a_hole_or_an_empty_step(method):
     check_dynamics(field, dense(field, 4, lengths=[90, 80, 59]))
 
 
+@pytest.mark.parametrize("empty", [1, 2, 196])
+def test_an_empty_step_near_an_end_leaves_a_piece_that_is_filtered_too(empty):
+    x = lively(200)
+    x[empty] = np.nan
+    assert "straight line" in solve("lfca", x, "--pcs", 4, "--cutoff", 20).stderr
+    field = side(np.delete(x, empty, axis=0))
+    check_dynamics(field, dense_lfca(field, 4, 20, lengths=[empty, 199 - empty]))
+
+
 @both
 def test_members_are_pieces(method):
     options, dense = METHODS[method]
