@@ -91,9 +91,11 @@ void check_waves(const EofSpec& spec) {
   if (!request.maps.empty()) throw input_error("<maps> are for plain EOFs, and not for {}.", method);
   if (!request.index.empty())
     throw input_error("the index {} is a plain EOF. For {}, use eof with its region.", request.index, method);
-  if (io::has_hdf5_suffix(spec.run.output) || spec.run.writes_tables)
+  if (io::has_hdf5_suffix(spec.run.output))
     throw input_error(
-        "{}: only NetCDF has room for the modes of {}. End the name in .nc, or for the series alone in .csv.",
+        "{}: only NetCDF has room for the modes of {}. End the name in .nc, or for the series alone in .csv "
+        "or "
+        ".parquet.",
         spec.run.output, method);
 }
 
@@ -126,13 +128,14 @@ EofSpec parse_eof(const EofRequest& given) {
   spec.matrix.balance = request.balance;
   spec.matrix.is_of_an_index = !request.index.empty();
   spec.run.other_inputs.push_back(spec::file_of(spec.matrix.weights.variable));
-  spec.run.writes_tables = request.index.empty() && io::has_parquet_suffix(request.output);
   spec.maps = parse_maps(request.maps);
   if (!request.sign.empty()) spec.sign = parse_sign(request.sign);
   spec.scenario = parse_scenario(request);
   spec.bootstrap = parse_bootstrap(request);
   spec.form = parse_form(request);
-  if (spec.form.kind != methods::ModeKind::eof) check_waves(spec);
+  const bool is_plain = spec.form.kind == methods::ModeKind::eof;
+  spec.run.writes_tables = is_plain && request.index.empty() && io::has_parquet_suffix(request.output);
+  if (!is_plain) check_waves(spec);
   check_outputs(spec);
   return spec;
 }

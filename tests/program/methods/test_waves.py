@@ -285,7 +285,6 @@ def test_uneven_steps_and_other_formats_are_refused(method):
     path = save("in.nc", gridded(lively(60), time=np.arange(60.0) ** 2))
     assert "evenly spaced" in refusal(path, *METHODS[method], ranks=2)
     assert "only NetCDF" in refusal(path, *METHODS[method], to="out.h5")
-    assert "only NetCDF" in refusal(path, *METHODS[method], to="out.parquet")
 
 
 def test_windows_that_reading_leaves_too_few_or_constant_are_refused():

@@ -366,12 +366,12 @@ def test_under_the_least_memory(kind):
 
 
 @each_kind
-@pytest.mark.parametrize("series", ["modes.nc", "modes.csv"])
+@pytest.mark.parametrize("series", ["modes.nc", "modes.csv", "modes.parquet"])
 def test_a_field_is_regressed_on_their_series(kind, series):
     x = lively(96)
     dated(x, TIME)
     analyse(kind)
-    analyse(kind, to="modes.csv")
+    analyse(kind, to=series)
     eofkit("regress", series, "in.nc", "-k", 3, "-o", "out.nc")
     pc = saved("pc")[:, :3]
     if np.iscomplexobj(pc):
