@@ -18,7 +18,7 @@ _TRIALS = 400
 
 def _read(path: Path, name: str) -> Array:
     with netCDF4.Dataset(path) as file:
-        values: Array = np.ma.filled(file[name][:].astype(float), np.nan)
+        values: Array = file[name][:].astype(float).filled(np.nan)
     return values
 
 
@@ -57,7 +57,7 @@ def _differences_from_scipy(bench: Bench, name: str, files: list[Path]) -> Itera
         with netCDF4.Dataset(path) as file:
             row = (slice(None), *(length // 2 for length in file["v"].shape[1:-1]))
             file["v"].set_auto_scale(False)
-            rows.append(np.ma.filled(file["v"][row].astype(float), np.nan))
+            rows.append(file["v"][row].astype(float).filled(np.nan))
     field, series = np.concatenate(rows), _read(maps, "pc")
     r = np.array([[stats.pearsonr(x, y)[0] for y in field.T[~np.isnan(field[0])]] for x in series.T])
     found, freedom, p = (

@@ -1,12 +1,15 @@
 """Times another library on a workload, and stops it once eofkit's target is met."""
 
 import multiprocessing
+import resource
+import sys
 import time
 from collections.abc import Callable
 from importlib import import_module
 from multiprocessing.synchronize import Event
 from pathlib import Path
 
+import psutil
 import xarray
 from threadpoolctl import threadpool_limits
 
@@ -16,6 +19,7 @@ from targets.program import Bench
 Fit = Callable[[list[Path]], object]
 
 _LIMIT = 12  # Times that of eofkit.
+_OUT_OF_MEMORY = 3  # An exit status.
 
 
 def whole_field(files: list[Path], variable: str = "v") -> xarray.DataArray:
@@ -25,9 +29,14 @@ def whole_field(files: list[Path], variable: str = "v") -> xarray.DataArray:
 
 def _run(library: str, fit: Fit, files: list[Path], cores: int, has_started: Event) -> None:
     import_module(library)
+    room = int(0.9 * psutil.virtual_memory().available)
+    resource.setrlimit(resource.RLIMIT_DATA, (room, room))
     has_started.set()
-    with threadpool_limits(cores):
-        fit(files)
+    try:
+        with threadpool_limits(cores):
+            fit(files)
+    except MemoryError:
+        sys.exit(_OUT_OF_MEMORY)
 
 
 def speed_up_on(
@@ -45,6 +54,8 @@ def speed_up_on(
     theirs, status = time.perf_counter() - start, process.exitcode
     process.kill()
     process.join()
+    if status == _OUT_OF_MEMORY:
+        return Figure(f"{workload}, {method}: seconds until {library} ran out of memory", theirs)
     if status not in (None, 0):
         raise RuntimeError(f"{library} failed on {workload} with the status {status}")
     detail = f"{ours:.2f} s, {theirs:.1f} s" + (" and unfinished" if status is None else "")

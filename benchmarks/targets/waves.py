@@ -16,15 +16,14 @@ from targets.scaling import memory_bound
 _COPIES = 12
 _METHODS: dict[str, Words] = {"hilbert": ["--hilbert"], "embed": ["--embed", _COPIES]}
 _MAPS_OF_A_MODE = {"hilbert": 2, "embed": _COPIES}
-_MOST_TIMES_EOF = {"ocean": {"hilbert": 2, "embed": 1.5}, "daily": {"hilbert": 2, "embed": 8}}
+_MOST_TIMES_EOF = {"ocean": {"hilbert": 2.0, "embed": 1.5}, "daily": {"hilbert": 2.0, "embed": 8.0}}
 
 
 def waves(bench: Bench) -> Iterator[Figure]:
     for name, limits in _MOST_TIMES_EOF.items():
         words = bench.workload(name)
-        runs = bench.medians(
-            {key: partial(bench.eof, [*words, *options]) for key, options in ({"eof": []} | _METHODS).items()}
-        )
+        others = {method: partial(bench.eof, [*words, *options]) for method, options in _METHODS.items()}
+        runs = bench.medians({"eof": partial(bench.eof, words), **others})
         plain = runs.pop("eof")
         for method, run in runs.items():
             ratio, label = run.seconds / plain.seconds, f"{name}, {method}"

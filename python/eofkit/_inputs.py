@@ -151,7 +151,7 @@ def _table_as_array(table: "pd.Series[Any] | pd.DataFrame") -> xr.DataArray:
     """Time is the index, or else the only column of dates."""
     if isinstance(table, pd.Series):
         table = table.to_frame("series" if table.name is None else table.name)
-    dated = [name for name, column in table.items() if holds_dates(xr.Variable("row", column.to_numpy()))]
+    dated = [name for name, column in table.items() if holds_dates(xr.DataArray(column.to_numpy()).variable)]
     if len(dated) == 1 and pd.api.types.is_numeric_dtype(table.index):
         table = table.set_index(dated[0])
     if table.index.nlevels > 1 or table.empty:

@@ -35,10 +35,11 @@ def take_fields(command: str, keywords: dict[str, object]) -> list[dict[str, obj
     }
     fields = []
     for side in ("left", "right"):
-        own = keywords.pop(side, None)
-        if not isinstance(own, Mapping | None):
+        if (own := keywords.pop(side, None)) is None:
+            own = {}
+        if not isinstance(own, Mapping):
             raise TypeError(f"{side} takes a dict of keywords, and not this {type(own).__name__}.")
-        given = {name: value for name, value in (own or {}).items() if value is not None}
+        given = {name: value for name, value in own.items() if value is not None}
         if wrong := [name for name in given if name in options and not options[name].is_for_one_field]:
             raise TypeError(f"{wrong[0]} is for both fields, so give it outside {side}.")
         fields.append(shared | given)

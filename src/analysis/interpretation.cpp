@@ -1,5 +1,7 @@
 #include "analysis/interpretation.hpp"
 
+#include <numeric>
+
 #include "analysis/prepared_matrix.hpp"
 #include "dataset/grid/nearest_point.hpp"
 #include "linalg/blas.hpp"

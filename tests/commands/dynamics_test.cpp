@@ -43,7 +43,7 @@ TEST_F(RanksDynamics, PopSeriesTurnByTheirMultipliers) {
     EXPECT_NEAR(result.periods.at(j), j < 2 ? 80 : 6, 1e-8);
     EXPECT_NEAR(result.variance_fractions.at(j), j < 2 ? 0.05 : 0.45, 1e-8);
     EXPECT_EQ(result.e_folding_times.at(j), HUGE_VAL);
-    EXPECT_LT(std::abs(result.pcs[4 * 101 + j] - result.multipliers.at(j) * result.pcs[4 * 100 + j]), 1e-8);
+    EXPECT_LT(std::abs(result.pcs[4L * 101 + j] - result.multipliers.at(j) * result.pcs[4L * 100 + j]), 1e-8);
   }
 }
 
@@ -57,7 +57,7 @@ TEST_F(RanksDynamics, LfcaKeepsTheSlowWave) {
   for (Index j = 0; j < 2; ++j) {
     EXPECT_NEAR(result.ratios.at(j), 1, 0.01);
     EXPECT_NEAR(result.variance_fractions.at(j), 0.05, 0.001);
-    EXPECT_NEAR(result.filtered_pcs[2 * 120 + j], result.pcs.at(2 * 120 + j), 0.05);
+    EXPECT_NEAR(result.filtered_pcs[2L * 120 + j], result.pcs.at(2L * 120 + j), 0.05);
   }
   request.svd.variance = 0.9;
   EXPECT_TRUE(test::fails_with(ErrorKind::input, {"--variance"}, [&] { lfca(MPI_COMM_WORLD, request); }));

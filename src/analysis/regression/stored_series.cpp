@@ -156,9 +156,10 @@ std::vector<std::string> names_of_series(const dataset::Field& field, bool is_on
                            : fmt::format(" {}={:.7g}", base_name(axis.dimension), number));
     for (const std::string& name : std::exchange(names, {})) {
       for (const std::string& label : labels)
-        names.push_back(texts == nullptr                                      ? name + label
-                        : (d == 0 && !is_one_of_several) || label == variable ? label
-                                                                              : name + " " + label);
+        names.push_back(texts == nullptr ? name + label
+                        : (d == 0 && !is_one_of_several) || label == variable
+                            ? label
+                            : fmt::format("{} {}", name, label));
     }
   }
   return names;

@@ -140,7 +140,7 @@ Footprints StreamedLinks::footprints() const {
 
 void StreamedLinks::plan_tasks(const runtime::MemoryPlan& memory) {
   const double share = memory.bytes(first_sums_) / first_sums_.useful;
-  const auto most_points = static_cast<Index>(share * real(volume(survey_.blocks().largest())) + 0.5);
+  const Index most_points = std::lround(share * real(volume(survey_.blocks().largest())));
   for (Index number = 0; number < survey_.blocks().count(); ++number) {
     const Box block = survey_.blocks().box(number);
     const BlockGrid cuts = BlockGrid::of_size(shape_of(block), most_points);
@@ -151,7 +151,7 @@ void StreamedLinks::plan_tasks(const runtime::MemoryPlan& memory) {
     }
   }
   if (memory.units(merging_) > 0)
-    shares_ = std::min(ceil_div(survey_.comm().size() * survey_.threads(), std::ssize(parts_)),
+    shares_ = std::min(ceil_div(Index{survey_.comm().size()} * survey_.threads(), std::ssize(parts_)),
                        ceil_div(std::ssize(stretches_), least_stretches_of_a_share));
 }
 

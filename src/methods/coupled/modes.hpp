@@ -61,7 +61,7 @@ struct CoupledModes {
   /// and the adjoint patterns. MCA holds none, since each is the multiple of the heterogeneous one for which
   /// Σ w × adjoint × homogeneous = 1.
   [[nodiscard]] Range adjoint() const { return {2 * size(), left.patterns.cols()}; }
-  [[nodiscard]] bool holds_adjoints() const { return adjoint().size() > 0; }
+  [[nodiscard]] bool holds_adjoints() const { return !adjoint().empty(); }
 };
 
 }  // namespace eofkit::methods

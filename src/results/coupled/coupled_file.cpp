@@ -1,5 +1,6 @@
 #include "results/coupled/coupled_file.hpp"
 
+#include "core/text.hpp"
 #include "linalg/blas.hpp"
 #include "results/modes/prepared_terms.hpp"
 #include "results/modes/saved_modes.hpp"

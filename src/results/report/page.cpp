@@ -3,7 +3,7 @@
 #include "results/report/assets.hpp"
 #include "results/report/layout.hpp"
 #include "results/report/maps.hpp"
-#include "results/report/series.hpp"
+#include "results/report/series/series.hpp"
 
 namespace eofkit::html {
 namespace {

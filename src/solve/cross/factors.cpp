@@ -40,7 +40,7 @@ std::pair<Triplets, Total> modes_of_factors(parallel::ThreadPool& pool, ConstVie
                                         linalg::norm(modes.right.col(found))))
     ++found;
   modes.truncate(found);
-  return {std::move(modes), {total, 0}};
+  return {std::move(modes), Total{total, 0}};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// A series' power spectrum against red noise. report/power_spectrum.hpp defines the bands.
+// A series' power spectrum against red noise. report/series/power_spectrum.hpp defines the bands.
 
 /** With fewer, the noise is fitted to the very bands that it would judge. */
 const LEAST_BANDS = 4;

@@ -1,4 +1,4 @@
-#include "results/report/time_ticks.hpp"
+#include "results/report/series/time_ticks.hpp"
 
 #include <array>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "results/report/series.hpp"
+#include "results/report/series/series.hpp"
 
 #include <cmath>
 #include <complex>
@@ -6,8 +6,8 @@
 #include "core/stop.hpp"
 #include "dataset/grid/extent.hpp"
 #include "dataset/views/values.hpp"
-#include "results/report/power_spectrum.hpp"
-#include "results/report/time_ticks.hpp"
+#include "results/report/series/power_spectrum.hpp"
+#include "results/report/series/time_ticks.hpp"
 #include "transform/lanczos.hpp"
 
 namespace eofkit::html {

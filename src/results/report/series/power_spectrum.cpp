@@ -2,7 +2,7 @@
 // afterwards. For red noise the harmonics are then independent χ² variables, however short the pieces and
 // however long the memory, with no taper to cost degrees of freedom.
 
-#include "results/report/power_spectrum.hpp"
+#include "results/report/series/power_spectrum.hpp"
 
 #include <algorithm>
 #include <cmath>
