@@ -289,7 +289,7 @@ double projection_bytes(const SeriesRule& rule, Index samples, int threads) {
   return transforms + 8 * (real(samples) * (real(threads + 1) * real(rule.columns() + 2 * rows_at_once) +
                                             4 * at_one_lag * real(rule.form.series_width())) +
                            real(2 * threads + 4) * at_one_lag * at_one_lag +
-                           real(3 * threads * rows_at_once) * real(rule.columns()));
+                           real(3L * threads * rows_at_once) * real(rule.columns()));
 }
 
 Projection project(const parallel::Communicator& comm, parallel::ThreadPool& pool, const ProjectedRows& data,
