@@ -1,11 +1,25 @@
 #include "held.hpp"
 
-#include "io/memory_file.hpp"
+#include <map>
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
 #include "io/stored_type.hpp"
 #include "io/text_array.hpp"
 
 namespace eofkit::python {
 namespace {
+
+using Values = nanobind::ndarray<nanobind::ro, nanobind::device::cpu>;
+using HeldAttributes = std::map<std::string, std::variant<std::string, Values>>;
+/// A name, dimensions, attributes and values. With one axis more than dimensions, those are strings.
+using HeldVariable = std::tuple<std::string, std::vector<std::string>, HeldAttributes, Values>;
+using Held = std::tuple<nanobind::bytes, HeldAttributes, std::vector<HeldVariable>>;
 
 ValueType type_of(const Values& values) {
   for (auto type = ValueType{}; is_numeric(type); type = ValueType(static_cast<int>(type) + 1)) {
@@ -42,8 +56,6 @@ Variable variable_of(const HeldVariable& held) {
   return variable;
 }
 
-}  // namespace
-
 std::shared_ptr<const io::File> source_of(const HeldAttributes& attributes,
                                           const std::vector<HeldVariable>& variables) {
   Schema schema{.attributes = attributes_of(attributes)};
@@ -54,6 +66,13 @@ std::shared_ptr<const io::File> source_of(const HeldAttributes& attributes,
     places.push_back({values.data(), {values.stride_ptr(), values.stride_ptr() + values.ndim()}});
   }
   return std::make_shared<io::MemoryFile>(std::move(schema), std::move(places));
+}
+
+}  // namespace
+
+HeldInputs::HeldInputs(nanobind::handle datasets) {
+  for (const auto& [name, attributes, variables] : nanobind::cast<std::vector<Held>>(datasets, false))
+    mounts_.emplace_back(std::string(name.c_str(), name.size()), source_of(attributes, variables));
 }
 
 }  // namespace eofkit::python

@@ -1,21 +1,22 @@
 // Datasets in the interpreter's memory, as _staging.py hands them over.
 #pragma once
 
-#include <map>
+#include <deque>
 
-#include <nanobind/ndarray.h>
+#include <nanobind/nanobind.h>
 
-#include "io/file.hpp"
+#include "io/memory_file.hpp"
 
 namespace eofkit::python {
 
-using Values = nanobind::ndarray<nanobind::ro, nanobind::device::cpu>;
-using HeldAttributes = std::map<std::string, std::variant<std::string, Values>>;
-/// A name, dimensions, attributes and values. With one axis more than dimensions, those are strings.
-using HeldVariable = std::tuple<std::string, std::vector<std::string>, HeldAttributes, Values>;
+/// While it lives, requests can name the datasets. Make and destroy it with the interpreter's lock held.
+class HeldInputs {
+ public:
+  /// `datasets` is a sequence of `Held`, and must outlive it.
+  explicit HeldInputs(nanobind::handle datasets);
 
-/// It reads the values where they lie, so `variables` must outlive it.
-[[nodiscard]] std::shared_ptr<const io::File> source_of(const HeldAttributes& attributes,
-                                                        const std::vector<HeldVariable>& variables);
+ private:
+  std::deque<io::Mount> mounts_;
+};
 
 }  // namespace eofkit::python

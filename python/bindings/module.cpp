@@ -1,23 +1,17 @@
 // eofkit._core: the library's commands, with their options as text. _core.pyi describes it.
 
-#include <deque>
-
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "eofkit/options.hpp"
 #include "held.hpp"
-#include "io/memory_file.hpp"
 #include "listener.hpp"
 #include "lone_mpi.hpp"
+#include "parts.hpp"
 
 namespace eofkit::python {
 namespace {
@@ -26,7 +20,6 @@ namespace nb = nanobind;
 
 // Names of files need not be UTF-8, so all text that may hold one crosses as bytes.
 using Settings = std::vector<std::pair<std::string, nb::bytes>>;
-using Held = std::tuple<nb::bytes, HeldAttributes, std::vector<HeldVariable>>;
 
 std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
@@ -80,11 +73,8 @@ Request make_request(std::string_view command, std::span<const nb::bytes> operan
 }
 
 nb::bytes run(std::string_view command, const std::vector<nb::bytes>& operands, const Settings& settings,
-              const std::vector<Held>& datasets, std::optional<MPI_Fint> handle, const nb::callable& hear) {
-  std::deque<io::Mount> mounts;
-  for (const auto& [name, attributes, variables] : datasets)
-    mounts.emplace_back(text_of(name), source_of(attributes, variables));
-
+              nb::handle datasets, std::optional<MPI_Fint> handle, const nb::callable& hear) {
+  const HeldInputs inputs(datasets);
   return visit_command(command, [&](auto options, auto function) {
     const auto request = make_request(command, operands, options, settings);
     start_lone_mpi();
@@ -121,21 +111,6 @@ nb::list describe_options(std::string_view command) {
   });
 }
 
-std::string mpi_library() {
-  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
-  int length = 0;
-  MPI_Get_library_version(text.data(), &length);
-  return text.substr(0, text.find('\0'));
-}
-
-bool is_mpi_running() {
-  int is_started = 0;
-  int is_stopped = 0;
-  MPI_Initialized(&is_started);
-  MPI_Finalized(&is_stopped);
-  return is_started != 0 && is_stopped == 0;
-}
-
 void raise_failure(const std::exception_ptr& fault, void* failure) {
   try {
     std::rethrow_exception(fault);
@@ -156,11 +131,8 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code.
   nb::register_exception_translator(raise_failure, failure);
 
   module.attr("version") = eofkit::version();
-  module.attr("mpiexec") = EOFKIT_MPIEXEC;
   module.def("options", describe_options);
   module.def("check", check);
   module.def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
-  module.def("mpi_library", mpi_library);
-  module.def("is_mpi_running", is_mpi_running);
-  module.def("stop_lone_mpi", stop_lone_mpi);
+  bind_mpi(module);
 }

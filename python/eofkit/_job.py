@@ -6,7 +6,6 @@ import sys
 import tempfile
 import threading
 import warnings
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,9 @@ import xarray as xr
 from eofkit._errors import Error, InputError, Notice
 from eofkit._inputs import Inputs, paths_of
 from eofkit._keywords import Settings, options_of, settings_for, take_fields
-from eofkit._runners import Call, check_communicator
-from eofkit._staging import hold, is_in_memory, write
+from eofkit._mpi import check_communicator, local_job
+from eofkit._runners import Call
+from eofkit._staging import fingerprint, hand_over
 from eofkit._team import Team
 
 _one_at_a_time = threading.Lock()  # netCDF4, HDF5 and ARPACK each serve one thread.
@@ -56,11 +56,12 @@ class _Job:
         try:
             self._team.agree(lambda: self._compose(first, data))
             self._team.require_same(self._fingerprint)
-            self._team.agree(self._stage)
-            if self._ranks not in (None, 1):
-                plan = self._call.run_as_job(self._ranks, self._hear)
-            else:
-                plan = self._call.run_here(self._comm, self._hear)
+            is_job = self._ranks not in (None, 1)
+            with hand_over(self._inputs.arrays, self._team, is_job) as self._call.held:
+                if is_job:
+                    plan = self._call.run_as_job(local_job(self._ranks), self._hear)
+                else:
+                    plan = self._call.run_here(self._comm, self._hear)
             return self._shortened(plan) if self._keywords.get("explain") else self._team.agree(self._result)
         except Error as error:
             message = self._shortened(str(error))
@@ -135,23 +136,7 @@ class _Job:
         return settings
 
     def _fingerprint(self) -> object:
-        """Of lazy values, only the shapes."""
-        arrays = [
-            (name, variable.shape, zlib.crc32(np.ascontiguousarray(variable.values).view("u1").data))
-            if variable._in_memory and variable.dtype.kind != "O"
-            else (name, variable.shape)
-            for dataset in self._inputs.arrays.values()
-            for name, variable in dataset.variables.items()
-        ]
-        return self._call.operands, self._call.settings, arrays
-
-    def _stage(self) -> None:
-        is_in_process = self._team.is_alone and self._ranks in (None, 1)
-        for path, dataset in self._inputs.arrays.items():
-            if is_in_process and is_in_memory(dataset):
-                self._call.held.append(hold(dataset, path))
-            elif self._team.is_root:
-                write(dataset, path)
+        return self._call.operands, self._call.settings, fingerprint(self._inputs.arrays)
 
     def _hear(self, is_notice: bool, text: str) -> None:
         if is_notice:

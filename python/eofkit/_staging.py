@@ -1,7 +1,9 @@
 """How a Dataset reaches the library: where it lies in memory, or else through a NetCDF file."""
 
 import math
+import zlib
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,8 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 from xarray import conventions
+
+from eofkit._team import Team
 
 _SLAB_BYTES = 64 << 20
 
@@ -30,6 +34,33 @@ class Held(NamedTuple):
     name: bytes
     attributes: Attributes
     variables: list[HeldVariable]
+
+
+@contextmanager
+def hand_over(arrays: Mapping[Path, xr.Dataset], team: Team, is_for_job: bool) -> Iterator[list[Held]]:
+    """Collective. Inside, each path names its Dataset: in a job's ranks, or here once the list is mounted."""
+    held = []
+
+    def stage() -> None:
+        for path, dataset in arrays.items():
+            if team.is_alone and not is_for_job and is_in_memory(dataset):
+                held.append(hold(dataset, path))
+            elif team.is_root:
+                write(dataset, path)
+
+    team.agree(stage)
+    yield held
+
+
+def fingerprint(arrays: Mapping[Path, xr.Dataset]) -> object:
+    """Of lazy values, only the shapes."""
+    return [
+        (name, variable.shape, zlib.crc32(np.ascontiguousarray(variable.values).view("u1").data))
+        if variable._in_memory and variable.dtype.kind != "O"
+        else (name, variable.shape)
+        for dataset in arrays.values()
+        for name, variable in dataset.variables.items()
+    ]
 
 
 def is_in_memory(dataset: xr.Dataset) -> bool:

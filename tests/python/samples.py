@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-COMMAND = str(Path(sys.executable).with_name("eofkit"))
+COMMAND = os.environ.get("EOFKIT") or str(Path(sys.executable).with_name("eofkit"))
+_IMPORTED_FROM = [Path(__file__).parent, *filter(None, [os.environ.get("PYTHONPATH")])]
 AS_ANYONE = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -49,7 +50,7 @@ def start_python(code, *launcher, **environment):
     """Another interpreter, in which `samples` can be imported."""
     return subprocess.Popen(
         [*launcher, sys.executable, "-B", "-c", textwrap.dedent(code)],
-        env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | environment,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, _IMPORTED_FROM))} | environment,
         stdout=subprocess.PIPE,
         text=True,
     )

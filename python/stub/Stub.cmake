@@ -1,0 +1,1 @@
+# The typed form of the commands, for editors and type checkers.
