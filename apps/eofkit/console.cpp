@@ -50,7 +50,10 @@ std::vector<TimeUnit> time_units(const DynamicsResult& result) {
 
 }  // namespace
 
-Console::Console(bool speaks) : speaks_(speaks), on_terminal_(isatty(STDERR_FILENO) == 1) {}
+Console::Console(bool speaks)
+    : speaks_(speaks),
+      on_terminal_(isatty(STDERR_FILENO) == 1),
+      is_for_python_(wording() == Wording::keywords) {}
 
 Wording Console::wording() {
   const char* wanted = std::getenv("EOFKIT_WORDING");  // NOLINT(concurrency-mt-unsafe): no thread sets any.
@@ -194,10 +197,12 @@ void Console::progress(std::string_view activity, double fraction) {
   const Clock::time_point now = Clock::now();
   const Clock::duration elapsed = now - start_;
   // A log gets a line after 5 s, then ever more rarely, down to one a minute.
-  const Clock::duration pause =
-      on_terminal_ ? Clock::duration(100ms) : std::clamp<Clock::duration>(elapsed / 3, 5s, 60s);
+  const Clock::duration pause = on_terminal_ || is_for_python_
+                                    ? Clock::duration(100ms)
+                                    : std::clamp<Clock::duration>(elapsed / 3, 5s, 60s);
   if (!speaks_ || elapsed < 500ms || now - last_progress_ < pause) return;
   last_progress_ = now;
+  if (is_for_python_) return message("progress: ", fmt::format("{:.3f} {}", fraction, activity));
 
   std::string text(activity);
   if (fraction >= 0 && on_terminal_)

@@ -40,12 +40,14 @@ class Console {
   using Clock = std::chrono::steady_clock;
 
   void message(std::string_view label, std::string_view text);
-  /// A bar on a terminal; in a log, a plain line now and then. Short runs show neither.
+  /// A bar on a terminal; in a log, a plain line now and then. Short runs show neither. The Python package
+  /// gets numbers, and draws its own bar.
   void progress(std::string_view activity, double fraction);
   void clear_bar();
 
   bool speaks_;
   bool on_terminal_;
+  bool is_for_python_;
   bool bar_showing_ = false;
   Clock::time_point start_ = Clock::now();
   Clock::time_point last_progress_ = start_;

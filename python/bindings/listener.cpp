@@ -25,15 +25,16 @@ Observer Listener::observer() {
   };
   return {.info = pass_on(false),
           .notice = pass_on(true),
-          .progress = [this](std::string_view /*activity*/, double /*fraction*/) { heed_signals(); },
+          .progress = [this](std::string_view activity, double fraction) { on_progress(activity, fraction); },
           .wording = Wording::keywords};
 }
 
-void Listener::heed_signals() {
+void Listener::on_progress(std::string_view activity, double fraction) {
   // Waiting for the lock takes 5 ms whenever another Python thread is busy.
   if (Clock::now() - last_heeded_ > std::chrono::milliseconds(100)) {
-    in_python([] {
+    in_python([&] {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      show_progress_(nb::bytes(activity.data(), activity.size()), fraction);
     });
     last_heeded_ = Clock::now();
   }

@@ -13,9 +13,11 @@ namespace eofkit::python {
 /// handlers get their turn. Make and destroy it with the lock held.
 class Listener {
  public:
-  /// `hear(is_notice, text)` gets bytes. If it or a handler raises, a call on one rank is abandoned, and
-  /// others run to their end, since a rank cannot leave alone.
-  Listener(nanobind::callable hear, bool is_alone) : hear_(std::move(hear)), is_alone_(is_alone) {}
+  /// `hear(is_notice, text)` and `show_progress(activity, fraction)` get text as bytes. If either or a
+  /// handler raises, a call on one rank is abandoned, and others run to their end, since a rank cannot leave
+  /// alone.
+  Listener(nanobind::callable hear, nanobind::callable show_progress, bool is_alone)
+      : hear_(std::move(hear)), show_progress_(std::move(show_progress)), is_alone_(is_alone) {}
 
   /// Valid while the listener lives.
   [[nodiscard]] Observer observer();
@@ -28,9 +30,10 @@ class Listener {
 
   template <class Work>
   void in_python(Work work);
-  void heed_signals();
+  void on_progress(std::string_view activity, double fraction);
 
   nanobind::callable hear_;
+  nanobind::callable show_progress_;
   bool is_alone_;
   Clock::time_point last_heeded_ = Clock::now();
   std::exception_ptr raised_;

@@ -7,7 +7,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "eofkit/options.hpp"
+#include "eofkit/commands.hpp"
 #include "held.hpp"
 #include "listener.hpp"
 #include "lone_mpi.hpp"
@@ -25,21 +25,14 @@ std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size(
 
 /// Calls `visit(options, function)` for the named command.
 template <class Visit>
-auto visit_command(std::string_view name, Visit visit) {
-  if (name == "eof" || name == "index") return visit(eof_options(), eof);
-  if (name == "mca") return visit(mca_options(), mca);
-  if (name == "cca") return visit(cca_options(), cca);
-  if (name == "pop") return visit(pop_options(), pop);
-  if (name == "lfca") return visit(lfca_options(), lfca);
-  if (name == "project") return visit(project_options(), project);
-  if (name == "reconstruct") return visit(reconstruct_options(), reconstruct);
-  if (name == "regress") return visit(regress_options(), regress);
-  if (name == "report") return visit(report_options(), report);
-  if (name == "catalog") return visit(catalog_options(), catalog);
-  if (name == "prepare") return visit(prepare_options(), prepare);
-  if (name == "extract") return visit(extract_options(), extract);
-  if (name == "stats") return visit(stats_options(), stats);
-  throw nb::value_error("there is no such command");
+void visit_command(std::string_view name, Visit visit) {
+  bool is_found = false;
+  for_each_command([&](const auto& command) {
+    if (name != command.name) return;
+    is_found = true;
+    visit(command.options, command.run);
+  });
+  if (!is_found) throw nb::value_error("there is no such command");
 }
 
 /// `operands` are the words between the command and its options.
@@ -55,7 +48,7 @@ Request make_request(std::string_view command, std::span<const nb::bytes> operan
     if (command == "index") request = index_request(take_first());
   } else if constexpr (std::is_same_v<Request, RegressRequest>) {
     request.series.path = take_first();
-  } else if constexpr (requires { request.modes; }) {
+  } else if constexpr (requires { request.modes.empty(); }) {
     request.modes = take_first();
   }
   if constexpr (requires { request.input; })
@@ -73,16 +66,17 @@ Request make_request(std::string_view command, std::span<const nb::bytes> operan
 }
 
 nb::bytes run(std::string_view command, const std::vector<nb::bytes>& operands, const Settings& settings,
-              nb::handle datasets, std::optional<MPI_Fint> handle, const nb::callable& hear) {
+              nb::handle datasets, std::optional<MPI_Fint> handle, const nb::callable& hear,
+              const nb::callable& show_progress) {
   const HeldInputs inputs(datasets);
-  return visit_command(command, [&](auto options, auto function) {
+  std::string plan;
+  visit_command(command, [&](auto options, auto function) {
     const auto request = make_request(command, operands, options, settings);
     start_lone_mpi();
     MPI_Comm comm = handle ? MPI_Comm_f2c(*handle) : MPI_COMM_SELF;
     int ranks = 1;
     if (handle) MPI_Comm_size(comm, &ranks);
-    Listener listener(hear, ranks == 1);
-    std::string plan;
+    Listener listener(hear, show_progress, ranks == 1);
     try {
       const nb::gil_scoped_release unlocked;
       [[maybe_unused]] const auto result = function(comm, request, listener.observer());
@@ -93,8 +87,8 @@ nb::bytes run(std::string_view command, const std::vector<nb::bytes>& operands, 
       throw;
     }
     listener.raise_pending();
-    return nb::bytes(plan.data(), plan.size());
   });
+  return nb::bytes(plan.data(), plan.size());
 }
 
 void check(std::string_view command, const std::vector<nb::bytes>& operands, const Settings& settings) {
@@ -102,13 +96,13 @@ void check(std::string_view command, const std::vector<nb::bytes>& operands, con
 }
 
 nb::list describe_options(std::string_view command) {
-  return visit_command(command, [](auto options, auto) {
-    nb::list rows;
+  nb::list rows;
+  visit_command(command, [&](auto options, auto) {
     for (const auto& option : options)
       rows.append(nb::make_tuple(option.name, option.value_name, option.help, option.repeatable,
                                  option.scope != FieldScope::all));
-    return rows;
   });
+  return rows;
 }
 
 void raise_failure(const std::exception_ptr& fault, void* failure) {
@@ -133,6 +127,6 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code.
   module.attr("version") = eofkit::version();
   module.def("options", describe_options);
   module.def("check", check);
-  module.def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   bind_mpi(module);
 }

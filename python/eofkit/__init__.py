@@ -11,7 +11,11 @@ from typing import TYPE_CHECKING
 
 from eofkit._errors import ConvergenceError, Error, InputError, Notice
 
+_MODULES = {"Modes": "_modes", "PCA": "_pca", "batches": "_batches"}
+
 if TYPE_CHECKING:
+    from eofkit import spark as spark
+    from eofkit._batches import batches
     from eofkit._commands import (
         __version__,
         catalog,
@@ -19,23 +23,31 @@ if TYPE_CHECKING:
         eof,
         extract,
         index,
+        info,
         lfca,
         mca,
         pop,
         prepare,
         project,
+        rechunk,
         reconstruct,
         regress,
         report,
         stats,
+        synth,
     )
+    from eofkit._modes import Modes
+    from eofkit._pca import PCA as PCA
 else:
 
     def __getattr__(name: str) -> object:
-        """Loads xarray and the library on first use, so that the `eofkit` command starts without them."""
-        if name not in __all__:
+        """Loads on first use, so that the `eofkit` command starts without xarray, and the rest without
+        scikit-learn and Spark."""
+        if name == "spark":
+            return import_module("eofkit.spark")
+        if name not in __all__ and name not in _MODULES:
             raise AttributeError(f"module 'eofkit' has no attribute {name!r}")
-        return getattr(import_module("eofkit._commands"), name)
+        return getattr(import_module(f"eofkit.{_MODULES.get(name, '_commands')}"), name)
 
     def __dir__() -> list[str]:
         return __all__
@@ -45,20 +57,25 @@ __all__ = [
     "ConvergenceError",
     "Error",
     "InputError",
+    "Modes",
     "Notice",
     "__version__",
+    "batches",
     "catalog",
     "cca",
     "eof",
     "extract",
     "index",
+    "info",
     "lfca",
     "mca",
     "pop",
     "prepare",
     "project",
+    "rechunk",
     "reconstruct",
     "regress",
     "report",
     "stats",
+    "synth",
 ]

@@ -8,14 +8,17 @@ import threading
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import xarray as xr
+from tqdm import tqdm
 
 from eofkit._errors import Error, InputError, Notice
 from eofkit._inputs import Inputs, paths_of
 from eofkit._keywords import Settings, options_of, settings_for, take_fields
+from eofkit._modes import Modes
 from eofkit._mpi import check_communicator, local_job
 from eofkit._runners import Call
 from eofkit._staging import fingerprint, hand_over
@@ -24,25 +27,41 @@ from eofkit._team import Team
 _one_at_a_time = threading.Lock()  # netCDF4, HDF5 and ARPACK each serve one thread.
 
 
-def run(command: str, first: object, data: object, keywords: Mapping[str, Any]) -> Any:
-    """`first` is the modes, an index's name or the left field. It and `data` are None if there is none."""
+_NOT_OPENED = (".zarr", ".csv", ".parquet", ".parq", ".pq")
+
+Result = TypeVar("Result")
+
+
+class Text(str):
+    """A plan or a description, which a notebook shows as it would be printed."""
+
+    def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
+        printer.text(self)
+
+
+def run(kind: type[Result], command: str, first: object, data: object, keywords: Mapping[str, Any]) -> Result:
+    """`first` is the modes, an index's name or the left field. It and `data` are None if there is none.
+
+    The result is of that `kind`, unless it is a plan, or an output that xarray is not asked to open.
+    """
     notices: list[str] = []
     try:
         with _one_at_a_time:
-            return _Job(command, keywords, notices).run(first, data)
+            return cast(Result, _Job(kind, command, keywords, notices).run(first, data))
     finally:
         for notice in notices:
             warnings.warn(notice, Notice, stacklevel=3)
 
 
 class _Job:
-    def __init__(self, command: str, keywords: Mapping[str, Any], notices: list[str]) -> None:
+    def __init__(self, kind: type, command: str, keywords: Mapping[str, Any], notices: list[str]) -> None:
+        self._kind = kind
         self._notices = notices
         self._keywords = dict(keywords)
         self._comm = self._keywords.pop("comm", None)
         self._ranks = self._keywords.pop("ranks", None)
         self._is_quiet = self._keywords.pop("quiet", None) is not False
-        self._call = Call(command)
+        self._call = Call(command, shows_progress=self._keywords.pop("progress", None))
         if self._comm is not None:
             check_communicator(self._comm)
         self._team = Team(self._comm)
@@ -62,7 +81,9 @@ class _Job:
                     plan = self._call.run_as_job(local_job(self._ranks), self._hear)
                 else:
                     plan = self._call.run_here(self._comm, self._hear)
-            return self._shortened(plan) if self._keywords.get("explain") else self._team.agree(self._result)
+            if self._kind is str or self._keywords.get("explain"):
+                return Text(self._shortened(plan))
+            return self._team.agree(self._result)
         except Error as error:
             message = self._shortened(str(error))
             if message.startswith("DataArray") and "grid=" in message:
@@ -94,13 +115,9 @@ class _Job:
                 raise InputError("ranks takes a whole number from 1 up, and does not go with comm.")
             if keywords.get("explain") and "ranks" in options_of(self._call.command):
                 keywords["ranks"], self._ranks = self._ranks, None
-        if keywords.get("output") is None:
-            keywords["output"] = self._folder / "output.nc"
-        elif os.fspath(keywords["output"]).lower().rstrip("/").endswith((".csv", ".parquet", ".parq", ".pq")):
-            raise InputError(
-                "output must be NetCDF, since the result is a Dataset. pandas writes CSV and Parquet."
-            )
         command = self._call.command
+        if keywords.get("output") is None and "output" in options_of(command):
+            keywords["output"] = self._folder / "output.nc"
         fields: Settings = []
         if command == "index":
             self._call.operands.append(str(first))
@@ -112,8 +129,8 @@ class _Job:
             self._call.operands += paths_of(data)
         elif command in ("mca", "cca"):
             fields = self._add_fields(first, data, keywords)
-        elif command not in ("reconstruct", "report"):
-            may_be_one_map = command in ("prepare", "extract", "stats")
+        elif command not in ("reconstruct", "report", "synth"):
+            may_be_one_map = command in ("prepare", "extract", "stats", "info", "rechunk")
             self._call.operands += self._inputs.add_data(data, keywords, may_be_one_map)
         self._inputs.add_options(keywords)
         for keyword in ("output", "report", "stats"):
@@ -142,15 +159,11 @@ class _Job:
         if is_notice:
             self._notices.append(self._shortened(text))
         elif not self._is_quiet:
-            print(f"eofkit: {self._shortened(text)}", file=sys.stderr)
+            tqdm.write(f"eofkit: {self._shortened(text)}", file=sys.stderr)  # Above any bar.
 
     def _result(self) -> xr.Dataset | None:
         output = os.fspath(self._keywords.get("output") or "")
-        if (
-            self._call.command in ("report", "catalog")
-            or "://" in output
-            or output.rstrip("/").endswith(".zarr")
-        ):
+        if self._kind is NoneType or "://" in output or output.lower().rstrip("/").endswith(_NOT_OPENED):
             return None
         if self._keywords.get("output") is not None:
             result = xr.open_dataset(self._keywords["output"], engine="netcdf4")
@@ -160,7 +173,7 @@ class _Job:
             result.attrs[key] = self._shortened(value) if isinstance(value, str) else value
         if self._call.command == "project" and self._inputs.mode_numbers is not None:
             result.coords["mode"] = self._inputs.mode_numbers
-        return result
+        return Modes.of(result) if self._kind is Modes else result
 
     def _shortened(self, text: str) -> str:
         return text.replace(f"{self._folder}/", "")

@@ -4,27 +4,18 @@ import difflib
 import os
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from eofkit import _core
+from eofkit._signatures import Option, by_keyword
 
 Settings = list[tuple[str, str]]
 
 
-class Option(NamedTuple):
-    name: str
-    form: str  # As in the command's help. Empty for a switch.
-    help: str
-    is_repeatable: bool
-    is_for_one_field: bool
-
-
 @cache
 def options_of(command: str) -> dict[str, Option]:
-    """By keyword."""
-    return {row[0].replace("-", "_"): Option(*row) for row in _core.options(command) if row[0] != "with"}
+    return by_keyword(_core.options(command))
 
 
 def take_fields(command: str, keywords: dict[str, object]) -> list[dict[str, object]]:
@@ -74,6 +65,8 @@ def _texts(option: Option, value: object) -> Iterator[str]:
         for key, item in value.items():
             separator = {"grib": "/", "convert": ","}.get(option.name, ":")
             yield f"{key}={_joined(_as_slice(item) if option.name == 'isel' else item, separator)}"
+    elif "=" in option.form and isinstance(value, Mapping):
+        yield ",".join(f"{key}={_word(item)}" for key, item in value.items())
     elif option.name == "at" and isinstance(value, list | tuple | np.ndarray):
         # Each place is a pair or its text, and a lone pair needs no list.
         are_places = all(np.ndim(item) > 0 or "," in str(item) for item in value)

@@ -11,11 +11,12 @@ from eofkit import _core
 from eofkit._errors import Error, error_for
 from eofkit._keywords import Settings
 from eofkit._mpi import Launch
+from eofkit._progress import progress_bar
 from eofkit._staging import Held
 
 Hear = Callable[[bool, str], None]  # Whether it is a notice, and the text.
 
-_MESSAGE = re.compile(r"eofkit: (notice: |error: )?(.*)")
+_MESSAGE = re.compile(r"eofkit: (notice: |error: |progress: )?(.*)")
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Call:
     operands: list[str] = field(default_factory=list)
     settings: Settings = field(default_factory=list)
     held: list[Held] = field(default_factory=list)
+    shows_progress: bool | None = None
 
     def check(self) -> None:
         try:
@@ -37,7 +39,14 @@ class Call:
         """Returns any plan. Without a communicator, this process works alone."""
         handle = None if comm is None else comm.py2f()
         try:
-            plan = _core.run(*self._encoded(), self.held, handle, lambda kind, text: hear(kind, _text(text)))
+            with progress_bar(self.shows_progress) as show:
+                plan = _core.run(
+                    *self._encoded(),
+                    self.held,
+                    handle,
+                    lambda kind, text: hear(kind, _text(text)),
+                    lambda activity, fraction: show(_text(activity), fraction),
+                )
         except _core.Failure as failure:
             raise _error_of(failure) from None
         return _text(plan)
@@ -45,19 +54,25 @@ class Call:
     def run_as_job(self, launch: Launch, hear: Hear) -> str:
         """Returns what the program prints. The job ends with the call, however that ends."""
         others = []
-        with subprocess.Popen(
-            [*launch.words, *self._arguments()],
-            env=launch.environment | {"EOFKIT_WORDING": "keywords"},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-        ) as job:
+        with (
+            progress_bar(self.shows_progress) as show,
+            subprocess.Popen(
+                [*launch.words, *self._arguments()],
+                env=launch.environment | {"EOFKIT_WORDING": "keywords"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="replace",
+            ) as job,
+        ):
             try:
                 for line in job.stdout or ():
                     message = _MESSAGE.match(line)
-                    if message and message[1] != "error: ":
+                    if message and message[1] == "progress: ":
+                        fraction, activity = message[2].split(" ", 1)
+                        show(activity, float(fraction))
+                    elif message and message[1] != "error: ":
                         hear(message[1] is not None, message[2])
                     else:
                         others.append(line[message.start(2) :] if message else line)

@@ -25,8 +25,8 @@ std::string survey(const std::vector<std::string>& paths, const spec::Input& inp
   for (const std::string& one : paths) append(description.files, io::Mount::origin_of(one).parts);
   description.format =
       saved ? saved->contents().form(saved->entry().form)->format : io::Mount::origin_of(path).format;
-  if (description.format.empty())
-    description.format = io::format_of(path)->name;  // It has one, since it opened.
+  if (description.format.empty())  // It has one, since it opened.
+    description.format = io::Mount::find(path) ? "array in memory" : io::format_of(path)->name;
   description.schema = view.schema();
   if (!input.variables.empty()) return input.variables.front();
 

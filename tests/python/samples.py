@@ -42,7 +42,7 @@ def assert_same(found, expected):
     """But for rounding, residuals and the names of files."""
     assert set(found.variables) == set(expected.variables)
     found, expected = (result.drop_vars("residual", errors="ignore") for result in (found, expected))
-    xr.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6)
+    xr.testing.assert_allclose(type(expected)(found.data_vars, found.coords), expected, rtol=1e-6, atol=1e-6)
     assert set(found.attrs) == set(expected.attrs)
 
 

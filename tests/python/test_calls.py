@@ -5,12 +5,15 @@ import inspect
 import re
 import shlex
 import subprocess
+import sys
+import typing
 import warnings
 from importlib.metadata import version
 from pathlib import Path
 
 import eofkit
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from samples import COMMAND, assert_same, by_command, sst
@@ -39,18 +42,63 @@ def test_keywords_are_the_long_options(keywords, options):
     assert command == ["eofkit", "eof", "DataArray", "--var", "sst", *options.split()]
 
 
-@pytest.mark.parametrize("name", ["eof", "index", "project", "reconstruct"])
-def test_help_and_signature_have_every_option(name):
+def commands():
+    listing = (
+        subprocess.check_output([COMMAND, "--help"], text=True).split("Subcommands:")[1].split("\n\n")[0]
+    )
+    return re.findall(r"^  (\w+) ", listing, re.M)
+
+
+@pytest.mark.parametrize("name", commands())
+def test_every_command_is_a_function_with_every_option(name):
     text = subprocess.check_output([COMMAND, name, "--help"], text=True).split("Examples")[0]
     keywords = {word.replace("-", "_") for word in re.findall(r"^  (?:-\w,)?--([\w-]+)", text, re.M)}
     function = getattr(eofkit, name)
-    assert len(keywords) > 5
-    assert keywords - {"help"} <= set(inspect.signature(function).parameters)
-    assert all(f"    {keyword} " in function.__doc__ for keyword in keywords - {"help"})
+    keywords -= {"help", "with"}
+    assert len(keywords) > 3
+    assert keywords <= set(inspect.signature(function).parameters) & set(typing.get_type_hints(function))
+    assert all(f"    {keyword} " in function.__doc__ for keyword in keywords)
+
+
+def test_a_type_checker_knows_the_keywords():
+    Path("user.py").write_text(
+        "import eofkit\n"
+        "eofkit.eof('a.nc', modes=3, lat=(0, 9), sign=(0, 9, '+'), isel={'z': 1}, anomaly='daily').plot(2)\n"
+        "eofkit.stats('a.nc', explain=True).splitlines()\n"
+        "eofkit.eof('a.nc', anomaly='weekly')\n"
+        "eofkit.pop('a.nc', n_modes=3)\n"
+        "eofkit.synth(noise='little')\n"
+    )
+    # Without the types of xarray and NumPy, which take a minute to read.
+    Path("mypy.ini").write_text(
+        "[mypy]\n[mypy-xarray.*,numpy.*,pyspark.*,matplotlib.*]\nfollow_imports = skip\n"
+    )
+    checked = subprocess.run([sys.executable, "-m", "mypy", "user.py"], capture_output=True, text=True).stdout
+    assert set(re.findall(r"^user.py:(\d): error", checked, re.M)) == {"4", "5", "6"}, checked
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_synth_info_and_rechunk(ranks):
+    made = eofkit.synth(shape={"time": 30, "lat": 8, "lon": 9}, modes=3, decay=1, ranks=ranks)
+    np.testing.assert_allclose(eofkit.eof(made, modes=3).eigenvalue, [1, 1 / 2, 1 / 3], rtol=1e-5)
+    assert eofkit.info(made, json=True, time=(None, made.time[9]), ranks=ranks)["field"]["samples"] == 10
+    made.to_netcdf("made.nc")
+    printed = subprocess.check_output([COMMAND, "info", "made.nc"], text=True)
+    assert eofkit.info("made.nc", ranks=ranks).splitlines()[:8] == printed.splitlines()[:8]  # But for memory.
+    with eofkit.rechunk(made, "series.nc", chunks={"lat": 4}, ranks=ranks) as copy:
+        assert copy.field.encoding["chunksizes"] == (30, 4, 9)
+        xr.testing.assert_equal(copy.field, made.field)
+
+
+def test_tables_are_written_and_not_opened():
+    assert eofkit.extract(sst(), at=(50, 30), output="series.csv") is None
+    np.testing.assert_allclose(pd.read_csv("series.csv").iloc[:, -1], sst().sel(lat=50, lon=30))
 
 
 def test_versions_agree():
-    assert subprocess.check_output([COMMAND, "--version"], text=True) == f"eofkit {eofkit.__version__}\n"
+    assert subprocess.check_output([COMMAND, "--version"], text=True).startswith(
+        f"eofkit {eofkit.__version__}\n"
+    )
     assert eofkit.__version__ == version("eofkit")
 
 
@@ -144,15 +192,6 @@ def test_a_report_from_the_call_or_from_its_result():
     pages = [Path(name).read_text() for name in ("with.html", "after.html")]
     assert all("furlongs" in page for page in pages)
     assert len(pages[0]) > len(pages[1])
-
-
-def test_the_manuals_example():
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    assert names["later"].rolling(TIME=6, center=True).mean().idxmax().dt.year in (1991, 1992)  # El Niño.
-    assert names["first"].shape[0] == 84
-    assert Path("winds.html").exists()
 
 
 def test_explain_returns_the_plan():

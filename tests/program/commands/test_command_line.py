@@ -33,7 +33,12 @@ def test_the_table_is_printed_once_and_matches_the_file():
 
 
 def test_help_and_version():
-    assert eofkit("--version", ranks=2).stdout.count("eofkit") == 1
+    version = eofkit("--version", ranks=2).stdout
+    assert version.count("eofkit") == 1
+    reads, places, mpi = version.splitlines()[1:]
+    assert all(name in reads for name in ("NetCDF-4", "Zarr", "GRIB", "Parquet"))
+    assert "S3" in places
+    assert mpi.count("MPI") == 2
     assert "Examples" in eofkit("--help").stdout
     assert "--row-coords" in eofkit("eof", "--help").stdout
     assert "--help" in eofkit(status=2).stderr
