@@ -1,12 +1,13 @@
 """The Dataset that an analysis returns."""
 
 import xarray as xr
+from xarray.core.utils import UncachedAccessor
 
 from eofkit._plots import Plots
 from eofkit._summary import summary_html
 
 
-class Modes(xr.Dataset):  # type: ignore[misc]
+class Modes(xr.Dataset):  # type: ignore[no-untyped-call]
     """A Dataset that shows a summary in a notebook, and whose `plot` draws a mode or the spectrum."""
 
     __slots__ = ()
@@ -18,11 +19,9 @@ class Modes(xr.Dataset):  # type: ignore[misc]
         modes = cls(dataset.variables, attrs=dataset.attrs).set_coords(list(dataset.coords))
         modes.encoding = dataset.encoding
         modes.set_close(dataset.close)
-        return modes  # type: ignore[no-any-return]
+        return modes
 
-    @property
-    def plot(self) -> Plots:
-        return Plots(self)
+    plot = UncachedAccessor(Plots)
 
     def _repr_html_(self) -> str:
         whole: str = super()._repr_html_()

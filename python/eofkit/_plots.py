@@ -24,7 +24,7 @@ _SPECTRA = {  # What each method orders its modes by, and the factor that it is 
 _VARIANCE = ("variance_fraction", "variance (%)", 100)
 
 
-class Plots(DatasetPlotAccessor):  # type: ignore[misc]
+class Plots(DatasetPlotAccessor):
     """`modes.plot(2)` and `modes.plot.spectrum()`, beside the plots that any Dataset has."""
 
     __slots__ = ()
@@ -61,7 +61,7 @@ class Plots(DatasetPlotAccessor):  # type: ignore[misc]
         from matplotlib import pyplot, ticker
 
         result = self._ds
-        name, heading, factor = _SPECTRA.get(result.attrs.get("method"), _VARIANCE)
+        name, heading, factor = _SPECTRA.get(result.attrs.get("method", ""), _VARIANCE)
         if name not in result:
             raise InputError(f"this Dataset has no {name}, and so no spectrum.")
         ax = ax or pyplot.figure(figsize=(6, 3.5), layout="constrained").subplots()
