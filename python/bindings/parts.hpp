@@ -6,5 +6,6 @@
 namespace eofkit::python {
 
 void bind_mpi(nanobind::module_& module);
+void bind_samples(nanobind::module_& module);
 
 }  // namespace eofkit::python

@@ -3,6 +3,7 @@
 #include "analysis/prepared/field_writer.hpp"
 #include "commands/steps_spec.hpp"
 #include "eofkit/options.hpp"
+#include "results/fields/field_file.hpp"
 #include "runtime/command.hpp"
 
 namespace eofkit {
@@ -43,7 +44,8 @@ PrepareResult run_prepare(const parallel::Communicator& comm, const PrepareSpec&
 
   results::FieldFile file(comm, context.output(), layout, field.provenance());
   journal.end_phase("open");
-  for (analysis::FieldWriter& writer : writers) writer.write(file);
+  const analysis::SlabSink sink = {file.writers(), std::bind_front(&results::FieldFile::write, &file)};
+  for (analysis::FieldWriter& writer : writers) writer.write(sink);
   file.close();
   field.commit();
   return result;

@@ -55,8 +55,8 @@ Cuts cut_into_slabs(const load::Survey& survey, const load::ColumnSource& source
 }
 
 /// Collective. Writers take stretches of time, so that each file is opened by few.
-void copy_slabs(load::Survey& survey, const FieldArray& array, const Cuts& slabs, results::FieldFile& file) {
-  const std::vector<Index>& writers = file.writers();
+void copy_slabs(load::Survey& survey, const FieldArray& array, const Cuts& slabs, const SlabSink& sink) {
+  const std::vector<Index>& writers = sink.writers;
   const auto own = std::ranges::find(writers, survey.comm().rank());
   const Range share =
       own == writers.end() ? Range() : even_share(slabs.count(), std::ssize(writers), own - writers.begin());
@@ -87,7 +87,7 @@ void copy_slabs(load::Survey& survey, const FieldArray& array, const Cuts& slabs
         survey.read(worker, block, stretch, std::bind_front(&FieldSlab::put, &slab));
       return true;
     });
-    file.write(slab);
+    sink.write(slab);
   };
   survey.run({.count = share.size(), .activity = "writing", .run = copy});
 }
@@ -110,12 +110,12 @@ FieldWriter::FieldWriter(PreparedField& field, Index variable, FieldArray& array
 
 std::string FieldWriter::explain() { return streams() ? write_maps(nullptr).value() : write_sheets(nullptr); }
 
-void FieldWriter::write(results::FieldFile& file) {
-  if (!streams() || !write_maps(&file)) write_sheets(&file);
+void FieldWriter::write(const SlabSink& sink) {
+  if (!streams() || !write_maps(&sink)) write_sheets(&sink);
   parallel::release_free_memory();
 }
 
-std::optional<std::string> FieldWriter::write_maps(results::FieldFile* file) {
+std::optional<std::string> FieldWriter::write_maps(const SlabSink* sink) {
   runtime::RunContext& context = field_.context();
   runtime::Machine& machine = context.machine();
   const load::ColumnSource& source = field_.source(variable_);
@@ -133,8 +133,10 @@ std::optional<std::string> FieldWriter::write_maps(results::FieldFile* file) {
   const Footprint readers = survey.readers(
       machine.threads(), slab_bytes(array_, volume(slab)) + 8 * real(volume(survey.blocks().largest())));
   const Footprint wider = {"wider slabs", 0, machine.threads() * slab_bytes(array_, wanted - volume(slab))};
-  const runtime::MemoryPlan memory = context.plan_memory({survey.open_files(), readers, wider});
-  if (file == nullptr) return explain_query(machine, source, memory);
+  Footprints parts = {survey.open_files(), readers, wider};
+  if (sink != nullptr) append(parts, sink->parts);
+  const runtime::MemoryPlan memory = context.plan_memory(std::move(parts));
+  if (sink == nullptr) return explain_query(machine, source, memory);
 
   if (const auto more =
           static_cast<Index>(memory.bytes(wider) / memory.units(readers) / slab_bytes(array_, 1));
@@ -142,20 +144,23 @@ std::optional<std::string> FieldWriter::write_maps(results::FieldFile* file) {
     slab = slab_of_chunks(survey, array_, std::min(wanted, volume(slab) + more));
   const Cuts slabs = cut_into_slabs(survey, source, array_, slab);
   survey.open(memory.units(readers));
-  if (!field_.read(survey, [&] { copy_slabs(survey, array_, slabs, *file); })) return std::nullopt;
+  if (!field_.read(survey, [&] { copy_slabs(survey, array_, slabs, *sink); })) return std::nullopt;
   if (!field_.finish(survey)) field_.refuse_empty(variable_);
   context.journal().end_phase("read");
   return "";
 }
 
-std::string FieldWriter::write_sheets(results::FieldFile* file) {
+std::string FieldWriter::write_sheets(const SlabSink* sink) {
   runtime::RunContext& context = field_.context();
   const double thread_bytes =
       slab_bytes(array_, std::min(2 * usual_slab, volume(array_.shape))) + 8 * real(largest_sheet_block);
-  SheetPass pass(field_, variable_, {.thread_bytes = thread_bytes, .has_fixed_blocks = is_store_});
-  if (file == nullptr) return pass.explain();
+  SheetPass pass(field_, variable_,
+                 {.thread_bytes = thread_bytes,
+                  .parts = sink == nullptr ? Footprints() : sink->parts,
+                  .has_fixed_blocks = is_store_});
+  if (sink == nullptr) return pass.explain();
   std::vector<FieldSlab> of_threads(context.machine().threads(), FieldSlab(array_));
-  pass.run(file->writers(), [&](const Sheet& sheet, int threads) {
+  pass.run(sink->writers, [&](const Sheet& sheet, int threads) {
     const Shape shape = slab_of_series(array_, sheet.blocks().block());
     const BlockGrid samples({array_.shape[0], array_.shape[1]}, {shape[0], shape[1]});
     const auto write_slab = [&](Index task, int worker, parallel::Mailbox& /*unused*/) {
@@ -167,7 +172,7 @@ std::string FieldWriter::write_sheets(results::FieldFile* file) {
       slab.aim_at(results::block_of(box));
       sheet.read(sheet.places_of({block, block + 1}), array_.samples_in(box),
                  std::bind_front(&FieldSlab::put, &slab));
-      file->write(slab);
+      sink->write(slab);
     };
     parallel::run_tasks(context.comm(), context.machine().pool(),
                         {sheet.own_blocks().size() * samples.count(), threads, "", write_slab}, Journal());

@@ -73,6 +73,14 @@ HeldRows::HeldRows(PreparedField& field, Index variable, const Workload& workloa
   context.journal().end_phase("prepare");
 }
 
+void HeldRows::visit_fits(const FitVisitor& visit) const {
+  const auto visit_block = [&](Range rows, linalg::ConstView terms) {
+    const auto part = [&](const auto& all) { return std::span(all).subspan(rows.begin, rows.size()); };
+    visit(part(places_), part(rows_.means), part(rows_.squares), terms);
+  };
+  rows_.terms.cols() > 0 ? rows_.terms.read(visit_block) : visit_block({0, std::ssize(places_)}, {});
+}
+
 std::span<const Index> HeldRows::rows_in(Range places) const {
   const auto place_at = [&](Index row) { return places_[row]; };
   return {std::ranges::lower_bound(order_, places.begin, {}, place_at),

@@ -16,6 +16,8 @@ class HeldRows {
   /// Each sheet comes to one of the ranks `takers`: if it can, to that which holds most of it. Every rank
   /// calls `take` once in each round, whether or not its sheet has places.
   void deal(Sheet& sheet, std::span<const Index> takers, const std::function<void()>& take);
+  /// For this rank's rows, and not collective.
+  void visit_fits(const FitVisitor& visit) const;
 
  private:
   /// Those of this rank, by their places.

@@ -7,6 +7,7 @@
 
 #include "analysis/matrix_plan.hpp"
 #include "analysis/pipeline.hpp"
+#include "linalg/dense.hpp"
 #include "load/queries/survey.hpp"
 
 namespace eofkit::analysis {
@@ -15,6 +16,10 @@ namespace eofkit::analysis {
 struct EmptySteps {
   std::vector<Index> step_has_value;  ///< For each of the pipeline's.
 };
+
+/// What a recipe fitted at some places, with an entry or a row for each, as in a `transform::SeriesBlock`.
+using FitVisitor = std::function<void(std::span<const Index> places, std::span<const double> means,
+                                      std::span<const double> squares, linalg::ConstView terms)>;
 
 /// The same on every rank.
 class PreparedField {

@@ -98,7 +98,7 @@ void SeriesReader::read_run(Range places, const Box& hull, Value* rows) {
 }
 
 template <class Value>
-std::vector<bool> SeriesReader::prepare(std::span<const Index> places, Value* rows) {
+std::vector<bool> SeriesReader::prepare(std::span<const Index> places, Value* rows, const FitVisitor& visit) {
   std::vector<Index> points;
   std::vector<Value*> series;
   for (const Index place : places) {
@@ -111,8 +111,10 @@ std::vector<bool> SeriesReader::prepare(std::span<const Index> places, Value* ro
   });
   std::vector<double> means(places.size());
   std::vector<double> squares(places.size());
+  linalg::Dense terms(std::ssize(places), visit ? recipe_.terms() : 0);
   record_.merge(transform::prepare_series<Value>(field_.context().machine().pool(), recipe_,
-                                                 {points, series, means, squares}));
+                                                 {points, series, means, squares, terms}));
+  if (visit) visit(places, means, squares, terms);
   std::vector<bool> has_value;
   for (const double sum : squares) has_value.push_back(sum >= 0);
   kept_points_ += std::count(has_value.begin(), has_value.end(), true);
@@ -132,7 +134,7 @@ void SeriesReader::finish() {
 
 template void SeriesReader::read_run(Range, const Box&, float*);
 template void SeriesReader::read_run(Range, const Box&, double*);
-template std::vector<bool> SeriesReader::prepare(std::span<const Index>, float*);
-template std::vector<bool> SeriesReader::prepare(std::span<const Index>, double*);
+template std::vector<bool> SeriesReader::prepare(std::span<const Index>, float*, const FitVisitor&);
+template std::vector<bool> SeriesReader::prepare(std::span<const Index>, double*, const FitVisitor&);
 
 }  // namespace eofkit::analysis

@@ -31,7 +31,8 @@ class SeriesReader {
   void read_run(Range places, const Box& hull, Value* rows);
   /// On one rank. Returns whether each row has a value.
   template <class Value>
-  [[nodiscard]] std::vector<bool> prepare(std::span<const Index> places, Value* rows);
+  [[nodiscard]] std::vector<bool> prepare(std::span<const Index> places, Value* rows,
+                                          const FitVisitor& visit = {});
   /// Collective. Judges all that was read and prepared.
   void finish();
 

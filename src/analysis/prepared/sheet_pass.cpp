@@ -113,7 +113,7 @@ void SheetPass::read_sheets(Sheet& sheet, std::span<const Index> takers, const s
     field_.context().journal().end_phase("read");
     comm.agree([&] {
       const std::vector<Index> places = offsets_of(sheet.places());
-      const std::vector<bool> has_value = reader.prepare<Value>(places, rows);
+      const std::vector<bool> has_value = reader.prepare<Value>(places, rows, visit_fits_);
       for (std::size_t i = 0; i < places.size(); ++i) {
         if (has_value[i]) sheet.set(places[i], sheet.room_for(places[i]));
       }
@@ -147,6 +147,15 @@ void SheetPass::run(std::vector<Index> takers, const std::function<void(const Sh
   value_size == bytes_of<float> ? read_sheets<float>(sheet, takers, take_sheet)
                                 : read_sheets<double>(sheet, takers, take_sheet);
   reader_->finish();
+}
+
+void SheetPass::fit(FitVisitor visit) {
+  if (reader_) {
+    visit_fits_ = std::move(visit);
+    return run({}, [](const Sheet& /*sheet*/, int /*threads*/) {});
+  }
+  const HeldRows rows(field_, variable_, workload_, use_.keeps_repeats);
+  field_.context().comm().agree([&] { rows.visit_fits(visit); });
 }
 
 }  // namespace eofkit::analysis

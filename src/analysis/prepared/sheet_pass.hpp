@@ -35,6 +35,8 @@ class SheetPass {
   /// Each place comes once, to one of the ranks `takers`, or without those to any. Every rank calls `take` in
   /// each round, with the threads that it may use. It can be run again.
   void run(std::vector<Index> takers, const std::function<void(const Sheet&, int threads)>& take);
+  /// In place of that, for those who want only what was fitted. Each place with a value comes once.
+  void fit(FitVisitor visit);
 
  private:
   void consider_reading_sheets();
@@ -52,6 +54,7 @@ class SheetPass {
   std::optional<runtime::MemoryPlan> memory_;
   std::optional<SeriesReader> reader_;  ///< If sheets are read one by one.
   Index chunk_span_ = 1;                ///< Then, the places from the first of a chunk to its last.
+  FitVisitor visit_fits_;               ///< Then, if they are wanted.
   std::optional<HeldRows> rows_;        ///< Otherwise, once it has run.
 };
 

@@ -45,7 +45,8 @@ OpenVariable::OpenVariable(dataset::SelectedVariable variable, std::shared_ptr<c
                                        return std::ranges::any_of(io::Mount::origin_of(file.path).parts,
                                                                   is_url);
                                      })),
-      files_ahead_(is_remote_ ? io::remote::files_ahead() : 0) {
+      files_ahead_(is_remote_ ? io::remote::files_ahead() : 0),
+      most_open_(plan::files_per_slab + 3 + files_ahead_) {
   if (first) recent_.push_back({0, std::move(first)});
   opens_ = std::ssize(recent_);
 }
@@ -55,7 +56,7 @@ std::shared_ptr<const io::Array> OpenVariable::array(Index file, bool is_early) 
   const std::scoped_lock lock(mutex_);
   if (const auto found = std::ranges::find(recent_, file, &Entry::file); found != recent_.end())
     return found->array;
-  if (std::ssize(recent_) > plan::files_per_slab + 2 + files_ahead_) recent_.pop_front();
+  if (std::ssize(recent_) >= most_open_) recent_.pop_front();
   const std::span<const dataset::SourceFile> rest = variable_.files().subspan(file);
   if (is_remote_) io::remote::expect_headers(0, std::ssize(rest), [&](Index i) { return rest[i].path; });
   recent_.push_back({file, variable_.open(file)});

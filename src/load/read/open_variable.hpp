@@ -45,6 +45,8 @@ class OpenVariable {
     const std::scoped_lock lock(mutex_);
     recent_.clear();
   }
+  /// For reads in no order, before the first: so many files stay open, in place of the last few.
+  void keep_open(Index files) { most_open_ = files; }
   /// How many times a file has been opened.
   [[nodiscard]] Index opens() const { return opens_; }
 
@@ -69,6 +71,7 @@ class OpenVariable {
   dataset::SelectedVariable variable_;
   bool is_remote_;
   Index files_ahead_;
+  Index most_open_;
   std::atomic<Index> in_use_ = 0;  ///< The file that was last read.
   std::mutex mutex_;
   std::deque<Entry> recent_;
