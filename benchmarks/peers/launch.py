@@ -45,23 +45,27 @@ def _eofkit_command(solver: str, job: Job, setup: Setup) -> Command:
     return Command(words, os.environ | OPEN_MPI_SETTINGS)
 
 
-def _spark_command(job: Job, setup: Setup) -> Command:
-    """Ships the package as an archive, just as a cluster needs it. Spark uses the system's BLAS."""
-    scratch = job.output.parent
-    archive = shutil.make_archive(str(scratch / "peers"), "zip", _PACKAGE.parent, _PACKAGE.name)
-    settings = {
-        "spark.master": f"local[{len(setup.cores)}]",
+def spark_settings(cores: int, heap_bytes: int, scratch: Path) -> dict[str, Any]:
+    """For one JVM on this machine."""
+    return {
+        "spark.master": f"local[{cores}]",
         "spark.driver.bindAddress": _LOOPBACK,
         "spark.driver.host": _LOOPBACK,
         "spark.ui.enabled": "false",
         "spark.log.level": "WARN",  # it would otherwise log every task of every product
-        "spark.local.dir": scratch,
-        "spark.driver.memory": f"{_spark_heap_bytes(job) >> 20}m",
+        "spark.local.dir": str(scratch),
+        "spark.driver.memory": f"{heap_bytes >> 20}m",
         "spark.driver.maxResultSize": 0,
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:+UseTransparentHugePages",
     }
+
+
+def _spark_command(job: Job, setup: Setup) -> Command:
+    """Ships the package as an archive, just as a cluster needs it. Spark uses the system's BLAS."""
+    scratch = job.output.parent
+    archive = shutil.make_archive(str(scratch / "peers"), "zip", _PACKAGE.parent, _PACKAGE.name)
     words = [str(Path(sys.executable).with_name("spark-submit")), "--py-files", archive]
-    for name, value in settings.items():
+    for name, value in spark_settings(len(setup.cores), _spark_heap_bytes(job), scratch).items():
         words += ["--conf", f"{name}={value}"]
     environment = _environment_without("PYTHONPATH", "SPARK_HOME") | {
         "PYSPARK_PYTHON": sys.executable,

@@ -43,14 +43,14 @@ def _partition_slabs(source: Source, partitions: int) -> list[list[slice]]:
     return [slabs(start, stop) for start, stop in pairwise(edges)]
 
 
-def _java(matrix: RowMatrix) -> JavaObject:
+def in_java(matrix: RowMatrix) -> JavaObject:
     return matrix._java_matrix_wrapper._java_model
 
 
-def _cache_in_jvm(context: SparkContext, matrix: RowMatrix) -> None:
+def cache_in_jvm(context: SparkContext, matrix: RowMatrix) -> None:
     """Caching the Python RDD instead would leave the JVM to unpickle every row in every product."""
     level = context._jvm.org.apache.spark.storage.StorageLevel.MEMORY_AND_DISK()
-    _java(matrix).rows().persist(level).count()
+    in_java(matrix).rows().persist(level).count()
 
 
 def load(context: SparkContext, job: Job) -> RowMatrix:
@@ -68,7 +68,7 @@ def load(context: SparkContext, job: Job) -> RowMatrix:
     partitions = _partition_slabs(source, context.defaultParallelism)
     rows = context.parallelize(partitions, len(partitions)).flatMap(read_rows)
     matrix = RowMatrix(rows, int(source.points_by_index.sum()), source.samples)
-    _cache_in_jvm(context, matrix)
+    cache_in_jvm(context, matrix)
     return matrix
 
 
@@ -76,9 +76,9 @@ def solve(context: SparkContext, matrix: RowMatrix, job: Job) -> SingularValueDe
     """PySpark fixes the tolerance at 1e-10, so this calls the JVM's overload, with its other defaults."""
     iterations = max(300, 3 * job.modes)
     svd = SingularValueDecomposition(
-        _java(matrix).computeSVD(job.modes, True, _SPARK_DEFAULT_RCOND, iterations, job.tolerance, "auto")
+        in_java(matrix).computeSVD(job.modes, True, _SPARK_DEFAULT_RCOND, iterations, job.tolerance, "auto")
     )
-    _cache_in_jvm(context, svd.U)  # U is lazy until something counts it
+    cache_in_jvm(context, svd.U)  # U is lazy until something counts it
     return svd
 
 

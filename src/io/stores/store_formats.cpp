@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "io/catalog/first_file.hpp"
 #include "io/formats/formats.hpp"
+#include "io/stores/row_blocks.hpp"
 #include "io/stores/store.hpp"
 
 namespace eofkit::io {
@@ -16,6 +17,7 @@ std::shared_ptr<const File> open_zipped(const std::shared_ptr<const ByteSource>&
 }
 
 std::shared_ptr<const File> open_references(const std::shared_ptr<const ByteSource>& bytes) {
+  if (lists_row_blocks(*bytes)) return open_row_blocks(*bytes);
   if (!catalog::is_catalog(*bytes)) return zarr_format.open(open_referenced_store(bytes));
   if (!lower(bytes->name()).ends_with(".json"))
     throw input_error("this is a catalog, whose name must end in .json. Rename it.");

@@ -1,0 +1,193 @@
+"""One call: the executors stage the DataFrame, the ranks analyse it, and Spark reads their tables."""
+
+import os
+import re
+import shlex
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, overload
+
+import numpy as np
+from pyspark.sql import DataFrame
+
+from eofkit._errors import Error, InputError, Notice
+from eofkit._keywords import settings_for
+from eofkit.__main__ import PROGRAM
+from eofkit._mpi import Launch, local_job
+from eofkit._runners import Call
+from eofkit.spark._columns import TIME_NAMES, positions_of, usual_form
+from eofkit.spark._folder import Folder, staging_folder
+from eofkit.spark._table import StagedTable
+from eofkit.spark._vectors import StagedVectors, holds_vectors
+
+_OUTPUT = "modes.parquet"
+_NO_PATTERNS = "its patterns have no table. Write the DataFrame as Parquet, and give that to eofkit.eof."
+_REFUSED = {
+    "output": "the results are DataFrames. Save those with their write.",
+    "checkpoint": "each call stages the rows anew. Write them as Parquet, and give that to the command.",
+    "hilbert": _NO_PATTERNS,
+    "embed": _NO_PATTERNS,
+}
+
+
+class Modes(NamedTuple):
+    """The three tables of `eofkit eof -o modes.parquet`. They stay valid while the Spark session runs."""
+
+    eof: DataFrame
+    """For each used point: its keys or coordinates, and eof1, eof2, ..."""
+    pc: DataFrame
+    """For each sample: its time or number, and pc1, pc2, ..."""
+    spectrum: DataFrame
+    """For each mode: its eigenvalue, variance_fraction, errors and residual."""
+
+
+@overload
+def eof(dataframe: DataFrame, *, explain: Literal[True], **options: object) -> str: ...
+@overload
+def eof(dataframe: DataFrame, *, explain: Literal[False] = False, **options: object) -> Modes: ...
+def eof(dataframe: DataFrame, **options: Any) -> Modes | str:
+    """The EOFs of a DataFrame of vectors, or of a long or wide table, as DataFrames.
+
+        patterns, series, spectrum = eofkit.spark.eof(dataframe, modes=20, ranks=8)
+
+    A row's array or vector is a point's series, and its other columns come back with the patterns. With
+    `time_dim=0` it is a sample, and they come back with the PCs. No row passes through the driver.
+
+    Keywords are those of `eofkit.eof`, and:
+        ranks       N: Run the solver as this many ranks on the driver's machine; 1 by default
+        launcher    The words that start the ranks elsewhere, such as "srun -N 4 -n 512"
+        staging     A folder or s3a:// prefix that the driver, the executors and the ranks all see
+    """
+    notices: list[str] = []
+    try:
+        return _Analysis(dataframe, options, notices).run()
+    finally:
+        for notice in notices:
+            warnings.warn(notice, Notice, stacklevel=2)
+
+
+class _Analysis:
+    def __init__(self, frame: DataFrame, options: dict[str, Any], notices: list[str]) -> None:
+        """Refuses what is wrong before Spark runs anything."""
+        _check_frame(frame)
+        keywords = {name: value for name, value in options.items() if value is not None}
+        for name, reason in _REFUSED.items():
+            if keywords.get(name, False) is not False:
+                raise InputError(f"eofkit.spark takes no {name}: {reason}")
+        for name in {"report", "stats", "scratch"} & set(keywords):
+            keywords[name] = os.path.expanduser(keywords[name])
+        self._frame = frame
+        self._notices = notices
+        self._is_quiet = keywords.pop("quiet", True) is not False
+        self._staging = keywords.pop("staging", None)
+        ranks = None if keywords.get("explain") else keywords.pop("ranks", None)  # A plan starts only one.
+        self._launch = _launch_for(ranks, keywords.pop("launcher", None))
+        self._keywords = keywords
+        self._settings = settings_for("eof", keywords)
+        self._time_dim = dict(self._settings).get("time-dim")
+        self._column = self._vector_column()
+        if self._column is not None:
+            self._settings = [setting for setting in self._settings if setting[0] != "var"]
+        self._call("input", _OUTPUT).check()
+
+    def run(self) -> Modes | str:
+        with staging_folder(self._frame.sparkSession, self._staging) as folder:
+            staged = (
+                StagedTable(self._frame, self._time_dim, folder)
+                if self._column is None
+                else StagedVectors(self._frame, self._column, folder)
+            )
+            plan = self._solve(staged.path, folder)
+            if self._keywords.get("explain"):
+                folder.remove()
+                return plan
+            patterns, spectrum = (folder.read(f"{_OUTPUT}/{name}.parquet") for name in ("eof", "spectrum"))
+            if isinstance(staged, StagedTable):
+                return Modes(patterns, staged.read_pcs(f"{_OUTPUT}/pc.parquet"), spectrum)
+            return self._with_keys(Modes(patterns, folder.read(f"{_OUTPUT}/pc.parquet"), spectrum), staged)
+
+    def _call(self, source: str, output: str) -> Call:
+        return Call("eof", [source], [*self._settings, ("output", output)])
+
+    def _vector_column(self) -> int | None:
+        """None for a long or a wide table."""
+        fields = self._frame.schema.fields
+        vectors = [position for position, field in enumerate(fields) if holds_vectors(field.dataType)]
+        if names := [value for name, value in self._settings if name == "var"]:
+            chosen = [position for name in names for position in positions_of(self._frame, name)]
+            if vectors and not chosen:
+                raise InputError(f"there is no column {names[0]!r}. It has {', '.join(self._frame.columns)}.")
+            if not set(chosen) & set(vectors):
+                return None
+            if len(chosen) > 1:
+                raise InputError("a column of vectors is a matrix by itself. Name just one column with var.")
+            return chosen[0]
+        names_time = self._time_dim is not None and not self._time_dim.isdigit()
+        if not vectors or names_time or "point_dim" in self._keywords:
+            return None
+        if len(vectors) > 1:
+            choices = ", ".join(fields[position].name for position in vectors)
+            raise InputError(f"the DataFrame has several columns of vectors. Choose one with var: {choices}.")
+        times = [field.name for field in fields if usual_form(field.name) in TIME_NAMES]
+        if times and self._time_dim is None:
+            self._notices.append(
+                f"each row's {fields[vectors[0]].name} is taken for a point's series, and {times[0]} for a "
+                "key. If each row is a sample, give time_dim=0. For a long table, name its values with var."
+            )
+        return vectors[0]
+
+    def _solve(self, source: str, folder: Folder) -> str:
+        """Returns any plan. Messages speak of the DataFrame, and not of the files that stand for it."""
+        staged = re.escape(folder.path("input"))
+        pattern = re.compile(rf"(?:([Tt])he table |table )?{staged}[\w/.-]*\w( and [\d,]+ more files?)?")
+
+        def reworded(text: str) -> str:
+            return pattern.sub(lambda found: f"{found[1] or 't'}he DataFrame", text)
+
+        def hear(is_notice: bool, text: str) -> None:
+            if is_notice:
+                self._notices.append(reworded(text))
+            elif not self._is_quiet:
+                print(f"eofkit: {reworded(text)}", file=sys.stderr)
+
+        try:
+            return reworded(self._call(source, folder.path(_OUTPUT)).run_as_job(self._launch, hear))
+        except Error as error:
+            error.args = (reworded(str(error)),)
+            raise
+
+    def _with_keys(self, modes: Modes, vectors: StagedVectors) -> Modes:
+        if self._time_dim != "0":
+            return modes._replace(eof=vectors.with_keys(modes.eof))
+        if modes.pc.columns[0] == "sample":
+            return modes._replace(pc=vectors.with_keys(modes.pc))
+        if vectors.has_keys:
+            self._notices.append(
+                "the PCs have the dates of time_axis, and not the other columns of the rows."
+            )
+        return modes
+
+
+def _check_frame(frame: object) -> None:
+    if type(frame).__module__.startswith("pyspark.sql.connect"):
+        raise InputError(
+            "Spark Connect gives no access to the executors. Use a classic session, or write the DataFrame "
+            "as Parquet and give that to eofkit.eof."
+        )
+    if not isinstance(frame, DataFrame):
+        raise TypeError(f"eofkit.spark takes a pyspark.sql.DataFrame, and not this {type(frame).__name__}.")
+    if frame.isStreaming:
+        raise InputError("a streaming DataFrame has no last row. Give a batch of it.")
+
+
+def _launch_for(ranks: object, launcher: str | Sequence[object] | None) -> Launch:
+    """Even one rank is a process of its own, so that the driver never holds the rows."""
+    if launcher is None:
+        if not isinstance(ranks, int | np.integer | None) or (ranks is not None and ranks < 1):
+            raise InputError("ranks takes a whole number from 1 up.")
+        return local_job(int(ranks or 1))
+    if ranks is not None:
+        raise InputError("ranks does not go with launcher, whose own words give their number.")
+    words = shlex.split(launcher) if isinstance(launcher, str) else [str(word) for word in launcher]
+    return Launch([*words, PROGRAM], dict(os.environ))
