@@ -1,7 +1,7 @@
 """Finding and naming columns, whatever characters their names have."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from pyspark.sql import Column, DataFrame, functions
 
@@ -16,7 +16,8 @@ def named(name: str) -> Column:
 
 def positions_of(frame: DataFrame, name: str) -> list[int]:
     """Of the columns that the command would take for this name: the same, or else of the same usual form."""
-    for form in (str, str.lower, usual_form):
+    forms: list[Callable[[str], str]] = [str, str.lower, usual_form]
+    for form in forms:
         if found := [i for i, column in enumerate(frame.columns) if form(column) == form(name)]:
             return found
     return []

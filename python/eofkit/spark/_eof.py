@@ -12,6 +12,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from eofkit._errors import Error, InputError, Notice
+from eofkit._job import Text
 from eofkit._keywords import settings_for
 from eofkit.__main__ import PROGRAM
 from eofkit._mpi import Launch, local_job
@@ -80,6 +81,7 @@ class _Analysis:
         self._frame = frame
         self._notices = notices
         self._is_quiet = keywords.pop("quiet", True) is not False
+        self._shows_progress = keywords.pop("progress", None)
         self._staging = keywords.pop("staging", None)
         ranks = None if keywords.get("explain") else keywords.pop("ranks", None)  # A plan starts only one.
         self._launch = _launch_for(ranks, keywords.pop("launcher", None))
@@ -93,7 +95,7 @@ class _Analysis:
 
     def run(self) -> Modes | str:
         with staging_folder(self._frame.sparkSession, self._staging) as folder:
-            staged = (
+            staged: StagedTable | StagedVectors = (
                 StagedTable(self._frame, self._time_dim, folder)
                 if self._column is None
                 else StagedVectors(self._frame, self._column, folder)
@@ -101,14 +103,16 @@ class _Analysis:
             plan = self._solve(staged.path, folder)
             if self._keywords.get("explain"):
                 folder.remove()
-                return plan
+                return Text(plan)
             patterns, spectrum = (folder.read(f"{_OUTPUT}/{name}.parquet") for name in ("eof", "spectrum"))
             if isinstance(staged, StagedTable):
                 return Modes(patterns, staged.read_pcs(f"{_OUTPUT}/pc.parquet"), spectrum)
             return self._with_keys(Modes(patterns, folder.read(f"{_OUTPUT}/pc.parquet"), spectrum), staged)
 
     def _call(self, source: str, output: str) -> Call:
-        return Call("eof", [source], [*self._settings, ("output", output)])
+        return Call(
+            "eof", [source], [*self._settings, ("output", output)], shows_progress=self._shows_progress
+        )
 
     def _vector_column(self) -> int | None:
         """None for a long or a wide table."""
@@ -181,10 +185,10 @@ def _check_frame(frame: object) -> None:
         raise InputError("a streaming DataFrame has no last row. Give a batch of it.")
 
 
-def _launch_for(ranks: object, launcher: str | Sequence[object] | None) -> Launch:
+def _launch_for(ranks: int | None, launcher: str | Sequence[object] | None) -> Launch:
     """Even one rank is a process of its own, so that the driver never holds the rows."""
     if launcher is None:
-        if not isinstance(ranks, int | np.integer | None) or (ranks is not None and ranks < 1):
+        if ranks is not None and not (isinstance(ranks, int | np.integer) and ranks >= 1):
             raise InputError("ranks takes a whole number from 1 up.")
         return local_job(int(ranks or 1))
     if ranks is not None:
