@@ -347,7 +347,7 @@ def test_an_undeclared_marker_is_refused_before_the_first_batch():
 
 
 def test_a_shard_that_only_looks_wrong_is_not_refused():
-    field = daily() - 280
+    field = daily("f8") - 280
     field[STEPS - 2] = 0
     field.to_netcdf("t.nc", format="NETCDF3_64BIT")
     with pytest.raises(eofkit.InputError, match="all zeros"):
