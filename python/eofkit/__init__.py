@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 from eofkit._errors import ConvergenceError, Error, InputError, Notice
 
-_MODULES = {"Modes": "_modes", "PCA": "_pca", "batches": "_batches"}
+_MODULES = {"Modes": "_modes", "PCA": "_pca"}
 
 if TYPE_CHECKING:
     from eofkit import spark as spark
-    from eofkit._batches import batches
     from eofkit._commands import (
         __version__,
+        batches,
         catalog,
         cca,
         eof,

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from multiprocessing.context import get_spawning_popen
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -15,31 +15,15 @@ import xarray as xr
 from eofkit._batches_record import Numbers, Record
 from eofkit._errors import InputError, Notice
 
-if TYPE_CHECKING:
-    from eofkit._commands import Data
-
 Batch = TypeVar("Batch", xr.DataArray, xr.Dataset)
 
 _MOST_ON_A_MACHINE = 8  # Shards, which share its memory.
 
 
-def batches(
-    data: "Data",
-    size: int,
-    /,
-    *,
-    shuffle: int | None = None,
-    shard: tuple[int, int] | None = None,
-    **options: object,
+def open_batches(
+    data: object, size: int, shuffle: int | None, shard: tuple[int, int] | None, options: Mapping[str, object]
 ) -> "Batches[xr.DataArray]":
-    """The samples of `prepare`, `size` at a time, as DataArrays with the samples along the first axis.
-
-        for batch in eofkit.batches(paths, 64, anomaly="daily", shuffle=0, shard=(rank, ranks)): ...
-
-    `shuffle` is the seed of an order of the whole record. Over all shards each sample comes once. The
-    climatology, trend and scale are the whole record's. Several variables come as a Dataset. The result
-    has a `len` and `set_epoch`, can be iterated again, and serves as a PyTorch IterableDataset.
-    """
+    """Checks the arguments of `eofkit.batches`."""
     size = _whole("size", size, 1)
     if shuffle is not None:
         shuffle = _whole("the seed of shuffle", shuffle, 0)
@@ -57,7 +41,7 @@ def batches(
         return Batches(data, size, shuffle, (rank, ranks), options, notices)
     finally:
         for notice in notices:
-            warnings.warn(notice, Notice, stacklevel=2)
+            warnings.warn(notice, Notice, stacklevel=3)
 
 
 class Batches(Generic[Batch]):

@@ -12,10 +12,10 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from eofkit import _core
+from eofkit._batches import Batches, open_batches
 from eofkit._job import run
-from eofkit._keywords import options_of
 from eofkit._modes import Modes
-from eofkit._signatures import documented, keywords_for
+from eofkit._signatures import documented, keywords_of
 
 __version__: str = _core.version
 
@@ -30,7 +30,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 def _with_options(function: Function) -> Function:
     """Shows the keywords to `help` and to completion in notebooks. The build's stub shows them to editors."""
-    keywords = keywords_for(options_of(function.__name__))
+    keywords = keywords_of(function.__name__, _core.options)
     function.__doc__ = documented(inspect.getdoc(function) or "", keywords)
     signature = inspect.signature(function)
     own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
@@ -192,3 +192,24 @@ def synth(output: Path | None = None, **options: object) -> xr.Dataset:
     field = eofkit.synth(shape={"time": 240, "lat": 45, "lon": 90}, land=0.3).field
     """
     return run(xr.Dataset, "synth", None, None, options | {"output": output})
+
+
+@_with_options
+def batches(
+    data: Data,
+    size: int,
+    /,
+    *,
+    shuffle: int | None = None,
+    shard: tuple[int, int] | None = None,
+    **options: object,
+) -> Batches[xr.DataArray]:
+    """The samples of `prepare`, `size` at a time, as DataArrays with the samples along the first axis.
+
+        for batch in eofkit.batches(paths, 64, anomaly="daily", shuffle=0, shard=(rank, ranks)): ...
+
+    `shuffle` is the seed of an order of the whole record. Over all shards each sample comes once. The
+    climatology, trend and scale are the whole record's. Several variables come as a Dataset. The result
+    has a `len` and `set_epoch`, can be iterated again, and serves as a PyTorch IterableDataset.
+    """
+    return open_batches(data, size, shuffle, shard, options)

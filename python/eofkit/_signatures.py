@@ -5,8 +5,12 @@ The build runs this file to write the stub, so it imports nothing but the standa
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
+
+Row = tuple[str, str, str, bool, bool]
+
+NOT_FOR_BATCHES = ("output", "stats", "explain", "ranks", "comm")  # Of the keywords of `prepare`.
 
 
 class Option(NamedTuple):
@@ -60,12 +64,17 @@ _OF_A_CALL = {
 }
 
 
-def by_keyword(rows: Iterable[tuple[str, str, str, bool, bool]]) -> dict[str, Option]:
+def by_keyword(rows: Iterable[Row]) -> dict[str, Option]:
     return {row[0].replace("-", "_"): Option(*row) for row in rows if row[0] != "with"}
 
 
-def keywords_for(options: dict[str, Option]) -> dict[str, Keyword]:
-    """Those of a function: its command's options, and those that Python adds."""
+def keywords_of(function: str, rows_of: Callable[[str], Iterable[Row]]) -> dict[str, Keyword]:
+    """Its command's options, and those that Python adds."""
+    if function == "batches":
+        return {
+            name: one for name, one in keywords_of("prepare", rows_of).items() if name not in NOT_FOR_BATCHES
+        }
+    options = by_keyword(rows_of(function))
     keywords = {
         name: Keyword(f"{_type_of(option)} | None", f"{option.form}: {option.help}".removeprefix(": "))
         for name, option in options.items()

@@ -43,7 +43,7 @@ def _stub(source: str, core: Any, signatures: dict[str, Any]) -> str:
         if not isinstance(statement, ast.FunctionDef):
             statements.append(statement)
         elif not statement.name.startswith("_"):
-            keywords = signatures["keywords_for"](signatures["by_keyword"](core.options(statement.name)))
+            keywords = signatures["keywords_of"](statement.name, core.options)
             types = {name: keyword.annotation for name, keyword in keywords.items()}
             docstring = signatures["documented"](ast.get_docstring(statement), keywords)
             statements += _declarations(statement, types, docstring)
