@@ -130,4 +130,5 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code.
   module.def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   bind_mpi(module);
   bind_samples(module);
+  bind_held(module);
 }

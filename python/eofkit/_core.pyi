@@ -11,6 +11,12 @@ mpiexec: str
 class Failure(Exception):
     """Its arguments are the program's exit status, and the message as bytes."""
 
+class Server:
+    """Until it is closed, the names of the datasets stand for them in the other processes of this machine."""
+
+    def __init__(self, datasets: Sequence[Held], /) -> None: ...
+    def close(self) -> None: ...
+
 def options(command: str, /) -> list[tuple[str, str, str, bool, bool]]:
     """Each option's name, form of value and help, and whether it is repeatable and for one field."""
 

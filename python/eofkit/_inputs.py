@@ -26,7 +26,7 @@ class Inputs:
     """Methods that take `keywords` replace there what they have dealt with."""
 
     def __init__(self, folder: Path, notices: list[str]) -> None:
-        self.arrays: dict[Path, xr.Dataset] = {}  # By name, which is a file's if one must be written.
+        self.arrays: dict[Path, xr.Dataset] = {}  # By the names that the library knows them by.
         self.mode_numbers: Any = None  # The caller's, of modes that were numbered anew.
         self._folder = folder
         self._notices = notices

@@ -37,21 +37,26 @@ def lost_bounds(array: xr.DataArray) -> list[str]:
 
 
 def netcdf_form(data: xr.DataArray | xr.Dataset) -> xr.Dataset:
-    """Shares the values of `data`, and loads none of its fields, unless their type must change."""
+    """Shares the values of `data`, and loads none. If a field must change its type, its encoding says so."""
+    types: dict[Hashable, np.dtype[Any]] = {}
     if isinstance(data, xr.DataArray):
-        data = _as_numbers(data).to_dataset(name=name_of(data))
+        types[name_of(data)] = _type_for(data)
+        data = data.to_dataset(name=name_of(data))
     stacked = [name for name in data.dims if name in data.indexes and data.indexes[name].nlevels > 1]
     dataset = _with_plain_indexes(data.reset_index(stacked) if stacked else data)
     dataset = dataset.drop_vars(_unusable(dataset)).copy(deep=False)
     dataset.attrs, dataset.encoding = _storable_attributes(dataset.attrs), {}
-    for variable in dataset.variables.values():
+    for name, variable in dataset.variables.items():
         links = {key: variable.encoding[key] for key in _LINKS if key in variable.encoding}
         attributes = _storable_attributes(links | variable.attrs)
         if _is_decoded(attributes):
             attributes = {key: value for key, value in attributes.items() if key not in _STALE}
             attributes |= _unpacked_flags(variable)
         variable.attrs = attributes
-        variable.encoding = _time_encoding(variable) if holds_dates(variable) else {}
+        chunks = {key: variable.encoding[key] for key in ["preferred_chunks"] if key in variable.encoding}
+        variable.encoding = _time_encoding(variable) if holds_dates(variable) else chunks
+        if types.get(name, variable.dtype) != variable.dtype:
+            variable.encoding["dtype"] = types[name]
     return dataset
 
 
@@ -71,15 +76,12 @@ def _unpacked_flags(variable: xr.Variable) -> dict[str, Any]:
     return {"missing_value": flags, "flag_values": flags}
 
 
-def _as_numbers(array: xr.DataArray) -> xr.DataArray:
+def _type_for(array: xr.DataArray) -> np.dtype[Any]:
     """Integers become reals, since NetCDF takes one value of each of their types for missing."""
     if array.dtype.kind not in "biuf":
         raise InputError(f"the values must be real numbers, and not of the type {array.dtype}.")
     is_integer = array.dtype.kind in "iu" and array.dtype.itemsize > 1 and _is_decoded(array.attrs)
-    if not is_integer and array.dtype not in (np.float16, np.longdouble):
-        return array
-    converted: xr.DataArray = array.astype(np.float32 if array.dtype.itemsize == 2 else np.float64)
-    return converted
+    return np.dtype(("f4" if array.dtype.itemsize == 2 else "f8") if is_integer else array.dtype)
 
 
 def _with_plain_indexes(dataset: xr.Dataset) -> xr.Dataset:

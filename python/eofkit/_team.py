@@ -36,11 +36,11 @@ class Team:
         result: Result = self._comm.bcast(own)
         return result
 
+    def is_same(self, own: object) -> bool:
+        return self.is_alone or all(self._comm.allgather(self._comm.bcast(own) == own))
+
     def require_same(self, describe: Callable[[], object]) -> None:
-        if self.is_alone:
-            return
-        own = self.agree(describe)
-        if not all(self._comm.allgather(self._comm.bcast(own) == own)):
+        if not self.is_alone and not self.is_same(self.agree(describe)):
             raise InputError(
                 "the ranks of comm were given different data or options. Give each the whole field: "
                 "eofkit shares it out."

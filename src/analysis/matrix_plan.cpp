@@ -7,6 +7,7 @@
 #include "analysis/two_reads/band_plan.hpp"
 #include "analysis/two_reads/resumption.hpp"
 #include "analysis/two_reads/row_sums.hpp"
+#include "io/lent/lent_file.hpp"
 #include "linalg/tall_matrix.hpp"
 #include "load/read/probe.hpp"
 #include "parallel/resources.hpp"
@@ -316,12 +317,21 @@ MatrixPlan plan_matrix(const runtime::Machine& machine, const Workload& workload
     return comm.from_root(
         [&]() -> MatrixPlan { return plan_for_ranks(work, comm.size(), machine.threads(), spare); });
   };
-  const MatrixPlan plan = plan_for(workload);
+  MatrixPlan plan = plan_for(workload);
   machine.require_memory(plan.least, spare);
+  // Computing several chunks at once is worth more than rows in memory, unless all of those fit.
+  const double room = real(spare) - (plan.overflow > 0 ? plan.least : std::min(plan.resident, real(spare)));
+  const double computing =
+      comm.from_root([&] { return std::min(real(io::useful_computing_bytes()), 0.8 * room); });
+  io::allow_computing_bytes(static_cast<Index>(computing));
+  Workload work = workload;
+  if (computing > 0) {
+    work.parts.push_back({"lazy arrays", computing, 0, phase::reading});
+    plan = plan_for(work);
+  }
   if (plan.streams_from_source || machine.has_scratch_room(plan.narrowing * plan.overflow)) return plan;
-  Workload without_scratch = workload;
-  without_scratch.lacks_scratch = true;
-  return plan_for(without_scratch);
+  work.lacks_scratch = true;
+  return plan_for(work);
 }
 
 }  // namespace eofkit::analysis

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "io/lent/served.hpp"
 #include "io/limits.hpp"
 #include "io/stored_type.hpp"
 
@@ -56,8 +57,11 @@ Mount::~Mount() {
 
 std::shared_ptr<const File> Mount::find(const std::string& name) {
   const std::scoped_lock lock(mounts_mutex);
-  const auto found = mounts.find(name);
-  return found == mounts.end() ? nullptr : found->second.first;
+  if (const auto found = mounts.find(name); found != mounts.end()) return found->second.first;
+  // What another process lends is mounted from its first use on.
+  std::shared_ptr<const File> lent = open_ticket(name);
+  if (lent) mounts.emplace(name, std::pair(lent, Origin()));
+  return lent;
 }
 
 Mount::Origin Mount::origin_of(const std::string& name) {

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "core/url.hpp"
 #include "io/bytes/disk.hpp"
+#include "io/lent/lent_file.hpp"
 #include "io/remote/network.hpp"
 
 namespace eofkit::runtime {
@@ -44,6 +45,7 @@ Machine::Machine(const parallel::Communicator& communicator, int threads, const 
                    : budget.scratch) {
   if (scratch_.empty()) scratch_ = ".";
   io::remote::configure(cap_, scratch_);
+  io::allow_computing_bytes(0);
   if (!budget.scratch.empty()) comm_.agree([&] { const ScratchFile trial(scratch_); });
 }
 
@@ -97,8 +99,12 @@ void Machine::require_memory(double needed, Index spare) const {
 
 MemoryPlan Machine::plan_memory(Footprints parts) const {
   const Index room = spare();
+  const Footprint computing = {
+      "lazy arrays", 0, real(comm_.reduced(io::useful_computing_bytes(), Reduce::max)), phase::any, 0.5};
+  parts.insert(parts.begin(), computing);
   MemoryPlan plan(real(room), std::move(parts));
   require_memory(plan.least(), room);
+  io::allow_computing_bytes(static_cast<Index>(plan.bytes(computing)));
   return plan;
 }
 

@@ -4,6 +4,7 @@
 #include "io/bytes/paths.hpp"
 #include "io/bytes/stamp.hpp"
 #include "io/formats/hdf5/links.hpp"
+#include "io/lent/lent_file.hpp"
 #include "io/stores/references.hpp"
 
 namespace eofkit::runtime {
@@ -28,6 +29,14 @@ std::string first_difference(const Traits& saved, const Traits& own) {
                        now.empty() ? "not given" : now);
   }
   return {};
+}
+
+/// A lent file lies in another folder in each run, and is known by its values.
+io::Checkpoint::Trait trait_of_input(const std::string& path) {
+  if (const auto lent = io::LentFile::at(path))
+    return {std::string(input_prefix) + std::filesystem::path(path).filename().string(),
+            lent->lender().identity()};
+  return {std::string(input_prefix) + path, io::lasting_stamp_of(path)};
 }
 
 void check_place(const std::string& folder, const RunContext& context) {
@@ -69,8 +78,7 @@ void run_restartable(RunContext& context, Traits traits,
   comm.from_root([&] {
     check_place(checkpoints.folder, context);
     for (const std::string& path : files_behind(context))
-      traits.push_back(
-          {std::string(input_prefix) + path, about(path, [&] { return io::lasting_stamp_of(path); })});
+      traits.push_back(about(path, [&] { return trait_of_input(path); }));
     folder = std::make_unique<io::CheckpointFolder>(checkpoints.folder);
     earlier = folder->load(journal);
     if (!earlier) return folder->clear();

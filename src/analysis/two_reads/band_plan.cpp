@@ -2,6 +2,7 @@
 
 #include "analysis/two_reads/row_sums.hpp"
 #include "linalg/tall_matrix.hpp"
+#include "load/read/computed.hpp"
 #include "load/rows/band_reader.hpp"
 #include "parallel/resources.hpp"
 #include "runtime/memory_plan.hpp"
@@ -149,6 +150,11 @@ void consider_bands(const Workload& workload, const Footprints& others, int thre
                     MatrixPlan& plan) {
   if (!can_sum_early(workload, plan.job) || !std::ranges::all_of(workload.column_sources, can_read_twice))
     return;
+  // Nothing says what computing an array once more would cost, so scratch comes first.
+  const auto is_computed = [](const load::ColumnSource& source) {
+    return load::is_computed(source.source());
+  };
+  if (!workload.lacks_scratch && std::ranges::any_of(workload.column_sources, is_computed)) return;
   // Scratch is written, and read once more to be prepared.
   const double otherwise =
       plan.cost.seconds + (plan.streams_from_source ? 0 : 2 * solve::pass_seconds(plan.job, 1));

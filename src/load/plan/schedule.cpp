@@ -63,6 +63,11 @@ std::vector<TileId> tiles_of_own_time(const Tiling& tiling, int ranks, int rank)
 
 }  // namespace
 
+Ownership dealt_in_slices(const Tiling& tiling, int ranks) {
+  constexpr Index slices_per_rank = 32;
+  return Ownership::dealt(ranks, ceil_div(slices_per_rank * ranks, tiling.bricks_of(0).count()));
+}
+
 bool owners_read(const Tiling& tiling, const Ownership& ownership) {
   constexpr double bytes_worth_an_open = 8 * mebibyte;
   const SourceLayout& source = tiling.source();
@@ -70,7 +75,8 @@ bool owners_read(const Tiling& tiling, const Ownership& ownership) {
   const double points = real(volume(source.grid));
   const double bytes_per_open = tiling.bytes() / ranks / real(std::ssize(source.files));
   if (source.files.size() > 1 && bytes_per_open < bytes_worth_an_open) return false;
-  if (ownership.is_dealt()) return true;
+  // A brick that is dealt in slices has no one owner.
+  if (ownership.is_dealt()) return ownership.shares(whole(source.grid), whole(source.grid), 0).size() == 1;
   const bool reading_is_even = real(ownership.widest_range()) <= 1.25 * points / ranks;
   return reading_is_even && std::ranges::all_of(tiling.brick_grids(), [&](const Bricks& bricks) {
            return real(bricks.count()) >= 2 * ranks;

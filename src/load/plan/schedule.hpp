@@ -7,6 +7,9 @@
 
 namespace eofkit::plan {
 
+/// Balances any mask without a probe, however few bricks there are. The tiling must have one grid of them.
+[[nodiscard]] Ownership dealt_in_slices(const Tiling& tiling, int ranks);
+
 /// Whether ranks read the bricks that they keep, which needs little exchange but has every rank open every
 /// file. Otherwise each rank reads a stretch of time over the whole grid and sends most of it on.
 [[nodiscard]] bool owners_read(const Tiling& tiling, const Ownership& ownership);

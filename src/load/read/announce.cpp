@@ -1,7 +1,9 @@
 #include "load/read/announce.hpp"
 
 #include "core/url.hpp"
+#include "io/lent/lent_file.hpp"
 #include "io/memory_file.hpp"
+#include "io/remote/network.hpp"
 
 namespace eofkit::load {
 namespace {
@@ -33,7 +35,8 @@ std::vector<Range> runs_of_steps(std::span<const Index> steps, Index chunk) {
 }  // namespace
 
 bool announce(OpenVariable& open, const plan::Tile& tile, bool is_early) {
-  if (!open.is_remote()) return true;
+  if (!open.is_remote() && !io::has_computed_arrays()) return true;
+  if (open.is_remote() && is_early && io::has_computed_arrays() && !io::remote::has_room()) return false;
   const dataset::SelectedVariable& variable = open.variable();
   std::optional<Shape> unit;
   std::vector<Box> parts;

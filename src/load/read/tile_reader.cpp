@@ -1,6 +1,7 @@
 #include "load/read/tile_reader.hpp"
 
 #include "core/vectorised.hpp"
+#include "io/lent/lent_file.hpp"
 #include "io/memory_file.hpp"
 #include "load/read/announce.hpp"
 
@@ -219,6 +220,8 @@ double decoding_bytes(std::span<const dataset::SourceFile> files) {
     const Index chunk = volume(file.chunks) * size_of(file.type);
     largest = std::max(largest, file.filtered ? chunk : std::min(chunk, io::largest_plain_chunk));
   }
+  // A lent array's chunks stay with its lender, if that computes them, and count among the open files.
+  if (!files.empty() && io::has_computed_arrays() && io::LentFile::at(files[0].path)) largest = mebibyte;
   // ecCodes holds a message's values several times over, in float64.
   if (!files.empty() && files[0].filtered && io::Mount::origin_of(files[0].path).format == "GRIB")
     largest = std::max(largest, 3 * volume(files[0].chunks) * bytes_of<double>);

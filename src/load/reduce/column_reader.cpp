@@ -45,11 +45,11 @@ class ReducingReader final : public TileSource<Value> {
     return {tile.columns, tile.brick, {0, points_}, tile_.data(), 1, points_};
   }
 
-  /// A tile of many runs announces them as it is read. Sooner, they would crowd out those that are needed
-  /// first.
+  /// A tile of many runs announces them to a server as it is read. Sooner, they would crowd out those that
+  /// are needed first.
   bool expect(const plan::Tile& tile) override {
     const std::vector<Range> runs = column_source_.runs_for(tile.columns);
-    return runs.size() <= 4 &&
+    return (runs.size() <= 4 || io::has_computed_arrays()) &&
            std::ranges::all_of(runs, [&](Range run) { return maps_->expect(run, tile.brick); });
   }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 
+#include "load/read/computed.hpp"
 #include "load/read/tile_reader.hpp"
 
 namespace eofkit::load {
@@ -213,7 +214,7 @@ double ColumnSource::reader_bytes(Index tile_bytes, bool reorders) const {
 }
 
 double ColumnSource::open_bytes() const {
-  double bytes = open_files_bytes(std::ssize(source_->files));
+  double bytes = open_files_bytes(std::ssize(source_->files)) + computing_bytes(*source_);
   for (const Chain& chain : chains_) {
     for (const auto& transform : chain.transformed->transforms) bytes += transform->open_bytes();
     for (const transform::Operand* operand : chain.transformed->operands())

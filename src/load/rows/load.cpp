@@ -3,6 +3,7 @@
 #include "core/stop.hpp"
 #include "io/formats/hdf5/file.hpp"
 #include "load/plan/schedule.hpp"
+#include "load/read/computed.hpp"
 #include "load/read/probe.hpp"
 #include "load/rows/distributor.hpp"
 #include "load/rows/tile_backlog.hpp"
@@ -51,8 +52,12 @@ Loaded<Value> load_from(const parallel::Communicator& comm, parallel::ThreadPool
                         const Allowance& allowance, const std::function<void()>& end_collective_reads,
                         Journal& journal) {
   Loaded<Value> loaded;
+  // A probe would have whole chunks computed once more.
+  const bool deals_slices =
+      comm.size() > 1 && tiling.brick_grids().size() == 1 && is_computed(column_source.source());
   const plan::Ownership ownership =
-      choose_owners(comm, tiling, *logged_reader<Value>(files, allowance.tiles));
+      deals_slices ? plan::dealt_in_slices(tiling, comm.size())
+                   : choose_owners(comm, tiling, *logged_reader<Value>(files, allowance.tiles));
   loaded.report.probed = files.counts();
   journal.end_phase("plan");
 
