@@ -141,7 +141,7 @@ class PythonLender final : public io::Lender {
   [[nodiscard]] Parts parts_of(Index variable, const Box& box, Index memory) const {
     const parallel::LibraryGuest guest;
     return in_interpreter(
-        [&] { return nb::cast<Parts>(lazy(variable).attr("read")(bounds_of(box), memory), false); });
+        loan_, [&] { return nb::cast<Parts>(lazy(variable).attr("read")(bounds_of(box), memory), false); });
   }
 
   nb::handle loan_;

@@ -278,7 +278,7 @@ def test_ctrl_c_ends_a_long_reduction(ranks):
 
 def test_a_checkpoint_resumes_only_with_the_same_values():
     def fail(field):
-        eofkit.eof(field, modes=3, solver="arpack", max_iterations=1, tol=1e-15, checkpoint="saved")
+        eofkit.eof(field, modes=3, solver="block", max_passes=2, checkpoint="saved")
 
     for _ in range(2):
         with pytest.raises(eofkit.ConvergenceError):
