@@ -3,15 +3,16 @@
 import os
 import pickle
 import tempfile
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import dask.sizeof
 import numpy as np
 
-_SMALLEST_PICKLE = 1 << 20  # Smaller objects stay in memory. Among them are open files, which cannot leave.
+_SMALLEST_PICKLE = 64 << 10  # Smaller objects stay in memory. Among them are open files, which cannot leave.
 
 
 @dataclass
@@ -27,6 +28,7 @@ class ChunkStore:
     def __init__(self, folder: Path, may_forget: Callable[[Hashable], bool]) -> None:
         self.room = 0
         self.used = 0  # Bytes in memory.
+        self.borrowers: Counter[Hashable] = Counter()  # While a task has a value, spilling it frees nothing.
         self._folder = folder
         self._may_forget = may_forget
         self._entries: dict[Hashable, _Entry] = {}
@@ -48,11 +50,11 @@ class ChunkStore:
     def path_of(self, key: Hashable) -> str | None:
         return self._entries[key].path
 
-    def put(self, key: Hashable, value: Any, size: int) -> None:
+    def put(self, key: Hashable, value: Any) -> None:
         """It may go over the room by this value, whose inputs are often about to be discarded."""
         self.trim(self.room)
-        self._entries[key] = self._resident[key] = _Entry(size, value)
-        self.used += size
+        entry = self._entries[key] = self._resident[key] = _Entry(size_of(value), value)
+        self.used += entry.size
 
     def retire(self, key: Hashable) -> None:
         """It stays only while there is room to spare."""
@@ -92,7 +94,19 @@ class ChunkStore:
 
     def _may_spill(self, key: Hashable) -> bool:
         entry = self._resident[key]
-        return _is_plain(entry.value) or entry.size >= _SMALLEST_PICKLE
+        if self.borrowers[key] > 0:
+            return False
+        if _is_plain(entry.value):
+            return bool(entry.size == entry.value.nbytes)
+        return entry.size >= _SMALLEST_PICKLE
+
+
+def size_of(value: Any) -> int:
+    """A view that repeats its values, as sliding windows do, takes no more than the memory that it spans."""
+    if not _is_plain(value):
+        return int(dask.sizeof.sizeof(value))
+    span = sum((length - 1) * abs(stride) for length, stride in zip(value.shape, value.strides, strict=True))
+    return int(min(value.nbytes, span + value.itemsize))
 
 
 def load(path: str) -> Any:

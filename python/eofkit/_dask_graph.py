@@ -10,11 +10,10 @@ from typing import Any
 
 import dask.base
 import dask.core
-import dask.sizeof
 import dask.system
 import dask.threaded
 
-from eofkit._chunk_store import ChunkStore, load
+from eofkit._chunk_store import ChunkStore, load, size_of
 
 _dask: Any = dask  # It has types only in some releases.
 
@@ -100,6 +99,7 @@ class Graph:
             path = self.store.path_of(key)
             tasks[key] = (_dask.core.literal(self.store[key]) if path is None else partial(load, path),)
         self._in_use.update(stored)
+        self.store.borrowers.update(stored)
         try:
             values = self._get(tasks, list(keys), cache=_Results(self), **self._pool_for(workers))
             for key, value in zip(keys, values, strict=True):
@@ -108,6 +108,7 @@ class Graph:
                 ):  # A scheduler may ignore `cache`.
                     self.keep(key, value)
         finally:
+            self.store.borrowers.clear()
             for key in list(self._in_use):
                 self.release(key)
 
@@ -142,20 +143,22 @@ class Graph:
         self._in_use.add(key)
         if key in self.store:
             return
-        size = _dask.sizeof.sizeof(value)
+        size = size_of(value)
         effort = sum(self._effort.get(one, 0) for one in self._inputs.get(key, ()))
         if len(self._users.get(key, ())) > 1 and effort >= _SUMMARY * size:
             self._summaries.add(key)
         self._effort[key] = size if key in self._summaries else max(size, effort)
         self._note_run(key)
-        self.store.put(key, value, size)
+        self.store.put(key, value)
+        self.store.borrowers.subtract(self._inputs.get(key, ()))
 
     def release(self, key: Hashable) -> None:
         self._in_use.discard(key)
-        is_shared = len(self._users.get(key, ())) > 1
-        if key in self._summaries or key in self._chunks or (is_shared and self._waiting_for(key) > 0):
+        if key in self._summaries or key in self._chunks or key not in self.store:
             return
-        self.store.discard(key)
+        is_wanted = len(self._users[key]) > 1 and self._waiting_for(key) > 0
+        if not is_wanted:
+            self.store.discard(key)
 
     def _start_pass(self) -> None:
         for notes in (self._runs, self._waiting, self._read):
@@ -183,7 +186,7 @@ class Graph:
         return self._waiting.get(key, len(self._users.get(key, ())))
 
     def _may_forget(self, key: Hashable) -> bool:
-        is_wanted = self._waiting_for(key) > 1 or (key in self._chunks and key not in self._read)
+        is_wanted = self._waiting_for(key) > 0 or (key in self._chunks and key not in self._read)
         is_contended = is_wanted and self._runs[key] > 1
         return not (is_contended or key in self._in_use or key in self._summaries or self._is_awaited(key))
 
@@ -209,7 +212,10 @@ class _Results(MutableMapping[Hashable, Any]):
     def __getitem__(self, key: Hashable) -> Any:
         if key not in self._keys:
             raise KeyError(key)
-        return self._data[key] if key in self._data else self._graph.store[key]
+        if key in self._data:
+            return self._data[key]
+        self._graph.store.borrowers[key] += 1
+        return self._graph.store[key]
 
     def __setitem__(self, key: Hashable, value: Any) -> None:
         self._keys.add(key)
@@ -247,7 +253,7 @@ class _ClusterGraph(Graph):
         futures = self._get(tasks | held, [*keys, *shared], sync=False)
         self._futures.update(zip(shared, futures[len(keys) :], strict=True))
         for key, value in zip(keys, self._get.__self__.gather(futures[: len(keys)]), strict=True):
-            self.store.put(key, value, _dask.sizeof.sizeof(value))
+            self.store.put(key, value)
         for key in held:
             if self._waiting_for(key) == 0:
                 del self._futures[key]

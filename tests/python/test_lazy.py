@@ -100,19 +100,28 @@ SHARED = {  # With the most times that a chunk is computed, and whether scratch 
     "less its mean": (lambda x: x - x.mean("time"), 2, False),
     "less its climatology": (by_month, 2, True),
     "standardised": (lambda x: (y := x - x.mean("time")) / y.std("time"), 2, True),
-    "running mean": (lambda x: x.rolling(time=3, center=True, min_periods=1).mean(), 2, False),
-    "rechunked": (lambda x: x.chunk(time=-1, lat=8), 2, True),
+    "running mean": (lambda x: x.rolling(time=3, center=True, min_periods=1).mean(), 4, False),
+    "rechunked": (lambda x: x.chunk(time=-1, lat=2), 4, True),
 }
 
 
 @pytest.mark.parametrize("kind", SHARED)
 def test_work_that_chunks_share_is_not_repeated_for_each(kind, little_room):
     derive, most_runs, may_spill = SHARED[kind]
-    field, calls = counted(wide(), time=12)
-    assert_same(eofkit.eof(derive(field), modes=3), eofkit.eof(derive(wide()), modes=3))
+    field, calls = counted(wide(), time=4)
+    with dask.config.set({"array.chunk-size": "260KiB"}):  # Or a rechunking merges them all.
+        derived = derive(field)
+    assert_same(eofkit.eof(derived, modes=3), eofkit.eof(derive(wide()).compute(), modes=3))
     assert max(calls.values()) <= most_runs
-    assert little_room["held"] < field.nbytes * 0.6
+    assert little_room["held"] < field.nbytes / 4
     assert may_spill or little_room["spilled"] < field.nbytes / 2
+
+
+@pytest.mark.parametrize("kind", SHARED)
+def test_nor_at_all_while_there_is_room(kind):
+    field, calls = counted(wide(), time=4)
+    eofkit.stats(SHARED[kind][0](field))
+    assert set(calls.values()) == {1}
 
 
 COMMANDS = {
@@ -201,7 +210,9 @@ def test_on_a_cluster(little_room):
 
     field = wide().chunk(time=12)
     field.data = field.data.map_blocks(on_a_worker, meta=field.data._meta)
-    with Client(n_workers=2, processes=False, host="127.0.0.1", dashboard_address=None) as client:
+    with Client(
+        n_workers=2, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as client:
         expected = eofkit.eof(wide(), modes=3)
         assert_same(
             eofkit.eof(field - field.mean("time"), modes=3).drop_vars("mean"), expected.drop_vars("mean")
