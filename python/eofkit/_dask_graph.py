@@ -38,7 +38,8 @@ def graph_for(folder: Path, is_awaited: Callable[[Hashable], bool], check: Calla
     """On the scheduler that `compute` would take now."""
     get = _dask.base.get_scheduler() or _dask.threaded.get
     is_cluster = hasattr(getattr(get, "__self__", None), "gather")
-    return (_ClusterGraph if is_cluster else Graph)(get, folder, is_awaited, check)
+    kind: type[Graph] = _ClusterGraph if is_cluster else Graph
+    return kind(get, folder, is_awaited, check)
 
 
 class Graph:
@@ -161,8 +162,9 @@ class Graph:
             self.store.discard(key)
 
     def _start_pass(self) -> None:
-        for notes in (self._runs, self._waiting, self._read):
-            notes.clear()
+        self._runs.clear()
+        self._waiting.clear()
+        self._read.clear()
 
     def _tasks_for(self, keys: Sequence[Hashable]) -> dict[Hashable, Any]:
         """Down to those whose results are kept. It takes time in their number, and not in the graph's."""

@@ -46,7 +46,7 @@ class LazyValues(ABC):
         """They cover the box."""
 
     def _plain(self, values: Any) -> NDArray[Any]:
-        if np.ma.is_masked(values):
+        if isinstance(values, np.ma.MaskedArray):
             values = values.astype(np.result_type(self.like.dtype, np.float32)).filled(np.nan)
         plain = np.asarray(values)
         is_readable = plain.dtype.isnative and plain.dtype.char in "bBhHiIlLfd"
@@ -168,8 +168,9 @@ class _Chunks:
 
     def rest(self) -> None:
         with self._lock:
-            for notes in (self._awaited, self._next, self._ready):
-                notes.clear()
+            self._awaited.clear()
+            self._next.clear()
+            self._ready.clear()
             self._graph.rest()
 
     def close(self) -> None:

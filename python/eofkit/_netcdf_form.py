@@ -81,7 +81,8 @@ def _type_for(array: xr.DataArray) -> np.dtype[Any]:
     if array.dtype.kind not in "biuf":
         raise InputError(f"the values must be real numbers, and not of the type {array.dtype}.")
     is_integer = array.dtype.kind in "iu" and array.dtype.itemsize > 1 and _is_decoded(array.attrs)
-    return np.dtype(("f4" if array.dtype.itemsize == 2 else "f8") if is_integer else array.dtype)
+    dtype: np.dtype[Any] = array.dtype
+    return np.dtype(f"f{4 if dtype.itemsize == 2 else 8}") if is_integer else dtype
 
 
 def _with_plain_indexes(dataset: xr.Dataset) -> xr.Dataset:

@@ -1,4 +1,4 @@
-"""Lazy arrays are computed once, only where they are selected, in bounded memory, and never copied to a file."""
+"""Lazy arrays are computed once, only where they are selected, in bounded memory, and with no file."""
 
 import os
 import signal
@@ -242,18 +242,19 @@ def test_ranks_need_no_copy_and_no_short_path(tmp_path):
 def test_on_a_communicator_each_rank_computes_its_share():
     code = """
         from mpi4py import MPI
-        import dask.array, eofkit, pytest
+        import eofkit, pytest
         from samples import assert_same
         from test_lazy import counted, wide
         world = MPI.COMM_WORLD
         field, calls = counted(wide(), time=4)
-        field.data = dask.array.Array(field.data.dask, field.data.name, field.chunks, meta=field.data._meta)
         assert_same(eofkit.eof(field, modes=3, comm=world), eofkit.eof(wide(), modes=3))
         assert sum(calls.values()) <= 12 + 2
 
         with pytest.raises(eofkit.InputError, match="different data"):
             eofkit.eof((wide() + world.rank).chunk(time=4), comm=world)
-        field.data = field.data.map_blocks(lambda x, block_id: x * (1 / (block_id[0] - 23)), meta=field.data._meta)
+        def broken(block, block_id):
+            return block * (1 / (block_id[0] - 23))
+        field.data = field.data.map_blocks(broken, meta=field.data._meta)
         with pytest.raises(ZeroDivisionError if world.rank == 1 else eofkit.Error, match="division by zero"):
             eofkit.eof(field, comm=world)
         print(end=".")
