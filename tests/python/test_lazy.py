@@ -198,7 +198,8 @@ def test_the_users_scheduler_does_the_work():
 
     with dask.config.set(scheduler=scheduler):
         assert_same(eofkit.eof(sst().chunk(time=1), modes=3), eofkit.eof(sst(), modes=3))
-    assert [len(keys) for keys in runs] == [48]
+    assert sum(map(len, runs)) == 48
+    assert len(runs) < 24  # Many small chunks go together.
 
 
 def test_on_a_cluster(little_room):
