@@ -99,5 +99,28 @@ TEST(Kernels, TheRoundedGramMatrixHasTheDigitsOfFloat32AtAnyScale) {
   });
 }
 
+TEST(Kernels, TheRoundedGramMatrixKeepsTheVariationsOfRowsAboutALevel) {
+  for_each_instruction_set([&] {
+    constexpr Index m = 250;
+    constexpr Index n = 131;
+    Dense transposed = random_matrix(n, m, 1);
+    std::vector<const double*> rows;
+    std::vector<double> weights;
+    for (Index i = 0; i < m; ++i) {
+      for (double& value : transposed.col(i)) value += 280 * real(i % 3 - 1);
+      rows.push_back(transposed.col(i).data());
+      weights.push_back(real(i % 4));
+    }
+    const Dense gram = rounded_gram({std::span<const double* const>(rows), weights, n}, 1);
+    for (Index j = 0; j < n; ++j) {
+      for (Index t = j; t < n; ++t) {
+        double expected = 0;
+        for (Index i = 0; i < m; ++i) expected += weights[i] * rows[i][t] * rows[i][j];
+        ASSERT_NEAR(gram(t, j), expected, 1e-6 * m) << instruction_set();
+      }
+    }
+  });
+}
+
 }  // namespace
 }  // namespace eofkit::linalg

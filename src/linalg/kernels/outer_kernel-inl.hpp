@@ -3,6 +3,10 @@
 // Bands of rows are weighted, rounded and packed in strips of columns. A register tile sums a few rows at a
 // time, and its sum over the band is added to G in float64, so rounding errors average out instead of piling
 // up.
+//
+// A row x that lies about a level μ, as temperatures in kelvin do if they are not centred, would lose its
+// variations to rounding. So only d = x − μ is rounded, and xᵀx = dᵀd + eᵀ1 + 1ᵀe for e = μ (x − μ/2), which
+// is summed in float64.
 #if defined(EOFKIT_LINALG_OUTER_KERNEL_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef EOFKIT_LINALG_OUTER_KERNEL_INL
 #undef EOFKIT_LINALG_OUTER_KERNEL_INL
@@ -10,6 +14,7 @@
 #define EOFKIT_LINALG_OUTER_KERNEL_INL
 #endif
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -24,7 +29,8 @@ class OuterProducts {
       : n_(n),
         strips_(ceil_div(n, strip)),
         packed_(strips_ * band * strip),
-        tiles_(strips_ * (strips_ + 1) / 2 * strip * strip) {}
+        tiles_(strips_ * (strips_ + 1) / 2 * strip * strip),
+        level_terms_(n) {}
 
   /// Adds factor × w xᵀ x for each row x.
   template <class Value>
@@ -50,6 +56,9 @@ class OuterProducts {
       const Range columns = intersect({column, column + tile_columns}, {0, n_});
       copy({sums, rows.size(), columns.size(), strip}, whole.view().block(rows, columns));
     });
+    for (Index j = 0; j < n_; ++j) {
+      for (Index i = j; i < n_; ++i) whole(i, j) += level_terms_[i] + level_terms_[j];
+    }
     return whole;
   }
 
@@ -80,14 +89,32 @@ class OuterProducts {
     }
   }
 
+  /// The mean of a few values along the row if all are near it, and otherwise 0. Any level gives the same
+  /// sum.
+  template <class Value>
+  [[nodiscard]] HWY_INLINE double level_of(const Value* row) const {
+    constexpr Index probes = 8;
+    std::array<double, probes> values{};
+    for (Index i = 0; i < probes; ++i) values[i] = row[i * n_ / probes];
+    const double mean = std::reduce(values.begin(), values.end()) / probes;
+    const auto is_near = [&](double value) { return std::abs(value - mean) < std::abs(mean) / 2; };
+    return std::ranges::all_of(values, is_near) ? mean : 0;
+  }
+
   template <class Value>
   HWY_INLINE void pack(const Value* row, double root, Index r) {
+    const double level = level_of(row);
     for (Index first = 0; first < n_; first += strip) {
       float* to = &packed_[first * band + r * strip];
       const Index count = std::min(strip, n_ - first);
 #pragma omp simd
-      for (Index t = 0; t < count; ++t) to[t] = static_cast<float>(root * row[first + t]);
+      for (Index t = 0; t < count; ++t) to[t] = static_cast<float>(root * (row[first + t] - level));
     }
+    if (level == 0) return;
+    double* const terms = level_terms_.data();
+    const double scaled = root * level;
+#pragma omp simd
+    for (Index t = 0; t < n_; ++t) terms[t] += scaled * (root * (row[t] - level / 2));
   }
 
   HWY_NOINLINE void add_tile(Index own, Index column, Index depth, double* total, Lookahead& ahead) {
@@ -125,6 +152,7 @@ class OuterProducts {
   Index strips_;
   std::vector<float, CacheLineAllocator<float>> packed_;  ///< By strip, row and column.
   std::vector<double, CacheLineAllocator<double>> tiles_;
+  std::vector<double> level_terms_;  ///< The sum of e.
 };
 
 }  // namespace eofkit::linalg::HWY_NAMESPACE
