@@ -178,6 +178,15 @@ def test_points_keep_their_keys_through_a_selection(spark):
     assert sorted(row.id for row in modes.eof.collect()) == list(range(10, 50, 2))
 
 
+def test_regridded_patterns_get_no_keys(spark):
+    Path("places.csv").write_text(
+        "row,lat,lon\n" + "".join(f"{i},{i // 10},{i % 10}\n" for i in range(POINTS))
+    )
+    with pytest.warns(eofkit.Notice, match="the other columns are not in it"):
+        modes = eofkit.spark.eof(vectors(spark), modes=1, row_coords="places.csv", to_grid=2)
+    assert modes.eof.columns == ["lat", "lon", "eof1"]
+
+
 def test_random_rows_of_a_retried_task_are_taken_once_and_with_their_keys(spark, tmp_path):
     def draw(numbers):
         attempt = TaskContext.get().attemptNumber()

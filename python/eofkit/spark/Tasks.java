@@ -43,8 +43,23 @@ public class RequireFolder implements FlatMapFunction {
   public Iterator call(Object rows) throws IOException {
     // _tasks.py knows these words. The driver could not load an exception class of this file.
     if (!files().exists(new Path(folder))) throw new IOException("eofkit's folder is not shared");
-    return (Iterator) rows;
+    return new Cancellable((Iterator) rows);
   }
+}
+
+/** Not every source of rows notices that its task was killed. */
+public class Cancellable implements Iterator {
+  private final TaskContext task = TaskContext.get();
+  private final Iterator rows;
+
+  Cancellable(Iterator rows) { this.rows = rows; }
+
+  public boolean hasNext() {
+    task.killTaskIfInterrupted();
+    return rows.hasNext();
+  }
+
+  public Object next() { return rows.next(); }
 }
 
 /** Diverts a column of arrays or vectors to a file in that folder. See BlockWriter. */

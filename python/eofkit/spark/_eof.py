@@ -4,17 +4,20 @@ import os
 import re
 import shlex
 import sys
+import uuid
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
+from pyspark import SparkContext
 from pyspark.sql import DataFrame
 
+from eofkit.__main__ import PROGRAM
 from eofkit._errors import Error, InputError, Notice
 from eofkit._job import Text
 from eofkit._keywords import settings_for
-from eofkit.__main__ import PROGRAM
 from eofkit._mpi import Launch, local_job
 from eofkit._runners import Call
 from eofkit.spark._columns import TIME_NAMES, positions_of, usual_form
@@ -94,7 +97,8 @@ class _Analysis:
         self._call("input", _OUTPUT).check()
 
     def run(self) -> Modes | str:
-        with staging_folder(self._frame.sparkSession, self._staging) as folder:
+        spark = self._frame.sparkSession
+        with staging_folder(spark, self._staging) as folder, _cancelled_on_error(spark.sparkContext):
             staged: StagedTable | StagedVectors = (
                 StagedTable(self._frame, self._time_dim, folder)
                 if self._column is None
@@ -133,7 +137,8 @@ class _Analysis:
         if len(vectors) > 1:
             choices = ", ".join(fields[position].name for position in vectors)
             raise InputError(f"the DataFrame has several columns of vectors. Choose one with var: {choices}.")
-        times = [field.name for field in fields if usual_form(field.name) in TIME_NAMES]
+        keys = [field.name for position, field in enumerate(fields) if position != vectors[0]]
+        times = [name for name in keys if usual_form(name) in TIME_NAMES]
         if times and self._time_dim is None:
             self._notices.append(
                 f"each row's {fields[vectors[0]].name} is taken for a point's series, and {times[0]} for a "
@@ -162,15 +167,29 @@ class _Analysis:
             raise
 
     def _with_keys(self, modes: Modes, vectors: StagedVectors) -> Modes:
-        if self._time_dim != "0":
-            return modes._replace(eof=vectors.with_keys(modes.eof))
-        if modes.pc.columns[0] == "sample":
-            return modes._replace(pc=vectors.with_keys(modes.pc))
+        field, number = ("pc", "sample") if self._time_dim == "0" else ("eof", "row")
+        table = getattr(modes, field)
+        if table.columns[0] == number:
+            return modes._replace(**{field: vectors.with_keys(table)})
         if vectors.has_keys:
             self._notices.append(
-                "the PCs have the dates of time_axis, and not the other columns of the rows."
+                f"{field} is by {table.columns[0]} and not by row, so the other columns are not in it."
             )
         return modes
+
+
+@contextmanager
+def _cancelled_on_error(context: SparkContext) -> Iterator[None]:
+    """After Ctrl-C, Spark's jobs would otherwise go on writing."""
+    tag = f"eofkit-{uuid.uuid4().hex}"
+    context.addJobTag(tag)
+    try:
+        yield
+    except BaseException:
+        context.cancelJobsWithTag(tag)
+        raise
+    finally:
+        context.removeJobTag(tag)
 
 
 def _check_frame(frame: object) -> None:

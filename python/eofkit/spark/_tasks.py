@@ -5,6 +5,7 @@ through several calls, which takes longer than the solver does.
 """
 
 import tempfile
+import threading
 import zipfile
 from collections.abc import Callable
 from importlib.resources import files
@@ -25,6 +26,7 @@ class _Classes(NamedTuple):
 
 
 _compiled: "WeakKeyDictionary[SparkContext, _Classes]" = WeakKeyDictionary()
+_compiling = threading.Lock()  # Spark refuses a second jar of one name.
 
 
 def write_table(frame: DataFrame, folder: Folder, path: str) -> None:
@@ -66,10 +68,11 @@ def _write(frame: DataFrame, folder: Folder, path: str, schema: StructType, make
 
 def _classes_for(spark: SparkSession) -> _Classes:
     context = spark.sparkContext
-    if context not in _compiled:
-        _compiled[context] = _compile(context._jvm)
-        context._jsc.addJar(_compiled[context].jar)
-    return _compiled[context]
+    with _compiling:
+        if context not in _compiled:
+            _compiled[context] = _compile(context._jvm)
+            context._jsc.addJar(_compiled[context].jar)
+        return _compiled[context]
 
 
 def _compile(jvm: Any) -> _Classes:
