@@ -12,6 +12,6 @@ if(TARGET eofkit_arrow)
 endif()
 
 # The manual's generator must run where it is built.
-if(NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)
+if((EOFKIT_IN_PREFIX OR NOT SKBUILD) AND NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(manual)
 endif()

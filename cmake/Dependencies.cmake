@@ -1,9 +1,9 @@
 # Finds every library. Modules on a cluster are found through CMAKE_PREFIX_PATH.
 
 # CMake leaves out of run paths the folders that the compiler searches anyway. With modules, those include all of
-# LIBRARY_PATH and the compiler's own libstdc++, which the loader does not search.
+# LIBRARY_PATH and the compiler's own libstdc++, which the loader does not search. A sysroot's C library is only for linking.
 set(EOFKIT_MODULE_FOLDERS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
-list(FILTER EOFKIT_MODULE_FOLDERS EXCLUDE REGEX "^(/usr)?/lib|/stubs$")
+list(FILTER EOFKIT_MODULE_FOLDERS EXCLUDE REGEX "^(/usr)?/lib|/stubs$|/sysroot/")
 list(APPEND CMAKE_BUILD_RPATH ${EOFKIT_MODULE_FOLDERS})
 
 # Defines eofkit::<name> for a library whose own package files are absent or unreliable.
@@ -26,9 +26,12 @@ eofkit_import(zstd LIBRARIES zstd HEADER zstd.h)
 eofkit_import(lz4 LIBRARIES lz4 HEADER lz4.h)
 find_package(Boost 1.70 REQUIRED CONFIG)  # Headers only.
 find_package(fmt 8 REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)  # What all versions since 8 have in common is deprecated there.
+  target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+  target_compile_options(fmt::fmt INTERFACE -Wno-deprecated-declarations)
+endif()
 find_package(nlohmann_json 3 REQUIRED)
 find_package(pugixml 1.11 REQUIRED)
-eofkit_import(csv LIBRARIES csv HEADER csv.h)
 find_path(cereal_INCLUDE_DIR cereal/cereal.hpp REQUIRED)
 find_path(nanoflann_INCLUDE_DIR nanoflann.hpp REQUIRED)
 include_directories(SYSTEM ${cereal_INCLUDE_DIR} ${nanoflann_INCLUDE_DIR})
@@ -65,6 +68,9 @@ eofkit_import(highway LIBRARIES hwy HEADER hwy/highway.h)
 if(EOFKIT_GRIB)
   eofkit_import(eccodes LIBRARIES eccodes HEADER eccodes.h)
   file(REAL_PATH ${eccodes_LIBRARY} EOFKIT_ECCODES_LIBRARY)
+  if(EOFKIT_IN_PREFIX)  # It lies beside libeofkit.
+    cmake_path(GET eccodes_LIBRARY FILENAME EOFKIT_ECCODES_LIBRARY)
+  endif()
 endif()
 
 if(EOFKIT_CURL)
@@ -75,5 +81,5 @@ if(EOFKIT_CURL)
 endif()
 
 find_package(LAPACK REQUIRED)
-find_package(Eigen3 3.3 REQUIRED NO_MODULE)
+find_package(Eigen3 REQUIRED NO_MODULE)  # 3.3 or later. No request for a version accepts both 3 and 5.
 find_package(CLI11 2 REQUIRED)

@@ -33,7 +33,7 @@ target_link_libraries(eofkit
   PUBLIC MPI::MPI_CXX
   PRIVATE
     eofkit::netcdf HDF5::HDF5 eofkit::deflate eofkit::isal eofkit::blosc eofkit::zstd eofkit::lz4
-    eofkit::arpack eofkit::scalapack LAPACK::LAPACK Eigen3::Eigen eofkit::highway eofkit::udunits eofkit::csv pugixml::pugixml
+    eofkit::arpack eofkit::scalapack LAPACK::LAPACK Eigen3::Eigen eofkit::highway eofkit::udunits pugixml::pugixml
     Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
 )
 target_compile_definitions(eofkit PRIVATE EOFKIT_VERSION="${PROJECT_VERSION}")
@@ -42,6 +42,8 @@ if(EOFKIT_CURL)
   set_property(SOURCE io/remote/http/transport.cpp PROPERTY COMPILE_DEFINITIONS EOFKIT_CURL)
   set_property(SOURCE io/remote/http/transport.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 endif()
+set_source_files_properties(core/installation.cpp PROPERTIES
+  COMPILE_DEFINITIONS EOFKIT_IN_PREFIX=$<IF:$<BOOL:${EOFKIT_IN_PREFIX}>,true,false> SKIP_PRECOMPILE_HEADERS ON)
 # Calls within the library are inlined and bound as in a static one.
 target_compile_options(eofkit PRIVATE -fno-semantic-interposition)
 target_link_options(eofkit PRIVATE LINKER:-Bsymbolic-functions)

@@ -38,7 +38,8 @@ void set_environment(const Environment& variables) {
 
 /// Given a launcher's variables, MPI would wait for other ranks, or find none and end the process.
 Environment without_launcher(Environment variables) {
-  constexpr std::array prefixes = {"OMPI_", "ORTE_", "PMIX_", "PMI_", "HYDI_", "SLURM_", "PALS_", "FLUX_"};
+  constexpr std::array prefixes = {"OMPI_", "ORTE_",  "PRTE_", "PMIX_", "PMI_",
+                                   "HYDI_", "SLURM_", "PALS_", "FLUX_"};
   std::erase_if(variables, [&](const auto& variable) {
     return std::ranges::any_of(prefixes,
                                [&](const char* prefix) { return variable.first.starts_with(prefix); });
@@ -60,10 +61,15 @@ void start_lone_mpi() {
                {"OMPI_MCA_pml", "ob1"},
                {"OMPI_MCA_btl", "self"},
                {"OMPI_MCA_orte_create_session_dirs", "0"},
+               {"OMPI_MCA_sharedfp", "individual"},
                {"OMPI_MCA_opal_signal", ""}});
   set_environment(lone);
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);  // What mpi4py expects, if it follows.
+  // MPI-IO reads its variables when it first opens a file.
+  MPI_File file = MPI_FILE_NULL;
+  if (MPI_File_open(MPI_COMM_SELF, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file) == MPI_SUCCESS)
+    MPI_File_close(&file);
   set_environment(original);
   starting_process = getpid();
 }

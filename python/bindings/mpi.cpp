@@ -27,6 +27,7 @@ bool is_mpi_running() {
 }  // namespace
 
 void bind_mpi(nanobind::module_& module) {
+  module.attr("program") = EOFKIT_PROGRAM;
   module.attr("mpiexec") = EOFKIT_MPIEXEC;
   module.def("mpi_library", mpi_library);
   module.def("is_mpi_running", is_mpi_running);

@@ -5,7 +5,7 @@ import signal
 import sys
 from typing import NoReturn
 
-PROGRAM = os.path.join(os.path.dirname(__file__), "eofkit")
+from eofkit._mpi import PROGRAM
 
 
 def main() -> NoReturn:

@@ -7,6 +7,7 @@ from eofkit._staging import Held
 
 version: str
 mpiexec: str
+program: str
 
 class Failure(Exception):
     """Its arguments are the program's exit status, and the message as bytes."""

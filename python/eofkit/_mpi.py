@@ -6,21 +6,30 @@ import re
 from typing import Any, NamedTuple
 
 from eofkit import _core
-from eofkit.__main__ import PROGRAM
 from eofkit._errors import Error, InputError
 
 atexit.register(_core.stop_lone_mpi)
 
+# The build gives paths that are absolute, or relative to this package.
+PROGRAM = os.path.join(os.path.dirname(__file__), _core.program)
+MPIEXEC = os.path.join(os.path.dirname(__file__), _core.mpiexec)
+
 # Open MPI's switches: any user, any number of ranks, threads on any core, and no banner after an error.
+# Version 5 reads those of PRTE.
 _LOCAL_JOB = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "OMPI_MCA_orte_execute_quiet": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+    "PRTE_MCA_prte_execute_quiet": "1",
 }
 # With these, mpiexec would take itself for a part of the job that started the interpreter.
-_OUTER_JOB = re.compile("OMPI_(?!MCA_)|OMPI_MCA_(ess|orte|pmix)|PMIX?_|HYDI_|SLURM_(?!CPUS_ON_NODE|MEM_PER_)")
+_OUTER_JOB = re.compile(
+    "(OMPI|PRTE)_(?!MCA_)|OMPI_MCA_(ess|orte|pmix)|PMIX?_|HYDI_|SLURM_(?!CPUS_ON_NODE|MEM_PER_)"
+)
 
 
 class Launch(NamedTuple):
@@ -32,7 +41,7 @@ class Launch(NamedTuple):
 
 def local_job(ranks: int) -> Launch:
     environment = {name: value for name, value in os.environ.items() if not _OUTER_JOB.match(name)}
-    words = [_core.mpiexec, "-host", f"localhost:{ranks}", "-n", str(ranks), PROGRAM]
+    words = [MPIEXEC, "-host", f"localhost:{ranks}", "-n", str(ranks), PROGRAM]
     return Launch(words, _LOCAL_JOB | environment)
 
 

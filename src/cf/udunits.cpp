@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstdlib>
 #include <memory>
 #include <mutex>
 #include <regex>
@@ -9,6 +10,7 @@
 #include <udunits2.h>
 
 #include "core/error.hpp"
+#include "core/installation.hpp"
 #include "core/text.hpp"
 
 namespace eofkit::cf {
@@ -41,7 +43,9 @@ std::optional<Conversion> udunits_conversion(const std::string& from, const std:
   const std::scoped_lock lock(mutex);
   static const ut_system* const system = [] {
     ut_set_error_message_handler(ut_ignore);
-    return ut_read_xml(nullptr);
+    const auto packaged = packaged_data("share/udunits/udunits2.xml");
+    const bool is_named = std::getenv("UDUNITS2_XML_PATH") != nullptr;  // NOLINT(concurrency-mt-unsafe)
+    return ut_read_xml(packaged && !is_named ? packaged->c_str() : nullptr);
   }();
   if (system == nullptr)
     throw failure("the database of UDUNITS-2 cannot be read. Name its udunits2.xml in UDUNITS2_XML_PATH.");

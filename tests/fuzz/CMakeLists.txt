@@ -3,7 +3,7 @@
 add_compile_options(-fsanitize=fuzzer-no-link)
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 link_libraries(Boost::headers fmt::fmt nlohmann_json::nlohmann_json
-  eofkit::csv eofkit::deflate eofkit::blosc eofkit::zstd eofkit::lz4)
+  eofkit::deflate eofkit::blosc eofkit::zstd eofkit::lz4)
 add_library(harness OBJECT harness.cpp no_network.cpp)
 
 # Builds fuzz_<name> from <name>.cpp and these files of src/, given without their suffix. Its first inputs are in

@@ -1,11 +1,34 @@
 #include "dataset/tables/text_lines.hpp"
 
-#include <csv.h>
-
 #include "core/text.hpp"
 #include "io/bytes/byte_source.hpp"
 
 namespace eofkit::dataset {
+namespace {
+
+enum class Quotes { proper, unclosed, stray };
+
+/// Appends the trimmed fields of RFC 4180, up to the first whose quotes are not proper.
+Quotes split_quoted(std::string_view line, char separator, Fields& fields) {
+  for (;;) {
+    while (!line.starts_with(separator) && (line.starts_with(' ') || line.starts_with('\t')))
+      line.remove_prefix(1);
+    std::string quoted;  // With its closing quote. Of a doubled quote, the second opens the next piece.
+    while (line.starts_with('"')) {
+      const std::size_t close = line.find('"', 1);
+      if (close == std::string_view::npos) return Quotes::unclosed;
+      quoted += line.substr(1, close);
+      line.remove_prefix(close + 1);
+    }
+    const std::string_view bare = line.substr(0, line.find(separator));
+    if (quoted.empty() ? bare.find('"') != std::string_view::npos : !trim(bare).empty()) return Quotes::stray;
+    fields.emplace_back(trim(quoted.empty() ? bare : std::string_view(quoted).substr(0, quoted.size() - 1)));
+    if (bare.size() == line.size()) return Quotes::proper;
+    line.remove_prefix(bare.size() + 1);
+  }
+}
+
+}  // namespace
 
 void for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
@@ -63,29 +86,21 @@ char separator_of(std::string_view line) {
 }
 
 bool split_fields(std::string_view line, char separator, Fields& fields) {
-  const auto add = [](void* bytes, std::size_t size, void* all) {
-    static_cast<Fields*>(all)->emplace_back(trim({static_cast<const char*>(bytes), size}));
-  };
-  bool is_closed = false;
-  const auto parse = [&](unsigned char quote) {
+  fields.clear();
+  const Quotes quotes = split_quoted(line, separator, fields);
+  if (quotes == Quotes::stray) {
     fields.clear();
-    csv_parser parser{};
-    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
-    csv_set_delim(&parser, static_cast<unsigned char>(separator));
-    csv_set_quote(&parser, quote);
-    const bool is_parsed = csv_parse(&parser, line.data(), line.size(), add, nullptr, &fields) == line.size();
-    is_closed = csv_fini(&parser, add, nullptr, &fields) == 0;
-    csv_free(&parser);
-    return is_parsed;
-  };
-  const bool is_csv = parse('"');
-  if (!is_csv) parse('\0');  // No line holds that.
+    for (std::size_t begin = 0, end = 0; begin <= line.size(); begin = end + 1) {
+      end = std::min(line.find(separator, begin), line.size());
+      fields.emplace_back(line.substr(begin, end - begin));
+    }
+  }
   for (std::string& field : fields) {
-    if (!is_csv || field.starts_with('\'')) field = unquoted(field);
+    if (quotes == Quotes::stray || field.starts_with('\'')) field = std::string(unquoted(field));
   }
   if (separator == ' ') std::erase(fields, "");
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
-  return is_closed;
+  return quotes != Quotes::unclosed;
 }
 
 }  // namespace eofkit::dataset

@@ -1,9 +1,8 @@
 #include "io/arrow/arrow.hpp"
 
-#include <filesystem>
-
 #include <dlfcn.h>
 
+#include "core/installation.hpp"
 #include "core/text.hpp"
 
 namespace eofkit::io {
@@ -12,17 +11,9 @@ namespace {
 /// Relative to the folder of this library. Empty in a build without Arrow.
 constexpr std::string_view module_path = EOFKIT_ARROW_MODULE;
 
-/// Found at once, since the loader's name for it may be relative to a folder that the caller later leaves.
-const std::filesystem::path library_folder = [] {  // NOLINT(cert-err58-cpp)
-  Dl_info library{};
-  std::error_code unknown;
-  dladdr(module_path.data(), &library);
-  return std::filesystem::absolute(library.dli_fname, unknown).parent_path();
-}();
-
 /// Arrow's symbols stay private to the module, so that a Python process can have another version's.
 const Arrow* load_module() {
-  void* module = dlopen((library_folder / module_path).c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* module = dlopen((library_folder() / module_path).c_str(), RTLD_LAZY | RTLD_LOCAL);
   const void* functions = module == nullptr ? nullptr : dlsym(module, "eofkit_arrow");
   if (functions == nullptr) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps it for each thread.

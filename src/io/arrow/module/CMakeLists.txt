@@ -6,6 +6,9 @@ add_library(eofkit_arrow MODULE ${sources})
 target_link_libraries(eofkit_arrow PRIVATE eofkit_internals eofkit::arrow)
 set_target_properties(eofkit_arrow PROPERTIES UNITY_BUILD ${EOFKIT_UNITY_BUILD} CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:eofkit>/eofkit-arrow BUILD_WITH_INSTALL_RPATH ON)
+if(EOFKIT_IN_PREFIX)
+  target_compile_definitions(eofkit_arrow PRIVATE EOFKIT_IN_PREFIX)
+endif()
 
 if(EOFKIT_ARROW_FILES)
   set(CMAKE_SKIP_INSTALL_RPATH OFF)  # Even in the Debian package.
@@ -16,7 +19,7 @@ else()
   set_target_properties(eofkit_arrow PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 
-if(SKBUILD)
+if(SKBUILD AND NOT EOFKIT_IN_PREFIX)
   set(destination eofkit/eofkit-arrow)
 else()
   include(GNUInstallDirs)

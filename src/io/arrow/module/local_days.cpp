@@ -1,5 +1,6 @@
 #include "io/arrow/module/local_days.hpp"
 
+#include <chrono>
 #include <cmath>
 
 #include <arrow/type.h>
@@ -11,6 +12,12 @@
 namespace eofkit::io::with_arrow {
 namespace {
 
+#ifdef EOFKIT_IN_PREFIX
+using std::chrono::locate_zone;  // It reads the prefix's time zones, and Arrow's only the system's.
+#else
+using arrow_vendored::date::locate_zone;
+#endif
+
 /// From "Europe/Oslo" or "+01:00".
 Zone zone_named(const std::string& name) {
   if (name.empty() || name == "UTC") return {};
@@ -20,7 +27,7 @@ Zone zone_named(const std::string& name) {
     return [offset = (name[0] == '-' ? -60 : 60) * minutes](Index /*second*/) { return offset; };
   }
   try {
-    return [zone = arrow_vendored::date::locate_zone(name)](Index second) -> Index {
+    return [zone = locate_zone(name)](Index second) -> Index {
       return zone->get_info(std::chrono::sys_seconds(std::chrono::seconds(second))).offset.count();
     };
   } catch (const std::runtime_error&) {

@@ -10,6 +10,7 @@
 #include <eccodes_config.h>
 #include <sched.h>
 
+#include "core/installation.hpp"
 #include "io/bytes/byte_source.hpp"
 
 namespace eofkit::io::grib {
@@ -27,7 +28,8 @@ void* load_library() {
   // Under OMP_PROC_BIND, the OpenMP that comes with ecCodes confines the thread that loads it to one core.
   cpu_set_t cores;
   const bool knows_cores = sched_getaffinity(0, sizeof cores, &cores) == 0;
-  void* library = dlopen(EOFKIT_ECCODES_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+  // The path is absolute, or else relative to this library.
+  void* library = dlopen((library_folder() / EOFKIT_ECCODES_LIBRARY).c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr)  // NOLINTNEXTLINE(concurrency-mt-unsafe)
     throw failure("GRIB needs ecCodes, which cannot be loaded: {}. Install it again.", dlerror());
   if (knows_cores) sched_setaffinity(0, sizeof cores, &cores);
@@ -50,12 +52,18 @@ struct Library {
       if (level == CODES_LOG_ERROR) last_complaint = text;
     });
     set_codes_assertion_failed_proc([](const char* text) { throw undecodable(text); });
+    if (const auto definitions = packaged_data("share/eccodes/definitions")) {  // After the user's own.
+      const std::string folders = definition_path(context_get_default()) + (':' + definitions->string());
+      context_set_definitions_path(context_get_default(), folders.c_str());
+    }
   }
 
   void* library = load_library();
   EOFKIT_FUNCTION(context_get_default);
   EOFKIT_FUNCTION(context_set_logging_proc);
   EOFKIT_FUNCTION(set_codes_assertion_failed_proc);
+  EOFKIT_FUNCTION(definition_path);
+  EOFKIT_FUNCTION(context_set_definitions_path);
   EOFKIT_FUNCTION(get_error_message);
   EOFKIT_FUNCTION(handle_new_from_message);
   EOFKIT_FUNCTION(handle_delete);

@@ -10,12 +10,26 @@
 #include <thread>
 
 #include <curl/curl.h>
+#include <unistd.h>
 
+#include "core/installation.hpp"
 #include "core/text.hpp"
 #include "eofkit/run.hpp"
 
 namespace eofkit::io::remote {
 namespace {
+
+/// A packaged libcurl does not know the distribution. This is the system's file of certificates, with those
+/// of the site, or the package's on a system that has none. Empty for any other build.
+std::string packaged_certificates() {
+  const auto packaged = packaged_data("ssl/cacert.pem");
+  if (!packaged) return {};
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem"}) {
+    if (access(file, R_OK) == 0) return file;
+  }
+  return *packaged;
+}
 
 // A connection that is not made, or carries nothing, for so many seconds is given up.
 constexpr long connect_seconds = 15;
@@ -96,7 +110,9 @@ class Attempt {
 
   /// Only without a folder of certificates does libcurl parse the file of them once for all connections.
   void choose_certificates() {
-    const char* file = request_.certificates.empty() ? nullptr : request_.certificates.c_str();
+    static const std::string packaged = packaged_certificates();
+    const std::string& chosen = request_.certificates.empty() ? packaged : request_.certificates;
+    const char* file = chosen.empty() ? nullptr : chosen.c_str();
 #if CURL_AT_LEAST_VERSION(7, 84, 0)
     if (file == nullptr) curl_easy_getinfo(handle_, CURLINFO_CAINFO, &file);
 #endif

@@ -46,7 +46,6 @@ class Eofkit(CMakePackage):  # type: ignore[misc]
     depends_on("cli11@2.1:2")
     depends_on("curl@7.88:")
     depends_on("fmt@9 +pic")
-    depends_on("libcsv@3")
     depends_on("nanoflann@1.4:")
     depends_on("nlohmann-json@3")
     depends_on("pugixml@1.11:")
