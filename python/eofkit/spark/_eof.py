@@ -14,11 +14,10 @@ import numpy as np
 from pyspark import SparkContext
 from pyspark.sql import DataFrame
 
-from eofkit.__main__ import PROGRAM
 from eofkit._errors import Error, InputError, Notice
 from eofkit._job import Text
 from eofkit._keywords import settings_for
-from eofkit._mpi import Launch, local_job
+from eofkit._mpi import PROGRAM, Launch, local_job
 from eofkit._runners import Call
 from eofkit.spark._columns import TIME_NAMES, positions_of, usual_form
 from eofkit.spark._folder import Folder, staging_folder

@@ -1,0 +1,15 @@
+# Versions that solve together with conda-forge's xarray, dask, netcdf4 and mpi4py.
+c_compiler: [gcc]
+c_compiler_version: ["14"]
+cxx_compiler: [gxx]
+cxx_compiler_version: ["14"]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.28"]
+openmpi: ["5"]
+hdf5: ["2.1"]
+libnetcdf: ["4.10.1"]
+libarrow: ["24"]
+libdeflate: ["1.25"]
+libblas: ["3.9.* *netlib"] # Built against the reference, it runs on any.
+liblapack: ["3.9.* *netlib"]
+python: ["3.12"]
