@@ -83,9 +83,14 @@ class Record:
 
     def _labelled(self, numbers: Numbers, values: Values) -> xr.DataArray | xr.Dataset:
         batch = self._coordinates.isel({self._axis: numbers}, missing_dims="ignore")
-        for (name, one), array in zip(self._maps.items(), values, strict=True):
-            batch[name] = xr.Variable((self._axis, *one.dims), array, one.attrs)
-        return batch if len(values) > 1 else batch[name]
+        pairs = zip(self._maps.items(), values, strict=True)
+        fields = {
+            name: xr.Variable((self._axis, *one.dims), array, one.attrs) for (name, one), array in pairs
+        }
+        if len(fields) > 1:
+            return batch.assign(fields)
+        name, field = fields.popitem()
+        return xr.DataArray(field, batch.coords, name=name)
 
 
 class _Map(NamedTuple):

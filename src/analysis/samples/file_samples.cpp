@@ -20,6 +20,12 @@ EOFKIT_VECTORISED void copy_narrowed(std::span<const double> from, Value* to) {
   for (std::size_t i = 0; i < from.size(); ++i) to[i] = static_cast<Value>(from[i]);
 }
 
+template <class Value>
+EOFKIT_VECTORISED void copy_unpacked(const Value* stored, cf::Packing packing, std::span<Value> values) {
+#pragma omp simd
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<Value>(packing.unpack(stored[i]));
+}
+
 void require_stamp(const std::string& path, std::uint64_t stamp, std::uint64_t first_stamp) {
   if (stamp == first_stamp) return;
   throw input_error("{}: it {} while it was being read. Start again when nothing is writing to it.", path,
@@ -114,7 +120,12 @@ class FileSamples::Reader final : public SampleReader {
     const Value* stored = worker.tiles.read_in_file_order({{column, column + 1}, worker.hull}).data();
     const Box grid = whole(samples_.cropping_.grid());
     const Index run = run_length(grid, worker.box);
-    std::array<double, line_values> buffer;  // NOLINT(*-member-init)
+    if (worker.positions.empty() && !samples_.fits_) {
+      for (Index first = 0; first < volume(worker.box); first += run)
+        copy_unpacked(stored + first, packing, std::span(map + position_in(grid, worker.box, first), run));
+      return;
+    }
+    alignas(64) std::array<double, line_values> buffer;  // NOLINT(*-member-init)
     for (Index first = 0, end = volume(worker.box); first < end;) {
       const std::span<double> line(buffer.data(), std::min(line_values, run - first % run));
       const Index place = position_in(grid, worker.box, first);

@@ -34,7 +34,7 @@ Index spare_descriptors() {
 class SamplePlanner {
  public:
   SamplePlanner(PreparedField& field, std::span<const FieldArray> arrays, SampleUse use)
-      : field_(field), machine_(field.context().machine()), arrays_(arrays) {
+      : field_(field), machine_(field.context().machine()), arrays_(arrays), is_alone_(use.sharers == 1) {
     for (const FieldArray& array : arrays) sample_bytes_ += sample_bytes(array);
     batch_ = std::min(use.batch, std::ssize(arrays[0].entry_of_sample));
     const double batch_bytes = real(batch_) * sample_bytes_;
@@ -87,7 +87,10 @@ class SamplePlanner {
     if (needs_fits) {
       if (!PointFits::suit(field_) || PointFits::bytes(field_, places_of(array)) > room() / 2) return nullptr;
       // The pass for the fits decodes all, and keeping that costs less than decoding it again.
-      if (files[0].filtered && fits_in_memory(array)) return nullptr;
+      // Rows that overflow need scratch too, and several shards would each write all to read a part.
+      if (files[0].filtered &&
+          (fits_in_memory(array) || (is_alone_ && machine_.has_scratch_room(2 * record_bytes(array)))))
+        return nullptr;
     }
 
     const double file_bytes = load::open_files_bytes(1);
@@ -133,6 +136,7 @@ class SamplePlanner {
   PreparedField& field_;
   runtime::Machine& machine_;
   std::span<const FieldArray> arrays_;
+  bool is_alone_;
   double sample_bytes_ = 0;  ///< Of all variables.
   Index batch_;
   Footprint batches_;

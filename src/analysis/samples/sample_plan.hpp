@@ -12,7 +12,7 @@ namespace eofkit::analysis {
 
 struct SampleUse {
   Index batch = 1;    ///< The samples that the caller takes at a time.
-  Index sharers = 1;  ///< Processes like this one, which may share its machine. A cap overrides that.
+  Index sharers = 1;  ///< Processes like this one, among which it divides memory if there is no cap.
 };
 
 struct SampleSources {
