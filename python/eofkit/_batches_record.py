@@ -23,13 +23,12 @@ from eofkit._inputs import Inputs
 from eofkit._job import _one_at_a_time
 from eofkit._keywords import settings_for
 from eofkit._progress import progress_bar
+from eofkit._signatures import NOT_FOR_BATCHES
 from eofkit._staging import hand_over
 from eofkit._team import Team
 
 Numbers = NDArray[np.int64]
 Values = list[NDArray[Any]]  # For each variable.
-
-OPTIONS_LEFT_OUT = ("output", "stats", "explain")  # Of those of `prepare`.
 
 # A process that is forked during a read would inherit locks that nobody releases.
 _not_forking = threading.Lock()
@@ -84,13 +83,11 @@ class Record:
     def _labelled(self, numbers: Numbers, values: Values) -> xr.DataArray | xr.Dataset:
         batch = self._coordinates.isel({self._axis: numbers}, missing_dims="ignore")
         pairs = zip(self._maps.items(), values, strict=True)
-        fields = {
-            name: xr.Variable((self._axis, *one.dims), array, one.attrs) for (name, one), array in pairs
-        }
+        fields = {name: ((self._axis, *one.dims), array, one.attrs) for (name, one), array in pairs}
         if len(fields) > 1:
             return batch.assign(fields)
-        name, field = fields.popitem()
-        return xr.DataArray(field, batch.coords, name=name)
+        name, (dims, array, attrs) = fields.popitem()
+        return xr.DataArray(array, batch.coords, dims, name, attrs)
 
 
 class _Map(NamedTuple):
@@ -115,7 +112,7 @@ def _by_sample(coordinates: xr.Dataset, lengths: dict[str, int], entries: Number
     axis = next(iter(lengths)) if len(lengths) == 1 else "sample"
     positions = np.unravel_index(entries, tuple(lengths.values()))
     return axis, coordinates.isel(
-        {name: xr.Variable(axis, own) for name, own in zip(lengths, positions, strict=True)}
+        {name: xr.DataArray(own, dims=axis) for name, own in zip(lengths, positions, strict=True)}
     )
 
 
@@ -238,7 +235,7 @@ def _open_samples(
     folder = output.parent
     is_quiet = keywords.pop("quiet", None) is not False
     shows_progress = keywords.pop("progress", None)
-    if wrong := [name for name in OPTIONS_LEFT_OUT if name in keywords]:
+    if wrong := [name for name in NOT_FOR_BATCHES if name in keywords]:
         raise TypeError(f"batches() got an unexpected keyword argument {wrong[0]!r}.")
     inputs = Inputs(folder, notices)
     paths = inputs.add_data(data, keywords, may_be_one_map=False)
