@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 GLIBC = (2, 28)
-NEWEST = {"GLIBC": GLIBC, "GCC": (7, 0, 0)}  # Of the system's symbol versions, as manylinux_2_28 allows.
+LIBGCC = (7, 0, 0)  # The newest version of its symbols that manylinux_2_28 allows.
 
 # A process has one of each: the C library, the unwinder, and the MPI that mpi4py shares.
 SHARED = re.compile(r"ld-linux.*|lib(c|m|dl|rt|pthread|util|resolv|gcc_s|mpi)\.so\..*")
@@ -25,7 +25,9 @@ LOOKED_UP = re.compile(r"PyInit_\w+|eofkit_arrow|openblas_[gs]et_\w+|gotoblas_dy
 
 
 class Binary(NamedTuple):
-    needed: list[str]
+    copied: list[str]
+    """The libraries that it names, and of which it gets private copies."""
+    unused: list[str]
     defined: set[str]
     from_system: set[str]
     """Symbols that it takes from the C library or the unwinder."""
@@ -36,18 +38,24 @@ def output_of(*words: str | Path) -> str:
 
 
 def inspect(path: Path) -> Binary:
-    """Fails if it needs a newer system than the wheel's tag promises."""
+    """Fails if it needs a newer glibc than the wheel's tag promises."""
+    needed = output_of("patchelf", "--print-needed", path).split()
+    unused = [name for name in needed if UNUSED.fullmatch(name)]
+    copied = [name for name in needed if name not in unused and not SHARED.fullmatch(name)]
     defined, from_system = set(), set()
     for line in output_of("nm", "--dynamic", "--portability", "--with-symbol-versions", path).splitlines():
         symbol, kind = line.split()[:2]
-        name, _, version = symbol.partition("@")
-        if system := re.fullmatch(r"(GLIBC|GCC)_([\d.]+)", version):
-            if tuple(map(int, system[2].split("."))) > NEWEST[system[1]]:
+        if system := re.fullmatch(r"(\w+)@+(GLIBC|GCC)_([\d.]+)", symbol):
+            from_system.add(system[1])
+            version = tuple(map(int, system[3].split(".")))
+            if system[2] == "GLIBC" and version > GLIBC:
                 raise SystemExit(f"{path.name} needs {symbol}, which older systems lack.")
-            from_system.add(name)
+            # This copy keeps its symbols and is searched after the system's, so it only adds to that.
+            if system[2] == "GCC" and version > LIBGCC and kind == "U" and "libgcc_s.so.1" not in copied:
+                copied.append("libgcc_s.so.1")
         elif kind not in "UwvA":
-            defined.add(name)
-    return Binary(output_of("patchelf", "--print-needed", path).split(), defined, from_system)
+            defined.add(symbol.partition("@")[0])
+    return Binary(copied, unused, defined, from_system)
 
 
 def closure(roots: Iterable[Path], folder: Path) -> dict[Path, Binary]:
@@ -57,12 +65,8 @@ def closure(roots: Iterable[Path], folder: Path) -> dict[Path, Binary]:
     while waiting:
         if (path := waiting.pop().resolve(strict=True)) not in found:
             found[path] = inspect(path)
-            waiting += [folder / name for name in found[path].needed if is_copied(name)]
+            waiting += [folder / name for name in found[path].copied]
     return found
-
-
-def is_copied(name: str) -> bool:
-    return not SHARED.fullmatch(name) and not UNUSED.fullmatch(name)
 
 
 def private_name(library: Path) -> str:
@@ -92,11 +96,9 @@ def bundle(roots: dict[Path, Path], source: Path, target: Path, run_paths: dict[
             own.parent.mkdir(parents=True, exist_ok=True)
             output_of("strip", "--strip-unneeded", "-o", own, path)
             edits = [["--rename-dynamic-symbols", renaming.name]]
-            for name in binaries[path].needed:
-                if UNUSED.fullmatch(name):
-                    edits.append(["--remove-needed", name])
-                elif is_copied(name):
-                    edits[0] += ["--replace-needed", name, private_name(source / name)]
+            for name in binaries[path].copied:
+                edits[0] += ["--replace-needed", name, private_name(source / name)]
+            edits += [["--remove-needed", name] for name in binaries[path].unused]
             if ".so" in path.name:
                 edits.append(["--set-soname", private_name(path)])
             # Unlike a RUNPATH, an RPATH comes before the LD_LIBRARY_PATH of another MPI's module.
