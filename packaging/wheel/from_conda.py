@@ -46,7 +46,7 @@ def copy(source: Path, target: Path) -> list[Path]:
     return files
 
 
-def write_licences(records: list[Record], folder: Path) -> None:
+def write_licences(records: list[Record], prefix: Path, folder: Path) -> None:
     lines = [
         "This wheel holds parts of these packages of conda-forge, with symbols and libraries renamed.",
         "The recipe of each, which names its source, is in its package and at https://github.com/conda-forge.",
@@ -57,6 +57,9 @@ def write_licences(records: list[Record], folder: Path) -> None:
         texts = Path(record["extracted_package_dir"]) / "info/licenses"
         if texts.exists():
             copy(texts, folder / record["name"])
+        else:  # GCC's libraries install theirs.
+            (name,) = (name for name in record["files"] if name.startswith("share/licenses/"))
+            copy(prefix / name, folder / record["name"] / Path(name).name)
     (folder / "BUNDLED.txt").write_text("\n".join(lines) + "\n")
 
 
@@ -100,7 +103,7 @@ def lay_out(prefix: Path, tree: Path) -> None:
 
     names = {str(file.relative_to(prefix)) for file in taken}
     sources = [record for record in records if record["name"] != "eofkit" and names & set(record["files"])]
-    write_licences(sources, tree / info.name / "licenses")
+    write_licences(sources, prefix, tree / info.name / "licenses")
     write_metadata(tree / info.name, named["openmpi"]["version"])
 
 

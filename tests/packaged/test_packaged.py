@@ -185,6 +185,12 @@ NEIGHBOURS = {
     "scipy.linalg": "scipy.linalg.svdvals([[3, 4]])[0] == 5",
     "eccodes": "eccodes.codes_get_values(eccodes.codes_grib_new_from_file(open('field.grib'))).size == 48",
 }
+MAKE_GLOBAL = r"""
+import ctypes, re
+loaded = re.findall(r"/.*/lib(?:hdf5|netcdf|eccodes|arrow|stdc).*", open("/proc/self/maps").read())
+for path in sorted(set(loaded)):
+    ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+"""
 
 
 @pytest.mark.parametrize("order", ["first", "last", "after global libraries"])
@@ -194,12 +200,12 @@ def test_beside_other_packages_with_the_same_libraries(order):
     present = [name for name in NEIGHBOURS if name != "h5py" or importlib.util.find_spec(name)]
     theirs = "".join(f"import {name}; assert {NEIGHBOURS[name]}\n" for name in present)
     if order == "after global libraries":
-        theirs = f"import sys; sys.setdlopenflags({os.RTLD_NOW | os.RTLD_GLOBAL})\n{theirs}"
+        theirs += MAKE_GLOBAL
     own = "".join(
         f"import eofkit; print(*eofkit.eof({path!r}, **{OPTIONS}).variance_fraction.values)\n"
         for path in ("field.nc", "field.grib", "t.parquet")
     )
-    printed = run(sys.executable, "-c", own + theirs + own if order == "first" else theirs + own + theirs)
+    printed = run(sys.executable, "-c", own + theirs + own if order == "first" else theirs + own)
     rows = np.loadtxt(io.StringIO(printed))
     assert len(rows) >= 3
     for row in rows:
