@@ -24,8 +24,9 @@ _LOCAL_JOB = {
     "OMPI_MCA_orte_execute_quiet": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "PRTE_MCA_hwloc_default_binding_policy": "none",
-    "PRTE_MCA_prte_execute_quiet": "1",
 }
+# Version 5 has no switch against this.
+_BANNER = re.compile(r"-+\n\w+ detected that one or more processes exited with non-zero.*?\n-+$", re.S | re.M)
 # With these, mpiexec would take itself for a part of the job that started the interpreter.
 _OUTER_JOB = re.compile(
     "(OMPI|PRTE)_(?!MCA_)|OMPI_MCA_(ess|orte|pmix)|PMIX?_|HYDI_|SLURM_(?!CPUS_ON_NODE|MEM_PER_)"
@@ -43,6 +44,11 @@ def local_job(ranks: int) -> Launch:
     environment = {name: value for name, value in os.environ.items() if not _OUTER_JOB.match(name)}
     words = [MPIEXEC, "-host", f"localhost:{ranks}", "-n", str(ranks), PROGRAM]
     return Launch(words, _LOCAL_JOB | environment)
+
+
+def without_banner(output: str) -> str:
+    """What a failed job printed, less the launcher's remark that it failed."""
+    return _BANNER.sub("", output).strip()
 
 
 def check_communicator(comm: Any) -> None:

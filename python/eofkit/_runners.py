@@ -10,7 +10,7 @@ from typing import Any
 from eofkit import _core
 from eofkit._errors import Error, error_for
 from eofkit._keywords import Settings
-from eofkit._mpi import Launch
+from eofkit._mpi import Launch, without_banner
 from eofkit._progress import progress_bar
 from eofkit._staging import Held
 
@@ -82,7 +82,7 @@ class Call:
                 raise
         if job.returncode != 0:
             raise error_for(
-                job.returncode, "".join(others).strip() or f"the job exited with {job.returncode}."
+                job.returncode, without_banner("".join(others)) or f"the job exited with {job.returncode}."
             )
         return "".join(others)
 

@@ -119,6 +119,15 @@ def test_from_python(ranks):
     assert f'"ranks": {ranks or 1}' in stats()
 
 
+def test_ranks_fail_with_the_words_of_one():
+    messages = set()
+    for ranks in (None, 2):
+        with pytest.raises(eofkit.InputError, match="no such file") as caught:
+            eofkit.eof("absent.nc", ranks=ranks)
+        messages.add(str(caught.value))
+    assert len(messages) == 1
+
+
 @pytest.mark.parametrize("imports", ["eofkit._core, mpi4py.MPI", "mpi4py.MPI, eofkit._core"])
 def test_on_a_communicator_of_mpi4py(imports):
     options = OPTIONS | {"output": "modes.nc", "stats": "stats.json"}

@@ -8,7 +8,7 @@ from itertools import permutations
 
 import eofkit
 import pytest
-from eofkit import _core
+from eofkit._mpi import MPIEXEC
 from samples import AS_ANYONE, COMMAND, assert_same, python, sst, start_python
 
 USES = {
@@ -128,4 +128,4 @@ def test_on_a_communicator():
             eofkit.eof(sst(), comm=MPI.COMM_NULL)
         print(end=".")
     """
-    assert python(code, _core.mpiexec, "-n", "3", **AS_ANYONE) == "..."
+    assert python(code, MPIEXEC, "-n", "3", **AS_ANYONE) == "..."

@@ -13,7 +13,8 @@ import eofkit
 import numpy as np
 import pytest
 import xarray as xr
-from eofkit import _core, _dask_graph, _lazy
+from eofkit import _dask_graph, _lazy
+from eofkit._mpi import MPIEXEC
 from samples import AS_ANYONE, assert_same, python, sst, start_python
 
 pytestmark = pytest.mark.filterwarnings("ignore::eofkit.Notice")
@@ -260,7 +261,7 @@ def test_on_a_communicator_each_rank_computes_its_share():
             eofkit.eof(field, comm=world)
         print(end=".")
     """
-    assert python(code, _core.mpiexec, "-n", "2", **AS_ANYONE) == ".."
+    assert python(code, MPIEXEC, "-n", "2", **AS_ANYONE) == ".."
 
 
 @pytest.mark.parametrize("ranks", [None, 2])
