@@ -29,7 +29,7 @@ def _as_stored(field: xarray.DataArray) -> xarray.DataArray:
 
 
 def _saturated(field: xarray.DataArray) -> xarray.DataArray:
-    return xarray.apply_ufunc(np.tanh, field / 50, dask="allowed")  # type: ignore[no-any-return]
+    return field.copy(data=np.tanh(field.data / 50))
 
 
 def _centred(field: xarray.DataArray) -> xarray.DataArray:
@@ -40,7 +40,7 @@ _GRAPHS: dict[str, Derive] = {"a file": _as_stored, "a function": _saturated, "l
 
 
 def _lazy(source: Path, derive: Derive) -> xarray.DataArray:
-    return derive(xarray.open_dataset(source, chunks={"time": _CHUNK_STEPS})["field"]).rename("field")
+    return derive(xarray.open_dataset(source, chunks={"time": _CHUNK_STEPS})["field"])
 
 
 def _compute(source: Path, derive: Derive) -> Outcome:
@@ -56,7 +56,7 @@ def _analyse(source: Path, derive: Derive | None, scratch: Path, cores: int) -> 
     import eofkit
 
     eofkit.eof(np.random.default_rng(0).random((9, 9)), modes=1, time_dim=0)  # Starts MPI.
-    data = source if derive is None else _lazy(source, derive)
+    data: Any = source if derive is None else _lazy(source, derive)
     start = time.perf_counter()
     modes = eofkit.eof(data, modes=_MODES, memory=_CAP, scratch=scratch, threads=cores)
     seconds = time.perf_counter() - start

@@ -1,5 +1,7 @@
 """The results of dask's tasks, in bounded memory."""
 
+import ctypes
+import mmap
 import os
 import pickle
 import tempfile
@@ -12,6 +14,7 @@ from typing import Any
 import dask.sizeof
 import numpy as np
 
+_LEAST_SLACK = 16 << 20
 _SMALLEST_PICKLE = 64 << 10  # Smaller objects stay in memory. Among them are open files, which cannot leave.
 
 
@@ -29,6 +32,7 @@ class ChunkStore:
         self.room = 0
         self.used = 0  # Bytes in memory.
         self.borrowers: Counter[Hashable] = Counter()  # While a task has a value, spilling it frees nothing.
+        self._others = _resident_bytes()  # What the process holds besides.
         self._folder = folder
         self._may_forget = may_forget
         self._entries: dict[Hashable, _Entry] = {}
@@ -55,6 +59,10 @@ class ChunkStore:
         self.trim(self.room)
         entry = self._entries[key] = self._resident[key] = _Entry(size_of(value), value)
         self.used += entry.size
+        # With results of mixed sizes on several threads, malloc keeps about as much again as is in use.
+        if _resident_bytes() > self._others + self.room + max(self.room // 4, _LEAST_SLACK):
+            ctypes.CDLL(None).malloc_trim(0)
+            self._others = _resident_bytes() - self.used
 
     def retire(self, key: Hashable) -> None:
         """It stays only while there is room to spare."""
@@ -115,6 +123,11 @@ def load(path: str) -> Any:
         return np.asarray(np.load(path, mmap_mode="c"))
     with open(path, "rb") as file:
         return pickle.load(file)
+
+
+def _resident_bytes() -> int:
+    with open("/proc/self/statm", "rb", buffering=0) as file:
+        return int(file.read(128).split()[1]) * mmap.PAGESIZE
 
 
 def _is_plain(value: Any) -> bool:

@@ -26,6 +26,8 @@ _TASK = 1.5
 _WORKER = 2 * _TASK  # With its share of the results that wait to be read.
 _LEAST_STORE = 16 << 20
 _USEFUL_STORE = 64 << 20
+_LAYER_STEPS = 16  # Thinner layers are slow to turn into series. Each reader holds one or two.
+_LAYER_BYTES = 32 << 20
 _MOST_CHUNKS = 512  # In one run of the scheduler, whose start takes time in their square.
 
 
@@ -47,7 +49,7 @@ class LazyValues(ABC):
 
     def _plain(self, values: Any) -> NDArray[Any]:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.result_type(self.like.dtype, np.float32)).filled(np.nan)
+            values = np.where(values.mask, np.nan, values.data)
         plain = np.asarray(values)
         is_readable = plain.dtype.isnative and plain.dtype.char in "bBhHiIlLfd"
         dtype = plain.dtype if is_readable else self.like.dtype
@@ -79,9 +81,11 @@ class DaskValues(LazyValues):
         super().__init__(array.shape, dtype)
         self.array = array
         self.chunk = [_usual(sizes) for sizes in array.chunks]
-        # Readers go through such chunks in order, and so need no buffers of their size.
+        # Readers go through such chunks in order, and so can take them in even layers.
         if array.ndim > 1 and max(array.numblocks[1:]) == 1:
-            self.chunk = [1, *array.shape[1:]]
+            step = math.prod(array.shape[1:]) * dtype.itemsize
+            layers = math.ceil(self.chunk[0] / max(1, min(_LAYER_STEPS, _LAYER_BYTES // step)))
+            self.chunk = [math.ceil(self.chunk[0] / layers), *array.shape[1:]]
         self.chunk_bytes = math.prod(array.chunksize) * array.dtype.itemsize
         self.task_bytes = largest_chunk_in(array)
         self.least_memory = int(_WORKER * self.chunk_bytes) + _LEAST_STORE
@@ -92,7 +96,7 @@ class DaskValues(LazyValues):
     def read(self, box: Box, memory: int) -> list[Part]:
         parts = []
         for key, own, part in self._cut(box):
-            values = self._loan.chunks.take(self, key, _volume(part), memory)
+            values = self._loan.chunks.take(self, key, part, memory)
             if np.shape(values) != (shape := tuple(end - begin for begin, end in own)):
                 raise ValueError(f"dask gave the shape {np.shape(values)} to a chunk of the shape {shape}.")
             within = (slice(a - first, b - first) for (a, b), (first, _) in zip(part, own, strict=True))
@@ -123,8 +127,7 @@ class _Demand:
     """What readers have announced of a chunk."""
 
     source: DaskValues
-    parts: set[Box] = field(default_factory=set)
-    unread: int = 0  # Values.
+    unread: dict[Box, int] = field(default_factory=dict)  # The values of each part.
 
 
 class _Chunks:
@@ -148,19 +151,20 @@ class _Chunks:
                     self._awaited[key] = _Demand(source)
                     self._next.pop(key, None)
                     self._next[self._last], self._last = key, key
-                if part not in (demand := self._awaited[key]).parts:
-                    demand.parts.add(part)
-                    demand.unread += _volume(part)
+                self._awaited[key].unread.setdefault(part, _overlap(part, part))
 
-    def take(self, source: DaskValues, key: Hashable, count: int, memory: int) -> Any:
-        """The chunk, of which so many values will be read."""
+    def take(self, source: DaskValues, key: Hashable, part: Box, memory: int) -> Any:
+        """The chunk, of which this part will be read."""
         with self._lock:
             if key not in self._graph.store:
                 self._compute(source, key, memory)
             values = self._graph.store[key]
             if (demand := self._awaited.get(key)) is not None:
-                demand.unread -= count
-                if demand.unread <= 0:
+                for announced in [part] if part in demand.unread else list(demand.unread):
+                    demand.unread[announced] -= _overlap(announced, part)
+                    if demand.unread[announced] <= 0:
+                        del demand.unread[announced]
+                if not demand.unread:
                     del self._awaited[key]
                     self._ready.discard(key)
                     self._graph.read_once(key)
@@ -180,7 +184,8 @@ class _Chunks:
     def _compute(self, source: DaskValues, key: Hashable, memory: int) -> None:
         store, size = self._graph.store, source.chunk_bytes
         workers = max(1, min(self._most_workers, int(memory / (_WORKER * source.task_bytes))))
-        store.room = max(memory // 2, memory - int(_TASK * source.task_bytes * workers))
+        # The rest is for the tasks that run, and for what malloc holds back.
+        store.room = max(memory // 2, int(0.75 * (memory - _TASK * source.task_bytes * workers)))
         free = store.room // size - sum(store.path_of(one) is None for one in self._ready if one in store)
         count = max(1, min(free, max(workers, free // 2 // workers * workers), _MOST_CHUNKS))
         keys = list(dict.fromkeys([key, *self._following(source, key, count - 1)]))
@@ -245,5 +250,6 @@ def _usual(sizes: int | Sequence[int]) -> int:
     return int(max(counts, key=lambda size: size * counts[size]))
 
 
-def _volume(box: Box) -> int:
-    return math.prod(end - begin for begin, end in box)
+def _overlap(one: Box, other: Box) -> int:
+    """The number of values that are in both."""
+    return math.prod(max(0, min(a[1], b[1]) - max(a[0], b[0])) for a, b in zip(one, other, strict=True))

@@ -93,6 +93,13 @@ def test_what_is_not_selected_is_not_computed():
     assert calls == {(step, 0, 0): 1 for step in range(12)}
 
 
+def test_chunks_that_are_selected_in_part_are_let_go(little_room):
+    field, calls = counted(wide(480), time=12)
+    assert_same(eofkit.eof(field, modes=3, months=[6], threads=1), eofkit.eof(wide(480), modes=3, months=[6]))
+    assert set(calls.values()) == {1}
+    assert little_room["spilled"] == 0
+
+
 def by_month(field):
     return field.groupby("time.month") - field.groupby("time.month").mean()
 

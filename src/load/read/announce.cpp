@@ -52,7 +52,9 @@ bool announce(OpenVariable& open, const plan::Tile& tile, bool is_early) {
     const auto steps = std::span(timing.steps).subspan(columns.begin - timing.columns.begin, columns.size());
     const std::optional<Index> time = variable.time_axis();
     std::vector<Box> boxes;
-    for (const Range run : runs_of_steps(steps, time && unit && !unit->empty() ? (*unit)[*time] : 1)) {
+    // A lender keeps a chunk until all that was announced is read, so it hears of the selected steps alone.
+    const bool joins_steps = open.is_remote() && time && unit && !unit->empty();
+    for (const Range run : runs_of_steps(steps, joins_steps ? (*unit)[*time] : 1)) {
       for (const Box& part : parts) boxes.push_back(variable.with_time(part, run));
     }
     try {

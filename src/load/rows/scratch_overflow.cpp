@@ -4,6 +4,8 @@
 // steps, so a piece is written in a few long runs. The whole band is read to put its rows together, and may
 // then be overwritten by them. Values are in a `ValueCode`, so that what was never written reads as NaN.
 
+#include <array>
+
 #include "core/storage/scratch_file.hpp"
 #include "load/rows/overflow.hpp"
 
@@ -12,6 +14,10 @@ namespace {
 
 /// Of one read or write while pieces are sorted. It stays in cache.
 constexpr Index transfer_bytes = 512 * kibibyte;
+
+/// Series of up to `short_series` steps go through a buffer of so many values, to be coded many in one call.
+constexpr Index short_series = 16;
+constexpr Index coded_together = 2048;
 
 template <class Value>
 class ScratchOverflow final : public Overflow<Value> {
@@ -31,9 +37,8 @@ class ScratchOverflow final : public Overflow<Value> {
         run = intersect(longest_run(run.end, slab), slots);
         buffer.resize(run.size() * slab.size() * code_.size());
         file().read(offset_of(run.begin, slab), buffer);
-        for (Index i = 0; i < run.size(); ++i)
-          code_.decode(&buffer[i * slab.size() * code_.size()], slab.size(),
-                       rows + (run.begin - slots.begin + i) * columns_ + slab.begin);
+        decode_series(buffer.data(), run.size(), slab.size(),
+                      rows + (run.begin - slots.begin) * columns_ + slab.begin);
       }
     }
   }
@@ -94,11 +99,47 @@ class ScratchOverflow final : public Overflow<Value> {
              placements[count].slot == run.begin + count)
         ++count;
       buffer.resize(count * steps * code_.size());
-      for (Index i = 0; i < count; ++i)
-        code_.encode(piece.series(placements[i].position), piece.step_stride, steps,
-                     &buffer[i * steps * code_.size()]);
+      encode_series(piece, placements.first(count), buffer.data());
       file().write(offset_of(run.begin, piece.columns), buffer);
       placements = placements.subspan(count);
+    }
+  }
+
+  void encode_series(const Piece<Value>& piece, std::span<const Placement> placements,
+                     std::byte* codes) const {
+    const Index steps = piece.columns.size();
+    const Index together = steps > short_series ? 1 : coded_together / steps;
+    std::array<Value, coded_together> values;  // NOLINT(*-member-init)
+    for (Index first = 0; first < std::ssize(placements); first += together) {
+      std::byte* to = codes + first * steps * code_.size();
+      if (together == 1) {
+        code_.encode(piece.series(placements[first].position), piece.step_stride, steps, to);
+        continue;
+      }
+      const Index count = std::min(together, std::ssize(placements) - first);
+      for (Index step = 0; step < steps; ++step) {
+        for (Index i = 0; i < count; ++i)
+          values[i * steps + step] = piece.series(placements[first + i].position)[step * piece.step_stride];
+      }
+      code_.encode(values.data(), 1, count * steps, to);
+    }
+  }
+
+  /// Puts `series` of so many `steps` into as many rows.
+  void decode_series(const std::byte* codes, Index series, Index steps, Value* rows) const {
+    const Index together = steps > short_series ? 1 : coded_together / steps;
+    std::array<Value, coded_together> values;  // NOLINT(*-member-init)
+    for (Index first = 0; first < series; first += together) {
+      const std::byte* from = codes + first * steps * code_.size();
+      if (together == 1) {
+        code_.decode(from, steps, rows + first * columns_);
+        continue;
+      }
+      const Index count = std::min(together, series - first);
+      code_.decode(from, count * steps, values.data());
+      for (Index step = 0; step < steps; ++step) {
+        for (Index i = 0; i < count; ++i) rows[(first + i) * columns_ + step] = values[i * steps + step];
+      }
     }
   }
 
