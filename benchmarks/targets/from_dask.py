@@ -33,7 +33,8 @@ def _saturated(field: xarray.DataArray) -> xarray.DataArray:
 
 
 def _centred(field: xarray.DataArray) -> xarray.DataArray:
-    return field - field.mean("time")
+    centred: xarray.DataArray = field - field.mean("time")
+    return centred
 
 
 _GRAPHS: dict[str, Derive] = {"a file": _as_stored, "a function": _saturated, "less its mean": _centred}
