@@ -86,7 +86,7 @@ with open("field.grib", "wb") as file:
         eccodes.codes_set(message, "packingType", {packing!r})
         eccodes.codes_write(message, file)
 """
-    run(sys.executable, "-c", code)
+    run(os.environ.get("PYTHON_WITH_ECCODES", sys.executable), "-c", code)
 
 
 def test_the_command_is_the_program_itself():
@@ -206,7 +206,8 @@ for path in sorted(set(loaded)):
 def test_beside_other_packages_with_the_same_libraries(order):
     write_grib("grid_simple")
     pd.DataFrame(ANOMALIES).add_prefix("s").assign(time=TIMES).to_parquet("t.parquet")
-    present = [name for name in NEIGHBOURS if name != "h5py" or importlib.util.find_spec(name)]
+    present = [name for name in NEIGHBOURS if importlib.util.find_spec(name)]
+    assert len(present) == len(NEIGHBOURS) or (PREFIX / "conda-meta").exists()
     theirs = "".join(f"import {name}; assert {NEIGHBOURS[name]}\n" for name in present)
     if order == "after global libraries":
         theirs += MAKE_GLOBAL
