@@ -17,7 +17,9 @@ from targets.estimate import estimate
 from targets.figure import Figure
 from targets.filtering import filtering
 from targets.floor import floor
+from targets.from_dask import from_dask
 from targets.from_python import from_python
+from targets.from_spark import from_spark
 from targets.grib import grib
 from targets.latency import latency
 from targets.long_table import long_table
@@ -28,6 +30,7 @@ from targets.regridded_modes import regridded_modes
 from targets.remote import remote
 from targets.solver_choice import solver_choice, varimax
 from targets.surrogate_level import surrogate_level
+from targets.training import training
 
 _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "floor": floor,
@@ -65,6 +68,9 @@ _GROUPS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "regrid-errors": regrid.errors,
     "remote": remote,
     "python": from_python,
+    "dask": from_dask,
+    "batches": training,
+    "spark": from_spark,
     "plans": scale.plans,
     "projection": scale.projection,
     "latency": latency,
