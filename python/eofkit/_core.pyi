@@ -37,7 +37,7 @@ def run(
     """Returns any plan. Operands and settings may name the datasets. One call may run at a time."""
 
 class Samples:
-    """The prepared variables, with no thread or open input. Entries number times × members."""
+    """The prepared variables, with no thread or open input. Entries number times by members."""
 
     names: list[str]
     sample_dimensions: list[tuple[str, int]]

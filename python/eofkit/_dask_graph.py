@@ -14,6 +14,7 @@ import dask.system
 import dask.threaded
 
 from eofkit._chunk_store import ChunkStore, load, size_of
+from eofkit._serving import start_serving
 
 _dask: Any = dask  # It has types only in some releases.
 
@@ -104,9 +105,7 @@ class Graph:
         try:
             values = self._get(tasks, list(keys), cache=_Results(self), **self._pool_for(workers))
             for key, value in zip(keys, values, strict=True):
-                if key not in self.store and self._in_use.isdisjoint(
-                    [key]
-                ):  # A scheduler may ignore `cache`.
+                if key not in self.store:  # A scheduler may ignore `cache`.
                     self.keep(key, value)
         finally:
             self.store.borrowers.clear()
@@ -199,7 +198,7 @@ class Graph:
         if self._pool is not None and self._pool[0] != workers:
             self._pool[1].shutdown()
             self._pool = None
-        self._pool = self._pool or (workers, ThreadPoolExecutor(workers, "eofkit-dask"))
+        self._pool = self._pool or (workers, ThreadPoolExecutor(workers, "eofkit-dask", start_serving))
         return {"pool": self._pool[1]}
 
 
@@ -254,7 +253,9 @@ class _ClusterGraph(Graph):
         held = {key: self._futures[key] for key in tasks if key in self._futures}
         futures = self._get(tasks | held, [*keys, *shared], sync=False)
         self._futures.update(zip(shared, futures[len(keys) :], strict=True))
-        for key, value in zip(keys, self._get.__self__.gather(futures[: len(keys)]), strict=True):
+        values = self._get.__self__.gather(futures[: len(keys)])
+        # The first is about to be read, and putting others after it could push it out.
+        for key, value in zip(reversed(keys), reversed(values), strict=True):
             self.store.put(key, value)
         for key in held:
             if self._waiting_for(key) == 0:

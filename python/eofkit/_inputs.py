@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,9 @@ _MODE_FIRST = re.compile(
 )
 _MODE_LAST = re.compile(r"pc(_(left|right|real|imag|amplitude|phase|filtered))?|rotation|effective_samples")
 _MEANS = ("mean", "mean_left", "mean_right")
+# The dimensions that the library takes for time by their names.
+_TIME_NAME = re.compile(r"times?|t|(valid|ocean)_time|time_(counter|centered|instant)|date|month|year", re.I)
+_PLACE_NAME = re.compile(r"lat(itude)?|lon(gitude)?", re.I)
 
 
 class Inputs:
@@ -32,6 +35,7 @@ class Inputs:
         self._notices = notices
         self._sources: set[str] = set()  # The files that xarray took the arrays from.
         self._map_shapes: list[tuple[int, ...]] = []  # Those of saved modes.
+        self._labels: Mapping[Any, pd.Index[Any]] = {}  # The indexes of the latest data.
 
     def add_modes(self, modes: object, may_renumber: bool) -> str:
         if isinstance(modes, xr.Dataset) and "mode" in modes.coords:
@@ -58,23 +62,30 @@ class Inputs:
     def add_data(self, data: Any, keywords: dict[str, Any], may_be_one_map: bool) -> list[str]:
         if isinstance(data, pd.DataFrame):
             data = xr.DataArray(data)
-        elif hasattr(data, "__array_function__") and not isinstance(data, xr.DataArray):
+        elif _is_bare_array(data):
             data = self._labelled(data, keywords.pop("time_dim", None))
         items = _listed(data)
+        labelled = [item for item in items if isinstance(item, xr.DataArray | xr.Dataset)]
+        self._labels = labelled[0].indexes if labelled else {}
+        for item in labelled:
+            _require_entries(item)
         arrays = [item for item in items if isinstance(item, xr.DataArray)]
         for array in arrays:
             self._vet(array, keywords, may_be_one_map)
         if len(arrays) == len(items) and keywords.get("var") is None:
             keywords["var"] = list(dict.fromkeys(map(name_of, arrays)))
-        return [self._path_for(item, type(item).__name__) for item in items]
+        # Inputs without dates are taken in the order of their names, so all have one stem.
+        stem = "DataArray" if len(arrays) == len(labelled) else "Dataset"
+        return [self._path_for(item, stem) for item in items]
 
     def add_options(self, keywords: dict[str, Any]) -> None:
         for keyword in ("mask", "weights"):
             if isinstance(array := keywords.get(keyword), xr.DataArray):
-                if keyword == "mask" and _has_time(array):
+                if keyword == "mask" and _has_time(array.squeeze()):
                     raise InputError(
                         "mask chooses points for all times. To hide values, use data.where(mask)."
                     )
+                array = _in_order_of(self._labels, array, keyword)
                 keywords[keyword] = f"{self._path_for(array, keyword)}:{name_of(array)}"
         if keywords.get("grid") is not None:
             keywords["grid"] = [self._path_for(grid, "grid") for grid in _listed(keywords["grid"])]
@@ -89,11 +100,11 @@ class Inputs:
         way_out = f"Give the Dataset, with var={name_of(array)!r}"
         if array.ndim < 2:
             raise InputError(f"an array of shape {array.shape} is no field. {way_out}, for ragged stations.")
-        if empty := [name for name, length in array.sizes.items() if length == 0]:
-            raise InputError(
-                f"{empty[0]} is empty. xarray's slices must run the way that the coordinate does."
-            )
         if array.ndim == 2 and keywords.get("time_dim") is None and not (may_be_one_map or _has_time(array)):
+            if _has_places(array):
+                raise InputError(
+                    f"neither {array.dims[0]} nor {array.dims[1]} is time. Name the samples' with time_dim."
+                )
             keywords["time_dim"] = str(array.dims[1])
             self._notices.append(f"No dimension is time, so {array.dims[1]} is taken. time_dim chooses.")
         if bounds := lost_bounds(array):
@@ -125,7 +136,11 @@ class Inputs:
         if isinstance(item, str | os.PathLike):
             return os.fsdecode(item)
         if not isinstance(item, xr.DataArray | xr.Dataset):
-            raise TypeError(f"eofkit takes paths and arrays, and not this {type(item).__name__}.")
+            raise TypeError(
+                "eofkit takes paths, DataArrays and Datasets, or one NumPy or dask array, "
+                f"and not this {type(item).__name__}."
+            )
+        require_known_shape(tuple(item.sizes.values()))
         self._note_sources(item)
         path = self._folder / (f"{role}_{len(self.arrays)}" if self._folder / role in self.arrays else role)
         self.arrays[path] = netcdf_form(item)
@@ -147,6 +162,33 @@ def paths_of(items: object) -> list[str]:
     return paths
 
 
+def require_known_shape(shape: tuple[int, ...]) -> None:
+    if np.isnan(shape).any():
+        raise InputError(f"dask does not know the shape {shape}. Call the array's compute_chunk_sizes().")
+
+
+def _require_entries(data: xr.DataArray | xr.Dataset) -> None:
+    """A file may have an empty dimension that it does not use."""
+    names = data.dims if isinstance(data, xr.DataArray) else data.indexes
+    if empty := [name for name in names if data.sizes.get(name) == 0]:
+        raise InputError(f"{empty[0]} is empty. xarray's slices must run the way that the coordinate does.")
+
+
+def _in_order_of(labels: Mapping[Any, "pd.Index[Any]"], array: xr.DataArray, keyword: str) -> xr.DataArray:
+    """The library matches places by their values, but stations and the like by their positions."""
+    for name in labels.keys() & array.indexes.keys() & set(array.dims):
+        wanted, own = labels[name], array.indexes[name]
+        are_names = wanted.inferred_type == own.inferred_type == "string"
+        if wanted.equals(own) or own.nlevels > 1 or not own.is_unique:
+            continue
+        lacking = wanted[~wanted.isin(own)]
+        if are_names and len(lacking):
+            raise InputError(f"{keyword} lacks the data's {name} {lacking[0]!r}.")
+        if are_names or (len(own) == len(wanted) and lacking.empty):
+            array = array.isel({name: own.get_indexer(wanted)})
+    return array
+
+
 def _table_as_array(table: "pd.Series[Any] | pd.DataFrame") -> xr.DataArray:
     """Time is the index, or else the only column of dates."""
     if isinstance(table, pd.Series):
@@ -164,16 +206,36 @@ def _table_as_array(table: "pd.Series[Any] | pd.DataFrame") -> xr.DataArray:
     return xr.DataArray(table.to_numpy("f8", na_value=np.nan), coordinates, ["time", "column"], "value")
 
 
+def _is_bare_array(data: Any) -> bool:
+    are_paths = isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.kind in "UO"
+    return hasattr(data, "__array_function__") and not isinstance(data, xr.DataArray) and not are_paths
+
+
 def _listed(items: object) -> list[object]:
-    if isinstance(items, Iterable) and not isinstance(items, str | xr.DataArray | xr.Dataset):
-        return list(items)
-    return [items]
+    """A mapping's keys are no paths, and to iterate over an array of any library would read it."""
+    is_one = isinstance(items, str | Mapping | xr.DataArray) or len(getattr(items, "shape", ())) > 1
+    return list(items) if isinstance(items, Iterable) and not is_one else [items]
 
 
 def _has_time(array: xr.DataArray) -> bool:
-    return any("time" in str(name).lower() for name in array.dims) or any(
-        held.ndim == 1 and (holds_dates(held.variable) or " since " in str(held.attrs.get("units")))
-        for held in array.coords.values()
+    """As the library judges it."""
+
+    def is_time(name: object, held: xr.Variable) -> bool:
+        is_marked = held.attrs.get("standard_name") == "time" or held.attrs.get("axis") in ("T", "t")
+        has_dates = holds_dates(held) or " since " in str(held.attrs.get("units"))
+        return held.ndim == 1 and (has_dates or (is_marked and name in array.dims))
+
+    return any(_TIME_NAME.fullmatch(str(name)) for name in array.dims) or any(
+        is_time(name, held.variable) for name, held in array.coords.items()
+    )
+
+
+def _has_places(array: xr.DataArray) -> bool:
+    """Then it is no bare matrix, whose columns are its samples."""
+    return any(
+        _PLACE_NAME.fullmatch(str(name)) or held.attrs.keys() & {"units", "axis", "standard_name"}
+        for name, held in array.coords.items()
+        if held.ndim > 0
     )
 
 

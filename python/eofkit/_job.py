@@ -21,6 +21,7 @@ from eofkit._keywords import Settings, options_of, settings_for, take_fields
 from eofkit._modes import Modes
 from eofkit._mpi import check_communicator, local_job
 from eofkit._runners import Call
+from eofkit._serving import refuse_nested_call
 from eofkit._staging import fingerprint, hand_over
 from eofkit._team import Team
 
@@ -44,6 +45,7 @@ def run(kind: type[Result], command: str, first: object, data: object, keywords:
 
     The result is of that `kind`, unless it is a plan, or an output that xarray is not asked to open.
     """
+    refuse_nested_call()
     notices: list[str] = []
     try:
         with _one_at_a_time:
@@ -156,7 +158,8 @@ class _Job:
         return self._call.operands, self._call.settings, fingerprint(self._inputs.arrays)
 
     def _hear(self, is_notice: bool, text: str) -> None:
-        if is_notice:
+        # The command prints which axis it takes for time, and a call is quiet.
+        if is_notice or " is a bare matrix: " in text:
             self._notices.append(self._shortened(text))
         elif not self._is_quiet:
             tqdm.write(f"eofkit: {self._shortened(text)}", file=sys.stderr)  # Above any bar.

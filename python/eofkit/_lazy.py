@@ -15,6 +15,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from eofkit._serving import serving
+
 if TYPE_CHECKING:
     from eofkit._dask_graph import Graph
 
@@ -191,7 +193,8 @@ class _Chunks:
         keys = list(dict.fromkeys([key, *self._following(source, key, count - 1)]))
         store.forget(store.room - len(keys) * size)
         self._graph.add(source.array)
-        self._graph.compute(keys, workers)
+        with serving():
+            self._graph.compute(keys, workers)
         self._ready.update(self._awaited.keys() & keys)
 
     def _following(self, source: DaskValues, key: Hashable, count: int) -> Iterator[Hashable]:

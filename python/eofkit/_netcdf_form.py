@@ -13,10 +13,11 @@ import xarray as xr
 from eofkit._errors import InputError
 
 # Attributes that xarray moves into the encoding, and that give meaning rather than storage.
-_LINKS = ("bounds", "cell_measures", "formula_terms", "grid_mapping")
+_LINKS = ("bounds", "climatology", "cell_measures", "formula_terms", "grid_mapping")
 # xarray keeps these through unpacking and arithmetic, after which they would mask good values.
 _STALE = ("valid_range", "valid_min", "valid_max")
 _UNDECODED = ("_FillValue", "missing_value", "scale_factor", "add_offset")
+_OF_ENCODED_TIMES = ("units", "calendar", "dtype")
 _RESERVED = ("CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "_NCProperties")
 
 
@@ -44,7 +45,7 @@ def netcdf_form(data: xr.DataArray | xr.Dataset) -> xr.Dataset:
         data = data.to_dataset(name=name_of(data))
     stacked = [name for name in data.dims if name in data.indexes and data.indexes[name].nlevels > 1]
     dataset = _with_plain_indexes(data.reset_index(stacked) if stacked else data)
-    dataset = dataset.drop_vars(_unusable(dataset)).copy(deep=False)
+    dataset = _with_plain_bounds(dataset.drop_vars(_unusable(dataset))).copy(deep=False)
     dataset.attrs, dataset.encoding = _storable_attributes(dataset.attrs), {}
     for name, variable in dataset.variables.items():
         links = {key: variable.encoding[key] for key in _LINKS if key in variable.encoding}
@@ -52,9 +53,12 @@ def netcdf_form(data: xr.DataArray | xr.Dataset) -> xr.Dataset:
         if _is_decoded(attributes):
             attributes = {key: value for key, value in attributes.items() if key not in _STALE}
             attributes |= _unpacked_flags(variable)
+        is_dated = holds_dates(variable)
+        if is_dated or variable.dtype.kind == "m":  # Encoding sets these, and refuses any that are left over.
+            attributes = {key: value for key, value in attributes.items() if key not in _OF_ENCODED_TIMES}
         variable.attrs = attributes
         chunks = {key: variable.encoding[key] for key in ["preferred_chunks"] if key in variable.encoding}
-        variable.encoding = _time_encoding(variable) if holds_dates(variable) else chunks
+        variable.encoding = _time_encoding(variable) if is_dated else chunks
         if types.get(name, variable.dtype) != variable.dtype:
             variable.encoding["dtype"] = types[name]
     return dataset
@@ -100,6 +104,22 @@ def _with_plain_indexes(dataset: xr.Dataset) -> xr.Dataset:
     return dataset
 
 
+def _with_plain_bounds(dataset: xr.Dataset) -> xr.Dataset:
+    """Undoes what `transpose`, `concat` and `where` do to bounds. The library checks what is left of them."""
+    variables = dataset.variables
+    owners = {name: one for one in variables.values() if isinstance(name := _bounds_of(one), str)}
+    fields = [one for name, one in variables.items() if name not in owners and one.ndim > 1]
+    for name in owners.keys() & variables.keys():
+        bounds, own = variables[name], owners[name].dims
+        added = [dimension for dimension in bounds.dims if dimension not in own]
+        if added and bounds.size > 0 and set(own) <= set(bounds.dims):
+            vertices = min(reversed(added), key=lambda one: sum(one in field.dims for field in fields))
+            first = {dimension: 0 for dimension in added if dimension != vertices}
+            if bounds.dims != (*own, vertices):
+                dataset = dataset.assign({name: bounds.isel(first).transpose(*own, vertices)})
+    return dataset
+
+
 def _unusable(dataset: xr.Dataset) -> list[Hashable]:
     """What NetCDF cannot hold, and bounds of time that arithmetic on a whole Dataset has made durations."""
     variables = dataset.variables
@@ -127,6 +147,8 @@ def _is_storable(variable: xr.Variable) -> bool:
 
 def _time_encoding(variable: xr.Variable) -> dict[str, Any]:
     kept = {key: variable.encoding[key] for key in ("units", "calendar") if key in variable.encoding}
+    if str(kept.get("units")).startswith("nano"):  # In these, xarray encodes coarser dates as missing.
+        del kept["units"]
     return {"units": "seconds since 1970-01-01", "dtype": "float64", "_FillValue": None} | kept
 
 
@@ -135,7 +157,7 @@ def _storable_attributes(attributes: Mapping[Any, Any]) -> dict[str, Any]:
         return np.isscalar(item) and np.asarray(item).dtype.char in "bBhHiIlLqQfd"
 
     def is_storable(key: object, value: Any) -> bool:
-        items = value if isinstance(value, list | tuple) or np.ndim(value) > 0 else [value]
+        items = value if isinstance(value, list | tuple) else np.ravel(value)
         is_named = isinstance(key, str) and key.isidentifier() and key not in _RESERVED
         return is_named and (isinstance(value, str) or all(map(is_number, items)))
 

@@ -241,7 +241,10 @@ def test_notices_are_warnings_at_the_callers_line(ranks, capfd):
         (sst().sel(lat=slice(20, -20)), {}, eofkit.InputError, "^lat is empty"),
         (sst(), {"mask": sst() > 15}, eofkit.InputError, "data.where"),
         (np.zeros((4, 5)), {"time_dim": 2}, eofkit.InputError, "time_dim is 2"),
-        ([[1.0, 2.0]], {}, TypeError, "paths and arrays, and not this list"),
+        ([[1.0, 2.0]], {}, TypeError, "dask array, and not this list"),
+        ({"absent.nc": sst()}, {}, TypeError, "and not this dict"),
+        (sst().to_dataset().sel(lat=slice(20, -20)), {}, eofkit.InputError, "^lat is empty"),
+        (sst()[0], {}, eofkit.InputError, "neither lat nor lon is time"),
     ],
 )
 def test_errors_are_exceptions_that_name_the_cause(data, keywords, kind, message, ranks):

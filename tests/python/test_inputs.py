@@ -23,7 +23,7 @@ def test_for_a_path_the_dataset_is_the_commands_file():
     sst().to_netcdf("sst.nc")
     expected = by_command("eof", "sst.nc", "-k", 3, "--anomaly", "monthly", "--lat", "20:80")
     with eofkit.eof(Path("sst.nc"), modes=3, anomaly="monthly", lat=(20, 80), output="command.nc") as found:
-        xr.testing.assert_identical(found, expected)
+        xr.testing.assert_identical(found, eofkit.Modes.of(expected))
 
 
 FORMS = {
@@ -73,6 +73,42 @@ def test_so_has_a_data_array_without_time_but_not_a_dated_table():
     np.testing.assert_allclose(eofkit.eof(table, modes=3).eigenvalue, eigenvalues_of(matrix))
 
 
+def test_time_is_the_dimension_that_it_is_in_a_file():
+    matrix = np.random.default_rng(1).normal(size=(30, 20))
+    marked = {"step": ("step", np.arange(30), {"axis": "T"})}
+    for name, coordinates in [("year", None), ("t", None), ("Date", None), ("step", marked)]:
+        found = eofkit.eof(xr.DataArray(matrix, coordinates, [name, "site"]), modes=3)
+        np.testing.assert_allclose(found.eigenvalue, eigenvalues_of(matrix), err_msg=name)
+    unmarked = xr.DataArray(matrix, dims=["lead_time", "site"], name="x")
+    with pytest.warns(eofkit.Notice, match="so site is taken"):
+        eofkit.eof(unmarked)
+    with pytest.warns(eofkit.Notice, match="20 columns are samples"):
+        eofkit.eof(unmarked.to_dataset())
+
+
+def test_arrays_without_dates_keep_the_order_of_their_list():
+    field = sst().drop_vars("time")
+    found = eofkit.eof([field[:20].to_dataset(), field[20:]], modes=2)
+    np.testing.assert_allclose(found.pc, eofkit.eof(field, modes=2).pc, atol=1e-7)
+
+
+def test_paths_in_a_numpy_array():
+    sst().to_netcdf("sst.nc")
+    assert_same(eofkit.eof(np.sort(["sst.nc"]), modes=2), eofkit.eof("sst.nc", modes=2))
+
+
+@pytest.mark.parametrize("labels", [list("abcd"), [7, 3, 9, 1]])
+def test_weights_and_masks_follow_the_labels_of_stations(labels):
+    field = xr.DataArray(sst().values[:, 0, :4], {"time": sst().time, "station": labels})
+    weights = xr.DataArray([1.0, 2, 3, 9], {"station": labels})
+    found = eofkit.eof(field, modes=2, weights=weights[::-1], mask=weights[[1, 0, 3, 2]] > 1)
+    np.testing.assert_allclose(found.weight / found.weight[1], [np.nan, 1, 1.5, 4.5])
+    with pytest.raises(eofkit.InputError, match="weights lacks the data's station 'a'"):
+        eofkit.eof(
+            field.assign_coords(station=list("abcd")), weights=weights.assign_coords(station=list("bcde"))
+        )
+
+
 @pytest.mark.parametrize(("dtype", "value"), [("u2", 65535), ("i2", -32767), ("i4", -2147483647)])
 def test_no_integer_is_quietly_taken_for_missing(dtype, value):
     values = np.random.default_rng(0).integers(0, 30_000, (30, 20)).astype(dtype)
@@ -104,6 +140,20 @@ def test_names_and_attributes_that_netcdf_refuses(name):
     field = sst().assign_attrs(NAME="x", small=np.float16(1), large=2**70)
     field.name = name
     np.testing.assert_allclose(eofkit.eof(field, modes=2).pc, eofkit.eof(sst(), modes=2).pc)
+
+
+def test_what_is_left_of_the_encoding_of_dates_does_not_apply():
+    field = sst().assign_coords(step=((), np.timedelta64(1, "h"), {"units": "days"}))
+    field.time.attrs = {"units": "months since 1960-01-01", "calendar": "360_day"}
+    field.time.encoding = {"units": "nanoseconds since 2001-01-01"}
+    found = eofkit.eof(field, modes=2, anomaly="monthly")
+    xr.testing.assert_allclose(found.pc.variable, eofkit.eof(sst(), modes=2, anomaly="monthly").pc.variable)
+    np.testing.assert_array_equal(found.time, field.time)
+
+
+def test_a_marker_may_be_an_array_without_dimensions():
+    field = sst().fillna(-5).assign_attrs(missing_value=np.array(-5.0))
+    assert_same(eofkit.eof(field, modes=2), eofkit.eof(sst(), modes=2))
 
 
 def test_anomalies_of_a_whole_dataset_with_bounds():
@@ -166,6 +216,12 @@ def test_masks_weights_and_several_variables_as_arrays():
     assert_same(eofkit.eof([both.sst, both.slp], modes=3, weights=both.w, mask=both.w > 3), expected)
 
 
+def test_a_mask_may_have_one_time_as_land_masks_do():
+    assert_same(
+        eofkit.eof(sst(), modes=2, mask=sst()[:1] > 15), eofkit.eof(sst(), modes=2, mask=sst()[0] > 15)
+    )
+
+
 def test_bounds_in_a_dataset_count():
     data = sst().to_dataset()
     edges = np.array([-90, -70, -30, -10, 5, 30, 70, 80.0])
@@ -177,6 +233,25 @@ def test_bounds_in_a_dataset_count():
     assert_same(eofkit.eof(xr.load_dataset("in.nc", decode_coords="all"), modes=3), expected)
     with pytest.warns(eofkit.Notice, match="A DataArray lacks lat_bnds.*var='sst'"):
         assert "midpoints" in eofkit.eof(data.sst, modes=3).attrs["weights"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda data: data.transpose(),
+        lambda data: data.chunk(time=9).where(data.sst.notnull()),
+        lambda data: xr.concat([data], "member", data_vars="all"),
+    ],
+)
+def test_bounds_still_count_when_xarray_has_changed_their_dimensions(change):
+    starts = pd.date_range("2001", periods=49, freq="MS")
+    edges = np.array([-90, -70, -30, -10, 5, 30, 70, 80.0])
+    data = sst().assign_coords(time=starts[1:]).to_dataset()
+    data["time_bnds"] = (("time", "nv"), np.c_[starts[:-1], starts[1:]])
+    data["lat_bnds"] = (("lat", "nv"), np.c_[edges[:-1], edges[1:]])
+    data.time.attrs["bounds"], data.lat.attrs["bounds"] = "time_bnds", "lat_bnds"
+    found = eofkit.eof(change(data), modes=3, months=[1, 2])
+    np.testing.assert_allclose(found.eigenvalue, eofkit.eof(data, modes=3, months=[1, 2]).eigenvalue)
 
 
 def test_values_in_memory_are_neither_copied_nor_written():

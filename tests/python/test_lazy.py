@@ -197,6 +197,22 @@ def test_a_chunk_of_the_wrong_shape_is_refused():
         eofkit.eof(field)
 
 
+def test_an_array_of_unknown_shape_is_refused():
+    values = dask.array.ones((30, 20), chunks=5)
+    with pytest.raises(eofkit.InputError, match="compute_chunk_sizes"):
+        eofkit.eof(values[values[:, 0] > 0], time_dim=0)
+
+
+@pytest.mark.parametrize("scheduler", ["threads", "synchronous"])
+def test_a_chunk_that_calls_eofkit_is_refused_and_does_not_wait_for_ever(scheduler):
+    field = sst().chunk(time=24)
+    doubled = field.map_blocks(lambda block: eofkit.prepare(block, multiply=2).sst, template=field)
+    with dask.config.set(scheduler=scheduler):
+        with pytest.raises(eofkit.InputError, match="cannot call eofkit"):
+            eofkit.eof(doubled)
+        np.testing.assert_allclose(doubled, 2 * sst())
+
+
 def test_the_users_scheduler_does_the_work():
     runs = []
 
