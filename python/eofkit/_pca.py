@@ -13,9 +13,11 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from eofkit._commands import eof
 from eofkit._errors import InputError, Notice
+from eofkit._inputs import require_known_shape
 
 _FLOATS = [np.float64, np.float32]
 _BLOCK_VALUES = 1 << 22
+_NOT_FINITE = "X contains NaN or infinity."
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -56,6 +58,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def fit(self, X: Any, y: object = None) -> Self:
         values = self._checked(X, reset=True, ensure_min_samples=2)
+        require_known_shape(values.shape)
         samples, features = values.shape
         count = self._count(min(samples, features))
         size = {"variance": self.n_components} if count is None else {"modes": min(count, samples - 1)}
@@ -67,7 +70,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         total = found["total_variance"].item()
         others = min(samples, features) - count
         kind = values.dtype
-        self.components_ = _completed(found["eof_unit"].values, count).astype(kind, copy=False)
+        self.components_ = _orthonormal(found["eof_unit"].values, count).astype(kind, copy=False)
         self.mean_ = found["mean"].values.astype(kind)
         self.explained_variance_ = variances.astype(kind)
         self.explained_variance_ratio_ = (variances / total).astype(kind)
@@ -89,7 +92,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def inverse_transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        scores = X if _is_lazy(X) else check_array(X, dtype=_FLOATS)
+        scores = _bare(X) if _is_lazy(X) else check_array(X, dtype=_FLOATS)
+        if scores.shape[1:] != (self.n_components_,):
+            raise InputError(
+                f"X has the shape {scores.shape}, but there are {self.n_components_} components."
+            )
         return (scores * self._scales()) @ self.components_ + self.mean_
 
     def __sklearn_tags__(self) -> Any:
@@ -102,9 +109,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             return validate_data(self, X, reset=reset, dtype=_FLOATS, **limits)
         if X.ndim != 2 or X.dtype.kind not in "biuf":
             raise InputError(f"X must be real samples by features, and not {X.dtype} of shape {X.shape}.")
-        values = validate_data(
-            self, X.data if isinstance(X, xr.DataArray) else X, reset=reset, skip_check_array=True
-        )
+        values = validate_data(self, _bare(X), reset=reset, skip_check_array=True)
         return values if values.dtype in _FLOATS else values.astype(np.float64)
 
     def _count(self, most: int) -> int | None:
@@ -124,9 +129,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         field = xr.DataArray(values, dims=["time", "feature"], name="X")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Notice)  # They speak of fields and their modes.
-            found = eof(field, weights="none", gaps="drop", trust_values=True, maps="unit", **size, **own)
+            try:
+                found = eof(field, weights="none", gaps="drop", trust_values=True, maps="unit", **size, **own)
+            except InputError as error:
+                if "no point is valid" in str(error):
+                    raise InputError(_NOT_FINITE) from None
+                raise
         if found.sizes["time"] < len(values) or found["mean"].isnull().any():
-            raise InputError("X contains NaN or infinity.")
+            raise InputError(_NOT_FINITE)
         return found
 
     def _scales(self) -> NDArray[Any]:
@@ -141,11 +151,16 @@ def _is_lazy(values: Any) -> bool:
     )
 
 
-def _completed(rows: NDArray[Any], count: int) -> NDArray[Any]:
-    """Orthonormal rows, and more up to `count`. The others have no variance, so any will do."""
-    if len(rows) == count:
-        return rows
-    added = np.random.default_rng(0).normal(size=(rows.shape[1], count - len(rows)))
-    for _ in range(2):
-        added = np.linalg.qr(added - rows.T @ (rows @ added))[0]
-    return np.vstack([rows, added.T])
+def _bare(values: Any) -> Any:
+    return values.data if isinstance(values, xr.DataArray) else values
+
+
+def _orthonormal(rows: NDArray[Any], count: int) -> NDArray[Any]:
+    """These, and more up to `count`. The others have no variance, so any will do.
+
+    Each loses the trace that rounding left of the stronger ones, which would swamp a weak one's scores.
+    """
+    added = np.random.default_rng(0).normal(size=(count - len(rows), rows.shape[1]))
+    basis, triangle = np.linalg.qr(np.vstack([rows, added]).T)
+    basis *= np.copysign(1, triangle.diagonal())
+    return np.ascontiguousarray(basis.T)

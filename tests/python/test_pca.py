@@ -5,6 +5,7 @@ import eofkit
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from sklearn import decomposition
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -49,15 +50,29 @@ def test_all_components_are_a_basis_whatever_the_rank(shape, whiten):
     np.testing.assert_allclose(pca.inverse_transform(pca.transform(x)), x)
 
 
+def test_features_of_very_different_sizes_are_whitened():
+    x = np.random.default_rng(0).normal(size=(200, 5)) * np.geomspace(1e8, 1, 5)
+    np.testing.assert_allclose(np.cov(eofkit.PCA(whiten=True).fit_transform(x).T), np.eye(5), atol=1e-6)
+
+
+def test_scores_of_another_width_are_refused():
+    with pytest.raises(ValueError, match="3 components"):
+        eofkit.PCA(3).fit(table(40, 9)).inverse_transform(np.ones((4, 1)))
+
+
 def test_a_dask_array_stays_lazy():
     x = table(60, 9)
     lazy = da.from_array(x, chunks=(20, 9))
-    scores = eofkit.PCA(3).fit_transform(lazy)
+    pca = eofkit.PCA(3)
+    scores = pca.fit_transform(lazy)
+    np.testing.assert_allclose(
+        pca.inverse_transform(xr.DataArray(scores)), pca.inverse_transform(scores.compute())
+    )
     assert isinstance(scores, da.Array)
     np.testing.assert_allclose(scores, decomposition.PCA(3).fit_transform(x), atol=1e-7)
 
 
-@pytest.mark.parametrize("hole", [np.s_[3, 4], np.s_[3], np.s_[:, 4]])
+@pytest.mark.parametrize("hole", [np.s_[3, 4], np.s_[3], np.s_[:, 4], np.diag_indices(9)])
 def test_a_dask_array_with_nan_is_refused(hole):
     x = table(60, 9)
     x[hole] = np.nan
