@@ -23,7 +23,7 @@ def one_map(pattern: xr.DataArray, places: Mapping[Any, object]) -> xr.DataArray
     if not horizontal or places.keys() & {axis.name for axis in _position(pattern)}:
         horizontal = set([name for name in pattern.dims if name != "lag"][-2:])
     others = [name for name in pattern.dims if name not in horizontal]
-    return pattern.isel({name: _nearest(pattern[name], None) for name in others})
+    return _in_one_piece(pattern.isel({name: _nearest(pattern[name], None) for name in others}))
 
 
 def draw_map(panel: Any, values: xr.DataArray, marks: xr.DataArray | None) -> None:
@@ -37,8 +37,9 @@ def draw_map(panel: Any, values: xr.DataArray, marks: xr.DataArray | None) -> No
         return
 
     y, x = (axis.broadcast_like(values).transpose(*values.dims).values for axis in axes)
-    is_phase = "phase" in str(values.name).split("_")
-    is_amplitude = "amplitude" in str(values.name).split("_")
+    words = str(values.name).split("_")  # Among them may be those of a variable's own name.
+    is_phase = "phase" in words and values.attrs.get("units") == "rad"
+    is_amplitude = "amplitude" in words and not is_phase and not (values < 0).any()
     end = np.pi if is_phase else np.nanmax(np.abs(values.values), initial=0) or 1
     colours = {
         "cmap": "twilight" if is_phase else "viridis" if is_amplitude else "RdBu_r",
@@ -68,23 +69,36 @@ def label(axis: xr.DataArray) -> str:
 
 def _nearest(axis: xr.DataArray, place: Any) -> int:
     if axis.dtype.kind in "iuf":
-        return int(np.nanargmin(np.abs(axis.values - float(place or 0))))
+        offsets = axis.values - float(place or 0)
+        return int(np.nanargmin(np.abs((offsets + 180) % 360 - 180 if _is_longitude(axis) else offsets)))
     return 0 if place is None else int(axis.values.tolist().index(place))
+
+
+def _is_degrees(axis: xr.DataArray, name: str, direction: str) -> bool:
+    has_units = re.match(f"degrees?_?{direction}", str(axis.attrs.get("units")).lower())
+    return bool(has_units) or axis.attrs.get("standard_name", axis.name) in (name, name[:3])
+
+
+def _is_longitude(axis: xr.DataArray) -> bool:
+    return _is_degrees(axis, "longitude", "e")
 
 
 def _position(values: xr.DataArray) -> list[xr.DataArray]:
     """Latitude and longitude, or nothing."""
-
-    def find(name: str, direction: str) -> list[xr.DataArray]:
-        return [
-            axis
-            for axis in values.coords.values()
-            if re.match(f"degrees?_?{direction}", str(axis.attrs.get("units")).lower())
-            or axis.attrs.get("standard_name", axis.name) in (name, name[:3])
-        ]
-
-    latitudes, longitudes = find("latitude", "n"), find("longitude", "e")
+    latitudes = [axis for axis in values.coords.values() if _is_degrees(axis, "latitude", "n")]
+    longitudes = [axis for axis in values.coords.values() if _is_longitude(axis)]
     return [latitudes[0], longitudes[0]] if latitudes and longitudes else []
+
+
+def _in_one_piece(values: xr.DataArray) -> xr.DataArray:
+    """A box across the grid's seam, as `where` cuts it, has its two ends in the middle of the axis."""
+    for name in values.dims:
+        if _is_longitude(values[name]) and values.ndim == 2 and values.sizes[name] > 2:
+            values = values.sortby(name)
+            gaps = np.diff(values[name].values, append=values[name].values[0] + 360)
+            if gaps.max() > 1.5 * max(gaps[-1], np.median(gaps)):
+                values = values.roll({name: -1 - int(gaps.argmax())}, roll_coords=True)
+    return values
 
 
 def _axes(values: xr.DataArray) -> list[xr.DataArray]:

@@ -41,7 +41,7 @@ class Plots(DatasetPlotAccessor):
         if unknown := places.keys() - {dimension for array in patterns for dimension in array.dims}:
             raise InputError(f"no pattern has the dimension {min(unknown)!r}.")
         maps = [one_map(pattern, places) for pattern in patterns]
-        series = [chosen[name] for name in _SERIES if name in chosen]
+        series = [chosen[name] for name in _SERIES if name in chosen and chosen[name].ndim > 0]
         if not maps and not series:
             raise InputError("this Dataset has neither patterns nor series.")
 
@@ -61,7 +61,8 @@ class Plots(DatasetPlotAccessor):
         from matplotlib import pyplot, ticker
 
         result = self._ds
-        name, heading, factor = _SPECTRA.get(result.attrs.get("method", ""), _VARIANCE)
+        own = _SPECTRA.get(result.attrs.get("method", ""), _VARIANCE)
+        name, heading, factor = own if own[0] in result else _VARIANCE  # A projection has only that.
         if name not in result:
             raise InputError(f"this Dataset has no {name}, and so no spectrum.")
         ax = ax or pyplot.figure(figsize=(6, 3.5), layout="constrained").subplots()
@@ -89,13 +90,15 @@ def _is_pattern(name: str) -> bool:
 
 def _title(mode: xr.Dataset) -> str:
     parts = [f"Mode {mode['mode'].item()}"]
+    if "series_name" in mode:
+        parts.append(str(mode["series_name"].values.item()))
     for name, form in {
         "variance_fraction": "{:.1%} of the variance",
         "squared_covariance_fraction": "{:.1%} of the squared covariance",
         "period": "period {:.4g} steps",
     }.items():
         if name in mode and np.isfinite(mode[name]):
-            parts.append(form.format(mode[name].item()))
+            parts.append(form.format(float(mode[name])))
     return ", ".join(parts)
 
 
@@ -107,7 +110,7 @@ def _interval(result: xr.Dataset) -> Any:
         ends = result["eigenvalue_interval"].values.reshape(-1, 2).T
     else:
         ends = np.ravel(result["eigenvalue"]) + np.outer([-1, 1], result["eigenvalue_error"])
-    return ends / result["total_variance"].item()
+    return ends / float(result["total_variance"])
 
 
 def _draw_series(panel: Any, series: list[xr.DataArray]) -> None:

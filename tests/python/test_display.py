@@ -76,7 +76,7 @@ def test_every_kind_of_result_is_drawn_and_summed_up():
 
 def test_a_plot_shows_the_values_of_its_mode():
     modes = eofkit.eof(sst().transpose("time", "lon", "lat"), modes=3)
-    for figure in (modes.plot(2), modes.sel(mode=2).plot()):
+    for figure in (modes.plot(2), modes.sel(mode=2).plot(), modes.chunk().plot(2)):
         figure.canvas.draw()
         pattern, series = figure.axes[:2]
         np.testing.assert_array_equal(pattern.collections[0].get_array().filled(np.nan), modes.eof[1])
@@ -87,6 +87,24 @@ def test_a_plot_shows_the_values_of_its_mode():
         modes.plot(4)
     with pytest.raises(eofkit.InputError, match="dimension 'depth'"):
         modes.plot(depth=4)
+
+
+def test_longitudes_are_a_circle():
+    modes = eofkit.eof(sst().isel(lon=[0, 1, 2, 10, 11]), modes=2)
+    pattern = modes.plot().axes[0]
+    assert pattern.get_xlim() == (285, 435)
+    np.testing.assert_array_equal(pattern.collections[0].get_array(), modes.eof[0, :, [3, 4, 0, 1, 2]])
+    assert modes.plot(lon=-60).axes[0].get_title() == "eof, lon 300.0"
+
+
+def test_names_do_not_mislead_a_plot():
+    modes = eofkit.eof([sst().rename("tidal_amplitude"), sst(seed=1).rename("moon_phase")], modes=3)
+    for panel in modes.plot().axes[:2]:
+        end = abs(modes[panel.get_title()][0]).max().item()
+        assert panel.collections[0].get_clim() == (-end, end)
+    assert eofkit.regress(modes.sel(mode=[3, 2]), sst()).plot(1).get_suptitle() == "Mode 1, pc3"
+    projected = eofkit.project(eofkit.pop(sst(), pcs=3), sst())
+    assert projected.plot.spectrum().axes[0].get_ylabel() == "variance (%)"
 
 
 def test_levels_stations_members_and_other_calendars_are_drawn():
