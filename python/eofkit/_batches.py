@@ -62,6 +62,13 @@ class Batches(Generic[Batch]):
         self._rank, self._ranks = shard
         self._options = dict(options)
         self._epoch = multiprocessing.RawValue(ctypes.c_int64, 0)  # Workers that persist see it change.
+        _, workers = _data_loader_worker()
+        self._is_of_a_worker = workers > 1
+        if self._ranks % workers != 0:
+            notices.append(
+                "A call inside a DataLoader's worker gives that worker all of its shard. Unless each has a "
+                "shard of its own, samples repeat. Make the call outside, and the workers divide it."
+            )
         self._record: Record | None = self._open(1, notices)
         self._samples = len(self._record)
 
@@ -75,6 +82,8 @@ class Batches(Generic[Batch]):
 
     def __iter__(self) -> Iterator[Batch]:
         worker, workers = _data_loader_worker()
+        # A worker that made the call has chosen its own shard.
+        share = slice(None) if self._is_of_a_worker else slice(worker, None, workers)
         if self._record is None:
             self._record = self._open(workers, [])
         if len(self._record) != self._samples:
@@ -82,7 +91,7 @@ class Batches(Generic[Batch]):
         own = _order(self._samples, self._seed, self._epoch.value)[self._rank :: self._ranks]
         chosen = [own[first:end] for first, end in pairwise(self._bounds())]
         # A DataLoader takes from its workers in turn, so their number does not change the order.
-        found: Iterator[Any] = self._record.read(chosen[worker::workers], workers)
+        found: Iterator[Any] = self._record.read(chosen[share], workers)
         return found
 
     def __repr__(self) -> str:

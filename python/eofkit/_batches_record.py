@@ -50,13 +50,18 @@ class Record:
             keywords = dict(options, scratch=scratch or folder.parent)
             self._samples = _open_samples(data, keywords, output, size, sharers, notices)
             lengths = dict(self._samples.sample_dimensions)
+            # A field whose units are those of times or of durations is still read as numbers.
+            with xr.open_dataset(output, engine="netcdf4", decode_times=False, decode_timedelta=False) as raw:
+                self._maps = {name: _Map.of(raw[name]) for name in self._samples.names}
             with xr.open_dataset(output, engine="netcdf4") as written:
-                self._maps = {name: _Map.of(written[name]) for name in self._samples.names}
                 grids = {axis for one in self._maps.values() for axis in one.dims}
                 others = written.sizes.keys() - grids - lengths.keys()
                 coordinates = written.coords.to_dataset().drop_dims(others, errors="ignore").load()
+        coordinates.attrs = {}  # They tell of that file.
         self._entries = np.array(self._samples.entries, np.int64)
         self._axis, self._coordinates = _by_sample(coordinates, lengths, self._entries)
+        for name in self._coordinates.variables.keys() - self._coordinates.indexes.keys():
+            self._coordinates[name].values.flags.writeable = False  # An older DataArray shares them.
         self._has_own_threads = bool(options.get("threads"))
 
     def __len__(self) -> int:
@@ -85,7 +90,7 @@ class Record:
         pairs = zip(self._maps.items(), values, strict=True)
         fields = {name: ((self._axis, *one.dims), array, one.attrs) for (name, one), array in pairs}
         if len(fields) > 1:
-            return batch.assign(fields)
+            return batch.copy(deep=True).assign(fields)  # The caller may change its coordinates.
         name, (dims, array, attrs) = fields.popitem()
         return xr.DataArray(array, batch.coords, dims, name, attrs)
 

@@ -3,12 +3,15 @@ import os
 import pickle
 import re
 import signal
+import sys
 import threading
 import time
 import warnings
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import eofkit
 import netCDF4
@@ -163,6 +166,14 @@ def test_the_order_depends_on_the_seed_and_the_epoch_alone(files):
     assert days_of(pickle.loads(pickle.dumps(samples))) == later
 
 
+def test_a_worker_that_makes_the_call_gets_all_of_its_shard(monkeypatch):
+    worker = SimpleNamespace(id=1, num_workers=2)
+    monkeypatch.setitem(sys.modules, "torch.utils.data", Mock(get_worker_info=lambda: worker))
+    xr.testing.assert_equal(joined(eofkit.batches(sst(), 5, shard=(1, 2))), sst()[1::2])
+    with pytest.warns(eofkit.Notice, match="samples repeat"):
+        xr.testing.assert_equal(joined(eofkit.batches(sst(), 5)), sst())
+
+
 def test_several_variables_come_as_a_dataset():
     deep = xr.concat([sst(1), sst(2)], "depth").assign_coords(depth=("depth", [5, 50], {"units": "m"}))
     fields = xr.Dataset({"sst": sst(), "thetao": deep.transpose("time", ...)})
@@ -196,6 +207,23 @@ def test_stations_keep_their_names_and_places():
     assert found.dims == ("time", "station")
     assert {"lat", "lon"} <= set(found.coords)
     assert_prepared(found, eofkit.prepare("stations.nc", detrend=True).sst)
+
+
+@pytest.mark.parametrize("names", ["a", ["a", "b"]], ids=str)
+def test_changing_a_batch_leaves_the_next_alone(names):
+    stations = xr.Dataset({"a": sst(), "b": sst(1)}).stack(station=["lat", "lon"]).reset_index("station")
+    for batch in eofkit.batches(stations, 20, var=names):
+        np.testing.assert_array_equal(batch.lon, stations.lon)
+        assert ".eofkit-" not in str(batch.attrs)
+        batch["lon"] -= 180
+
+
+@pytest.mark.parametrize("units", ["days", "days since 2000-01-01"])
+def test_a_field_of_durations_or_dates_comes_as_numbers(units):
+    sst().assign_attrs(units=units).to_netcdf("onset.nc")
+    found = joined(eofkit.batches("onset.nc", 20, var="sst"))
+    xr.testing.assert_equal(found, sst())
+    assert found.units == units
 
 
 def test_the_samples_of_a_bare_array_are_counted():
