@@ -1,6 +1,7 @@
 """eofkit.spark against a real Spark on loopback."""
 
 import datetime
+import inspect
 import os
 import subprocess
 import sys
@@ -167,7 +168,7 @@ def test_nulls_are_gaps(spark, element, number):
 
 def test_rows_as_samples_keep_their_keys_through_a_selection(spark):
     frame = vectors(spark, X.T).withColumn("other", functions.array("id"))
-    modes = eofkit.spark.eof(frame, var="Series", time_dim=0, modes=3, ranks=2, isel={0: slice(3, 20)})
+    modes = eofkit.spark.eof(frame, var="Series", time_dim="00", modes=3, ranks=2, isel={0: slice(3, 20)})
     check(modes, X[:, 3:20], point="row", sample="id")
     assert sorted(row.id for row in modes.pc.collect()) == list(range(3, 20))
 
@@ -209,15 +210,20 @@ def test_random_rows_of_a_retried_task_are_taken_once_and_with_their_keys(spark,
     assert Path("evaluations").read_text() == "++"
 
 
-@pytest.mark.parametrize(("zone", "hour"), [("Europe/Berlin", 0), ("America/Denver", 9)])
-def test_the_pcs_of_a_long_table_join_its_times(spark, zone, hour):
+@pytest.mark.parametrize(
+    ("zone", "year", "hour", "old_times"),
+    [("Europe/Berlin", 2001, 0, "CORRECTED"), ("America/Denver", 1851, 9, "EXCEPTION")],
+)
+def test_the_pcs_of_a_long_table_join_its_times(spark, zone, year, hour, old_times):
     """Local midnights on the first of a month are late on the last day of another in UTC."""
     session = spark.newSession()
     session.conf.set("spark.sql.session.timeZone", zone)
+    for mode in ("int96RebaseModeInWrite", "datetimeRebaseModeInRead"):
+        session.conf.set(f"spark.sql.parquet.{mode}", old_times)  # Spark 3's default is to refuse them.
     rows = [
         (
             f"s{point:02}",
-            f"{2001 + step // 12}-{step % 12 + 1:02}-01 {hour:02}:00",
+            f"{year + step // 12}-{step % 12 + 1:02}-01 {hour:02}:00",
             float(X[point, step]),
             [1],
         )
@@ -230,6 +236,7 @@ def test_the_pcs_of_a_long_table_join_its_times(spark, zone, hour):
     check(modes, X[:, steps], point="station", sample="time")
     assert modes.pc.join(frame, modes.pc.time == frame["Valid Time"]).count() == POINTS * len(steps)
     assert staged() == ["modes.parquet"]
+    assert session.conf.get("spark.sql.parquet.int96RebaseModeInWrite") == old_times
 
 
 def test_bad_rows_are_refused_and_leave_nothing(spark):
@@ -244,8 +251,8 @@ def test_bad_rows_are_refused_and_leave_nothing(spark):
     with refusal("a disk failed", Exception):
         eofkit.spark.eof(frame.where("assert_true(id < 50, 'a disk failed') is null"))
     twice = spark.createDataFrame([("a", datetime.date(2001, 1, 1), 1.0)] * 2, ["station", "date", "rain"])
-    with refusal("^the DataFrame: there is more than one row for"):
-        eofkit.spark.eof(twice)
+    with refusal("^the DataFrame: there is more than one row for.*\n.* no numbers, text or times: probe"):
+        eofkit.spark.eof(twice.selectExpr("*", "binary(uuid()) as probe"))
 
 
 def test_bad_calls_are_refused_before_spark_runs(spark):
@@ -255,6 +262,8 @@ def test_bad_calls_are_refused_before_spark_runs(spark):
         "no hilbert": {"hilbert": True},
         "ranks takes": {"ranks": 0},
         "does not go with launcher": {"ranks": 2, "launcher": "srun"},
+        "starts with no program": {"launcher": "./absent -n 2"},
+        "Name just one column": {"var": ["series", "absent"]},
         "anomaly": {"anomaly": "weekly"},
         "no column 'rain'": {"var": "rain"},
         "staging takes": {"staging": "hdfs://127.0.0.1/tmp"},
@@ -268,6 +277,14 @@ def test_bad_calls_are_refused_before_spark_runs(spark):
         eofkit.spark.eof(frame, k=3)
     with refusal("pyspark.sql.DataFrame", TypeError):
         eofkit.spark.eof(pd.DataFrame(X))
+
+
+def test_help_lists_the_keywords():
+    own, usual = (set(inspect.signature(one).parameters) for one in (eofkit.spark.eof, eofkit.eof))
+    assert own - usual == {"dataframe", "launcher", "staging"}
+    assert {"modes", "anomaly", "ranks"} <= own
+    assert not {"output", "comm", "hilbert"} & own
+    assert all(f"    {keyword} " in eofkit.spark.eof.__doc__ for keyword in own - {"dataframe"})
 
 
 def test_a_plan_leaves_nothing(spark):

@@ -1,12 +1,14 @@
 """One call: the executors stage the DataFrame, the ranks analyse it, and Spark reads their tables."""
 
+import inspect
 import os
 import re
 import shlex
+import shutil
 import sys
 import uuid
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, overload
 
@@ -14,24 +16,20 @@ import numpy as np
 from pyspark import SparkContext
 from pyspark.sql import DataFrame
 
+from eofkit import _core
 from eofkit._errors import Error, InputError, Notice
 from eofkit._job import Text
 from eofkit._keywords import settings_for
 from eofkit._mpi import PROGRAM, Launch, local_job
 from eofkit._runners import Call
+from eofkit._signatures import Keyword, documented, keywords_of
 from eofkit.spark._columns import TIME_NAMES, positions_of, usual_form
 from eofkit.spark._folder import Folder, staging_folder
+from eofkit.spark._keywords import OWN, REFUSED
 from eofkit.spark._table import StagedTable
 from eofkit.spark._vectors import StagedVectors, holds_vectors
 
 _OUTPUT = "modes.parquet"
-_NO_PATTERNS = "its patterns have no table. Write the DataFrame as Parquet, and give that to eofkit.eof."
-_REFUSED = {
-    "output": "the results are DataFrames. Save those with their write.",
-    "checkpoint": "each call stages the rows anew. Write them as Parquet, and give that to the command.",
-    "hilbert": _NO_PATTERNS,
-    "embed": _NO_PATTERNS,
-}
 
 
 class Modes(NamedTuple):
@@ -56,11 +54,6 @@ def eof(dataframe: DataFrame, **options: Any) -> Modes | str:
 
     A row's array or vector is a point's series, and its other columns come back with the patterns. With
     `time_dim=0` it is a sample, and they come back with the PCs. No row passes through the driver.
-
-    Keywords are those of `eofkit.eof`, and:
-        ranks       N: Run the solver as this many ranks on the driver's machine; 1 by default
-        launcher    The words that start the ranks elsewhere, such as "srun -N 4 -n 512"
-        staging     A folder or s3a:// prefix that the driver, the executors and the ranks all see
     """
     notices: list[str] = []
     try:
@@ -70,12 +63,30 @@ def eof(dataframe: DataFrame, **options: Any) -> Modes | str:
             warnings.warn(notice, Notice, stacklevel=2)
 
 
+def _show_keywords(function: Callable[..., object]) -> None:
+    """To `help`, and to completion in notebooks."""
+    keywords = {name: one for name, one in keywords_of("eof", _core.options).items() if name not in REFUSED}
+    keywords |= {name: Keyword(*one) for name, one in OWN.items()}
+    function.__doc__ = documented(inspect.getdoc(function) or "", keywords)
+    signature = inspect.signature(function)
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=keyword.annotation)
+        for name, keyword in keywords.items()
+    ]
+    vars(function)["__signature__"] = signature.replace(
+        parameters=[signature.parameters["dataframe"], *added]
+    )
+
+
+_show_keywords(eof)
+
+
 class _Analysis:
     def __init__(self, frame: DataFrame, options: dict[str, Any], notices: list[str]) -> None:
         """Refuses what is wrong before Spark runs anything."""
         _check_frame(frame)
         keywords = {name: value for name, value in options.items() if value is not None}
-        for name, reason in _REFUSED.items():
+        for name, reason in REFUSED.items():
             if keywords.get(name, False) is not False:
                 raise InputError(f"eofkit.spark takes no {name}: {reason}")
         for name in {"report", "stats", "scratch"} & set(keywords):
@@ -89,7 +100,8 @@ class _Analysis:
         self._launch = _launch_for(ranks, keywords.pop("launcher", None))
         self._keywords = keywords
         self._settings = settings_for("eof", keywords)
-        self._time_dim = dict(self._settings).get("time-dim")
+        self._time_dim = dict(self._settings).get("time-dim", "")
+        self._time_axis = int(self._time_dim) if re.fullmatch(r"[+-]?\d+", self._time_dim) else None
         self._column = self._vector_column()
         if self._column is not None:
             self._settings = [setting for setting in self._settings if setting[0] != "var"]
@@ -103,7 +115,14 @@ class _Analysis:
                 if self._column is None
                 else StagedVectors(self._frame, self._column, folder)
             )
-            plan = self._solve(staged.path, folder)
+            try:
+                plan = self._solve(staged.path, folder)
+            except InputError as error:
+                if isinstance(staged, StagedTable) and staged.left_out:
+                    error.add_note(
+                        f"These columns hold no numbers, text or times: {', '.join(staged.left_out)}."
+                    )
+                raise
             if self._keywords.get("explain"):
                 folder.remove()
                 return Text(plan)
@@ -127,10 +146,10 @@ class _Analysis:
                 raise InputError(f"there is no column {names[0]!r}. It has {', '.join(self._frame.columns)}.")
             if not set(chosen) & set(vectors):
                 return None
-            if len(chosen) > 1:
+            if len(chosen) > 1 or len(names) > 1:
                 raise InputError("a column of vectors is a matrix by itself. Name just one column with var.")
             return chosen[0]
-        names_time = self._time_dim is not None and not self._time_dim.isdigit()
+        names_time = self._time_dim and self._time_axis is None
         if not vectors or names_time or "point_dim" in self._keywords:
             return None
         if len(vectors) > 1:
@@ -138,7 +157,7 @@ class _Analysis:
             raise InputError(f"the DataFrame has several columns of vectors. Choose one with var: {choices}.")
         keys = [field.name for position, field in enumerate(fields) if position != vectors[0]]
         times = [name for name in keys if usual_form(name) in TIME_NAMES]
-        if times and self._time_dim is None:
+        if times and not self._time_dim:
             self._notices.append(
                 f"each row's {fields[vectors[0]].name} is taken for a point's series, and {times[0]} for a "
                 "key. If each row is a sample, give time_dim=0. For a long table, name its values with var."
@@ -166,7 +185,7 @@ class _Analysis:
             raise
 
     def _with_keys(self, modes: Modes, vectors: StagedVectors) -> Modes:
-        field, number = ("pc", "sample") if self._time_dim == "0" else ("eof", "row")
+        field, number = ("pc", "sample") if self._time_axis == 0 else ("eof", "row")
         table = getattr(modes, field)
         if table.columns[0] == number:
             return modes._replace(**{field: vectors.with_keys(table)})
@@ -212,4 +231,6 @@ def _launch_for(ranks: int | None, launcher: str | Sequence[object] | None) -> L
     if ranks is not None:
         raise InputError("ranks does not go with launcher, whose own words give their number.")
     words = shlex.split(launcher) if isinstance(launcher, str) else [str(word) for word in launcher]
+    if not words or shutil.which(words[0]) is None:
+        raise InputError(f"launcher is {launcher!r}, which starts with no program that the driver can run.")
     return Launch([*words, PROGRAM], dict(os.environ))

@@ -34,7 +34,8 @@ class Folder:
 
     def read(self, name: str, schema: StructType | None = None) -> DataFrame:
         reader = self._spark.read if schema is None else self._spark.read.schema(schema)
-        table: DataFrame = reader.parquet(re.sub(r"[][{}*?\\]", r"\\\g<0>", self.uri(name)))  # It is no glob.
+        literal = re.sub(r"[][{}*?\\]", r"\\\g<0>", self.uri(name))  # It is no glob.
+        table: DataFrame = reader.parquet(literal, datetimeRebaseMode="CORRECTED")
         return table
 
     def write_text(self, name: str, text: str) -> None:

@@ -28,11 +28,12 @@ class StagedTable:
     times are in UTC, but if all are local midnights they keep their days.
     """
 
-    def __init__(self, frame: DataFrame, time_dim: str | None, folder: Folder) -> None:
+    def __init__(self, frame: DataFrame, time_dim: str, folder: Folder) -> None:
         lowered = [name.lower() for name in frame.columns]
         if twice := [name for name in frame.columns if lowered.count(name.lower()) > 1]:
             raise InputError(f"two columns are named {twice[0]}. Rename or remove one.")
-        frame = frame.select(*(named(one.name) for one in frame.schema if isinstance(one.dataType, _READ)))
+        self.left_out = [one.name for one in frame.schema if not isinstance(one.dataType, _READ)]
+        frame = frame.select(*(named(name) for name in frame.columns if name not in self.left_out))
         if not frame.columns:
             raise InputError("no column of the DataFrame holds numbers, or arrays or vectors of them.")
         self._folder = folder
@@ -55,14 +56,13 @@ class StagedTable:
         time, *others = pcs.schema
         if self._zoned_time is None or time.dataType == StringType():
             return pcs
-        stored_as = (
-            TimestampNTZType() if self._has_local_days else TimestampType()
-        )  # The latter reads as UTC.
+        # The latter reads as UTC.
+        stored_as = TimestampNTZType() if self._has_local_days else TimestampType()
         pcs = self._folder.read(name, StructType([StructField(time.name, stored_as), *others]))
         return pcs.withColumn(time.name, named(time.name).cast(TimestampType()))
 
 
-def _zoned_time(frame: DataFrame, time_dim: str | None) -> str | None:
+def _zoned_time(frame: DataFrame, time_dim: str) -> str | None:
     """The column that the command takes for time, if it is of timestamps with a zone."""
     fields = frame.schema.fields
     names = time_dim.split(",")[:1] if time_dim else TIME_NAMES

@@ -25,6 +25,13 @@ class _Classes(NamedTuple):
     jar: str  # For the executors. Spark removes it when the context stops.
 
 
+# Other values refuse or shift times before 1900, as Spark 3's defaults do, or round them.
+_EXACT_TIMES = {
+    "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
+    "spark.sql.parquet.int96RebaseModeInWrite": "CORRECTED",
+    "spark.sql.parquet.outputTimestampType": "INT96",
+}
+
 _compiled: "WeakKeyDictionary[SparkContext, _Classes]" = WeakKeyDictionary()
 _compiling = threading.Lock()  # Spark refuses a second jar of one name.
 
@@ -53,7 +60,7 @@ def _write(frame: DataFrame, folder: Folder, path: str, schema: StructType, make
     # A DataFrame keeps the first plan that it ran, so this takes a new one.
     rows = frame.alias("input")._jdf.queryExecution().toRdd().toJavaRDD().mapPartitions(make(new))
     types = spark._jvm.org.apache.spark.sql.types.DataType.fromJson(schema.json())
-    passed = DataFrame(spark._jsparkSession.internalCreateDataFrame(rows.rdd(), types, False), spark)
+    passed = DataFrame(_with_exact_times(spark).internalCreateDataFrame(rows.rdd(), types, False), spark)
     try:
         passed.write.parquet(folder.uri(path), compression="snappy")
     except Exception as error:
@@ -64,6 +71,16 @@ def _write(frame: DataFrame, folder: Folder, path: str, schema: StructType, make
             "the driver and the ranks."
         ) from None
     return int(rows.getNumPartitions())
+
+
+def _with_exact_times(spark: SparkSession) -> Any:
+    """The JVM's session, or a copy of it. A writer has no options for these settings."""
+    session: Any = spark._jsparkSession
+    if any(spark.conf.get(name) != value for name, value in _EXACT_TIMES.items()):
+        session = session.cloneSession()
+        for name, value in _EXACT_TIMES.items():
+            session.conf().set(name, value)
+    return session
 
 
 def _classes_for(spark: SparkSession) -> _Classes:
