@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from samples import python, sst
+from test_manual import EXAMPLE, PAGES, field
 
 LOOP = """
 import sys
@@ -18,8 +19,9 @@ import eofkit, xarray
 
 if __name__ == "__main__":
     options = {"anomaly": "monthly"} if sys.argv[3] == "spawn" else {}
-    samples = eofkit.batches("sst.nc", 32, shuffle=0, shard=(1, 2), **options)
-    stored = eofkit.batches(xarray.load_dataarray("sst.nc")[:50], 8, shuffle=0, anomaly="mean")
+    samples = eofkit.batches("fine.nc", 32, shuffle=0, shard=(1, 2), **options)
+    pair = xarray.load_dataset("fine.nc").isel(time=slice(50)).assign(twice=lambda one: 2 * one.sst)
+    stored = eofkit.batches(pair, 8, var=["sst", "twice"], shuffle=0, anomaly="mean")
     assert ("torch" in sys.modules) == (sys.argv[2] == "torch first")
     from torch.utils.data import DataLoader, IterableDataset
 
@@ -38,6 +40,9 @@ if __name__ == "__main__":
             assert len(found) == len(loader)
             for batch, expected in zip(found, loader.dataset, strict=True):
                 xarray.testing.assert_identical(batch, expected)
+    if sys.argv[3] == "fork":
+        import manual
+        assert manual.tensor.shape == (372 % 32, 7, 18)
     print(len(loaders))
 """
 
@@ -57,7 +62,9 @@ def prefix():
 )
 def test_workers_give_the_same_batches_in_each_epoch(prefix, order, start, loaders):
     fine = sst(steps=400).isel(lat=np.arange(7).repeat(8), lon=np.arange(12).repeat(5))
-    fine.assign_coords(lat=np.linspace(-80, 80, 56), lon=np.arange(0.0, 360, 6)).to_netcdf("sst.nc")
+    fine.assign_coords(lat=np.linspace(-80, 80, 56), lon=np.arange(0.0, 360, 6)).to_netcdf("fine.nc")
+    field("sst", 0).to_netcdf("sst.nc")
+    Path("manual.py").write_text("".join(EXAMPLE.findall(PAGES["training.md"])))
     Path("loop.py").write_text(LOOP)
     words = ["loop.py", f"{prefix}/lib/python{sysconfig.get_python_version()}/site-packages", order, start]
     code = f"import os, sys; os.execv(sys.executable, [sys.executable, '-B', *{words}])"

@@ -20,6 +20,10 @@ CLAIMS = {
 assert later.rolling(TIME=6, center=True).mean().idxmax().dt.year in (1991, 1992)  # El Niño.
 assert first.shape[0] == 84
 assert "UWND" in open("winds.html").read()""",
+    "training.md": """
+import xarray
+sst = xarray.load_dataarray("sst.nc").sel(lat=slice(-30, 30))
+assert abs(next(iter(validation))[0] - (sst[372] - sst[12:372:12].mean("time"))).max() < 1e-9""",
     "catalogs.md": "assert data.sst.equals(xarray.open_dataset('sst.nc').sst)",
 }
 ON_LOOPBACK = {
@@ -60,7 +64,9 @@ def files(tmp_path_factory):
 )
 def test_the_examples_run(page, files):
     shutil.copytree(files, ".", dirs_exist_ok=True)
-    python("".join(EXAMPLE.findall(PAGES[page])) + CLAIMS.get(page, ""), MPLBACKEND="agg", **ON_LOOPBACK)
+    # test_data_loader.py runs those that need PyTorch.
+    examples = [code for code in EXAMPLE.findall(PAGES[page]) if "import torch" not in code]
+    python("".join(examples) + CLAIMS.get(page, ""), MPLBACKEND="agg", **ON_LOOPBACK)
 
 
 def test_no_example_stands_outside_a_python_block():
