@@ -35,7 +35,6 @@ class Inputs:
         self._notices = notices
         self._sources: set[str] = set()  # The files that xarray took the arrays from.
         self._map_shapes: list[tuple[int, ...]] = []  # Those of saved modes.
-        self._labels: Mapping[Any, pd.Index[Any]] = {}  # The indexes of the latest data.
 
     def add_modes(self, modes: object, may_renumber: bool) -> str:
         if isinstance(modes, xr.Dataset) and "mode" in modes.coords:
@@ -66,7 +65,6 @@ class Inputs:
             data = self._labelled(data, keywords.pop("time_dim", None))
         items = _listed(data)
         labelled = [item for item in items if isinstance(item, xr.DataArray | xr.Dataset)]
-        self._labels = labelled[0].indexes if labelled else {}
         for item in labelled:
             _require_entries(item)
         arrays = [item for item in items if isinstance(item, xr.DataArray)]
@@ -85,7 +83,6 @@ class Inputs:
                     raise InputError(
                         "mask chooses points for all times. To hide values, use data.where(mask)."
                     )
-                array = _in_order_of(self._labels, array, keyword)
                 keywords[keyword] = f"{self._path_for(array, keyword)}:{name_of(array)}"
         if keywords.get("grid") is not None:
             keywords["grid"] = [self._path_for(grid, "grid") for grid in _listed(keywords["grid"])]
@@ -172,21 +169,6 @@ def _require_entries(data: xr.DataArray | xr.Dataset) -> None:
     names = data.dims if isinstance(data, xr.DataArray) else data.indexes
     if empty := [name for name in names if data.sizes.get(name) == 0]:
         raise InputError(f"{empty[0]} is empty. xarray's slices must run the way that the coordinate does.")
-
-
-def _in_order_of(labels: Mapping[Any, "pd.Index[Any]"], array: xr.DataArray, keyword: str) -> xr.DataArray:
-    """The library matches places by their values, but stations and the like by their positions."""
-    for name in labels.keys() & array.indexes.keys() & set(array.dims):
-        wanted, own = labels[name], array.indexes[name]
-        are_names = wanted.inferred_type == own.inferred_type == "string"
-        if wanted.equals(own) or own.nlevels > 1 or not own.is_unique:
-            continue
-        lacking = wanted[~wanted.isin(own)]
-        if are_names and len(lacking):
-            raise InputError(f"{keyword} lacks the data's {name} {lacking[0]!r}.")
-        if are_names or (len(own) == len(wanted) and lacking.empty):
-            array = array.isel({name: own.get_indexer(wanted)})
-    return array
 
 
 def _table_as_array(table: "pd.Series[Any] | pd.DataFrame") -> xr.DataArray:

@@ -252,6 +252,18 @@ std::string measure_name(const Variable& field, std::string_view measure) {
   return keyed_names(field, "cell_measures")[std::string(measure)];
 }
 
+const Variable* names_along(const Schema& schema, std::string_view dimension) {
+  const auto spells_entries = [&](const Variable& one) {
+    return one.type == ValueType::character && one.rank() == 2 && one.dimensions[0] == dimension;
+  };
+  const Variable* ids = schema.find_if([&](const Variable& one) {
+    return spells_entries(one) && one.attributes.text("cf_role") == "timeseries_id";
+  });
+  if (ids != nullptr || dimension.empty()) return ids;
+  const Variable* own = schema.find(dimension);
+  return own != nullptr && spells_entries(*own) ? own : nullptr;
+}
+
 bool holds_stations(const Schema& schema, const Variable& field) {
   const auto names_stations = [](const std::string& dimension) {
     return is_one_of(lower(base_name(dimension)), {"station", "stations", "nstations", "site", "sites"});

@@ -75,6 +75,10 @@ struct SampleAxis {
 /// The name that `cell_measures` gives for "area" or "volume"; empty if it gives none.
 [[nodiscard]] std::string measure_name(const Variable& field, std::string_view measure);
 
+/// The texts that identify the entries along a dimension: CF's ids of stations, or else the dimension's own
+/// variable, as xarray writes it. Null if there are none.
+[[nodiscard]] const Variable* names_along(const Schema& schema, std::string_view dimension);
+
 /// Whether the points are stations and not cells that tile a region.
 [[nodiscard]] bool holds_stations(const Schema& schema, const Variable& field);
 

@@ -47,9 +47,9 @@ def assert_same(found, expected):
 
 
 def start_python(code, *launcher, **environment):
-    """Another interpreter, in which `samples` can be imported."""
+    """Another interpreter, in which `samples` can be imported. It hears Ctrl-C even in a background job."""
     return subprocess.Popen(
-        [*launcher, sys.executable, "-B", "-c", textwrap.dedent(code)],
+        ["env", "--default-signal=INT", *launcher, sys.executable, "-B", "-c", textwrap.dedent(code)],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, _IMPORTED_FROM))} | environment,
         stdout=subprocess.PIPE,
         text=True,

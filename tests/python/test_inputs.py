@@ -103,7 +103,7 @@ def test_weights_and_masks_follow_the_labels_of_stations(labels):
     weights = xr.DataArray([1.0, 2, 3, 9], {"station": labels})
     found = eofkit.eof(field, modes=2, weights=weights[::-1], mask=weights[[1, 0, 3, 2]] > 1)
     np.testing.assert_allclose(found.weight / found.weight[1], [np.nan, 1, 1.5, 4.5])
-    with pytest.raises(eofkit.InputError, match="weights lacks the data's station 'a'"):
+    with pytest.raises(eofkit.InputError, match="lacks the field's station 'a'"):
         eofkit.eof(
             field.assign_coords(station=list("abcd")), weights=weights.assign_coords(station=list("bcde"))
         )

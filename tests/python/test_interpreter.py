@@ -84,8 +84,7 @@ def test_from_several_threads():
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_ctrl_c_abandons_a_call_and_the_next_one_works(ranks):
     code = f"""
-        import os, signal, sys, eofkit, numpy, samples
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+        import os, sys, eofkit, numpy, samples
         sys.stderr = sys.stdout
         noise = numpy.random.default_rng(0).random((3000, 20_000), "f4")
         try:

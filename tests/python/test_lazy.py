@@ -290,8 +290,7 @@ def test_on_a_communicator_each_rank_computes_its_share():
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_ctrl_c_ends_a_long_reduction(ranks):
     code = f"""
-        import os, signal, time, dask, eofkit, samples
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        import os, time, dask, eofkit, samples
         def slowly(block):
             os.write(1, b"computing\\n")
             time.sleep(0.2)

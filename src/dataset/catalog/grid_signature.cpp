@@ -53,6 +53,13 @@ GridSignature::GridSignature(const FieldView& file)
     if (places_points || schema.coordinate(variable.name) != nullptr)
       coordinates_.push_back({variable.name, some_values(file.view, variable)});
   }
+  for (const std::string& dimension : points_.dimensions) {
+    const bool is_placed = std::ranges::any_of(coordinates_, [&](const Coordinate& one) {
+      const Variable& coordinate = file.view[one.name];
+      return coordinate.axis_of(dimension) && cf::is_geographic(coordinate);
+    });
+    names_.push_back(is_placed ? std::vector<std::string>() : file.view.names_along(dimension));
+  }
 }
 
 std::string GridSignature::difference(const FieldView& other) const {
@@ -72,6 +79,12 @@ std::string GridSignature::difference(const FieldView& other) const {
     if (found.size() != expected.size()) return "its " + name + " has another shape";
     if (const auto [a, b] = std::ranges::mismatch(found, expected, nearly_equal); a != found.end())
       return fmt::format("its {} has {:.9g} in place of {:.9g}", name, *a, *b);
+  }
+  for (std::size_t d = 0; d < names_.size(); ++d) {
+    if (names_[d].empty()) continue;
+    const std::vector<std::string> found = other.view.names_along(points.dimensions[d]);
+    if (const auto [a, b] = std::ranges::mismatch(found, names_[d]); a != found.end())
+      return fmt::format("its {} has '{}' in place of '{}'", base_name(points.dimensions[d]), *a, *b);
   }
   return {};
 }

@@ -38,11 +38,7 @@ struct Entries {
         role == Role::other && coordinate != nullptr ? view.values(*coordinate) : axis.centres;
     indices = field.kept_indices(position);
     has_places = !field.grid.latitude.empty();
-    const Variable* names = view.schema().find_if([&](const Variable& other) {
-      return other.type == ValueType::character && other.rank() == 2 &&
-             other.dimensions[0] == axis.dimension && other.attributes.text("cf_role") == "timeseries_id";
-    });
-    if (names != nullptr) stations = read_strings(*view.open(names->name), *names);
+    stations = view.names_along(axis.dimension);
     for (std::size_t i = 0; i < indices.size() && !all.empty(); ++i)
       values.push_back(axis.levels.factor * all[indices[i]] + 0.0);
     if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) values.clear();

@@ -17,15 +17,18 @@ struct GridDimension {
   std::string name;
   Index length = 0;
   Role role = Role::other;
-  std::vector<double> centres;  ///< With a role. Levels are in metres or hPa.
+  std::vector<double> centres;     ///< With a role. Levels are in metres or hPa.
+  std::vector<double> numbers;     ///< The coordinate, without one.
+  std::vector<std::string> names;  ///< Such as those of stations.
 };
 
 GridDimension dimension_of(const View& view, const Variable& variable, Index axis) {
   GridDimension dimension{variable.dimensions[axis], variable.shape[axis]};
+  dimension.names = view.names_along(dimension.name);
   const Variable* coordinate = view.schema().coordinate(dimension.name);
   if (coordinate == nullptr || coordinate->shape[0] != dimension.length) return dimension;
   dimension.role = cf::role_of(*coordinate).role;
-  if (dimension.role != Role::other) dimension.centres = view.values(*coordinate);
+  (dimension.role == Role::other ? dimension.numbers : dimension.centres) = view.values(*coordinate);
   const double factor =
       dimension.role == Role::vertical ? cf::level_scale(*coordinate, dimension.centres).factor : 1;
   for (double& centre : dimension.centres) centre *= factor;
@@ -52,6 +55,41 @@ std::vector<Index> match_by_value(const GridDimension& own, const GridDimension&
     picks.push_back(found->second);
   }
   return picks;
+}
+
+/// The place of each of `own` in `other`, or -1. Empty if `other` has a label twice.
+template <class Label>
+std::vector<Index> places_of_labels(const std::vector<Label>& own, const std::vector<Label>& other) {
+  std::map<Label, Index> places;
+  for (Index i = 0; i < std::ssize(other); ++i) {
+    if (!places.emplace(other[i], i).second) return {};
+  }
+  std::vector<Index> picks;
+  for (const Label& label : own) {
+    const auto found = places.find(label);
+    picks.push_back(found == places.end() ? -1 : found->second);
+  }
+  return picks;
+}
+
+/// As match_by_value, or empty if labels do not settle it. Numbers may merely count, from 0 or from 1, so
+/// they hold only if both files have the same ones.
+std::vector<Index> match_by_label(const GridDimension& own, const GridDimension& other) {
+  if (!own.names.empty() && !other.names.empty()) {
+    std::vector<Index> picks = places_of_labels(own.names, other.names);
+    if (const auto lacking = std::ranges::find(picks, -1); lacking != picks.end()) {
+      throw input_error("it lacks the field's {} '{}'. Give both the same names.", base_name(own.name),
+                        own.names[lacking - picks.begin()]);
+    }
+    return picks;
+  }
+  const auto has_gaps = [](const GridDimension& one) {
+    return std::ranges::any_of(one.numbers, [](double number) { return std::isnan(number); });
+  };
+  if (own.numbers == other.numbers || has_gaps(own) || has_gaps(other) ||
+      sorted_distinct(own.numbers) != sorted_distinct(other.numbers))
+    return {};
+  return places_of_labels(own.numbers, other.numbers);
 }
 
 /// Another file, and how its dimensions stand for the field's.
@@ -172,12 +210,12 @@ std::vector<GridDimension> AlignedFile::dimensions(const std::string& wanted) co
 
 void AlignedFile::match(const GridDimension& own, const GridDimension& other) {
   const bool by_value = !own.centres.empty() && !other.centres.empty();
-  if (!by_value && own.length != other.length) {
+  std::vector<Index> picks = by_value ? match_by_value(own, other) : match_by_label(own, other);
+  if (picks.empty() && own.length != other.length) {
     throw input_error("its {} has the length {} and the field's has {}, so it is on another grid.",
                       other.name, other.length, own.length);
   }
-  std::vector<Index> picks = by_value ? match_by_value(own, other) : std::vector<Index>();
-  if (by_value && picks == offsets_of({0, other.length})) picks.clear();
+  if (picks == offsets_of({0, other.length})) picks.clear();
   matches_[other.name] = {{own.name, own.length}, std::move(picks)};
 }
 

@@ -34,6 +34,11 @@ std::vector<double> View::values(const Variable& variable, const Box& box) const
   return read_values(*open(variable.name), variable, box);
 }
 
+std::vector<std::string> View::names_along(std::string_view dimension) const {
+  const Variable* names = cf::names_along(schema_, dimension);
+  return names == nullptr ? std::vector<std::string>() : read_strings(*open(names->name), *names);
+}
+
 std::vector<double> View::bounds(const Variable& coordinate) const {
   const Variable* found = cf::bounds_of(schema_, coordinate);
   return found != nullptr && found->shape.back() == 2 ? values(*found) : std::vector<double>();

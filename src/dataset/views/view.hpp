@@ -34,7 +34,9 @@ class View {
   [[nodiscard]] std::vector<double> values(const Variable& variable) const;
   /// The two edges of each of a coordinate's cells, or none if it has no such bounds.
   [[nodiscard]] std::vector<double> bounds(const Variable& coordinate) const;
-  /// Part of a supporting variable, in the same way.
+  /// Those of the entries along a dimension, such as stations. Empty if they have none.
+  [[nodiscard]] std::vector<std::string> names_along(std::string_view dimension) const;
+  /// Part of a supporting variable: unpacked, with NaN for missing.
   [[nodiscard]] std::vector<double> values(const Variable& variable, const Box& box) const;
   /// Whether the variable is the file's own.
   [[nodiscard]] bool is_as_stored(const std::string& name) const { return !replaced_.contains(name); }

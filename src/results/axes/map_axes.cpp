@@ -89,6 +89,8 @@ void MapAxes::add_field_grid() {
   for (const dataset::Axis& axis : axes) {
     const Variable* own = field_.schema.coordinate(axis.dimension);
     if (own != nullptr && field_.grid.carries(*own)) add_copy(*own);
+    const Variable* names = cf::names_along(field_.schema, axis.dimension);
+    if (names != nullptr && names->name == axis.dimension) add_copy(*names);
   }
 }
 

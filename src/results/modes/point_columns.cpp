@@ -27,7 +27,7 @@ void PointColumns::add_axis(Index axis) {
   bool is_named = !along_axes_.empty() && along_axes_.back().axis == axis;
   const std::vector<const Variable*> auxiliaries = cf::coordinates_of(schema, field_.variable);
   for (const Variable& labels : schema.variables) {
-    const bool names_stations = labels.attributes.text("cf_role") == "timeseries_id";
+    const bool names_stations = &labels == cf::names_along(schema, own.dimension);
     if (labels.type != ValueType::character || labels.rank() != 2 || labels.dimensions[0] != own.dimension ||
         !(names_stations || std::ranges::count(auxiliaries, &labels) > 0))
       continue;

@@ -168,11 +168,9 @@ Layout lay_out_bins(const dataset::Field& field, const Plane& plane, const char*
 
 std::vector<std::string> station_names(const dataset::Field& field, const Plane& plane) {
   std::vector<std::string> names;
-  for (const Variable* label : cf::referenced(field.schema, field.variable, "coordinates")) {
-    if (label->type != ValueType::character || label->rank() != 2 || label->shape[0] != plane.places ||
-        label->attributes.text("cf_role") != "timeseries_id" || plane.places > most_named_stations)
-      continue;
-    names = dataset::read_strings(*field.open_grid().open(label->name), *label);
+  for (const dataset::Axis& axis : field.grid.axes) {
+    if (names.empty() && axis.length == plane.places && plane.places <= most_named_stations)
+      names = field.open_grid().names_along(axis.dimension);
   }
   for (std::string& name : names) name = clipped(name, 32);
   return names;

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas
 import pytest
+import xarray
 from kit import LAT, LON, capped, check_modes, eofkit, gridded, output, refusal, save, signal
 from tables import days, load_parquet, long_columns, names, save_parquet, stations_of, times_of
 
@@ -24,6 +25,13 @@ def test_what_extract_writes_reads_back(name, calendar, start):
     check_modes([name, *(["--calendar", calendar] if name.endswith("csv") else [])], AT_PLACES)
     assert times_of() == times_of("in.nc")
     assert len(set(stations_of())) == 4
+
+
+def test_patterns_have_the_labels_of_a_coordinate_of_texts():
+    rain = xarray.DataArray(signal(24, 4), {"time": days(24), "town": ["Oslo", "Bodø", "Ål", "Hell"]})
+    rain.to_netcdf("in.nc")
+    eofkit("eof", "in.nc", "-k", 2, "--isel", "town=1:4", "-o", "modes.parquet")
+    assert load_parquet("modes.parquet/eof.parquet")[0]["town"] == ["Bodø", "Ål", "Hell"]
 
 
 def test_parquet_has_the_columns_of_the_csv():
