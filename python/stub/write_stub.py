@@ -1,4 +1,4 @@
-"""write_stub.py FOLDER_OF_CORE PACKAGE STUB: _commands.py as a stub, with each `**options` spelt out."""
+"""write_stub.py FOLDER_OF_CORE PACKAGE STUB SPARK_STUB: stubs with each `**options` spelt out."""
 
 import ast
 import copy
@@ -8,6 +8,15 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+_SPARK_IMPORTS = """
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, overload
+import xarray as xr
+from pyspark.sql import DataFrame
+from eofkit._commands import Listing, Path, PathOrDataset, Range
+from eofkit.spark._eof import Modes as Modes
+"""
 
 
 def _expression(text: str) -> ast.expr:
@@ -50,11 +59,26 @@ def _stub(source: str, core: Any, signatures: dict[str, Any]) -> str:
     return ast.unparse(ast.Module(statements, [])) + "\n"
 
 
-def main(folder_of_core: Path, package: Path, stub: Path) -> None:
+def _spark_stub(folder: Path, core: Any, signatures: dict[str, Any]) -> str:
+    changes = runpy.run_path(str(folder / "_keywords.py"))
+    usual = signatures["keywords_of"]("eof", core.options)
+    keywords = {name: one for name, one in usual.items() if name not in changes["REFUSED"]}
+    keywords |= {name: signatures["Keyword"](*one) for name, one in changes["OWN"].items()}
+    source = ast.parse((folder / "_eof.py").read_text("utf-8")).body
+    function = [one for one in source if isinstance(one, ast.FunctionDef) and one.name == "eof"][-1]
+    function.returns = ast.Name("Modes")
+    types = {name: keyword.annotation for name, keyword in keywords.items()}
+    docstring = signatures["documented"](ast.get_docstring(function), keywords)
+    statements = [*ast.parse(_SPARK_IMPORTS).body, *_declarations(function, types, docstring)]
+    return ast.unparse(ast.Module(statements, [])) + "\n"
+
+
+def main(folder_of_core: Path, package: Path, stub: Path, spark_stub: Path) -> None:
     sys.path.insert(0, str(folder_of_core))
     signatures = runpy.run_path(str(package / "_signatures.py"))
     source = (package / "_commands.py").read_text("utf-8")
     stub.write_text(_stub(source, import_module("_core"), signatures), "utf-8")
+    spark_stub.write_text(_spark_stub(package / "spark", import_module("_core"), signatures), "utf-8")
 
 
 if __name__ == "__main__":
