@@ -34,8 +34,6 @@ class Plots(DatasetPlotAccessor):
 
         `places` choose along other axes, as in `depth=100` or `lag=3`. The default is the nearest to 0.
         """
-        from matplotlib import pyplot
-
         chosen = _one_mode(self._ds, mode)
         patterns = [array for name, array in chosen.data_vars.items() if _is_pattern(str(name))]
         if unknown := places.keys() - {dimension for array in patterns for dimension in array.dims}:
@@ -46,7 +44,7 @@ class Plots(DatasetPlotAccessor):
             raise InputError("this Dataset has neither patterns nor series.")
 
         heights = [2] * len(maps) + [1] * bool(series)
-        figure = pyplot.figure(figsize=(8, 1.7 * sum(heights) + 0.5), layout="constrained")
+        figure = _new_figure(8, 1.7 * sum(heights) + 0.5)
         panels = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
         for panel, values in zip(panels, maps, strict=False):
             marks = one_map(chosen["significant"], places) == 1 if "significant" in chosen else None
@@ -58,14 +56,14 @@ class Plots(DatasetPlotAccessor):
 
     def spectrum(self, ax: Any = None) -> "Figure":
         """What orders the modes. Variance has the bootstrap's interval, or else the error of North's rule."""
-        from matplotlib import pyplot, ticker
+        from matplotlib import ticker
 
         result = self._ds
         own = _SPECTRA.get(result.attrs.get("method", ""), _VARIANCE)
         name, heading, factor = own if own[0] in result else _VARIANCE  # A projection has only that.
         if name not in result:
             raise InputError(f"this Dataset has no {name}, and so no spectrum.")
-        ax = ax or pyplot.figure(figsize=(6, 3.5), layout="constrained").subplots()
+        ax = ax or _new_figure(6, 3.5).subplots()
         numbers = np.ravel(result["mode"])
         ax.plot(numbers, factor * np.ravel(result[name]), "o")
         if name == "variance_fraction" and (ends := _interval(result)) is not None:
@@ -74,6 +72,12 @@ class Plots(DatasetPlotAccessor):
         ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
         figure: Figure = ax.figure
         return figure
+
+
+def _new_figure(width: float, height: float) -> "Figure":
+    from eofkit._figure import new_figure  # matplotlib is optional.
+
+    return new_figure(width, height)
 
 
 def _one_mode(result: xr.Dataset, mode: int | None) -> xr.Dataset:

@@ -1,5 +1,6 @@
 """The bar that a long call shows."""
 
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,7 +24,9 @@ def progress_bar(is_wanted: bool | None) -> Iterator[ShowProgress]:
         yield lambda _activity, _fraction: None
         return
     stream = sys.stdout if is_notebook else sys.stderr  # Notebooks paint the other red.
-    with _Bar(total=1, file=stream, leave=False, delay=_DELAY, miniters=0, mininterval=0.2) as bar:
+    columns, lines = shutil.get_terminal_size()  # tqdm draws nothing on a terminal that reports no size.
+    timing = {"delay": _DELAY, "miniters": 0, "mininterval": 0.2}
+    with _Bar(total=1, file=stream, leave=False, ncols=columns - 1, nrows=lines, **timing) as bar:
 
         def show(activity: str, fraction: float) -> None:
             bar.bar_format = _UNKNOWN if fraction < 0 else _KNOWN
