@@ -84,8 +84,11 @@ class ParquetSeries final : public SeriesFile {
     if (!timeline.calendar)
       return time.numbers.push_back(timeline.has_values ? sample.value : sample.instant);
     if (time.type == ColumnType::text) return time.texts.push_back(table_.time_of(sample, has_clock_));
-    time.numbers.push_back(cf::same_date(real(table_.instant_of(sample)), *timeline.calendar, timestamps) -
-                           real(cf::day_number(timestamps, {1970, 1, 1})) * cf::seconds_per_day);
+    const Index milliseconds = table_.milliseconds_of(sample);
+    const Index seconds = cf::floor_div(milliseconds, 1000);
+    const double since_1970 = cf::same_date(real(seconds), *timeline.calendar, timestamps) -
+                              real(cf::day_number(timestamps, {1970, 1, 1})) * cf::seconds_per_day;
+    time.numbers.push_back(since_1970 + real(milliseconds - 1000 * seconds) / 1000);
   }
 
   void flush() {

@@ -36,9 +36,9 @@ struct SeriesTable {
   [[nodiscard]] const char* time_heading() const {
     return timeline.calendar || timeline.has_values ? "time" : "sample";
   }
-  /// To the second. A table has no bounds, so a mean of a day or more that is stamped at its end, on the
-  /// first day of the next period, is dated at its start.
-  [[nodiscard]] Index instant_of(const dataset::Sample& sample) const;
+  /// Rounded to the second, unless steps are under a minute. A table has no bounds, so a mean of a day or
+  /// more that is stamped at its end, on the first day of the next period, is dated at its start.
+  [[nodiscard]] Index milliseconds_of(const dataset::Sample& sample) const;
   /// Whether any of those is not at midnight.
   [[nodiscard]] bool has_clock() const;
   /// As ISO 8601, or a plain number.

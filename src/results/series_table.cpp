@@ -87,25 +87,31 @@ class CsvSeries final : public SeriesFile {
 
 }  // namespace
 
-Index SeriesTable::instant_of(const dataset::Sample& sample) const {
+Index SeriesTable::milliseconds_of(const dataset::Sample& sample) const {
   const double half = sample.instant - sample.middle;
   const bool is_stamped_at_end = timeline.has_bounds && sample.value >= sample.upper_bound;
-  return std::llround(is_stamped_at_end && 2 * half > cf::seconds_per_day - 1 ? sample.middle - half
-                                                                              : sample.instant);
+  const double instant =
+      is_stamped_at_end && 2 * half > cf::seconds_per_day - 1 ? sample.middle - half : sample.instant;
+  const bool is_fast = timeline.samples.size() > timeline.members.size() && timeline.usual_step < 60;
+  return is_fast ? std::llround(1000 * instant) : 1000 * std::llround(instant);
 }
 
 bool SeriesTable::has_clock() const {
-  return std::ranges::any_of(timeline.samples,
-                             [&](const dataset::Sample& sample) { return instant_of(sample) % 86400 != 0; });
+  return std::ranges::any_of(timeline.samples, [&](const dataset::Sample& sample) {
+    return milliseconds_of(sample) % 86'400'000 != 0;
+  });
 }
 
 std::string SeriesTable::time_of(const dataset::Sample& sample, bool with_clock) const {
   if (!timeline.calendar) return fmt::format("{}", timeline.has_values ? sample.value : sample.instant);
-  const Index seconds = instant_of(sample);
+  const Index milliseconds = milliseconds_of(sample);
+  const Index seconds = cf::floor_div(milliseconds, 1000);
   const Index clock = seconds - cf::floor_div(seconds, 86400) * 86400;
   const std::string date = cf::format_instant(*timeline.calendar, real(seconds - clock));
-  return with_clock ? fmt::format("{}T{:02}:{:02}:{:02}", date, clock / 3600, clock / 60 % 60, clock % 60)
-                    : date;
+  if (!with_clock) return date;
+  const Index rest = milliseconds - 1000 * seconds;
+  return fmt::format("{}T{:02}:{:02}:{:02}{}", date, clock / 3600, clock / 60 % 60, clock % 60,
+                     rest == 0 ? "" : fmt::format(".{:03}", rest));
 }
 
 std::unique_ptr<SeriesFile> create_table_series(const io::StagedFile& file, const SeriesSet& set) {

@@ -50,6 +50,7 @@ std::string FileTimes::why_undated() const {
   const auto parsed = time_units();
   if (!parsed && !cf::parse_calendar(calendar))
     return fmt::format("the calendar '{}' is not known", calendar);
+  if (units.empty()) return "the times have no units, and so give no dates";
   if (!parsed) return fmt::format("the time units '{}' give no dates", units);
   const auto is_date = [&](double value) { return parsed->decode(value).has_value(); };
   return std::ranges::all_of(values, is_date) ? "" : "some time values are missing or are not dates";

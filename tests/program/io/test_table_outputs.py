@@ -27,6 +27,15 @@ def test_what_extract_writes_reads_back(name, calendar, start):
     assert len(set(stations_of())) == 4
 
 
+def test_times_keep_fractions_of_a_second():
+    times = pandas.date_range("2021-03-01", periods=24, freq="250ms")
+    xarray.DataArray(signal(24, 4), {"time": times, "gauge": range(4)}).to_netcdf("in.nc")
+    eofkit("eof", "in.nc", "-k", 2, "-o", "modes.parquet")
+    assert load_parquet("modes.parquet/pc.parquet")[0]["time"] == list(times)
+    eofkit("eof", "in.nc", "-k", 2, "-o", "out.csv")
+    assert [pandas.Timestamp(time) for time in pandas.read_csv("out.csv", comment="#").time] == list(times)
+
+
 def test_patterns_have_the_labels_of_a_coordinate_of_texts():
     rain = xarray.DataArray(signal(24, 4), {"time": days(24), "town": ["Oslo", "Bodø", "Ål", "Hell"]})
     rain.to_netcdf("in.nc")
