@@ -1,5 +1,7 @@
 """Stations that have labels and no places, as xarray saves the columns of a table."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,12 +18,18 @@ FIELD = xr.DataArray(signal(24, 5), {"time": TIMES, "station": NAMES}, name="rai
 def test_modes_keep_the_names_and_project_by_them(form):
     FIELD.to_netcdf("in.nc", format=form)
     FIELD[:, ORDER].to_netcdf("shuffled.nc", format=form)
-    eofkit("eof", "in.nc", "-k", 3, "-o", "modes.nc", "--report", "modes.html", ranks=2)
+    eofkit("eof", "in.nc", "-k", 3, "-o", "modes.nc", ranks=2)
     assert list(xr.load_dataset("modes.nc").station.values) == NAMES
-    with open("modes.html") as page:
-        assert "Bergen" in page.read()
     eofkit("project", "modes.nc", "shuffled.nc", "-o", "out.nc")
     np.testing.assert_allclose(output("pc"), output("pc", "modes.nc"), atol=1e-9)
+
+
+def test_the_report_names_them_on_its_map():
+    lat = ("station", [59.9, 69.6, 60.4, 67.3, 70.4], {"units": "degrees_north"})
+    lon = ("station", [10.8, 19.0, 5.3, 14.4, 31.1], {"units": "degrees_east"})
+    FIELD.assign_coords(lat=lat, lon=lon).to_netcdf("in.nc")
+    eofkit("eof", "in.nc", "-k", 2, "-o", "modes.nc", "--report", "modes.html")
+    assert "Bergen" in Path("modes.html").read_text()
 
 
 @pytest.mark.parametrize("labels", [NAMES, [7, 3, 9, 1, 4]])
