@@ -17,6 +17,7 @@ from eofkit._staging import Held
 Hear = Callable[[bool, str], None]  # Whether it is a notice, and the text.
 
 _MESSAGE = re.compile(r"eofkit: (notice: |error: |progress: )?(.*)")
+_MPI_LOG = re.compile(r"\[[\w.-]+:\d+\] ")  # Its host and process.
 
 
 @dataclass
@@ -53,7 +54,7 @@ class Call:
 
     def run_as_job(self, launch: Launch, hear: Hear) -> str:
         """Returns what the program prints. The job ends with the call, however that ends."""
-        others = []
+        others, has_own_error = [], False
         with (
             progress_bar(self.shows_progress) as show,
             subprocess.Popen(
@@ -75,11 +76,14 @@ class Call:
                     elif message and message[1] != "error: ":
                         hear(message[1] is not None, message[2])
                     else:
+                        has_own_error |= message is not None
                         others.append(line[message.start(2) :] if message else line)
             except BaseException:
                 job.terminate()
                 job.communicate()
                 raise
+        if has_own_error or job.returncode == 0:  # Otherwise MPI's log may be all that names the cause.
+            others = [line for line in others if not _MPI_LOG.match(line)]
         if job.returncode != 0:
             raise error_for(
                 job.returncode, without_banner("".join(others)) or f"the job exited with {job.returncode}."

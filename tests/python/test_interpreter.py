@@ -8,7 +8,8 @@ from itertools import permutations
 
 import eofkit
 import pytest
-from eofkit._mpi import MPIEXEC
+from eofkit._mpi import MPIEXEC, Launch
+from eofkit._runners import Call
 from samples import AS_ANYONE, COMMAND, assert_same, python, sst, start_python
 
 USES = {
@@ -128,3 +129,14 @@ def test_on_a_communicator():
         print(end=".")
     """
     assert python(code, MPIEXEC, "-n", "3", **AS_ANYONE) == "..."
+
+
+def test_the_log_of_mpi_is_kept_only_where_nothing_else_names_the_cause():
+    def error_after(printed):
+        launch = Launch(["sh", "-c", 'printf "$0"; exit 2', printed], dict(os.environ))
+        with pytest.raises(eofkit.Error) as caught:
+            Call("eof").run_as_job(launch, print)
+        return str(caught.value)
+
+    assert error_after(r"eofkit: error: no such file\n[node-1:287] PMIX ERROR\n") == "no such file"
+    assert error_after(r"[node-1:287] PMIX ERROR\n") == "[node-1:287] PMIX ERROR"
