@@ -67,7 +67,7 @@ void choose_mpi_defaults() {
   // On one node, looking for network hardware is most of the start-up time, and nothing needs to listen.
   if (is_alone || (!ranks.empty() && ranks == variable("OMPI_COMM_WORLD_LOCAL_SIZE"))) {
     set_unless_given("OMPI_MCA_pml", "ob1");
-    set_unless_given("OMPI_MCA_btl", "self,vader");
+    set_unless_given("OMPI_MCA_btl", is_alone ? "self" : "self,vader");  // The second makes a file of 16 MiB.
   }
   // Before Open MPI 4.1.7, data sieving can silently corrupt collective writes.
   set_unless_given("OMPI_MCA_fbtl_posix_write_datasieving", "0");

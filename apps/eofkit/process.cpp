@@ -39,6 +39,7 @@ void tame_allocator() {
 
 void hold_signals() {
   for (const int signal : {SIGUSR1, SIGTERM}) handle_unless_ignored(signal, hold);
+  (void)std::signal(SIGXFSZ, SIG_IGN);  // A write then fails with a message, MPI's own too.
 }
 
 void handle_signals(bool keeps_checkpoints) {
@@ -46,7 +47,6 @@ void handle_signals(bool keeps_checkpoints) {
   for (const int signal : {SIGUSR1, SIGTERM})
     handle_unless_ignored(signal, keeps_checkpoints ? ask_to_stop : end_cleanly);
   if (held_signal != 0) (void)std::raise(held_signal);
-  (void)std::signal(SIGXFSZ, SIG_IGN);  // The write then fails with a message.
 }
 
 }  // namespace eofkit::app

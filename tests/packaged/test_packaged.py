@@ -170,6 +170,28 @@ class Ranges(BaseHTTPRequestHandler):
         self.wfile.write(whole[part.start : part.stop])
 
 
+class SignedRanges(Ranges):
+    def do_GET(self):
+        if not self.headers.get("Authorization", "").startswith("AWS4-HMAC-SHA256 Credential=key/"):
+            return self.send_error(403)
+        return super().do_GET()
+
+
+def test_requests_to_a_bucket_are_signed(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), SignedRanges) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "key")
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
+        assert modes_of("s3://bucket/field.nc").variance_fraction.values == EXPECTED
+        server.shutdown()
+
+
+def test_a_limit_on_file_size_gives_a_message():
+    words = ["prlimit", "--fsize=1000", PROGRAM, "eof", "field.nc", "-o", "modes.nc"]
+    assert "limit on file size" in subprocess.run(words, capture_output=True, text=True, timeout=120).stderr
+
+
 @pytest.mark.parametrize("owner", ["trusted", "stranger"])
 def test_https_trusts_the_certificates_of_the_system(owner):
     """The root has the first certificate where Red Hat keeps them."""

@@ -46,9 +46,16 @@ Reply::Fault fault_of(CURLcode code) {
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE: return Reply::Fault::untrusted;
     case CURLE_URL_MALFORMAT:
+    case CURLE_BAD_FUNCTION_ARGUMENT:
     case CURLE_UNSUPPORTED_PROTOCOL: return Reply::Fault::malformed;
     default: return Reply::Fault::broken;
   }
+}
+
+bool has_dot_segment(const std::string& url) {
+  return std::ranges::any_of(split(lower(url.substr(0, url.find('?'))), "/"), [](const std::string& segment) {
+    return is_one_of(segment, {".", "..", "%2e", "%2e%2e", ".%2e", "%2e."});
+  });
 }
 
 /// One request and its reply. It stays in place, since libcurl points into it.
@@ -59,7 +66,8 @@ class Attempt {
     set(CURLOPT_URL, request_.url.c_str());
     set(CURLOPT_USERAGENT, ("eofkit/" + std::string(version())).c_str());
     set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});  // Many connections carry more than one does.
-    set(CURLOPT_PATH_AS_IS, 1L);
+    // Dots in a key are part of its name. Recent libcurl signs no request with this option.
+    if (has_dot_segment(request_.url)) set(CURLOPT_PATH_AS_IS, 1L);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_BUFFERSIZE, long{128 * kibibyte});
     set(CURLOPT_CONNECTTIMEOUT, connect_seconds);
