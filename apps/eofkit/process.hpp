@@ -3,7 +3,8 @@
 
 namespace eofkit::app {
 
-/// Call first. SIGUSR1 and SIGTERM then wait for `handle_signals`, which knows what they are to do.
+/// Call first, before MPI starts. SIGUSR1 and SIGTERM then wait for `handle_signals`, which knows what they
+/// are to do.
 void hold_signals();
 /// A signal that ends the program takes its unfinished outputs with it. With checkpoints, those two ask for a
 /// stop.

@@ -12,6 +12,7 @@ source:
   path: ../..
 
 build:
+  number: ${{ env.get("EOFKIT_BUILD_NUMBER", default="0") | int }}
   skip: not linux
   python:
     version_independent: ${{ abi3 }}
