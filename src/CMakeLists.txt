@@ -43,7 +43,7 @@ if(EOFKIT_CURL)
   set_property(SOURCE io/remote/http/transport.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 endif()
 set_source_files_properties(core/installation.cpp PROPERTIES
-  COMPILE_DEFINITIONS EOFKIT_IN_PREFIX=$<IF:$<BOOL:${EOFKIT_IN_PREFIX}>,true,false> SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_DEFINITIONS $<$<BOOL:${EOFKIT_IN_PREFIX}>:EOFKIT_IN_PREFIX> SKIP_PRECOMPILE_HEADERS ON)
 # Calls within the library are inlined and bound as in a static one.
 target_compile_options(eofkit PRIVATE -fno-semantic-interposition)
 target_link_options(eofkit PRIVATE LINKER:-Bsymbolic-functions)

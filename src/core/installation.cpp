@@ -5,7 +5,11 @@
 namespace eofkit {
 namespace {
 
-constexpr bool is_in_prefix = EOFKIT_IN_PREFIX;
+#ifdef EOFKIT_IN_PREFIX
+constexpr bool is_in_prefix = true;
+#else
+constexpr bool is_in_prefix = false;
+#endif
 
 /// Found at once, since the loader's name for it may be relative to a folder that the caller later leaves.
 const std::filesystem::path own_folder = [] {  // NOLINT(cert-err58-cpp)

@@ -107,7 +107,7 @@ std::string SeriesTable::time_of(const dataset::Sample& sample, bool with_clock)
   const Index milliseconds = milliseconds_of(sample);
   const Index seconds = cf::floor_div(milliseconds, 1000);
   const Index clock = seconds - cf::floor_div(seconds, 86400) * 86400;
-  const std::string date = cf::format_instant(*timeline.calendar, real(seconds - clock));
+  std::string date = cf::format_instant(*timeline.calendar, real(seconds - clock));
   if (!with_clock) return date;
   const Index rest = milliseconds - 1000 * seconds;
   return fmt::format("{}T{:02}:{:02}:{:02}{}", date, clock / 3600, clock / 60 % 60, clock % 60,
