@@ -30,7 +30,7 @@ write_basic_package_version_file(config/eofkit-config-version.cmake COMPATIBILIT
 install(DIRECTORY ${PROJECT_BINARY_DIR}/config/ DESTINATION ${config_folder})
 install(EXPORT eofkit NAMESPACE eofkit:: FILE eofkit-targets.cmake DESTINATION ${config_folder})
 
-install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md CITATION.cff LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 if(TARGET eofkit_manual)
