@@ -6,7 +6,6 @@
 #include "cf/sphere.hpp"
 #include "core/text.hpp"
 #include "dataset/grid/cell_values.hpp"
-#include "dataset/views/values.hpp"
 #include "regrid/points/sorted_axis.hpp"
 
 namespace eofkit::dataset {

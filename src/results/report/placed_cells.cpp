@@ -8,7 +8,6 @@
 #include "core/text.hpp"
 #include "dataset/grid/extent.hpp"
 #include "dataset/grid/horizontal_cells.hpp"
-#include "dataset/views/values.hpp"
 
 namespace eofkit::html {
 namespace {
